@@ -1,4 +1,3 @@
-// Package shell writes words for a POSIX shell.
 package shell
 
 import "strings"

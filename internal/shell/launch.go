@@ -1,0 +1,266 @@
+package shell
+
+import (
+	"slices"
+	"strings"
+)
+
+// A grammar describes a program's options, as getopt would read them.
+type grammar struct {
+	// valued are the options that take a value, and optional those that take one
+	// only if it is attached. After an inert one, no command is run. Each is a
+	// list of names without their dashes.
+	valued, optional, inert string
+	// operands come between the options and the command.
+	operands int
+	// permute means that options may follow operands.
+	permute bool
+}
+
+func launcher(program string) (g grammar, ok bool) {
+	switch program {
+	case "env":
+		g = grammar{valued: "u C S P a unset chdir split-string argv0"}
+	case "xargs":
+		g = grammar{valued: "a d E I J L n P R S s arg-file delimiter max-args max-procs max-chars process-slot-var", optional: "e i l"}
+	case "sudo":
+		g = grammar{
+			valued: "a C c D g h p R r T t U u auth-type close-from login-class chdir group host prompt chroot role command-timeout type other-user user",
+			inert:  "e K l V v edit remove-timestamp list validate",
+		}
+	case "doas":
+		g = grammar{valued: "a C u", inert: "C L"}
+	case "nohup":
+	case "busybox":
+		g = grammar{inert: "list list-full install"}
+	case "setsid":
+		g = grammar{inert: "h V"}
+	case "timeout":
+		g = grammar{valued: "k s kill-after signal", operands: 1}
+	case "nice":
+		g = grammar{valued: "n adjustment"}
+	case "stdbuf":
+		g = grammar{valued: "i o e input output error"}
+	case "exec":
+		g = grammar{valued: "a"}
+	case "time":
+		g = grammar{valued: "f o format output", inert: "V"}
+	case "flock":
+		g = grammar{valued: "w E timeout wait conflict-exit-code", inert: "h V", operands: 1}
+	case "taskset":
+		g = grammar{inert: "p h V pid", operands: 1}
+	case "chrt":
+		g = grammar{valued: "T P D sched-runtime sched-period sched-deadline", inert: "p m h V pid max"}
+	case "script":
+		g = grammar{valued: "c B E I O T m o command log-io echo log-in log-out log-timing logging-format output-limit", optional: "t", inert: "h V", permute: true}
+	case "watch":
+		g = grammar{valued: "n q interval equexit", optional: "d", inert: "h v"}
+	case "parallel":
+		g = grammar{
+			valued:   "a C d E I j L N n P S s arg-file colsep delimiter jobs max-procs max-args max-replace-args max-chars sshlogin joblog results timeout delay retries halt workdir tmpdir env block header tagstring memfree load nice",
+			optional: "e i l", inert: "h V dry-run",
+		}
+	case "command":
+		g = grammar{inert: "v V"}
+	default:
+		return g, false
+	}
+	g.inert += " help version"
+	return g, true
+}
+
+func listed(list, name string) bool { return slices.Contains(strings.Fields(list), name) }
+
+// options holds the options that were given, by name, with any values.
+type options map[string]Word
+
+// get returns the value of one of a list of names.
+func (o options) get(list string) (Word, bool) {
+	for name := range strings.FieldsSeq(list) {
+		if value, ok := o[name]; ok {
+			return value, true
+		}
+	}
+	return Word{}, false
+}
+
+// split separates options from the words that follow them.
+func (g grammar) split(args []Word) (options, []Word) {
+	given := options{}
+	var operands []Word
+	for len(args) > 0 {
+		arg := args[0]
+		isOption := len(arg.Text) > 1 && arg.Text[0] == '-'
+		if !isOption && !g.permute {
+			return given, args
+		}
+		args = args[1:]
+		if !isOption {
+			operands = append(operands, arg)
+			continue
+		}
+		if arg.Text == "--" {
+			break
+		}
+		name, value, attached := g.option(arg.Text, given)
+		given[name] = Word{Text: value, Literal: arg.Literal}
+		if !attached && listed(g.valued, name) && len(args) > 0 {
+			given[name], args = args[0], args[1:]
+		}
+	}
+	return given, append(operands, args...)
+}
+
+// option returns the last option in a word, and notes any before it in given.
+func (g grammar) option(word string, given options) (name, value string, attached bool) {
+	if long, ok := strings.CutPrefix(word, "--"); ok {
+		return strings.Cut(long, "=")
+	}
+	for i := 1; i < len(word); i++ {
+		name, value = word[i:i+1], word[i+1:]
+		if listed(g.valued, name) || listed(g.optional, name) {
+			break
+		}
+		given[name] = Word{}
+	}
+	return name, value, value != ""
+}
+
+// launched returns what a command runs in its turn: another command's words, or
+// code for a shell.
+func launched(c Command) (next []Word, code *Word) {
+	program, args := c.Program(), c.Words[1:]
+	switch {
+	case program == "eval":
+		return nil, joined(args)
+	case program == "pwsh" || program == "powershell":
+		if i := slices.IndexFunc(args, func(w Word) bool { return listed("-c -command", strings.ToLower(w.Text)) }); i >= 0 {
+			return nil, joined(args[i+1:])
+		}
+		return nil, nil
+	case isPOSIX(program) || listed("fish csh tcsh", program):
+		return nil, shellCode(args, c.Input)
+	}
+	g, ok := launcher(program)
+	if !ok {
+		return nil, nil
+	}
+	given, rest := g.split(args)
+	if _, inert := given.get(g.inert); inert || len(rest) < g.operands {
+		return nil, nil
+	}
+	rest = rest[g.operands:]
+	sh := func(args ...Word) []Word { return append([]Word{{Text: "sh", Literal: true}}, args...) }
+	dashC := Word{Text: "-c", Literal: true}
+	switch program {
+	case "env":
+		if line, ok := given.get("S split-string"); ok {
+			return slices.Concat(c.Words[:1], fields(line), rest), nil
+		}
+		return withoutAssignments(rest), nil
+	case "sudo", "doas":
+		rest = withoutAssignments(rest)
+		if _, ok := given.get("s i shell login"); ok && len(rest) == 0 {
+			return sh(), nil
+		}
+	case "chrt": // Some policies need no priority.
+		if len(rest) > 0 && (!rest[0].Literal || strings.Trim(rest[0].Text, "0123456789") == "") {
+			return rest[1:], nil
+		}
+	case "flock":
+		if len(rest) > 1 && listed("-c --command", rest[0].Text) {
+			return sh(dashC, rest[1]), nil
+		}
+	case "script":
+		if _, rest := (grammar{valued: g.valued}).split(args); len(rest) > 1 && !strings.HasPrefix(rest[1].Text, "-") {
+			return rest[1:], nil // BSD's takes a command after the file.
+		}
+		if line, ok := given.get("c command"); ok {
+			return sh(dashC, line), nil
+		}
+		return rest[min(1, len(rest)):], nil
+	case "watch":
+		if _, direct := given.get("x exec"); !direct {
+			return nil, joined(rest)
+		}
+	case "parallel":
+		i := slices.IndexFunc(rest, func(w Word) bool { return strings.HasPrefix(w.Text, ":::") })
+		if i == 0 && rest[0].Text == ":::" { // Each argument is a command line.
+			return nil, &Word{Text: strings.Join(texts(rest[1:]), "\n"), Literal: joined(rest).Literal}
+		}
+		if i >= 0 {
+			rest = rest[:i]
+		}
+		if _, direct := given.get("q quote"); !direct {
+			return nil, joined(rest)
+		}
+	}
+	return rest, nil
+}
+
+// actions returns the words of each -exec, or the like, among find's arguments.
+func actions(args []Word) (all [][]Word) {
+	for i := 0; i < len(args); i++ {
+		if !listed("-exec -execdir -ok -okdir", args[i].Text) {
+			continue
+		}
+		start := i + 1
+		for i < len(args) && args[i].Text != ";" && (args[i].Text != "+" || args[i-1].Text != "{}") {
+			i++
+		}
+		all = append(all, args[start:i])
+	}
+	return all
+}
+
+// shellCode returns what a shell with these arguments would read as commands.
+func shellCode(args []Word, input *Word) *Word {
+	var letters string
+	for len(args) > 0 && strings.IndexAny(args[0].Text, "-+") == 0 {
+		option := args[0].Text
+		args = args[1:]
+		if option == "--" || option == "-" {
+			break
+		}
+		long := strings.HasPrefix(option, "--")
+		if !long && option[0] == '-' {
+			letters += option[1:]
+		}
+		if len(args) > 0 && (listed("--rcfile --init-file", option) || !long && strings.ContainsAny(option, "oO")) {
+			args = args[1:]
+		}
+	}
+	switch {
+	case strings.Contains(letters, "n"): // It only checks the syntax.
+	case strings.Contains(letters, "c") && len(args) > 0:
+		return &args[0]
+	case strings.Contains(letters, "s") || len(args) == 0:
+		return input
+	}
+	return nil
+}
+
+func joined(words []Word) *Word {
+	return &Word{
+		Text:    strings.Join(texts(words), " "),
+		Literal: !slices.ContainsFunc(words, func(w Word) bool { return !w.Literal }),
+	}
+}
+
+// fields splits a line into words, as env -S does.
+func fields(line Word) []Word {
+	const name = "env " // It keeps an assignment or a keyword a plain word.
+	if stmts, _ := statements(name + line.Text); len(stmts) > 0 {
+		if words := (walker{text: name + line.Text}).words(stmts[0].Cmd); len(words) > 0 {
+			return words[1:]
+		}
+	}
+	return nil
+}
+
+func withoutAssignments(words []Word) []Word {
+	for len(words) > 0 && (words[0].Text == "-" || strings.Contains(words[0].Text, "=")) {
+		words = words[1:]
+	}
+	return words
+}
