@@ -29,8 +29,9 @@ type Redactor struct {
 
 // A shape is compiled only once its hint has been seen in some text.
 type shape struct {
-	hint []byte
-	re   func() *regexp.Regexp
+	hint needle
+	// key is re without what must come before it, which makes it far quicker to look for.
+	key, re func() *regexp.Regexp
 }
 
 // New returns a Redactor for the given secret values.
@@ -48,24 +49,58 @@ func New(secrets ...string) *Redactor {
 	}
 	// A key starts a word, or follows an escape such as \n inside JSON.
 	const start = `(^|[^A-Za-z0-9]|\\[nrt])`
-	for _, s := range [][2]string{
-		{"sk-", start + `sk-(?:(?:ant|proj|or|svcacct|admin)-[\w-]{16,}|[A-Za-z0-9]{20,})`},
-		{"k_live_", start + `[sr]k_live_\w{16,}`},
-		{"AIza", start + `AIza[\w-]{35}`},
-		{"ya29.", start + `ya29\.[\w-]{20,}`},
-		{"IA", start + `A[KS]IA[A-Z0-9]{16}`},
-		{"gh", start + `gh[pousr]_[A-Za-z0-9]{30,}`},
-		{"github_pat_", start + `github_pat_\w{30,}`},
-		{"glpat-", start + `glpat-[\w-]{20,}`},
-		{"npm_", start + `npm_[A-Za-z0-9]{36}`},
-		{"hf_", start + `hf_[A-Za-z0-9]{30,}`},
-		{"xox", start + `xox[abeprs]-[\w-]{10,}`},
-		{"eyJ", start + `eyJ[\w-]{10,}\.eyJ[\w-]{10,}\.[\w-]{10,}`},
-		{"PRIVATE KEY-", `()-----BEGIN [A-Z ]*PRIVATE KEY-----(?:[A-Za-z0-9+/=\s]|\\+[nrt])*(?:-----END [A-Z ]*PRIVATE KEY-----)?`},
+	for _, s := range [][3]string{
+		{"sk-", start, `sk-(?:(?:ant|proj|or|svcacct|admin)-[\w-]{16,}|[A-Za-z0-9]{20,})`},
+		{"k_live_", start, `[sr]k_live_\w{16,}`},
+		{"AIza", start, `AIza[\w-]{35}`},
+		{"ya29.", start, `ya29\.[\w-]{20,}`},
+		{"AKIA", start, `AKIA[A-Z0-9]{16}`},
+		{"ASIA", start, `ASIA[A-Z0-9]{16}`},
+		{"ghp_", start, `ghp_[A-Za-z0-9]{30,}`},
+		{"gho_", start, `gho_[A-Za-z0-9]{30,}`},
+		{"ghu_", start, `ghu_[A-Za-z0-9]{30,}`},
+		{"ghs_", start, `ghs_[A-Za-z0-9]{30,}`},
+		{"ghr_", start, `ghr_[A-Za-z0-9]{30,}`},
+		{"github_pat_", start, `github_pat_\w{30,}`},
+		{"glpat-", start, `glpat-[\w-]{20,}`},
+		{"npm_", start, `npm_[A-Za-z0-9]{36}`},
+		{"hf_", start, `hf_[A-Za-z0-9]{30,}`},
+		{"xox", start, `xox[abeprs]-[\w-]{10,}`},
+		{"eyJ", start, `eyJ[\w-]{10,}\.eyJ[\w-]{10,}\.[\w-]{10,}`},
+		{"PRIVATE KEY-", "()", `-----BEGIN [A-Z ]*PRIVATE KEY-----(?:[A-Za-z0-9+/=\s]|\\+[nrt])*(?:-----END [A-Z ]*PRIVATE KEY-----)?`},
 	} {
-		r.shapes = append(r.shapes, shape{[]byte(s[0]), sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(s[1]) })})
+		r.shapes = append(r.shapes, shape{newNeedle(s[0]), lazy(s[2]), lazy(s[1] + s[2])})
 	}
 	return r
+}
+
+func lazy(pattern string) func() *regexp.Regexp {
+	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) })
+}
+
+// A needle is looked for by one of its bytes, rare, which most text has less often than any small letter.
+type needle struct {
+	text []byte
+	rare int
+}
+
+func newNeedle(text string) needle {
+	return needle{[]byte(text), max(0, strings.IndexFunc(text, func(r rune) bool { return r < 'a' || r > 'z' }))}
+}
+
+// in is bytes.Contains.
+func (n needle) in(data []byte) bool {
+	for len(data) >= len(n.text) {
+		i := bytes.IndexByte(data[n.rare:], n.text[n.rare])
+		if i < 0 {
+			break
+		}
+		if bytes.HasPrefix(data[i:], n.text) {
+			return true
+		}
+		data = data[i+1:]
+	}
+	return false
 }
 
 // Exact returns a Redactor for r's known values alone.
@@ -86,8 +121,11 @@ func Likely(env map[string]string) []string {
 			}
 		}
 	}
-	return secrets
+	return slices.DeleteFunc(secrets, reference().MatchString)
 }
+
+// reference is how a server's settings name a variable in place of its value.
+var reference = lazy(`^\$\{[\w.]+\}$`)
 
 // spellings returns s as it appears in plain text, in JSON (nested once), in a
 // URL and in base64, and each long line of it.
@@ -128,7 +166,7 @@ func (r *Redactor) Bytes(data []byte) []byte {
 		}
 	}
 	for _, s := range r.shapes {
-		if bytes.Contains(data, s.hint) {
+		if s.hint.in(data) && s.key().Match(data) {
 			data = s.re().ReplaceAll(data, []byte("${1}"+Mark))
 		}
 	}
@@ -136,7 +174,12 @@ func (r *Redactor) Bytes(data []byte) []byte {
 }
 
 // String returns s without secrets.
-func (r *Redactor) String(s string) string { return string(r.Bytes([]byte(s))) }
+func (r *Redactor) String(s string) string {
+	if clean := r.Bytes([]byte(s)); string(clean) != s {
+		return string(clean)
+	}
+	return s
+}
 
 // JSON returns valid JSON without secrets. Strings are redacted as the text
 // that they stand for, so no way of escaping hides a secret, and a number that

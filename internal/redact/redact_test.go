@@ -3,6 +3,7 @@ package redact
 import (
 	"encoding/base64"
 	"encoding/json"
+	"math/rand/v2"
 	"strings"
 	"testing"
 )
@@ -48,4 +49,28 @@ func FuzzJSON(f *testing.F) {
 			t.Errorf("%s became %s", text, out)
 		}
 	})
+}
+
+func TestNeedleIsContains(t *testing.T) {
+	rng := rand.New(rand.NewPCG(1, 2))
+	draw := func(n int) (text string) {
+		for range n {
+			text += string("ab_A"[rng.IntN(4)])
+		}
+		return text
+	}
+	for range 20_000 {
+		if hint, text := draw(1+rng.IntN(4)), draw(rng.IntN(12)); newNeedle(hint).in([]byte(text)) != strings.Contains(text, hint) {
+			t.Fatalf("%q in %q", hint, text)
+		}
+	}
+}
+
+func TestAVariablesNameIsNoSecret(t *testing.T) {
+	got := Likely(map[string]string{
+		"A_TOKEN": "${GITHUB_TOKEN}", "Authorization": "Bearer ${user_config.key}", "B_TOKEN": "${B:-hunter2-hunter2}",
+	})
+	if len(got) != 1 || got[0] != "${B:-hunter2-hunter2}" {
+		t.Errorf("got %q", got)
+	}
 }

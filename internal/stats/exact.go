@@ -11,14 +11,20 @@ import (
 // For one table that is Fisher's exact test, and for several the exact
 // Cochran-Mantel-Haenszel test (Birch, 1964).
 func Exact(tables ...Table) float64 {
+	const negligible = 1e-150 // products of less would be subnormal, which is slow
 	dist, seen := []float64{1}, 0
 	for _, t := range tables {
 		least, part := hypergeometric(t)
 		seen += t.A.K - least
 		sum := make([]float64, len(dist)+len(part)-1)
 		for i, p := range dist {
+			if p < negligible {
+				continue
+			}
 			for j, q := range part {
-				sum[i+j] += p * q
+				if q >= negligible {
+					sum[i+j] += p * q
+				}
 			}
 		}
 		dist = sum
@@ -29,7 +35,7 @@ func Exact(tables ...Table) float64 {
 			p += q
 		}
 	}
-	return min(p, 1)
+	return min(max(p, negligible), 1)
 }
 
 // hypergeometric returns the distribution of A's successes, from the least possible.
@@ -83,11 +89,23 @@ func RunsNeeded(family int, tables ...Table) int {
 			scale := func(c Count) Count { return Count{int(math.Round(c.Rate() * float64(n))), n} }
 			scaled[i] = Table{scale(t.A), scale(t.B)}
 		}
-		if Significant(Exact(scaled...) * float64(family)) {
+		if !unremarkable(scaled) && Significant(Exact(scaled...)*float64(family)) {
 			return n
 		}
 	}
 	return 0
+}
+
+// unremarkable reports whether A's total is within 1.5 standard deviations of what the margins
+// lead one to expect. Exact is then far above Alpha, and on large tables is slow to say so.
+func unremarkable(tables []Table) bool {
+	var excess, variance float64
+	for _, t := range tables {
+		a, n, successes := float64(t.A.N), float64(t.A.N+t.B.N), float64(t.A.K+t.B.K)
+		excess += float64(t.A.K) - a*successes/n
+		variance += a * (n - a) * successes * (n - successes) / (n * n * (n - 1))
+	}
+	return excess*excess <= 1.5*1.5*variance
 }
 
 // Extreme returns tables of the same sizes in which A always passes and B never does.

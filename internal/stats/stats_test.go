@@ -63,6 +63,27 @@ func TestRunsNeeded(t *testing.T) {
 	}
 }
 
+func TestUnremarkableIsNeverSignificant(t *testing.T) {
+	rng := rand.New(rand.NewPCG(1, 2))
+	skipped := 0
+	for range 20_000 {
+		n, tables := 1+rng.IntN(40), make([]Table, 1+rng.IntN(4))
+		most := 1 + rng.IntN(n) // few successes make the distribution skewed
+		for i := range tables {
+			tables[i] = table(rng.IntN(most+1), n, rng.IntN(most+1), n)
+		}
+		if !unremarkable(tables) {
+			continue
+		}
+		if skipped++; Exact(tables...) < 2*Alpha {
+			t.Fatalf("%v has p = %v", tables, Exact(tables...))
+		}
+	}
+	if skipped < 5000 {
+		t.Errorf("only %d were unremarkable", skipped)
+	}
+}
+
 func TestSuiteDifferenceHoldsAtSmallSamples(t *testing.T) {
 	rng := rand.New(rand.NewPCG(1, 2))
 	draw := func(p float64, n int) Count {

@@ -1,0 +1,32 @@
+package stats
+
+import "math"
+
+// Shift returns A's rate less B's in two independent samples of the same strata, and the second
+// difference less the first. Every count must have trials.
+//
+// It extends Difference to four rates by recovering their variances from their score intervals (Zou and Donner,
+// Statistics in Medicine 27:1693; Newcombe, 20:2885). A stratum has one weight in both samples,
+// or a change in the mix of strata would pass for a change in the difference.
+func Shift(first, second []Table) (was, now, change Estimate) {
+	var total float64
+	var rate, spread [4]float64
+	for i := range first {
+		counts, inverse := [4]Count{first[i].A, first[i].B, second[i].A, second[i].B}, 0.0
+		for _, c := range counts {
+			inverse += 1 / float64(c.N)
+		}
+		total += 1 / inverse
+		for j, c := range counts {
+			rate[j] += c.Rate() / inverse
+			spread[j] += 1 / (inverse * inverse * float64(c.N))
+		}
+	}
+	side := func(j int) Estimate { return wilson(min(rate[j]/total, 1), total*total/spread[j]) }
+	less := func(a, b Estimate) Estimate {
+		d := a.Value - b.Value
+		return Estimate{d, d - math.Hypot(a.Value-a.Low, b.High-b.Value), d + math.Hypot(a.High-a.Value, b.Value-b.Low)}
+	}
+	was, now = less(side(0), side(1)), less(side(2), side(3))
+	return was, now, less(now, was)
+}
