@@ -19,8 +19,12 @@ func Stage(path string, data []byte, mode fs.FileMode) (Staged, error) {
 	if err != nil {
 		return Staged{}, err
 	}
+	return stage(f, path, data, mode)
+}
+
+func stage(f *os.File, path string, data []byte, mode fs.FileMode) (Staged, error) {
 	s := Staged{f.Name(), path}
-	_, err = f.Write(data)
+	_, err := f.Write(data)
 	if err == nil && mode != 0o600 {
 		err = f.Chmod(mode)
 	}
@@ -40,7 +44,12 @@ func (s Staged) Commit() error {
 		s.Discard()
 		return err
 	}
-	dir, err := os.Open(filepath.Dir(s.path))
+	return SyncDir(filepath.Dir(s.path))
+}
+
+// SyncDir makes the changes to a folder's entries last.
+func SyncDir(path string) error {
+	dir, err := os.Open(path)
 	if err != nil {
 		return err
 	}
@@ -53,6 +62,22 @@ func (s Staged) Discard() { _ = os.Remove(s.temp) }
 // Write replaces the file at path.
 func Write(path string, data []byte, mode fs.FileMode) error {
 	s, err := Stage(path, data, mode)
+	if err != nil {
+		return err
+	}
+	return s.Commit()
+}
+
+// WriteLocked is Write for a caller that holds a lock on path. Its temporary file
+// always has the same name, so one that a kill leaves behind goes with the next write.
+func WriteLocked(path string, data []byte, mode fs.FileMode) error {
+	temp := filepath.Join(filepath.Dir(path), "."+filepath.Base(path)+".keepcut")
+	_ = os.Remove(temp) // there is seldom one
+	f, err := os.OpenFile(temp, os.O_CREATE|os.O_EXCL|os.O_WRONLY, 0o600)
+	if err != nil {
+		return err
+	}
+	s, err := stage(f, path, data, mode)
 	if err != nil {
 		return err
 	}

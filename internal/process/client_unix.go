@@ -24,7 +24,7 @@ type Supervisor struct {
 }
 
 // Start starts a supervisor that removes dir when it ends. It shares lock, so
-// that the lock lasts until the last supervised process is gone.
+// that the lock lasts until the last supervised process is gone. dir may be "" and lock nil.
 func Start(dir string, lock *os.File) (*Supervisor, error) {
 	self, err := os.Executable()
 	if err != nil {
@@ -183,23 +183,6 @@ func (s *streams) close() {
 	for _, f := range s.ours {
 		_ = f.Close()
 	}
-}
-
-// TryLock locks the file at path, creating it if need be. The lock lasts until
-// the file is closed, or until every process that has it open has died.
-func TryLock(path string) (*os.File, error) {
-	f, err := os.OpenFile(path, os.O_CREATE|os.O_RDWR, 0o600)
-	if err != nil {
-		return nil, err
-	}
-	if err = syscall.Flock(int(f.Fd()), syscall.LOCK_EX|syscall.LOCK_NB); err == nil {
-		return f, nil
-	}
-	_ = f.Close()
-	if errors.Is(err, syscall.EWOULDBLOCK) {
-		return nil, ErrLocked
-	}
-	return nil, fmt.Errorf("lock %s: %w", path, err)
 }
 
 // Owns reports whether a file belongs to the user who runs this process.

@@ -23,6 +23,8 @@ type Command struct {
 	// Sandbox confines the command and its descendants; nil for no sandbox. A
 	// supervisor prepares each policy once, so its paths must keep their identity.
 	Sandbox *sandbox.Policy
+	// Terminate means that it is asked to stop by SIGTERM, and not by SIGINT.
+	Terminate bool
 
 	Stdin string `json:"-"`
 	// Stdout and Stderr receive the output; a nil Stdout discards it, and a nil

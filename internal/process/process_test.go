@@ -16,6 +16,8 @@ import (
 	"syscall"
 	"testing"
 	"time"
+
+	"github.com/keepcut/keepcut/internal/testkit"
 )
 
 func TestMain(m *testing.M) {
@@ -32,13 +34,6 @@ func TestMain(m *testing.M) {
 	os.Exit(m.Run())
 }
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 func start(dir string) (*Supervisor, *os.File, error) {
 	lock, err := TryLock(dir + ".lock")
 	if err != nil {
@@ -50,8 +45,8 @@ func start(dir string) (*Supervisor, *os.File, error) {
 
 func supervisor(t *testing.T) *Supervisor {
 	s, lock, err := start(filepath.Join(t.TempDir(), "slot"))
-	must(t, err)
-	t.Cleanup(func() { must(t, errors.Join(s.Close(), lock.Close())) })
+	testkit.Check(t, err)
+	t.Cleanup(func() { testkit.Check(t, errors.Join(s.Close(), lock.Close())) })
 	return s
 }
 
@@ -62,7 +57,7 @@ func shell(script string) Command {
 func wantGone(t *testing.T, printed string) {
 	t.Helper()
 	pid, err := strconv.Atoi(strings.TrimSpace(printed))
-	must(t, err)
+	testkit.Check(t, err)
 	if err := syscall.Kill(pid, 0); !errors.Is(err, syscall.ESRCH) {
 		t.Errorf("process %d is still there", pid)
 	}
@@ -176,25 +171,25 @@ func TestStop(t *testing.T) {
 
 func TestOwnerIsKilled(t *testing.T) {
 	dir := filepath.Join(t.TempDir(), "slot")
-	must(t, os.MkdirAll(filepath.Join(dir, "read-only", "inner"), 0o755))
-	must(t, os.Chmod(filepath.Join(dir, "read-only"), 0o500))
+	testkit.Check(t, os.MkdirAll(filepath.Join(dir, "read-only", "inner"), 0o755))
+	testkit.Check(t, os.Chmod(filepath.Join(dir, "read-only"), 0o500))
 	owner := exec.CommandContext(t.Context(), os.Args[0], "own", dir)
 	out, err := owner.StdoutPipe()
-	must(t, errors.Join(err, owner.Start()))
+	testkit.Check(t, errors.Join(err, owner.Start()))
 	pid, err := bufio.NewReader(out).ReadString('\n')
-	must(t, err)
+	testkit.Check(t, err)
 	if _, err := TryLock(dir + ".lock"); !errors.Is(err, ErrLocked) {
 		t.Errorf("locking a slot in use: %v", err)
 	}
-	must(t, owner.Process.Kill())
+	testkit.Check(t, owner.Process.Kill())
 	_ = owner.Wait()
 	lock, err := TryLock(dir + ".lock")
 	for tries := 0; errors.Is(err, ErrLocked) && tries < 6000; tries++ {
 		time.Sleep(10 * time.Millisecond)
 		lock, err = TryLock(dir + ".lock")
 	}
-	must(t, err)
-	must(t, lock.Close())
+	testkit.Check(t, err)
+	testkit.Check(t, lock.Close())
 	wantGone(t, pid)
 	if _, err := os.Stat(dir); !errors.Is(err, fs.ErrNotExist) {
 		t.Errorf("the slot was not wiped: %v", err)

@@ -24,6 +24,9 @@ func (*Supervisor) Run(context.Context, Command) (Exit, error) { return Exit{}, 
 // TryLock fails.
 func TryLock(string) (*os.File, error) { return nil, errors.ErrUnsupported }
 
+// TryLockExisting fails.
+func TryLockExisting(string, bool) (*os.File, error) { return nil, errors.ErrUnsupported }
+
 // Owns reports false.
 func Owns(os.FileInfo) bool { return false }
 

@@ -49,7 +49,7 @@ func supervise(dir string) {
 		if pid, err := boxes.launch(*r.Command); err != nil {
 			answer.Error = err.Error()
 		} else {
-			answer.Exit = watch(pid, requests)
+			answer.Exit = watch(pid, r.Command.Terminate, requests)
 		}
 		_ = encoder.Encode(answer) // if nobody listens, requests is closed too
 	}
@@ -102,7 +102,7 @@ func (b boxes) launch(c Command) (pid int, err error) {
 }
 
 // watch waits for the command, stops it on request, and ends what it leaves behind.
-func watch(pid int, requests <-chan request) Exit {
+func watch(pid int, terminate bool, requests <-chan request) Exit {
 	ended := make(chan int, 1)
 	go func() { ended <- wait(pid) }()
 	var exit Exit
@@ -123,7 +123,7 @@ func watch(pid int, requests <-chan request) Exit {
 				continue
 			}
 			// An interrupt first: agent CLIs answer it by reporting their cost.
-			_ = syscall.Kill(-pid, syscall.SIGINT)
+			_ = syscall.Kill(-pid, map[bool]syscall.Signal{false: syscall.SIGINT, true: syscall.SIGTERM}[terminate])
 			deadline = time.After(Grace)
 		case <-deadline:
 			_ = syscall.Kill(-pid, syscall.SIGKILL)

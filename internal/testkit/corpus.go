@@ -14,7 +14,7 @@ import (
 func Corpus(t testing.TB) string {
 	t.Helper()
 	dir, err := os.Getwd()
-	check(t, err)
+	Check(t, err)
 	for ; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
 		if _, err := os.Stat(filepath.Join(dir, "go.mod")); err == nil {
 			break
@@ -22,7 +22,7 @@ func Corpus(t testing.TB) string {
 	}
 	corpus := filepath.Join(filepath.Dir(dir), "shared", "corpus")
 	if _, err := os.Stat(filepath.Join(corpus, "instructions")); err != nil {
-		t.Skip("no corpus beside the checkout")
+		Skip(t, "there is no corpus of other people's rules and cases at ../shared/corpus")
 	}
 	return corpus
 }
@@ -34,14 +34,14 @@ func StageCorpus(t testing.TB, set string) (dir string) {
 	t.Helper()
 	corpus := Corpus(t)
 	dir, err := filepath.EvalSymlinks(t.TempDir())
-	check(t, err)
+	Check(t, err)
 	place := func(rel string) string {
 		to := filepath.Join(dir, rel)
-		check(t, os.MkdirAll(filepath.Dir(to), 0o755))
+		Check(t, os.MkdirAll(filepath.Dir(to), 0o755))
 		return to
 	}
 	stored := os.DirFS(filepath.Join(corpus, "instructions", set))
-	check(t, fs.WalkDir(stored, ".", func(p string, d fs.DirEntry, err error) error {
+	Check(t, fs.WalkDir(stored, ".", func(p string, d fs.DirEntry, err error) error {
 		if err != nil || d.IsDir() {
 			return err
 		}
@@ -52,20 +52,21 @@ func StageCorpus(t testing.TB, set string) (dir string) {
 		return os.WriteFile(place(strings.ReplaceAll("/"+strings.TrimSuffix(p, ".txt"), "/dot-", "/.")), data, 0o644)
 	}))
 	omitted, err := os.ReadFile(filepath.Join(corpus, "OMITTED.tsv"))
-	check(t, err)
+	Check(t, err)
 	for line := range strings.Lines(string(omitted)) {
 		row := strings.Split(line, "\t") // repository, path, note
 		if len(row) < 3 || strings.ReplaceAll(row[0], "/", "__") != set {
 			continue
 		}
 		if note, ok := strings.CutPrefix(row[2], "symlink to "); ok {
-			check(t, os.Symlink(strings.Fields(note)[0], place(row[1])))
+			Check(t, os.Symlink(strings.Fields(note)[0], place(row[1])))
 		}
 	}
 	return dir
 }
 
-func check(t testing.TB, err error) {
+// Check ends the test at an error.
+func Check(t testing.TB, err error) {
 	t.Helper()
 	if err != nil {
 		t.Fatal(err)

@@ -10,6 +10,6 @@ import (
 func Recorded(t testing.TB, name string) string {
 	t.Helper()
 	data, err := os.ReadFile(filepath.Join("testdata", name+".jsonl"))
-	check(t, err)
+	Check(t, err)
 	return string(data)
 }

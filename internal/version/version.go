@@ -1,0 +1,22 @@
+// Package version says which build of keepcut this is.
+package version
+
+import (
+	"runtime/debug"
+	"strings"
+)
+
+// stamped is set by the linker in a packaged build, so that a program and its package give one version.
+var stamped string
+
+// String returns the version without a leading v: the package's, else the module's, which the go
+// command derives from a tag or a commit. It is "devel" for a build that has neither.
+func String() string {
+	if stamped != "" {
+		return stamped
+	}
+	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" && info.Main.Version != "(devel)" {
+		return strings.TrimPrefix(info.Main.Version, "v")
+	}
+	return "devel"
+}
