@@ -1,0 +1,125 @@
+package probe
+
+import (
+	"context"
+	"maps"
+	"time"
+)
+
+// Schema numbers the format of the documents that keepcut probe prints and stores.
+const Schema = 1
+
+// A Result is a probe's outcome, set against its row on the scoreboard.
+type Result struct {
+	Probe
+	Outcome
+	// Previous is "" if there was no row.
+	Previous Status `json:"previous"`
+	Delta    string `json:"delta"`
+	// Regressed means that it is red, and passed when it last gave an answer.
+	Regressed bool `json:"regression"`
+}
+
+// A Score is what a run of probes came to.
+type Score struct {
+	Schema  int       `json:"schema"`
+	Started time.Time `json:"started"`
+	Board   string    `json:"board"`
+	Written bool      `json:"written"`
+	Ran     int       `json:"ran"`
+	Passed  int       `json:"pass"`
+	Red     int       `json:"red"`
+	Skipped int       `json:"skipped"`
+	// Rate is of passes among the probes that ran and were not skipped; nil if there are none.
+	Rate *float64 `json:"pass_rate"`
+	// Regressions and PersistentRed share the red probes between them, by id.
+	Regressions   []string `json:"regressions"`
+	PersistentRed []string `json:"persistent_red"`
+	Probes        []Result `json:"probes"`
+
+	selection Selection
+	was       *board
+}
+
+// Score runs probes and sets them against the scoreboard, which it leaves as it is.
+func (s Suite) Score(ctx context.Context, r Runner, selection Selection, progress func(Result)) (*Score, error) {
+	was, err := s.readBoard(nil)
+	if err != nil {
+		return nil, err
+	}
+	score := &Score{Schema: Schema, Started: time.Now().UTC().Truncate(time.Second), Board: s.Board(), Regressions: []string{}, PersistentRed: []string{}, selection: selection, was: was}
+	err = r.Run(ctx, selection.Probes, func(p Probe, o Outcome) {
+		result := compare(p, o, was.rows[key(p.ID)])
+		score.add(result)
+		progress(result)
+	})
+	return score, err
+}
+
+func compare(p Probe, o Outcome, was row) Result {
+	p.Tier, p.Source = shown(p.Tier), shown(p.Source)
+	r := Result{Probe: p, Outcome: o, Previous: was.status, Regressed: was.passed && o.Status.Red()}
+	switch {
+	case was.status == "" && o.Status == Pass:
+		r.Delta = "new-pass"
+	case was.status == "":
+		r.Delta = "new-fail"
+	case was.status == o.Status:
+		r.Delta = "unchanged"
+	default:
+		r.Delta = string(was.status) + "->" + string(o.Status)
+	}
+	return r
+}
+
+func (s *Score) add(r Result) {
+	switch s.Ran, s.Probes = s.Ran+1, append(s.Probes, r); {
+	case r.Status == Pass:
+		s.Passed++
+	case r.Status == Skipped:
+		s.Skipped++
+	case r.Regressed:
+		s.Red, s.Regressions = s.Red+1, append(s.Regressions, r.ID)
+	default:
+		s.Red, s.PersistentRed = s.Red+1, append(s.PersistentRed, r.ID)
+	}
+	if s.Passed+s.Red > 0 {
+		s.Rate = new(float64(s.Passed) / float64(s.Passed+s.Red))
+	}
+}
+
+// Record puts a score on the scoreboard as it is now, which other runs may have changed.
+// Only a run of the whole suite removes the rows of probes that are gone.
+func (s Suite) Record(ctx context.Context, score *Score, hide func(string) string) error {
+	return s.exclusively(ctx, func() error {
+		b, err := s.readBoard(score.was)
+		ids, whole := score.selection.all, !score.selection.filtered
+		if whole && err == nil { // a probe may have been added and run meanwhile
+			ids, err = s.list()
+		}
+		if err != nil {
+			return err
+		}
+		for _, r := range score.Probes {
+			k, when := key(r.ID), score.Started.Format("2006-01-02 15:04")
+			now := b.rows[k]
+			// A slow run must not put its old answer over one that a later run has given meanwhile.
+			if now != score.was.rows[k] && now.status != NotRun && now.when >= when && b.written.After(r.began) {
+				continue
+			}
+			b.rows[k] = row{cell(r.ID), cell(r.Tier), when, r.Status, cell(hide(r.Source)), r.Status == Pass || r.Status == Skipped && now.passed}
+		}
+		there := make(map[string]bool, len(ids))
+		for _, id := range ids {
+			k := key(id)
+			if there[k] = true; b.rows[k].status == "" {
+				p := s.read(id)
+				b.rows[k] = row{id: cell(id), tier: cell(p.Tier), when: "—", status: NotRun, source: cell(hide(p.Source))}
+			}
+		}
+		maps.DeleteFunc(b.rows, func(id string, _ row) bool { return whole && !there[id] })
+		err = s.writeBoard(b)
+		score.Written = err == nil
+		return err
+	})
+}
