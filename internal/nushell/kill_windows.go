@@ -1,0 +1,5 @@
+package nushell
+
+import "os/exec"
+
+func killAsGroup(*exec.Cmd) {}

@@ -1,0 +1,162 @@
+package nushell
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+)
+
+// ErrMissing is wrapped by the error of a Parser that finds no Nushell.
+var ErrMissing = errors.New("nu is not in PATH")
+
+// timeLimit bounds the parsing of one text.
+const timeLimit = 5 * time.Second
+
+// A span is a range of bytes in the text that was parsed.
+type span struct{ Start, End int }
+
+// UnmarshalJSON takes the offsets that Nushell gives to what lies before the text.
+// They have wrapped round, and become negative.
+func (s *span) UnmarshalJSON(data []byte) error {
+	var unsigned struct{ Start, End uint64 }
+	err := json.Unmarshal(data, &unsigned)
+	s.Start, s.End = int(int64(unsigned.Start)), int(int64(unsigned.End))
+	return err
+}
+
+func (s span) holds(offset int) bool { return s.Start <= offset && offset < s.End }
+
+// A token is an entry of --ide-ast, with "shape_" removed from its shape.
+type token struct {
+	Shape, Content string
+	Span           span
+}
+
+// A diagnostic is a line of --ide-check.
+type diagnostic struct {
+	Type, Message string
+	Span          span
+}
+
+func (p Parser) getenv(name string) string {
+	if p.Env == nil {
+		return os.Getenv(name)
+	}
+	for _, entry := range slices.Backward(p.Env) {
+		if value, ok := strings.CutPrefix(entry, name+"="); ok {
+			return value
+		}
+	}
+	return ""
+}
+
+// find passes over relative folders, where the agent could have put a nu.
+func (p Parser) find() (string, error) {
+	for _, dir := range filepath.SplitList(p.getenv("PATH")) {
+		if !filepath.IsAbs(dir) {
+			continue
+		}
+		if nu, err := exec.LookPath(filepath.Join(dir, "nu")); err == nil {
+			return nu, nil
+		}
+	}
+	return "", fmt.Errorf("%w; install Nushell from https://www.nushell.sh", ErrMissing)
+}
+
+// ask has Nushell parse text, without running it.
+func (p Parser) ask(ctx context.Context, text string) ([]token, []diagnostic, error) {
+	nu, err := p.find()
+	if err != nil {
+		return nil, nil, err
+	}
+	file, err := os.CreateTemp(p.getenv("TMPDIR"), "keepcut-*.nu")
+	if err != nil {
+		return nil, nil, fmt.Errorf("save the command for nu: %w", err)
+	}
+	defer os.Remove(file.Name())
+	_, err = file.WriteString(text)
+	path, absErr := filepath.Abs(file.Name())
+	if err := errors.Join(err, absErr, file.Close()); err != nil {
+		return nil, nil, fmt.Errorf("save the command for nu: %w", err)
+	}
+
+	ctx, cancel := context.WithTimeoutCause(ctx, timeLimit, fmt.Errorf("no answer in %v", timeLimit))
+	defer cancel()
+	flags := []string{"--no-config-file"}
+	if !mayNeedLibrary(text) {
+		flags = append(flags, "--no-std-lib")
+	}
+	var (
+		wg       sync.WaitGroup
+		checked  []byte
+		checkErr error
+	)
+	wg.Go(func() { checked, checkErr = p.run(ctx, nu, flags, "--ide-check", "100", path) })
+	ast, err := p.run(ctx, nu, flags, "--ide-ast", path)
+	wg.Wait()
+	if err != nil {
+		return nil, nil, err
+	}
+	if checkErr != nil {
+		return nil, nil, checkErr
+	}
+
+	var tokens []token
+	if err := json.Unmarshal(ast, &tokens); err != nil {
+		return nil, nil, fmt.Errorf("nu --ide-ast printed no list of tokens: %w", err)
+	}
+	var faults []diagnostic
+	for line := range bytes.Lines(bytes.TrimSpace(checked)) {
+		var d diagnostic
+		if err := json.Unmarshal(line, &d); err != nil {
+			return nil, nil, fmt.Errorf("nu --ide-check printed a line that is not JSON: %w", err)
+		}
+		if d.Type == "diagnostic" && within(d.Span, text) {
+			faults = append(faults, d)
+		}
+	}
+	// An alias from a module brings tokens of another file.
+	tokens = slices.DeleteFunc(tokens, func(t token) bool {
+		return !within(t.Span, text) || text[t.Span.Start:t.Span.End] != t.Content
+	})
+	for i := range tokens {
+		tokens[i].Shape = strings.TrimPrefix(tokens[i].Shape, "shape_")
+	}
+	return tokens, faults, nil
+}
+
+// mayNeedLibrary reports whether text could import from the standard library or
+// call its prelude. Loading it takes more than half of nu's time.
+func mayNeedLibrary(text string) bool {
+	return slices.ContainsFunc([]string{"use", "source", "pwd", "banner"}, func(s string) bool { return strings.Contains(text, s) })
+}
+
+func within(s span, text string) bool {
+	return 0 <= s.Start && s.Start <= s.End && s.End <= len(text)
+}
+
+func (p Parser) run(ctx context.Context, nu string, flags []string, args ...string) ([]byte, error) {
+	cmd := exec.CommandContext(ctx, nu, slices.Concat(flags, args)...)
+	cmd.Env, cmd.Dir, cmd.WaitDelay = p.Env, p.Dir, time.Second
+	killAsGroup(cmd)
+	out, err := cmd.Output()
+	if err == nil {
+		return out, nil
+	}
+	if ctx.Err() != nil {
+		err = context.Cause(ctx)
+	} else if exit, ok := errors.AsType[*exec.ExitError](err); ok && len(exit.Stderr) > 0 {
+		first, _, _ := strings.Cut(strings.TrimSpace(string(exit.Stderr)), "\n")
+		err = fmt.Errorf("%w: %q", err, first)
+	}
+	return nil, fmt.Errorf("nu %s: %w", args[0], err)
+}

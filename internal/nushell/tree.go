@@ -1,0 +1,192 @@
+package nushell
+
+import (
+	"slices"
+	"strings"
+)
+
+// Nushell gives a flat list of tokens, with gaps. This file rebuilds the nesting
+// from the brackets and separators between them. What is text, and what is a
+// command's name, stays Nushell's decision.
+
+// A word is a run of tokens and groups with no space between them.
+type word struct {
+	span
+	raw    string
+	tokens []token // outside its groups
+	groups []group
+}
+
+// A group is a pair of brackets, or the whole text.
+type group struct {
+	span
+	open   byte
+	stages []stage
+}
+
+// A stage is a statement, or a part of one between pipes.
+type stage struct {
+	words []word
+	piped bool
+}
+
+// A call is a command's name with its arguments, less any redirections.
+type call struct {
+	head word
+	args []word
+}
+
+// shape returns that of the word's first token, if it starts the word.
+func (w word) shape() string {
+	if len(w.tokens) == 0 || w.tokens[0].Span.Start != w.Start {
+		return ""
+	}
+	return w.tokens[0].Shape
+}
+
+// named returns the name in a word that starts a call of the given shape.
+func (w word) named(shape string) (name string, ok bool) {
+	if len(w.tokens) == 0 || w.tokens[0].Shape != shape {
+		return "", false
+	}
+	return strings.Join(strings.Fields(w.tokens[0].Content), " "), true
+}
+
+func (w word) isHead() bool {
+	_, external := w.named("external")
+	_, internal := w.named("internalcall")
+	return external || internal || w.shape() == "" && strings.HasPrefix(w.raw, "^")
+}
+
+// internal returns the name of a built-in or defined command, or "".
+func (c call) internal() string {
+	name, _ := c.head.named("internalcall")
+	return name
+}
+
+// calls returns several for a stage such as "let x = ls".
+func (s stage) calls() (calls []call) {
+	for i, w := range s.words {
+		switch {
+		case w.isHead():
+			calls = append(calls, call{head: w})
+		case len(calls) == 0, w.shape() == "redirection", s.words[i-1].shape() == "redirection":
+		default:
+			last := &calls[len(calls)-1]
+			last.args = append(last.args, w)
+		}
+	}
+	return calls
+}
+
+// toProgram reports whether the word at i is an argument of an external program.
+func (s stage) toProgram(i int) bool {
+	calls := stage{words: s.words[:i]}.calls()
+	return len(calls) > 0 && calls[len(calls)-1].internal() == ""
+}
+
+// walk visits every stage, with the bracket that it is in.
+func (g group) walk(visit func(s stage, open byte)) {
+	for _, s := range g.stages {
+		visit(s, g.open)
+		for _, w := range s.words {
+			for _, inner := range w.groups {
+				inner.walk(visit)
+			}
+		}
+	}
+}
+
+type builder struct {
+	text   string
+	at     int
+	tokens map[int]token // by where they start
+}
+
+func build(text string, tokens []token) group {
+	b := builder{text: text, tokens: map[int]token{}}
+	for _, t := range tokens {
+		punctuation := slices.Contains([]string{"block", "closure", "list", "table", "record", "pipe"}, t.Shape) || t.Content == "|" && t.Shape == "garbage"
+		if _, seen := b.tokens[t.Span.Start]; !seen && !punctuation && t.Content != "" {
+			b.tokens[t.Span.Start] = t
+		}
+	}
+	return b.group(0)
+}
+
+// group reads up to the bracket that closes open, or to the end.
+func (b *builder) group(open byte) group {
+	g := group{open: open, span: span{Start: max(b.at-1, 0)}}
+	var words []word
+	var parameters bool // between the bars that open a closure
+	endStage := func() {
+		if len(words) > 0 {
+			g.stages, words = append(g.stages, stage{words: words}), nil
+		}
+	}
+	for b.at < len(b.text) {
+		c := b.text[b.at]
+		if _, ok := b.tokens[b.at]; ok || !separates(c, open) && c != '#' {
+			words = append(words, b.word(open))
+			continue
+		}
+		b.at++
+		switch {
+		case c == '#':
+			b.skipTo('\n')
+		case c == ';', c == '\n' && open != '(':
+			endStage()
+		case c == '|' && parameters:
+			g.stages, words, parameters = nil, nil, false
+		case c == '|' && open == '{' && len(g.stages)+len(words) == 0:
+			parameters = true
+		case c == '|':
+			endStage()
+			if len(g.stages) > 0 {
+				g.stages[len(g.stages)-1].piped = true
+			}
+		case open != 0 && strings.IndexByte(")]}", c) >= 0:
+			endStage()
+			g.End = b.at
+			return g
+		}
+	}
+	endStage()
+	g.End = b.at
+	return g
+}
+
+func separates(c, open byte) bool {
+	return strings.IndexByte(" \t\r\n;|)]}", c) >= 0 || c == ',' && (open == '[' || open == '{')
+}
+
+func (b *builder) word(open byte) word {
+	w := word{span: span{Start: b.at}}
+	for b.at < len(b.text) {
+		if t, ok := b.tokens[b.at]; ok {
+			w.tokens, b.at = append(w.tokens, t), t.Span.End
+			continue
+		}
+		c := b.text[b.at]
+		if separates(c, open) {
+			break
+		}
+		b.at++
+		switch c {
+		case '(', '[', '{':
+			w.groups = append(w.groups, b.group(c))
+		case '"', '\'', '`': // a string that has no token, as in a closure's parameters
+			b.skipTo(c)
+			b.at = min(b.at+1, len(b.text))
+		}
+	}
+	w.End = b.at
+	w.raw = b.text[w.Start:w.End]
+	return w
+}
+
+func (b *builder) skipTo(c byte) {
+	for b.at < len(b.text) && b.text[b.at] != c {
+		b.at++
+	}
+}
