@@ -1,0 +1,89 @@
+package depot
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"net/url"
+	"os"
+	"path"
+	"strings"
+	"time"
+
+	"github.com/minio/minio-go/v7"
+	"github.com/minio/minio-go/v7/pkg/credentials"
+)
+
+type bucket struct {
+	client       *minio.Client
+	name, prefix string
+}
+
+// openBucket takes the server, the region and the keys from where AWS's own tools do.
+func openBucket(ctx context.Context, place string) (Depot, error) {
+	var b bucket
+	if b.name, b.prefix, _ = strings.Cut(place, "/"); b.name == "" {
+		return nil, errors.New("it names no bucket; write it as s3://BUCKET/PREFIX")
+	}
+	endpoint, err := url.Parse(cmp.Or(os.Getenv("AWS_ENDPOINT_URL_S3"), os.Getenv("AWS_ENDPOINT_URL"), "https://s3.amazonaws.com"))
+	if err != nil || endpoint.Host == "" {
+		return nil, errors.New("AWS_ENDPOINT_URL is not an address; write it as https://HOST:PORT")
+	}
+	providers := []credentials.Provider{&credentials.EnvAWS{}, &credentials.FileAWSCredentials{}}
+	if strings.HasSuffix(endpoint.Hostname(), ".amazonaws.com") { // a machine's role is good nowhere else
+		providers = append(providers, &credentials.IAM{})
+	}
+	b.client, err = minio.New(endpoint.Host, &minio.Options{
+		Creds: credentials.NewChainCredentials(providers), Secure: endpoint.Scheme != "http",
+		Region: cmp.Or(os.Getenv("AWS_REGION"), os.Getenv("AWS_DEFAULT_REGION")), MaxRetries: 4,
+	})
+	if err != nil {
+		return nil, err
+	}
+	ctx, cancel := context.WithTimeout(ctx, 30*time.Second)
+	defer cancel()
+	// Asking for an object needs no right beyond the prefix.
+	if _, err := b.Get(ctx, "probe"); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, fmt.Errorf("the bucket %s at %s cannot be read: %w; check that it exists, and AWS_ENDPOINT_URL, AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY", b.name, endpoint.Host, err)
+	}
+	return b, nil
+}
+
+func (b bucket) Put(ctx context.Context, key string, data []byte) error {
+	if err := checkKey(key); err != nil {
+		return err
+	}
+	_, err := b.client.PutObject(ctx, b.name, path.Join(b.prefix, key), bytes.NewReader(data), int64(len(data)), minio.PutObjectOptions{})
+	return err
+}
+
+func (b bucket) Get(ctx context.Context, key string) ([]byte, error) {
+	if err := checkKey(key); err != nil {
+		return nil, err
+	}
+	object, _, _, err := minio.Core{Client: b.client}.GetObject(ctx, b.name, path.Join(b.prefix, key), minio.GetObjectOptions{})
+	if minio.ToErrorResponse(err).Code == minio.NoSuchKey {
+		return nil, fmt.Errorf("%s: %w", key, fs.ErrNotExist)
+	}
+	if err != nil {
+		return nil, err
+	}
+	defer object.Close()
+	return io.ReadAll(object)
+}
+
+func (b bucket) Delete(ctx context.Context, key string) error {
+	if err := checkKey(key); err != nil {
+		return err
+	}
+	return b.client.RemoveObject(ctx, b.name, path.Join(b.prefix, key), minio.RemoveObjectOptions{})
+}
+
+func (b bucket) Secrets() map[string]string {
+	keys, _ := b.client.GetCreds() // opening has used them
+	return map[string]string{"KEEPCUT_FLEET_STORE_KEY": keys.SecretAccessKey, "KEEPCUT_FLEET_STORE_TOKEN": keys.SessionToken}
+}
