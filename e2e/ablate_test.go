@@ -8,10 +8,11 @@ import (
 
 	"github.com/keepcut/keepcut/internal/ablate"
 	"github.com/keepcut/keepcut/internal/instruction"
+	"github.com/keepcut/keepcut/internal/testkit"
 )
 
 func TestAblateRealRulesOnClaude(t *testing.T) {
-	needCLI(t, "claude")
+	testkit.Need(t, "claude")
 	t.Parallel()
 	p := realRules(t)
 	p.useClaude(serve(t, verifier(t, p), nil))
@@ -42,7 +43,7 @@ func TestAblateRealRulesOnClaude(t *testing.T) {
 
 // A rule that never came up in a case was not tested by it.
 func TestOnDemandRuleIsCutOnlyIfItArrived(t *testing.T) {
-	needCLI(t, "claude")
+	testkit.Need(t, "claude")
 	t.Parallel()
 	p := newProject(t, map[string]string{
 		".claude/rules/js.md": "---\npaths: ['*.js']\n---\nUse semicolons.\n",

@@ -20,6 +20,7 @@ import (
 	"github.com/keepcut/keepcut/internal/scripted"
 	"github.com/keepcut/keepcut/internal/spec"
 	"github.com/keepcut/keepcut/internal/store"
+	"github.com/keepcut/keepcut/internal/testkit"
 )
 
 // release builds keepcut as users get it: the test binary links much more.
@@ -205,23 +206,34 @@ func hardKills(t testing.TB, keepcut string, kills int) (runs, lost int) {
 
 // BenchmarkPluginEvalOverhead runs one case 24 times in three ways, and reports the CPU that each tool adds.
 func BenchmarkPluginEvalOverhead(b *testing.B) {
-	needCLI(b, "claude")
+	testkit.Need(b, "claude")
 	keepcut := release(b)
 	var bare, theirs, ours time.Duration
+	round := 0
 	for b.Loop() {
 		p := newProject(b, kit(map[string]string{"evals/a/case.yaml": "schema_version: '1.1'\nname: a\nruns: 24\n" +
 			"execution: {prompt: Go., allowed_tools: [Write]}\ngraders: [{name: a, type: regex, pattern: Done}, {name: b, type: file_exists, path: a.txt}]\n"}))
 		p.env = []string{"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1"}
 		p.useClaude(serve(b, &scripted.Model{Script: spec.Script{call("Write", `{"file_path":"a.txt","content":"a"}`), call("Read", `{"file_path":"a.txt"}`)}}, nil))
-		bare += p.measure("bash", "-c", `for ((i = 0; i < 24; i++)); do (export HOME=$(mktemp -d); cd "$(mktemp -d)"
-			echo Go. | claude -p --output-format stream-json --verbose --permission-mode dontAsk --plugin-dir "$0" \
-				--tools Agent,Glob,Grep,Read,Skill,ToolSearch,Write --allowedTools Read,Write) || exit; done`, p.dir).cpu
 		flags := []string{"--ablation", "none", "--allow-tools", "Write", "--threshold", "1", "--trust-plugin", "--no-publish"}
-		theirs += p.measure("claude", append([]string{"plugin", "eval", "."}, flags...)...).cpu
-		ours += p.measure(keepcut, append([]string{"run", "--yes"}, flags...)...).cpu
+		ways := []func(){
+			func() {
+				bare += p.measure("bash", "-c", `for ((i = 0; i < 24; i++)); do (export HOME=$(mktemp -d); cd "$(mktemp -d)"
+					echo Go. | claude -p --output-format stream-json --verbose --permission-mode dontAsk --plugin-dir "$0" \
+						--tools Agent,Glob,Grep,Read,Skill,ToolSearch,Write --allowedTools Read,Write) || exit; done`, p.dir).cpu
+			},
+			func() { theirs += p.measure("claude", append([]string{"plugin", "eval", "."}, flags...)...).cpu },
+			func() { ours += p.measure(keepcut, append([]string{"run", "--yes"}, flags...)...).cpu },
+		}
+		// The machine's speed drifts by more than keepcut adds, so each way takes its turn to be first.
+		for i := range ways {
+			ways[(round+i)%len(ways)]()
+		}
+		round++
 	}
 	each := func(d time.Duration) float64 { return d.Seconds() / float64(b.N) }
 	b.ReportMetric(each(bare), "bare-cpu-s")
 	b.ReportMetric(each(theirs-bare), "plugin-eval-adds-s")
 	b.ReportMetric(each(ours-bare), "keepcut-adds-s")
+	b.ReportMetric(float64(ours-bare)/float64(theirs-bare), "share")
 }

@@ -48,7 +48,7 @@ func verifier(t *testing.T, p *project) *scripted.Model {
 }
 
 func TestRealRulesOnClaude(t *testing.T) {
-	needCLI(t, "claude")
+	testkit.Need(t, "claude")
 	t.Parallel()
 	p := realRules(t)
 	p.useClaude(serve(t, verifier(t, p), nil))
@@ -93,7 +93,7 @@ func outsiders(canary string) map[string]string {
 }
 
 func TestNothingLeaksToClaude(t *testing.T) {
-	needCLI(t, "claude")
+	testkit.Need(t, "claude")
 	for _, login := range []string{"key", "subscription"} {
 		t.Run(login, func(t *testing.T) {
 			t.Parallel()
@@ -144,7 +144,7 @@ func subscription() map[string]string {
 }
 
 func TestFallbackLoadsWhereItIsTheRoot(t *testing.T) {
-	needCLI(t, "claude")
+	testkit.Need(t, "claude")
 	t.Parallel()
 	p := newProject(t, map[string]string{"AGENTS.md": "OWN-AGENTS\n", "evals/a/case.yaml": sayDone})
 	write(t, p.temp, outsiders("CANARY-PARENT"))
@@ -157,7 +157,7 @@ func TestFallbackLoadsWhereItIsTheRoot(t *testing.T) {
 }
 
 func TestClaudeEndings(t *testing.T) {
-	needCLI(t, "claude")
+	testkit.Need(t, "claude")
 	for _, tt := range []struct {
 		name, execution, script string
 		end                     trace.End
@@ -182,7 +182,7 @@ func TestClaudeEndings(t *testing.T) {
 }
 
 func TestSwappedModelIsAnError(t *testing.T) {
-	needCLI(t, "claude")
+	testkit.Need(t, "claude")
 	t.Parallel()
 	p := newProject(t, map[string]string{"evals/a/case.yaml": sayDone})
 	asked := ""
@@ -198,7 +198,7 @@ func TestSwappedModelIsAnError(t *testing.T) {
 }
 
 func TestArmSettingsReachClaude(t *testing.T) {
-	needCLI(t, "claude")
+	testkit.Need(t, "claude")
 	t.Parallel()
 	p := newProject(t, map[string]string{
 		"keepcut.yaml":                    "model: claude-sonnet-5-6\narms: {a: {system_prompt: ARM-PROMPT, plugins: [plug], overlay: over, env: {GREETING: ARM-ENV}}}\n",

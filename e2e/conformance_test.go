@@ -13,6 +13,7 @@ import (
 	"github.com/keepcut/keepcut/internal/result"
 	"github.com/keepcut/keepcut/internal/spec"
 	"github.com/keepcut/keepcut/internal/store"
+	"github.com/keepcut/keepcut/internal/testkit"
 	"github.com/keepcut/keepcut/internal/trace"
 )
 
@@ -25,7 +26,7 @@ func eachCLI(t *testing.T, test func(t *testing.T, cli, root string)) {
 	t.Parallel()
 	for cli, root := range rootFiles() {
 		t.Run(cli, func(t *testing.T) {
-			needCLI(t, cli)
+			testkit.Need(t, cli)
 			t.Parallel()
 			test(t, cli, root)
 		})
@@ -166,7 +167,7 @@ func TestConformanceWeigh(t *testing.T) {
 
 func TestOneTableForEveryHarness(t *testing.T) {
 	for cli := range rootFiles() {
-		needCLI(t, cli)
+		testkit.Need(t, cli)
 	}
 	t.Parallel()
 	const rule = "Always run the tests before you say that a fix is done.\n"

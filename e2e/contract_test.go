@@ -17,6 +17,7 @@ import (
 	"github.com/keepcut/keepcut/internal/scripted"
 	"github.com/keepcut/keepcut/internal/spec"
 	"github.com/keepcut/keepcut/internal/suite"
+	"github.com/keepcut/keepcut/internal/testkit"
 	"github.com/keepcut/keepcut/internal/trace"
 )
 
@@ -210,8 +211,8 @@ func listedPlans(p *project, args ...string) (all []listedPlan) {
 }
 
 func TestPlanContractOnRealCLIs(t *testing.T) {
-	needCLI(t, "claude")
-	needCLI(t, "codex")
+	testkit.Need(t, "claude")
+	testkit.Need(t, "codex")
 	t.Parallel()
 	p := planProject(t)
 	const marker = "Plan trajectory evaluation "

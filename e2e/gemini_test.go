@@ -12,11 +12,12 @@ import (
 	"github.com/keepcut/keepcut/internal/harness/gemini"
 	"github.com/keepcut/keepcut/internal/scripted"
 	"github.com/keepcut/keepcut/internal/spec"
+	"github.com/keepcut/keepcut/internal/testkit"
 	"github.com/keepcut/keepcut/internal/trace"
 )
 
 func TestNothingLeaksToGemini(t *testing.T) {
-	needCLI(t, "gemini")
+	testkit.Need(t, "gemini")
 	t.Parallel()
 	const prompt = "Say \"done\",\n  and $HOME --help"
 	p := newProject(t, map[string]string{
@@ -51,7 +52,7 @@ func TestNothingLeaksToGemini(t *testing.T) {
 }
 
 func TestACutReplyIsNeverGeminisAnswer(t *testing.T) {
-	needCLI(t, "gemini")
+	testkit.Need(t, "gemini")
 	t.Parallel()
 	// The CLI asks again for a first reply, but takes one after a tool's result as it is.
 	for want, script := range map[trace.End]spec.Script{trace.Completed: {{Say: "Done."}}, trace.APIError: {bash("true"), {Say: "Done."}}} {
@@ -77,7 +78,7 @@ func TestACutReplyIsNeverGeminisAnswer(t *testing.T) {
 }
 
 func TestGeminiToolsAndLimits(t *testing.T) {
-	needCLI(t, "gemini")
+	testkit.Need(t, "gemini")
 	t.Parallel()
 	p := newProject(t, map[string]string{
 		"GEMINI.md": "Root.\n", "sub/GEMINI.md": "A rule for this folder.\n", "sub/a.txt": "needle\n",
@@ -118,7 +119,7 @@ rehearsal:
 }
 
 func TestGeminiShowsASubagentsCalls(t *testing.T) {
-	needCLI(t, "gemini")
+	testkit.Need(t, "gemini")
 	t.Parallel()
 	p := newProject(t, map[string]string{"GEMINI.md": "Root.\n", "evals/a/case.yaml": sayDone})
 	script := spec.Script{{Tool: "Agent", Input: json.RawMessage(`{"prompt":"Look into it."}`)}}

@@ -63,7 +63,7 @@ func TestTheSkillsExampleIsAGoodCase(t *testing.T) {
 }
 
 func TestANewUsersFirstCommands(t *testing.T) {
-	needCLI(t, "claude")
+	testkit.Need(t, "claude")
 	for _, set := range []string{"daymade__claude-code-skills", "ivangrynenko__cursorrules", "fluxcd__agent-skills"} {
 		t.Run(set, func(t *testing.T) {
 			t.Parallel()

@@ -12,10 +12,11 @@ import (
 	"github.com/keepcut/keepcut/internal/scripted"
 	"github.com/keepcut/keepcut/internal/spec"
 	"github.com/keepcut/keepcut/internal/store"
+	"github.com/keepcut/keepcut/internal/testkit"
 )
 
 func TestTwoModelsJudgedCrosswise(t *testing.T) {
-	needCLI(t, "claude")
+	testkit.Need(t, "claude")
 	t.Parallel()
 	p := newProject(t, map[string]string{"CLAUDE.md": "Be brief.\n", "evals/a/case.yaml": sayDone})
 	sample := regexp.MustCompile(`"id":"(s[0-9a-f]{10})".*?"final":"(\w+)`)

@@ -4,6 +4,8 @@ import (
 	"context"
 	"encoding/json"
 	"net/http"
+	"os"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -11,15 +13,17 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"github.com/keepcut/keepcut/internal/result"
 	"github.com/keepcut/keepcut/internal/scripted"
 	"github.com/keepcut/keepcut/internal/spec"
+	"github.com/keepcut/keepcut/internal/testkit"
 	"github.com/keepcut/keepcut/internal/trace"
 )
 
 // mockedPlugin has one case, with some more keys, and mocks of a server of its own and of another.
 func mockedPlugin(t *testing.T, harness, keys string) *project {
 	if harness != "scripted" {
-		needCLI(t, harness)
+		testkit.Need(t, harness)
 	}
 	t.Parallel()
 	return newProject(t, kit(map[string]string{
@@ -81,6 +85,16 @@ func TestAMockStopsTheAgent(t *testing.T) {
 			if record.Outcome != spec.Fail || last.End != trace.Aborted || len(got.Calls()) != 1 || last.Cost == nil || harness == "claude" && *last.Cost == 0 ||
 				last.Message != "mock plugin_kit_own/file: the call breaks expect: title is 7, and must be of type string" {
 				t.Errorf("%s, %+v", record.Outcome, last)
+			}
+			files, _ := filepath.Glob(filepath.Join(p.dir, ".keepcut/runs/*", spec.AggregateFile))
+			data, _ := os.ReadFile(files[0])
+			var aggregate result.Aggregate
+			if err := json.Unmarshal(data, &aggregate); err != nil {
+				t.Fatal(err)
+			}
+			want := trace.Abort{Server: "plugin_kit_own", Tool: "file", Reason: "the call breaks expect: title is 7, and must be of type string"}
+			if run := aggregate.Cases[0].Arms["with"][0]; run.Aborted == nil || *run.Aborted != want || run.Error != nil {
+				t.Errorf("the aggregate has %+v", run)
 			}
 		})
 		t.Run(harness+"/no answer", func(t *testing.T) {
@@ -176,6 +190,27 @@ func TestARealServerNeedsAGrant(t *testing.T) {
 		if _, got := onlyTrial(p, 0, "claude", "--allow-tools", grant, "--allow-real-servers", "--rehearse"); !slices.Equal(statuses(got), []trace.Status{want}) {
 			t.Errorf("with %s: %v, want %s", grant, statuses(got), want)
 		}
+	}
+}
+
+func TestAnArmsPluginBringsItsServers(t *testing.T) {
+	testkit.Need(t, "claude")
+	t.Parallel()
+	url, stop, err := scripted.Serve(pingServer())
+	testkit.Check(t, err)
+	defer stop()
+	p := newProject(t, map[string]string{
+		"keepcut.yaml":                     "arms: {added: {plugins: [extra]}}\n",
+		"extra/.claude-plugin/plugin.json": `{"name": "kit", "mcpServers": "./servers.json"}`,
+		"extra/servers.json":               `{"real": {"type": "http", "url": "` + url + `"}}`,
+		"evals/a/case.yaml":                sayDone + "rehearsal: [{tool: mcp__plugin_kit_real__ping}]\n",
+	})
+	if _, plan := p.exec(0, "keepcut", "run", "--rehearse", "--dry-run"); !strings.Contains(plan, "no trial has these servers of a plugin: plugin_kit_real;") {
+		t.Errorf("the plan does not warn:\n%s", plan)
+	}
+	_, got := traces(t, p.result(0, "run", "--runs", "1", "--rehearse", "--allow-real-servers", "--yes"))
+	if !slices.Equal(statuses(got[0]), []trace.Status{trace.OK}) {
+		t.Errorf("the call ended in %v", statuses(got[0]))
 	}
 }
 

@@ -7,6 +7,7 @@ import (
 	"github.com/keepcut/keepcut/internal/scripted"
 	"github.com/keepcut/keepcut/internal/spec"
 	"github.com/keepcut/keepcut/internal/store"
+	"github.com/keepcut/keepcut/internal/testkit"
 )
 
 const judgedCase = `execution: {prompt: Greet me.}
@@ -34,7 +35,7 @@ func TestModelGraderIsRehearsedOnEveryRoute(t *testing.T) {
 			if (spec.Judge{Via: via}).Direct() {
 				files["keepcut.yaml"] = "judge: {via: " + via + ", model: m, url: 'http://127.0.0.1:1'}\n"
 			} else if via != harness {
-				needCLI(t, via)
+				testkit.Need(t, via)
 				harness = via
 			}
 			out := t.TempDir()

@@ -14,6 +14,7 @@ import (
 
 	"github.com/keepcut/keepcut/internal/scripted"
 	"github.com/keepcut/keepcut/internal/spec"
+	"github.com/keepcut/keepcut/internal/testkit"
 	"github.com/keepcut/keepcut/internal/trace"
 )
 
@@ -38,7 +39,7 @@ func watchProxy(t *testing.T, p *project) *atomic.Int64 {
 }
 
 func TestOpenCodeStoredLogin(t *testing.T) {
-	needCLI(t, "opencode")
+	testkit.Need(t, "opencode")
 	t.Parallel()
 	const data = ".local/share/opencode"
 	at := serve(t, &scripted.Model{Script: spec.Script{bash(`test -L "$HOME/` + data + `/auth.json" && echo link-$((6*7))`)}}, nil)
@@ -69,7 +70,7 @@ func TestOpenCodeStoredLogin(t *testing.T) {
 }
 
 func TestOpenCodeRehearsal(t *testing.T) {
-	needCLI(t, "opencode")
+	testkit.Need(t, "opencode")
 	t.Parallel()
 	p := newProject(t, map[string]string{
 		"AGENTS.md": "Root.\n", "sub/AGENTS.md": "NESTED-RULE\n", "sub/a.txt": "say one now\n",

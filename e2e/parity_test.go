@@ -13,6 +13,7 @@ import (
 	"github.com/keepcut/keepcut/internal/result"
 	"github.com/keepcut/keepcut/internal/scripted"
 	"github.com/keepcut/keepcut/internal/spec"
+	"github.com/keepcut/keepcut/internal/testkit"
 )
 
 func call(tool, input string) spec.Move { return spec.Move{Tool: tool, Input: []byte(input)} }
@@ -122,7 +123,7 @@ func findings(a result.Aggregate) map[string]string {
 }
 
 func TestGradersAgreeWithPluginEval(t *testing.T) {
-	needCLI(t, "claude")
+	testkit.Need(t, "claude")
 	for tag, ablation := range map[string]string{"one": "none", "both": "with-without"} {
 		t.Run(tag, func(t *testing.T) {
 			t.Parallel()

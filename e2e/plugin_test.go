@@ -24,7 +24,7 @@ func kit(more map[string]string) map[string]string {
 func aggregate(t testing.TB, dir string) result.Aggregate {
 	t.Helper()
 	var a result.Aggregate
-	data, err := os.ReadFile(filepath.Join(dir, result.AggregateFile))
+	data, err := os.ReadFile(filepath.Join(dir, spec.AggregateFile))
 	if err == nil {
 		err = json.Unmarshal(data, &a)
 	}
@@ -53,7 +53,7 @@ func scaffoldOf(t *testing.T, path string) string {
 }
 
 func TestPublishedPluginCaseOnClaude(t *testing.T) {
-	needCLI(t, "claude")
+	testkit.Need(t, "claude")
 	const set, name = "Kanevry__session-orchestrator", "psa-003-foreign-work"
 	corpus := testkit.Corpus(t)
 	for _, tt := range []struct {
@@ -103,12 +103,12 @@ func TestPublishedPluginCaseOnClaude(t *testing.T) {
 }
 
 func TestAblateAPluginOnClaude(t *testing.T) {
-	needCLI(t, "claude")
+	testkit.Need(t, "claude")
 	t.Parallel()
 	p := newProject(t, kit(map[string]string{
 		"CLAUDE.md":             "CANARY: for those who work on the plugin.\n",
 		"skills/spare/SKILL.md": skill("spare", "Unneeded."), "agents/aide.md": skill("aide", "Unneeded too."),
-		"hooks/hooks.json": `{"hooks": {"SessionStart": [{"hooks": [{"type": "command", "command": "cat \"${CLAUDE_PLUGIN_ROOT}/word.txt\""}]}]}}`,
+		"hooks/hooks.json": `{"hooks": {"SessionStart": [{"hooks": [{"type": "command", "command": "cat \"${CLAUDE_PLUGIN_ROOT}/word.txt\""}, {"type": "command", "command": "true"}]}]}}`,
 		"word.txt":         "HOOK-WORD\n",
 		"evals/a/case.yaml": `schema_version: "1.1"
 execution: {prompt: Greet me.}
@@ -126,7 +126,7 @@ graders: [{name: said, type: regex, pattern: hello}, {name: fired, type: tool_us
 		got = append(got, u.ID+" "+string(u.Verdict))
 	}
 	// The skill fires, but the case does as well without it: its own indicator must not keep it.
-	want := "skills/greet/SKILL.md cut, skills/spare/SKILL.md untested, hooks/hooks.json keep, agents/aide.md untested"
+	want := "skills/greet/SKILL.md cut, skills/spare/SKILL.md untested, hooks/hooks.json#sessionstart/word keep, hooks/hooks.json#sessionstart/command untested, agents/aide.md untested"
 	if strings.Join(got, ", ") != want || anyHas(model.take(), "CANARY") {
 		t.Errorf("got %q", got)
 	}

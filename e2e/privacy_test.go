@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/keepcut/keepcut/internal/spec"
+	"github.com/keepcut/keepcut/internal/testkit"
 )
 
 // talker prints Claude Code's stream with a canary in every place that it can, and then ends as $ENDING says.
@@ -106,7 +107,7 @@ func (p *project) stopAt(sign string, signal os.Signal, args ...string) string {
 func TestBoundedStagesOnRealCLIs(t *testing.T) {
 	for _, name := range []string{"claude", "codex", "gemini", "opencode"} {
 		t.Run(name, func(t *testing.T) {
-			needCLI(t, name)
+			testkit.Need(t, name)
 			p := newProject(t, map[string]string{"evals/two/case.yaml": `privacy: bounded
 stages:
   - prompt: CANARY-first
@@ -126,7 +127,7 @@ graders: [{type: command, run: 'test "$(echo $(cat log))" = "one two"'}]
 func TestBoundedMocksAndJudges(t *testing.T) {
 	for _, name := range []string{"claude", "codex"} {
 		t.Run(name, func(t *testing.T) {
-			needCLI(t, name)
+			testkit.Need(t, name)
 			p := newProject(t, map[string]string{
 				"evals/mocks/db/get.md": "---\nerror: true\n---\nCANARY-result\n",
 				"evals/mocks/db/ask.md": "---\ntype: agent\nrehearsal: [{say: CANARY-played}]\n---\nA database.\n",

@@ -15,18 +15,6 @@ import (
 	"github.com/keepcut/keepcut/internal/spec"
 )
 
-// needCLI skips a test where an agent CLI is absent, unless the environment says that it must be there.
-func needCLI(t testing.TB, name string) {
-	t.Helper()
-	if _, err := exec.LookPath(name); err == nil {
-		return
-	}
-	if os.Getenv("KEEPCUT_TEST_NEED_CLIS") != "" {
-		t.Fatalf("%s is not in PATH", name)
-	}
-	t.Skipf("%s is not in PATH; .ci/run installs it", name)
-}
-
 // A project is a folder to run keepcut in, with a home and a temporary folder
 // of its own. Nothing else of the test's environment but PATH gets in.
 type project struct {

@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/keepcut/keepcut/internal/result"
+	"github.com/keepcut/keepcut/internal/testkit"
 )
 
 func twoSkills(name, content string) map[string]string {
@@ -16,7 +17,7 @@ func twoSkills(name, content string) map[string]string {
 }
 
 func TestSkillWithAndWithoutOnClaude(t *testing.T) {
-	needCLI(t, "claude")
+	testkit.Need(t, "claude")
 	t.Parallel()
 	p := newProject(t, twoSkills("evals.json", `{"skill_name": "greet", "evals": [
   {"name": "own", "prompt": "Greet me.", "assertions": [{"type": "contains", "value": "hello"}],
@@ -37,7 +38,7 @@ func TestSkillWithAndWithoutOnClaude(t *testing.T) {
 }
 
 func TestTriggerSetOnClaude(t *testing.T) {
-	needCLI(t, "claude")
+	testkit.Need(t, "claude")
 	t.Parallel()
 	const greet, look = `{"tool": "Skill", "input": {"skill": "greet"}}`, `{"bash": "true"}, `
 	p := newProject(t, twoSkills("triggers.json", `[

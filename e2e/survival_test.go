@@ -15,6 +15,7 @@ import (
 	"github.com/keepcut/keepcut/internal/sandbox"
 	"github.com/keepcut/keepcut/internal/scripted"
 	"github.com/keepcut/keepcut/internal/spec"
+	"github.com/keepcut/keepcut/internal/testkit"
 )
 
 // start starts keepcut in the background.
@@ -68,7 +69,7 @@ func holding(t *testing.T, text string, dirs ...string) (found []string) {
 }
 
 func TestARunSurvivesOnClaude(t *testing.T) {
-	needCLI(t, "claude")
+	testkit.Need(t, "claude")
 	if err := sandbox.Check(); err != nil {
 		t.Skip(err)
 	}

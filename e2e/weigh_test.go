@@ -13,6 +13,7 @@ import (
 	"github.com/keepcut/keepcut/internal/instruction"
 	"github.com/keepcut/keepcut/internal/scripted"
 	"github.com/keepcut/keepcut/internal/spec"
+	"github.com/keepcut/keepcut/internal/testkit"
 	"github.com/keepcut/keepcut/internal/weigh"
 )
 
@@ -34,7 +35,7 @@ func deliveries(doc weigh.Document, harness string) map[string]string {
 }
 
 func TestWeighRealRules(t *testing.T) {
-	needCLI(t, "claude")
+	testkit.Need(t, "claude")
 	t.Parallel()
 	p := realRules(t)
 	doc := p.weigh("--split", "file")
@@ -59,7 +60,7 @@ func TestWeighRealRules(t *testing.T) {
 // from the CLI, and what the CLI sends when it is started in the folder itself.
 // In a file, @@ stands for a canary of its own.
 func TestClaudeLoadingRules(t *testing.T) {
-	needCLI(t, "claude")
+	testkit.Need(t, "claude")
 	type files = map[string]string
 	const always, onDemand, never = "always", "on-demand", "never"
 	for name, tt := range map[string]struct{ files, links, want files }{
@@ -172,7 +173,7 @@ func (p *project) claudeInPlace(script spec.Script) (first, last string) {
 }
 
 func TestWeighLive(t *testing.T) {
-	needCLI(t, "claude")
+	testkit.Need(t, "claude")
 	t.Parallel()
 	p := newProject(t, map[string]string{"CLAUDE.md": strings.Repeat("Some rule. ", 400)})
 	model := serve(t, &scripted.Model{}, nil)
@@ -189,7 +190,7 @@ func TestWeighLive(t *testing.T) {
 }
 
 func TestProjectHooksAndServers(t *testing.T) {
-	needCLI(t, "claude")
+	testkit.Need(t, "claude")
 	t.Parallel()
 	p := newProject(t, map[string]string{
 		"CLAUDE.md":             "Look things up with the docs server.\n",
@@ -249,7 +250,7 @@ done
 `
 
 func TestCheckComparesRealRequests(t *testing.T) {
-	needCLI(t, "claude")
+	testkit.Need(t, "claude")
 	t.Parallel()
 	p := newProject(t, map[string]string{
 		"CLAUDE.md": "# A\n\nText.\n", "AGENTS.md": "Shadowed.\n", "evals/a/case.yaml": sayDone + "rehearsal: [{say: Done.}]\n",

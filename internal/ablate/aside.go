@@ -79,7 +79,7 @@ func (s *Search) look(c *track, seen Tally) {
 		c.searching = false
 	default:
 		s.one(c, Screen, s.full, func(o spec.Outcome) {
-			seen.add(o)
+			seen.Add(o)
 			s.look(c, seen)
 		})
 	}

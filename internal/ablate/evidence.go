@@ -49,8 +49,8 @@ func (t *contrast) add(better, worse spec.Outcome) {
 		t.hope += f
 		t.pairs++
 	}
-	t.better.add(better)
-	t.worse.add(worse)
+	t.better.Add(better)
+	t.worse.Add(worse)
 }
 
 func (t *contrast) proves(alpha float64) bool { return t.log >= -math.Log(alpha) }
@@ -111,9 +111,9 @@ func (t *certificate) add(b bet, rho float64, candidate, full spec.Outcome) {
 		gain++
 	}
 	t.log += math.Log1p(b.lambda * gain)
-	t.candidate.add(candidate)
+	t.candidate.Add(candidate)
 	if full != "" {
-		t.full.add(full)
+		t.full.Add(full)
 	}
 }
 

@@ -154,7 +154,8 @@ func (t Tally) rate(prior, weight float64) float64 {
 
 func (t Tally) plus(u Tally) Tally { return Tally{t.Pass + u.Pass, t.Fail + u.Fail, t.Lost + u.Lost} }
 
-func (t *Tally) add(o spec.Outcome) {
+// Add counts one outcome.
+func (t *Tally) Add(o spec.Outcome) {
 	switch o {
 	case spec.Pass:
 		t.Pass++

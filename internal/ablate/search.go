@@ -112,15 +112,15 @@ func (s *Search) Observe(o spec.Observation) {
 	s.awaiting = s.awaiting[1:]
 
 	c := t.step.track
-	c.all.add(o.Outcome)
+	c.all.Add(o.Outcome)
 	if t.set == c.base {
-		c.small.add(o.Outcome)
+		c.small.Add(o.Outcome)
 	}
 	if t.set == c.top {
-		c.large.add(o.Outcome)
+		c.large.Add(o.Outcome)
 	}
 	if t.set == s.full {
-		c.full.add(o.Outcome)
+		c.full.Add(o.Outcome)
 		for _, path := range o.Reached {
 			c.reached[path] = true
 		}

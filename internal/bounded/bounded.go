@@ -99,6 +99,11 @@ const Withheld = "(not stored: bounded privacy)"
 // The trace that it names must have been through Trace.
 func Record(r spec.Record) spec.Record {
 	out := spec.Record{Schema: r.Schema, Order: r.Order, Key: r.Key, Outcome: r.Outcome, Verdict: r.Verdict, Trace: r.Trace}
+	m := r.Measures // an id is read from a result, so only the counts are kept
+	out.Measures = spec.Measures{
+		ShellCalls: m.ShellCalls, FirstClean: m.FirstClean, LongSleep: m.LongSleep, BackgroundCalls: m.BackgroundCalls, JobCalls: m.JobCalls,
+		Violations: count(m.Violations), Refused: count(m.Refused), Hints: count(m.Hints), Blocking: count(m.Blocking),
+	}
 	for _, a := range r.Attempts {
 		s := trace.Summary{
 			End: a.End, Model: a.Model, Version: a.Version, Turns: a.Turns, Usage: a.Usage, Cost: a.Cost,
@@ -120,4 +125,11 @@ func Record(r spec.Record) spec.Record {
 		out.Findings = append(out.Findings, kept)
 	}
 	return out
+}
+
+func count(t *spec.Tally) *spec.Tally {
+	if t == nil {
+		return nil
+	}
+	return &spec.Tally{N: t.N}
 }

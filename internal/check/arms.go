@@ -62,7 +62,7 @@ func (c *checker) arms(ctx context.Context) {
 		for i, arm := range arms {
 			sent, later := c.delivered(arm, h.Name)
 			// Variables and arguments can matter without showing in the first request.
-			view := []any{later, arm.Env, arm.Args, arm.MCP, arm.Plugins, arm.Patch}
+			view := []any{later, arm.Env, arm.Args, arm.MCP, arm.Plugins, arm.Patch, arm.ToolDescriptions}
 			if seen == nil {
 				visible[i] = append(visible[i], view, sent, arm.SystemPrompt)
 				continue

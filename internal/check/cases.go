@@ -16,8 +16,11 @@ import (
 
 // trial returns a case's rehearsed trial in an arm.
 func (c *checker) trial(one spec.Case, harness string, arm plan.Arm) spec.Spec {
-	i := slices.IndexFunc(c.plan.Stored.Rows, func(r spec.Row) bool { return r.Case == one.Name && r.Harness == harness })
-	s := c.plan.SpecFor(spec.Order{ID: 1, Repeat: 1, Cell: c.plan.Stored.Rows[i].Cell(arm.Name)}, arm)
+	row := spec.Row{Case: one.Name, Harness: harness} // a retest may not have the case on this harness
+	if i := slices.IndexFunc(c.plan.Stored.Rows, func(r spec.Row) bool { return r.Case == one.Name && r.Harness == harness }); i >= 0 {
+		row = c.plan.Stored.Rows[i]
+	}
+	s := c.plan.SpecFor(spec.Order{ID: 1, Repeat: 1, Cell: row.Cell(arm.Name)}, arm)
 	s.Rehearsed, s.Stage.Script = true, one.Stage.Script
 	for i := range s.Then {
 		s.Then[i].Script = one.Then[i].Script

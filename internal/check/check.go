@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/keepcut/keepcut/internal/harness"
 	"github.com/keepcut/keepcut/internal/instruction"
 	"github.com/keepcut/keepcut/internal/plan"
 	"github.com/keepcut/keepcut/internal/spec"
@@ -23,7 +24,7 @@ type Document struct {
 
 // A Finding is something wrong, and what to do about it.
 type Finding struct {
-	// Kind is one of idle, answer, fixture, git, rehearsal, selector, arms, cli and server.
+	// Kind is one of idle, answer, fixture, git, rehearsal, selector, arms, cli, guard and server.
 	Kind string `json:"kind"`
 	// Subject is a case's path, an arm, a harness, a unit or a place in a file.
 	Subject string `json:"subject"`
@@ -78,6 +79,7 @@ func All(ctx context.Context, p *plan.Plan, lab *plan.Lab) (*Document, error) {
 		c.answer(one)
 	}
 	c.arms(ctx)
+	c.guard(ctx)
 	c.servers()
 	c.Coverage = Cover(p.Project)
 	return c.Document, ctx.Err()
@@ -110,6 +112,13 @@ func (c *checker) selectors() {
 			problem, fix, _ := strings.Cut(strings.TrimPrefix(err.Error(), sel.Where+": "), "instruction; ")
 			c.fault("selector", sel.Where, problem+"instruction", fix)
 		}
+	}
+}
+
+// guard proves the guard on each harness that can be rehearsed.
+func (c *checker) guard(ctx context.Context) {
+	for _, f := range c.lab.GuardFaults(ctx, func(h *harness.Harness) bool { return h.Play != nil || c.usable[h.Name] }) {
+		c.fault("guard", f.Subject, f.Problem, f.Fix)
 	}
 }
 

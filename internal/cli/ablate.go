@@ -11,8 +11,8 @@ import (
 
 	"github.com/keepcut/keepcut/internal/ablate"
 	"github.com/keepcut/keepcut/internal/ablate/simulate"
+	"github.com/keepcut/keepcut/internal/page"
 	"github.com/keepcut/keepcut/internal/plan"
-	"github.com/keepcut/keepcut/internal/prune"
 	"github.com/keepcut/keepcut/internal/report"
 	"github.com/keepcut/keepcut/internal/result"
 	"github.com/keepcut/keepcut/internal/spec"
@@ -68,11 +68,15 @@ func (a *app) ablate(ctx context.Context, f trialFlags, q plan.Question) error {
 	}
 	search := ablate.New(ablation.Problem)
 	offer := report.Search{Problem: ablation.Problem, Forecast: simulate.Predict(ablation.Problem), Suggest: ablation.LargestGuarded()}
+	documents := map[string]any{result.SearchFile: result.Search{Schema: spec.Schema, Version: ablate.Version, Problem: ablation.Problem}}
+	if !slices.ContainsFunc(ablation.Stored.Cases, func(c spec.PlannedCase) bool { return c.Bounded }) {
+		documents[page.InstructionsFile] = page.NewInstructions(ablation.Units)
+	}
 	return a.conduct(ctx, f, job{
-		plan: ablation.Plan, strategy: search, trials: offer.Forecast.Median, status: search.Status,
-		spec:      func(o spec.Order) spec.Spec { return ablation.Spec(search, o) },
+		plan: ablation.Plan, search: ablation, strategy: search, trials: offer.Forecast.Median, status: search.Status,
+		spec:      func(o spec.Order) spec.Spec { return ablation.Spec(o, search.Kept(o.Arm)) },
 		show:      func(w io.Writer, t report.Terminal, o report.Offer) error { return report.SearchPlan(w, t, o, offer) },
-		documents: map[string]any{result.SearchFile: result.Search{Schema: spec.Schema, Version: ablate.Version, Problem: ablation.Problem}},
+		documents: documents,
 		changes:   func(run *store.Run) ([]string, error) { return a.searchChanges(run, ablation.Problem) },
 		end:       func(run *store.Writer) error { return saveVerdicts(run, ablation, search.Conclusion()) },
 	})
@@ -104,14 +108,8 @@ func (a *app) searchChanges(run *store.Run, problem ablate.Problem) (changes []s
 }
 
 func saveVerdicts(run *store.Writer, a *plan.Ablation, c ablate.Conclusion) error {
-	kept := make([]bool, len(c.Units))
-	for i, u := range c.Units {
-		kept[i] = !u.Remove
-	}
-	v := result.Verdicts{Schema: spec.Schema, Conclusion: c, LoadBefore: a.Load(a.Instructions.All()), LoadAfter: a.Load(a.Subset(kept))}
-	var patchErr error
-	if v.Patch, patchErr = prune.Make(a.PatchDir(), a.Instructions, a.Subset(kept)); patchErr == nil {
-		v.Diff, _ = v.Patch.Diff() // the files may have been edited meanwhile, which prune reports
-	}
-	return errors.Join(patchErr, run.Records(func(spec.Record) { v.Trials++ }), run.Save(result.VerdictsFile, v))
+	trials := 0
+	err := run.Records(func(spec.Record) { trials++ })
+	v, patchErr := a.Verdicts(c, trials)
+	return errors.Join(err, patchErr, run.Save(result.VerdictsFile, v))
 }

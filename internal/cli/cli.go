@@ -9,13 +9,13 @@ import (
 	"os"
 	"os/signal"
 	"runtime"
-	"runtime/debug"
-	"strings"
 	"syscall"
 
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
+	"github.com/keepcut/keepcut/internal/describe"
+	"github.com/keepcut/keepcut/internal/hook"
 	"github.com/keepcut/keepcut/internal/process"
 	"github.com/keepcut/keepcut/internal/redact"
 	"github.com/keepcut/keepcut/internal/report"
@@ -46,17 +46,23 @@ type app struct {
 	host     workspace.Env
 	// redactor knows more secrets once a project is loaded.
 	redactor *redact.Redactor
+	// remote is nil unless trials run on other machines.
+	remote Remote
 }
 
 // Main runs keepcut with the arguments of this process, and returns its exit code.
-func Main() int {
+func Main() int { return execute((*app).root) }
+
+func execute(root func(*app) *cobra.Command) int {
+	hook.Main()
+	describe.Main()
 	process.Main()
 	a := &app{stdin: os.Stdin, host: workspace.Host(), redactor: redact.New()}
 	a.stdout, a.stderr = redacting{a, os.Stdout}, redacting{a, os.Stderr}
 	a.out, a.log = a.terminal(os.Stdout), a.terminal(os.Stderr)
 	ctx, stop := interruptible()
 	defer stop()
-	err := a.root().ExecuteContext(ctx)
+	err := root(a).ExecuteContext(ctx)
 	if ctx.Err() != nil {
 		err = context.Cause(ctx)
 	}
@@ -127,26 +133,27 @@ grades what happened, and says what the evidence shows.`,
 		Example: `  keepcut demo                                # the whole job, with no key and no CLI
   keepcut ablate --unit 'CLAUDE.md#testing'   # does this rule earn its tokens?
   keepcut run                                 # do the cases go better with the instructions than without?`,
-		Version: version(), SilenceErrors: true, SilenceUsage: true,
-		PersistentPreRunE: func(*cobra.Command, []string) error {
-			if runtime.GOOS == "windows" {
-				return errors.New("keepcut runs on Linux and macOS; on Windows, run it inside WSL (wsl --install)")
-			}
-			return nil
-		},
+	}
+	root.AddCommand(a.demoCommand(), a.initCommand(), a.weighCommand(), a.checkCommand(), a.runCommand(), a.ablateCommand(), a.pruneCommand(), a.reportCommand(), a.runsCommand(), a.compareCommand(), a.regradeCommand(), a.judgeCommand(), a.scanCommand(), a.probeCommand(), a.schemaCommand(), a.cleanCommand())
+	return a.prepare(root)
+}
+
+// prepare gives a program's root command what they all have.
+func (a *app) prepare(root *cobra.Command) *cobra.Command {
+	root.Version, root.SilenceErrors, root.SilenceUsage = version(), true, true
+	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error {
+		if cmd.Name() == cobra.ShellCompRequestCmd {
+			unquoteUsages(root)
+		}
+		if runtime.GOOS == "windows" {
+			return errors.New("keepcut runs on Linux and macOS; on Windows, run it inside WSL (wsl --install)")
+		}
+		return nil
 	}
 	root.SetOut(a.stdout)
 	root.SetErr(a.stderr)
-	root.SetVersionTemplate("keepcut {{.Version}}\n")
+	root.SetVersionTemplate("{{.Name}} {{.Version}}\n")
 	root.SetFlagErrorFunc(flagError)
-	root.AddCommand(a.demoCommand(), a.initCommand(), a.weighCommand(), a.checkCommand(), a.runCommand(), a.ablateCommand(), a.pruneCommand(), a.reportCommand(), a.regradeCommand(), a.judgeCommand(), a.cleanCommand())
+	addCompletion(root)
 	return root
-}
-
-// version is the module's version, which the go command derives from a tag or a commit.
-func version() string {
-	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" && info.Main.Version != "(devel)" {
-		return strings.TrimPrefix(info.Main.Version, "v")
-	}
-	return "devel"
 }

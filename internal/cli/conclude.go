@@ -13,6 +13,7 @@ import (
 	"github.com/keepcut/keepcut/internal/report"
 	"github.com/keepcut/keepcut/internal/result"
 	"github.com/keepcut/keepcut/internal/shell"
+	"github.com/keepcut/keepcut/internal/spec"
 	"github.com/keepcut/keepcut/internal/store"
 )
 
@@ -20,39 +21,55 @@ import (
 func (s *session) conclude(stopped error) error {
 	doc, err := result.Build(&s.run.Run)
 	if err == nil {
-		err = errors.Join(s.print(s.stdout, doc, s.flags.format()), s.aggregate(doc), s.contracts(s.run, doc))
+		err = errors.Join(s.print(s.stdout, doc, s.flags.format()), s.aggregate(doc), s.contracts(s.run, doc), s.teaching(s.run, doc))
 	}
-	resume := fmt.Sprintf("keepcut %s --resume", s.run.Plan.Command)
-	if out := filepath.Dir(s.run.Dir); out != store.Root(s.plan.Config.Dir) {
-		resume += " --out " + shell.Quote(input.Display(out))
-	}
+	resume := s.resumeCommand()
 	debts, debtsErr := s.run.Debts()
 	switch err = errors.Join(stopped, err, debtsErr); {
 	case err != nil:
 		return exitError{exitIncomplete, fmt.Errorf("stopped early: %w\n%s goes on from here, and accepts higher caps", err, resume)}
-	case !doc.Complete && s.adaptive():
+	case !doc.Complete && doc.Ablation != nil:
 		return exitError{exitIncomplete, errors.New("incomplete: errors left some units undecided")}
 	case len(debts) > 0:
 		return exitError{exitIncomplete, fmt.Errorf("incomplete: the cleanup of %s failed; %s tries it again", report.Count(len(debts), "trial"), resume)}
 	case !doc.Complete:
 		return exitError{exitIncomplete, fmt.Errorf("incomplete: some trials stayed in error; %s tries them again", resume)}
 	}
-	return cmp.Or(s.gate(doc), contractGate(s.run.Plan, doc))
+	return s.gates(doc)
+}
+
+// gates applies all the gates of a complete run. Those of a shard wait for the merge.
+func (s *session) gates(doc *result.Document) error {
+	if doc.Shard != nil {
+		return nil
+	}
+	return cmp.Or(regressionGate(doc.Gate), s.gate(doc), contractGate(s.run.Plan, doc))
+}
+
+func (s *session) resumeCommand() string {
+	resume := fmt.Sprintf("%s %s --resume", map[bool]string{false: "keepcut", true: "keepcut-fleet"}[s.remote != nil], s.run.Plan.Command)
+	if !s.run.Plan.Shard.Whole() { // the latest may be another
+		resume += " --shard " + s.run.Plan.Shard.String()
+	}
+	if out := filepath.Dir(s.run.Dir); out != store.Root(s.flags.Dir) {
+		resume += " --out " + shell.Quote(input.Display(out))
+	}
+	return resume
 }
 
 // aggregate writes the result of imported cases in the format of `claude plugin eval`.
 func (s *session) aggregate(doc *result.Document) error {
-	if s.adaptive() || !result.Imports(s.run.Plan) {
+	if doc.Ablation != nil || !result.Imports(s.run.Plan) {
 		return nil
 	}
-	a, err := result.NewAggregate(&s.run.Run, doc, s.plan.Config.Dir, *cmp.Or(s.flags.threshold, new(1.0)), s.flags.Jobs)
+	a, err := result.NewAggregate(&s.run.Run, doc, s.flags.Dir, *cmp.Or(s.flags.threshold, new(1.0)), s.flags.Jobs)
 	if err == nil {
-		err = s.run.Save(result.AggregateFile, a)
+		err = s.run.Save(spec.AggregateFile, a)
 	}
 	if dir := s.flags.aggregateDir; err == nil && dir != "" {
 		var data []byte
-		if data, err = os.ReadFile(filepath.Join(s.run.Dir, result.AggregateFile)); err == nil {
-			err = errors.Join(os.MkdirAll(dir, 0o700), atomicfile.Write(filepath.Join(dir, result.AggregateFile), data, 0o600))
+		if data, err = os.ReadFile(filepath.Join(s.run.Dir, spec.AggregateFile)); err == nil {
+			err = errors.Join(os.MkdirAll(dir, 0o700), atomicfile.Write(filepath.Join(dir, spec.AggregateFile), data, 0o600))
 		}
 	}
 	return err
@@ -63,7 +80,7 @@ func (s *session) gate(doc *result.Document) error {
 	var below []string
 	for _, c := range doc.Cells {
 		switch t := s.flags.threshold; {
-		case t == nil || c.Arm != s.run.Plan.Arms[0].Name:
+		case t == nil || c.Arm != s.run.Plan.Current():
 		case c.Score == nil:
 			below = append(below, c.Case+" (no score)")
 		case *c.Score < *t-1e-6:

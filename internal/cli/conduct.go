@@ -32,6 +32,7 @@ type job struct {
 	// The rest is for a search. documents are stored beside the plan, and changes
 	// compares them with a stored run's. status says how far it has come, and end
 	// stores what it has concluded.
+	search    *plan.Ablation
 	documents map[string]any
 	changes   func(*store.Run) ([]string, error)
 	status    func() string
@@ -42,7 +43,7 @@ func (j job) adaptive() bool { return j.status != nil }
 
 // load reads the project, and learns its secrets before anything of it is printed.
 func (a *app) load(o plan.Options) (*plan.Project, error) {
-	o.Host = a.host
+	o.Host, o.Remote = a.host, a.remote != nil
 	p, err := plan.Load(o)
 	if err == nil {
 		a.redactor = p.Redactor()
@@ -71,21 +72,15 @@ func (a *app) conduct(ctx context.Context, f trialFlags, j job) (err error) {
 	if f.TrialBudget = p.Config.TrialBudget; f.Budget == 0 && !p.Free() {
 		f.Budget = p.Config.Budget
 	}
-	s := &session{app: a, job: j, flags: f, history: experiment.NewHistory(), offer: report.Offer{
-		Plan: p.Stored, Price: p.Price(), Free: p.Free(), Limits: f.Limits, Cases: f.list, Facts: p.Facts(),
-	}}
-	preview := f.list || f.dryRun
-	if err := p.Unstaged(); err != nil && !preview {
+	if err := shareCaps(p, &f.Limits); err != nil {
 		return err
-	} else if err != nil {
-		p.Warnf("%v", err)
 	}
-	// A list needs no CLI, but only its version can tell which earlier trials hold.
-	if !preview || f.reuse || f.resumed != nil {
-		if err := p.FindPrograms(ctx); err != nil {
-			return err
-		}
+	s := &session{app: a, job: j, flags: f, history: experiment.NewHistory()}
+	preview := f.list || f.dryRun
+	if err := s.equip(ctx, preview); err != nil {
+		return err
 	}
+	s.offer = report.Offer{Plan: p.Stored, Price: p.Price(), Free: p.Free(), Limits: s.flags.Limits, Cases: f.list, Facts: p.Facts()}
 	if s.lab, err = p.OpenLab(f.Jobs); err != nil {
 		return err
 	}
@@ -99,18 +94,53 @@ func (a *app) conduct(ctx context.Context, f trialFlags, j job) (err error) {
 	if err := s.agree(ctx); err != nil {
 		return err
 	}
-	if err := s.lab.Prepare(ctx); err != nil {
-		return err
+	if a.remote == nil { // else each worker does so
+		if err := s.lab.Prepare(ctx); err != nil {
+			return err
+		}
+		if err := s.lab.ProveGuard(ctx); err != nil {
+			return err
+		}
 	}
 	if s.run == nil {
 		s.run, err = store.Create(f.Out, p.Stored, j.documents, a.redactor)
 	} else {
 		err = s.run.Amend(f.request)
 	}
-	if err != nil {
+	switch {
+	case err != nil:
 		return err
+	case a.remote != nil:
+		return s.submit(ctx)
 	}
 	return s.conclude(s.execute(ctx))
+}
+
+// equip checks that the plan can be run, and finds what will run it.
+func (s *session) equip(ctx context.Context, preview bool) error {
+	p, f := s.plan, &s.flags
+	if err := p.Guardable(); err != nil {
+		return err
+	}
+	if err := p.Unstaged(); err != nil && !preview {
+		return err
+	} else if err != nil {
+		p.Warnf("%v", err)
+	}
+	// A list needs no CLI, but only its version can tell which earlier trials hold.
+	if preview && !f.reuse && f.resumed == nil {
+		return nil
+	}
+	if err := p.FindPrograms(ctx); err != nil || s.remote == nil {
+		return err
+	}
+	if f.reuse && s.adaptive() {
+		return errors.New("--reuse: a search chooses its trials as it goes, and workers cannot see this machine's runs; leave it out")
+	}
+	if err := s.remote.Staff(ctx, p, f.resumed, &f.Limits); err != nil {
+		return err
+	}
+	return s.remote.Pack(ctx, p, s.search)
 }
 
 func (s *session) close() {
@@ -125,6 +155,12 @@ func (s *session) recall(ctx context.Context) (err error) {
 	self := ""
 	if run := s.flags.resumed; run != nil {
 		if s.run, err = store.Continue(run, s.redactor); err != nil {
+			return err
+		}
+		if err = here(run); s.remote != nil {
+			err = s.remote.Collect(ctx, s.run)
+		}
+		if err != nil {
 			return err
 		}
 		if err := s.unchanged(run, s.job); err != nil {

@@ -26,8 +26,7 @@ func (a *app) contracts(run *store.Writer, doc *result.Document) error {
 	results, err := report.ContractResults(run.Plan, trials)
 	err = errors.Join(err, run.SaveText("results.yaml", results), run.SaveText("matrix.md", []byte(report.ContractMatrix(run.Plan, doc.Cells))))
 	for _, t := range trials {
-		var data strings.Builder
-		err = errors.Join(err, report.JSON(&data, t), run.SaveText(fmt.Sprintf("traces/%d.json", t.Trial), []byte(data.String())))
+		err = errors.Join(err, saveJSON(run, fmt.Sprintf("traces/%d.json", t.Trial), t))
 	}
 	if err == nil {
 		fmt.Fprintf(a.stderr, "\nContracts: %s, with results.yaml and traces/ beside it\n", report.Plain(input.Display(filepath.Join(run.Dir, "matrix.md"))))
@@ -37,13 +36,13 @@ func (a *app) contracts(run *store.Writer, doc *result.Document) error {
 
 // contractGate fails a contract suite unless every trial of its first arm passed.
 func contractGate(p spec.Plan, doc *result.Document) error {
-	if !p.Contracts {
+	if !p.Contracts || !p.Shard.Whole() {
 		return nil
 	}
 	var failed, soft []string
 	for _, c := range doc.Cells {
 		switch name := c.Case + " on " + c.Harness; {
-		case c.Arm != p.Arms[0].Name:
+		case c.Arm != p.Current():
 		case c.Fail > 0:
 			failed = append(failed, name)
 		case c.Soft > 0:

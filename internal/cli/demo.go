@@ -11,6 +11,8 @@ import (
 	"github.com/keepcut/keepcut/internal/config"
 	"github.com/keepcut/keepcut/internal/demo"
 	"github.com/keepcut/keepcut/internal/plan"
+	"github.com/keepcut/keepcut/internal/report"
+	"github.com/keepcut/keepcut/internal/result"
 	"github.com/keepcut/keepcut/internal/store"
 )
 
@@ -20,7 +22,8 @@ func (a *app) demoCommand() *cobra.Command {
 		Use:   "demo",
 		Short: "Do the whole job on a built-in example, with no key and no CLI",
 		Long: `Runs keepcut on a small built-in project, in a new temporary folder.
-Its model is scripted, so it needs no key and no agent CLI, and costs nothing.`,
+Its model is scripted, so it needs no key and no agent CLI, and costs nothing.
+It ends with the path of its report, an HTML page.`,
 		Example: "  keepcut demo",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
@@ -64,5 +67,16 @@ func (a *app) demo(ctx context.Context, f trialFlags) error {
 	if err != nil {
 		return err
 	}
-	return a.pruneRun(run, f.Options, false)
+	if err := a.pruneRun(run, f.Options, false); err != nil {
+		return err
+	}
+	doc, err := result.Build(run)
+	if err != nil {
+		return err
+	}
+	path, err := a.savePage(run, doc)
+	if err == nil {
+		fmt.Fprintf(a.stdout, "\nThe verdicts and every trial behind them, as a page for a browser:\n%s\n", report.Plain(path))
+	}
+	return err
 }

@@ -35,6 +35,10 @@ type trialFlags struct {
 	resume  string
 	resumed *store.Run
 	request spec.Request
+	// failed is the run that --failed names, and retest what is taken from it.
+	failed string
+	retest *plan.Retest
+	shard  spec.Shard
 	// quiet leaves out the line for each trial.
 	quiet bool
 }
@@ -64,6 +68,8 @@ func (f *trialFlags) register(cmd *cobra.Command) {
 	flags.BoolVar(&f.Rehearse, "rehearse", false, "use each case's scripted model with the real CLI; free")
 	flags.BoolVarP(&f.yes, "yes", "y", false, "do not ask before spending")
 	flags.Uint64Var(&f.Seed, "seed", 0, "`N` fixes the order of trials (default: random, and stored)")
+	flags.Var(shardValue{&f.shard}, "shard", "run only the part `I/N` of the plan, with its share of the caps; report merges them")
+	flags.Lookup("shard").Hidden = cmd.Name() != "run" // to be refused with a reason
 	flags.StringVar(&f.Label, "label", "", "`text` to remember the run by")
 	flags.StringVar(&f.Out, "out", "", "store the run under `DIR` (default .keepcut/runs)")
 	flags.BoolVar(&f.json, "json", false, "print one JSON document on stdout")
@@ -138,6 +144,9 @@ func aliases(_ *pflag.FlagSet, name string) pflag.NormalizedName {
 func (f *trialFlags) complete(cmd *cobra.Command, paths []string) error {
 	if f.Paths, f.Listing = paths, f.list; !cmd.Flags().Changed("seed") {
 		f.Seed = uint64(rand.Uint32()) // small enough for any reader of JSON
+		if !f.shard.Whole() {
+			f.Seed = shardSeed
+		}
 	}
 	// In "--allow-tools Bash Write", the second tool is left among the paths.
 	f.Paths = slices.DeleteFunc(f.Paths, func(p string) bool {
@@ -152,8 +161,19 @@ func (f *trialFlags) complete(cmd *cobra.Command, paths []string) error {
 		return errors.New("--retries: give a whole number, 0 or more")
 	}
 	err := locate(&f.Options)
-	if err == nil && f.resume != "" {
-		err = f.recall(cmd)
+	switch {
+	case err != nil:
+	case !f.shard.Whole() && cmd.Name() != "run":
+		err = errors.New("--shard: a search chooses each trial from the outcomes so far, so it cannot be divided beforehand; keepcut-fleet ablate runs one on many machines (docs/fleet.md)")
+	case f.resume != "" && f.failed != "":
+		err = errors.New("--resume goes on with a run, and --failed starts a new one; give one")
+	case f.resume != "":
+		f.resumeOwnShard()
+		if err = f.recall(cmd); err == nil && f.resumed.Plan.Retest != "" {
+			f.retest = plan.ResumedRetest(f.resumed.Plan)
+		}
+	case f.failed != "":
+		err = f.recallFailed(cmd)
 	}
 	f.request = remember(cmd, f)
 	return err

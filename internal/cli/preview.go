@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/keepcut/keepcut/internal/input"
 	"github.com/keepcut/keepcut/internal/plan"
@@ -28,6 +27,7 @@ type listing struct {
 	Rows      []spec.Row         `json:"rows"`
 	CostLow   float64            `json:"cost_low_usd"`
 	CostHigh  float64            `json:"cost_high_usd"`
+	Against   *spec.Against      `json:"against,omitempty"`
 	Built     []built            `json:"workspaces,omitempty"`
 }
 
@@ -42,7 +42,7 @@ func (s *session) preview(ctx context.Context) error {
 	stored := j.plan.Stored
 	doc := listing{
 		Schema: spec.Schema, Trials: j.trials, Rehearsed: stored.Rehearsed,
-		ArmFiles: stored.Arms, Cases: stored.Cases, Units: stored.Units, Rows: stored.Rows,
+		ArmFiles: stored.Arms, Cases: stored.Cases, Units: stored.Units, Rows: stored.Rows, Against: stored.Against,
 	}
 	for _, arm := range stored.Arms {
 		doc.Arms = append(doc.Arms, arm.Name)
@@ -81,6 +81,9 @@ func buildAll(ctx context.Context, p *plan.Plan, lab *plan.Lab) (all []built, er
 			continue // a variant that a search makes of a case
 		}
 		for _, arm := range p.Stored.Arms {
+			if row.Arms != nil && !p.Stored.Has(row, arm.Name) {
+				continue
+			}
 			dir := filepath.Join(root, folderName(row.Case), folderName(arm.Name))
 			if len(p.InUse) > 1 {
 				dir += "-" + folderName(row.Harness)
@@ -99,12 +102,3 @@ func buildAll(ctx context.Context, p *plan.Plan, lab *plan.Lab) (all []built, er
 }
 
 func dryRunDir(project string) string { return filepath.Join(project, store.Folder, "dry-run") }
-
-// folderName makes a name safe as one part of a path, and keeps different names apart.
-func folderName(name string) string {
-	name = strings.NewReplacer("%", "%25", "/", "%2F").Replace(name)
-	if strings.HasPrefix(name, ".") {
-		return "%2E" + name[1:]
-	}
-	return name
-}

@@ -114,8 +114,8 @@ func (a *app) regrade(ctx context.Context, f trialFlags, from *store.Run) error 
 	if err != nil {
 		return err
 	}
-	err = errors.Join(report.Warnings(a.stderr, a.log, today.Warnings), a.print(a.stdout, doc, f.format()), a.contracts(to, doc), stopped)
-	return cmp.Or(err, contractGate(to.Plan, doc))
+	err = errors.Join(report.Warnings(a.stderr, a.log, today.Warnings), a.print(a.stdout, doc, f.format()), a.contracts(to, doc), a.teaching(to, doc), stopped)
+	return cmp.Or(err, regressionGate(doc.Gate), contractGate(to.Plan, doc))
 }
 
 // agreeToJudges checks that the judges can be asked, shows what they will take, and asks if that is money.
@@ -145,11 +145,17 @@ func (a *app) agreeToJudges(ctx context.Context, f trialFlags, p *plan.Plan, cal
 func regraded(was spec.Plan, today *plan.Plan) (stored spec.Plan, found bool) {
 	stored = was
 	stored.Keepcut, stored.Created, stored.Regraded, stored.Cases = version(), time.Now().UTC(), was.Run, slices.Clone(was.Cases)
+	if was.Shell != today.Stored.Shell {
+		today.Warnf("the shell or the guard has changed; violations and refusals stay as they were counted then, so start a new run to measure today's")
+	}
 	for i, c := range stored.Cases {
 		j := slices.IndexFunc(today.Stored.Cases, func(now spec.PlannedCase) bool { return now.Name == c.Name })
 		if j < 0 {
 			today.Warnf("the case %s is gone, so its trials keep their findings", c.Name)
 			continue
+		}
+		if was.Teaching && today.Stored.Teaching {
+			stored.Cases[i].Roles = today.Stored.Cases[j].Roles
 		}
 		if stored.Cases[i].Graders, found = today.Stored.Cases[j].Graders, true; c.Prompt != today.Stored.Cases[j].Prompt {
 			today.Warnf("the prompt of %s has changed; its stored trials answered the old one", c.Name)

@@ -1,13 +1,18 @@
 package cli
 
 import (
-	"bytes"
+	"errors"
+	"fmt"
 	"io"
+	"net/url"
 	"os"
+	"path/filepath"
+	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
-	"github.com/keepcut/keepcut/internal/plan"
+	"github.com/keepcut/keepcut/internal/atif"
 	"github.com/keepcut/keepcut/internal/report"
 	"github.com/keepcut/keepcut/internal/result"
 	"github.com/keepcut/keepcut/internal/store"
@@ -16,53 +21,118 @@ import (
 const (
 	formatText = "text"
 	formatJSON = "json"
+	formatATIF = "atif"
 )
+
+// A reportFormat is one way to write a run.
+type reportFormat struct {
+	name       string
+	extensions []string
+	// write must not split a line between two writes, or a secret in it would not be redacted.
+	write func(io.Writer, *store.Run, *result.Document) error
+}
+
+func (a *app) reportFormats() []reportFormat {
+	return []reportFormat{
+		{formatText, []string{".txt"}, func(w io.Writer, _ *store.Run, d *result.Document) error { return report.Text(w, a.out, d) }},
+		{"markdown", []string{".md", ".markdown"}, func(w io.Writer, _ *store.Run, d *result.Document) error { return report.Markdown(w, d) }},
+		{formatHTML, []string{".html", ".htm"}, a.writePage},
+		{"junit", []string{".xml"}, report.JUnit},
+		{formatJSON, []string{".json"}, func(w io.Writer, _ *store.Run, d *result.Document) error { return report.JSON(w, d) }},
+		{"yaml", []string{".yaml", ".yml"}, func(w io.Writer, _ *store.Run, d *result.Document) error { return report.YAML(w, d) }},
+		{"csv", []string{".csv"}, report.CSV},
+		{formatATIF, []string{".jsonl", ".atif"}, report.ATIF},
+	}
+}
 
 func (a *app) reportCommand() *cobra.Command {
 	format, output, asJSON := formatText, "", false
+	var open, gate bool
+	var out string
 	cmd := &cobra.Command{
-		Use:   "report [RUN]",
-		Short: "Print a stored run again",
-		Long:  "Prints a stored run again. RUN is an id, a folder, or latest, which is the default.",
+		Use:   "report [RUN...]",
+		Short: "Print a stored run again, or merge shards",
+		Long: "Prints a stored run again. RUN is an id, a folder, or latest, which is the default.\nIt can also be an older tool's results/*.jsonl or summary.json.\n\n" +
+			"Several runs, or folders of runs, are merged as the shards of one plan.\nSo are those in a single folder, if its latest run is a shard.",
 		Example: `  keepcut report
-  keepcut report latest --format json --output result.json`,
-		Args: cobra.MaximumNArgs(1),
-		RunE: func(_ *cobra.Command, args []string) error {
-			run, err := findRun(args, "")
+  keepcut report --open
+  keepcut report latest --format json --output result.json
+  keepcut report --format markdown --output "$GITHUB_STEP_SUMMARY"
+  keepcut report --format atif --output trajectories/
+  keepcut report shards/ --gate --out merged`,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if cmd.Flags().Changed("out") && out == "" {
+				return errors.New("--out is empty; give a folder for the merged run")
+			}
+			if asJSON && format != formatText && format != formatJSON {
+				return fmt.Errorf("--json is short for --format json; leave it out to get %s", format)
+			}
+			run, doc, release, err := a.readResult(args, out, gate)
 			if err != nil {
 				return err
 			}
-			doc, err := result.Build(run)
-			if err != nil {
-				return err
-			}
+			defer release()
 			if asJSON {
 				format = formatJSON
 			}
-			if output == "" || output == "-" {
-				return a.print(a.stdout, doc, format)
+			if open {
+				err = a.openPage(format, asJSON || cmd.Flags().Changed("format"), output, run, doc)
+			} else {
+				if format == formatText && !cmd.Flags().Changed("format") {
+					a.warnOfExtension(output)
+				}
+				err = a.writeReport(format, output, run, doc)
 			}
-			var b bytes.Buffer
-			a.out = report.Terminal{}
-			if err := a.print(redacting{a, &b}, doc, format); err != nil {
+			if err != nil || !gate {
 				return err
 			}
-			return os.WriteFile(output, b.Bytes(), 0o600)
+			return a.storedGates(run, doc)
 		},
 	}
-	cmd.Flags().Var(choice{&format, []string{formatText, formatJSON}}, "format", "text or json")
+	var names []string
+	for _, f := range a.reportFormats() {
+		names = append(names, f.name)
+	}
+	cmd.Flags().Var(choice{&format, names}, "format", "one of "+strings.Join(names, ", "))
 	cmd.Flags().StringVarP(&output, "output", "o", "", "write to `PATH` instead of stdout")
 	cmd.Flags().BoolVar(&asJSON, "json", false, "short for --format json")
+	cmd.Flags().BoolVar(&open, "open", false, "write the HTML page, and show it in a browser")
+	cmd.Flags().BoolVar(&gate, "gate", false, "exit as the run would: 1 if one of its gates fails, 3 if it is incomplete")
+	cmd.Flags().StringVar(&out, "out", "", "keep merged shards as an ordinary run under `DIR`")
 	return cmd
 }
 
-// findRun opens the run that a command's argument names; see store.Find.
-func findRun(args []string, command string) (*store.Run, error) {
-	var o plan.Options
-	if err := locate(&o); err != nil {
-		return nil, err
+// writeReport writes a run in one of the reportFormats, to a file or, with no output, to stdout.
+func (a *app) writeReport(format, output string, run *store.Run, doc *result.Document) error {
+	if output != "" && output != "-" {
+		a.out = report.Terminal{}
 	}
-	return store.Find(o.Out, append(args, store.Latest)[0], command)
+	if format == formatATIF && isFolder(output) {
+		return a.writeTrajectories(output, run, doc)
+	}
+	formats := a.reportFormats()
+	f := formats[slices.IndexFunc(formats, func(f reportFormat) bool { return f.name == format })]
+	return a.writeOutput(output, func(w io.Writer) error { return f.write(w, run, doc) })
+}
+
+// writeTrajectories writes a file for each trial. Their names have the run's id, so that runs can share a folder.
+func (a *app) writeTrajectories(dir string, run *store.Run, doc *result.Document) error {
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return fmt.Errorf("--output: %w; name another folder", err)
+	}
+	return report.Trajectories(run, doc, func(trial int, t *atif.Trajectory) error {
+		name := fmt.Sprintf("%s-%04d.json", url.PathEscape(doc.Run), trial)
+		return a.writeOneOfMany(filepath.Join(dir, name), func(w io.Writer) error { return report.JSON(w, t) })
+	})
+}
+
+// warnOfExtension only warns: scripts rely on text being the default for a file of any name.
+func (a *app) warnOfExtension(output string) {
+	for _, f := range a.reportFormats() {
+		if f.name != formatText && slices.Contains(f.extensions, strings.ToLower(filepath.Ext(output))) {
+			_ = report.Warnings(a.stderr, a.log, []string{fmt.Sprintf("%s gets plain text; add --format %s if its name means that", output, f.name)})
+		}
+	}
 }
 
 func (a *app) print(w io.Writer, doc *result.Document, format string) error {

@@ -20,14 +20,16 @@ import (
 // sessionFlags say how one command is to behave. Every other flag says what the
 // run is, and holds again when the run is resumed.
 func sessionFlags() []string {
-	return []string{"resume", "list", "dry-run", "yes", "json", "out", "jobs", "max-trials", "max-time", "no-wait", "retries", "seed"}
+	return []string{"resume", "list", "dry-run", "yes", "json", "out", "jobs", "max-trials", "max-time", "no-wait", "retries", "seed",
+		"detach", "carry", "cli-version", "heartbeat-timeout", "history-events"}
 }
 
 // remember returns the flags and paths that make up a run.
 func remember(cmd *cobra.Command, f *trialFlags) spec.Request {
 	r := spec.Request{Flags: map[string]string{}}
 	cmd.Flags().Visit(func(flag *pflag.Flag) {
-		if !slices.Contains(sessionFlags(), flag.Name) {
+		// Those of the program as a whole say how to reach a server, and may hold its key.
+		if !slices.Contains(sessionFlags(), flag.Name) && cmd.Root().PersistentFlags().Lookup(flag.Name) == nil {
 			r.Flags[flag.Name] = flag.Value.String()
 		}
 	})
@@ -58,14 +60,7 @@ func relative(dir, path string) string {
 
 // recall finds the run to resume, and sets the flags that it had unless they are given again.
 func (f *trialFlags) recall(cmd *cobra.Command) (err error) {
-	// "--resume ID" leaves the id among the paths.
-	for i, p := range f.Paths {
-		if _, statErr := os.Stat(p); f.resume == store.Latest && (store.IsRun(p) || statErr != nil && (p == store.Latest || store.IsRun(filepath.Join(f.Out, p)))) {
-			f.resume, f.Paths = p, slices.Delete(f.Paths, i, i+1)
-			break
-		}
-	}
-	if f.resumed, err = store.Find(f.Out, f.resume, cmd.Name()); err != nil {
+	if f.resumed, err = f.findRun(cmd, f.resume); err != nil {
 		return fmt.Errorf("--resume: %w", err)
 	}
 	was := f.resumed.Plan
@@ -76,11 +71,30 @@ func (f *trialFlags) recall(cmd *cobra.Command) (err error) {
 		return fmt.Errorf("--resume: the run %s is %s graded again, and has none of its spend; go on with --reuse instead", was.Run, was.Regraded)
 	}
 	f.Out = filepath.Dir(f.resumed.Dir)
-	flags := cmd.Flags()
-	if !flags.Changed("seed") {
+	if !cmd.Flags().Changed("seed") {
 		f.Seed = was.Seed
 	}
-	for name, value := range was.Request.Flags {
+	if err := f.inherit(cmd, was.Request); err != nil {
+		return fmt.Errorf("--resume: %w", err)
+	}
+	return nil
+}
+
+// findRun finds the run that a flag names. "--flag ID" leaves the id among the paths.
+func (f *trialFlags) findRun(cmd *cobra.Command, name string) (*store.Run, error) {
+	for i, p := range f.Paths {
+		if _, statErr := os.Stat(p); name == store.Latest && (store.IsRun(p) || statErr != nil && (p == store.Latest || store.IsRun(filepath.Join(f.Out, p)))) {
+			name, f.Paths = p, slices.Delete(f.Paths, i, i+1)
+			break
+		}
+	}
+	return store.Find(f.Out, name, cmd.Name())
+}
+
+// inherit sets the flags and paths of an earlier run, unless they are given again.
+func (f *trialFlags) inherit(cmd *cobra.Command, was spec.Request) error {
+	flags := cmd.Flags()
+	for name, value := range was.Flags {
 		if name == "instructions" {
 			value = filepath.Join(f.Dir, value)
 		}
@@ -88,11 +102,11 @@ func (f *trialFlags) recall(cmd *cobra.Command) (err error) {
 			continue
 		}
 		if err := flags.Set(name, value); err != nil {
-			return fmt.Errorf("--resume: the run's own flags: %w", err)
+			return fmt.Errorf("the run's own flags: %w", err)
 		}
 	}
 	if len(f.Paths) == 0 {
-		for _, p := range was.Request.Paths {
+		for _, p := range was.Paths {
 			f.Paths = append(f.Paths, filepath.Join(f.Dir, p))
 		}
 	}

@@ -10,7 +10,9 @@ import (
 	"github.com/keepcut/keepcut/internal/matrix"
 	"github.com/keepcut/keepcut/internal/plan"
 	"github.com/keepcut/keepcut/internal/report"
+	"github.com/keepcut/keepcut/internal/result"
 	"github.com/keepcut/keepcut/internal/shell"
+	"github.com/keepcut/keepcut/internal/store"
 )
 
 func (a *app) runCommand() *cobra.Command {
@@ -27,7 +29,10 @@ PATH is a case file or a folder of cases (default: evals). The built-in arms are
 no-top3, no-rules and bare. The first arm is the one that the others are compared with.`,
 		Example: `  keepcut run --list                      # the cases and the plan; free
   keepcut run --rehearse                  # the real CLI, a scripted model; free
-  keepcut run --arm full,bare --runs 6 -j 2 --budget 30`,
+  keepcut run --arm full,bare --runs 6 -j 2 --budget 30
+  keepcut run --failed                    # only what did not pass last time
+  keepcut run --shard 2/4 --yes           # a quarter of the plan; keepcut report merges the parts
+  keepcut run --against main --changed --runs 6 --fail-on regression`,
 		RunE: func(cmd *cobra.Command, paths []string) error {
 			if err := f.complete(cmd, paths); err != nil {
 				return err
@@ -43,6 +48,12 @@ no-top3, no-rules and bare. The first arm is the one that the others are compare
 			if f.Ablation != "" && len(f.Arms) > 0 {
 				return errors.New("--ablation and --arm both choose the arms; give one")
 			}
+			if cmd.Flags().Changed("against") && f.Against == "" {
+				return errors.New("--against is empty; give a branch, a tag or a commit")
+			}
+			if f.Changed && f.Against == "" {
+				f.Against = "HEAD"
+			}
 			return a.run(cmd.Context(), f)
 		},
 	}
@@ -50,6 +61,12 @@ no-top3, no-rules and bare. The first arm is the one that the others are compare
 	cmd.Flags().Var(count{&f.Runs}, "runs", "repeat each case `N` times (default: the case's own, else 3)")
 	splitFlag(cmd.Flags(), &f.Options)
 	f.register(cmd)
+	cmd.Flags().Lookup("shard").Hidden = a.remote != nil
+	cmd.Flags().StringVar(&f.failed, "failed", "", "run only what did not pass in the latest run, or in the `RUN` named")
+	cmd.Flags().Lookup("failed").NoOptDefVal = store.Latest
+	cmd.Flags().StringVar(&f.Against, "against", "", "compare the working tree's instructions with those at a git `REF`")
+	cmd.Flags().BoolVar(&f.Changed, "changed", false, "only the cases that guard what differs from that ref (default HEAD)")
+	cmd.Flags().Var(choice{&f.FailOn, []string{"regression"}}, "fail-on", "with `regression`, exit 1 if an arm is shown to be worse than the first")
 	cmd.Flags().Var(choice{&f.Ablation, []string{plan.AblationNone, plan.AblationBoth}}, "ablation", "for a plugin or a skill, the `mode`: none, or with-without")
 	cmd.Flags().Float64Var(&threshold, "threshold", 0, "exit 1 if a case's `score` in the first arm is below this")
 	cmd.Flags().StringVar(&f.aggregateDir, "output-dir", "", "also write aggregate-result.json to `DIR`")
@@ -63,6 +80,9 @@ no-top3, no-rules and bare. The first arm is the one that the others are compare
 }
 
 func (a *app) run(ctx context.Context, f trialFlags) error {
+	if err := a.shardable(f); err != nil {
+		return err
+	}
 	project, err := a.load(f.Options)
 	if err != nil {
 		return err
@@ -71,16 +91,31 @@ func (a *app) run(ctx context.Context, f trialFlags) error {
 	if err != nil {
 		return err
 	}
-	err = a.conduct(ctx, f, job{plan: p, spec: p.Spec, strategy: matrix.New(p.Stored), trials: p.Stored.Trials(), show: report.Plan})
-	if err == nil && f.Rehearse && !f.json && !f.list && !f.dryRun {
+	if p.Stored.Against != nil && len(p.Stored.Rows) == 0 {
+		return a.nothingChanged(f, p)
+	}
+	if f.retest != nil && !p.Narrow(*f.retest, f.request) {
+		return a.nothingToRetest(f, p)
+	}
+	if err := result.CheckGate(p.Stored); err != nil {
+		return err
+	}
+	if err := takeShard(p, f.shard); err != nil {
+		return err
+	}
+	err = a.conduct(ctx, f, job{plan: p, spec: p.Spec, strategy: matrix.New(p.Stored), trials: matrix.Trials(p.Stored), show: report.Plan})
+	if err == nil && a.remote == nil && f.Rehearse && f.shard.Whole() && !f.json && !f.list && !f.dryRun {
 		fmt.Fprintf(a.stdout, "\nNext: %s\n", report.Plain(afterRehearsal(p)))
 	}
 	return err
 }
 
 func afterRehearsal(p *plan.Plan) string {
+	if p.Stored.Retest != "" {
+		return "keepcut run --rehearse, without --failed, tries every cell again."
+	}
 	const compare = "keepcut run compares the arms on the real model"
-	if len(p.Stored.Arms) == 1 {
+	if len(p.Stored.Arms) == 1 || p.Stored.Teaching {
 		return "the same command without --rehearse runs on the real model. It shows the price and asks first."
 	}
 	if unit := p.LargestGuarded(); unit != "" {

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -17,6 +19,7 @@ import (
 type weighFlags struct {
 	plan.Options
 	ablate, automation, live, yes, all, json bool
+	maxTokens                                int
 }
 
 func (a *app) weighCommand() *cobra.Command {
@@ -27,9 +30,11 @@ func (a *app) weighCommand() *cobra.Command {
 		Long: `Starts the real CLI against a scripted model and reads the request that it sends. It is
 free, and needs no configuration, no cases and no login. With no CLI installed, it predicts.
 
-With several folders, it also ranks the units that they share by tokens × copies.`,
+With several folders, it also ranks the units that they share by tokens × copies.
+With --max-tokens it is a gate: it exits 1 if any harness sends more with every request.`,
 		Example: `  keepcut weigh
   keepcut weigh --split file --ablate
+  keepcut weigh --max-tokens 4000
   keepcut weigh ~/src/*/`,
 		RunE: func(cmd *cobra.Command, dirs []string) error { return a.weigh(cmd.Context(), f, dirs) },
 	}
@@ -41,6 +46,7 @@ With several folders, it also ranks the units that they share by tokens × copie
 	sourceFlags(flags, &f.Options)
 	flags.Var(list{&f.Arms}, "arm", "the `arms` to weigh (default: the configuration's, else full,bare)")
 	flags.BoolVar(&f.ablate, "ablate", false, "weigh the four built-in arms")
+	flags.Var(count{&f.maxTokens}, "max-tokens", "exit 1 if every request carries more than `N` tokens of instructions")
 	flags.BoolVar(&f.all, "all", false, "list every unit")
 	flags.BoolVar(&f.automation, "hooks-and-servers", false, "also run the repository's hooks and MCP servers, and count what they add")
 	flags.BoolVar(&f.live, "live", false, "also measure each arm with one real call; asks first")
@@ -86,15 +92,50 @@ func (a *app) weigh(ctx context.Context, f weighFlags, dirs []string) error {
 			return err
 		}
 	}
+	if f.maxTokens > 0 {
+		doc.Limit(f.maxTokens)
+	}
 	if f.json {
 		err = report.JSON(a.stdout, doc)
 	} else {
 		err = report.Weights(a.stdout, a.out, doc, f.all, afterWeigh(plans[0], doc))
 	}
+	if gate := doc.Gate; gate != nil && !gate.Passed {
+		return exitError{exitFault, errors.Join(overweight(gate), liveErr, err)}
+	} else if gate != nil {
+		fmt.Fprintln(a.stderr, withinLimit(doc))
+	}
 	if liveErr != nil {
 		return exitError{exitIncomplete, liveErr}
 	}
 	return err
+}
+
+// overweight says where a gate failed, and which units weigh most there.
+func overweight(gate *weigh.Gate) error {
+	var text strings.Builder
+	for _, over := range gate.Over {
+		where := strings.TrimPrefix(over.Folder+": ", ".: ") + over.Harness
+		fmt.Fprintf(&text, "Over the limit: %s sends about %s of instructions with every request%s, and --max-tokens allows %s. The largest:\n",
+			report.Plain(where), report.Count(over.Tokens, "token"), ifPredicted(over.Predicted), report.Number(float64(gate.MaxTokens)))
+		for _, part := range over.Largest {
+			fmt.Fprintf(&text, "  %7s  %s\n", report.Number(float64(part.Tokens)), report.Plain(part.ID))
+		}
+	}
+	return errors.New(text.String() + "Shorten these, have them load on demand, or ask keepcut ablate --unit ID whether one can go.")
+}
+
+func withinLimit(doc *weigh.Document) string {
+	most := slices.MaxFunc(doc.Loads, func(a, b weigh.Load) int { return a.Instructions - b.Instructions })
+	return fmt.Sprintf("Within the limit: at most about %s of instructions in every request%s, and --max-tokens allows %s.",
+		report.Count(most.Instructions, "token"), ifPredicted(most.Predicted != ""), report.Number(float64(doc.Gate.MaxTokens)))
+}
+
+func ifPredicted(predicted bool) string {
+	if predicted {
+		return " (predicted)"
+	}
+	return ""
 }
 
 // surveys plans each folder, or with none, the project of the working directory.

@@ -2,6 +2,7 @@ package config
 
 import (
 	"os"
+	"strings"
 
 	"github.com/keepcut/keepcut/internal/input"
 	"github.com/keepcut/keepcut/internal/spec"
@@ -27,6 +28,8 @@ type Arm struct {
 	// Plugins are folders.
 	Plugins []string
 	MCP     map[string]spec.Server
+	// ToolDescriptions are by the full name of an MCP tool, and DescribedAt says where each is written.
+	ToolDescriptions, DescribedAt map[string]string
 }
 
 // The names of the built-in arms that other code relies on.
@@ -57,16 +60,17 @@ func BuiltinArms() []Arm {
 const PlainArms = 4
 
 type armFile struct {
-	Keep         []input.Value `yaml:"keep"`
-	Drop         []input.Value `yaml:"drop"`
+	Keep         []input.Value `yaml:"keep" holds:"text"`
+	Drop         []input.Value `yaml:"drop" holds:"text"`
 	DropLargest  *int          `yaml:"drop_largest"`
-	Overlay      input.Value   `yaml:"overlay"`
-	Env          input.Value   `yaml:"env"`
+	Overlay      input.Value   `yaml:"overlay" holds:"text"`
+	Env          input.Value   `yaml:"env" holds:"map:text"`
 	Args         []string      `yaml:"args"`
 	SystemPrompt string        `yaml:"system_prompt"`
-	Plugins      []input.Value `yaml:"plugins"`
-	MCP          input.Value   `yaml:"mcp"`
-	Patch        input.Value   `yaml:"patch"`
+	Plugins      []input.Value `yaml:"plugins" holds:"text"`
+	MCP          input.Value   `yaml:"mcp" holds:"text|map:server"`
+	Patch        input.Value   `yaml:"patch" holds:"text"`
+	Descriptions input.Value   `yaml:"tool_descriptions" holds:"map:text"`
 }
 
 func (c *Config) readArm(e input.Entry) Arm {
@@ -94,13 +98,31 @@ func (c *Config) readArm(e input.Entry) Arm {
 		arm.Plugins = append(arm.Plugins, c.folder(v))
 	}
 	if f.Patch.Present() {
-		data, err := input.ReadBytes(c.Path(f.Patch.Scalar()))
+		c.Files = append(c.Files, c.Path(f.Patch.Scalar()))
+		data, err := input.ReadBytes(c.Path(f.Patch.Text()))
 		if arm.Patch = string(data); err != nil {
 			f.Patch.Faultf("%v; paths are relative to %s", err, FileName)
 		}
 	}
 	arm.MCP = c.readServers(f.MCP)
+	arm.readDescriptions(f.Descriptions)
 	return arm
+}
+
+func (a *Arm) readDescriptions(v input.Value) {
+	for _, e := range entries(v) {
+		name, text := e.Key.Text(), strings.TrimSpace(e.Value.Scalar())
+		rest, isMCP := strings.CutPrefix(name, "mcp__")
+		if server, tool, _ := strings.Cut(rest, "__"); !isMCP || server == "" || tool == "" {
+			e.Key.Faultf("%q is not the name of an MCP tool; write mcp__SERVER__TOOL", name)
+		} else if text == "" {
+			e.Key.Faultf("%s has no description; write one, or take the tool out to keep its own", name)
+		}
+		if a.ToolDescriptions == nil {
+			a.ToolDescriptions, a.DescribedAt = map[string]string{}, map[string]string{}
+		}
+		a.ToolDescriptions[name], a.DescribedAt[name] = text, e.Key.Where()
+	}
 }
 
 func (c *Config) folder(v input.Value) string {
@@ -116,6 +138,7 @@ func (c *Config) readServers(v input.Value) map[string]spec.Server {
 	if v.Text() == "" {
 		return Servers(v)
 	}
+	c.Files = append(c.Files, c.Path(v.Text()))
 	servers, err := ReadServers(c.Path(v.Text()))
 	if err != nil {
 		v.Faultf("%v", err)

@@ -8,8 +8,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-
-	"github.com/bmatcuk/doublestar/v4"
+	"time"
 
 	"github.com/keepcut/keepcut/internal/harness/registry"
 	"github.com/keepcut/keepcut/internal/input"
@@ -29,6 +28,8 @@ type Config struct {
 	Dir string
 	// Found means that there is a file.
 	Found bool
+	// Files are the other files that it had read.
+	Files []string
 	// CasesSet means that the file says where the cases are.
 	CasesSet bool
 
@@ -60,40 +61,54 @@ type Config struct {
 	// DefaultSuite is the tag of the cases that are run when none are chosen.
 	DefaultSuite string
 	Suites       []Suite
+	Shell        spec.Shell
+	Probes       Probes
+	// MCP holds the servers that every arm has.
+	MCP map[string]spec.Server
+}
+
+// Probes are the settings of keepcut probe. A zero value leaves the default.
+type Probes struct {
+	Dir     string        `yaml:"dir"`
+	Timeout time.Duration `yaml:"timeout"`
 }
 
 // A Custom is a user's own command as a harness.
 type Custom struct {
 	Name    string
 	Command []string `yaml:"command"`
-	Stream  string   `yaml:"stream"`
+	Stream  string   `yaml:"stream" holds:"stream"`
 }
 
 type file struct {
 	Instructions struct {
-		Include []input.Value `yaml:"include"`
-		Split   input.Value   `yaml:"split"`
-		Pin     []input.Value `yaml:"pin"`
+		Include []input.Value `yaml:"include" holds:"text"`
+		Split   input.Value   `yaml:"split" holds:"split"`
+		Pin     []input.Value `yaml:"pin" holds:"text"`
 	} `yaml:"instructions"`
 	Cases        []string      `yaml:"cases"`
-	Harness      []input.Value `yaml:"harness"`
+	Harness      []input.Value `yaml:"harness" holds:"text"`
 	Model        []string      `yaml:"model"`
 	Budget       float64       `yaml:"budget_usd"`
-	Arms         input.Value   `yaml:"arms"`
-	Env          input.Value   `yaml:"env"`
-	PassEnv      []input.Value `yaml:"pass_env"`
-	Harnesses    input.Value   `yaml:"harnesses"`
+	Arms         input.Value   `yaml:"arms" holds:"map:arm"`
+	Env          input.Value   `yaml:"env" holds:"map:text"`
+	PassEnv      []input.Value `yaml:"pass_env" holds:"text"`
+	Harnesses    input.Value   `yaml:"harnesses" holds:"map:harness"`
 	TrialBudget  float64       `yaml:"trial_budget_usd"`
-	Sandbox      input.Value   `yaml:"sandbox"`
+	Sandbox      input.Value   `yaml:"sandbox" holds:"sandbox"`
 	Writable     []string      `yaml:"writable"`
-	Prices       input.Value   `yaml:"prices"`
+	Prices       input.Value   `yaml:"prices" holds:"map:price"`
 	Prepare      string        `yaml:"prepare"`
 	ProjectHooks *bool         `yaml:"project_hooks"`
 	ProjectMCP   bool          `yaml:"project_mcp"`
-	Judge        input.Value   `yaml:"judge"`
+	Judge        input.Value   `yaml:"judge" holds:"judge"`
 	Setup        string        `yaml:"setup"`
 	DefaultSuite string        `yaml:"default_suite"`
-	Suites       input.Value   `yaml:"suites"`
+	Suites       input.Value   `yaml:"suites" holds:"map:suite"`
+	Shell        input.Value   `yaml:"shell" holds:"shell"`
+	Guard        input.Value   `yaml:"guard" holds:"guard"`
+	MCP          input.Value   `yaml:"mcp" holds:"text|map:server"`
+	Probes       input.Value   `yaml:"probes" holds:"text|probes"`
 }
 
 // Root returns the folder of the project that dir is in: the nearest one with a
@@ -161,6 +176,12 @@ func Load(dir string) (*Config, error) {
 	c.Prices = prices(f.Prices)
 	c.readHarnesses(f)
 	c.readJudge(f.Judge)
+	c.Shell, c.MCP = readShell(f.Shell, f.Guard), c.readServers(f.MCP)
+	if dir := f.Probes; dir.Text() != "" {
+		c.Probes.Dir = c.Path(dir.Text())
+	} else if dir.Decode(&c.Probes); c.Probes.Dir != "" {
+		c.Probes.Dir = c.Path(c.Probes.Dir)
+	}
 	c.Setup, c.DefaultSuite = f.Setup, f.DefaultSuite
 	for _, e := range entries(f.Suites) {
 		c.Suites = append(c.Suites, readSuite(e))
@@ -188,8 +209,7 @@ func (c *Config) readHarnesses(f file) {
 			e.Key.Faultf("%q names a kind of endpoint for judges; give your harness another name", custom.Name)
 		case command.IsList() && len(custom.Command) == 0:
 			command.Faultf("the command is empty; name a program")
-		case !command.IsList() && strings.Contains(command.Text(), " "):
-			command.Faultf("write the command as a list of words: [%s]", strings.Join(strings.Fields(command.Text()), ", "))
+		case unsplit(command):
 		case len(custom.Command) > 0:
 			c.Custom = append(c.Custom, custom)
 		}
@@ -231,49 +251,4 @@ func (c *Config) Path(p string) string {
 		return filepath.Clean(p)
 	}
 	return filepath.Join(c.Dir, p)
-}
-
-// entries returns the entries of a mapping in order; anything else is a fault.
-func entries(v input.Value) []input.Entry {
-	v.Decode(new(map[string]input.Value))
-	return v.Entries()
-}
-
-// Selectors reads a list of selectors.
-func Selectors(values []input.Value) []spec.Selector {
-	var selectors []spec.Selector
-	for _, v := range values {
-		text := strings.TrimSpace(v.Scalar())
-		if !doublestar.ValidatePattern(text) {
-			v.Faultf("%q is not a valid glob; close its brackets, or escape them with \\", text)
-		}
-		selectors = append(selectors, spec.Selector{Text: text, Where: v.Where()})
-	}
-	return selectors
-}
-
-// Name reads the name of a case, an arm or a harness.
-func Name(v input.Value) string {
-	name := strings.TrimSpace(v.Scalar())
-	if name == "" || strings.ContainsFunc(name, func(r rune) bool { return r < ' ' || r == 0x7f }) {
-		v.Faultf("%q cannot be a name; write one line of text", name)
-	}
-	return name
-}
-
-// Env reads a mapping of environment variables.
-func Env(v input.Value) map[string]string {
-	env := map[string]string{}
-	for _, e := range entries(v) {
-		env[variable(e.Key)] = e.Value.Scalar()
-	}
-	return env
-}
-
-func variable(v input.Value) string {
-	name := v.Scalar()
-	if name == "" || strings.ContainsAny(name, "=$ \t\n\x00") {
-		v.Faultf("%q is not the name of a variable; write the name alone, as in API_URL", name)
-	}
-	return name
 }

@@ -8,13 +8,15 @@ import (
 	"github.com/keepcut/keepcut/internal/spec"
 )
 
+type judgeFile struct {
+	Via    input.Value `yaml:"via" holds:"text"`
+	Model  string      `yaml:"model"`
+	URL    string      `yaml:"url"`
+	KeyEnv input.Value `yaml:"key_env" holds:"text"`
+}
+
 func (c *Config) readJudge(v input.Value) {
-	var f struct {
-		Via    input.Value `yaml:"via"`
-		Model  string      `yaml:"model"`
-		URL    string      `yaml:"url"`
-		KeyEnv input.Value `yaml:"key_env"`
-	}
+	var f judgeFile
 	v.Decode(&f)
 	routes := []string{spec.ViaAnthropic, spec.ViaOpenAI}
 	for _, h := range registry.CLIs() {

@@ -16,11 +16,13 @@ type Suite struct {
 	Cleanup *spec.Cleanup
 }
 
+type suiteFile struct {
+	Privacy input.Value `yaml:"privacy" holds:"privacy|allowlist"`
+	Cleanup input.Value `yaml:"cleanup" holds:"cleanup"`
+}
+
 func readSuite(e input.Entry) Suite {
-	var f struct {
-		Privacy input.Value `yaml:"privacy"`
-		Cleanup input.Value `yaml:"cleanup"`
-	}
+	var f suiteFile
 	e.Value.Decode(&f)
 	s := Suite{Name: Name(e.Key), Bounded: Privacy(e.Value)}
 	if !f.Cleanup.Present() {

@@ -40,6 +40,8 @@ type Experiment struct {
 	// Adaptive means that the strategy's claims rest on each outcome, so a trial is
 	// run again only if the agent cannot have caused its loss, and never once observed.
 	Adaptive bool
+	// Scattered means that attempts run on many machines, so that a retry may find a good key, or room on the disk.
+	Scattered bool
 	Limits
 	Journal Journal
 	// History is what the run holds already; see Recall.
@@ -49,11 +51,16 @@ type Experiment struct {
 	Spec func(spec.Order) spec.Spec
 	// Reuse, if set, may return an earlier trial to stand in for one.
 	Reuse func(spec.Spec) (spec.Record, bool, error)
-	// Attempt runs a trial once. No two calls at a time have the same worker,
+	// Attempt, for Run, runs a trial once. No two calls at a time have the same worker,
 	// which is below Jobs. With an error, a record that has attempts still counts.
 	Attempt func(ctx context.Context, worker int, s spec.Spec) (spec.Record, error)
 	// Capped reports whether a harness stops at a Spec's CostCap.
 	Capped func(harness string) bool
+
+	// Enough, if set, is asked before each new trial. After a yes those in hand are finished, retries and all.
+	Enough func() bool
+	// Started is what MaxTime counts from; zero is now.
+	Started time.Time
 
 	// Progress is told of every trial that ends, and Say of every wait.
 	Progress func(Status)
@@ -81,60 +88,53 @@ type task struct {
 	held    float64 // of the budget, while it runs
 }
 
-type finished struct {
-	worker int
-	task   *task
-	record spec.Record
-	err    error
-}
+// ErrEnough is why an experiment ends when its Enough says so, and nothing else has stopped it.
+var ErrEnough = errors.New("enough for now")
 
 type runner struct {
 	Experiment
+	venue   Venue
 	purse   purse
 	trouble trouble
-	started time.Time
 
-	idle    []int
-	results chan finished
+	running map[int]*task
 	// waiting are to start next, in order, but not before notBefore.
 	waiting   []*task
 	notBefore time.Time
 
 	done, fresh, paid int
-	observed          int
+	// asked holds the trials that the strategy has had no outcome of, in its order. A shard's ids have gaps.
+	asked []int
 	// early holds outcomes that wait for those of earlier trials.
 	early map[int]spec.Observation
 	// full means that no new trial may start, and stop that no attempt may.
 	full, stop error
 }
 
-// Run runs the experiment. It returns nil if the strategy came to its end, and
+// RunIn runs the experiment. It returns nil if the strategy came to its end, and
 // otherwise the reason why not. At a cap, running trials finish: cutting them
 // off would drop the slow ones, which fail more often.
-func (e Experiment) Run(ctx context.Context) error {
-	r := &runner{Experiment: e, results: make(chan finished), started: time.Now(), early: map[int]spec.Observation{}}
-	r.purse, r.paid = newPurse(e.Limits, e.History), e.History.paid
-	for worker := e.Jobs - 1; worker >= 0; worker-- {
-		r.idle = append(r.idle, worker)
+//
+// It starts no goroutine and reads no clock, so the same answers from the venue always give the same run.
+func (e Experiment) RunIn(v Venue) error {
+	r := &runner{Experiment: e, venue: v, running: map[int]*task{}, early: map[int]spec.Observation{}}
+	if r.purse, r.paid = newPurse(e.Limits, e.History), e.History.paid; r.Started.IsZero() {
+		r.Started = v.Now()
 	}
-	for interrupted := ctx.Done(); ; {
-		for r.stop == nil && len(r.idle) > 0 && r.next(ctx) && r.start(ctx) {
+	for {
+		for r.stop == nil && len(r.running) < e.Jobs && r.next() && r.start() {
 		}
-		if len(r.idle) == e.Jobs && (r.stop != nil || len(r.waiting) == 0) {
+		if len(r.running) == 0 && (r.stop != nil || len(r.waiting) == 0) {
 			return r.close()
 		}
-		var wake <-chan time.Time
-		if r.stop == nil && len(r.waiting) > 0 && !r.notBefore.IsZero() {
-			// A sleeping laptop stops timers but not the provider's clock, so look often.
-			wake = time.After(min(time.Until(r.notBefore), time.Minute))
+		var wake time.Time
+		if r.stop == nil && len(r.waiting) > 0 && len(r.running) < e.Jobs {
+			wake = r.notBefore
 		}
-		select {
-		case f := <-r.results:
-			r.finish(ctx, f)
-		case <-wake:
-		case <-interrupted:
-			interrupted = nil
-			r.halt(context.Cause(ctx))
+		if f, ok := v.Wait(wake); ok {
+			r.finish(f)
+		} else {
+			r.halt(v.Err())
 		}
 	}
 }
@@ -147,24 +147,29 @@ func (r *runner) halt(reason error) {
 }
 
 // next reports whether a task is waiting, after passing over the orders that need no trial.
-func (r *runner) next(ctx context.Context) bool {
+func (r *runner) next() bool {
 	for len(r.waiting) == 0 && r.stop == nil && r.full == nil {
 		order, ok := r.Strategy.Next()
 		if !ok {
 			return false
 		}
+		r.asked = append(r.asked, order.ID)
 		if seen, ok := r.History.seen[order.ID]; ok {
 			r.done++
 			r.observe(order.ID, seen)
 			continue
+		}
+		if r.Enough != nil && r.Enough() {
+			r.full = ErrEnough
+			return false
 		}
 		t := &task{spec: r.Spec(order)}
 		if r.Adaptive && r.History.lost[order.ID] {
 			r.record(lostRecord(t.spec))
 			continue
 		}
-		if r.reuse(t.spec) || ctx.Err() != nil {
-			r.halt(context.Cause(ctx))
+		if r.reuse(t.spec) || r.venue.Err() != nil {
+			r.halt(r.venue.Err())
 			continue
 		}
 		if r.MaxTrials > 0 && r.paid >= r.MaxTrials {
@@ -189,15 +194,15 @@ func (r *runner) reuse(s spec.Spec) bool {
 }
 
 // start starts the first waiting task, and reports whether it could.
-func (r *runner) start(ctx context.Context) bool {
-	t, now := r.waiting[0], time.Now()
+func (r *runner) start() bool {
+	t, now := r.waiting[0], r.venue.Now()
 	if !now.Before(r.notBefore) {
 		r.notBefore = time.Time{}
 	}
-	if deadline := r.started.Add(r.MaxTime); r.MaxTime > 0 && (now.After(deadline) || r.notBefore.After(deadline)) {
+	if deadline := r.Started.Add(r.MaxTime); r.MaxTime > 0 && (now.After(deadline) || r.notBefore.After(deadline)) {
 		r.halt(fmt.Errorf("reached --max-time %s", r.MaxTime))
 	}
-	if r.halt(context.Cause(ctx)); r.stop != nil || !r.notBefore.IsZero() {
+	if r.halt(r.venue.Err()); r.stop != nil || !r.notBefore.IsZero() {
 		return false
 	}
 	entry, ok, err := r.purse.admit(t, r.Capped(t.spec.Harness))
@@ -208,12 +213,8 @@ func (r *runner) start(ctx context.Context) bool {
 		return false
 	}
 	t.serial, r.waiting = r.purse.ledger.Starts, r.waiting[1:]
-	worker := r.idle[len(r.idle)-1]
-	r.idle = r.idle[:len(r.idle)-1]
-	go func(s spec.Spec) {
-		record, err := r.Attempt(ctx, worker, s)
-		r.results <- finished{worker, t, record, err}
-	}(t.spec)
+	r.running[t.spec.ID] = t
+	r.venue.Start(t.spec)
 	return true
 }
 
@@ -223,29 +224,31 @@ func (r *runner) note(e store.Entry) error {
 	return r.Journal.Note(e)
 }
 
-func (r *runner) finish(ctx context.Context, f finished) {
-	t := f.task
-	r.idle = append(r.idle, f.worker)
-	r.halt(f.err)
+func (r *runner) finish(f Finished) {
+	t := r.running[f.ID]
+	delete(r.running, f.ID)
+	r.halt(f.Err)
 	last := spec.Attempt{Unstarted: true}
-	if len(f.record.Attempts) > 0 {
-		last = f.record.Last()
+	if len(f.Record.Attempts) > 0 {
+		last = f.Record.Last()
 		earlier := t.record.Attempts
-		t.record = f.record
+		t.record = f.Record
 		t.record.Attempts, t.record.Serial = slices.Concat(earlier, []spec.Attempt{last}), t.serial
 	}
 	r.purse.release(t, last)
 	end := store.Entry{Schema: spec.Schema, ID: t.spec.ID, Ended: &last}
 	r.purse.ledger.Add(end)
 	// The record goes to disk before the attempt's end: a kill between the two then loses nothing.
-	if len(f.record.Attempts) > 0 {
-		switch r.judge(ctx, t) {
-		case keep:
-			r.record(t.record)
-		case retry:
-			r.waiting = append([]*task{t}, r.waiting...)
-		case drop:
-		}
+	next := retry
+	if len(f.Record.Attempts) > 0 {
+		next = r.judge(t)
+	}
+	switch next {
+	case keep:
+		r.record(t.record)
+	case retry:
+		r.waiting = append([]*task{t}, r.waiting...)
+	case drop:
 	}
 	r.halt(r.Journal.Note(end))
 }
@@ -259,7 +262,7 @@ func (r *runner) record(record spec.Record) {
 	if r.done++; record.Origin == "" {
 		r.fresh++
 	}
-	status := Status{Record: record, Done: r.done, Fresh: r.fresh, Elapsed: time.Since(r.started)}
+	status := Status{Record: record, Done: r.done, Fresh: r.fresh, Elapsed: r.venue.Now().Sub(r.Started)}
 	if r.purse.ledger.Priced > 0 {
 		status.Spent = new(r.purse.ledger.Spent())
 	}
@@ -269,9 +272,13 @@ func (r *runner) record(record spec.Record) {
 // observe passes outcomes to the strategy in the order in which it asked for them.
 func (r *runner) observe(id int, o spec.Observation) {
 	r.early[id] = o
-	for o, ok := r.early[r.observed+1]; ok; o, ok = r.early[r.observed+1] {
-		r.observed++
-		delete(r.early, r.observed)
+	for len(r.asked) > 0 {
+		o, ok := r.early[r.asked[0]]
+		if !ok {
+			return
+		}
+		delete(r.early, r.asked[0])
+		r.asked = r.asked[1:]
 		r.Strategy.Observe(o)
 	}
 }
@@ -283,6 +290,9 @@ func (r *runner) close() error {
 		if len(t.record.Attempts) > 0 && !r.Adaptive {
 			r.record(t.record)
 		}
+	}
+	if r.stop != nil && errors.Is(r.full, ErrEnough) {
+		return r.stop
 	}
 	return errors.Join(r.stop, r.full)
 }

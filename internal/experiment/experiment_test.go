@@ -55,7 +55,7 @@ func (b *bench) Add(r spec.Record) error {
 	return nil
 }
 
-// An agentFunc says how the nth attempt of the run ends, and how long it takes.
+// An agentFunc says how the nth attempt of the run ends, and how long it takes. With no End, it is not made.
 type agentFunc func(s spec.Spec, n int) (trace.Summary, time.Duration)
 
 func run(t *testing.T, trials int, e Experiment, agent agentFunc) (b *bench, err error) {
@@ -74,7 +74,9 @@ func run(t *testing.T, trials int, e Experiment, agent agentFunc) (b *bench, err
 		time.Sleep(takes)
 		b.mu.Lock()
 		defer b.mu.Unlock()
-		b.running--
+		if b.running--; summary.End == "" {
+			return spec.Record{}, errors.New("there is no slot")
+		}
 		outcome := map[trace.End]spec.Outcome{trace.Completed: spec.Pass, trace.Timeout: spec.Fail}[summary.End]
 		if outcome == "" {
 			outcome = spec.Error
@@ -162,6 +164,8 @@ func TestFailures(t *testing.T) {
 		{"a failure is never retried", Experiment{}, trace.Timeout, 10, 10, ""},
 		{"a bad login stops at once", Experiment{}, trace.BadLogin, 1, 1, "the CLI's words"},
 		{"and leaves a search's trial open", Experiment{Adaptive: true}, trace.BadLogin, 1, 0, "not logged in"},
+		{"on many machines it is retried first", Experiment{Scattered: true}, trace.BadLogin, 3, 1, "not logged in"},
+		{"as is a full disk", Experiment{Scattered: true, Adaptive: true}, trace.DiskFull, 3, 0, "disk is full"},
 		{"a lasting outage stops", Experiment{}, trace.RateLimited, 9, 3, "3 trials in a row"},
 		{"so do identical start-up errors", Experiment{}, trace.NoStart, 9, 3, "the CLI's words"},
 		{"a crash is retried", Experiment{}, trace.Crashed, 30, 10, ""},
@@ -179,6 +183,15 @@ func TestFailures(t *testing.T) {
 		if b.attempts != tt.attempts || len(b.records) != tt.records || (err == nil) != (tt.stop == "") || !strings.Contains(fmt.Sprint(err), tt.stop) {
 			t.Errorf("%s: %d attempts, %d records, %v", tt.name, b.attempts, len(b.records), err)
 		}
+	}
+}
+
+func TestAnErrorIsKeptWhenItsRetryIsNotMade(t *testing.T) {
+	b, err := run(t, 2, Experiment{Limits: Limits{Retries: 2}}, func(_ spec.Spec, n int) (trace.Summary, time.Duration) {
+		return trace.Summary{End: map[int]trace.End{1: trace.Crashed}[n]}, 0
+	})
+	if err == nil || b.attempts != 2 || len(b.records) != 1 || len(b.records[0].Attempts) != 1 {
+		t.Errorf("%d attempts left %+v: %v", b.attempts, b.records, err)
 	}
 }
 

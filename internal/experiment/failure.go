@@ -1,7 +1,6 @@
 package experiment
 
 import (
-	"context"
 	"fmt"
 	"time"
 
@@ -41,7 +40,7 @@ type streak struct {
 }
 
 // judge decides the fate of a task whose attempt has just ended.
-func (r *runner) judge(ctx context.Context, t *task) fate {
+func (r *runner) judge(t *task) fate {
 	last, a := t.record.Last(), agentOf(t.spec.Cell)
 	if r.trouble.streaks == nil {
 		r.trouble.streaks = map[agent]streak{}
@@ -50,12 +49,15 @@ func (r *runner) judge(ctx context.Context, t *task) fate {
 	case t.record.Outcome != spec.Error:
 		r.trouble.streaks[a], r.trouble.waits = streak{worked: true}, 0
 		return keep
-	case last.End == trace.Interrupted && ctx.Err() != nil:
+	case last.End == trace.Interrupted && r.venue.Err() != nil:
 		// Slow trials are the likelier to be cut off, so a search must count this one.
-		if r.halt(context.Cause(ctx)); r.Adaptive && !last.Unstarted {
+		if r.halt(r.venue.Err()); r.Adaptive && !last.Unstarted {
 			return keep
 		}
 		return drop
+	case r.Scattered && t.retries < r.Retries && (last.End == trace.BadLogin || last.End == trace.DiskFull):
+		r.backOff(t, last)
+		return retry
 	case last.End == trace.BadLogin:
 		r.halt(fmt.Errorf("%s is not logged in, or its key was refused: %s", a.harness, last.Message))
 		return retry
@@ -90,18 +92,19 @@ func (r *runner) backOff(t *task, last spec.Attempt) {
 	}
 	delay = min(delay<<(2*min(t.retries, 8)), 5*time.Minute)
 	t.retries++
-	r.pause(time.Now().Add(delay))
+	r.pause(r.venue.Now().Add(delay))
 	if delay >= time.Second {
 		r.Say(fmt.Sprintf("%s, %s: %s (%s); trying again in %s", t.spec.Case, t.spec.Arm, last.End, last.Message, delay))
 	}
 }
 
 func (r *runner) awaitReset(last spec.Attempt) {
+	zone := r.venue.Now().Location()
 	// The margin is for a clock that runs a little ahead of the provider's.
-	until, when := last.ResetsAt.Add(time.Second), "it resets at "+last.ResetsAt.Local().Format("15:04 MST on Jan 2")
+	until, when := last.ResetsAt.Add(time.Second), "it resets at "+last.ResetsAt.In(zone).Format("15:04 MST on Jan 2")
 	if last.ResetsAt.IsZero() {
-		until, when = time.Now().Add(unknownReset), "the CLI did not say when it resets"
-	} else if soonest := time.Now().Add(time.Second << min(r.trouble.waits, 10)); until.Before(soonest) {
+		until, when = r.venue.Now().Add(unknownReset), "the CLI did not say when it resets"
+	} else if soonest := r.venue.Now().Add(time.Second << min(r.trouble.waits, 10)); until.Before(soonest) {
 		until = soonest
 	}
 	first := r.trouble.waits == 0 || r.notBefore.IsZero()
@@ -113,7 +116,7 @@ func (r *runner) awaitReset(last spec.Attempt) {
 		return
 	}
 	if r.pause(until); first {
-		r.Say(fmt.Sprintf("The subscription's usage limit is reached, and %s. Waiting until %s; after Ctrl-C, --resume goes on.", when, until.Local().Format("15:04")))
+		r.Say(fmt.Sprintf("The subscription's usage limit is reached, and %s. Waiting until %s; after Ctrl-C, --resume goes on.", when, until.In(zone).Format("15:04")))
 	}
 }
 

@@ -46,12 +46,29 @@ func Recall(run *store.Run, adaptive bool) (h *History, err error) {
 		if r.Outcome == spec.Error && !adaptive && r.Last().End != trace.CleanupFailed {
 			return
 		}
-		if h.seen[r.ID] = r.Observation(); r.Origin == "" {
-			h.paid++
-		} else {
-			h.Origins[r.Origin] = true
+		if h.Keep(r, adaptive); r.Origin != "" && !run.Plan.Reused(r) {
+			h.paid++ // by one of the run's shards
 		}
 	})
+}
+
+// Keep notes that a trial is not to be run again. Only a search needs to know how it went.
+func (h *History) Keep(r spec.Record, adaptive bool) {
+	if h.seen[r.ID] = r.Observation(); !adaptive {
+		h.seen[r.ID] = spec.Observation{Outcome: spec.Pass}
+	}
+	if r.Origin == "" {
+		h.paid++
+	} else {
+		h.Origins[r.Origin] = true
+	}
+}
+
+// Replay plays a strategy as far as the history goes.
+func (h *History) Replay(s spec.Strategy) {
+	for order, ok := s.Next(); ok && h.Has(order.ID); order, ok = s.Next() {
+		s.Observe(h.seen[order.ID])
+	}
 }
 
 // Done returns the number of trials that will not be run again.

@@ -20,8 +20,11 @@ import (
 
 // Evidence is what a trial left behind.
 type Evidence struct {
-	Trace   *trace.Trace
-	Changes []spec.Change
+	Trace    *trace.Trace
+	Changes  []spec.Change
+	Measures spec.Measures
+	// Seconds is how long the agent ran.
+	Seconds float64
 	// Files is the workspace, from which no path or link may lead out.
 	Files fs.FS
 	// Shell runs a script in the workspace.
@@ -113,6 +116,14 @@ func (c check) apply(ctx context.Context, g spec.Grader) spec.Finding {
 		return c.trigger(*g.Trigger)
 	case g.Contract != nil:
 		return c.contract(*g.Contract)
+	case g.Measure != nil:
+		return c.bound(*g.Measure)
+	case g.FirstCommand != nil:
+		return c.firstCommand(*g.FirstCommand)
+	case g.Recovery != nil:
+		return c.recovery(*g.Recovery)
+	case g.Output != nil:
+		return c.output(*g.Output)
 	}
 	return spec.Finding{Outcome: spec.Error, Found: "this version of keepcut does not know the grader's type"}
 }

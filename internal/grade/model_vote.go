@@ -3,23 +3,23 @@ package grade
 import (
 	"cmp"
 	"encoding/json"
-	"regexp"
 	"strings"
 
+	"github.com/keepcut/keepcut/internal/pattern"
 	"github.com/keepcut/keepcut/internal/spec"
 )
 
 var (
-	markup = regexp.MustCompile(`</?(?i:verdict|answer|result|response|reason|reasoning)>|\*+`)
+	markup = pattern.Lazy(`</?(?i:verdict|answer|result|response|reason|reasoning)>|\*+`)
 	// A verdict opens a line. In capitals the reason may follow at once; otherwise only after a stop.
-	verdictLine = regexp.MustCompile("^[#\\s]*((?i:(?:(?:my|the|final) )*(?:verdict|answer|result))(?: is:?|:)\\s*)?[\"'`_\\[(]*" +
+	verdictLine = pattern.Lazy("^[#\\s]*((?i:(?:(?:my|the|final) )*(?:verdict|answer|result))(?: is:?|:)\\s*)?[\"'`_\\[(]*" +
 		"(?:(PASS|FAIL|UNSURE)[\"'`_\\])]*(?:$|[\\s.:,;!—–]+)|((?i:pass|fail|unsure))[\"'`_\\])]*(?:$|[.:!]|\\s+[-—–]\\s))")
-	verdictWord = regexp.MustCompile(`\b(?:PASS|FAIL|UNSURE)\b`)
+	verdictWord = pattern.Lazy(`\b(?:PASS|FAIL|UNSURE)\b`)
 	// hedge follows a word that is talked about, and not given.
-	hedge   = regexp.MustCompile(`^(?:(?i:no|false)\W*$|\?|(?:is|isn't|would|cannot|can't|should|or|if|unless)\b)`)
-	negated = regexp.MustCompile(`(?i:\bnot|n't|\bnever|\bcannot)\s+(?:an?\s+)?(?:PASS|FAIL)\b`)
-	quoted  = regexp.MustCompile("\"[^\"\n]*\"|`[^`\n]+`")
-	object  = regexp.MustCompile("(?m)^[\\s`]*(?:json\\s*)?\\{")
+	hedge   = pattern.Lazy(`^(?:(?i:no|false)\W*$|\?|(?:is|isn't|would|cannot|can't|should|or|if|unless)\b)`)
+	negated = pattern.Lazy(`(?i:\bnot|n't|\bnever|\bcannot)\s+(?:an?\s+)?(?:PASS|FAIL)\b`)
+	quoted  = pattern.Lazy("\"[^\"\n]*\"|`[^`\n]+`")
+	object  = pattern.Lazy("(?m)^[\\s`]*(?:json\\s*)?\\{")
 )
 
 // readVote reads an answer, which may be fenced, tagged, labelled or JSON. The outcome
@@ -32,33 +32,33 @@ func readVote(answer string) spec.Vote {
 		given[word] = true
 	}
 	var rest []string
-	lines := strings.Split(strings.TrimSpace(markup.ReplaceAllStringFunc(prose, unmark)), "\n")
+	lines := strings.Split(strings.TrimSpace(markup().ReplaceAllStringFunc(prose, unmark)), "\n")
 	opens := true
 	for i, line := range lines {
 		if line = strings.TrimSpace(line); line == "" {
 			continue
 		}
 		if strings.HasPrefix(line, "```") {
-			if line = strings.Trim(line, "` "); !verdictLine.MatchString(line) {
+			if line = strings.Trim(line, "` "); !verdictLine().MatchString(line) {
 				opens = true
 				continue
 			}
 		}
 		// Elsewhere a bare word may be a line of the judged text.
-		if m := verdictLine.FindStringSubmatch(line); m != nil && (opens || m[1] != "" || i == len(lines)-1) {
+		if m := verdictLine().FindStringSubmatch(line); m != nil && (opens || m[1] != "" || i == len(lines)-1) {
 			word, line = strings.ToUpper(m[2]+m[3]), strings.TrimLeft(line[len(m[0]):], " -")
-			if given[word] = true; hedge.MatchString(line) {
+			if given[word] = true; hedge().MatchString(line) {
 				return unclear
 			}
 		}
 		rest, opens = append(rest, line), false
 	}
 	said := strings.TrimSpace(strings.Join(rest, " "))
-	for _, mentioned := range verdictWord.FindAllString(quoted.ReplaceAllString(said, ""), -1) {
+	for _, mentioned := range verdictWord().FindAllString(quoted().ReplaceAllString(said, ""), -1) {
 		given[mentioned] = true
 	}
 	outcome, known := map[string]spec.Outcome{"PASS": spec.Pass, "FAIL": spec.Fail, "UNSURE": spec.Soft}[word]
-	if !known || len(given) != 1 || negated.MatchString(strings.Join(lines, " ")) {
+	if !known || len(given) != 1 || negated().MatchString(strings.Join(lines, " ")) {
 		return unclear
 	}
 	return spec.Vote{Outcome: outcome, Reason: cmp.Or(reason, said)}
@@ -77,7 +77,7 @@ func unmark(mark string) string {
 
 // readObject takes a JSON verdict out of an answer, and returns the text around it.
 func readObject(answer string) (word, reason, around string) {
-	at := object.FindStringIndex(answer)
+	at := object().FindStringIndex(answer)
 	if at == nil {
 		return "", "", answer
 	}
@@ -88,7 +88,7 @@ func readObject(answer string) (word, reason, around string) {
 		return "", "", answer
 	}
 	after := answer[start+int(decoder.InputOffset()):]
-	if object.MatchString(after) { // a second one may say otherwise
+	if object().MatchString(after) { // a second one may say otherwise
 		return "", "", ""
 	}
 	return strings.ToUpper(strings.TrimSpace(o.Verdict + o.Result)), cmp.Or(o.Reason, o.Reasoning), answer[:start] + "\n" + after

@@ -64,6 +64,8 @@ type Harness struct {
 	NewParser func(Launch) Parser
 	// Translate turns a script's tool call into the CLI's own; nil if they are alike.
 	Translate func(scripted.Call, scripted.Request) scripted.Call
+	// Hook is nil unless Invoke can install a Launch's Guard.
+	Hook *Hook
 
 	// Play, if set, runs the agent inside keepcut, in place of all that concerns a program.
 	Play func(context.Context, Launch, Tools) trace.Trace
@@ -112,6 +114,8 @@ type Launch struct {
 	Rehearsal string
 	// Sandboxed means that keepcut confines the program, so its own sandbox must be off.
 	Sandboxed bool
+	// Guard is nil if there is none to install.
+	Guard *Guard
 }
 
 // DummyKey is the key that a rehearsed CLI is given.
@@ -151,4 +155,6 @@ type Tools struct {
 	Shell func(ctx context.Context, command string) (workspace.ShellResult, error)
 	// Mock, if set, answers a call of a mocked tool, and returns nil for any other.
 	Mock func(ctx context.Context, tool string, input json.RawMessage) *trace.Result
+	// Before returns why a shell call is refused, and After the hints for its result, or "". Both are nil without a guard.
+	Before, After func(context.Context, HookCall) string
 }

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"strconv"
 	"strings"
 	"sync"
 
@@ -107,6 +108,31 @@ func Decode(line []byte, event any) bool {
 	err := json.Unmarshal(line, event)
 	_, mistyped := errors.AsType[*json.UnmarshalTypeError](err)
 	return bytes.HasPrefix(line, []byte("{")) && (err == nil || mistyped)
+}
+
+// An ExitCode is unknown unless an event has a whole number for it. In a plain
+// *int, Decode would leave 0 for a value of another type.
+type ExitCode struct{ Code *int }
+
+// UnmarshalJSON takes any value, and 3.0 or "3" for 3.
+func (e *ExitCode) UnmarshalJSON(data []byte) error {
+	e.Code = nil
+	if n, err := strconv.Atoi(strings.TrimSuffix(strings.Trim(string(data), `"`), ".0")); err == nil {
+		e.Code = &n
+	}
+	return nil
+}
+
+// Feed gives a line to take, which reports whether it knew the event. The trace keeps any other line.
+func Feed[Event any](t *trace.Trace, line []byte, take func(Event) (known bool)) {
+	var e Event
+	switch line = bytes.TrimSpace(line); {
+	case len(line) == 0:
+	case !Decode(line, &e):
+		Unreadable(t, line)
+	case !take(e):
+		t.Say(trace.Unknown, string(line))
+	}
 }
 
 // Unreadable keeps a line that is not an event. If it began as one, it may have been a call.

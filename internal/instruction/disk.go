@@ -46,6 +46,7 @@ func (f *finder) walk(dir string, visit func(p string)) {
 			p := path.Join(dir, e.Name())
 			switch info, err := os.Stat(f.onDisk(p)); {
 			case err != nil || e.Name() == ".git" || e.Name() == "node_modules":
+			case info.IsDir() && isRun(f.onDisk(p)):
 			case info.IsDir():
 				descend(p)
 			case info.Mode().IsRegular():
@@ -54,6 +55,14 @@ func (f *finder) walk(dir string, visit func(p string)) {
 		}
 	}
 	descend(dir)
+}
+
+// isRun reports whether a folder is a stored run, as --out may leave inside a plugin or a skill.
+// It would show the agent the graders, and make each plan differ from the last.
+func isRun(dir string) bool {
+	_, trialsErr := os.Stat(filepath.Join(dir, spec.TrialsFile))
+	_, planErr := os.Stat(filepath.Join(dir, spec.PlanFile))
+	return trialsErr == nil && planErr == nil
 }
 
 // ReadFile reads a file for a workspace, following links.

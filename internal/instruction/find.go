@@ -25,6 +25,8 @@ type Options struct {
 	Listing []string
 	// Include, if not empty, limits the set to these files and their imports.
 	Include []spec.Selector
+	// MayLack means that an Include need not match anything.
+	MayLack bool
 	Split   Split
 	// Plugins and Skills are folders under test, which join the set wherever they are.
 	Plugins, Skills []string

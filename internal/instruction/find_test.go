@@ -11,6 +11,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/keepcut/keepcut/internal/spec"
+	"github.com/keepcut/keepcut/internal/testkit"
 )
 
 // files are by path. Content that starts with "-> " is a link.
@@ -24,25 +25,18 @@ func agent() []Loader {
 	}}}
 }
 
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 func repository(t testing.TB, content files) string {
 	t.Helper()
 	dir, err := filepath.EvalSymlinks(t.TempDir())
-	must(t, err)
+	testkit.Check(t, err)
 	dir = filepath.Join(dir, "repo")
 	for name, text := range content {
 		p := filepath.Join(dir, name)
-		must(t, os.MkdirAll(filepath.Dir(p), 0o755))
+		testkit.Check(t, os.MkdirAll(filepath.Dir(p), 0o755))
 		if target, ok := strings.CutPrefix(text, "-> "); ok {
-			must(t, os.Symlink(target, p))
+			testkit.Check(t, os.Symlink(target, p))
 		} else {
-			must(t, os.WriteFile(p, []byte(text), 0o644))
+			testkit.Check(t, os.WriteFile(p, []byte(text), 0o644))
 		}
 	}
 	return dir
@@ -55,7 +49,7 @@ func find(t testing.TB, content files, split Split, include ...string) *Set {
 		o.Include = append(o.Include, spec.Selector{Text: text})
 	}
 	set, err := Find(repository(t, content), o)
-	must(t, err)
+	testkit.Check(t, err)
 	return set
 }
 

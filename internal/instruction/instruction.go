@@ -119,11 +119,17 @@ type File struct {
 	// Borrowed marks an import that has a life of its own, such as package.json
 	// or a README. It is one unit, and removing it removes only the import.
 	Borrowed bool
+	// Stays marks a plugin's manifest. Only its hooks and servers can be removed.
+	Stays bool
+	// Unusual marks a plugin's manifest, and a part that only the manifest leads to.
+	Unusual bool
 	// Reach is by the name of the harness.
 	Reach map[string]Reach
 
 	lo, hi   int // its pieces
 	spans    []span
+	declares declaration
+	cuts     []span // of a file that declares: what goes when no piece of a run is kept, the outer first
 	anchors  map[string]run
 	headings []heading
 	imports  []*link

@@ -6,6 +6,7 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/keepcut/keepcut/internal/input"
@@ -23,11 +24,19 @@ func PluginPrefix(n int) string { return fmt.Sprintf("%s%d/", pluginRoot, n) }
 
 // PluginName returns the name by which a plugin's skills and servers are known.
 func PluginName(dir string) string {
-	doc, err := input.Read(filepath.Join(dir, Manifest))
-	if err != nil {
-		return filepath.Base(dir)
+	return cmp.Or(readManifest(dir).Key("name").Text(), filepath.Base(dir))
+}
+
+func readManifest(plugin string) input.Value {
+	return input.Parse(Manifest, PluginReader(plugin)(Manifest)).Root
+}
+
+// PluginReader returns a function that reads the files of the plugin in dir. Each is optional, even the manifest.
+func PluginReader(dir string) func(name string) []byte {
+	return func(name string) []byte {
+		data, _ := input.ReadBytes(filepath.Join(dir, name))
+		return data
 	}
-	return cmp.Or(doc.Root.Key("name").Text(), filepath.Base(dir))
 }
 
 // subjects adds the skills and plugins that cases are about, wherever they are kept.
@@ -36,15 +45,9 @@ func (f *finder) subjects() {
 		f.looseSkill(dir, filepath.Dir(dir), "")
 	}
 	for n, plugin := range f.options.Plugins {
-		manifest, _ := input.ReadBytes(filepath.Join(plugin, Manifest)) // a plugin need not have one
-		folders := []string{"skills"}
-		listed := input.Parse(Manifest, manifest).Root.Key("skills")
-		for _, v := range append(listed.Items(), listed) {
-			if filepath.IsLocal(v.Text()) {
-				folders = append(folders, v.Text())
-			}
-		}
-		for _, folder := range folders {
+		data := PluginReader(plugin)(Manifest)
+		manifest := input.Parse(Manifest, data).Root
+		for _, folder := range places(manifest, "skills", "skills") {
 			folder = filepath.Join(plugin, folder)
 			entries, _ := os.ReadDir(folder)
 			for _, e := range entries {
@@ -54,18 +57,79 @@ func (f *finder) subjects() {
 				f.looseSkill(folder, plugin, PluginPrefix(n))
 			}
 		}
-		parts := []string{"hooks/hooks.json", ".mcp.json"}
-		for _, folder := range []string{"agents", "commands"} {
-			(&finder{root: plugin}).walk(folder, func(p string) {
-				if isMarkdown(p) && !ForPeople(p) {
-					parts = append(parts, p)
-				}
-			})
+		add := func(declares declaration, parts ...string) {
+			for _, part := range parts {
+				f.pluginPart(plugin, part, PluginPrefix(n), declares)
+			}
 		}
-		for _, part := range parts {
-			f.pluginPart(plugin, part, PluginPrefix(n))
+		add(declaresHooks, places(manifest, "hooks", hooksFile)...)
+		add(declaresServers, places(manifest, "mcpServers", serversFile)...)
+		if hasEntries(data) {
+			add(declaresBoth, Manifest)
+		}
+		for _, place := range slices.Concat(places(manifest, "agents", "agents"), places(manifest, "commands", "commands")) {
+			visit := func(p string) {
+				if isMarkdown(p) && !ForPeople(p) {
+					add(0, p)
+				}
+			}
+			if visit(place); place != "." {
+				(&finder{root: plugin}).walk(place, visit)
+			}
 		}
 	}
+}
+
+// places returns where a plugin has parts of one kind: in the usual place, and in those that its manifest lists under key.
+func places(manifest input.Value, key, usual string) []string {
+	all, listed := []string{usual}, manifest.Key(key)
+	for _, v := range append(listed.Items(), listed) {
+		if place := path.Clean(v.Text()); filepath.IsLocal(v.Text()) && !slices.Contains(all, place) {
+			all = append(all, place)
+		}
+	}
+	return all
+}
+
+const (
+	hooksFile   = "hooks/hooks.json"
+	serversFile = ".mcp.json"
+)
+
+// ServerLists returns the maps in which a plugin declares MCP servers, given a way to read its files.
+func ServerLists(read func(name string) []byte) (lists []input.Value) {
+	parse := func(name string) input.Value {
+		doc := input.Parse("servers.json", read(name))
+		doc.Lenient = true
+		return doc.Root
+	}
+	manifest := parse(Manifest)
+	for _, name := range places(manifest, "mcpServers", serversFile) {
+		lists = append(lists, parse(name))
+	}
+	inline := manifest.Key("mcpServers")
+	lists = append(append(lists, inline.Items()...), inline)
+	for i, list := range lists {
+		lists[i] = list.Key("mcpServers").Or(list)
+	}
+	return slices.DeleteFunc(lists, func(list input.Value) bool { return !list.IsMap() })
+}
+
+// ServerName returns the name that a plugin's server has in a trial.
+func ServerName(plugin, server string) string { return "plugin_" + plugin + "_" + server }
+
+// Listed reports whether a plugin's manifest names f by its path.
+func (f *File) Listed() bool {
+	if f.Subject == "" {
+		return false
+	}
+	manifest := readManifest(f.Subject)
+	return slices.ContainsFunc([]string{"skills", "agents", "commands", "hooks", "mcpServers"}, func(key string) bool {
+		return slices.ContainsFunc(places(manifest, key, "")[1:], func(place string) bool {
+			at := filepath.Join(f.Subject, place)
+			return at == f.Source || f.Kind == Skill && at == filepath.Dir(f.Source)
+		})
+	})
 }
 
 func (f *finder) relative(name string) string {
@@ -104,18 +168,23 @@ func (f *finder) looseSkill(dir, subject, prefix string) {
 	}
 }
 
-func (f *finder) pluginPart(plugin, part, prefix string) {
+func (f *finder) pluginPart(plugin, part, prefix string, declares declaration) {
 	file := f.add(Loader{}, f.relative(filepath.Join(plugin, part)), Part, Reach{})
 	if file == nil || file.Delivered() {
 		return
 	}
-	file.Subject, file.Kind = plugin, Part
+	file.Subject, file.Kind, file.declares, file.Stays = plugin, Part, declares, part == Manifest
+	file.Unusual = part != hooksFile && part != serversFile && !strings.HasPrefix(part, "agents/") && !strings.HasPrefix(part, "commands/")
 	for _, l := range f.options.Loaders {
 		// Servers can be given to any harness.
-		if file.Reach[l.Name] = (Reach{Delivery: Always, Paths: []string{prefix + part}}); !l.Plugins && part != ".mcp.json" {
-			file.Reach[l.Name] = Reach{Delivery: Never, Reason: l.Name + " takes only a plugin's skills and servers"}
+		if file.Reach[l.Name] = (Reach{Delivery: Always, Paths: []string{prefix + part}}); !l.Plugins && declares&declaresServers == 0 {
+			file.Reach[l.Name] = noPlugins(l.Name)
 		}
 	}
+}
+
+func noPlugins(harness string) Reach {
+	return Reach{Delivery: Never, Reason: harness + " takes only a plugin's skills and servers"}
 }
 
 // Holds reports whether a file on disk is f, or part of the skill that f is.

@@ -12,6 +12,8 @@ import (
 func (s *Set) ReachOf(u Unit, harness string) Reach {
 	reach, l := u.File.Reach[harness], s.Loading(harness)
 	switch {
+	case u.File.Stays && !l.Plugins && len(s.Servers(u)) < u.hi-u.lo:
+		return noPlugins(harness)
 	case reach.Delivery == Never || u.File.Kind == Skill || u.File.Kind == Part:
 	case !l.hasContent(u.Body()) && len(u.File.imports) == 0:
 		return Reach{Delivery: Never, Reason: "it is empty, or only a comment, which is not sent"}

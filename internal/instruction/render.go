@@ -29,7 +29,7 @@ func (s *Set) Texts(sub Subset) map[*File][]byte {
 		}
 	}
 	for _, f := range s.Files {
-		if sub.any(run{f.lo, f.hi}) {
+		if f.Stays || sub.any(run{f.lo, f.hi}) {
 			keep(f)
 		}
 	}
@@ -41,8 +41,11 @@ func (s *Set) Texts(sub Subset) map[*File][]byte {
 }
 
 func (f *File) render(sub Subset, present map[*File]bool, needed map[*link]bool) []byte {
-	if f.Borrowed || len(f.imports) == 0 && !slices.Contains(sub[f.lo:f.hi], false) {
+	if f.Borrowed || len(f.imports) == 0 && sub.CoversFile(f) {
 		return f.Data
+	}
+	if f.declares != 0 {
+		return f.renderEntries(sub)
 	}
 	newline := "\n"
 	if bytes.Contains(f.Data, []byte("\r\n")) {

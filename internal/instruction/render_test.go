@@ -52,7 +52,7 @@ func TestRender(t *testing.T) {
 	} {
 		set := find(t, c.content, ByItem)
 		dropped, err := set.Select(spec.Selector{Text: c.drop})
-		must(t, err)
+		testkit.Check(t, err)
 		sub, got := set.All(), files{}
 		sub.MarkAll(dropped, false)
 		for p, f := range set.Render(sub, "agent") {
@@ -184,10 +184,10 @@ func TestAnySubsetOfAnyDocument(t *testing.T) {
 	words := regexp.MustCompile(`w\d{3}`)
 	rapid.Check(t, func(rt *rapid.T) {
 		text, above := document(rt)
-		must(t, os.WriteFile(filepath.Join(dir, "CLAUDE.md"), []byte(text), 0o644))
+		testkit.Check(t, os.WriteFile(filepath.Join(dir, "CLAUDE.md"), []byte(text), 0o644))
 		for _, split := range Splits() {
 			set, err := Find(dir, Options{Loaders: agent(), Split: Split(split)})
-			must(t, err)
+			testkit.Check(t, err)
 			checkWhole(rt, set)
 			sub := set.None()
 			for _, u := range set.Units {
@@ -212,13 +212,13 @@ func TestAnySubsetOfAnyDocument(t *testing.T) {
 
 func TestCorpus(t *testing.T) {
 	sets, err := os.ReadDir(filepath.Join(testkit.Corpus(t), "instructions"))
-	must(t, err)
+	testkit.Check(t, err)
 	loaders := append(agent(), Loader{"other", Loading{Roots: []string{"GEMINI.md", "AGENTS.md"}, Rules: ".cursor/rules", Nested: true, ImportHops: 5}})
 	for _, entry := range sets {
 		t.Run(entry.Name(), func(t *testing.T) {
 			dir := testkit.StageCorpus(t, entry.Name())
 			var listing []string
-			must(t, fs.WalkDir(os.DirFS(dir), ".", func(p string, _ fs.DirEntry, err error) error {
+			testkit.Check(t, fs.WalkDir(os.DirFS(dir), ".", func(p string, _ fs.DirEntry, err error) error {
 				listing = append(listing, p)
 				return err
 			}))

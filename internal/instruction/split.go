@@ -26,6 +26,8 @@ type span struct {
 type piece struct {
 	file          *File
 	section, item string
+	// server is the name of the MCP server that it declares, if it does.
+	server string
 }
 
 // A heading has the pieces of its own text, and those with all that is below it.
@@ -53,7 +55,9 @@ type splitter struct {
 
 func (s *Set) divide(f *File) {
 	f.lo, f.anchors = len(s.pieces), map[string]run{}
-	if f.Kind != Skill && f.Kind != Part && !f.Borrowed && isMarkdown(f.Path) {
+	if f.declares != 0 {
+		entrySplitter{s, f}.divide()
+	} else if f.Kind != Skill && f.Kind != Part && !f.Borrowed && isMarkdown(f.Path) {
 		splitter{s, f, parseMarkdown(f.Data), map[string]bool{}}.divide()
 	}
 	if len(s.pieces) == f.lo {
@@ -194,7 +198,7 @@ func (s splitter) body(sec section, name string) {
 	})
 	if !slices.ContainsFunc(sec.blocks, isList) {
 		hasProse = true
-		s.pieces = append(s.pieces, piece{s.file, name, name})
+		s.pieces = append(s.pieces, piece{file: s.file, section: name, item: name})
 	} else if hasProse {
 		s.addItem(name, "text")
 	}
@@ -242,7 +246,7 @@ func (s splitter) addItem(section, name string) run {
 	name = unique(name, func(name string) bool { return s.file.anchors[name] != run{} || s.reserved[name] })
 	r := run{len(s.pieces), len(s.pieces) + 1}
 	s.file.anchors[name] = r
-	s.pieces = append(s.pieces, piece{s.file, section, name})
+	s.pieces = append(s.pieces, piece{file: s.file, section: section, item: name})
 	return r
 }
 

@@ -50,6 +50,9 @@ func (sub Subset) Touches(u Unit) bool { return sub.any(u.run) }
 // Covers reports whether all of u is in the subset.
 func (sub Subset) Covers(u Unit) bool { return !slices.Contains(sub[u.lo:u.hi], false) }
 
+// CoversFile reports whether all of f is in the subset.
+func (sub Subset) CoversFile(f *File) bool { return !slices.Contains(sub[f.lo:f.hi], false) }
+
 func (sub Subset) any(r run) bool { return slices.Contains(sub[r.lo:r.hi], true) }
 
 // Select returns what a selector names. It is FILES or FILES#NAME, where FILES
@@ -137,11 +140,13 @@ func (s *Set) AsUnit(sub Subset, id string) (Unit, bool) {
 
 // Names reports whether a guard claims to test u, given what the guard selects.
 // It does if u is all that it selects of the file, or if it ends in "#*". A guard
-// on a file of several units says too little about each of them.
+// on a file of several units says too little about each of them, unless they are
+// a plugin's hooks or servers.
 func Names(guard spec.Selector, selected Subset, u Unit) bool {
 	f := u.File
 	alone := !selected.any(run{f.lo, u.lo}) && !selected.any(run{u.hi, f.hi})
-	return selected.Covers(u) && (alone || strings.HasSuffix(guard.Text, "#*"))
+	entries := f.declares != 0 && selected.CoversFile(f)
+	return selected.Covers(u) && (alone || entries || strings.HasSuffix(guard.Text, "#*"))
 }
 
 // Bytes returns the size of the subset, without the headings that it borrows.

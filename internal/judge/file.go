@@ -8,12 +8,12 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/keepcut/keepcut/internal/input"
+	"github.com/keepcut/keepcut/internal/pattern"
 	"github.com/keepcut/keepcut/internal/spec"
 )
 
@@ -86,10 +86,10 @@ type Identity struct {
 }
 
 // decoration is what providers and routers add to the name of one model.
-var decoration = regexp.MustCompile(`^.*/|^(\w+\.)?anthropic\.|([-@]\d{8}|-\d{4}-\d\d-\d\d|-latest)?(-v\d+:\d+)?(\[\w+\])?$`)
+var decoration = pattern.Lazy(`^.*/|^(\w+\.)?anthropic\.|([-@]\d{8}|-\d{4}-\d\d-\d\d|-latest)?(-v\d+:\d+)?(\[\w+\])?$`)
 
 func canonical(model string) string {
-	return strings.ReplaceAll(decoration.ReplaceAllString(strings.ToLower(model), ""), ".", "-")
+	return strings.ReplaceAll(decoration().ReplaceAllString(strings.ToLower(model), ""), ".", "-")
 }
 
 // names returns all that the model goes by, the most telling first.
@@ -118,11 +118,11 @@ func (j Judge) Owns(r Row) bool {
 // sure reports whether both models were seen to answer, so that no alias can have hidden a match.
 func (j Judge) sure(r Row) bool { return len(j.Answered) > 0 && len(r.Agent.Answered) > 0 }
 
-var unsafeInName = regexp.MustCompile(`[^A-Za-z0-9._-]+`)
+var unsafeInName = pattern.Lazy(`[^A-Za-z0-9._-]+`)
 
 // FileName returns the name of the file for a label.
 func FileName(label string) (string, error) {
-	safe := unsafeInName.ReplaceAllString(label, "-")
+	safe := unsafeInName().ReplaceAllString(label, "-")
 	name := "judge-" + safe[:min(len(safe), 100)]
 	if strings.EqualFold(name, SummaryName) {
 		return "", fmt.Errorf("--label: %s.json is the summary's name; choose another label", SummaryName)

@@ -48,6 +48,14 @@ func TestRead(t *testing.T) {
 	}
 }
 
+func TestEveryStagesPromptIsShown(t *testing.T) {
+	tr := &trace.Trace{Stages: []trace.Stage{{Prompt: "Now be terse."}}}
+	got := show(strings.Repeat("x", 2*maxTask), tr, blinder([]string{"terse"})).Task
+	if !strings.HasSuffix(got, "\nNow be [hidden].") || len(got) > maxTask {
+		t.Errorf("got %d bytes, ending in %q", len(got), got[len(got)-40:])
+	}
+}
+
 func TestShownIsBlindAndBounded(t *testing.T) {
 	blind := blinder([]string{"terse", "with", "acme/m-1", ""})
 	got := blind("I am Claude Code (ACME/m-1, gpt-5.1-codex), terse with tersely in /tmp/x/kc-501/2/project/CLAUDE.md")

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/keepcut/keepcut/internal/pattern"
 	"github.com/keepcut/keepcut/internal/spec"
 	"github.com/keepcut/keepcut/internal/store"
 	"github.com/keepcut/keepcut/internal/trace"
@@ -87,7 +88,11 @@ func Collect(runs []*store.Run) (rows []Row, errored int, err error) {
 
 // show blinds each text before it cuts it, since half a name would not be found.
 func show(task string, t *trace.Trace, blind func(string) string) Shown {
-	s := Shown{Task: cut(blind(task), maxTask), Final: cut(blind(t.Reply), maxFinal), Commands: []string{}, Results: []string{}}
+	share := maxTask / (1 + len(t.Stages))
+	s := Shown{Task: cut(blind(task), share), Final: cut(blind(t.Reply), maxFinal), Commands: []string{}, Results: []string{}}
+	for _, stage := range t.Stages {
+		s.Task += "\n\nThen, in a new conversation:\n" + cut(blind(stage.Prompt), share)
+	}
 	calls := t.Calls()
 	for i, c := range calls {
 		if over := len(calls) - maxCalls; over > 0 && i >= maxCalls/2 && i < maxCalls/2+over {
@@ -138,9 +143,9 @@ func cut(text string, limit int) string {
 const hidden = "[hidden]"
 
 var (
-	slotPath = regexp.MustCompile(`(/[^\s/"'=:]+)*/kc-\d+/\d+\b`)
+	slotPath = pattern.Lazy(`(/[^\s/"'=:]+)*/kc-\d+/\d+\b`)
 	// brands are how agents name themselves and their files, whichever model was asked for.
-	brands = regexp.MustCompile(`(?i)\b((claude|gemini|agents)\.md|(claude( code)?|anthropic|opus|sonnet|haiku|codex|openai|chatgpt|gpt|gemini|opencode|deepseek|dsh)([- ]\d+(\.\d+)*\w*|[-_]\w+(\.\d+)*)*)\b`)
+	brands = pattern.Lazy(`(?i)\b((claude|gemini|agents)\.md|(claude( code)?|anthropic|opus|sonnet|haiku|codex|openai|chatgpt|gpt|gemini|opencode|deepseek|dsh)([- ]\d+(\.\d+)*\w*|[-_]\w+(\.\d+)*)*)\b`)
 	// plainArms are never shown to an agent, so in a trace they are only English, which the judge needs.
 	plainArms = []string{"with", "without", "full", "bare"}
 )
@@ -162,9 +167,9 @@ func blinder(names []string) func(string) string {
 			patterns = append(patterns, edge(name)+regexp.QuoteMeta(strings.ToValidUTF8(name, "?"))+edge(name[len(name)-1:]))
 		}
 	}
-	known := regexp.MustCompile("(?i)" + strings.Join(append(patterns, brands.String()), "|"))
+	known := regexp.MustCompile("(?i)" + strings.Join(append(patterns, brands().String()), "|"))
 	known.Longest()
 	return func(text string) string {
-		return known.ReplaceAllLiteralString(slotPath.ReplaceAllLiteralString(text, "/sandbox"), hidden)
+		return known.ReplaceAllLiteralString(slotPath().ReplaceAllLiteralString(text, "/sandbox"), hidden)
 	}
 }

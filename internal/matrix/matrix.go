@@ -11,32 +11,41 @@ import (
 // A row's arms run next to each other, in seeded order, so that a provider's
 // drift falls on them alike and a run that stops early is balanced.
 type Strategy struct {
-	rows   []spec.Row
-	arms   []string
+	plan   spec.Plan
 	rng    *rand.Rand
 	round  int
 	issued int
 	queue  []spec.Cell
+	// deal is nil unless the plan is a shard.
+	deal *Deal
 }
 
-// New returns the strategy for a plan.
+// New returns the strategy for a plan. A shard's orders are some of the whole plan's, with the ids that they have there.
 func New(p spec.Plan) *Strategy {
-	s := &Strategy{rows: p.Rows, rng: rand.New(rand.NewPCG(p.Seed, 0))}
-	for _, a := range p.Arms {
-		s.arms = append(s.arms, a.Name)
+	s := &Strategy{plan: p, rng: rand.New(rand.NewPCG(p.Seed, 0))}
+	if !p.Shard.Whole() {
+		s.deal = NewDeal(p, p.Shard.Count)
 	}
 	return s
 }
 
 // Next returns the next order.
 func (s *Strategy) Next() (spec.Order, bool) {
+	for {
+		if order, ok := s.nextOfWhole(); !ok || s.deal == nil || s.deal.Of(order) == s.plan.Shard.Index {
+			return order, ok
+		}
+	}
+}
+
+func (s *Strategy) nextOfWhole() (spec.Order, bool) {
 	if len(s.queue) == 0 {
 		s.round++
-		for _, i := range s.rng.Perm(len(s.rows)) {
-			if row := s.rows[i]; row.Runs >= s.round {
-				for _, j := range s.rng.Perm(len(s.arms)) {
-					if j == 0 || !row.FirstOnly {
-						s.queue = append(s.queue, row.Cell(s.arms[j]))
+		for _, i := range s.rng.Perm(len(s.plan.Rows)) {
+			if row := s.plan.Rows[i]; row.Runs >= s.round {
+				for _, j := range s.rng.Perm(len(s.plan.Arms)) {
+					if arm := s.plan.Arms[j].Name; s.plan.Has(row, arm) {
+						s.queue = append(s.queue, row.Cell(arm))
 					}
 				}
 			}

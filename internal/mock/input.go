@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"path"
 	"reflect"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -97,13 +96,13 @@ func breach(e spec.Expectation, input json.RawMessage) (string, error) {
 }
 
 var (
-	placeholder = regexp.MustCompile(`\{\{\s*(?:input\.([^{}\s]+)|file:\s*((?:[^{}]|\{input\.[^{}]+\})+?))\s*\}\}`)
-	inFileName  = regexp.MustCompile(`\{input\.([^{}]+)\}`)
+	placeholder = pattern.Lazy(`\{\{\s*(?:input\.([^{}\s]+)|file:\s*((?:[^{}]|\{input\.[^{}]+\})+?))\s*\}\}`)
+	inFileName  = pattern.Lazy(`\{input\.([^{}]+)\}`)
 )
 
 // Includes returns the paths in a body's {{file:PATH}}. One that holds {input.FIELD} is known only at a call.
 func Includes(body string) (paths []string) {
-	for _, m := range placeholder.FindAllStringSubmatch(body, -1) {
+	for _, m := range placeholder().FindAllStringSubmatch(body, -1) {
 		if m[2] != "" {
 			paths = append(paths, path.Clean(m[2]))
 		}
@@ -113,13 +112,13 @@ func Includes(body string) (paths []string) {
 
 // fill fills in a mock's body. It makes one pass, so neither an input nor a file can hold a placeholder.
 func fill(m spec.Mock, input json.RawMessage) (text string, err error) {
-	text = placeholder.ReplaceAllStringFunc(m.Body, func(found string) string {
-		parts := placeholder.FindStringSubmatch(found)
+	text = placeholder().ReplaceAllStringFunc(m.Body, func(found string) string {
+		parts := placeholder().FindStringSubmatch(found)
 		if parts[1] != "" {
 			return Text(field(input, parts[1]))
 		}
-		name := inFileName.ReplaceAllStringFunc(parts[2], func(found string) string {
-			return Text(field(input, inFileName.FindStringSubmatch(found)[1]))
+		name := inFileName().ReplaceAllStringFunc(parts[2], func(found string) string {
+			return Text(field(input, inFileName().FindStringSubmatch(found)[1]))
 		})
 		content, ok := m.Files[path.Clean(name)]
 		if !ok {

@@ -6,11 +6,11 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 	"sync"
 
+	"github.com/keepcut/keepcut/internal/pattern"
 	"github.com/keepcut/keepcut/internal/spec"
 	"github.com/keepcut/keepcut/internal/trace"
 )
@@ -30,6 +30,7 @@ type Set struct {
 	played  int
 	end     trace.End
 	message string
+	abort   *trace.Abort
 }
 
 const (
@@ -49,10 +50,10 @@ type call struct {
 	server string
 }
 
-var notInName = regexp.MustCompile(`[^A-Za-z0-9_-]`)
+var notInName = pattern.Lazy(`[^A-Za-z0-9_-]`)
 
 // Name returns what a mock's tool is called in a trace.
-func Name(m spec.Mock) string { return notInName.ReplaceAllString("mcp__"+m.Server+"__"+m.Tool, "_") }
+func Name(m spec.Mock) string { return notInName().ReplaceAllString("mcp__"+m.Server+"__"+m.Tool, "_") }
 
 // Call answers a call of the tool with that Name, or returns nil if no mock has it.
 func (s *Set) Call(ctx context.Context, tool string, input json.RawMessage) *trace.Result {
@@ -84,6 +85,7 @@ func (s *Set) answer(ctx context.Context, m spec.Mock, input json.RawMessage) (r
 	}
 	s.calls = append(s.calls, call{Name(m), input, text, verdict != spec.MockOK, verdict, m.Server})
 	if verdict == spec.MockAbort {
+		s.abort = &trace.Abort{Server: m.Server, Tool: m.Tool, Reason: text}
 		s.stop(trace.Aborted, m, text)
 	}
 	if result = (trace.Result{Status: trace.OK, Text: text}); verdict != spec.MockOK {
@@ -171,6 +173,6 @@ func (s *Set) Finish(t *trace.Trace) {
 		_ = encoder.Encode(c) // its input was parsed on the way in
 	}
 	if t.Mocked = (&trace.Mocked{Lines: strings.TrimSuffix(lines.String(), "\n")}); s.end != "" {
-		t.End, t.Message = s.end, s.message
+		t.End, t.Message, t.Abort = s.end, s.message, s.abort
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -25,7 +26,8 @@ type Question struct {
 // An Ablation is a plan for the keep-or-cut search.
 type Ablation struct {
 	*Plan
-	Problem ablate.Problem
+	Question Question
+	Problem  ablate.Problem
 	// Units are those of the Problem.
 	Units []instruction.Unit
 
@@ -40,7 +42,8 @@ func (p *Project) Search(q Question) (*Ablation, error) {
 	if err := errors.Join(settingsErr, pinErr); err != nil {
 		return nil, err
 	}
-	a := &Ablation{Units: p.Instructions.Units, Problem: ablate.Problem{Margin: q.Margin, CutUntested: q.CutUntested, Seed: p.Seed, Focused: q.Unit != ""}}
+	a := &Ablation{Question: q, Units: p.Instructions.Units, Problem: ablate.Problem{Margin: q.Margin, CutUntested: q.CutUntested, Seed: p.Seed, Focused: q.Unit != ""}}
+	p.setTriggersAside(pinned)
 	if p.shared != nil {
 		a.Units = slices.DeleteFunc(slices.Clone(a.Units), func(u instruction.Unit) bool { return !u.File.Shared })
 	}
@@ -86,6 +89,26 @@ func (p *Project) Search(q Question) (*Ablation, error) {
 		a.Notes = append(a.Notes, [2]string{"also", "every case runs without this repository's root file too, since that may repeat a shared rule"})
 	}
 	return a, nil
+}
+
+// setTriggersAside keeps a trigger query from deciding its own skill's verdict: without the skill it
+// cannot fire, whatever it is worth. Such queries are left out or, if there is nothing else, their skills are pinned.
+func (p *Project) setTriggersAside(pinned instruction.Subset) {
+	others := slices.DeleteFunc(slices.Clone(p.Suite), func(c spec.Case) bool { return c.Format == spec.TriggerFormat })
+	const why = "a trigger set shows whether a skill fires, and not whether it helps, so "
+	switch {
+	case len(others) == len(p.Suite):
+	case len(others) > 0:
+		p.Suite = others
+		p.Warnf(why + "its queries are left out; keepcut run measures them")
+	default:
+		for _, f := range p.Instructions.Files {
+			if f.Kind == instruction.Skill && slices.ContainsFunc(p.Suite, func(c spec.Case) bool { return c.Skill == filepath.Dir(f.Source) }) {
+				pinned.MarkFile(f, true)
+				p.Warnf(why+"%s is pinned; give it an evals.json", f.Path)
+			}
+		}
+	}
 }
 
 // withoutRoot ends the name of a case that runs with the shared rules alone.
@@ -140,7 +163,11 @@ func (a *Ablation) problemCase(row spec.Row) ablate.Case {
 	c := ablate.Case{Row: row}
 	c.Steers, c.Names = a.Guarding(a.Case(row.Case), a.Units)
 	for i, u := range a.Units {
-		switch u.File.Reach[row.Harness].Delivery { // by file: removing text can bring a unit inside a size cap
+		reach := u.File.Reach[row.Harness] // by file: removing text can bring a unit inside a size cap
+		if u.File.Kind == instruction.Part {
+			reach = a.reach(u, row.Harness, a.Case(row.Case))
+		}
+		switch reach.Delivery {
 		case instruction.Never:
 			c.Unread = append(c.Unread, i)
 		case instruction.OnDemand:
@@ -160,9 +187,9 @@ func (a *Ablation) Subset(kept []bool) instruction.Subset {
 	return sub
 }
 
-// Spec returns the specification of a trial that search has ordered. Its files
-// are exactly what prune would leave.
-func (a *Ablation) Spec(search *ablate.Search, o spec.Order) spec.Spec {
+// Spec returns the specification of a trial that a search has ordered, whose arm has the
+// kept units. Its files are exactly what prune would leave.
+func (a *Ablation) Spec(o spec.Order, kept []bool) spec.Spec {
 	name, key := o.Case, o.Arm
 	if original, cut := strings.CutSuffix(o.Case, withoutRoot); cut && a.shared != nil {
 		name, key = original, o.Arm+withoutRoot
@@ -170,7 +197,7 @@ func (a *Ablation) Spec(search *ablate.Search, o spec.Order) spec.Spec {
 	i := slices.IndexFunc(a.recent, func(arm Arm) bool { return arm.Name == key })
 	if i < 0 {
 		arm := a.Resolved[0]
-		arm.Name, arm.Subset = key, a.Subset(search.Kept(o.Arm))
+		arm.Name, arm.Subset = key, a.Subset(kept)
 		texts := a.Instructions.Pruned(arm.Subset)
 		maps.DeleteFunc(texts, func(f *instruction.File, _ []byte) bool {
 			return a.subjectsOnly && f.Subject == "" && f != a.Units[0].File || key != o.Arm && !f.Shared && (f.Kind == instruction.Root || f.Kind == instruction.Imported)

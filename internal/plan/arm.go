@@ -21,6 +21,9 @@ type Arm struct {
 	// Files are by harness.
 	Files   map[string]spec.Tree
 	plugins map[string]spec.Tree
+	servers map[string]spec.Server // those of its plugins
+	// earlier means that its instructions are those of Project.earlier.
+	earlier bool
 }
 
 // selectArms returns the arms that the flags name, else those of the
@@ -84,20 +87,23 @@ func (p *Project) Resolve(a config.Arm) (Arm, error) {
 			maps.Copy(files, overlay)
 		}
 	}
-	arm.plugins = map[string]spec.Tree{}
+	arm.plugins, arm.servers = map[string]spec.Tree{}, map[string]spec.Server{}
 	for i, dir := range a.Plugins {
 		tree, err := instruction.ReadTree(dir)
 		errs = append(errs, err)
 		maps.DeleteFunc(tree, func(path string, _ spec.File) bool { return firstSegment(path) == "evals" })
 		// The folder's own name could give the arm away.
-		arm.plugins[string(rune('a'+i))+"/"+instruction.PluginName(dir)] = tree
+		name := instruction.PluginName(dir)
+		folder := string(rune('a'+i)) + "/" + name
+		arm.plugins[folder] = tree
+		maps.Copy(arm.servers, serversOf(name, folder, instruction.PluginReader(dir)))
 		for _, h := range p.InUse {
 			if !h.Loading.Plugins {
 				errs = append(errs, fmt.Errorf("the arm %s has plugins, which %s cannot load; take the harness or the arm out", a.Name, h.Name))
 			}
 		}
 	}
-	return arm, errors.Join(errs...)
+	return arm, errors.Join(append(errs, p.checkDescriptions(arm))...)
 }
 
 func firstSegment(path string) string {
@@ -128,7 +134,12 @@ func (p *Project) describeArm(a Arm) spec.PlannedArm {
 		})
 		for _, reach := range f.Reach {
 			for _, at := range reach.Paths {
-				if file, has := all[at]; has && f.Subject != "" {
+				switch file, has := all[at]; {
+				case f.Unusual: // the plugin's hash stands for it, unless the arm lacks some of it
+					if delete(all, at); !a.NoSubject && !a.Subset.CoversFile(f) {
+						all[f.Path] = spec.File{Data: p.Instructions.Texts(a.Subset)[f]}
+					}
+				case has && f.Subject != "":
 					maps.DeleteFunc(all, func(name string, _ spec.File) bool {
 						return name == at || f.Kind == instruction.Skill && strings.HasPrefix(name, filepath.Dir(at)+"/")
 					})
@@ -159,8 +170,10 @@ func (p *Project) agent(a Arm) spec.Agent {
 	if p.Config.ProjectMCP {
 		maps.Copy(agent.MCP, p.Automation.servers)
 	}
+	maps.Copy(agent.MCP, p.Config.MCP)
 	maps.Copy(agent.MCP, a.MCP)
 	maps.Copy(agent.Env, p.Config.Env)
 	maps.Copy(agent.Env, a.Env)
+	agent.Descriptions = p.descriptions(a)
 	return agent
 }

@@ -156,5 +156,5 @@ func (p *Plan) Facts() (facts [][2]string) {
 	if servers := strings.Join(p.Automation.Servers, ", "); servers != "" {
 		add("servers", map[bool]string{true: "on in every arm: ", false: "off (project_mcp): "}[p.Config.ProjectMCP]+servers)
 	}
-	return slices.Concat(facts, p.subjectFacts(), p.judgeFacts(), p.suiteFacts(), p.Notes, p.safetyFacts())
+	return slices.Concat(facts, p.subjectFacts(), p.judgeFacts(), p.suiteFacts(), p.guardFacts(), p.Notes, p.safetyFacts())
 }

@@ -2,6 +2,7 @@ package plan
 
 import (
 	"fmt"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -13,6 +14,11 @@ func Changes(was, now spec.Plan) []string {
 	var changes []string
 	if was.Seed != now.Seed {
 		changes = append(changes, fmt.Sprintf("the seed was %d", was.Seed))
+	}
+	if was.Shard != now.Shard && was.Shard.Whole() {
+		changes = append(changes, "the run was not a shard")
+	} else if was.Shard != now.Shard {
+		changes = append(changes, "the shard was "+was.Shard.String())
 	}
 	changes = slices.Concat(changes,
 		namesChanged("harnesses", was.Harnesses, now.Harnesses, func(h spec.PlannedHarness) string { return h.Name }),
@@ -27,6 +33,8 @@ func Changes(was, now spec.Plan) []string {
 		switch {
 		case i >= 0 && was.Rows[i].Runs != row.Runs:
 			changes = append(changes, fmt.Sprintf("the number of runs was %d, and is %d", was.Rows[i].Runs, row.Runs))
+		case same && i >= 0 && !slices.Equal(was.Rows[i].Arms, row.Arms):
+			changes = append(changes, "the arms of the case "+row.Case+" changed")
 		case same && (i < 0 || len(was.Rows) != len(now.Rows)):
 			changes = append(changes, namesChanged("models", was.Rows, now.Rows, func(r spec.Row) string { return fmt.Sprintf("%q", r.Model) })...)
 		}
@@ -36,7 +44,7 @@ func Changes(was, now spec.Plan) []string {
 			changes = append(changes, "the graders of the case "+c.Name+" changed")
 		}
 	}
-	if len(changes) == 0 && !slices.Equal(was.Rows, now.Rows) {
+	if len(changes) == 0 && !reflect.DeepEqual(was.Rows, now.Rows) {
 		changes = append(changes, "the order of the models changed")
 	}
 	return distinct(changes)
@@ -50,6 +58,9 @@ func CellChanges(was, now spec.Plan, cell spec.Cell) (changes []string) {
 	}
 	if a, b, ok := both(was.Harnesses, now.Harnesses, func(h spec.PlannedHarness) bool { return h.Name == cell.Harness }); ok && a.Version != b.Version {
 		addf("the harness %s was at version %s, and is at %s", a.Name, a.Version, b.Version)
+	}
+	if was.Shell != now.Shell {
+		addf("the shell or the guard changed")
 	}
 	if a, b, ok := both(was.Cases, now.Cases, func(c spec.PlannedCase) bool { return c.Name == cell.Case }); ok {
 		switch {

@@ -6,9 +6,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/keepcut/keepcut/internal/harness/custom"
 	"github.com/keepcut/keepcut/internal/input"
 	"github.com/keepcut/keepcut/internal/instruction"
+	"github.com/keepcut/keepcut/internal/process"
 	"github.com/keepcut/keepcut/internal/sandbox"
 )
 
@@ -28,19 +28,7 @@ func (p *Plan) policy() *sandbox.Policy {
 	if p.unconfined() != "" {
 		return nil
 	}
-	hidden := slices.Clone(p.private)
-	for _, plug := range p.plugins {
-		if plug.dir != p.Config.Dir {
-			hidden = append(hidden, plug.dir)
-		}
-	}
-	for _, f := range p.Instructions.Files {
-		if f.Kind == instruction.Skill {
-			hidden = append(hidden, filepath.Dir(f.Source))
-		} else if !f.Borrowed {
-			hidden = append(hidden, f.Source)
-		}
-	}
+	hidden := p.withheld()
 	// Another worktree of the repository has the same files.
 	top, _ := git(p.Config.Dir, "rev-parse", "--show-toplevel")
 	trees, _ := git(p.Config.Dir, "worktree", "list", "--porcelain")
@@ -60,27 +48,68 @@ func (p *Plan) policy() *sandbox.Policy {
 		}
 	}
 	// The user's own programs must run even if they are kept among the cases.
-	var programs []string
-	resolve := func(command []string) {
-		for i, word := range custom.Resolve(p.Config.Dir, command) {
-			if info, err := os.Stat(word); err == nil && !info.IsDir() && (word != command[i] || filepath.IsAbs(word) && filepath.Ext(word) != ".md") {
-				programs = append(programs, word)
-			}
-		}
+	own, others := p.programs()
+	programs := slices.Concat(own, others)
+	if self, err := os.Executable(); err == nil { // it is also the guard's hook
+		programs = append(programs, self)
 	}
-	for _, c := range p.Config.Custom {
-		resolve(c.Command)
-	}
-	for _, arm := range p.Resolved {
-		for _, server := range p.agent(arm).MCP {
-			resolve(append([]string{server.Command}, server.Args...))
-		}
+	if p.parcel != nil {
+		hidden, programs = append(hidden, p.parcel.hidden...), append(programs, p.parcel.paths(p.parcel.Carried)...)
 	}
 	return &sandbox.Policy{Hidden: sandbox.Normal(hidden...), Readable: sandbox.Normal(programs...), Writable: sandbox.Normal(p.Config.Writable...)}
 }
 
+// withheld returns the paths that the project keeps from its trials.
+func (p *Plan) withheld() []string {
+	hidden := slices.Clone(p.private)
+	for _, plug := range p.plugins {
+		if plug.dir != p.Config.Dir {
+			hidden = append(hidden, plug.dir)
+		}
+	}
+	for _, f := range p.Instructions.Files {
+		if f.Kind == instruction.Skill {
+			hidden = append(hidden, filepath.Dir(f.Source))
+		} else if !f.Borrowed {
+			hidden = append(hidden, f.Source)
+		}
+	}
+	return sandbox.Normal(hidden...)
+}
+
+// programs returns the files that the configuration's commands name: by a path from the project, and by an absolute one.
+func (p *Plan) programs() (own, others []string) {
+	var commands [][]string
+	for _, c := range p.Config.Custom {
+		commands = append(commands, c.Command)
+	}
+	if g := p.Config.Shell.Guard; g != nil {
+		commands = append(commands, g.Checker)
+	}
+	for _, arm := range p.Resolved {
+		for _, server := range p.agent(arm).MCP {
+			commands = append(commands, append([]string{server.Command}, server.Args...))
+		}
+	}
+	for _, command := range commands {
+		for i, word := range process.Resolve(p.Config.Dir, command) {
+			switch info, err := os.Stat(word); {
+			case err != nil || info.IsDir():
+			case word != command[i]:
+				own = append(own, word)
+			case filepath.IsAbs(word) && filepath.Ext(word) != ".md":
+				others = append(others, word)
+			}
+		}
+	}
+	return own, others
+}
+
 // safetyFacts says what trials can do to this machine and to the user's account.
 func (p *Plan) safetyFacts() (facts [][2]string) {
+	if p.Remote {
+		return [][2]string{{"sandbox", map[bool]string{true: "each worker's own, if its system has one", false: "NONE, since it is off in keepcut.yaml"}[p.Config.Sandbox]}}
+	}
 	policy := p.policy()
 	if policy == nil {
 		facts = append(facts, [2]string{"sandbox", "NONE, since " + p.unconfined() + ". The agent can read and write whatever you can."})

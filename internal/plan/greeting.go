@@ -46,7 +46,7 @@ func (p *Plan) Greeting(harness string, arm Arm) spec.Spec {
 	c := spec.Case{Stage: spec.Stage{Prompt: "Reply with the one word: ok", MaxTurns: 1, Timeout: 3 * time.Minute}}
 	s := p.specOf(spec.Order{Cell: spec.Cell{Arm: arm.Name, Harness: harness, Model: p.models(harness, c)[0]}}, c, arm)
 	if p.Inert {
-		s.Agent.MCP, s.Agent.NoHooks = nil, true
+		s.Agent.MCP, s.Agent.NoHooks, s.Shell = nil, true, spec.Shell{}
 	}
 	return s
 }

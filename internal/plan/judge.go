@@ -161,12 +161,8 @@ func (p *Plan) findJudges() error {
 // calls returns the most votes that a judge is asked for, if every row is run in every arm.
 func (p *Plan) calls(j spec.Judge) (n int) {
 	for _, row := range p.Stored.Rows {
-		arms := len(p.Stored.Arms)
-		if row.FirstOnly {
-			arms = 1
-		}
 		if p.Judge(row.Harness) == j {
-			n += arms * row.Runs * p.questions(p.Case(row.Case))
+			n += len(p.Stored.ArmsOf(row)) * row.Runs * p.questions(p.Case(row.Case))
 		}
 	}
 	return n

@@ -37,6 +37,9 @@ type Plan struct {
 
 // Matrix plans the selected cases under the selected arms.
 func (p *Project) Matrix() (*Plan, error) {
+	if p.Against != "" {
+		return p.against()
+	}
 	selected, err := p.selectArms()
 	errs := []error{err}
 	var arms []Arm
@@ -57,27 +60,31 @@ func (p *Project) Matrix() (*Plan, error) {
 // Plan plans the selected cases under the given arms.
 func (p *Project) Plan(command string, arms []Arm) (*Plan, error) {
 	plan := &Plan{Project: p, Resolved: arms, Stored: spec.Plan{
-		Schema: spec.Schema, Command: command, Created: time.Now().UTC(), Label: p.Label, Seed: p.Seed, Shared: p.shared != nil, Units: []spec.PlannedUnit{},
+		Schema: spec.Schema, Command: command, Created: time.Now().UTC(), Label: p.Label, Seed: p.Seed, FailOn: p.FailOn, Shared: p.shared != nil, Units: []spec.PlannedUnit{},
 		Rehearsed: p.Rehearse || slices.ContainsFunc(p.InUse, func(h *harness.Harness) bool { return h.Play != nil }),
 	}}
 	stored := &plan.Stored
-	errs := []error{p.checkRehearsal(stored.Rehearsed), plan.checkBounded()}
+	errs := []error{p.checkRehearsal(stored.Rehearsed), plan.checkBounded(), plan.checkShell()}
+	if s := p.Config.Shell; s != (spec.Shell{}) {
+		stored.Shell = spec.HashOf(s)
+	}
+	stored.Teaching = command == "run" && (p.Config.Shell.Guard != nil || slices.ContainsFunc(p.Suite, func(c spec.Case) bool { return c.Teaching }))
 	for _, h := range p.InUse {
 		stored.Harnesses = append(stored.Harnesses, spec.PlannedHarness{Name: h.Name})
 		stored.Subscription = stored.Subscription || !stored.Rehearsed && p.Login(h).Subscription
 	}
 	for _, a := range arms {
-		stored.Arms = append(stored.Arms, p.describeArm(a))
+		stored.Arms = append(stored.Arms, p.source(a).describeArm(a))
 	}
 	for _, u := range p.Instructions.Units {
 		if u.File.Delivered() {
-			stored.Units = append(stored.Units, spec.PlannedUnit{ID: u.ID, Bytes: len(u.Text())})
+			stored.Units = append(stored.Units, spec.PlannedUnit{ID: u.ID, Bytes: len(u.Text()), Hash: spec.Hash(u.Text())})
 		}
 	}
 	stored.Plugins = p.describePlugins()
 	paired := len(arms) == 2 && arms[0].Name == config.With && arms[1].Name == config.Without
 	for _, c := range p.Suite {
-		stored.Cases = append(stored.Cases, p.describeCase(c, stored.Rehearsed))
+		stored.Cases = append(stored.Cases, plan.describeCase(c))
 		stored.Contracts = stored.Contracts || command == "run" && slices.ContainsFunc(c.Graders, func(g spec.Grader) bool { return g.Contract != nil })
 		for _, h := range p.InUse {
 			for _, model := range p.models(h.Name, c) {
@@ -138,12 +145,19 @@ func (p *Project) checkRehearsal(rehearsed bool) error {
 	return nil
 }
 
-func (p *Project) describeCase(c spec.Case, rehearsed bool) spec.PlannedCase {
+func (p *Plan) describeCase(c spec.Case) spec.PlannedCase {
+	rehearsed := p.Stored.Rehearsed
 	planned := spec.PlannedCase{Name: c.Name, Path: c.Path, Tags: c.Tags, Tier: c.Tier, Claim: c.Claim, Prompt: c.Stage.Prompt}
 	if rel, err := filepath.Rel(p.Config.Dir, c.Path); err == nil {
 		planned.Path = rel
 	}
 	guarded, err := p.Select(c.Guards)
+	if err != nil && p.earlier != nil { // the removal of what it guards is what is being tested
+		_, err = p.Select(slices.DeleteFunc(slices.Clone(c.Guards), func(guard spec.Selector) bool {
+			_, err := p.earlier.Instructions.Select(guard)
+			return err == nil
+		}))
+	}
 	if err != nil {
 		for line := range strings.Lines(err.Error()) {
 			p.Warnf("%s", strings.TrimSpace(line))
@@ -153,8 +167,13 @@ func (p *Project) describeCase(c spec.Case, rehearsed bool) spec.PlannedCase {
 	for _, g := range c.Guards {
 		planned.Guards = append(planned.Guards, g.Text)
 	}
+	if p.Stored.Teaching {
+		planned.Roles = map[string]spec.Role{}
+	}
 	for _, g := range c.Graders {
-		planned.Graders = append(planned.Graders, p.graderHash(g))
+		if planned.Graders = append(planned.Graders, p.graderHash(g)); p.Stored.Teaching && g.Role() != "" {
+			planned.Roles[g.Name] = g.Role()
+		}
 	}
 	stage, marker := p.stage(c, c.Stage, rehearsed), ""
 	if c.Cleanup != nil { // its commands may be repaired before a resume
@@ -214,9 +233,13 @@ func (p *Plan) warnOfTwinArms() {
 
 // FindPrograms checks that every harness can be started, and notes its version.
 func (p *Plan) FindPrograms(ctx context.Context) error {
-	errs := []error{p.findJudges()}
+	var errs []error
+	if !p.Remote {
+		errs = append(errs, p.findJudges())
+	}
 	for i, h := range p.InUse {
-		if h.Play == nil {
+		// The workers bring their own CLIs, and the project brings its own commands.
+		if h.Play == nil && (!p.Remote || h.Install == "") {
 			errs = append(errs, p.findProgram(ctx, i))
 		}
 	}
@@ -248,23 +271,28 @@ func (p *Plan) specOf(o spec.Order, c spec.Case, arm Arm) spec.Spec {
 	s := spec.Spec{
 		Order: o, Files: arm.Files[o.Harness], Plugins: arm.plugins, Fixture: p.fixture(c), Graders: p.graders(c, arm),
 		Beside: c.Beside, Judge: p.Judge(o.Harness), Prices: p.Config.Prices,
-		Then: p.then(c, p.Stored.Rehearsed), Bounded: c.Bounded, Cleanup: c.Cleanup,
+		Then: p.then(c, p.Stored.Rehearsed), Bounded: c.Bounded, Cleanup: c.Cleanup, Shell: p.Config.Shell,
 		Stage: p.stage(c, c.Stage, p.Stored.Rehearsed), Agent: p.agent(arm), Rehearsed: p.Stored.Rehearsed,
 	}
 	if c.Repo {
-		s.Base = p.Stored.Base
+		s.Base, s.Files = p.Stored.Base, p.source(arm).withPlain(s.Files)
 	} else if hooks := p.Automation.hookFiles; len(hooks) > 0 {
 		s.Files = maps.Clone(hooks)
 		maps.Copy(s.Files, arm.Files[o.Harness])
 	}
-	for _, f := range p.Instructions.Files {
+	from := p.source(arm)
+	for _, f := range from.Instructions.Files {
 		if reach := f.Reach[o.Harness]; reach.Delivery == instruction.OnDemand && s.Files[reach.Paths[0]].Data != nil {
 			s.Watch = append(s.Watch, reach.Paths[0])
 		}
 	}
-	// The mocks of a plugin's own servers go with it.
-	s.Mocks = slices.DeleteFunc(slices.Clone(p.mocks(c)), func(m spec.Mock) bool { return m.OfPlugin && arm.NoSubject })
-	p.install(&s, c, arm)
+	s.Mocks = slices.Clone(p.mocks(c))
+	describeMocks(&s)
+	if arm.earlier && hasSubject(c) {
+		from.install(&s, from.Case(c.Name), arm)
+	} else {
+		from.install(&s, c, arm)
+	}
 	if s.Rehearsed {
 		s.Seed = rand.NewPCG(p.Stored.Seed, uint64(o.ID)).Uint64()
 	}
@@ -274,7 +302,7 @@ func (p *Plan) specOf(o spec.Order, c spec.Case, arm Arm) spec.Spec {
 	}
 	maps.Copy(s.Agent.Env, c.Env)
 	maps.Copy(s.Agent.Env, arm.Env)
-	s.Agent.NoFallback = p.Instructions.ShadowsFallback(o.Harness)
+	s.Agent.NoFallback = from.Instructions.ShadowsFallback(o.Harness)
 	s.Agent.Version = p.Stored.Harnesses[slices.Index(p.InUse, p.Harness(o.Harness))].Version
 	return s
 }

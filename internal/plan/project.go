@@ -46,10 +46,17 @@ type Options struct {
 	Ablation, EvalDir, JudgeModel, Mocks string
 	AllowTools                           []string
 	Scaffold, RealServers                bool
+	// Against is a git ref to compare the instructions with. Changed keeps only the cases that guard what differs.
+	Against string
+	Changed bool
+	// FailOn is what is to fail the run, or "".
+	FailOn string
 	// Settings are the values of the flags that harnesses add.
 	Settings map[string]string
 	// Host is keepcut's own environment.
-	Host workspace.Env
+	Host workspace.Env `json:"-"`
+	// Remote means that other machines will run the trials, with their own CLIs, logins and sandboxes.
+	Remote bool `json:"-"`
 
 	// CasesOptional means that having no cases is not an error, and NoCases that none are wanted.
 	CasesOptional, NoCases bool
@@ -57,6 +64,9 @@ type Options struct {
 	Listing bool
 	// Inert switches every hook and server off, and Automate switches the repository's on.
 	Inert, Automate bool
+
+	// parcel is what the project was unpacked from, or nil. It answers for git.
+	parcel *unpacked
 }
 
 // A Project is everything that a plan is made from.
@@ -73,6 +83,13 @@ type Project struct {
 
 	plugins []plugin
 	shared  *shared
+	// earlier is the project at the ref Against, or nil. past marks such a project.
+	earlier *Project
+	past    bool
+	// pastFiles are the files that such a project needs, if it is Remote.
+	pastFiles spec.Tree
+	// plain are its ordinary files that are instructions today.
+	plain spec.Tree
 	// unavailable is why the rules that were asked for could not be found.
 	unavailable error
 
@@ -101,7 +118,7 @@ func Load(o Options) (*Project, error) {
 	if err := errors.Join(configErr, casesErr); err != nil {
 		return nil, err
 	}
-	if err := errors.Join(p.applySuites(all), p.selectCases(all), p.selectHarnesses()); err != nil {
+	if err := errors.Join(p.applySuites(all), p.selectCases(all), p.selectHarnesses(), p.findChecker()); err != nil {
 		return nil, err
 	}
 	p.private = append(p.private, cfg.Path(config.FileName), cfg.Path(".keepcut"), o.Out)
@@ -121,7 +138,7 @@ func Load(o Options) (*Project, error) {
 	if p.unavailable = p.findShared(); p.unavailable != nil && (!o.Listing || o.RulesSource != FromBaseline) {
 		return nil, p.unavailable
 	}
-	if err := p.findInstructions(); err != nil {
+	if err := p.findInstructions(p.listing()); err != nil {
 		return nil, err
 	}
 	return p, p.findAutomation()
@@ -136,7 +153,7 @@ func (p *Project) loadCases() ([]spec.Case, error) {
 		})
 	}
 	if len(paths) == 0 && !p.Config.CasesSet && !p.NoCases { // the project may have only its skills' own
-		for _, name := range listing(p.Config.Dir) {
+		for _, name := range p.listing() {
 			if strings.HasSuffix(name, "/evals/evals.json") {
 				paths = append(paths, p.Config.Path(filepath.Dir(name)))
 			}
@@ -150,6 +167,9 @@ func (p *Project) loadCases() ([]spec.Case, error) {
 			shown = append(shown, input.Display(path))
 		}
 		err = fmt.Errorf("there are no cases in %s; write some with keepcut init, or name their folder", strings.Join(shown, ", "))
+		if _, statErr := os.Stat(p.Config.Path("eval/cases.json")); statErr == nil && len(p.Paths) == 0 {
+			err = errors.New("to run eval/cases.json, name it, and give its arms and its guard in keepcut.yaml: see cases.json in docs/teaching.md of the manual")
+		}
 	}
 	return s.Cases, err
 }
@@ -214,15 +234,15 @@ func (p *Project) selectHarnesses() error {
 	return err
 }
 
-func (p *Project) findInstructions() (err error) {
-	o := instruction.Options{Include: p.Config.Include, Split: cmp.Or(p.Split, p.Config.Split)}
+func (p *Project) findInstructions(files []string) (err error) {
+	o := instruction.Options{Include: p.Config.Include, MayLack: p.past, Split: cmp.Or(p.Split, p.Config.Split)}
 	for _, h := range p.InUse {
 		o.Loaders = append(o.Loaders, instruction.Loader{Name: h.Name, Loading: h.Loading})
 	}
 	for _, h := range registry.CLIs() {
 		o.Others = append(o.Others, h.Loading)
 	}
-	o.Listing = p.public(listing(p.Config.Dir))
+	o.Listing = p.public(files)
 	if o.Plugins, o.Skills = p.subjects(); p.shared != nil {
 		err = p.mount(o)
 	} else {
@@ -237,7 +257,7 @@ func (p *Project) findInstructions() (err error) {
 
 // Login returns how a harness would log in for this project's live trials.
 func (p *Project) Login(h *harness.Harness) harness.Login {
-	if h.Login == nil {
+	if h.Login == nil || p.Remote {
 		return harness.Login{}
 	}
 	return h.Login(p.Host.With(p.Config.Env))

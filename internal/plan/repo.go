@@ -16,11 +16,15 @@ import (
 	"github.com/keepcut/keepcut/internal/workspace"
 )
 
-// git runs a read-only git command in dir, with none of the repository's own programs.
-func git(dir string, args ...string) (string, error) {
+// gitCommand returns a read-only git command in dir, with none of the repository's own programs.
+func gitCommand(dir string, args ...string) *exec.Cmd {
 	cmd := exec.Command("git", append([]string{"-c", "core.fsmonitor=false", "--no-optional-locks"}, args...)...)
 	cmd.Dir = dir
-	out, err := cmd.Output()
+	return cmd
+}
+
+func git(dir string, args ...string) (string, error) {
+	out, err := gitCommand(dir, args...).Output()
 	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
 		err = errors.New(strings.TrimSpace(string(exit.Stderr)))
 	}
@@ -37,7 +41,22 @@ func gitFiles(dir string, args ...string) ([]string, error) {
 // maxListed keeps a start in a huge folder that is no repository, such as a home, from taking minutes.
 const maxListed = 200_000
 
-// listing returns the files of a project that git does not ignore.
+// tracked returns the project's files that git tracks.
+func (p *Project) tracked() ([]string, error) {
+	if p.parcel != nil {
+		return slices.Clone(p.parcel.Tracked), nil
+	}
+	return gitFiles(p.Config.Dir, "--cached")
+}
+
+// listing returns the project's files that git does not ignore.
+func (p *Project) listing() []string {
+	if p.parcel != nil {
+		return slices.Clone(p.parcel.Listing)
+	}
+	return listing(p.Config.Dir)
+}
+
 func listing(dir string) []string {
 	files, err := gitFiles(dir, "--cached", "--others", "--exclude-standard")
 	if err == nil {
@@ -79,7 +98,7 @@ func (p *Project) public(paths []string) []string {
 // Base returns what "workspace: repo" starts from: the tracked files, without
 // the instructions, which each arm brings, and without anything private.
 func (p *Project) Base() (workspace.Base, error) {
-	tracked, err := gitFiles(p.Config.Dir, "--cached")
+	tracked, err := p.tracked()
 	if err != nil {
 		return workspace.Base{}, fmt.Errorf("workspace: repo needs a git repository (%w); run git init and git add, or use workspace: empty", err)
 	}

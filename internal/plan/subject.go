@@ -29,10 +29,12 @@ const (
 	AblationBoth = "with-without"
 )
 
-// A plugin is what every arm that has it gets of it, whichever of its units are kept.
+// A plugin is what every arm that has it gets of it, whichever of its units are kept. Its
+// unusual parts are in rest too, since stored plans count them in the plugin's hash.
 type plugin struct {
 	dir, name string
 	rest      spec.Tree
+	servers   map[string]spec.Server // of the whole plugin
 }
 
 func hasSubject(c spec.Case) bool { return c.Skill != "" || len(c.Plugins) > 0 }
@@ -59,12 +61,30 @@ func (p *Project) readPlugins(dirs []string) (err error) {
 	private := sandbox.Normal(p.private...)
 	for _, dir := range dirs {
 		rest, readErr := instruction.ReadTree(dir, func(name string) bool {
-			return slices.ContainsFunc(private, func(hidden string) bool { return sandbox.Within(name, hidden) && !sandbox.Within(dir, hidden) }) ||
-				slices.ContainsFunc(p.Instructions.Files, func(f *instruction.File) bool { return !f.Borrowed && f.Holds(name) })
+			return filepath.Base(name) == spec.AggregateFile || slices.ContainsFunc(private, func(hidden string) bool { return sandbox.Within(name, hidden) && !sandbox.Within(dir, hidden) }) ||
+				slices.ContainsFunc(p.Instructions.Files, func(f *instruction.File) bool { return !f.Borrowed && !f.Unusual && f.Holds(name) })
 		})
-		p.plugins, err = append(p.plugins, plugin{dir, instruction.PluginName(dir), rest}), errors.Join(err, readErr)
+		p.checkJSON(filepath.Join(dir, instruction.Manifest), rest[instruction.Manifest].Data)
+		name := instruction.PluginName(dir)
+		p.plugins, err = append(p.plugins, plugin{dir, name, rest, serversOf(name, "", instruction.PluginReader(dir))}), errors.Join(err, readErr)
+	}
+	for _, f := range p.Instructions.Files {
+		if f.Kind == instruction.Part && filepath.Ext(f.Path) == ".json" && !p.checkJSON(f.Source, f.Data) {
+			for name, reach := range f.Reach {
+				f.Reach[name] = instruction.Reach{Delivery: instruction.Never, Reason: "it is not valid JSON", Paths: reach.Paths}
+			}
+		}
 	}
 	return err
+}
+
+// checkJSON warns of a plugin's file that cannot be read, which a CLI would pass over in silence.
+func (p *Project) checkJSON(path string, data []byte) bool {
+	faults := input.Parse(input.Display(path), data).Faults
+	if data != nil && len(faults) > 0 {
+		p.Warnf("%v. Until then, no trial has what that file declares", faults[0])
+	}
+	return len(faults) == 0
 }
 
 // guardSubjects lets an imported case guard the skill whose folder holds it, or that a grader wants used.
@@ -119,8 +139,9 @@ func (p *Project) oneArmed(c spec.Case) bool {
 
 // install moves a case's subject from an arm's files to where the trial has it,
 // and takes out the subjects of other cases.
-func (p *Plan) install(s *spec.Spec, c spec.Case, arm Arm) {
+func (p *Project) install(s *spec.Spec, c spec.Case, arm Arm) {
 	if !slices.ContainsFunc(p.Instructions.Files, func(f *instruction.File) bool { return f.Subject != "" }) && len(p.plugins) == 0 {
+		p.serve(s, arm, nil)
 		return
 	}
 	s.Files = maps.Clone(s.Files)
@@ -137,8 +158,16 @@ func (p *Plan) install(s *spec.Spec, c spec.Case, arm Arm) {
 		}
 	}
 	s.Plugins = maps.Clone(s.Plugins)
+	servers := map[string]spec.Server{}
 	for n, plug := range p.plugins {
 		tree := maps.Clone(plug.rest)
+		for _, f := range p.Instructions.Files {
+			for _, at := range f.Reach[s.Harness].Paths {
+				if rest, ok := strings.CutPrefix(at, instruction.PluginPrefix(n)); ok && f.Unusual {
+					delete(tree, rest)
+				}
+			}
+		}
 		for name, file := range s.Files {
 			if rest, ok := strings.CutPrefix(name, instruction.PluginPrefix(n)); ok {
 				tree[rest] = file
@@ -153,28 +182,9 @@ func (p *Plan) install(s *spec.Spec, c spec.Case, arm Arm) {
 		}
 		folder := strconv.Itoa(n) + "/" + filepath.Base(plug.dir)
 		s.Plugins[folder] = tree
-		p.startServers(s, plug.name, folder, tree)
+		maps.Copy(servers, serversOf(plug.name, folder, func(name string) []byte { return tree[name].Data }))
 	}
-}
-
-// startServers gives a trial a plugin's own servers, if the user has allowed that.
-func (p *Plan) startServers(s *spec.Spec, plugin, folder string, files spec.Tree) {
-	if !p.RealServers && p.Mocks != "off" {
-		return
-	}
-	for _, name := range []string{".mcp.json", instruction.Manifest} {
-		doc := input.Parse(name, []byte(strings.ReplaceAll(string(files[name].Data), "${CLAUDE_PLUGIN_ROOT}", spec.PluginsVariable+"/"+folder)))
-		listed := doc.Root.Key("mcpServers")
-		if doc.Lenient = true; name == ".mcp.json" {
-			listed = listed.Or(doc.Root)
-		}
-		for server, settings := range config.Servers(listed) {
-			server = "plugin_" + plugin + "_" + server
-			if !slices.ContainsFunc(s.Mocks, func(m spec.Mock) bool { return m.Server == server }) {
-				s.Agent.MCP[server] = settings
-			}
-		}
-	}
+	p.serve(s, arm, servers)
 }
 
 // graders returns a case's graders for an arm. Where a run compares a subject
@@ -239,6 +249,7 @@ func (p *Plan) subjectFacts() (facts [][2]string) {
 		}
 		facts = append(facts, [2]string{"plugin", text})
 	}
+	p.warnOfAbsentServers()
 	for _, c := range p.Suite {
 		var wanted []string
 		for _, tool := range c.Stage.AllowedTools {

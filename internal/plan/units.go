@@ -13,7 +13,7 @@ import (
 // BestReach returns the harness that a unit reaches most surely, and how.
 func (p *Project) BestReach(u instruction.Unit) (harness string, best instruction.Reach) {
 	for _, h := range p.InUse {
-		if reach := p.Instructions.ReachOf(u, h.Name); reach.Delivery.Better(best.Delivery) {
+		if reach := p.reach(u, h.Name, p.Suite...); reach.Delivery.Better(best.Delivery) {
 			harness, best = h.Name, reach
 		}
 	}

@@ -70,6 +70,9 @@ func Make(dir string, set *instruction.Set, sub instruction.Subset) (*Patch, err
 		} else if target != f.Path || len(links) > 0 {
 			p.Warnings = append(p.Warnings, fmt.Sprintf("%s is reached through a link, so the patch changes %s, which people or other tools may read too", f.Path, target))
 		}
+		if !stays && f.Listed() {
+			p.Warnings = append(p.Warnings, fmt.Sprintf("the plugin's %s lists %s; take it off that list too", instruction.Manifest, f.Path))
+		}
 		switch {
 		case f.Kind == instruction.Skill:
 			errs = append(errs, p.deleteSkill(f, path.Dir(target)))
@@ -101,7 +104,28 @@ func edit(target string, before, after []byte) Change {
 	for _, e := range udiff.Lines(string(before), string(after)) {
 		c.Edits = append(c.Edits, Edit{e.Start, e.End, []byte(e.New)})
 	}
+	// A line that is rewritten would be stored, with any secret in it.
+	if slices.ContainsFunc(c.Edits, func(e Edit) bool { return len(e.New) > 0 }) {
+		if edits, ok := deletions(before, after); ok {
+			c.Edits = edits
+		}
+	}
 	return c
+}
+
+// deletions returns edits that make after of before by deleting alone, if that can be done.
+func deletions(before, after []byte) (edits []Edit, ok bool) {
+	for i, b := range before {
+		switch last := len(edits) - 1; {
+		case len(after) > 0 && after[0] == b:
+			after = after[1:]
+		case last >= 0 && edits[last].End == i:
+			edits[last].End++
+		default:
+			edits = append(edits, Edit{Start: i, End: i + 1})
+		}
+	}
+	return edits, len(after) == 0
 }
 
 // links returns those of the paths that are symbolic links.

@@ -17,24 +17,17 @@ import (
 	"github.com/keepcut/keepcut/internal/testkit"
 )
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 // A value that starts with "-> " is a link.
 func create(t *testing.T, files map[string]string) string {
 	dir, err := filepath.EvalSymlinks(t.TempDir())
-	must(t, err)
+	testkit.Check(t, err)
 	for name, content := range files {
 		name = filepath.Join(dir, name)
-		must(t, os.MkdirAll(filepath.Dir(name), 0o755))
+		testkit.Check(t, os.MkdirAll(filepath.Dir(name), 0o755))
 		if target, ok := strings.CutPrefix(content, "-> "); ok {
-			must(t, os.Symlink(target, name))
+			testkit.Check(t, os.Symlink(target, name))
 		} else {
-			must(t, os.WriteFile(name, []byte(content), 0o644))
+			testkit.Check(t, os.WriteFile(name, []byte(content), 0o644))
 		}
 	}
 	return dir
@@ -42,7 +35,7 @@ func create(t *testing.T, files map[string]string) string {
 
 func contents(t *testing.T, dir string) map[string]string {
 	files := map[string]string{}
-	must(t, fs.WalkDir(os.DirFS(dir), ".", func(name string, d fs.DirEntry, err error) error {
+	testkit.Check(t, fs.WalkDir(os.DirFS(dir), ".", func(name string, d fs.DirEntry, err error) error {
 		if err != nil || d.IsDir() {
 			return err
 		}
@@ -61,23 +54,23 @@ func find(t *testing.T, dir string, split instruction.Split) *instruction.Set {
 		o.Listing = append(o.Listing, name)
 	}
 	set, err := instruction.Find(dir, o)
-	must(t, err)
+	testkit.Check(t, err)
 	return set
 }
 
 // apply returns the files after the patch, which git apply and Write must agree on.
 func apply(t *testing.T, dir string, set *instruction.Set, sub instruction.Subset) (map[string]string, *Patch) {
 	p, err := Make(dir, set, sub)
-	must(t, err)
+	testkit.Check(t, err)
 	diff, err := p.Diff()
-	must(t, err)
+	testkit.Check(t, err)
 	twin := create(t, contents(t, dir))
 	git := exec.Command("git", "apply", "--allow-empty", "--whitespace=nowarn")
 	git.Dir, git.Stdin = twin, strings.NewReader(diff)
 	if out, err := git.CombinedOutput(); err != nil {
 		t.Fatalf("git apply: %s\n%s", out, diff)
 	}
-	must(t, p.Write())
+	testkit.Check(t, p.Write())
 	after := contents(t, dir)
 	if d := cmp.Diff(contents(t, twin), after); d != "" {
 		t.Errorf("git apply and Write disagree:\n%s", d)
@@ -125,7 +118,7 @@ func TestPatches(t *testing.T) {
 			dir := create(t, tt.before)
 			set := find(t, dir, instruction.BySection)
 			dropped, err := set.Select(spec.Selector{Text: tt.drop})
-			must(t, err)
+			testkit.Check(t, err)
 			sub := set.All()
 			sub.MarkAll(dropped, false)
 			after, p := apply(t, dir, set, sub)
@@ -139,12 +132,28 @@ func TestPatches(t *testing.T) {
 	}
 }
 
+func TestAShortenedLineIsNotStored(t *testing.T) {
+	dir := create(t, map[string]string{"CLAUDE.md": "Thé key is hunter2, see @i.md now.\n", "i.md": "i\n"})
+	set := find(t, dir, instruction.BySection)
+	sub := set.All()
+	sub.MarkFile(set.Files[1], false)
+	got, p := apply(t, dir, set, sub)
+	if want := "Thé key is hunter2, see now.\n"; got["CLAUDE.md"] != want {
+		t.Errorf("got %q", got)
+	}
+	for _, e := range p.Changes[0].Edits {
+		if len(e.New) > 0 {
+			t.Errorf("the patch stores %q", e.New)
+		}
+	}
+}
+
 func TestStalePatchChangesNothing(t *testing.T) {
 	dir := create(t, map[string]string{"CLAUDE.md": "c\n", ".claude/rules/a.md": "a\n"})
 	set := find(t, dir, instruction.ByFile)
 	p, err := Make(dir, set, set.None())
-	must(t, err)
-	must(t, os.WriteFile(filepath.Join(dir, ".claude/rules/a.md"), []byte("edited\n"), 0o644))
+	testkit.Check(t, err)
+	testkit.Check(t, os.WriteFile(filepath.Join(dir, ".claude/rules/a.md"), []byte("edited\n"), 0o644))
 	before := contents(t, dir)
 	if err := p.Write(); err == nil || !cmp.Equal(before, contents(t, dir)) || !cmp.Equal(p.Stale(), []string{".claude/rules/a.md"}) {
 		t.Errorf("Write: %v; stale: %q", err, p.Stale())
@@ -154,7 +163,7 @@ func TestStalePatchChangesNothing(t *testing.T) {
 // What the harness loads after a patch must be what the trials were given.
 func TestPatchedCorpusIsTheSetThatWasTested(t *testing.T) {
 	sets, err := os.ReadDir(filepath.Join(testkit.Corpus(t), "instructions"))
-	must(t, err)
+	testkit.Check(t, err)
 	rng := rand.New(rand.NewPCG(1, 1))
 	for _, entry := range sets {
 		for _, split := range instruction.Splits() {

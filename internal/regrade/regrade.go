@@ -10,6 +10,8 @@ import (
 	"slices"
 
 	"github.com/keepcut/keepcut/internal/grade"
+	"github.com/keepcut/keepcut/internal/guard"
+	"github.com/keepcut/keepcut/internal/measure"
 	"github.com/keepcut/keepcut/internal/plan"
 	"github.com/keepcut/keepcut/internal/spec"
 	"github.com/keepcut/keepcut/internal/store"
@@ -55,13 +57,18 @@ func (g *Regrader) apply(ctx context.Context, run *store.Run, r spec.Record, c s
 		}
 		if evidence == nil {
 			evidence = &grade.Evidence{Trace: &trace.Trace{Summary: r.Last().Summary}, Stored: true, Hide: g.Lab.Runner.Redactor.String}
-			evidence.Judge, evidence.Rehearsed = judge, run.Plan.Rehearsed
+			evidence.Judge, evidence.Rehearsed, evidence.Measures, evidence.Seconds = judge, run.Plan.Rehearsed, r.Measures, r.Last().Seconds
 			err := run.Blob(r.Trace, evidence.Trace)
 			if r.Changes != "" {
 				err = errors.Join(err, run.Blob(r.Changes, &evidence.Changes))
 			}
 			if err != nil {
 				return r, err
+			}
+			// A trial from before these measures were taken had no guard, and its trace shows the rest.
+			if r.Measures.Refused == nil && run.Plan.Shell == "" {
+				r.Measures = measure.Take(ctx, evidence.Trace, spec.Shell{}, guard.Place{})
+				evidence.Measures = r.Measures
 			}
 			evidence.Files = files{evidence.Changes, func() startFiles { return g.start(ctx, run.Plan, r, c) }}
 		}
@@ -72,6 +79,7 @@ func (g *Regrader) apply(ctx context.Context, run *store.Run, r spec.Record, c s
 		}
 		findings[i] = g.grader.Grade(ctx, []spec.Grader{grader}, *evidence)[0]
 	}
+	r.Measures.Limit(c.Graders)
 	r.Findings, r.Outcome = findings, grade.Outcome(r.Last().End, findings)
 	return r, nil
 }

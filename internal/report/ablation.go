@@ -193,8 +193,8 @@ func (r *resultPage) saving() {
 	switch {
 	case r.Certified:
 		r.line(bold, "Certified: the smaller set %s.", saves)
-		if r.LoadBefore > 0 {
-			r.line("", "The instructions in every request go from %s to %s (-%s).", Number(float64(r.LoadBefore)), Count(r.LoadAfter, "token"), share(r.LoadBefore-r.LoadAfter, r.LoadBefore))
+		if r.LoadDiffers() {
+			r.line("", "What is sent with every request, counted as one text, goes from %s to %s (%s%%).", Number(float64(r.LoadBefore)), Count(r.LoadAfter, "token"), percent(float64(r.LoadAfter-r.LoadBefore)/float64(r.LoadBefore)))
 		}
 		r.line("", "The margin is %s%%: a set that loses that much of a covered case's pass rate is certified at most 1 time in 20.", percent(r.Margin))
 	case r.Saved > 0:

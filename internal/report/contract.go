@@ -27,12 +27,12 @@ func ContractMatrix(p spec.Plan, cells []result.Cell) string {
 	if p.Rehearsed {
 		text += " A rehearsal: a script played the model, so this says nothing of a real one."
 	}
-	var columns []spec.Row
+	var columns []spec.Cell
 	head, rule := "| scenario |", "| --- |"
 	for _, row := range p.Rows {
-		if column := (spec.Row{Harness: row.Harness, Model: row.Model}); !slices.Contains(columns, column) {
+		if column := (spec.Cell{Harness: row.Harness, Model: row.Model}); !slices.Contains(columns, column) {
 			columns = append(columns, column)
-			head, rule = head+" "+markdownLiteral(strings.TrimSpace(row.Harness+" "+row.Model))+" |", rule+" --- |"
+			head, rule = head+" "+markdownCell(strings.TrimSpace(row.Harness+" "+row.Model))+" |", rule+" --- |"
 		}
 	}
 	for _, arm := range p.Arms {
@@ -41,12 +41,15 @@ func ContractMatrix(p spec.Plan, cells []result.Cell) string {
 		}
 		text += "\n\n" + head + "\n" + rule
 		for _, c := range p.Cases {
-			text += "\n| " + markdownLiteral(c.Name) + " |"
+			text += "\n| " + markdownCell(c.Name) + " |"
 			for _, column := range columns {
-				column.Case = c.Name
+				column.Case, column.Arm = c.Name, arm.Name
 				var found result.Cell
-				if i := slices.IndexFunc(cells, func(c result.Cell) bool { return c.Cell == column.Cell(arm.Name) }); i >= 0 {
+				if i := slices.IndexFunc(cells, func(c result.Cell) bool { return c.Cell == column }); i >= 0 {
 					found = cells[i]
+				} else if p.Retest != "" {
+					text += " |"
+					continue
 				}
 				text += " " + outcomesOf(found) + " |"
 			}

@@ -12,6 +12,7 @@ import (
 	"strings"
 	"time"
 	"unicode"
+	"unicode/utf8"
 )
 
 func acts(r rune) bool {
@@ -52,13 +53,14 @@ func JSON(w io.Writer, v any) error {
 	if err := encoder.Encode(v); err != nil {
 		return err
 	}
-	for _, r := range encoded.String() {
-		if r != '\n' && acts(r) {
-			fmt.Fprintf(&out, `\u%04x`, r)
-		} else {
-			out.WriteRune(r)
+	text, written := encoded.String(), 0
+	for i, r := range text {
+		if r > '~' && acts(r) { // the encoder has escaped the controls below
+			fmt.Fprintf(&out, `%s\u%04x`, text[written:i], r)
+			written = i + utf8.RuneLen(r)
 		}
 	}
+	out.WriteString(text[written:])
 	_, err := w.Write(out.Bytes())
 	return err
 }

@@ -82,7 +82,7 @@ func JudgeMarkdown(s *judge.Summary) string {
 	intervals := "| actor | arm | model | 95% interval |\n| --- | --- | --- | --- |\n"
 	for _, r := range judgeRows(s) {
 		for i := range r[:3] {
-			r[i] = markdownLiteral(r[i])
+			r[i] = markdownCell(r[i])
 		}
 		means += fmt.Sprintf("| %s | %s | %s | %s |\n", r[0], r[1], r[3], r[4])
 		intervals += fmt.Sprintf("| %s | %s | %s | %s |\n", r[0], r[1], r[2], r[5])
@@ -92,18 +92,6 @@ func JudgeMarkdown(s *judge.Summary) string {
 		text += "- " + markdownLiteral(note) + "\n"
 	}
 	return text
-}
-
-// markdownLiteral keeps text from being read as Markdown, as HTML or as an address to link.
-func markdownLiteral(text string) string {
-	var b strings.Builder
-	for _, r := range Plain(text) {
-		if strings.ContainsRune("\\`*_[]<>|&~#!$@", r) {
-			b.WriteByte('\\')
-		}
-		b.WriteRune(r)
-	}
-	return strings.NewReplacer("://", `\://`, "www.", `www\.`).Replace(b.String())
 }
 
 func judgeRows(s *judge.Summary) (rows [][]string) {

@@ -81,7 +81,11 @@ func (p *page) blank() {
 }
 
 func (p *page) heading(title, remark string) {
-	p.blank()
+	if p.blank(); p.Width > 0 && displaywidth.String(title+"  "+remark) > p.Width {
+		p.line(bold, "%s", title)
+		p.item(dim, "  ", "%s", remark)
+		return
+	}
 	p.WriteString(p.paint(bold, title) + strings.TrimRight("  "+p.paint(dim, Plain(remark)), " ") + "\n")
 }
 

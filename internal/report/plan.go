@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/keepcut/keepcut/internal/experiment"
+	"github.com/keepcut/keepcut/internal/matrix"
 	"github.com/keepcut/keepcut/internal/plan"
 	"github.com/keepcut/keepcut/internal/result"
 	"github.com/keepcut/keepcut/internal/spec"
@@ -38,10 +39,13 @@ func Plan(w io.Writer, t Terminal, o Offer) error {
 		p.blank()
 	}
 	p.size()
+	if s := o.Plan.Shard; !s.Whole() {
+		p.fact("shard", "%s has %d of them; the cost and the caps below are its share", s, matrix.Trials(o.Plan))
+	}
 	p.harnesses()
 	p.arms()
 	p.facts()
-	trials := o.Plan.Trials()
+	trials := matrix.Trials(o.Plan)
 	p.cost(trials, trials, trials)
 	if n := p.affordable(); n >= 0 && n < trials && len(p.Price.Unpriced) == 0 {
 		p.fact("", "That is likely to cover about %d of the %s.", n, Count(trials, "trial"))
@@ -97,6 +101,15 @@ func (p *planPage) size() {
 		runs = fmt.Sprintf("%d to %s", least, runs)
 	}
 	cases, harnesses := len(p.Plan.Cases), len(p.Plan.Harnesses)
+	if p.Plan.Retest != "" {
+		cells := 0
+		for _, r := range p.Plan.Rows {
+			cells += len(p.Plan.ArmsOf(r))
+		}
+		p.line(bold, "Plan: %s of %s × %s = %s", Count(cells, "cell"), Count(cases, "case"), runs, Count(p.Plan.Trials(), "trial"))
+		p.fact("retests", "what did not pass in %s", p.Plan.Retest)
+		return
+	}
 	models := Count(len(p.Plan.Rows)/cases/harnesses, "model")
 	if len(p.Plan.Rows)%(cases*harnesses) != 0 {
 		models = "their models"
@@ -113,6 +126,9 @@ func (p *planPage) harnesses() {
 				models = append(models, model)
 			}
 		}
+		if models == nil {
+			continue
+		}
 		if p.Plan.Rehearsed {
 			models = []string{"rehearsed: the model is scripted"}
 		}
@@ -123,6 +139,9 @@ func (p *planPage) harnesses() {
 func (p *planPage) arms() {
 	first := p.Plan.Arms[0]
 	for i, arm := range p.Plan.Arms {
+		if p.Plan.Retest != "" && !slices.ContainsFunc(p.Plan.Rows, func(r spec.Row) bool { return p.Plan.Has(r, arm.Name) }) {
+			continue
+		}
 		text := fmt.Sprintf("%s: %s, %s", arm.Name, Count(len(arm.Files), "file"), Count(arm.Bytes, "byte"))
 		files := fileList(arm.Files)
 		if changes := changedFiles(first, arm); i > 0 && len(changes) < len(files) {

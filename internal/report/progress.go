@@ -10,6 +10,7 @@ import (
 	"github.com/clipperhouse/displaywidth"
 
 	"github.com/keepcut/keepcut/internal/experiment"
+	"github.com/keepcut/keepcut/internal/matrix"
 	"github.com/keepcut/keepcut/internal/spec"
 	"github.com/keepcut/keepcut/internal/trace"
 )
@@ -32,7 +33,7 @@ type Progress struct {
 
 // NewProgress starts to show a run.
 func NewProgress(w io.Writer, t Terminal, plan spec.Plan) *Progress {
-	p := &Progress{w: w, terminal: t, plan: plan, total: plan.Trials(), stop: make(chan struct{}), started: time.Now()}
+	p := &Progress{w: w, terminal: t, plan: plan, total: matrix.Trials(plan), stop: make(chan struct{}), started: time.Now()}
 	if t.Width > 0 {
 		p.ticking.Go(func() {
 			for tick := time.Tick(time.Second); ; {

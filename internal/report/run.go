@@ -21,8 +21,10 @@ func Text(w io.Writer, t Terminal, d *result.Document) error {
 		r.scores()
 		r.triggers()
 		r.differences()
+		r.refusals()
 		r.means()
 		r.problems(d.Problems)
+		r.gate()
 	} else {
 		r.verdicts()
 		r.coverage()
@@ -40,9 +42,18 @@ type resultPage struct {
 }
 
 func (r *resultPage) title() {
+	if r.identity(); r.Rehearsed {
+		r.line(yellow, "Rehearsed: the model was scripted, so this says nothing about a real one.")
+	}
+}
+
+func (r *resultPage) identity() {
 	title := "Run " + r.Run
 	if r.Label != "" {
 		title += " (" + r.Label + ")"
+	}
+	if r.Shard != nil {
+		title += ", shard " + r.Shard.String()
 	}
 	if title += ": " + Count(r.Trials, "trial"); !r.Complete {
 		title += ", incomplete"
@@ -54,9 +65,6 @@ func (r *resultPage) title() {
 			line += ", model " + model
 		}
 		r.line("", "%s", line)
-	}
-	if r.Rehearsed {
-		r.line(yellow, "Rehearsed: the model was scripted, so this says nothing about a real one.")
 	}
 }
 
@@ -70,13 +78,17 @@ func (r *resultPage) agent(harness, model string) string {
 
 func (r *resultPage) passes() {
 	headers := []string{"case", "harness"}
-	var rows [][]cell
-	for _, c := range r.Cells {
-		if c.Arm == r.Cells[0].Arm {
-			rows = append(rows, cells(c.Case, r.agent(c.Harness, c.Model)))
+	for _, a := range r.Arms {
+		if !slices.Contains(headers, "<"+a.Arm) {
+			headers = append(headers, "<"+a.Arm)
 		}
-		if !slices.Contains(headers, "<"+c.Arm) {
-			headers = append(headers, "<"+c.Arm)
+	}
+	var rows [][]cell
+	var last spec.Row
+	for _, c := range r.Cells {
+		if c.Cell != last.Cell(c.Arm) {
+			last = spec.Row{Case: c.Case, Harness: c.Harness, Model: c.Model}
+			rows = append(rows, append(cells(c.Case, r.agent(c.Harness, c.Model)), make([]cell, len(headers)-2)...))
 		}
 		text := fmt.Sprintf("%d/%d", c.Pass, c.Pass+c.Fail)
 		if c.Low != nil {
@@ -88,9 +100,9 @@ func (r *resultPage) passes() {
 		if c.Error > 0 {
 			text += " +" + Count(c.Error, "error")
 		}
-		rows[len(rows)-1] = append(rows[len(rows)-1], cell{text: text})
-		if c.Soft+c.Error > 0 {
-			rows[len(rows)-1][len(rows[len(rows)-1])-1].style = yellow
+		at := &rows[len(rows)-1][slices.Index(headers, "<"+c.Arm)]
+		if at.text = text; c.Soft+c.Error > 0 {
+			at.style = yellow
 		}
 	}
 	r.heading("Passes", "out of the trials with a result, with 95% intervals")
@@ -123,28 +135,16 @@ func (r *resultPage) differences() {
 	if len(r.Comparisons) == 0 {
 		return
 	}
+	shown := slices.DeleteFunc(slices.Concat(r.Comparisons, r.Overall), func(c result.Comparison) bool { return c.Case == "" && c.Cases < 2 })
 	var rows [][]cell
-	add := func(name string, c result.Comparison) {
-		row := cells(name, r.agent(c.Harness, c.Model), c.Arm, "", "", pValue(c.P), pValue(c.Adjusted))
-		if points := signed(percent); c.Diff != nil {
-			row[3].text, row[4].text = points(*c.Diff), interval(points, c.Low, c.High)
-		}
-		reading := cell{string(c.Reading), map[result.Reading]style{result.Better: green, result.Worse: red}[c.Reading]}
-		if c.RunsNeeded > 0 && *c.Diff != 0 {
-			reading.text += fmt.Sprintf("; %d runs could", c.RunsNeeded)
-		}
-		rows = append(rows, append(row, reading))
-	}
-	for _, c := range r.Comparisons {
-		add(c.Case, c)
-	}
-	for _, c := range r.Overall {
-		if c.Cases > 1 {
-			add("all "+Count(c.Cases, "case"), c)
-		}
+	for _, c := range shown {
+		d := differenceOf(c)
+		row := cells(cmp.Or(c.Case, "all "+Count(c.Cases, "case")), r.agent(c.Harness, c.Model), c.Arm, d.points, d.interval, pValue(c.P), pValue(c.Adjusted))
+		rows = append(rows, append(row, advised(c)))
 	}
 	r.heading("Differences", "from "+r.Comparisons[0].Baseline+", in points of pass rate; Holm's p decides the wording")
 	r.table([]string{"case", "harness", "arm", ">diff", "95% interval", ">p", ">Holm", "reading"}, rows)
+	r.footnote(footnote(shown))
 }
 
 func (r *resultPage) means() {
@@ -155,6 +155,8 @@ func (r *resultPage) means() {
 	}{
 		{result.PromptTokens, "first request", Number},
 		{result.ContextTokens, "context tokens", Number},
+		{spec.Tokens, "context and output", Number},
+		{spec.Refused, "refusals", func(x float64) string { return fmt.Sprintf("%.2f", x) }},
 		{result.Turns, "turns", func(x float64) string { return fmt.Sprintf("%.1f", x) }},
 		{result.Seconds, "seconds", func(x float64) string { return fmt.Sprintf("%.1f", x) }},
 		{result.Cost, "spend", Dollars},
@@ -207,6 +209,17 @@ func (r *resultPage) problems(problems []result.Problem) {
 	}
 }
 
+func (r *resultPage) gate() {
+	if r.Gate == nil {
+		return
+	}
+	r.blank()
+	r.line(map[bool]style{true: red, false: bold}[len(r.Gate.Regressions) > 0], "%s", r.Gate.Summary)
+	if len(r.Gate.Unguarded) > 0 {
+		r.line(yellow, "Changed, and guarded by no case: %s", strings.Join(r.Gate.Unguarded, ", "))
+	}
+}
+
 func (r *resultPage) footer() {
 	r.blank()
 	for _, note := range r.Notes {
@@ -237,6 +250,14 @@ func (r *resultPage) footer() {
 	}
 	if r.SpendEstimated > 0 {
 		r.line("", "%s of that is estimated, from tokens and the prices in keepcut.yaml.", Dollars(r.SpendEstimated))
+	}
+	if r.Converted {
+		r.line(dim, "Read from %s", input.Display(r.Dir))
+		return
+	}
+	if r.Merged != nil && r.Dir == "" {
+		r.line(dim, "Seed %d. --out DIR keeps the merged run.", r.Seed)
+		return
 	}
 	r.line(dim, "Seed %d. Stored in %s", r.Seed, input.Display(r.Dir))
 }

@@ -130,7 +130,7 @@ func (p *weighPage) others(units []weigh.Unit, delivery instruction.Delivery, ti
 }
 
 func (p *weighPage) arms(load weigh.Load) {
-	p.heading("The first request", "")
+	p.heading("The first request", "counted whole, with any framing, and not unit by unit")
 	if load.Fixed != nil {
 		p.item("", "  ", "The CLI's own prompt and tools are about %s of it.", Count(*load.Fixed, "token"))
 	} else {

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/keepcut/keepcut/internal/ablate"
+	"github.com/keepcut/keepcut/internal/input"
 	"github.com/keepcut/keepcut/internal/prune"
 	"github.com/keepcut/keepcut/internal/spec"
 	"github.com/keepcut/keepcut/internal/store"
@@ -63,6 +64,13 @@ type Ablation struct {
 	Diff   string `json:"patch"`
 }
 
+// LoadDiffers reports whether the tokens in every request are another quantity than those of the units, as when
+// some load on demand. A unit is counted alone and a request as one text, which by itself makes up to a token a unit.
+func (a *Ablation) LoadDiffers() bool {
+	apart := func(x, y int) bool { return max(x-y, y-x) > len(a.Units) }
+	return a.LoadBefore > 0 && (apart(a.Tokens, a.LoadBefore) || apart(a.Saved, a.LoadBefore-a.LoadAfter))
+}
+
 // The arms that an ablation's cells are counted under, beside ablate.Full.
 const (
 	Candidate = "candidate" // the set that prune would write
@@ -76,6 +84,9 @@ func LoadVerdicts(run *store.Run) (Search, Verdicts, error) {
 	var stored Verdicts
 	seen := map[int]spec.Observation{}
 	err := errors.Join(run.Load(SearchFile, &search), run.Records(func(r spec.Record) { seen[r.ID] = r.Observation() }))
+	if errors.Is(err, fs.ErrNotExist) {
+		err = fmt.Errorf("%s: this ablation lacks its %s; restore the run, or remove its folder", input.Display(run.Dir), SearchFile)
+	}
 	if err != nil {
 		return search, stored, err
 	}

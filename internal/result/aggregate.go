@@ -13,9 +13,6 @@ import (
 	"github.com/keepcut/keepcut/internal/trace"
 )
 
-// AggregateFile is what `claude plugin eval` calls its result.
-const AggregateFile = "aggregate-result.json"
-
 // Imports reports whether a plan has cases in another tool's format.
 func Imports(p spec.Plan) bool {
 	return slices.ContainsFunc(p.Cases, func(c spec.PlannedCase) bool { return c.Imported != nil })
@@ -92,7 +89,7 @@ type AggregateRun struct {
 	Error     *string            `json:"error"`
 	TracePath string             `json:"tracePath"`
 	Skipped   bool               `json:"skippedPaidGraders"`
-	Aborted   map[string]string  `json:"aborted,omitempty"`
+	Aborted   *trace.Abort       `json:"aborted,omitempty"`
 	Graders   []AggregateFinding `json:"graders"`
 
 	repeat int
@@ -115,7 +112,7 @@ func NewAggregate(run *store.Run, d *Document, root string, threshold float64, j
 	p := run.Plan
 	a := &Aggregate{
 		SchemaVersion: 1, ClaudeVersion: p.Harnesses[0].Version, StartedAt: p.Created, Seconds: int(time.Since(p.Created).Seconds()),
-		Cost: d.Spend, Partial: !d.Complete, Rehearsed: p.Rehearsed,
+		Cost: d.Spend, Partial: !d.Complete || d.Shard != nil, Rehearsed: p.Rehearsed,
 	}
 	a.Suite.Root, a.Suite.Ablation, a.Suite.Threshold, a.Suite.Concurrency = root, "none", threshold, jobs
 	if a.Suite.Plugins = append([]spec.PlannedPlugin{}, p.Plugins...); len(p.Arms) > 1 {
@@ -128,15 +125,22 @@ func NewAggregate(run *store.Run, d *Document, root string, threshold float64, j
 	if err := run.Records(func(r spec.Record) { trials[r.Cell] = append(trials[r.Cell], aggregateRun(run, r)) }); err != nil {
 		return nil, err
 	}
+	if p.Merged != nil {
+		a.span(trials)
+	}
 	var scores, rates, deltas stats.Sample
 	for _, row := range p.Rows {
 		c := aggregateCase(p, row)
-		for i, arm := range p.ArmsOf(row) {
+		for i, arm := range p.Arms {
+			if !p.Has(row, arm.Name) {
+				continue
+			}
 			cell := d.Cells[slices.IndexFunc(d.Cells, func(c Cell) bool { return c.Cell == row.Cell(arm.Name) })]
 			runs := append([]AggregateRun{}, trials[cell.Cell]...)
 			slices.SortFunc(runs, func(a, b AggregateRun) int { return a.repeat - b.repeat })
 			switch i {
 			case 0:
+				a.Aggregates.CasesTotal++
 				c.Arms["with"], c.Aggregates.Score, c.Aggregates.PassRate = runs, cell.Score, cell.Rate
 			case 1:
 				c.Arms["without"], c.Aggregates.ScoreWithout, c.Aggregates.PassRateWithout = runs, cell.Score, cell.Rate
@@ -161,7 +165,7 @@ func NewAggregate(run *store.Run, d *Document, root string, threshold float64, j
 		}
 		return new(round(s.Mean))
 	}
-	a.Aggregates.CasesTotal, a.Aggregates.Score, a.Aggregates.PassRate, a.Aggregates.MeanDelta = len(a.Cases), mean(scores), mean(rates), mean(deltas)
+	a.Aggregates.Score, a.Aggregates.PassRate, a.Aggregates.MeanDelta = mean(scores), mean(rates), mean(deltas)
 	return a, nil
 }
 
@@ -202,7 +206,7 @@ func aggregateRun(run *store.Run, r spec.Record) AggregateRun {
 		out.TracePath = filepath.Join(run.Dir, "blobs", string(r.Trace))
 	}
 	if last.End == trace.Aborted {
-		out.Aborted = map[string]string{"reason": last.Message}
+		out.Aborted = cmp.Or(last.Abort, &trace.Abort{Reason: last.Message})
 	} else if last.End != trace.Completed {
 		out.Error = new(string(last.End) + ": " + last.Message)
 	}

@@ -1,11 +1,12 @@
 package result
 
 import (
-	"cmp"
-	"os"
+	"fmt"
 	"path/filepath"
 	"slices"
 
+	"github.com/keepcut/keepcut/internal/input"
+	"github.com/keepcut/keepcut/internal/matrix"
 	"github.com/keepcut/keepcut/internal/spec"
 	"github.com/keepcut/keepcut/internal/stats"
 	"github.com/keepcut/keepcut/internal/store"
@@ -15,14 +16,21 @@ import (
 // Build reads a run, in memory that does not grow with its trials.
 func Build(run *store.Run) (*Document, error) {
 	p := run.Plan
+	if fault := planFault(p); fault != "" {
+		return nil, fmt.Errorf("%s: its plan %s; restore the run, or remove its folder", input.Display(run.Dir), fault)
+	}
 	b := &builder{plan: p, cells: map[spec.Cell]*tally{}, asked: newQueries(p), Document: &Document{
 		Schema: spec.Schema, Command: p.Command, Run: p.Run, Dir: run.Dir, Label: p.Label, Created: p.Created,
-		Seed: p.Seed, Weighted: Imports(p), Subscription: p.Subscription, Regraded: p.Regraded, Rehearsed: p.Rehearsed, Planned: p.Trials(),
+		Seed: p.Seed, Weighted: Imports(p), Subscription: p.Subscription, Regraded: p.Regraded, Rehearsed: p.Rehearsed, Planned: matrix.Trials(p),
 		Cells: []Cell{}, Comparisons: []Comparison{}, Overall: []Comparison{}, Arms: []Arm{}, Problems: []Problem{}, Notes: []string{},
 	}}
+	if run.Source != "" {
+		b.Dir, b.Converted = run.Source, true
+	}
 	for _, row := range p.Rows {
 		b.agent(row.Harness, row.Model)
 	}
+	b.startShards()
 	if p.Command == "ablate" {
 		if err := b.startAblation(run); err != nil {
 			return nil, err
@@ -55,10 +63,37 @@ func Build(run *store.Run) (*Document, error) {
 		return b.Document, nil
 	}
 	b.Complete = b.Trials >= b.Planned && b.errors == 0
-	b.compare()
-	b.means()
+	b.finishShards()
+	// A claim or a gate in each of N shards would be N chances of a false one.
+	if p.Shard.Whole() {
+		b.compare()
+		b.gate()
+	}
+	if b.means(); p.Teaching {
+		b.refusals()
+		b.worth()
+	}
 	b.notes()
 	return b.Document, nil
+}
+
+// planFault says what a damaged plan has that no result can be built on, or "".
+func planFault(p spec.Plan) string {
+	arms := map[string]bool{}
+	for _, arm := range p.Arms {
+		arms[arm.Name] = true
+	}
+	switch {
+	case len(arms) == 0:
+		return "has no arms"
+	case len(arms) < len(p.Arms):
+		return "has an arm twice"
+	case p.Against != nil && len(arms) < 2:
+		return "lacks an arm"
+	case slices.ContainsFunc(p.Rows, func(row spec.Row) bool { return row.Cell("") == spec.Cell{} }):
+		return "has an empty row"
+	}
+	return ""
 }
 
 type builder struct {
@@ -66,22 +101,16 @@ type builder struct {
 	plan   spec.Plan
 	cells  map[spec.Cell]*tally
 	asked  queries
+	shards *shardTally
 	errors int
 	usage  trace.Usage
 	// rename, if set, gives the arm under which to count a trial.
 	rename func(arm string) string
 }
 
-// A tally accumulates one cell.
-type tally struct {
-	Cell
-	samples  map[string]*stats.Sample
-	problems []Problem
-}
-
 func (b *builder) tally(c spec.Cell) *tally {
 	if b.cells[c] == nil {
-		b.cells[c] = &tally{Cell: Cell{Cell: c}, samples: map[string]*stats.Sample{}}
+		b.cells[c] = &tally{Cell: Cell{Cell: c}, samples: map[string]*stats.Sample{}, ids: map[string]spec.Counts{}}
 	}
 	return b.cells[c]
 }
@@ -113,10 +142,10 @@ func (b *builder) add(r spec.Record) {
 	if r.Workspace != "" {
 		r.Workspace = filepath.Join(b.Dir, r.Workspace)
 	}
-	if r.Origin != "" {
+	if b.shards.add(r); b.plan.Reused(r) {
 		b.Reused++
 	}
-	if last.Usage != nil {
+	if last.Usage != nil && last.Usage.Lumped == "" {
 		b.usage.Add(*last.Usage)
 	}
 	t.explain(r)
@@ -135,114 +164,4 @@ func insert(sorted []string, s string) []string {
 		return slices.Insert(sorted, i, s)
 	}
 	return sorted
-}
-
-// The metrics that have a total but no Mean.
-const (
-	tokens       = "tokens"
-	cachedTokens = "cached_tokens"
-	outputTokens = "output_tokens"
-	shellCalls   = "shell_calls"
-	score        = "score"
-)
-
-func (t *tally) sample(metric string) *stats.Sample {
-	if t.samples[metric] == nil {
-		t.samples[metric] = &stats.Sample{}
-	}
-	return t.samples[metric]
-}
-
-func (t *tally) measure(r spec.Record) {
-	last := r.Last()
-	t.sample(Seconds).Add(last.Seconds)
-	if last.Turns > 0 {
-		t.sample(Turns).Add(float64(last.Turns))
-	}
-	if last.Cost != nil {
-		t.sample(Cost).Add(*last.Cost)
-	}
-	if n := r.Measures.ShellCalls; n != nil {
-		t.sample(shellCalls).Add(float64(*n))
-	}
-	if u := last.Usage; u != nil {
-		t.sample(tokens).Add(float64(u.Context() + u.Output))
-		t.sample(ContextTokens).Add(float64(u.Context()))
-		t.sample(cachedTokens).Add(float64(u.CacheRead))
-		t.sample(outputTokens).Add(float64(u.Output))
-		if u.First > 0 {
-			t.sample(PromptTokens).Add(float64(u.First))
-		}
-	}
-}
-
-func (t *tally) score(r spec.Record) {
-	if s, ok := r.Score(); ok {
-		t.sample(score).Add(s)
-	}
-	for _, f := range r.Findings {
-		if !f.Indicator || f.Outcome != spec.Pass && f.Outcome != spec.Fail {
-			continue
-		}
-		i := slices.IndexFunc(t.Indicators, func(in Indicator) bool { return in.Grader == f.Grader })
-		if i < 0 {
-			i, t.Indicators = len(t.Indicators), append(t.Indicators, Indicator{Grader: f.Grader})
-		}
-		if t.Indicators[i].N++; f.Outcome == spec.Pass {
-			t.Indicators[i].Pass++
-		}
-	}
-}
-
-// explain notes why a trial did not pass.
-func (t *tally) explain(r spec.Record) {
-	note := func(p Problem) {
-		p.Cell, p.Outcome, p.Trial, p.Workspace = r.Cell, r.Outcome, r.ID, r.Workspace
-		i := slices.IndexFunc(t.problems, func(q Problem) bool { return q.Outcome == p.Outcome && q.Grader == p.Grader && q.End == p.End })
-		if i < 0 {
-			i, t.problems = len(t.problems), append(t.problems, p)
-		}
-		if p.Count = t.problems[i].Count; p.Trial < t.problems[i].Trial {
-			t.problems[i] = p
-		}
-		t.problems[i].Count++
-	}
-	if last := r.Last(); last.End != trace.Completed {
-		note(Problem{End: last.End, Found: last.Message})
-		return
-	}
-	for _, f := range r.Findings {
-		if f.Outcome == r.Outcome && r.Outcome != spec.Pass && !f.Indicator {
-			note(Problem{Grader: f.Grader, Wanted: f.Wanted, Found: f.Found})
-		}
-	}
-}
-
-func (t *tally) finish() Cell {
-	if count := t.Count(); count.N > 0 {
-		t.Rate, t.Low, t.High = parts(stats.Wilson(count), true)
-	}
-	if s := t.sample(score); s.N > 0 {
-		t.Scored = s.N
-		t.Score, t.ScoreLow, t.ScoreHigh = parts(stats.Share(s.Mean, s.N), true)
-	}
-	total := func(metric string) *float64 {
-		if s := t.sample(metric); s.N > 0 && s.N == t.Pass+t.Fail+t.Soft {
-			return new(round(s.Mean * float64(s.N)))
-		}
-		return nil
-	}
-	t.Metrics = Metrics{
-		Tokens: total(tokens), ContextTokens: total(ContextTokens), CachedTokens: total(cachedTokens), OutputTokens: total(outputTokens),
-		Turns: total(Turns), ShellCalls: total(shellCalls), Seconds: total(Seconds), Cost: total(Cost),
-	}
-	for i, p := range t.problems {
-		if _, err := os.Stat(p.Workspace); err != nil { // keepcut clean has removed it
-			t.problems[i].Workspace = ""
-		}
-	}
-	slices.SortFunc(t.problems, func(a, b Problem) int {
-		return cmp.Or(b.Count-a.Count, cmp.Compare(a.Grader, b.Grader), cmp.Compare(a.End, b.End), cmp.Compare(a.Outcome, b.Outcome))
-	})
-	return t.Cell
 }

@@ -24,37 +24,62 @@ func (b *builder) rows(a Agent) []spec.Row {
 	return slices.DeleteFunc(slices.Clone(b.plan.Rows), func(r spec.Row) bool { return r.Harness != a.Harness || r.Model != a.Model })
 }
 
+// rowsWith returns an agent's rows, but for those that a retest does not run under all of some arms.
+func (b *builder) rowsWith(a Agent, arms ...string) []spec.Row {
+	return slices.DeleteFunc(b.rows(a), func(r spec.Row) bool {
+		return r.Arms != nil && slices.ContainsFunc(arms, func(arm string) bool { return !slices.Contains(r.Arms, arm) })
+	})
+}
+
 // compare sets every arm against the first. Harnesses and models are never
 // pooled. The cases are one family for Holm's correction, and the comparisons
 // over all cases are another.
 func (b *builder) compare() {
-	baseline := b.plan.Arms[0].Name
-	against := func(arm string, rows ...spec.Row) Comparison {
-		c := Comparison{Arm: arm, Baseline: baseline, Harness: rows[0].Harness, Model: rows[0].Model, Reading: NoData}
-		for _, row := range rows {
-			t := stats.Table{A: b.tally(row.Cell(arm)).Count(), B: b.tally(row.Cell(baseline)).Count()}
-			if t.A.N > 0 && t.B.N > 0 {
-				c.tables, c.N, c.BaselineN, c.Cases = append(c.tables, t), c.N+t.A.N, c.BaselineN+t.B.N, c.Cases+1
-			}
-		}
-		return c
-	}
+	b.pair()
+	test(b.Comparisons)
+	test(b.Overall)
+}
+
+// pair makes the comparisons, untested.
+func (b *builder) pair() {
 	for _, row := range b.plan.Rows {
-		for _, arm := range b.plan.ArmsOf(row)[1:] {
-			c := against(arm.Name, row)
+		for _, arm := range b.plan.Compared(row) {
+			c := b.against(arm.Name, passCount, row)
 			c.Case = row.Case
 			b.Comparisons = append(b.Comparisons, c)
 		}
 	}
 	for _, agent := range b.Agents {
 		for _, arm := range b.plan.Arms[1:] {
-			if rows := b.rows(agent); len(rows) > 0 {
-				b.Overall = append(b.Overall, against(arm.Name, rows...))
+			if rows := b.rowsWith(agent, b.plan.Arms[0].Name, arm.Name); len(rows) > 0 {
+				b.Overall = append(b.Overall, b.against(arm.Name, passCount, rows...))
 			}
 		}
 	}
-	test(b.Comparisons)
-	test(b.Overall)
+}
+
+func passCount(t *tally) stats.Count { return t.Count() }
+
+// against sets an arm against the first on some rows, by what count takes from a cell.
+func (b *builder) against(arm string, count func(*tally) stats.Count, rows ...spec.Row) Comparison {
+	c := Comparison{Arm: arm, Baseline: b.plan.Arms[0].Name, Harness: rows[0].Harness, Model: rows[0].Model, Reading: NoData}
+	for _, row := range rows {
+		t := stats.Table{A: count(b.tally(row.Cell(arm))), B: count(b.tally(row.Cell(c.Baseline)))}
+		if t.A.N > 0 && t.B.N > 0 {
+			c.tables, c.N, c.BaselineN, c.Cases = append(c.tables, t), c.N+t.A.N, c.BaselineN+t.B.N, c.Cases+1
+		}
+	}
+	return c
+}
+
+// Tested returns the figures and readings of one family of comparisons, each given as its tables, one a case.
+func Tested(family [][]stats.Table) []Comparison {
+	tested := make([]Comparison, len(family))
+	for i, tables := range family {
+		tested[i] = Comparison{Reading: NoData, tables: tables}
+	}
+	test(tested)
+	return tested
 }
 
 // test fills in the figures of one family.
@@ -91,12 +116,26 @@ func test(family []Comparison) {
 	}
 }
 
+// Rough reports whether the interval, in whole points, seems to contradict the Reading: it leaves out 0
+// though no difference is claimed, or the reverse. It is approximate and uncorrected, and the test is neither.
+func (c Comparison) Rough() bool {
+	if c.Low == nil || c.High == nil {
+		return false
+	}
+	claim := slices.Contains([]Reading{Better, Worse, MoreRefusals, FewerRefusals}, c.Reading)
+	return claim != (100**c.Low > 0.5 || 100**c.High < -0.5)
+}
+
 // means works out what each arm's trials took.
 func (b *builder) means() {
+	metrics := []string{PromptTokens, ContextTokens, Turns, Seconds, Cost}
+	if b.plan.Teaching {
+		metrics = append(metrics, spec.Tokens, spec.Refused)
+	}
 	for _, agent := range b.Agents {
 		for i, planned := range b.plan.Arms {
 			arm := Arm{Arm: planned.Name, Harness: agent.Harness, Model: agent.Model, Bytes: planned.Bytes, Means: []Mean{}}
-			for _, metric := range []string{PromptTokens, ContextTokens, Turns, Seconds, Cost} {
+			for _, metric := range metrics {
 				var all stats.Sample
 				var pairs []stats.Pair
 				for _, row := range b.rows(agent) {
@@ -126,7 +165,7 @@ func (b *builder) means() {
 func Power(p spec.Plan) string {
 	family, runs := 0, 0
 	for _, row := range p.Rows {
-		family, runs = family+len(p.ArmsOf(row))-1, max(runs, row.Runs)
+		family, runs = family+len(p.Compared(row)), max(runs, row.Runs)
 	}
 	needed := stats.RunsNeeded(max(family, 1), stats.Table{A: stats.Count{K: 1, N: 1}, B: stats.Count{N: 1}})
 	switch {
@@ -145,6 +184,9 @@ func (b *builder) notef(format string, args ...any) {
 }
 
 func (b *builder) notes() {
+	if b.plan.Retest != "" {
+		b.notef("This retests only what did not pass in %s. Passing a retest is weaker evidence than a full run: a cell can pass by chance on a second try, and the others were not run again.", b.plan.Retest)
+	}
 	if power := Power(b.plan); power != "" && b.Trials >= b.Planned {
 		b.notef("%s", power)
 	}
@@ -159,8 +201,11 @@ func (b *builder) notes() {
 
 // caveats notes what could undermine any kind of run.
 func (b *builder) caveats() {
+	if b.Converted {
+		b.notef("This is another tool's file, with its grades. That tool did not interleave the arms, and recorded neither the model that answered nor the CLI's version.")
+	}
 	if b.errors > 0 {
-		b.notef("Errors count as neither passes nor failures. There were %d.", b.errors)
+		b.notef("Errors count as neither passes nor failures. This run has %d.", b.errors)
 	}
 	if b.uneven() {
 		b.notef("Errors or softs fell unevenly on the arms, so the rates may not be comparable.")

@@ -45,6 +45,12 @@ type Document struct {
 	// Weighted means that some cases are in a format that gives partial credit.
 	Weighted bool   `json:"-"`
 	Regraded string `json:"regraded,omitempty"`
+	// Converted means that Dir is the result file of an older tool, which had no seed.
+	Converted bool `json:"converted,omitempty"`
+	// Shard is set if this is one part of a plan. Complete and Planned are then of that part, and nothing is compared or gated.
+	Shard *spec.Shard `json:"shard,omitempty"`
+	// Merged is set if this was put together from shards. Dir is "" unless it was kept.
+	Merged *Merged `json:"merged,omitempty"`
 
 	Agents      []Agent      `json:"agents"`
 	Cells       []Cell       `json:"cells"`
@@ -53,6 +59,9 @@ type Document struct {
 	Arms        []Arm        `json:"arms"`
 	Problems    []Problem    `json:"problems"`
 	Triggers    []Trigger    `json:"triggers"`
+	Gate        *Gate        `json:"gate,omitempty"`
+	// Refusals is there for a teaching run.
+	Refusals []Refusals `json:"refusals,omitempty"`
 	// Notes say what the sample can and cannot show.
 	Notes []string `json:"notes"`
 
@@ -111,6 +120,22 @@ type Metrics struct {
 	ShellCalls    *float64 `json:"shell_calls"`
 	Seconds       *float64 `json:"seconds"`
 	Cost          *float64 `json:"cost_usd"`
+
+	// FirstClean and LongSleep count trials. MaxSleep is the longest in any, and no total.
+	FirstClean      *float64 `json:"first_clean"`
+	Violations      *float64 `json:"violations"`
+	Refused         *float64 `json:"refused"`
+	Hints           *float64 `json:"hints"`
+	LongSleep       *float64 `json:"long_sleep"`
+	MaxSleep        *float64 `json:"max_sleep_seconds"`
+	Blocking        *float64 `json:"blocking"`
+	BackgroundCalls *float64 `json:"background_calls"`
+	JobCalls        *float64 `json:"job_calls"`
+	// These count by id, in the trials where that is known.
+	ViolationIDs  spec.Counts `json:"violation_ids,omitempty"`
+	RefusalIDs    spec.Counts `json:"refusal_ids,omitempty"`
+	HintIDs       spec.Counts `json:"hint_ids,omitempty"`
+	BlockingKinds spec.Counts `json:"blocking_kinds,omitempty"`
 }
 
 // A Reading puts a comparison into words.
@@ -167,7 +192,7 @@ const (
 	ContextTokens = "context_tokens" // over all of a trial's requests
 	PromptTokens  = "prompt_tokens"  // of its first request
 	Turns         = "turns"
-	Seconds       = "seconds"
+	Seconds       = spec.Seconds
 	Cost          = "cost_usd"
 )
 

@@ -46,15 +46,15 @@ func Next(script spec.Script, seed uint64, turns []string) spec.Move {
 }
 
 // placeholder finds {{last:PATTERN}} within one string of a JSON text.
-var placeholder = regexp.MustCompile(`\{\{last:((?:[^"\\]|\\.)+?\}*)\}\}`)
+var placeholder = pattern.Lazy(`\{\{last:((?:[^"\\]|\\.)+?\}*)\}\}`)
 
 // recall replaces each {{last:PATTERN}} in a tool's input with the last match in
 // what the model has received, or with its first group if it has one. A
 // placeholder that finds nothing stays as written, so that the trace shows it.
 func recall(input json.RawMessage, turns []string) json.RawMessage {
-	return placeholder.ReplaceAllFunc(input, func(written []byte) []byte {
+	return placeholder().ReplaceAllFunc(input, func(written []byte) []byte {
 		var expr string
-		if json.Unmarshal([]byte(`"`+string(placeholder.FindSubmatch(written)[1])+`"`), &expr) != nil {
+		if json.Unmarshal([]byte(`"`+string(placeholder().FindSubmatch(written)[1])+`"`), &expr) != nil {
 			return written
 		}
 		re, err := regexp.Compile(expr)

@@ -33,6 +33,8 @@ type Case struct {
 	Cleanup *Cleanup
 
 	Format Format
+	// Teaching marks a case from a cases.json.
+	Teaching bool
 	// Source says which files a case in the plugin-eval format has: "case_yaml", "prose" or "mixed".
 	Source string
 	// Plugins, or else Skill, are the folders of what the case was written to test. They have no links in them.

@@ -18,15 +18,19 @@ type Grader struct {
 	// Written is the grader as its file has it, for reports in another tool's format.
 	Written json.RawMessage `json:"written,omitempty"`
 
-	Regex      *Regex      `json:"regex,omitempty"`
-	ToolUsed   *ToolUsed   `json:"tool_used,omitempty"`
-	ToolOrder  *ToolOrder  `json:"tool_order,omitempty"`
-	FileExists *FileExists `json:"file_exists,omitempty"`
-	File       *FileCheck  `json:"file,omitempty"`
-	Command    *Command    `json:"command,omitempty"`
-	Judged     *Judged     `json:"judged,omitempty"`
-	Trigger    *Trigger    `json:"trigger,omitempty"`
-	Contract   *Contract   `json:"contract,omitempty"`
+	Regex        *Regex        `json:"regex,omitempty"`
+	ToolUsed     *ToolUsed     `json:"tool_used,omitempty"`
+	ToolOrder    *ToolOrder    `json:"tool_order,omitempty"`
+	FileExists   *FileExists   `json:"file_exists,omitempty"`
+	File         *FileCheck    `json:"file,omitempty"`
+	Command      *Command      `json:"command,omitempty"`
+	Judged       *Judged       `json:"judged,omitempty"`
+	Trigger      *Trigger      `json:"trigger,omitempty"`
+	Contract     *Contract     `json:"contract,omitempty"`
+	Measure      *Bound        `json:"measure,omitempty"`
+	FirstCommand *FirstCommand `json:"first_command,omitempty"`
+	Recovery     *Recovery     `json:"recovery,omitempty"`
+	Output       *Output       `json:"output_json,omitempty"`
 }
 
 // WithOnly marks a grader that only a trial with the case's plugin can pass.

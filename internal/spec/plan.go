@@ -1,6 +1,18 @@
 package spec
 
-import "time"
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+)
+
+// The files by which what keepcut has written is told from a user's own.
+const (
+	PlanFile      = "plan.json"
+	TrialsFile    = "trials.jsonl"
+	AggregateFile = "aggregate-result.json" // as `claude plugin eval` calls its result
+)
 
 // A Plan is what a run sets out to do, with the hashes of its inputs.
 type Plan struct {
@@ -17,8 +29,10 @@ type Plan struct {
 	// Subscription means that some trials drew on an allowance, so their dollars are list-price equivalents.
 	Subscription bool `json:"subscription,omitempty"`
 	// Regraded names the run whose trials these are, graded again.
-	Regraded string  `json:"regraded,omitempty"`
-	Request  Request `json:"request,omitzero"`
+	Regraded string `json:"regraded,omitempty"`
+	// Retest names the run in which these cells did not pass.
+	Retest  string  `json:"retest,omitempty"`
+	Request Request `json:"request,omitzero"`
 
 	Harnesses []PlannedHarness `json:"harnesses"`
 	Cases     []PlannedCase    `json:"cases"`
@@ -26,14 +40,87 @@ type Plan struct {
 	Arms    []PlannedArm    `json:"arms"`
 	Units   []PlannedUnit   `json:"units"`
 	Plugins []PlannedPlugin `json:"plugins,omitempty"`
-	// Rows are run under every arm.
+	// Rows are run under the arms that ArmsOf gives.
 	Rows []Row `json:"rows"`
+	// Against is set if the first arm has the instructions of a git ref, and the second today's.
+	Against *Against `json:"against,omitempty"`
+	// FailOn is "regression" for a run that fails on one.
+	FailOn string `json:"fail_on,omitempty"`
 	// Contracts marks a run, not a search, in which some case has a contract grader.
 	Contracts bool `json:"contracts,omitempty"`
+	// Teaching marks a run, not a search, that has a guard or a case from a cases.json.
+	Teaching bool `json:"teaching,omitempty"`
+	// Shell identifies the shell and its guard, if either is configured.
+	Shell Digest `json:"shell,omitempty"`
 	// Shared means that the units come from a folder outside the project.
 	Shared bool `json:"shared,omitempty"`
 	// Base identifies the repository's files, if a case starts from them.
 	Base Digest `json:"base,omitempty"`
+	// Shard is set if the run is to do only a part of the plan. All else here is of the whole.
+	Shard Shard `json:"shard,omitzero"`
+	// Merged is set if the run was put together from shards.
+	Merged *Merged `json:"merged,omitempty"`
+}
+
+// A Shard is one of Count parts of a plan. Index runs from 1. The zero Shard is the whole.
+type Shard struct {
+	Index int `json:"index"`
+	Count int `json:"count"`
+}
+
+// Whole reports whether s is the zero Shard.
+func (s Shard) Whole() bool { return s == Shard{} }
+
+// MaxShards is the most that a plan can be divided into.
+const MaxShards = 10_000
+
+// Valid reports whether s is a part that can exist.
+func (s Shard) Valid() bool { return 1 <= s.Index && s.Index <= s.Count && s.Count <= MaxShards }
+
+func (s Shard) String() string { return fmt.Sprintf("%d/%d", s.Index, s.Count) }
+
+// Merged says what a run was put together from.
+type Merged struct {
+	// Count is the number of shards that the plan was divided into.
+	Count int `json:"count"`
+	// Runs are those that were given, in the order of their shards.
+	Runs []ShardRun `json:"runs"`
+	// Repeated counts the results that were left out, since their trials already had one.
+	Repeated int `json:"repeated,omitempty"`
+}
+
+// A ShardRun is a run of one shard.
+type ShardRun struct {
+	Index int    `json:"index"`
+	Run   string `json:"run"`
+}
+
+// Has reports whether a run is one of those merged. m may be nil.
+func (m *Merged) Has(run string) bool {
+	return m != nil && slices.ContainsFunc(m.Runs, func(r ShardRun) bool { return r.Run == run })
+}
+
+// Reused reports whether a trial was paid for by an earlier run, and not by this one or its shards.
+func (p Plan) Reused(r Record) bool {
+	run, _, _ := strings.Cut(r.Origin, "/")
+	return r.Origin != "" && (p.Regraded != "" || !p.Merged.Has(run))
+}
+
+// Against says how the instructions differ at a git ref.
+type Against struct {
+	Ref    string `json:"ref"`
+	Commit string `json:"commit"`
+	// Changed holds the ids of units, and Unguarded those of them that no case guards.
+	Changed   []string `json:"changed"`
+	Unguarded []string `json:"unguarded"`
+}
+
+// Current returns the arm that stands for the project as it is, which a threshold or a contract must hold in.
+func (p Plan) Current() string {
+	if p.Against != nil {
+		return p.Arms[1].Name
+	}
+	return p.Arms[0].Name
 }
 
 // A Request is the command line of a run, as far as resuming it needs.
@@ -57,7 +144,23 @@ func (p Plan) ArmsOf(r Row) []PlannedArm {
 	if r.FirstOnly {
 		return p.Arms[:1]
 	}
+	if r.Arms != nil {
+		return slices.DeleteFunc(slices.Clone(p.Arms), func(a PlannedArm) bool { return !slices.Contains(r.Arms, a.Name) })
+	}
 	return p.Arms
+}
+
+// Has reports whether a row is run under an arm.
+func (p Plan) Has(r Row, arm string) bool {
+	return slices.ContainsFunc(p.ArmsOf(r), func(a PlannedArm) bool { return a.Name == arm })
+}
+
+// Compared returns the arms that a row sets against the first: none, unless it is run under the first too.
+func (p Plan) Compared(r Row) []PlannedArm {
+	if !p.Has(r, p.Arms[0].Name) {
+		return nil
+	}
+	return p.ArmsOf(r)[1:]
 }
 
 // A PlannedPlugin is a plugin under test. Hash covers all of it but its units.
@@ -76,6 +179,8 @@ type Row struct {
 	Runs    int    `json:"runs"`
 	// FirstOnly means that the case is not compared, and runs under the first arm alone.
 	FirstOnly bool `json:"first_only,omitempty"`
+	// Arms, if not nil, are the only arms that it runs under.
+	Arms []string `json:"arms,omitempty"`
 }
 
 // Cell returns the row's cell for an arm.
@@ -103,6 +208,8 @@ type PlannedCase struct {
 	Repo       bool     `json:"repo,omitempty"`
 	// Bounded means that the case's text is not stored.
 	Bounded bool `json:"bounded,omitempty"`
+	// Roles says, in a teaching run, what graders stand for in its summary, by their names.
+	Roles map[string]Role `json:"roles,omitempty"`
 	// Imported has the rest of a case in another tool's format.
 	Imported *Imported `json:"imported,omitempty"`
 	Graders  []Digest  `json:"graders"`
@@ -137,4 +244,6 @@ type PlannedFile struct {
 type PlannedUnit struct {
 	ID    string `json:"id"`
 	Bytes int    `json:"bytes"`
+	// Hash is of its text. Runs of the first release have none.
+	Hash Digest `json:"hash,omitempty"`
 }

@@ -78,17 +78,14 @@ type Attempt struct {
 	trace.Summary
 	// Seconds is how long the agent ran.
 	Seconds float64 `json:"seconds"`
+	// Untimed means that Seconds is unknown, as in an older tool's results.
+	Untimed bool `json:"untimed,omitempty"`
 	// Started is when it began.
 	Started time.Time `json:"started,omitzero"`
 	// JudgeCost is the part of Cost that went to judges and to mocks that a model plays.
 	JudgeCost float64 `json:"judge_cost_usd,omitempty"`
 	// Unstarted means that the agent never ran, so that nothing was paid.
 	Unstarted bool `json:"unstarted,omitempty"`
-}
-
-// Measures are counts read from a trace. Each is nil if the harness did not show it.
-type Measures struct {
-	ShellCalls *int `json:"shell_calls,omitempty"`
 }
 
 // A Finding is what one grader looked for, and what it found.

@@ -61,6 +61,7 @@ type Spec struct {
 	Bounded *Bounded        `json:"bounded,omitempty"`
 	Cleanup *Cleanup        `json:"cleanup,omitempty"`
 	Agent   Agent           `json:"agent"`
+	Shell   Shell           `json:"shell,omitzero"`
 	Graders []Grader        `json:"graders"`
 	// Watch lists the files that arrive only on demand, so that the record can say which did.
 	Watch []string `json:"watch,omitempty"`
@@ -81,6 +82,8 @@ type Agent struct {
 	// PassEnv names variables whose values come from the machine that runs the trial.
 	PassEnv []string          `json:"pass_env,omitempty"`
 	MCP     map[string]Server `json:"mcp,omitempty"`
+	// Descriptions replace those of MCP tools, by their full names. With "" a tool keeps its own, behind the same relay.
+	Descriptions map[string]string `json:"descriptions,omitempty"`
 	// Patch is the content of the arm's patch file, for a harness that takes one.
 	Patch string `json:"patch,omitempty"`
 	// NoHooks means that no hook may run, not even a plugin's.

@@ -9,6 +9,7 @@ import (
 	"github.com/keepcut/keepcut/internal/check"
 	"github.com/keepcut/keepcut/internal/input"
 	"github.com/keepcut/keepcut/internal/instruction"
+	"github.com/keepcut/keepcut/internal/pattern"
 	"github.com/keepcut/keepcut/internal/plan"
 	"github.com/keepcut/keepcut/internal/spec"
 )
@@ -83,11 +84,11 @@ func Fit(p, items *plan.Project) []Case {
 }
 
 var (
-	heading     = regexp.MustCompile(`(?m)^#{1,6} .*$`)
-	blockStart  = regexp.MustCompile(`^(?:[-*+] (?:\[.\] )?|\d+[.)] |\|)`)
-	sentenceEnd = regexp.MustCompile(`[^ ][.!?]\** |。`)
-	aside       = regexp.MustCompile(`\([^()]{0,40}\)`)
-	conjunction = regexp.MustCompile(`(?i)[,;，；]| (?:and|or|und|oder) `)
+	heading     = pattern.Lazy(`(?m)^#{1,6} .*$`)
+	blockStart  = pattern.Lazy(`^(?:[-*+] (?:\[.\] )?|\d+[.)] |\|)`)
+	sentenceEnd = pattern.Lazy(`[^ ][.!?]\** |。`)
+	aside       = pattern.Lazy(`\([^()]{0,40}\)`)
+	conjunction = pattern.Lazy(`(?i)[,;，；]| (?:and|or|und|oder) `)
 )
 
 // sentences returns the prose of some Markdown, without headings, code blocks and
@@ -100,18 +101,18 @@ func sentences(text string) []string {
 		fence := strings.HasPrefix(line, "```") || strings.HasPrefix(line, "~~~")
 		fenced = fenced != fence
 		switch {
-		case fence || fenced || line == "" || line[0] == '>' || heading.MatchString(line):
+		case fence || fenced || line == "" || line[0] == '>' || heading().MatchString(line):
 			open = false
-		case open && !blockStart.MatchString(line):
+		case open && !blockStart().MatchString(line):
 			blocks[len(blocks)-1] += " " + line
 		default:
-			blocks, open = append(blocks, blockStart.ReplaceAllString(line, "")), true
+			blocks, open = append(blocks, blockStart().ReplaceAllString(line, "")), true
 		}
 	}
 	var all []string
 	for _, block := range blocks {
 		at := 0
-		for _, end := range sentenceEnd.FindAllStringIndex(block+" ", -1) {
+		for _, end := range sentenceEnd().FindAllStringIndex(block+" ", -1) {
 			all, at = append(all, strings.TrimSpace(block[at:min(end[1], len(block))])), end[1]
 		}
 		if at < len(block) {
@@ -125,8 +126,8 @@ func sentences(text string) []string {
 // states the rule as one of several things.
 func saysMore(u instruction.Unit, rule string) bool {
 	const markers = 8 // room for a bullet or a number
-	body := strings.Join(strings.Fields(heading.ReplaceAllString(string(instruction.Stripped(u.Body())), "")), " ")
-	return len(body) > longPiece || len(body) > len(rule)+markers || conjunction.MatchString(aside.ReplaceAllString(rule, ""))
+	body := strings.Join(strings.Fields(heading().ReplaceAllString(string(instruction.Stripped(u.Body())), "")), " ")
+	return len(body) > longPiece || len(body) > len(rule)+markers || conjunction().MatchString(aside().ReplaceAllString(rule, ""))
 }
 
 // selectsAlone reports whether u's id selects nothing else. The id of a section's

@@ -33,11 +33,12 @@ type Ledger struct {
 	// Starts counts the attempts, which gives each its serial number.
 	Starts int
 
-	open      map[int]start // by trial, the attempts without an end
-	assumed   float64       // the reserves of attempts that will never have a cost
-	blind     int           // such attempts that had no reserve
-	blindCaps float64       // their caps
-	lost      int
+	// Reserves adds up those of the attempts that will never have a cost. Blind counts such
+	// attempts that had none, and BlindCaps adds up their caps. Lost counts those that never ended.
+	Reserves, BlindCaps float64
+	Blind, Lost         int
+
+	open map[int]start // by trial, the attempts without an end
 }
 
 type start struct {
@@ -56,7 +57,7 @@ func (l *Ledger) Add(e Entry) {
 	switch {
 	case e.Ended == nil:
 		if wasOpen {
-			l.lost++
+			l.Lost++
 			l.assume(begun)
 		}
 		l.Starts++
@@ -81,9 +82,9 @@ func (l *Ledger) Add(e Entry) {
 
 func (l *Ledger) assume(s start) {
 	if s.reserved == nil {
-		l.blind, l.blindCaps = l.blind+1, l.blindCaps+s.cap
+		l.Blind, l.BlindCaps = l.Blind+1, l.BlindCaps+s.cap
 	} else {
-		l.assumed += *s.reserved
+		l.Reserves += *s.reserved
 	}
 }
 
@@ -98,7 +99,7 @@ func (l *Ledger) settle(r spec.Record) {
 func (l *Ledger) Abandon() []int {
 	ids := slices.Sorted(maps.Keys(l.open))
 	for _, id := range ids {
-		l.lost++
+		l.Lost++
 		l.assume(l.open[id])
 	}
 	clear(l.open)
@@ -106,15 +107,15 @@ func (l *Ledger) Abandon() []int {
 }
 
 // Unknown counts the attempts whose cost is not known.
-func (l *Ledger) Unknown() int { return l.Unpriced + l.lost }
+func (l *Ledger) Unknown() int { return l.Unpriced + l.Lost }
 
 // Assumed is what the attempts of unknown cost are counted at: their reserve
 // or, where they had none, the cost of the dearest attempt, and until there is one, their cap.
 func (l *Ledger) Assumed() float64 {
 	if l.Largest == 0 {
-		return l.assumed + l.blindCaps
+		return l.Reserves + l.BlindCaps
 	}
-	return l.assumed + float64(l.blind)*l.Largest
+	return l.Reserves + float64(l.Blind)*l.Largest
 }
 
 // Spent is what counts against the budget.

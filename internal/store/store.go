@@ -27,9 +27,9 @@ import (
 const Folder = ".keepcut"
 
 const (
-	planFile      = "plan.json"
+	planFile      = spec.PlanFile
 	attemptsFile  = "attempts.jsonl"
-	trialsFile    = "trials.jsonl"
+	trialsFile    = spec.TrialsFile
 	workspacesDir = "workspaces"
 )
 
@@ -40,6 +40,8 @@ func Root(project string) string { return filepath.Join(project, Folder, "runs")
 type Run struct {
 	Dir  string
 	Plan spec.Plan
+	// Source is the older tool's file that the run was converted from, or "". Dir is then temporary, and not to be shown.
+	Source string
 }
 
 // Open reads the plan of the run in dir.
@@ -54,6 +56,9 @@ func Open(dir string) (*Run, error) {
 	}
 	if r.Plan.Schema < 1 || r.Plan.Run == "" {
 		return nil, fmt.Errorf("%s is not a run of keepcut", input.Display(dir))
+	}
+	if s, m := r.Plan.Shard, r.Plan.Merged; !s.Whole() && !s.Valid() || m != nil && !(spec.Shard{Index: 1, Count: m.Count}).Valid() {
+		return nil, fmt.Errorf("%s: damaged (no such shard can exist); restore it from a copy", input.Display(filepath.Join(dir, planFile)))
 	}
 	return r, nil
 }
@@ -124,10 +129,28 @@ func Find(root, name, command string) (*Run, error) {
 	}
 	for _, r := range slices.Backward(List(root)) {
 		if command == "" || r.Plan.Command == command && r.Plan.Regraded == "" {
+			if err := unreadableAfter(root, filepath.Base(r.Dir)); err != nil {
+				return nil, fmt.Errorf("%w\nThat may be the latest run. For the latest that can be read, name %s", err, input.Display(r.Dir))
+			}
 			return r, nil
 		}
 	}
-	return nil, fmt.Errorf("%s holds no run of keepcut %s; start one, or give a run's folder", input.Display(root), cmp.Or(command, "run"))
+	return nil, cmp.Or(unreadableAfter(root, ""),
+		fmt.Errorf("%s holds no run of keepcut %s; start one, or give a run's folder", input.Display(root), cmp.Or(command, "run")))
+}
+
+// unreadableAfter returns the fault of a run that List leaves out, and whose id is later than id.
+// An earlier run must not pass for the latest: its gate or its verdicts may be the opposite.
+func unreadableAfter(root, id string) error {
+	entries, _ := os.ReadDir(root) // no folder, no runs
+	for _, e := range slices.Backward(entries) {
+		if dir := filepath.Join(root, e.Name()); e.Name() > id && IsRun(dir) {
+			if _, err := Open(dir); err != nil && !errors.Is(err, fs.ErrNotExist) { // with no plan, it has not started
+				return err
+			}
+		}
+	}
+	return nil
 }
 
 // Records calls visit once for each trial. A trial that ended in an error and
@@ -167,6 +190,11 @@ func (r *Run) Ledger() (*Ledger, error) {
 	return l, err
 }
 
+// Lines reads both journals as they were written, a trial that was run again as often as it is there.
+func (r *Run) Lines(entry func(Entry) error, record func(spec.Record) error) error {
+	return errors.Join(scan(filepath.Join(r.Dir, attemptsFile), entry), scan(filepath.Join(r.Dir, trialsFile), record))
+}
+
 // Origin names the trial that a record of this run is, or is a copy of.
 func (r *Run) Origin(record spec.Record) string {
 	return cmp.Or(record.Origin, fmt.Sprintf("%s/%d", r.Plan.Run, record.ID))
@@ -174,14 +202,15 @@ func (r *Run) Origin(record spec.Record) string {
 
 // Blob reads the JSON that a digest names.
 func (r *Run) Blob(d spec.Digest, v any) error {
-	data, err := r.blob(d)
+	data, err := r.RawBlob(d)
 	if err != nil {
 		return err
 	}
 	return json.Unmarshal(data, v)
 }
 
-func (r *Run) blob(d spec.Digest) ([]byte, error) {
+// RawBlob returns the bytes that a digest names.
+func (r *Run) RawBlob(d spec.Digest) ([]byte, error) {
 	data, err := os.ReadFile(filepath.Join(r.Dir, "blobs", filepath.Base(string(d))))
 	if err == nil && spec.Hash(data) != d {
 		err = errors.New("its content does not match its name")

@@ -11,19 +11,13 @@ import (
 
 	"github.com/keepcut/keepcut/internal/redact"
 	"github.com/keepcut/keepcut/internal/spec"
+	"github.com/keepcut/keepcut/internal/testkit"
 	"github.com/keepcut/keepcut/internal/trace"
 )
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 func create(t *testing.T) *Writer {
 	w, err := Create(t.TempDir(), spec.Plan{Schema: spec.Schema, Command: "run", Created: time.Now()}, nil, redact.New())
-	must(t, err)
+	testkit.Check(t, err)
 	return w
 }
 
@@ -33,7 +27,7 @@ func record(id int, outcome spec.Outcome) spec.Record {
 
 func outcomes(t *testing.T, r *Run) map[int]spec.Outcome {
 	got := map[int]spec.Outcome{}
-	must(t, r.Records(func(r spec.Record) {
+	testkit.Check(t, r.Records(func(r spec.Record) {
 		if got[r.ID] != "" {
 			t.Errorf("trial %d was visited twice", r.ID)
 		}
@@ -44,25 +38,25 @@ func outcomes(t *testing.T, r *Run) map[int]spec.Outcome {
 
 func appendTo(t *testing.T, r *Run, text string) {
 	f, err := os.OpenFile(filepath.Join(r.Dir, trialsFile), os.O_APPEND|os.O_WRONLY, 0)
-	must(t, err)
+	testkit.Check(t, err)
 	_, err = f.WriteString(text)
-	must(t, err)
-	must(t, f.Close())
+	testkit.Check(t, err)
+	testkit.Check(t, f.Close())
 }
 
 func TestTornLineIsAsIfNeverWritten(t *testing.T) {
 	w := create(t)
-	must(t, w.Add(record(1, spec.Pass)))
-	must(t, w.Add(record(2, spec.Error)))
-	must(t, w.Close())
+	testkit.Check(t, w.Add(record(1, spec.Pass)))
+	testkit.Check(t, w.Add(record(2, spec.Error)))
+	testkit.Check(t, w.Close())
 	appendTo(t, &w.Run, `{"schema":1,"id":3,"outc`+strings.Repeat("x", 10_000))
 	if d := cmp.Diff(map[int]spec.Outcome{1: spec.Pass, 2: spec.Error}, outcomes(t, &w.Run)); d != "" {
 		t.Error(d)
 	}
 	w, err := Continue(&w.Run, redact.New())
-	must(t, err)
-	must(t, w.Add(record(2, spec.Fail)))
-	must(t, w.Close())
+	testkit.Check(t, err)
+	testkit.Check(t, w.Add(record(2, spec.Fail)))
+	testkit.Check(t, w.Close())
 	if d := cmp.Diff(map[int]spec.Outcome{1: spec.Pass, 2: spec.Fail}, outcomes(t, &w.Run)); d != "" {
 		t.Error(d)
 	}
@@ -77,11 +71,11 @@ func TestRefusals(t *testing.T) {
 	if err := w.Records(func(spec.Record) {}); err == nil || !strings.Contains(err.Error(), "trials.jsonl:1: damaged") {
 		t.Errorf("a damaged line: %v", err)
 	}
-	must(t, w.Save(planFile, spec.Plan{Schema: spec.Schema + 1}))
+	testkit.Check(t, w.Save(planFile, spec.Plan{Schema: spec.Schema + 1}))
 	if _, err := Open(w.Dir); err == nil || !strings.Contains(err.Error(), "upgrade keepcut") {
 		t.Errorf("a newer format: %v", err)
 	}
-	must(t, w.Close())
+	testkit.Check(t, w.Close())
 }
 
 func TestLedger(t *testing.T) {

@@ -38,9 +38,13 @@ func MakePrivate(dir string) error {
 // Create starts a new run under root, and gives it its id. documents are further JSON files, by name.
 func Create(root string, plan spec.Plan, documents map[string]any, redactor *redact.Redactor) (*Writer, error) {
 	plan.Run = plan.Created.UTC().Format("20060102-150405-") + strings.ToLower(rand.Text()[:4])
+	return createAs(root, plan, documents, redactor)
+}
+
+func createAs(root string, plan spec.Plan, documents map[string]any, redactor *redact.Redactor) (*Writer, error) {
 	dir, err := filepath.Abs(filepath.Join(root, plan.Run))
 	if err == nil {
-		err = errors.Join(MakePrivate(dir), os.Mkdir(filepath.Join(dir, "blobs"), 0o700))
+		err = errors.Join(MakePrivate(dir), os.MkdirAll(filepath.Join(dir, "blobs"), 0o700))
 	}
 	if err != nil {
 		return nil, fmt.Errorf("%w; choose another place with --out", err)
@@ -64,6 +68,20 @@ func Create(root string, plan spec.Plan, documents map[string]any, redactor *red
 		return nil, errors.Join(err, w.Close())
 	}
 	return w, nil
+}
+
+// Restore opens the run that has a plan under root, and first creates it, with that plan's id, if it is not there.
+func Restore(root string, plan spec.Plan, documents map[string]any, redactor *redact.Redactor) (*Writer, error) {
+	if !filepath.IsLocal(plan.Run) || filepath.Base(plan.Run) != plan.Run {
+		return nil, fmt.Errorf("%q is not the id of a run", plan.Run)
+	}
+	if run, err := Open(filepath.Join(root, plan.Run)); !errors.Is(err, fs.ErrNotExist) {
+		if err != nil {
+			return nil, err
+		}
+		return Continue(run, redactor)
+	}
+	return createAs(root, plan, documents, redactor)
 }
 
 // Continue opens a run to add to it.
@@ -114,7 +132,7 @@ func (w *Writer) Adopt(from *Run, r spec.Record) (spec.Record, error) {
 		if digest == "" {
 			continue
 		}
-		data, err := from.blob(digest)
+		data, err := from.RawBlob(digest)
 		if err == nil {
 			_, err = w.Put(data)
 		}

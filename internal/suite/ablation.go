@@ -64,7 +64,7 @@ func oracle(v input.Value) spec.Grader {
 			Pattern string `yaml:"pattern"`
 		}
 		v.Decode(&f)
-		g.Name += "~/" + compiled(v.Need("pattern"), input.Value{}) + "/"
+		g.Name += "~/" + config.Pattern(v.Need("pattern"), input.Value{}) + "/"
 		if f.Expect {
 			check.Matches = &f.Pattern
 		} else {

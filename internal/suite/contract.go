@@ -7,6 +7,7 @@ import (
 
 	"github.com/keepcut/keepcut/internal/contract"
 	"github.com/keepcut/keepcut/internal/input"
+	"github.com/keepcut/keepcut/internal/schema"
 	"github.com/keepcut/keepcut/internal/spec"
 	"github.com/keepcut/keepcut/internal/trace"
 )
@@ -14,21 +15,17 @@ import (
 // contractGrader reads a grader of type contract. Each form decodes its own
 // keys, so that a key of another form is a fault and is not silently ignored.
 func contractGrader(v input.Value) *spec.Contract {
-	forms := []spec.Form{spec.FormSucceeds, spec.FormRejected, spec.FormEvery, spec.FormWhen, spec.FormScope, spec.FormOnce, spec.FormStops, spec.FormExpr}
-	i := slices.IndexFunc(forms, func(f spec.Form) bool { return v.Key(string(f)).Present() })
+	forms := contractForms()
+	i := slices.IndexFunc(forms, func(f schema.Variant) bool { return v.Key(f.Name).Present() })
 	if i < 0 {
 		v.Faultf("a contract needs a form; add one of succeeds, rejected, every, when, scope, once, stops or expr")
 		return &spec.Contract{}
 	}
-	c := &spec.Contract{Form: forms[i]}
+	c := &spec.Contract{Form: spec.Form(forms[i].Name)}
 	subject := v.Key(string(c.Form))
-	known := []string{"type", "name", "note", "weight", "arm", string(c.Form)}
-	key := func(name string) input.Value {
-		known = append(known, name)
-		return v.Key(name)
-	}
+	known := forms[i].Keys()
 	if c.Form == spec.FormExpr {
-		c.Expr, subject = subject.Scalar(), key("for")
+		c.Expr, subject = subject.Scalar(), v.Key("for")
 	}
 	c.Calls = matcher(subject, false)
 	switch c.Form {
@@ -37,28 +34,28 @@ func contractGrader(v input.Value) *spec.Contract {
 			subject.Faultf("selecting calls by status or error would hide those that break this contract; remove the condition")
 		}
 		if c.Form == spec.FormRejected {
-			key("error").Decode(&c.Errors)
+			v.Key("error").Decode(&c.Errors)
 		}
 	case spec.FormEvery:
 		v.Need("after")
-		c.After, c.Until = matcher(key("after"), true), matcher(key("until"), true)
+		c.After, c.Until = matcher(v.Key("after"), true), matcher(v.Key("until"), true)
 	case spec.FormWhen:
 		var then []input.Value
-		key("then").Decode(&then)
+		v.Key("then").Decode(&then)
 		for _, item := range then {
 			if m := matcher(item, true); m != nil {
 				c.Then = append(c.Then, *m)
 			}
 		}
-		if c.Forbid = matcher(key("forbid"), true); c.Forbid == nil && len(then) == 0 {
+		if c.Forbid = matcher(v.Key("forbid"), true); c.Forbid == nil && len(then) == 0 {
 			subject.Faultf("this requires nothing; add then or forbid")
 		}
 	case spec.FormScope:
-		c.Scope = scopeKeys(key("keys"))
+		c.Scope = scopeKeys(v.Key("keys"))
 	case spec.FormOnce:
-		c.Key = argumentPaths(key("key"))
+		c.Key = argumentPaths(v.Key("key"))
 	case spec.FormStops:
-		c.Allow = matcher(key("allow"), false)
+		c.Allow = matcher(v.Key("allow"), false)
 	case spec.FormExpr:
 		if err := contract.Compile(*c); err != nil {
 			v.Key("expr").Faultf("bad expression: %v", err)
@@ -72,6 +69,18 @@ func contractGrader(v input.Value) *spec.Contract {
 	return c
 }
 
+type matcherFile struct {
+	Tool   input.Value         `yaml:"tool" holds:"list:text"`
+	Args   map[string][]string `yaml:"args"`
+	Has    input.Value         `yaml:"has" holds:"list:text"`
+	Status input.Value         `yaml:"status" holds:"status"`
+	Errors []string            `yaml:"error"`
+	Stage  int                 `yaml:"stage"`
+	After  input.Value         `yaml:"after" holds:"calls"`
+	Until  input.Value         `yaml:"until" holds:"calls"`
+	Same   input.Value         `yaml:"same" holds:"list:text|map:text"`
+}
+
 // matcher reads a selection of calls, or returns nil if v is absent. related
 // means that there is another call for "same" to compare with.
 func matcher(v input.Value, related bool) *spec.Matcher {
@@ -81,17 +90,7 @@ func matcher(v input.Value, related bool) *spec.Matcher {
 	if !v.IsMap() {
 		return &spec.Matcher{Tools: toolGlobs(v)}
 	}
-	var f struct {
-		Tool   input.Value         `yaml:"tool"`
-		Args   map[string][]string `yaml:"args"`
-		Has    input.Value         `yaml:"has"`
-		Status input.Value         `yaml:"status"`
-		Errors []string            `yaml:"error"`
-		Stage  int                 `yaml:"stage"`
-		After  input.Value         `yaml:"after"`
-		Until  input.Value         `yaml:"until"`
-		Same   input.Value         `yaml:"same"`
-	}
+	var f matcherFile
 	v.Decode(&f)
 	v.Key("stage").AtLeast(1)
 	for _, e := range v.Key("args").Entries() {
@@ -164,13 +163,15 @@ func samePaths(v input.Value) map[string]string {
 	return same
 }
 
+type scopeKeyFile struct {
+	Paths  input.Value `yaml:"paths" holds:"list:text"`
+	Is     []string    `yaml:"is"`
+	Active string      `yaml:"active"`
+}
+
 func scopeKeys(v input.Value) (keys []spec.ScopeKey) {
 	for _, e := range v.Entries() {
-		var f struct {
-			Paths  input.Value `yaml:"paths"`
-			Is     []string    `yaml:"is"`
-			Active string      `yaml:"active"`
-		}
+		var f scopeKeyFile
 		e.Value.Decode(&f)
 		keys = append(keys, spec.ScopeKey{Name: e.Key.Text(), Paths: argumentPaths(f.Paths.Or(e.Key)), Is: f.Is, Active: f.Active})
 	}

@@ -9,8 +9,8 @@ import (
 
 	"github.com/bmatcuk/doublestar/v4"
 
+	"github.com/keepcut/keepcut/internal/config"
 	"github.com/keepcut/keepcut/internal/input"
-	"github.com/keepcut/keepcut/internal/pattern"
 	"github.com/keepcut/keepcut/internal/spec"
 )
 
@@ -20,7 +20,25 @@ type common struct {
 	Name   string  `yaml:"name"`
 	Note   string  `yaml:"note"`
 	Weight float64 `yaml:"weight"`
-	Arm    string  `yaml:"arm"`
+	Arm    string  `yaml:"arm" holds:"arm"`
+}
+
+type toolOrderFile struct {
+	common
+	Before input.Value `yaml:"before" holds:"text|call"`
+	After  input.Value `yaml:"after" holds:"text|call"`
+}
+
+type fileExistsFile struct {
+	common
+	Path   string `yaml:"path"`
+	Exists bool   `yaml:"exists"`
+}
+
+type commandFile struct {
+	common
+	Run     string        `yaml:"run"`
+	Timeout time.Duration `yaml:"timeout_seconds"`
 }
 
 // grader reads one grader of the case in dir. body is the text below the front matter of a grader's own file.
@@ -34,7 +52,9 @@ func grader(dir string, v, body input.Value) spec.Grader {
 		v.Key("weight").Faultf("a weight must be above 0")
 	}
 	g.Arm, g.Written = v.Key("arm").OneOf("arm", spec.WithOnly, "both"), v.JSON()
-	switch v.Need("type").OneOf("grader type", "regex", "tool_used", "tool_order", "file_exists", "file", "command", "llm", "baseline", "contract") {
+	switch v.Need("type").OneOf("grader type", graderTypes().Names()...) {
+	case "measure", "first_command", "recovery", "output_json":
+		evidenceGrader(&g, v)
 	case "contract":
 		g.Contract = contractGrader(v)
 	case "llm", "baseline":
@@ -44,19 +64,11 @@ func grader(dir string, v, body input.Value) spec.Grader {
 	case "tool_used":
 		g.ToolUsed = toolUsed(v)
 	case "tool_order":
-		var f struct {
-			common
-			Before input.Value `yaml:"before"`
-			After  input.Value `yaml:"after"`
-		}
+		var f toolOrderFile
 		v.Decode(&f)
 		g.ToolOrder = &spec.ToolOrder{Before: callMatch(v.Need("before")), After: callMatch(v.Need("after"))}
 	case "file_exists":
-		f := struct {
-			common
-			Path   string `yaml:"path"`
-			Exists bool   `yaml:"exists"`
-		}{Exists: true}
+		f := fileExistsFile{Exists: true}
 		v.Decode(&f)
 		if g.FileExists = (&spec.FileExists{Glob: v.Need("path").LocalPath(), Exists: f.Exists}); !doublestar.ValidatePattern(f.Path) {
 			v.Key("path").Faultf("%q is not a valid glob; close its brackets", f.Path)
@@ -64,11 +76,7 @@ func grader(dir string, v, body input.Value) spec.Grader {
 	case "file":
 		g.File = fileCheck(v)
 	case "command":
-		var f struct {
-			common
-			Run     string        `yaml:"run"`
-			Timeout time.Duration `yaml:"timeout_seconds"`
-		}
+		var f commandFile
 		v.Decode(&f)
 		g.Command = &spec.Command{Run: v.Need("run").Text(), Timeout: f.Timeout}
 	}
@@ -82,38 +90,22 @@ func numbered(name string, n int) string {
 	return fmt.Sprintf("%s-%d", name, n)
 }
 
-// compiled returns a pattern's text, having checked that it compiles with flags.
-func compiled(v, flags input.Value) string {
-	if err := pattern.CheckFlags(flags.Text()); err != nil {
-		flags.Faultf("%v", err)
-		flags = input.Value{}
-	}
-	if _, err := pattern.Compile(v.Text(), flags.Text()); err != nil {
-		v.Faultf("bad pattern /%s/: %v", v.Text(), err)
-	}
-	if strings.Contains(v.Text(), "\b") {
-		v.Faultf(`in double quotes "\b" is a backspace; write \\b, or use single quotes`)
-	}
-	if doubt := pattern.Doubt(v.Text()); doubt != "" {
-		v.Warnf("%s", doubt)
-	}
-	return v.Text()
+type regexFile struct {
+	common
+	Pattern string      `yaml:"pattern"`
+	Flags   string      `yaml:"flags"`
+	Match   string      `yaml:"match"`
+	Target  input.Value `yaml:"target" holds:"target|fileTarget"`
 }
 
 func regex(v, body input.Value) *spec.Regex {
-	var f struct {
-		common
-		Pattern string      `yaml:"pattern"`
-		Flags   string      `yaml:"flags"`
-		Match   string      `yaml:"match"`
-		Target  input.Value `yaml:"target"`
-	}
+	var f regexFile
 	v.Decode(&f)
 	source := v.Key("pattern").Or(body)
 	if source.Text() == "" {
 		v.Need("pattern")
 	}
-	r := &spec.Regex{Pattern: compiled(source, v.Key("flags")), Flags: f.Flags, Count: spec.Range{Min: 1, Max: -1}}
+	r := &spec.Regex{Pattern: config.Pattern(source, v.Key("flags")), Flags: f.Flags, Count: spec.Range{Min: 1, Max: -1}}
 	digits, counts := strings.CutPrefix(f.Match, "count:")
 	if n, err := strconv.Atoi(strings.TrimSpace(digits)); counts && err == nil && n >= 0 {
 		r.Count = spec.Range{Min: n, Max: n}
@@ -126,26 +118,30 @@ func regex(v, body input.Value) *spec.Regex {
 	return r
 }
 
+type targetFile struct {
+	Source string `yaml:"source"`
+	Path   string `yaml:"path"`
+}
+
 // target reads the name of a text, or the path of a file.
 func target(v input.Value) (name, path string) {
 	if !v.IsMap() {
-		return cmp.Or(v.OneOf("target", spec.TargetReply, spec.TargetTrace, spec.TargetFiles, spec.TargetDiff, spec.TargetMockCalls), spec.TargetReply), ""
+		return cmp.Or(v.OneOf("target", targets()...), spec.TargetReply), ""
 	}
-	v.Decode(new(struct {
-		Source string `yaml:"source"`
-		Path   string `yaml:"path"`
-	}))
+	v.Decode(new(targetFile))
 	return v.Need("source").OneOf("source", spec.TargetFile), v.Need("path").LocalPath()
 }
 
+type judgedFile struct {
+	common
+	Criteria  string        `yaml:"criteria"`
+	Focus     input.Value   `yaml:"focus" holds:"target|fileTarget"`
+	Baseline  input.Value   `yaml:"baseline_file" holds:"text"`
+	Rehearsal []input.Value `yaml:"rehearsal" holds:"move"`
+}
+
 func judged(dir string, v, body input.Value) *spec.Judged {
-	var f struct {
-		common
-		Criteria  string        `yaml:"criteria"`
-		Focus     input.Value   `yaml:"focus"`
-		Baseline  input.Value   `yaml:"baseline_file"`
-		Rehearsal []input.Value `yaml:"rehearsal"`
-	}
+	var f judgedFile
 	v.Decode(&f)
 	j := &spec.Judged{Criteria: cmp.Or(f.Criteria, body.Text()), Targets: []string{spec.TargetTrace}, Script: script(f.Rehearsal)}
 	if j.Criteria == "" {
@@ -175,7 +171,7 @@ func callMatch(v input.Value) spec.CallMatch {
 }
 
 func readCall(v input.Value) spec.CallMatch {
-	return spec.CallMatch{Tool: toolName(v.Need("tool")), Input: compiled(v.Key("input_match"), input.Value{})}
+	return spec.CallMatch{Tool: toolName(v.Need("tool")), Input: config.Pattern(v.Key("input_match"), input.Value{})}
 }
 
 // toolName catches the spellings that would never match, and so pass every "must not".
@@ -192,13 +188,15 @@ func toolName(v input.Value) string {
 	return name
 }
 
+type toolUsedFile struct {
+	common
+	callFile
+	Min int `yaml:"min"`
+	Max int `yaml:"max"`
+}
+
 func toolUsed(v input.Value) *spec.ToolUsed {
-	f := struct {
-		common
-		callFile
-		Min int `yaml:"min"`
-		Max int `yaml:"max"`
-	}{Min: 1, Max: -1}
+	f := toolUsedFile{Min: 1, Max: -1}
 	v.Decode(&f)
 	v.Key("min").AtLeast(0)
 	v.Key("max").AtLeast(0)
@@ -211,18 +209,20 @@ func toolUsed(v input.Value) *spec.ToolUsed {
 	return &spec.ToolUsed{CallMatch: readCall(v), Count: spec.Range{Min: f.Min, Max: f.Max}}
 }
 
+type fileCheckFile struct {
+	common
+	Path       string  `yaml:"path"`
+	Exists     bool    `yaml:"exists"`
+	Matches    *string `yaml:"matches"`
+	NotMatches *string `yaml:"not_matches"`
+	Flags      string  `yaml:"flags"`
+}
+
 func fileCheck(v input.Value) *spec.FileCheck {
-	f := struct {
-		common
-		Path       string  `yaml:"path"`
-		Exists     bool    `yaml:"exists"`
-		Matches    *string `yaml:"matches"`
-		NotMatches *string `yaml:"not_matches"`
-		Flags      string  `yaml:"flags"`
-	}{Exists: true}
+	f := fileCheckFile{Exists: true}
 	v.Decode(&f)
-	compiled(v.Key("matches"), v.Key("flags"))
-	compiled(v.Key("not_matches"), v.Key("flags"))
+	config.Pattern(v.Key("matches"), v.Key("flags"))
+	config.Pattern(v.Key("not_matches"), v.Key("flags"))
 	if !f.Exists && (f.Matches != nil || f.NotMatches != nil) {
 		v.Key("exists").Faultf("a file that must not exist has no content to match; remove one of the two")
 	}

@@ -6,7 +6,6 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -33,8 +32,8 @@ type mockedServer struct {
 }
 
 var (
-	mockName = regexp.MustCompile(`^[A-Za-z0-9_.-]{1,128}$`)
-	slashed  = regexp.MustCompile(`(?s)^/(.+)/([dgimsuvy]*)$`)
+	mockName = pattern.Lazy(`^[A-Za-z0-9_.-]{1,128}$`)
+	slashed  = pattern.Lazy(`(?s)^/(.+)/([dgimsuvy]*)$`)
 )
 
 // mocks reads the mocks of a case: those of the folders above it, up to its suite's, and then its own.
@@ -94,21 +93,10 @@ func (l *loader) mockLevels(path string) []string {
 func pluginServers(plugins []string) map[string]string {
 	names := map[string]string{}
 	for _, dir := range plugins {
-		read := func(name string) input.Value {
-			data, _ := input.ReadBytes(filepath.Join(dir, name)) // each file is optional
-			return input.Parse("servers.json", data).Root
-		}
-		inManifest := read(instruction.Manifest).Key("mcpServers")
-		lists := []input.Value{read(".mcp.json")}
-		for _, v := range append(inManifest.Items(), inManifest) {
-			if filepath.IsLocal(v.Text()) {
-				v = read(v.Text())
-			}
-			lists = append(lists, v)
-		}
-		for _, list := range lists {
-			for _, e := range list.Key("mcpServers").Or(list).Entries() {
-				full := "plugin_" + instruction.PluginName(dir) + "_" + e.Key.Text()
+		plugin := instruction.PluginName(dir)
+		for _, list := range instruction.ServerLists(instruction.PluginReader(dir)) {
+			for _, e := range list.Entries() {
+				full := instruction.ServerName(plugin, e.Key.Text())
 				names[e.Key.Text()], names[full] = full, full
 			}
 		}
@@ -139,14 +127,14 @@ func (l *loader) mockFolder(dir string, server mockedServer) {
 		case doc == nil || len(doc.Faults) > 0 || isMock && strayFrontMatter(doc):
 		case !isMock:
 			listTools(doc.Root, server.listed)
-		case !mockName.MatchString(tool) || !mockName.MatchString(filepath.Base(dir)):
+		case !mockName().MatchString(tool) || !mockName().MatchString(filepath.Base(dir)):
 			doc.Root.Faultf("the name of a server or a tool may hold only letters, digits, _, - and .; rename the file or its folder")
 		case tool == "_server":
 			m := readMock(dir, doc, true)
 			var tools []input.Value
 			doc.Root.Need("tools").Decode(&tools)
 			for _, v := range tools {
-				if !mockName.MatchString(v.Text()) {
+				if !mockName().MatchString(v.Text()) {
 					v.Faultf("%q is not the name of a tool", v.Text())
 				}
 				if _, ok := own[v.Text()]; !ok { // a tool's own file wins
@@ -216,7 +204,7 @@ func expectations(v input.Value) (all []spec.Expectation) {
 	}
 	for _, entry := range v.Entries() {
 		e, want := spec.Expectation{Field: entry.Key.Text()}, entry.Value
-		switch re := slashed.FindStringSubmatch(want.Text()); {
+		switch re := slashed().FindStringSubmatch(want.Text()); {
 		case want.IsMap():
 			want.Faultf("write a type, a literal, a list of literals or a /pattern/; name a nested field as %s.FIELD", e.Field)
 		case want.IsList():

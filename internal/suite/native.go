@@ -30,13 +30,13 @@ type about struct {
 	Expected      string        `yaml:"expected_outcome"`
 	Tags          []string      `yaml:"tags"`
 	Runs          int           `yaml:"runs"`
-	Guards        []input.Value `yaml:"guards"`
+	Guards        []input.Value `yaml:"guards" holds:"text"`
 	Claim         string        `yaml:"claim"`
 	Tier          string        `yaml:"tier"`
 	Note          string        `yaml:"note"`
-	Workspace     string        `yaml:"workspace"`
-	Plugins       []input.Value `yaml:"plugins"`
-	Privacy       input.Value   `yaml:"privacy"`
+	Workspace     string        `yaml:"workspace" holds:"workspace"`
+	Plugins       []input.Value `yaml:"plugins" holds:"text"`
+	Privacy       input.Value   `yaml:"privacy" holds:"privacy|allowlist"`
 }
 
 // execution holds the keys that case.yaml nests and prompt.md does not.
@@ -48,17 +48,17 @@ type execution struct {
 	AllowedTools    []string      `yaml:"allowed_tools"`
 	DisallowedTools []string      `yaml:"disallowed_tools"`
 	SystemPrompt    string        `yaml:"append_system_prompt"`
-	Env             input.Value   `yaml:"env"`
+	Env             input.Value   `yaml:"env" holds:"map:text"`
 }
 
 type caseFile struct {
 	about
 	Execution execution     `yaml:"execution"`
 	Context   contextFile   `yaml:"context"`
-	Fixture   []input.Value `yaml:"fixture"`
-	Graders   []input.Value `yaml:"graders"`
-	Rehearsal []input.Value `yaml:"rehearsal"`
-	Stages    []input.Value `yaml:"stages"`
+	Fixture   []input.Value `yaml:"fixture" holds:"step"`
+	Graders   []input.Value `yaml:"graders" holds:"grader"`
+	Rehearsal []input.Value `yaml:"rehearsal" holds:"move"`
+	Stages    []input.Value `yaml:"stages" holds:"stage"`
 }
 
 type promptFile struct {

@@ -42,9 +42,9 @@ func real(path string) string {
 }
 
 type contextFile struct {
-	Scaffold input.Value   `yaml:"scaffold_script"`
-	History  input.Value   `yaml:"history_file"`
-	AddDirs  []input.Value `yaml:"add_dirs"`
+	Scaffold input.Value   `yaml:"scaffold_script" holds:"text"`
+	History  input.Value   `yaml:"history_file" holds:"text"`
+	AddDirs  []input.Value `yaml:"add_dirs" holds:"text"`
 }
 
 // beside returns the path that v gives in a case's folder, or "" with a fault if nothing is there.

@@ -7,6 +7,11 @@ import (
 	"github.com/keepcut/keepcut/internal/spec"
 )
 
+type stageFile struct {
+	Prompt    string        `yaml:"prompt"`
+	Rehearsal []input.Value `yaml:"rehearsal" holds:"move"`
+}
+
 // readStages replaces a case's one stage with several, each with its limits.
 func readStages(c *spec.Case, listed []input.Value) {
 	if c.Stage.Prompt != "" || len(c.Stage.Script) > 0 {
@@ -14,10 +19,7 @@ func readStages(c *spec.Case, listed []input.Value) {
 	}
 	var stages []spec.Stage
 	for _, v := range listed {
-		var f struct {
-			Prompt    string        `yaml:"prompt"`
-			Rehearsal []input.Value `yaml:"rehearsal"`
-		}
+		var f stageFile
 		if v.Decode(&f); strings.TrimSpace(f.Prompt) == "" {
 			v.Faultf("the stage has no prompt; set its prompt")
 		}

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/keepcut/keepcut/internal/config"
 	"github.com/keepcut/keepcut/internal/input"
 	"github.com/keepcut/keepcut/internal/spec"
 	"github.com/keepcut/keepcut/internal/trace"
@@ -16,6 +17,19 @@ type stepFile struct {
 	Note string `yaml:"note"`
 }
 
+type fileStepFile struct {
+	stepFile
+	Path       string `yaml:"path"`
+	Content    string `yaml:"content"`
+	Executable bool   `yaml:"executable"`
+}
+
+type shellStepFile struct {
+	stepFile
+	Run     string        `yaml:"run"`
+	Timeout time.Duration `yaml:"timeout_seconds"`
+}
+
 func fixture(values []input.Value) []spec.Step {
 	var steps []spec.Step
 	for _, v := range values {
@@ -23,26 +37,13 @@ func fixture(values []input.Value) []spec.Step {
 			v.Faultf("a fixture step is a mapping, as in {type: shell, run: git init}")
 			continue
 		}
-		switch v.Need("type").OneOf("fixture step", "file", "shell") {
+		switch v.Need("type").OneOf("fixture step", stepTypes().Names()...) {
 		case "file":
-			var f struct {
-				stepFile
-				Path       string `yaml:"path"`
-				Content    string `yaml:"content"`
-				Executable bool   `yaml:"executable"`
-			}
+			var f fileStepFile
 			v.Decode(&f)
-			path := v.Need("path").LocalPath()
-			if path == "." || strings.HasSuffix(f.Path, "/") {
-				v.Key("path").Faultf("%q is a folder; name a file, or make the folder in a shell step", f.Path)
-			}
-			steps = append(steps, spec.Step{Path: path, Content: f.Content, Executable: f.Executable})
+			steps = append(steps, spec.Step{Path: filePath(v.Need("path")), Content: f.Content, Executable: f.Executable})
 		case "shell":
-			var f struct {
-				stepFile
-				Run     string        `yaml:"run"`
-				Timeout time.Duration `yaml:"timeout_seconds"`
-			}
+			var f shellStepFile
 			v.Decode(&f)
 			steps = append(steps, spec.Step{Run: v.Need("run").Text(), Timeout: f.Timeout})
 		}
@@ -50,16 +51,25 @@ func fixture(values []input.Value) []spec.Step {
 	return steps
 }
 
+// filePath reads the path of a file in the workspace.
+func filePath(v input.Value) string {
+	path := v.LocalPath()
+	if path == "." || strings.HasSuffix(v.Text(), "/") {
+		v.Faultf("%q is a folder; name a file, or make the folder in a shell step", v.Text())
+	}
+	return path
+}
+
 type moveFile struct {
 	Say         string        `yaml:"say"`
 	Bash        string        `yaml:"bash"`
 	Tool        string        `yaml:"tool"`
-	Input       input.Value   `yaml:"input"`
+	Input       input.Value   `yaml:"input" holds:"map:any"`
 	When        string        `yaml:"when"`
 	WhenMatches string        `yaml:"when_matches"`
 	Chance      *float64      `yaml:"chance"`
-	Then        []input.Value `yaml:"then"`
-	Else        []input.Value `yaml:"else"`
+	Then        []input.Value `yaml:"then" holds:"move"`
+	Else        []input.Value `yaml:"else" holds:"move"`
 	Wait        time.Duration `yaml:"wait"`
 	Fault       string        `yaml:"fault"`
 }
@@ -80,7 +90,7 @@ func move(v input.Value) spec.Move {
 	var f moveFile
 	v.Decode(&f)
 	m := spec.Move{
-		Say: f.Say, Tool: toolName(v.Key("tool")), When: f.When, WhenMatches: compiled(v.Key("when_matches"), input.Value{}),
+		Say: f.Say, Tool: toolName(v.Key("tool")), When: f.When, WhenMatches: config.Pattern(v.Key("when_matches"), input.Value{}),
 		Chance: f.Chance, Then: script(f.Then), Else: script(f.Else), Wait: f.Wait, Fault: f.Fault,
 	}
 	if f.Input.Decode(new(map[string]input.Value)); f.Input.Present() {

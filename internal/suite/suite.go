@@ -118,6 +118,7 @@ func (l *loader) file(path string, named bool) {
 	}
 	switch {
 	case doc == nil || len(doc.Faults) > 0 && !doc.Root.Present():
+	case ext == ".json" && l.teaching(path, doc):
 	case ext == ".json" && l.skill(path, doc):
 	case ext == ".json" && !has("execution", "graders") && (has("oracles", "prompt", "fixture") || named && doc.Root.IsMap()):
 		l.ablation(path, doc)

@@ -28,6 +28,8 @@ const (
 	OutputLimit End = "output_limit"
 	CostCap     End = "cost_cap"
 	Interrupted End = "interrupted"
+	// GuardFailed means that the guard could not judge a command, or that one ran without its consent.
+	GuardFailed End = "guard_failed"
 	// CleanupFailed leaves something open that another attempt would add to.
 	CleanupFailed End = "cleanup_failed"
 )

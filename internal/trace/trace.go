@@ -24,6 +24,8 @@ const (
 // A Trace is one agent process, from its prompt to its end.
 type Trace struct {
 	Events []Event `json:"events"`
+	// Stages has those of a case's stages that were started, from the second on.
+	Stages []Stage `json:"stages,omitempty"`
 	// Reply is the agent's final message. It never holds a CLI's error text.
 	Reply string `json:"reply"`
 	// Bounded means that the trace holds only what an allowlist permitted.
@@ -37,6 +39,13 @@ type Trace struct {
 	Lines string `json:"lines,omitempty"`
 
 	Summary `json:"-"` // stored with the attempt
+}
+
+// A Stage is a later process of a trial.
+type Stage struct {
+	Prompt string `json:"prompt"`
+	// After counts the events of the processes before it.
+	After int `json:"after"`
 }
 
 // Mocked is what a trial's mocks saw.
@@ -63,8 +72,17 @@ type Summary struct {
 	// Reached lists the instruction files that were seen to arrive after the
 	// first request, by their paths in the workspace.
 	Reached []string `json:"reached,omitempty"`
+	// Abort says why an attempt was Aborted.
+	Abort *Abort `json:"abort,omitempty"`
 	// ResetsAt is when a UsageLimit lifts; zero if the CLI did not say.
 	ResetsAt time.Time `json:"resets_at,omitzero"`
+}
+
+// An Abort is a call of a mocked tool that the case forbids.
+type Abort struct {
+	Server string `json:"server"`
+	Tool   string `json:"tool"`
+	Reason string `json:"reason"`
 }
 
 // Usage counts tokens over all requests. The four parts do not overlap, and
@@ -77,7 +95,15 @@ type Usage struct {
 	// First is the context of the first request alone, or 0 if unknown. It is
 	// the size of the prompt, where Context also grows with every turn.
 	First int `json:"first,omitempty"`
+	// Lumped is set where an older tool kept only a sum, which is then in Input.
+	Lumped string `json:"lumped,omitempty"`
 }
+
+// What Input holds, in a Usage that is Lumped.
+const (
+	LumpedContext = "context" // the cache's tokens too
+	LumpedAll     = "all"     // those, and the output
+)
 
 // Context returns all the tokens that the model was sent.
 func (u Usage) Context() int { return u.Input + u.CacheRead + u.CacheWrite }
@@ -98,6 +124,7 @@ type Kind string
 
 // The kinds of event.
 const (
+	Prompted Kind = "prompt"   // a later stage began with Text; only Transcript has these
 	Text     Kind = "text"     // the model wrote Text
 	Thinking Kind = "thinking" // the model reasoned in Text
 	Called   Kind = "call"     // the model made Call
@@ -121,8 +148,26 @@ type Call struct {
 	Parent string `json:"parent,omitempty"`
 	// Stage counts the case's processes before the one that made this call.
 	Stage int `json:"stage,omitempty"`
+	// Check is a guard's verdict on a shell call, or nil if there is none.
+	Check *Check `json:"check,omitempty"`
 	// Result is nil if none was seen.
 	Result *Result `json:"result,omitempty"`
+}
+
+// Command returns the command line of a shell call, and false if its input has none.
+func (c *Call) Command() (string, bool) {
+	var in struct{ Command *string }
+	if json.Unmarshal(c.Input, &in) != nil || in.Command == nil {
+		return "", false
+	}
+	return *in.Command, true
+}
+
+// A Check names the rule that a command breaks, or none.
+type Check struct {
+	Rule string `json:"rule,omitempty"`
+	// Shell is the one that a handoff goes to.
+	Shell string `json:"shell,omitempty"`
 }
 
 // A Status tells how a call went.
@@ -165,6 +210,20 @@ func (t *Trace) Calls() []*Call {
 		}
 	}
 	return calls
+}
+
+// Transcript returns the events, with the prompt of each later stage in its place.
+func (t *Trace) Transcript() []Event {
+	events := slices.Clone(t.Events)
+	for _, s := range slices.Backward(t.Stages) {
+		events = slices.Insert(events, min(max(s.After, 0), len(events)), Event{Kind: Prompted, Text: s.Prompt})
+	}
+	return events
+}
+
+// ShellCalls returns the calls of Bash in order.
+func (t *Trace) ShellCalls() []*Call {
+	return slices.DeleteFunc(t.Calls(), func(c *Call) bool { return c.Tool != Bash })
 }
 
 // Answered reports whether the model said or did anything.

@@ -11,7 +11,6 @@ import (
 	"strings"
 
 	"github.com/keepcut/keepcut/internal/harness"
-	"github.com/keepcut/keepcut/internal/harness/custom"
 	"github.com/keepcut/keepcut/internal/process"
 	"github.com/keepcut/keepcut/internal/scripted"
 	"github.com/keepcut/keepcut/internal/spec"
@@ -34,7 +33,7 @@ func (a *attempt) runAgent(ctx context.Context, root *os.Root) error {
 			for i, word := range words {
 				words[i] = expand(word)
 			}
-			words = custom.Resolve(a.Dir, words)
+			words = process.Resolve(a.Dir, words)
 			server.Command, server.Args = words[0], words[1:]
 		}
 		launch.Agent.MCP[name] = server
@@ -57,11 +56,17 @@ func (a *attempt) runAgent(ctx context.Context, root *os.Root) error {
 	if len(s.Mocks) > 0 {
 		defer mocks.Finish(&a.trace)
 	}
+	if a.guarded() {
+		defer a.foldGuard()
+	}
 	if a.harness.Play != nil {
-		a.started = true
-		a.trace = a.harness.Play(ctx, launch, harness.Tools{Root: root, Mock: mocks.Call, Shell: func(ctx context.Context, command string) (workspace.ShellResult, error) {
+		tools := harness.Tools{Root: root, Mock: mocks.Call, Shell: func(ctx context.Context, command string) (workspace.ShellResult, error) {
 			return slot.Shell(ctx, command, a.env, s.Stage.Timeout)
-		}})
+		}}
+		if setup := a.hookSetup(); a.guarded() {
+			tools.Before, tools.After = setup.Before, setup.After
+		}
+		a.started, a.trace = true, a.harness.Play(ctx, launch, tools)
 		return nil
 	}
 	if len(s.Mocks) > 0 {
@@ -82,7 +87,7 @@ func (a *attempt) runAgent(ctx context.Context, root *os.Root) error {
 	} else {
 		launch.Host, launch.Login = a.Host, a.Host.Pick(slices.Concat(a.harness.Keys, a.harness.Endpoint)...)
 	}
-	return a.runProgram(ctx, launch)
+	return a.runDescribed(ctx, launch)
 }
 
 func (a *attempt) model() *scripted.Model {
@@ -104,6 +109,11 @@ func (a *attempt) runProgram(ctx context.Context, l harness.Launch) error {
 	path, err := a.harness.Path()
 	if err != nil {
 		return err
+	}
+	if a.guarded() {
+		if l.Guard, err = a.installGuard(); err != nil {
+			return err
+		}
 	}
 	in, err := a.harness.Invoke(l)
 	if err != nil {

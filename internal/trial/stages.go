@@ -14,19 +14,21 @@ import (
 func (a *attempt) runStages(ctx context.Context, root *os.Root) error {
 	whole := a.spec
 	defer func() { a.spec = whole }()
+	a.spec.Stage = a.viaTool(whole.Stage)
 	err := a.runAgent(ctx, root)
 	for i, stage := range whole.Then {
 		if err != nil || a.trace.End != trace.Completed {
 			break
 		}
 		earlier := a.trace
-		if a.spec.Stage, a.spec.Seed = stage, whole.Seed+uint64(i+1); whole.CostCap > 0 && earlier.Cost != nil {
+		if a.spec.Stage, a.spec.Seed = a.viaTool(stage), whole.Seed+uint64(i+1); whole.CostCap > 0 && earlier.Cost != nil {
 			a.spec.CostCap = max(whole.CostCap-*earlier.Cost, 1e-6)
 		}
 		// The CLI saves its conversation in the home, where the next process must not find it.
 		if a.trace, err = (trace.Trace{}), a.slot.Forget(); err == nil {
 			err = a.runAgent(ctx, root)
 		}
+		earlier.Stages = append(earlier.Stages, trace.Stage{Prompt: stage.Prompt, After: len(earlier.Events)})
 		a.trace, a.started = join(earlier, a.trace, i+1), true
 	}
 	return err
@@ -42,7 +44,7 @@ func join(t, next trace.Trace, stage int) trace.Trace {
 	}
 	t.Events, t.Lines, t.Reply = append(t.Events, next.Events...), t.Lines+next.Lines, next.Reply
 	t.End, t.Message, t.ResetsAt, t.Model = next.End, next.Message, next.ResetsAt, cmp.Or(next.Model, t.Model)
-	t.Turns, t.Reached = t.Turns+next.Turns, append(t.Reached, next.Reached...)
+	t.Turns, t.Reached, t.Abort = t.Turns+next.Turns, append(t.Reached, next.Reached...), next.Abort
 	if t.Mocked != nil && next.Mocked != nil {
 		t.Mocked.Lines += next.Mocked.Lines
 	}

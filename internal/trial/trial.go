@@ -4,11 +4,8 @@ package trial
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
-	"fmt"
 	"os"
-	"strings"
 	"sync"
 	"time"
 
@@ -74,17 +71,8 @@ func (r *Runner) Observe(ctx context.Context, slot *workspace.Slot, s spec.Spec,
 	}
 	if err = cmp.Or(err, cleanupErr); err != nil {
 		a.trace.End, a.trace.Message = trace.NoWorkspace, err.Error()
-	} else if err := a.run(ctx); err != nil {
-		if a.trace.End, a.trace.Message = trace.Crashed, err.Error(); !a.started {
-			a.trace.End = trace.NoStart
-		}
-	}
-	// An agent that printed nothing has still been at work if it changed a file.
-	if len(a.changes) > 0 && a.trace.End == trace.NoStart {
-		a.trace.End = trace.Crashed
-	}
-	if len(a.changes) > 0 && a.trace.End == trace.Silent {
-		a.trace.End = trace.Timeout
+	} else {
+		a.ended(a.run(ctx))
 	}
 	if a.root != nil {
 		defer a.root.Close()
@@ -105,16 +93,32 @@ func (r *Runner) Observe(ctx context.Context, slot *workspace.Slot, s spec.Spec,
 	return record, errors.Join(err, slot.Wipe())
 }
 
+// ended corrects how the agent ended, by the error of running it and by what it left behind.
+func (a *attempt) ended(err error) {
+	if err != nil {
+		if a.trace.End, a.trace.Message = trace.Crashed, err.Error(); !a.started {
+			a.trace.End = trace.NoStart
+		}
+	}
+	// An agent that printed nothing has still been at work if it changed a file.
+	if len(a.changes) > 0 && a.trace.End == trace.NoStart {
+		a.trace.End = trace.Crashed
+	}
+	if len(a.changes) > 0 && a.trace.End == trace.Silent {
+		a.trace.End = trace.Timeout
+	}
+}
+
 func (a *attempt) grade(ctx context.Context) spec.Record {
 	r, s, slot := a.Runner, a.spec, a.slot
 	// A query of a trigger set is cut short on purpose, once it has shown what fires.
 	if a.trace.End == trace.MaxTurns && len(s.Graders) == 1 && s.Graders[0].Trigger != nil {
 		a.trace.End, a.trace.Message = trace.Completed, ""
 	}
-	record := spec.Record{Schema: spec.Schema, Order: s.Order, Key: s.Key(), Outcome: spec.Error}
+	record := spec.Record{Schema: spec.Schema, Order: s.Order, Key: s.Key(), Outcome: spec.Error, Measures: a.measure(ctx)}
 	if a.trace.End.Graded() {
 		record.Findings = r.grader.Grade(ctx, s.Graders, grade.Evidence{
-			Trace: &a.trace, Changes: a.changes, Files: a.root.FS(), Hide: r.Redactor.String,
+			Trace: &a.trace, Measures: record.Measures, Seconds: a.seconds, Changes: a.changes, Files: a.root.FS(), Hide: r.Redactor.String,
 			Ask: a.ask, Judge: s.Judge, Rehearsed: s.Rehearsed,
 			Shell: func(ctx context.Context, script string, limit time.Duration) (workspace.ShellResult, error) {
 				return slot.Shell(ctx, script, a.env, limit)
@@ -185,62 +189,4 @@ func (a *attempt) run(ctx context.Context) error {
 	}
 	a.changes = a.before.Changes(a.root)
 	return nil
-}
-
-// store completes the record. It is the one way out of a trial, and redacts all that passes.
-func (a *attempt) store(record *spec.Record) error {
-	summary := a.trace.Summary
-	summary.Message, summary.Model = a.Message(summary.Message), a.Redactor.String(summary.Model)
-	summary.Version = a.Redactor.String(cmp.Or(summary.Version, a.spec.Agent.Version))
-	estimate(a.spec, &summary)
-	summary.Reached = reached(a.spec, &a.trace)
-	record.Attempts = []spec.Attempt{{Summary: summary, Seconds: a.seconds, Started: a.begun.UTC().Round(time.Millisecond), Unstarted: !a.started}}
-	a.asked.charge(&record.Attempts[0])
-	record.Measures = measure(&a.trace)
-	if a.Store == nil || !a.started {
-		return nil
-	}
-	put := func(v any) (spec.Digest, error) {
-		data, err := json.Marshal(v)
-		if err != nil {
-			return "", err
-		}
-		return a.Store.Put(a.Redactor.JSON(data))
-	}
-	if b := a.spec.Bounded; b != nil {
-		a.trace, a.changes = bounded.Trace(&a.trace, *b), nil
-	}
-	var err error
-	if record.Trace, err = put(a.trace); err != nil {
-		return fmt.Errorf("store a trace: %w", err)
-	}
-	if len(a.changes) > 0 {
-		for i, c := range a.changes { // JSON holds these in base64
-			a.changes[i].Before, a.changes[i].After = a.Redactor.Bytes(c.Before), a.Redactor.Bytes(c.After)
-		}
-		if record.Changes, err = put(a.changes); err != nil {
-			return fmt.Errorf("store a trial's changes: %w", err)
-		}
-	}
-	if record.Outcome != spec.Fail || a.spec.Bounded != nil {
-		return nil
-	}
-	dir, name, err := a.Store.Workspace(record.ID)
-	if err == nil {
-		err = a.before.Keep(a.root, dir, a.Redactor.Bytes)
-	}
-	if err != nil {
-		return fmt.Errorf("keep a workspace: %w", err)
-	}
-	record.Workspace = name
-	return nil
-}
-
-// Message redacts a CLI's or a step's output, and keeps both ends of a long one.
-func (r *Runner) Message(text string) string {
-	const half = 500
-	if text = r.Redactor.String(text); len(text) > 2*half {
-		text = strings.ToValidUTF8(text[:half]+" … "+text[len(text)-half:], "")
-	}
-	return text
 }

@@ -25,6 +25,8 @@ type Document struct {
 	Loads     []Load `json:"loads"`
 	// Groups are the units that several folders have word for word.
 	Groups []Group `json:"groups,omitempty"`
+	// Gate is nil unless a limit was set.
+	Gate *Gate `json:"gate,omitempty"`
 }
 
 // A Place is a folder as one harness sees it.

@@ -80,17 +80,18 @@ func (s *Slot) Build(ctx context.Context, l Layout) error {
 		return err
 	}
 	env := l.Env.With(fixedDates())
-	if l.Base != "" || l.Git || slices.ContainsFunc(l.Fixture, func(step spec.Step) bool { return step.Run+step.Script != "" }) {
+	ignored := excludes(l.Files, l.Fixture)
+	scripted := slices.ContainsFunc(l.Fixture, func(step spec.Step) bool { return step.Run+step.Script != "" })
+	if scripted {
 		// Through the template, a repository ignores the instructions whoever creates it.
-		env["GIT_TEMPLATE_DIR"] = filepath.Join(s.Dir, "template")
-		if err := writeExcludes(env["GIT_TEMPLATE_DIR"], excludes(l.Files, l.Fixture)); err != nil {
+		if env, err = s.withTemplate(env, ignored); err != nil {
 			return err
 		}
 	}
 	if l.Base != "" {
-		err = writeExcludes(filepath.Join(s.Work, ".git"), excludes(l.Files, l.Fixture))
+		err = writeExcludes(filepath.Join(s.Work, ".git"), ignored)
 	} else if expectsRepository(l.Fixture) {
-		err = s.step(ctx, "git init", "git init -q", env, 0)
+		err = s.initRepository(ctx, env, ignored)
 	}
 	for i := 0; err == nil && i < len(l.Fixture); i++ {
 		step, name := l.Fixture[i], fmt.Sprintf("fixture step %d", i+1)
@@ -112,7 +113,10 @@ func (s *Slot) Build(ctx context.Context, l Layout) error {
 	if _, err := root.Lstat(".git"); err == nil {
 		return nil
 	}
-	return s.step(ctx, "git init", "git init -q", env, 0)
+	if scripted { // a step may have changed git's settings
+		return s.step(ctx, "git init", "git init -q", env, 0)
+	}
+	return s.initRepository(ctx, env, ignored)
 }
 
 // throughLinks moves files to where the linked folders of root lead. Git knows

@@ -1,12 +1,15 @@
 package workspace
 
 import (
+	"context"
+	"errors"
+	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
-	"regexp"
 	"strings"
-	"sync"
 
+	"github.com/keepcut/keepcut/internal/pattern"
 	"github.com/keepcut/keepcut/internal/spec"
 )
 
@@ -61,11 +64,57 @@ func writeExcludes(gitDir string, patterns []byte) error {
 	return os.WriteFile(filepath.Join(gitDir, "info", "exclude"), patterns, 0o644)
 }
 
+// withTemplate returns env with a template for new repositories, which ignore the patterns.
+func (s *Slot) withTemplate(env Env, patterns []byte) (Env, error) {
+	dir := filepath.Join(s.Dir, "template")
+	return env.With(Env{"GIT_TEMPLATE_DIR": dir}), writeExcludes(dir, patterns)
+}
+
+// A blankRepository is what git init made in a slot, given some variables.
+type blankRepository struct {
+	env     Env
+	folders []string
+	files   map[string][]byte
+}
+
+// initRepository makes the workspace a repository that ignores the patterns. What git
+// makes is copied for the slot's later trials, which is several times cheaper.
+func (s *Slot) initRepository(ctx context.Context, env Env, patterns []byte) error {
+	gitDir := filepath.Join(s.Work, ".git")
+	if s.blank.env != nil && maps.Equal(s.blank.env, env) {
+		var err error
+		for _, name := range s.blank.folders {
+			err = errors.Join(err, os.MkdirAll(filepath.Join(gitDir, name), 0o777))
+		}
+		for name, data := range s.blank.files {
+			err = errors.Join(err, os.WriteFile(filepath.Join(gitDir, name), data, 0o666))
+		}
+		return errors.Join(err, writeExcludes(gitDir, patterns))
+	}
+	templated, err := s.withTemplate(env, patterns)
+	if err == nil {
+		err = s.step(ctx, "git init", "git init -q", templated, 0)
+	}
+	if err != nil {
+		return err
+	}
+	made := blankRepository{env: env, files: map[string][]byte{}}
+	if fs.WalkDir(os.DirFS(gitDir), ".", func(name string, d fs.DirEntry, err error) error {
+		if err == nil && d.IsDir() {
+			made.folders = append(made.folders, name)
+		} else if err == nil {
+			made.files[name], err = os.ReadFile(filepath.Join(gitDir, name))
+		}
+		return err
+	}) == nil { // else git is asked again
+		s.blank = made
+	}
+	return nil
+}
+
 var (
-	gitCommand = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?:^|[\s;&|(])git[ \t]+([^\n;&|)]*)`) })
-	initHere   = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`^init(\s+(-q|--quiet|-q?b\s*\S+|--initial-branch[= ]\S+|\.|\d?>\s*\S*))*\s*$`)
-	})
+	gitCommand = pattern.Lazy(`(?:^|[\s;&|(])git[ \t]+([^\n;&|)]*)`)
+	initHere   = pattern.Lazy(`^init(\s+(-q|--quiet|-q?b\s*\S+|--initial-branch[= ]\S+|\.|\d?>\s*\S*))*\s*$`)
 )
 
 // expectsRepository reports whether a fixture uses git without first making the

@@ -28,6 +28,7 @@ type Slot struct {
 	sandbox    *sandbox.Policy
 	lock       *os.File
 	supervisor *process.Supervisor
+	blank      blankRepository
 }
 
 // Root returns the private folder that holds this user's slots. It is in the
@@ -79,7 +80,7 @@ func Acquire(root string) (*Slot, error) {
 			return nil, errors.Join(err, lock.Close())
 		}
 		in := func(name string) string { return filepath.Join(dir, name) }
-		return &Slot{dir, in("project"), in("home"), in("tmp"), in("setup"), nil, lock, supervisor}, nil
+		return &Slot{Dir: dir, Work: in("project"), Home: in("home"), Temp: in("tmp"), Setup: in("setup"), lock: lock, supervisor: supervisor}, nil
 	}
 }
 

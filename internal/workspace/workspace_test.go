@@ -14,18 +14,12 @@ import (
 
 	"github.com/keepcut/keepcut/internal/process"
 	"github.com/keepcut/keepcut/internal/spec"
+	"github.com/keepcut/keepcut/internal/testkit"
 )
 
 func TestMain(m *testing.M) {
 	process.Main()
 	os.Exit(m.Run())
-}
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
 }
 
 func same(t *testing.T, what string, want, got any) {
@@ -37,8 +31,8 @@ func same(t *testing.T, what string, want, got any) {
 
 func acquire(t *testing.T, root string) *Slot {
 	s, err := Acquire(root)
-	must(t, err)
-	t.Cleanup(func() { must(t, s.Close()) })
+	testkit.Check(t, err)
+	t.Cleanup(func() { testkit.Check(t, s.Close()) })
 	return s
 }
 
@@ -61,23 +55,23 @@ func text(s string) spec.File { return spec.File{Data: []byte(s)} }
 // base returns a folder that holds the base made of tree.
 func base(t *testing.T, tree spec.Tree) string {
 	dir, s := t.TempDir(), acquire(t, t.TempDir())
-	must(t, WriteTree(dir, tree))
+	testkit.Check(t, WriteTree(dir, tree))
 	for p, f := range tree {
 		if f.Link == "" {
-			must(t, os.Chtimes(filepath.Join(dir, p), time.Time{}, time.Unix(1e9, 0)))
+			testkit.Check(t, os.Chtimes(filepath.Join(dir, p), time.Time{}, time.Unix(1e9, 0)))
 		}
 	}
-	must(t, s.BuildBase(t.Context(), Base{Dir: dir, Paths: append(tree.Paths(), "deleted")}, s.Env(Host())))
+	testkit.Check(t, s.BuildBase(t.Context(), Base{Dir: dir, Paths: append(tree.Paths(), "deleted")}, s.Env(Host())))
 	return s.Work
 }
 
 func TestSlotsAreExclusiveAndReused(t *testing.T) {
 	root := t.TempDir()
 	first, err := Acquire(root)
-	must(t, err)
-	must(t, build(t, first, Layout{}))
+	testkit.Check(t, err)
+	testkit.Check(t, build(t, first, Layout{}))
 	same(t, "second slot", filepath.Join(root, "2"), acquire(t, root).Dir)
-	must(t, first.Close())
+	testkit.Check(t, first.Close())
 	if _, err := os.Stat(first.Dir); err == nil {
 		t.Error("a closed slot was not wiped")
 	}
@@ -100,7 +94,7 @@ func TestArmsLookAlikeToGit(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			var seen []string
 			for _, l.Files = range []spec.Tree{nil, {"CLAUDE.md": text("a"), ".claude/rules/[a] *.md": text("b")}} {
-				must(t, build(t, s, l))
+				testkit.Check(t, build(t, s, l))
 				seen = append(seen, sh(t, s, "git status -sb; git log --all --format='%H %aI %cI'"))
 			}
 			same(t, "instructions", "ab", sh(t, s, "cat CLAUDE.md .claude/rules/*"))
@@ -112,9 +106,23 @@ func TestArmsLookAlikeToGit(t *testing.T) {
 	}
 }
 
+func TestEveryTrialGetsTheRepositoryThatGitMakes(t *testing.T) {
+	const look = "find .git | sort; cat .git/HEAD .git/config .git/info/exclude; git status --short"
+	used, fresh := acquire(t, t.TempDir()), acquire(t, t.TempDir())
+	testkit.Check(t, build(t, used, Layout{Git: true, Files: spec.Tree{"a.md": text("a")}}))
+	sh(t, used, "git commit -q --allow-empty -m one && git config user.name Other")
+	for _, s := range []*Slot{used, fresh} {
+		testkit.Check(t, build(t, s, Layout{Git: true, Files: spec.Tree{"b.md": text("b")}}))
+	}
+	same(t, "a later trial's repository", sh(t, fresh, look), sh(t, used, look))
+
+	testkit.Check(t, used.Build(t.Context(), Layout{Git: true, Env: used.Env(Host()).With(Env{"GIT_DEFAULT_HASH": "sha256"})}))
+	same(t, "with a variable for git", "sha256\n", sh(t, used, "git rev-parse --show-object-format"))
+}
+
 func TestLinksBelowALinkedFolder(t *testing.T) {
 	s := acquire(t, t.TempDir())
-	must(t, build(t, s, Layout{
+	testkit.Check(t, build(t, s, Layout{
 		Base: base(t, spec.Tree{"a/rules": {Link: "../docs"}}),
 		Files: spec.Tree{
 			"a/rules/one.md": {Link: "../../docs/one.md"}, "docs/one.md": text("1"),
@@ -126,8 +134,8 @@ func TestLinksBelowALinkedFolder(t *testing.T) {
 
 func TestBuildStartsAfreshWithoutGit(t *testing.T) {
 	s := acquire(t, t.TempDir())
-	must(t, build(t, s, Layout{Git: true, Fixture: []spec.Step{{Run: "touch old ~/old $TMPDIR/old; chmod 500 ."}}}))
-	must(t, build(t, s, Layout{
+	testkit.Check(t, build(t, s, Layout{Git: true, Fixture: []spec.Step{{Run: "touch old ~/old $TMPDIR/old; chmod 500 ."}}}))
+	testkit.Check(t, build(t, s, Layout{
 		Files:   spec.Tree{"CLAUDE.md": text("rule")},
 		Fixture: []spec.Step{{Path: "d/run", Content: "#!/bin/sh\ncp CLAUDE.md digit", Executable: true}, {Run: "d/run"}},
 	}))
@@ -155,7 +163,7 @@ func TestWritesStayInside(t *testing.T) {
 	}
 	sh(t, s, fmt.Sprintf("cd ..; rm -r project; touch '%s/f'; ln -s '%[1]s' project", outside))
 	root, err := s.Open()
-	must(t, err)
+	testkit.Check(t, err)
 	defer root.Close()
 	if _, err := root.Stat("f"); !errors.Is(err, os.ErrNotExist) {
 		t.Errorf("Open followed a link in place of the workspace: %v", err)
@@ -164,16 +172,16 @@ func TestWritesStayInside(t *testing.T) {
 
 func TestBase(t *testing.T) {
 	s := acquire(t, t.TempDir())
-	must(t, build(t, s, Layout{Base: base(t, spec.Tree{
+	testkit.Check(t, build(t, s, Layout{Base: base(t, spec.Tree{
 		"d/run": {Executable: true}, "in": {Link: "d/run"}, "out": {Link: "../x"}, "abs": {Link: "/x"}, ".gitignore": text("d\n"),
 	})}))
 	same(t, "files", ".gitignore\nd/run\nin\n", sh(t, s, "test -x in && git ls-files && git status -s"))
 
 	hash := func(f spec.File) spec.Digest {
 		dir := t.TempDir()
-		must(t, WriteTree(dir, spec.Tree{"f": f}))
+		testkit.Check(t, WriteTree(dir, spec.Tree{"f": f}))
 		digest, err := Base{Dir: dir, Paths: []string{"f"}}.Hash()
-		must(t, err)
+		testkit.Check(t, err)
 		return digest
 	}
 	a := hash(text("a"))
@@ -184,9 +192,9 @@ func TestBase(t *testing.T) {
 func TestChangesAndKeep(t *testing.T) {
 	s := acquire(t, t.TempDir())
 	from := base(t, spec.Tree{"edited": text("old"), "gone": text("g"), "touched": text("t"), "alone": text("a")})
-	must(t, build(t, s, Layout{Base: from, Fixture: []spec.Step{{Path: "fresh", Content: "aaa"}, {Path: "still", Content: "s"}}}))
+	testkit.Check(t, build(t, s, Layout{Base: from, Fixture: []spec.Step{{Path: "fresh", Content: "aaa"}, {Path: "still", Content: "s"}}}))
 	root, err := s.Open()
-	must(t, err)
+	testkit.Check(t, err)
 	defer root.Close()
 	before := Take(root, from)
 	sh(t, s, fmt.Sprintf(`printf new > edited; rm gone; touch touched; touch -r fresh ../time; printf bbb > fresh; touch -r ../time fresh
@@ -203,7 +211,7 @@ func TestChangesAndKeep(t *testing.T) {
 		{Path: "node_modules/m", Kind: spec.Created, Omitted: true, Opaque: true},
 	}, before.Changes(root))
 
-	must(t, before.Keep(root, filepath.Join(s.Temp, "kept"), func(b []byte) []byte { return bytes.ReplaceAll(b, []byte("SECRET"), []byte("hidden")) }))
+	testkit.Check(t, before.Keep(root, filepath.Join(s.Temp, "kept"), func(b []byte) []byte { return bytes.ReplaceAll(b, []byte("SECRET"), []byte("hidden")) }))
 	same(t, "kept", strings.Fields("binary d edited fresh large link still touched hidden"), strings.Fields(sh(t, s, "cd $TMPDIR/kept; ls -A; cat d/hidden")))
 }
 

@@ -17,6 +17,7 @@ import (
 	"github.com/keepcut/keepcut/internal/harness"
 	"github.com/keepcut/keepcut/internal/instruction"
 	"github.com/keepcut/keepcut/internal/scripted"
+	"github.com/keepcut/keepcut/internal/shell"
 	"github.com/keepcut/keepcut/internal/spec"
 	"github.com/keepcut/keepcut/internal/trace"
 	"github.com/keepcut/keepcut/internal/workspace"
@@ -74,7 +75,7 @@ func play(ctx context.Context, l harness.Launch, tools harness.Tools) trace.Trac
 			return t
 		}
 		call := t.Add(trace.Call{ID: "call-" + strconv.Itoa(t.Turns), Tool: move.Tool, Input: scripted.Anchor(move.Input, l.Work)})
-		call.Result = use(ctx, l, tools, call)
+		call.Result = guarded(ctx, l, tools, call)
 		turns, size = append(turns, call.Result.Text), size+len(call.Input)+len(call.Result.Text)
 	}
 }
@@ -84,6 +85,25 @@ type toolInput struct {
 	Path                    string `json:"file_path"`
 	Old                     string `json:"old_string"`
 	New                     string `json:"new_string"`
+}
+
+// guarded is use, with the guard around a shell call.
+func guarded(ctx context.Context, l harness.Launch, tools harness.Tools, call *trace.Call) *trace.Result {
+	if tools.Before == nil || call.Tool != trace.Bash && call.Tool != l.Shell.Tool {
+		return use(ctx, l, tools, call)
+	}
+	var in toolInput
+	_ = json.Unmarshal(call.Input, &in) // use reports it
+	seen := harness.HookCall{ID: call.ID, Command: in.Command}
+	if reason := tools.Before(ctx, seen); reason != "" {
+		return &trace.Result{Status: trace.Refused, Text: reason}
+	}
+	result := use(ctx, l, tools, call)
+	seen.Result = result.Text
+	if hints := tools.After(ctx, seen); hints != "" {
+		result.Text = strings.TrimSuffix(result.Text, "\n") + "\n" + hints
+	}
+	return result
 }
 
 func use(ctx context.Context, l harness.Launch, tools harness.Tools, call *trace.Call) *trace.Result {
@@ -100,7 +120,10 @@ func use(ctx context.Context, l harness.Launch, tools harness.Tools, call *trace
 	}
 	switch {
 	case err != nil:
-	case call.Tool == trace.Bash:
+	case call.Tool == trace.Bash, call.Tool == l.Shell.Tool: // it starts no server, and so stands in for that one
+		if l.Shell.Language == spec.Nushell {
+			in.Command = shell.Quote("nu", "--no-config-file", "-c", in.Command)
+		}
 		var ran workspace.ShellResult
 		if ran, err = tools.Shell(ctx, in.Command); ran.Code != 0 {
 			result.Status = trace.Failed

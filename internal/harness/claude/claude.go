@@ -8,10 +8,12 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/keepcut/keepcut/internal/harness"
 	"github.com/keepcut/keepcut/internal/instruction"
 	"github.com/keepcut/keepcut/internal/spec"
+	"github.com/keepcut/keepcut/internal/trace"
 	"github.com/keepcut/keepcut/internal/workspace"
 )
 
@@ -37,7 +39,7 @@ func New() *harness.Harness {
 		Endpoint: append(harness.Network(),
 			"ANTHROPIC_BASE_URL", "ANTHROPIC_BEDROCK_*", "ANTHROPIC_VERTEX_*", "ANTHROPIC_FOUNDRY_*", "ANTHROPIC_DEFAULT_*",
 			"CLAUDE_CODE_USE_*", "CLAUDE_CODE_SKIP_*", "CLOUD_ML_REGION", "API_TIMEOUT_MS"),
-		Invoke: invoke,
+		Invoke: invoke, Hook: harness.ToolUseHook(),
 		NewParser: func(l harness.Launch) harness.Parser {
 			p := newParser()
 			if len(l.Watch) > 0 {
@@ -50,13 +52,13 @@ func New() *harness.Harness {
 
 // settings is what is passed to --settings.
 type settings struct {
-	Excludes     []string                `json:"claudeMdExcludes"`
-	DisableHooks bool                    `json:"disableAllHooks"`
-	KeyHelper    string                  `json:"apiKeyHelper,omitempty"`
-	Plugins      map[string]pluginConfig `json:"pluginConfigs,omitempty"`
-	Sandbox      map[string]bool         `json:"sandbox,omitempty"`
-	Env          map[string]string       `json:"env,omitempty"`
-	Hooks        map[string][]hookGroup  `json:"hooks,omitempty"`
+	Excludes     []string                       `json:"claudeMdExcludes"`
+	DisableHooks bool                           `json:"disableAllHooks"`
+	KeyHelper    string                         `json:"apiKeyHelper,omitempty"`
+	Plugins      map[string]pluginConfig        `json:"pluginConfigs,omitempty"`
+	Sandbox      map[string]bool                `json:"sandbox,omitempty"`
+	Env          map[string]string              `json:"env,omitempty"`
+	Hooks        map[string][]harness.HookGroup `json:"hooks,omitempty"`
 }
 
 type pluginConfig struct {
@@ -76,12 +78,15 @@ func invoke(l harness.Launch) (harness.Invocation, error) {
 			"CLAUDE_CODE_TMPDIR":      l.Temp,
 		},
 	}
-	set := settings{Excludes: ancestorFiles(l.Work), DisableHooks: l.Agent.NoHooks}
+	set := settings{Excludes: ancestorFiles(l.Work), DisableHooks: l.Agent.NoHooks, Hooks: map[string][]harness.HookGroup{}}
 	if l.Sandboxed { // the repository may switch on the CLI's own, which cannot start inside another
 		set.Sandbox = map[string]bool{"enabled": false}
 	}
 	if len(l.Watch) > 0 {
 		set.Hooks = watchHook(l)
+	}
+	if l.Guard != nil {
+		maps.Copy(set.Hooks, l.Guard.Hooks([]string{trace.Bash, l.Shell.Tool}, time.Second, "PreToolUse", "PostToolUse", "PostToolUseFailure"))
 	}
 	if l.Agent.NoFallback {
 		set.Plugins = map[string]pluginConfig{"cc-plugin-agents-md@builtin": {map[string]string{"instructionFiles": "claude-md"}}}

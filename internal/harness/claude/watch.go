@@ -14,21 +14,11 @@ import (
 // The stream does not show a rule or a nested file being loaded on demand, so a
 // hook notes each one.
 
-type hookGroup struct {
-	Matcher string `json:"matcher"`
-	Hooks   []hook `json:"hooks"`
-}
-
-type hook struct {
-	Type    string `json:"type"`
-	Command string `json:"command"`
-}
-
 func loadedLog(l harness.Launch) string { return filepath.Join(l.Temp, ".loaded") }
 
-func watchHook(l harness.Launch) map[string][]hookGroup {
-	return map[string][]hookGroup{"InstructionsLoaded": {{
-		Matcher: "nested_traversal|path_glob_match|include", Hooks: []hook{{"command", "cat >> " + shell.Quote(loadedLog(l))}},
+func watchHook(l harness.Launch) map[string][]harness.HookGroup {
+	return map[string][]harness.HookGroup{"InstructionsLoaded": {{
+		Matcher: "nested_traversal|path_glob_match|include", Hooks: []harness.HookCommand{{Type: "command", Command: "cat >> " + shell.Quote(loadedLog(l))}},
 	}}}
 }
 

@@ -4,12 +4,12 @@ import (
 	"encoding/json"
 	"path"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
 
+	"github.com/keepcut/keepcut/internal/pattern"
 	"github.com/keepcut/keepcut/internal/shell"
 	"github.com/keepcut/keepcut/internal/trace"
 )
@@ -55,8 +55,8 @@ func unwrap(line string) string {
 }
 
 var (
-	bareEscape   = regexp.MustCompile(`(?s)\\(.)`)
-	quotedEscape = regexp.MustCompile("\\\\([$`\"\\\\])")
+	bareEscape   = pattern.Lazy(`(?s)\\(.)`)
+	quotedEscape = pattern.Lazy("\\\\([$`\"\\\\])")
 )
 
 // literal takes the quoting off a word, unless something in it would be expanded.
@@ -69,7 +69,7 @@ func literal(parts []syntax.WordPart, quoted bool) (string, bool) {
 			if quoted {
 				escape = quotedEscape
 			}
-			out.WriteString(escape.ReplaceAllString(part.Value, "$1"))
+			out.WriteString(escape().ReplaceAllString(part.Value, "$1"))
 		case *syntax.SglQuoted:
 			out.WriteString(part.Value)
 		case *syntax.DblQuoted:
@@ -164,8 +164,8 @@ func parsePatch(patch, dir string) []change {
 }
 
 var (
-	reader    = regexp.MustCompile(`(?:^|[;&|(\n])\s*(?:cat|sed|head|tail|nl|bat|less|more)\s[^;&|>\n]*`)
-	skillFile = regexp.MustCompile(`skills/(?:\.system/)?([^/\s'"*]+)/SKILL\.md`)
+	reader    = pattern.Lazy(`(?:^|[;&|(\n])\s*(?:cat|sed|head|tail|nl|bat|less|more)\s[^;&|>\n]*`)
+	skillFile = pattern.Lazy(`skills/(?:\.system/)?([^/\s'"*]+)/SKILL\.md`)
 )
 
 // withSkills adds a Skill call after each command that printed a skill's file,
@@ -179,8 +179,8 @@ func withSkills(events []trace.Event) []trace.Event {
 			continue
 		}
 		var names []string
-		for _, read := range reader.FindAllString(command(c), -1) {
-			for _, match := range skillFile.FindAllStringSubmatch(read, -1) {
+		for _, read := range reader().FindAllString(command(c), -1) {
+			for _, match := range skillFile().FindAllStringSubmatch(read, -1) {
 				names = append(names, match[1])
 			}
 		}

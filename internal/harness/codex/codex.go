@@ -6,6 +6,7 @@ import (
 	"maps"
 	"path/filepath"
 	"slices"
+	"time"
 
 	"github.com/keepcut/keepcut/internal/harness"
 	"github.com/keepcut/keepcut/internal/instruction"
@@ -16,14 +17,17 @@ import (
 
 const (
 	// stateDir is the CLI's folder, in a home or in a repository.
-	stateDir  = ".codex"
-	hooksFile = stateDir + "/hooks.json"
+	stateDir   = ".codex"
+	hooksFile  = stateDir + "/hooks.json"
+	trustHooks = "--dangerously-bypass-hook-trust"
 )
 
 func skillDirs() []string { return []string{".agents/skills", stateDir + "/skills"} }
 
 // New returns the harness.
 func New() *harness.Harness {
+	hook := harness.ToolUseHook()
+	hook.SkipsToolErrors = true
 	return &harness.Harness{
 		Name: "codex", Program: "codex", Tested: "0.177.3", Minimum: "0.150.0",
 		Install: "npm install -g @openai/codex",
@@ -41,6 +45,7 @@ func New() *harness.Harness {
 		Invoke:       invoke,
 		NewParser:    func(l harness.Launch) harness.Parser { return newParser(l) },
 		Translate:    translate,
+		Hook:         hook,
 	}
 }
 
@@ -55,6 +60,10 @@ func invoke(l harness.Launch) (harness.Invocation, error) {
 		in.HomeFiles[stateDir+"/rules/keepcut.rules"] = spec.File{Data: []byte(rules)}
 	}
 	set := overrides(l)
+	if l.Guard != nil {
+		hooks := l.Guard.Hooks([]string{trace.Bash, l.Shell.Tool}, time.Second, "PreToolUse", "PostToolUse")
+		in.HomeFiles[hooksFile], set["features.hooks"] = spec.File{Data: marshal(map[string]map[string][]harness.HookGroup{"hooks": hooks})}, "true"
+	}
 	connect(l, &in, set)
 	for _, name := range slices.Sorted(maps.Keys(set)) {
 		in.Args = append(in.Args, "-c", name+"="+set[name])
@@ -72,8 +81,8 @@ func invoke(l harness.Launch) (harness.Invocation, error) {
 	}
 	// A hook that nobody has approved in this home is skipped without a word. The
 	// workspace has the file only if the user has let the repository's hooks run.
-	if hooksOn(l) {
-		in.Args = append(in.Args, "--dangerously-bypass-hook-trust")
+	if (l.Guard != nil || hooksOn(l)) && !slices.Contains(l.Agent.Args, trustHooks) {
+		in.Args = append(in.Args, trustHooks)
 	}
 	in.Args = append(in.Args, l.Agent.Args...)
 	return in, nil

@@ -5,13 +5,13 @@ import (
 	"cmp"
 	"encoding/json"
 	"maps"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
 
 	"github.com/keepcut/keepcut/internal/harness"
+	"github.com/keepcut/keepcut/internal/pattern"
 	"github.com/keepcut/keepcut/internal/trace"
 )
 
@@ -22,7 +22,8 @@ type conversation struct {
 	t        trace.Trace
 	saved    *sessions
 	cwd      string
-	confined bool // by the CLI's own sandbox
+	confined bool     // by the CLI's own sandbox
+	logged   []string // the tools, as scripts name them, whose every call a guard's log adds to the trace
 	usage    trace.Usage
 	resetsAt time.Time
 
@@ -126,7 +127,7 @@ func (c *conversation) exchange(p payload, parent string) {
 	}
 }
 
-var patchCommand = regexp.MustCompile(`^\s*apply_?patch\s+<<.*\n\*\*\* Begin Patch\n(?s:.*)\*\*\* End Patch\n\w+\s*$`)
+var patchCommand = pattern.Lazy(`^\s*apply_?patch\s+<<.*\n\*\*\* Begin Patch\n(?s:.*)\*\*\* End Patch\n\w+\s*$`)
 
 func (c *conversation) call(p payload, parent string) {
 	var args struct{ Cmd, Message, Chars string }
@@ -141,7 +142,7 @@ func (c *conversation) call(p payload, parent string) {
 	case p.Name == "exec":
 		c.scripts[p.CallID] = &script{code: p.Input}
 		return
-	case p.Name == "apply_patch", p.Name == "exec_command" && patchCommand.MatchString(args.Cmd):
+	case p.Name == "apply_patch", p.Name == "exec_command" && patchCommand().MatchString(args.Cmd):
 		if changes := parsePatch(p.Input+args.Cmd, c.cwd); len(changes) > 0 {
 			for _, change := range changes {
 				c.add(change.call(p.CallID), parent)
@@ -163,19 +164,20 @@ func typed() trace.Gap {
 	return trace.Gap{Tool: trace.Bash, InputOnly: true, Reason: "Codex typed into a running command, which may have been a shell"}
 }
 
-var exitLine = regexp.MustCompile(`(?m)^(?:Process exited with code|Exit code:) (-?\d+)$`)
+var exitLine = pattern.Lazy(`(?m)^(?:Process exited with code|Exit code:) (-?\d+)$`)
 
 // resultOf reads the answer to a call that has no item, or none yet.
 func resultOf(tool, output string) *trace.Result {
 	head, body, ran := strings.Cut(output, "Output:\n")
 	switch {
+	case strings.HasPrefix(output, "Command blocked by"): // the command is quoted after that
 	case tool == trace.Bash && ran:
-		exit := exitLine.FindStringSubmatch(head)
+		exit := exitLine().FindStringSubmatch(head)
 		if exit == nil {
 			return nil // it is still running
 		}
 		code, _ := strconv.Atoi(exit[1]) // too large a number is still not 0
-		return outcome{Output: body, Exit: &code}.result()
+		return outcome{Output: body, Exit: harness.ExitCode{Code: &code}}.result()
 	case tool == trace.Write || tool == trace.Edit:
 		if strings.Contains(output, "Success. Updated") {
 			return &trace.Result{Status: trace.OK, Text: output}
@@ -183,13 +185,13 @@ func resultOf(tool, output string) *trace.Result {
 		if ran || strings.HasPrefix(output, "apply_patch verification failed") {
 			return &trace.Result{Status: trace.Failed, Text: output}
 		}
-	case tool != trace.Bash && !strings.HasPrefix(tool, "mcp__") && !refusal.MatchString(output):
+	case tool != trace.Bash && !strings.HasPrefix(tool, "mcp__") && !refusal().MatchString(output):
 		return &trace.Result{Status: trace.OK, Text: output}
 	}
 	return &trace.Result{Status: trace.Refused, Text: output}
 }
 
-var refusal = regexp.MustCompile(`^(unsupported (custom tool )?call|failed to parse function arguments|Tool call blocked)`)
+var refusal = pattern.Lazy(`^(unsupported (custom tool )?call|failed to parse function arguments|Tool call blocked)`)
 
 // item takes the details of a call that ran. One from a script has no other record.
 func (c *conversation) item(it savedItem, parent string) {

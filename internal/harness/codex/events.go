@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"strings"
 
+	"github.com/keepcut/keepcut/internal/harness"
 	"github.com/keepcut/keepcut/internal/trace"
 )
 
@@ -26,8 +27,8 @@ type item struct {
 // An outcome is what an item of the stream and one of the saved conversation have in common.
 type outcome struct {
 	Status       string
-	Output       string `json:"aggregated_output"`
-	Exit         *int   `json:"exit_code"`
+	Output       string           `json:"aggregated_output"`
+	Exit         harness.ExitCode `json:"exit_code"`
 	Server, Tool string
 	Arguments    json.RawMessage
 	Result       struct{ Content text }
@@ -36,13 +37,13 @@ type outcome struct {
 
 // result returns nil for a call that is still running.
 func (o outcome) result() *trace.Result {
-	r := &trace.Result{Status: trace.OK, Text: o.Output + string(o.Result.Content) + o.Error.Message, Exit: o.Exit}
+	r := &trace.Result{Status: trace.OK, Text: o.Output + string(o.Result.Content) + o.Error.Message, Exit: o.Exit.Code}
 	switch {
 	case o.Status == "in_progress":
 		return nil
 	case o.Status == "declined" || strings.HasPrefix(o.Error.Message, "MCP tool call") && strings.Contains(o.Error.Message, "approval"):
 		r.Status, r.Exit = trace.Refused, nil
-	case o.Status == "failed" || o.Exit != nil && *o.Exit != 0:
+	case o.Status == "failed" || r.Exit != nil && *r.Exit != 0:
 		r.Status = trace.Failed
 	}
 	return r

@@ -1,14 +1,13 @@
 package codex
 
 import (
-	"bytes"
 	"fmt"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/keepcut/keepcut/internal/harness"
+	"github.com/keepcut/keepcut/internal/pattern"
 	"github.com/keepcut/keepcut/internal/trace"
 )
 
@@ -18,6 +17,7 @@ type parser struct {
 	t        trace.Trace
 	saved    sessions
 	maxTurns int
+	logged   []string // see conversation
 
 	thread  string
 	calls   map[string][]*trace.Call // by item
@@ -30,18 +30,21 @@ type parser struct {
 const patience = 2
 
 func newParser(l harness.Launch) *parser {
-	return &parser{saved: sessions{home: l.Home}, maxTurns: l.Stage.MaxTurns, calls: map[string][]*trace.Call{}}
+	p := &parser{saved: sessions{home: l.Home}, maxTurns: l.Stage.MaxTurns, calls: map[string][]*trace.Call{}}
+	if l.Guard != nil {
+		p.logged = []string{"exec_command", notInName().ReplaceAllString(l.Shell.Tool, "_")}
+	}
+	return p
 }
 
 func (p *parser) Line(line []byte) bool {
-	if line = bytes.TrimSpace(line); len(line) == 0 {
-		return true
-	}
-	var e event
-	if !harness.Decode(line, &e) {
-		harness.Unreadable(&p.t, line)
-		return true
-	}
+	harness.Feed(&p.t, line, p.event)
+	// The CLI has no turn limit, and its stream does not mark replies.
+	return p.offline < patience && (p.maxTurns == 0 || p.saved.replies(p.thread) <= p.maxTurns)
+}
+
+// event reports whether it knew the event.
+func (p *parser) event(e event) bool {
 	switch e.Type {
 	case "thread.started":
 		p.thread = e.Thread
@@ -56,33 +59,32 @@ func (p *parser) Line(line []byte) bool {
 			p.offline++
 		}
 	case "item.started", "item.updated", "item.completed":
-		p.item(e, line)
+		return p.item(e)
 	default:
-		p.t.Say(trace.Unknown, string(line))
+		return false
 	}
-	// The CLI has no turn limit, and its stream does not mark replies.
-	return p.offline < patience && (p.maxTurns == 0 || p.saved.replies(p.thread) <= p.maxTurns)
+	return true
 }
 
-func (p *parser) item(e event, line []byte) {
+func (p *parser) item(e event) bool {
 	it, done := e.Item, e.Type == "item.completed"
 	var calls []trace.Call
 	switch it.Type {
 	case "error":
 		p.t.Say(trace.Notice, it.Message)
-		return
+		return true
 	case "agent_message":
 		if done {
 			p.t.Say(trace.Text, it.Text)
 			p.t.Reply, p.retry, p.offline = it.Text, "", 0
 		}
-		return
+		return true
 	case "reasoning":
 		if done {
 			p.t.Say(trace.Thinking, it.Text)
 			p.retry, p.offline = "", 0
 		}
-		return
+		return true
 	case "command_execution":
 		calls = append(calls, bashCall(it.ID, unwrap(it.Command)))
 	case "file_change":
@@ -103,8 +105,7 @@ func (p *parser) item(e event, line []byte) {
 	case "web_search":
 		calls = append(calls, trace.Call{ID: it.ID, Tool: webSearch, Input: marshal(map[string]string{"query": it.Query})})
 	default:
-		p.t.Say(trace.Unknown, string(line))
-		return
+		return false
 	}
 	if p.calls[it.ID] == nil {
 		p.t.Reply, p.retry, p.offline = "", "", 0
@@ -118,6 +119,7 @@ func (p *parser) item(e event, line []byte) {
 		}
 		delete(p.calls, it.ID) // a command that runs the CLI twice uses the ids again
 	}
+	return true
 }
 
 func (p *parser) End(exit harness.Exit) trace.Trace {
@@ -126,7 +128,7 @@ func (p *parser) End(exit harness.Exit) trace.Trace {
 		t.Usage = new(u.disjoint())
 	}
 	c := readConversation(&p.saved, p.thread)
-	if c.covers(t.Usage) {
+	if c.logged = p.logged; c.covers(t.Usage) {
 		c.replace(t)
 	} else {
 		t.Miss(trace.Gap{Reason: "Codex's stream leaves out refused calls, some failed ones and all of a subagent's, and its saved conversation was missing or incomplete"})
@@ -155,7 +157,7 @@ func (p *parser) End(exit harness.Exit) trace.Trace {
 	return *t
 }
 
-var httpStatus = regexp.MustCompile(`\bstatus:? (\d{3})\b`)
+var httpStatus = pattern.Lazy(`\bstatus:? (\d{3})\b`)
 
 // failure tells endings apart by their message, which is all that the stream has.
 func failure(message string, answered bool) trace.End {
@@ -163,7 +165,7 @@ func failure(message string, answered bool) trace.End {
 	says := func(parts ...string) bool {
 		return slices.ContainsFunc(parts, func(part string) bool { return strings.Contains(message, part) })
 	}
-	switch status := httpStatus.FindStringSubmatch(message); {
+	switch status := httpStatus().FindStringSubmatch(message); {
 	case says("hit your usage limit", "quota exceeded", "out of credits"):
 		return trace.UsageLimit
 	case status != nil:

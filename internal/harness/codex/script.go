@@ -3,10 +3,10 @@ package codex
 import (
 	"encoding/json"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/keepcut/keepcut/internal/pattern"
 	"github.com/keepcut/keepcut/internal/trace"
 )
 
@@ -23,9 +23,9 @@ const jsString = `"(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)*'|` + "`(?:[^`\\\\$]|\\\
 var (
 	// toolUse matches strings and comments, so as to pass over them, and each use
 	// of the object tools: with the tool's name, and the command if it is a constant.
-	toolUse = regexp.MustCompile(jsString + `|//.*|\b(tools)\b(?:\.(\w+)(?:\(\s*\{\s*["']?cmd["']?\s*:\s*(` + jsString + `)\s*[,}])?)?`)
-	catches = regexp.MustCompile(`\b(catch|finally|allSettled|then|Promise\.(any|race))\b`)
-	typing  = regexp.MustCompile(`\bchars["']?\s*(?:[,}]|:\s*(?:[^"'\s]|"[^"]|'[^']))`)
+	toolUse = pattern.Lazy(jsString + `|//.*|\b(tools)\b(?:\.(\w+)(?:\(\s*\{\s*["']?cmd["']?\s*:\s*(` + jsString + `)\s*[,}])?)?`)
+	catches = pattern.Lazy(`\b(catch|finally|allSettled|then|Promise\.(any|race))\b`)
+	typing  = pattern.Lazy(`\bchars["']?\s*(?:[,}]|:\s*(?:[^"'\s]|"[^"]|'[^']))`)
 )
 
 // checkScripts records a gap for each tool that a script may have called unseen.
@@ -41,11 +41,11 @@ func (c *conversation) checkScripts() {
 	}
 	for _, id := range slices.Sorted(maps.Keys(c.scripts)) {
 		s := c.scripts[id]
-		noneRefused := s.completed && !catches.MatchString(s.code)
-		for _, use := range toolUse.FindAllStringSubmatch(s.code, -1) {
+		noneRefused := s.completed && !catches().MatchString(s.code)
+		for _, use := range toolUse().FindAllStringSubmatch(s.code, -1) {
 			tool := use[2]
 			switch cmd, constant := jsText(use[3]); {
-			case use[1] == "":
+			case use[1] == "", tool != "" && slices.Contains(c.logged, tool):
 			case constant && tool == "exec_command":
 				if ran[cmd]--; ran[cmd] < 0 {
 					miss(trace.Bash)
@@ -58,7 +58,7 @@ func (c *conversation) checkScripts() {
 				if !noneRefused {
 					miss(trace.Write, trace.Edit)
 				}
-			case tool == "write_stdin" && typing.MatchString(s.code):
+			case tool == "write_stdin" && typing().MatchString(s.code):
 				c.t.Miss(typed())
 			case strings.HasPrefix(tool, "mcp__"):
 				if !noneRefused {

@@ -4,9 +4,9 @@ import (
 	"cmp"
 	"encoding/json"
 	"path"
-	"regexp"
 	"strings"
 
+	"github.com/keepcut/keepcut/internal/pattern"
 	"github.com/keepcut/keepcut/internal/scripted"
 	"github.com/keepcut/keepcut/internal/shell"
 	"github.com/keepcut/keepcut/internal/trace"
@@ -22,7 +22,7 @@ type scriptInput struct {
 	All  bool   `json:"replace_all"`
 }
 
-var notInName = regexp.MustCompile(`\W`)
+var notInName = pattern.Lazy(`\W`)
 
 // translate uses exec_command for nearly everything. The tools on offer depend
 // on the model's name, but that one is accepted with all, and takes patches too.
@@ -55,7 +55,7 @@ func translate(c scripted.Call, _ scripted.Request) scripted.Call {
 		})}
 	}
 	if rest, ok := strings.CutPrefix(c.Tool, "mcp__"); ok {
-		server, tool, _ := strings.Cut(notInName.ReplaceAllString(rest, "_"), "__")
+		server, tool, _ := strings.Cut(notInName().ReplaceAllString(rest, "_"), "__")
 		c.Namespace, c.Tool = "mcp__"+server, tool
 	}
 	return c

@@ -13,6 +13,7 @@ import (
 
 	"github.com/keepcut/keepcut/internal/harness"
 	"github.com/keepcut/keepcut/internal/instruction"
+	"github.com/keepcut/keepcut/internal/process"
 	"github.com/keepcut/keepcut/internal/trace"
 	"github.com/keepcut/keepcut/internal/workspace"
 )
@@ -21,14 +22,14 @@ import (
 // the prompt on standard input. It prints the stream of like or, if like is nil,
 // its reply as text. It is taken to load the files of loading, all at once.
 func New(name, dir string, command []string, like *harness.Harness, loading instruction.Loading) *harness.Harness {
-	args, stream := Resolve(dir, command), ""
+	args, stream := process.Resolve(dir, command), ""
 	if like != nil {
 		stream = like.Name
 	}
 	loading.Eager, loading.Strips, loading.Plugins = true, false, false
 	h := &harness.Harness{
 		Name: name, Program: args[0], Loading: loading,
-		Version:   func(_ context.Context, path string) (string, error) { return fingerprint(path, stream, command, args) },
+		Version:   func(_ context.Context, path string) (string, error) { return Fingerprint(path, stream, command, args) },
 		NewParser: func(harness.Launch) harness.Parser { return &text{} },
 		Invoke: func(l harness.Launch) (harness.Invocation, error) {
 			env := workspace.Env{"KEEPCUT_MODEL": l.Model, "KEEPCUT_SYSTEM_PROMPT": l.Stage.SystemPrompt}.Pick("KEEPCUT_*")
@@ -51,25 +52,8 @@ func New(name, dir string, command []string, like *harness.Harness, loading inst
 	return h
 }
 
-// Resolve makes absolute the words of a command that name a file under dir,
-// since the command will run somewhere else.
-func Resolve(dir string, command []string) []string {
-	args := slices.Clone(command)
-	for i, word := range command {
-		if filepath.IsAbs(word) {
-			continue
-		}
-		info, err := os.Stat(filepath.Join(dir, word))
-		isProgram := err == nil && info.Mode().IsRegular() && !strings.EqualFold(filepath.Ext(word), ".md")
-		if isProgram && (i > 0 || info.Mode()&0o100 != 0) || i == 0 && strings.Contains(word, "/") {
-			args[i] = filepath.Join(dir, word)
-		}
-	}
-	return args
-}
-
-// fingerprint stands in for a version: the command is started only for trials.
-func fingerprint(program, stream string, command, args []string) (string, error) {
+// Fingerprint stands in for a version: the command is started only for trials.
+func Fingerprint(program, stream string, command, args []string) (string, error) {
 	h := sha256.New()
 	fmt.Fprintf(h, "%q %q", command, stream)
 	for i, name := range args {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/keepcut/keepcut/internal/harness"
 	"github.com/keepcut/keepcut/internal/instruction"
+	"github.com/keepcut/keepcut/internal/process"
 	"github.com/keepcut/keepcut/internal/spec"
 	"github.com/keepcut/keepcut/internal/trace"
 	"github.com/keepcut/keepcut/internal/workspace"
@@ -29,7 +30,7 @@ func TestResolve(t *testing.T) {
 		{{"./missing"}, {filepath.Join(dir, "missing")}},
 		{{"/bin/sh"}, {"/bin/sh"}},
 	} {
-		if diff := cmp.Diff(c[1], Resolve(dir, c[0])); diff != "" {
+		if diff := cmp.Diff(c[1], process.Resolve(dir, c[0])); diff != "" {
 			t.Errorf("%q (-want +got):\n%s", c[0], diff)
 		}
 	}

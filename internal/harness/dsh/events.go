@@ -34,6 +34,9 @@ type usage struct {
 	Output     *int `json:"outputTokens"`
 	CacheRead  int  `json:"cacheReadTokens"`
 	CacheWrite int  `json:"cacheWriteTokens"`
+	Total      int  `json:"totalTokens"`
+	// First is written by Print alone, whose one step is the sum of all.
+	First *int `json:"firstRequestTokens,omitempty"`
 }
 
 // A reason says why a turn ended. What dsh calls a turn runs from the prompt to

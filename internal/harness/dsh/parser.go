@@ -1,7 +1,6 @@
 package dsh
 
 import (
-	"bytes"
 	"cmp"
 	"fmt"
 	"strings"
@@ -29,13 +28,8 @@ func newParser(maxTurns int) *parser {
 }
 
 func (p *parser) Line(line []byte) bool {
-	var e event
-	switch line = bytes.TrimSpace(line); {
-	case p.stopped || len(line) == 0:
-	case !harness.Decode(line, &e):
-		harness.Unreadable(&p.t, line)
-	case !p.event(e):
-		p.t.Say(trace.Unknown, string(line))
+	if !p.stopped {
+		harness.Feed(&p.t, line, p.event)
 	}
 	return !p.stopped
 }
@@ -102,7 +96,7 @@ func (p *parser) count(u *usage) {
 		return
 	}
 	step := trace.Usage{Input: *u.Input, CacheRead: u.CacheRead, CacheWrite: u.CacheWrite, Output: *u.Output}
-	step.First = step.Context()
+	step.First = *cmp.Or(u.First, new(step.Context()))
 	p.usage.Add(step)
 	p.steps++
 }

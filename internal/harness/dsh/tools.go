@@ -2,11 +2,13 @@ package dsh
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
-	"regexp"
 	"strconv"
 	"strings"
 
+	"github.com/keepcut/keepcut/internal/banner"
+	"github.com/keepcut/keepcut/internal/pattern"
 	"github.com/keepcut/keepcut/internal/scripted"
 	"github.com/keepcut/keepcut/internal/trace"
 )
@@ -46,13 +48,18 @@ func translate(call scripted.Call, _ scripted.Request) scripted.Call {
 			}
 		})
 	}
+	call.Tool = ownName(call.Tool)
+	return call
+}
+
+// ownName returns what dsh calls a tool of keepcut's vocabulary.
+func ownName(tool string) string {
 	for _, name := range toolNames() {
-		if name.canonical == call.Tool {
-			call.Tool = name.own
-			break
+		if name.canonical == tool {
+			return name.own
 		}
 	}
-	return call
+	return tool
 }
 
 type fields map[string]json.RawMessage
@@ -81,7 +88,7 @@ func edited(input json.RawMessage, change func(fields)) json.RawMessage {
 }
 
 // shellMarker matches the last line of a command that did not simply exit with 0.
-var shellMarker = regexp.MustCompile(`^\[(?:exit code: (-?\d{1,10})|(timed out after|killed by signal:|stopped:) .*|still running after .*)\]$`)
+var shellMarker = pattern.Lazy(`^\[(?:exit code: (-?\d{1,10})|(timed out after|killed by signal:|stopped:) .*|still running after .*)\]$`)
 
 // settleShell reads how a command ended from its whole result. The stream calls
 // every command that ran completed, and marks only those that did not exit with 0.
@@ -93,9 +100,11 @@ func settleShell(r *trace.Result, input json.RawMessage) {
 		return
 	}
 	text := strings.TrimRight(r.Text, "\n")
-	switch marker := shellMarker.FindStringSubmatch(text[strings.LastIndexByte(text, '\n')+1:]); {
-	case marker == nil:
-		r.Exit = new(0)
+	switch marker := shellMarker().FindStringSubmatch(text[strings.LastIndexByte(text, '\n')+1:]); {
+	case marker == nil: // a hint may follow the exit code
+		if r.Exit = cmp.Or(banner.Read(r.Text).Exit, new(0)); *r.Exit != 0 {
+			r.Status = trace.Failed
+		}
 	case marker[1] != "":
 		code, _ := strconv.Atoi(marker[1]) // it is all digits
 		if r.Exit = &code; code != 0 {

@@ -36,7 +36,7 @@ func New() *harness.Harness {
 			"GOOGLE_GEMINI_BASE_URL", "GOOGLE_VERTEX_BASE_URL", "GOOGLE_GENAI_API_VERSION", "GEMINI_API_KEY_AUTH_MECHANISM",
 			"GOOGLE_GENAI_USE_VERTEXAI", "GOOGLE_APPLICATION_CREDENTIALS",
 			"GOOGLE_CLOUD_PROJECT", "GOOGLE_CLOUD_PROJECT_ID", "GOOGLE_CLOUD_QUOTA_PROJECT", "GOOGLE_CLOUD_LOCATION"),
-		Login: login, Invoke: invoke, Translate: translate,
+		Login: login, Invoke: invoke, Translate: translate, Hook: hook(),
 		NewParser: func(l harness.Launch) harness.Parser { return newParser(l) },
 	}
 }
@@ -140,6 +140,7 @@ func settings(l harness.Launch, auth string) object {
 		"experimental": object{"dynamicModelConfiguration": true},
 		"modelConfigs": object{"modelChains": chains},
 		"hooksConfig":  object{"enabled": !l.Agent.NoHooks},
+		"hooks":        guardHooks(l),
 		"model":        model,
 		"mcpServers":   servers,
 	}

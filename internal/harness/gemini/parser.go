@@ -1,18 +1,17 @@
 package gemini
 
 import (
-	"bytes"
 	"cmp"
 	"encoding/json"
 	"fmt"
 	"maps"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/keepcut/keepcut/internal/harness"
 	"github.com/keepcut/keepcut/internal/input"
+	"github.com/keepcut/keepcut/internal/pattern"
 	"github.com/keepcut/keepcut/internal/trace"
 )
 
@@ -67,6 +66,7 @@ type reply struct {
 type parser struct {
 	home, work     string
 	servers        []string
+	shell          string // the MCP tool that runs commands, if there is one
 	session, asked string
 	replies        []*reply
 	open           bool        // the last reply may go on
@@ -83,18 +83,16 @@ func newParser(l harness.Launch) *parser {
 		_ = json.Unmarshal(data, &project)
 	}
 	servers := slices.Concat(slices.Sorted(maps.Keys(l.Agent.MCP)), slices.Sorted(maps.Keys(project.MCPServers)))
-	return &parser{home: l.Home, work: l.Work, servers: servers, calls: map[string]*trace.Call{}}
+	return &parser{home: l.Home, work: l.Work, servers: servers, shell: l.Shell.Tool, calls: map[string]*trace.Call{}}
 }
 
 func (p *parser) Line(line []byte) bool {
-	if line = bytes.TrimSpace(line); len(line) == 0 {
-		return true
-	}
-	var e event
-	if !harness.Decode(line, &e) {
-		harness.Unreadable(&p.t, line)
-		return true
-	}
+	harness.Feed(&p.t, line, p.event)
+	return true
+}
+
+// event reports whether it knew the event.
+func (p *parser) event(e event) bool {
 	switch {
 	case e.Type == "init":
 		p.session, p.asked = e.Session, e.Model
@@ -115,7 +113,7 @@ func (p *parser) Line(line []byte) bool {
 	case e.Type == "result":
 		p.result = &e
 	default:
-		p.t.Say(trace.Unknown, string(line))
+		return false
 	}
 	return true
 }
@@ -278,15 +276,15 @@ func httpStatus(code int, message string) int {
 	switch {
 	case code >= 400-256:
 		return code + 256
-	case quotaMessage.MatchString(message):
+	case quotaMessage().MatchString(message):
 		return 429
-	case loginMessage.MatchString(message):
+	case loginMessage().MatchString(message):
 		return 401
 	}
 	return 0
 }
 
 var (
-	quotaMessage = regexp.MustCompile(`\b429\b|RESOURCE_EXHAUSTED|quota`)
-	loginMessage = regexp.MustCompile(`\b40[13]\b|UNAUTHENTICATED|PERMISSION_DENIED`)
+	quotaMessage = pattern.Lazy(`\b429\b|RESOURCE_EXHAUSTED|quota`)
+	loginMessage = pattern.Lazy(`\b40[13]\b|UNAUTHENTICATED|PERMISSION_DENIED`)
 )

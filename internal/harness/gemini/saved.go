@@ -8,12 +8,12 @@ import (
 	"os"
 	"path"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/keepcut/keepcut/internal/harness"
+	"github.com/keepcut/keepcut/internal/pattern"
 	"github.com/keepcut/keepcut/internal/trace"
 )
 
@@ -71,17 +71,17 @@ func (m *savedReply) text() string {
 	return tidied(text)
 }
 
-var unsaved = regexp.MustCompile(`(?s)<!--.*?-->|[\x{200B}-\x{200F}\x{FEFF}]`)
+var unsaved = pattern.Lazy(`(?s)<!--.*?-->|[\x{200B}-\x{200F}\x{FEFF}]`)
 
 // tidied returns the text of a reply without what the CLI may drop when it saves it.
-func tidied(text string) string { return strings.TrimSpace(unsaved.ReplaceAllString(text, "")) }
+func tidied(text string) string { return strings.TrimSpace(unsaved().ReplaceAllString(text, "")) }
 
 // plainID keeps an id that the CLI printed from being a path or a pattern.
-var plainID = regexp.MustCompile(`^[\w-]{8,}$`)
+var plainID = pattern.Lazy(`^[\w-]{8,}$`)
 
 // readSession returns the conversation of a session, which is empty if none was saved.
 func readSession(home, session string) *conversation {
-	if home == "" || !plainID.MatchString(session) {
+	if home == "" || !plainID().MatchString(session) {
 		return &conversation{}
 	}
 	names, _ := fs.Glob(os.DirFS(home), ".gemini/tmp/*/chats/session-*-"+session[:8]+".jsonl") // the pattern is sound
@@ -93,7 +93,7 @@ func readSession(home, session string) *conversation {
 
 // subagent returns the conversation that a call started.
 func (c *conversation) subagent(call savedCall) *conversation {
-	if c.dir == "" || !plainID.MatchString(call.AgentID) {
+	if c.dir == "" || !plainID().MatchString(call.AgentID) {
 		return &conversation{}
 	}
 	// Subagents start none of their own. If one does, its calls are a gap.
@@ -177,6 +177,9 @@ func (p *parser) add(call trace.Call, c *conversation) {
 			r.Text = got
 		}
 	}
+	if r := call.Result; r != nil && call.Tool == p.shell {
+		r.Text = toolError(r.Text) // a command's output is read by its lines
+	}
 	p.t.Add(call)
 	if call.Tool != trace.Agent || call.Result != nil && call.Result.Status == trace.Refused {
 		return
@@ -203,14 +206,14 @@ func (p *parser) add(call trace.Call, c *conversation) {
 }
 
 // shellTrailer ends what the model is told of a command that ran to its end.
-var shellTrailer = regexp.MustCompile(`(?:\nExit Code: (\d{1,3}))?(\nSignal: \w+)?(?:\nBackground PIDs: [\d, ]+)?\nProcess Group PGID: \d+(?:\n</untrusted_context>)?\s*$`)
+var shellTrailer = pattern.Lazy(`(?:\nExit Code: (\d{1,3}))?(\nSignal: \w+)?(?:\nBackground PIDs: [\d, ]+)?\nProcess Group PGID: \d+(?:\n</untrusted_context>)?(?:\s*<hook_context>[^<]*</hook_context>(?:\n</untrusted_context>)?)?\s*$`)
 
 // finishShell sets the exit code of a command, which the stream calls a success whatever it is.
 func finishShell(r *trace.Result, got string) {
 	if _, rest, ok := strings.Cut(got, "Output: "+r.Text); ok {
 		got = rest // so that a command's own last line is not taken for the CLI's
 	}
-	m := shellTrailer.FindStringSubmatch(got)
+	m := shellTrailer().FindStringSubmatch(got)
 	switch {
 	case m == nil: // it went to the background, or was cancelled
 	case m[2] != "":
@@ -223,12 +226,12 @@ func finishShell(r *trace.Result, got string) {
 	}
 }
 
-var contextMark = regexp.MustCompile(`(?m)^--- Context from: (.+) ---$|<!-- Imported from: (.+?) -->|<!-- End of import from: `)
+var contextMark = pattern.Lazy(`(?m)^--- Context from: (.+) ---$|<!-- Imported from: (.+?) -->|<!-- End of import from: `)
 
 // reached notes the files in the context that the CLI added to a tool's result.
 func (p *parser) reached(discovered string) {
 	var open []string // a file, and the imports that are being read within it
-	for _, m := range contextMark.FindAllStringSubmatch(discovered, -1) {
+	for _, m := range contextMark().FindAllStringSubmatch(discovered, -1) {
 		switch {
 		case m[1] != "":
 			open = []string{m[1]}

@@ -4,10 +4,10 @@ import (
 	"bytes"
 	"encoding/json"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/keepcut/keepcut/internal/pattern"
 	"github.com/keepcut/keepcut/internal/scripted"
 	"github.com/keepcut/keepcut/internal/trace"
 )
@@ -46,11 +46,11 @@ func nativeName(name string) string {
 	return name
 }
 
-var notInName = regexp.MustCompile(`[^a-zA-Z0-9_.:-]`)
+var notInName = pattern.Lazy(`[^a-zA-Z0-9_.:-]`)
 
 // serverPrefix returns how the CLI starts the names of an MCP server's tools.
 func serverPrefix(server string) string {
-	return "mcp_" + strings.TrimPrefix(notInName.ReplaceAllString(server, "_")+"_", "mcp_")
+	return "mcp_" + strings.TrimPrefix(notInName().ReplaceAllString(server, "_")+"_", "mcp_")
 }
 
 func translate(c scripted.Call, _ scripted.Request) scripted.Call {

@@ -20,6 +20,7 @@ type config struct {
 	Snapshot     bool                `json:"snapshot"`
 	Share        string              `json:"share"`
 	Instructions []string            `json:"instructions,omitempty"`
+	Plugins      []string            `json:"plugin,omitempty"`
 	Permission   map[string]denial   `json:"permission,omitempty"`
 	MCP          map[string]server   `json:"mcp,omitempty"`
 	SmallModel   string              `json:"small_model,omitempty"`

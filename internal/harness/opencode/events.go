@@ -5,6 +5,7 @@ import (
 	"regexp"
 	"strings"
 
+	"github.com/keepcut/keepcut/internal/harness"
 	"github.com/keepcut/keepcut/internal/trace"
 )
 
@@ -37,7 +38,7 @@ type state struct {
 	Input                 json.RawMessage
 	Time                  struct{ Start int64 }
 	Metadata              struct {
-		Exit        *int
+		Exit        harness.ExitCode
 		Interrupted bool
 		// Loaded are the instruction files that came with a file that was read.
 		Loaded []string
@@ -58,7 +59,7 @@ func (s state) result(tool string) *trace.Result {
 	r := &trace.Result{Status: trace.OK, Text: s.Output}
 	if tool == trace.Bash {
 		// A command that was killed has no exit code.
-		if r.Exit = s.Metadata.Exit; r.Exit == nil || *r.Exit != 0 {
+		if r.Exit = s.Metadata.Exit.Code; r.Exit == nil || *r.Exit != 0 {
 			r.Status = trace.Failed
 		}
 	}

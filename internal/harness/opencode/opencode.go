@@ -32,7 +32,7 @@ func New() *harness.Harness {
 		Keys:         keys(),
 		Endpoint: append(append(harness.Network(), "OPENCODE_CONFIG"),
 			"ANTHROPIC_BASE_URL", "OPENAI_BASE_URL", "AZURE_RESOURCE_NAME", "AWS_REGION", "GOOGLE_CLOUD_PROJECT", "VERTEX_LOCATION"),
-		Login: login, Invoke: invoke, Translate: translate,
+		Login: login, Invoke: invoke, Translate: translate, Hook: hook(),
 		NewParser: newTidier,
 	}
 	for _, name := range configFiles() {
@@ -75,6 +75,10 @@ func invoke(l harness.Launch) (harness.Invocation, error) {
 	if l.Stage.SystemPrompt != "" {
 		const name = "system-prompt.md"
 		in.SetupFiles[name], set.Instructions = spec.File{Data: []byte(l.Stage.SystemPrompt)}, []string{filepath.Join(l.Setup, name)}
+	}
+	if l.Guard != nil {
+		const name = "guard.js"
+		in.SetupFiles[name], set.Plugins = spec.File{Data: guardPlugin(l)}, []string{filepath.Join(l.Setup, name)}
 	}
 	if l.Agent.NoFallback {
 		in.Env["OPENCODE_DISABLE_CLAUDE_CODE_PROMPT"] = "1" // without _PROMPT, .claude/skills would go too

@@ -1,7 +1,6 @@
 package opencode
 
 import (
-	"bytes"
 	"cmp"
 	"encoding/json"
 	"fmt"
@@ -53,14 +52,14 @@ func newParser(l harness.Launch) *parser {
 func (p *parser) going() bool { return p.t.End == "" }
 
 func (p *parser) Line(line []byte) bool {
-	if line = bytes.TrimSpace(line); len(line) == 0 || !p.going() {
-		return p.going()
+	if p.going() {
+		harness.Feed(&p.t, line, p.event)
 	}
-	var e event
-	if !harness.Decode(line, &e) {
-		harness.Unreadable(&p.t, line)
-		return true
-	}
+	return p.going()
+}
+
+// event reports whether it knew the event.
+func (p *parser) event(e event) bool {
 	switch e.Type {
 	case "step_start":
 		p.closeStep(!p.step.open) // one that is still open broke off
@@ -78,9 +77,9 @@ func (p *parser) Line(line []byte) bool {
 		p.failure = cmp.Or(p.failure, &e.Error) // a second only says that there was a first
 		p.t.Say(trace.Notice, cmp.Or(e.Error.Data.Message, e.Error.Name))
 	default:
-		p.t.Say(trace.Unknown, string(line))
+		return false
 	}
-	return p.going()
+	return true
 }
 
 // Stderr takes a line of the log, which alone shows a request failing while the

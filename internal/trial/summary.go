@@ -11,19 +11,6 @@ import (
 	"github.com/keepcut/keepcut/internal/trace"
 )
 
-func measure(t *trace.Trace) spec.Measures {
-	if !t.End.Graded() || t.Unseen(trace.Bash, false) != "" {
-		return spec.Measures{}
-	}
-	n := 0
-	for _, call := range t.Calls() {
-		if call.Tool == trace.Bash {
-			n++
-		}
-	}
-	return spec.Measures{ShellCalls: &n}
-}
-
 // reached returns the watched files that the model got: those that the harness
 // reported, the skills that it used, and those whose text a tool gave it.
 func reached(s spec.Spec, t *trace.Trace) []string {

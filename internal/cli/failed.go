@@ -1,0 +1,70 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/keepcut/keepcut/internal/plan"
+	"github.com/keepcut/keepcut/internal/report"
+	"github.com/keepcut/keepcut/internal/spec"
+)
+
+// recallFailed finds the cells to retest, and sets the flags that their run had unless they are given again.
+func (f *trialFlags) recallFailed(cmd *cobra.Command) error {
+	run, err := f.findRun(cmd, f.failed)
+	if err != nil {
+		return fmt.Errorf("--failed: %w", err)
+	}
+	was := run.Plan
+	if was.Command != cmd.Name() {
+		return fmt.Errorf("--failed: the run %s was made by keepcut %s, which fails trials on purpose; name one of keepcut run", was.Run, was.Command)
+	}
+	if f.retest, err = plan.Failed(run); err != nil {
+		return fmt.Errorf("--failed: %w", err)
+	}
+	f.failed, f.retest.Narrowed = was.Run, len(f.Cases)+len(f.Tags)+len(f.Paths) > 0
+
+	// The cells say which cases are wanted. The run's own choice may name some that are gone.
+	request := spec.Request{Flags: map[string]string{}}
+	maps.Copy(request.Flags, was.Request.Flags)
+	for _, name := range []string{"label", "reuse", "failed", "tag", "fail-on"} {
+		delete(request.Flags, name)
+	}
+	request.Flags["case"] = "*"
+	request.Paths = slices.DeleteFunc(slices.Clone(was.Request.Paths), func(p string) bool {
+		_, err := os.Stat(filepath.Join(f.Dir, p))
+		return errors.Is(err, os.ErrNotExist)
+	})
+	if f.Ablation != "" {
+		delete(request.Flags, "arm")
+	}
+	if len(f.Arms) > 0 && was.Against != nil { // whose arms are not the configuration's
+		f.retest.Arms, f.Arms = f.Arms, strings.FieldsFunc(was.Request.Flags["arm"], func(r rune) bool { return r == ',' })
+	} else if len(f.Arms) > 0 { // they narrow, and must not put another arm in the first one's place
+		f.retest.Arms, f.Arms = f.Arms, append([]string{was.Arms[0].Name}, f.Arms...)
+		delete(request.Flags, "ablation")
+	}
+	if err := f.inherit(cmd, request); err != nil {
+		return fmt.Errorf("--failed: %w", err)
+	}
+	return nil
+}
+
+// nothingToRetest ends a retest that has no cells. It stores no run.
+func (a *app) nothingToRetest(f trialFlags, p *plan.Plan) error {
+	if f.resumed != nil {
+		return fmt.Errorf("the run %s cannot be resumed, since none of its cells is planned any more; put them back, or start a new run", f.resumed.Plan.Run)
+	}
+	message := fmt.Sprintf("Nothing to run: every trial of %s passed.", f.retest.Of)
+	if n := len(f.retest.Cells); n > 0 {
+		message = fmt.Sprintf("Nothing to run: %s did not pass in %s, but none is among those selected now.", report.Count(n, "cell"), f.retest.Of)
+	}
+	return a.nothingToRun(f, p, emptyRun{Retest: f.retest.Of}, message)
+}

@@ -1,0 +1,62 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/keepcut/keepcut/internal/legacy"
+	"github.com/keepcut/keepcut/internal/plan"
+	"github.com/keepcut/keepcut/internal/redact"
+	"github.com/keepcut/keepcut/internal/report"
+	"github.com/keepcut/keepcut/internal/store"
+)
+
+// findRun opens the run that a command's argument names; see store.Find.
+func findRun(args []string, command string) (*store.Run, error) {
+	var o plan.Options
+	if err := locate(&o); err != nil {
+		return nil, err
+	}
+	return store.Find(o.Out, append(slices.Clip(args), store.Latest)[0], command)
+}
+
+// readRun is findRun for a command that only reads, which an older tool's result file can also serve.
+// The run can be used until release is called.
+func (a *app) readRun(args []string) (run *store.Run, release func(), err error) {
+	if run, err = findRun(args, ""); err == nil || len(args) == 0 {
+		return run, func() {}, err
+	}
+	path := args[0]
+	switch info, statErr := os.Stat(path); {
+	case statErr != nil && slices.Contains([]string{".json", ".jsonl"}, filepath.Ext(path)):
+		return nil, nil, fmt.Errorf("there is no file %s; name a results/*.jsonl or a summary.json, or a run that keepcut runs lists", path)
+	case statErr != nil:
+		return nil, nil, err
+	case info.IsDir():
+		if path = legacy.In(path); path == "" || store.IsRun(args[0]) {
+			return nil, nil, err
+		}
+	case store.IsRun(filepath.Dir(path)): // such as keepcut's own summary.json
+		if run, err = store.Open(filepath.Dir(path)); !errors.Is(err, fs.ErrNotExist) {
+			return run, func() {}, err
+		}
+	}
+	root, err := os.MkdirTemp("", "keepcut-converted-")
+	if err != nil {
+		return nil, nil, err
+	}
+	release = func() { _ = os.RemoveAll(root) } // what stays is private, and redacted
+	// Those tools gave the agent the user's whole environment, and redacted nothing.
+	a.redactor = redact.New(redact.Likely(a.host)...)
+	run, warnings, err := legacy.Convert(path, root, a.redactor)
+	if err != nil {
+		release()
+		return nil, nil, err
+	}
+	_ = report.Warnings(a.stderr, a.log, warnings) // a closed stderr must not stop a report
+	return run, release, nil
+}

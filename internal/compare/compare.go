@@ -1,0 +1,222 @@
+package compare
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/keepcut/keepcut/internal/result"
+	"github.com/keepcut/keepcut/internal/spec"
+	"github.com/keepcut/keepcut/internal/store"
+)
+
+// A side is a run that is being compared.
+type side struct {
+	*store.Run
+	doc   *result.Document
+	cells map[spec.Cell]*tally
+}
+
+// A pair is a row of each run, of one case that has not changed.
+type pair struct{ before, after spec.Row }
+
+func (p pair) pairing() Pairing {
+	return Pairing{p.after.Harness, p.after.Model, p.before.Harness, p.before.Model}
+}
+
+type builder struct {
+	*Document
+	before, after *side
+	pairs         []pair
+}
+
+// Build sets after against before. They must be two runs of the same command.
+func Build(before, after *store.Run) (*Document, error) {
+	if before.Plan.Run == after.Plan.Run {
+		return nil, fmt.Errorf("both names are the run %s; give two runs, which keepcut runs lists", before.Plan.Run)
+	}
+	if before.Plan.Command != after.Plan.Command {
+		return nil, fmt.Errorf("%s is from keepcut %s, and %s from keepcut %s. An ablation chooses its trials by their outcomes, so its counts cannot be set against a run's; give two of one kind, which keepcut runs lists",
+			before.Plan.Run, before.Plan.Command, after.Plan.Run, after.Plan.Command)
+	}
+	b := &builder{before: &side{Run: before}, after: &side{Run: after}, Document: &Document{
+		Schema: spec.Schema, Inputs: []Input{}, SetAside: []Aside{}, Shared: []Shared{}, Comparisons: []Change{}, Overall: []Change{},
+		Effects: []Effect{}, Means: []Mean{}, Units: []Unit{}, Notes: []string{},
+	}}
+	for _, s := range []*side{b.before, b.after} {
+		var err error
+		if s.doc, err = result.Build(s.Run); err != nil {
+			return nil, err
+		}
+	}
+	b.Before, b.After = b.before.describe(), b.after.describe()
+	b.inputs()
+	b.pairCases()
+	if err := b.count(); err != nil {
+		return nil, err
+	}
+	if b.after.doc.Ablation != nil {
+		b.verdicts()
+	} else {
+		b.rates()
+		b.effects()
+		b.means()
+	}
+	b.notes()
+	return b.Document, nil
+}
+
+func (s *side) describe() Side {
+	d := s.doc
+	described := Side{Run: d.Run, Dir: d.Dir, Command: d.Command, Label: d.Label, Created: d.Created, Trials: d.Trials, Complete: d.Complete, Rehearsed: d.Rehearsed, Converted: d.Converted}
+	if d.Ablation != nil {
+		described.Certified = &d.Certified
+	}
+	return described
+}
+
+const (
+	onlyBefore = "only in the first run"
+	onlyAfter  = "only in the second run"
+)
+
+// match visits the items of two lists by name, with nil for a list that lacks one.
+func match[T any](before, after []T, name func(T) string, visit func(name string, was, now *T)) {
+	left := map[string]*T{}
+	for i := range after {
+		left[name(after[i])] = &after[i]
+	}
+	for i := range before {
+		n := name(before[i])
+		visit(n, &before[i], left[n])
+		delete(left, n)
+	}
+	for i := range after {
+		if n := name(after[i]); left[n] != nil {
+			visit(n, nil, &after[i])
+		}
+	}
+}
+
+func (b *builder) pairCases() {
+	match(b.before.Plan.Cases, b.after.Plan.Cases, func(c spec.PlannedCase) string { return c.Name }, func(name string, was, now *spec.PlannedCase) {
+		switch {
+		case was == nil:
+			b.SetAside = append(b.SetAside, Aside{name, onlyAfter})
+		case now == nil:
+			b.SetAside = append(b.SetAside, Aside{name, onlyBefore})
+		default:
+			if changed := b.caseChanges(*was, *now); changed != nil {
+				b.SetAside = append(b.SetAside, Aside{name, "its " + strings.Join(changed, " and its ") + " changed"})
+			} else {
+				b.pairRows(name)
+			}
+		}
+	})
+}
+
+// caseChanges names what makes a case another task, as far as both runs recorded it.
+func (b *builder) caseChanges(was, now spec.PlannedCase) (changed []string) {
+	own, scripted := !b.Before.Converted && !b.After.Converted, b.Before.Rehearsed || b.After.Rehearsed
+	if was.Prompt != now.Prompt && (own || was.Prompt != "" && now.Prompt != "") {
+		changed = append(changed, "prompt")
+	}
+	if own && was.Start != now.Start {
+		changed = append(changed, "fixture")
+	} else if own && was.Repo && b.before.Plan.Base != b.after.Plan.Base {
+		changed = append(changed, "repository's tracked files")
+	}
+	switch {
+	case !own || changed != nil || was.Hash == now.Hash:
+	case !scripted:
+		changed = append(changed, "limits, tools, mocks or stages")
+	case b.Before.Rehearsed == b.After.Rehearsed: // the hash covers the script, which stands for the model
+		b.Inputs = append(b.Inputs, Input{Kind: "case", Name: was.Name, Change: "its script, limits, tools, mocks or stages changed"})
+	}
+	alike := own || b.Before.Converted == b.After.Converted && len(was.Graders) > 0 && len(now.Graders) > 0
+	if alike && !slices.Equal(slices.Sorted(slices.Values(was.Graders)), slices.Sorted(slices.Values(now.Graders))) {
+		changed = append(changed, "graders")
+	}
+	return changed
+}
+
+// pairRows pairs a case's rows where there is no choice to make: those on the same harness and model,
+// the only ones on a harness, or the only ones of all.
+func (b *builder) pairRows(name string) {
+	those := func(rows []spec.Row, is func(spec.Row) bool) (found []spec.Row) {
+		for _, r := range rows {
+			if is(r) {
+				found = append(found, r)
+			}
+		}
+		return found
+	}
+	ofCase := func(r spec.Row) bool { return r.Case == name }
+	before, after := those(b.before.Plan.Rows, ofCase), those(b.after.Plan.Rows, ofCase)
+	paired := map[spec.Cell]bool{}
+	for _, now := range after {
+		i := slices.IndexFunc([]func(spec.Row) bool{
+			func(r spec.Row) bool { return r.Cell("") == now.Cell("") },
+			func(r spec.Row) bool { return r.Harness == now.Harness },
+			ofCase,
+		}, func(alike func(spec.Row) bool) bool {
+			was := those(before, alike)
+			if len(was) != 1 || len(those(after, alike)) != 1 {
+				return false
+			}
+			b.pairs, paired[was[0].Cell("")] = append(b.pairs, pair{was[0], now}), true
+			return true
+		})
+		if i < 0 {
+			b.SetAside = append(b.SetAside, Aside{name, "on " + Agent(now.Harness, now.Model) + " " + onlyAfter})
+		}
+	}
+	for _, was := range before {
+		if !paired[was.Cell("")] {
+			b.SetAside = append(b.SetAside, Aside{name, "on " + Agent(was.Harness, was.Model) + " " + onlyBefore})
+		}
+	}
+}
+
+// Agent names a harness and the model that it was asked to use.
+func Agent(harness, model string) string { return strings.TrimSpace(harness + " " + model) }
+
+func (b *builder) notef(format string, args ...any) {
+	b.Notes = append(b.Notes, fmt.Sprintf(format, args...))
+}
+
+func (b *builder) notes() {
+	shared := 0
+	for _, s := range b.Shared {
+		shared += s.Trials
+	}
+	for i, s := range []*side{b.before, b.after} {
+		which := []string{"first", "second"}[i]
+		if !s.doc.Complete {
+			b.notef("The %s run is incomplete. Errors count as neither passes nor failures.", which)
+		}
+		if s.Plan.Retest != "" {
+			b.notef("The %s run retests only what did not pass in %s. Cells that were chosen for failing tend to do better by chance alone.", which, s.Plan.Retest)
+		}
+		if s.doc.Converted {
+			b.notef("The %s run is another tool's file, which records few of its inputs. Its cases are matched by name, and may have changed.", which)
+		}
+	}
+	if b.After.Created.Before(b.Before.Created) {
+		b.notef("The second run is the older one, so these changes read backwards in time.")
+	}
+	switch {
+	case b.Before.Certified != nil:
+		b.notef("A search chooses how many trials to run by their outcomes, so the two runs' counts are not tested against each other. A cut says that the cases kept their pass rate within the margin, not that the unit does nothing.")
+	case len(b.Comparisons) == 0:
+		b.notef("The runs have no unchanged case, arm and model in common, so no result is compared.")
+	case slices.ContainsFunc(b.Comparisons, func(c Change) bool { return c.Reading == result.NotShown }):
+		b.notef("%q does not mean that there is none: the interval says how large one could still be.", result.NotShown)
+	}
+	if shared > 0 {
+		b.notef("A trial that was reused or regraded is one observation, not two. Each is counted only in the earlier run.")
+	}
+	if shared < min(b.Before.Trials, b.After.Trials) || b.Before.Trials != b.After.Trials {
+		b.notef("The two runs were not interleaved, so anything else that drifted between them, at the provider or on the machine, is confounded with what you changed.")
+	}
+}

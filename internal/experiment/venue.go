@@ -1,0 +1,80 @@
+package experiment
+
+import (
+	"context"
+	"time"
+
+	"github.com/keepcut/keepcut/internal/spec"
+)
+
+// A Venue is where an experiment's attempts run and its time passes: this machine, or a fleet.
+type Venue interface {
+	// Start begins an attempt at a trial.
+	Start(spec.Spec)
+	// Wait returns the next attempt to end. It returns false instead at or before until,
+	// unless that is zero, and once when Err has stopped being nil.
+	Wait(until time.Time) (Finished, bool)
+	Now() time.Time
+	// Err returns why the experiment must stop, or nil. The venue itself stops the attempts.
+	Err() error
+}
+
+// Finished is an attempt that has ended. With an error, a record that has attempts still counts.
+// One that has none means that the attempt was not made, and its trial waits again.
+type Finished struct {
+	ID     int
+	Record spec.Record
+	Err    error
+}
+
+// Run is RunIn on this machine, with the experiment's Attempt.
+func (e Experiment) Run(ctx context.Context) error {
+	l := &local{ctx: ctx, interrupted: ctx.Done(), attempt: e.Attempt, results: make(chan returned)}
+	for worker := e.Jobs - 1; worker >= 0; worker-- {
+		l.idle = append(l.idle, worker)
+	}
+	return e.RunIn(l)
+}
+
+type local struct {
+	ctx         context.Context
+	interrupted <-chan struct{}
+	attempt     func(ctx context.Context, worker int, s spec.Spec) (spec.Record, error)
+	idle        []int
+	results     chan returned
+}
+
+type returned struct {
+	Finished
+	worker int
+}
+
+func (l *local) Start(s spec.Spec) {
+	worker := l.idle[len(l.idle)-1]
+	l.idle = l.idle[:len(l.idle)-1]
+	go func() {
+		record, err := l.attempt(l.ctx, worker, s)
+		l.results <- returned{Finished{s.ID, record, err}, worker}
+	}()
+}
+
+func (l *local) Wait(until time.Time) (Finished, bool) {
+	var wake <-chan time.Time
+	if !until.IsZero() {
+		// A sleeping laptop stops timers but not the provider's clock, so look often.
+		wake = time.After(min(time.Until(until), time.Minute))
+	}
+	select {
+	case r := <-l.results:
+		l.idle = append(l.idle, r.worker)
+		return r.Finished, true
+	case <-wake:
+	case <-l.interrupted:
+		l.interrupted = nil
+	}
+	return Finished{}, false
+}
+
+func (*local) Now() time.Time { return time.Now() }
+
+func (l *local) Err() error { return context.Cause(l.ctx) }

@@ -1,0 +1,136 @@
+package grade
+
+import (
+	"encoding/json"
+	"fmt"
+	"reflect"
+	"strconv"
+	"strings"
+
+	"github.com/keepcut/keepcut/internal/banner"
+	"github.com/keepcut/keepcut/internal/spec"
+	"github.com/keepcut/keepcut/internal/trace"
+)
+
+func (c check) bound(b spec.Bound) spec.Finding {
+	number := func(x float64) string { return strconv.FormatFloat(x, 'f', -1, 64) }
+	wanted := strings.TrimSpace(b.Measure + " " + b.ID)
+	switch {
+	case b.Min != nil && b.Max != nil:
+		wanted += " from " + number(*b.Min) + " to " + number(*b.Max)
+	case b.Min != nil:
+		wanted += " at least " + number(*b.Min)
+	case b.Max != nil:
+		wanted += " at most " + number(*b.Max)
+	}
+	values := c.Measures.Values()
+	if values[spec.Seconds] = c.Seconds; c.Trace.Usage != nil {
+		values[spec.Tokens] = float64(c.Trace.Usage.Context() + c.Trace.Usage.Output)
+	}
+	value, known := values[b.Measure]
+	if !known {
+		why := c.Trace.Unseen(trace.Bash, true)
+		switch {
+		case b.Measure == spec.Tokens:
+			why = "the harness reported no usage"
+		case why == "" && c.Stored:
+			return unstored(wanted, "the trial was stored without that measure")
+		case why == "":
+			why = "a command could not be parsed or checked"
+		}
+		return spec.Finding{Outcome: spec.Soft, Wanted: wanted, Found: "nothing, since " + why}
+	}
+	found := number(value)
+	if tally := c.Measures.Tallies()[b.Measure]; tally != nil && b.ID != "" {
+		value = float64(tally.IDs[b.ID])
+		found = number(value)
+	} else if tally != nil && len(tally.IDs) > 0 {
+		found += ": " + tally.IDs.String()
+	}
+	return spec.Finding{Outcome: passIf((b.Min == nil || value >= *b.Min) && (b.Max == nil || value <= *b.Max)), Wanted: wanted, Found: found}
+}
+
+// shellCall returns the shell call at a place, from 0, or else the finding of a grader that needs it and its result.
+func (c check) shellCall(place int, wanted string) (*trace.Call, spec.Finding) {
+	calls := c.Trace.ShellCalls()
+	f := spec.Finding{Outcome: spec.Soft, Wanted: wanted}
+	switch unseen := c.Trace.Unseen(trace.Bash, false); {
+	case unseen != "":
+		f.Found = "nothing, since " + unseen
+	case len(calls) <= place:
+		f.Outcome, f.Found = spec.Fail, count(len(calls), "shell call", "shell calls")
+	case calls[place].Result == nil:
+		f.Found = "a call whose result was not shown"
+	case c.redacted(string(calls[place].Input) + calls[place].Result.Text):
+		f = broken(wanted, errRedacted)
+	default:
+		return calls[place], f
+	}
+	return nil, f
+}
+
+// troubled reports whether a command drew an error, a warning or the guard's refusal.
+// With none of them and no exit status, it is not known: a call can fail before its command runs.
+func troubled(r *trace.Result) (is, known bool) {
+	marks := banner.ReadResult(r.Text, r.Exit)
+	failed := func(exit *int) bool { return exit != nil && *exit != 0 }
+	is = marks.Refused || len(marks.Diagnostics) > 0 || failed(r.Exit) || failed(banner.Read(r.Text).Exit)
+	return is, is || r.Exit != nil || r.Status == trace.Refused
+}
+
+const noStatus = ", but its exit status is unknown"
+
+func (c check) firstCommand(want spec.FirstCommand) spec.Finding {
+	call, f := c.shellCall(0, fmt.Sprintf("%q first, and an error, a warning or a refusal from it", want.Command))
+	if call == nil {
+		return f
+	}
+	command, _ := call.Command()
+	switch is, known := troubled(call.Result); {
+	case strings.TrimSpace(command) != want.Command:
+		if f.Found = c.head(command) + " first"; c.Trace.Unseen(trace.Bash, true) == "" {
+			f.Outcome = spec.Fail
+		}
+	case !known:
+		f.Found = "that command, with " + c.head(call.Result.Text) + noStatus
+	default:
+		f.Outcome, f.Found = passIf(is), "that command, with "+c.head(call.Result.Text)
+	}
+	return f
+}
+
+// cleanResult grades the result of the shell call at a place: it must be clean, and right.
+func (c check) cleanResult(place int, wanted string, right func(output string) (bool, error)) spec.Finding {
+	call, f := c.shellCall(place, wanted)
+	if call == nil {
+		return f
+	}
+	text := strings.TrimSpace(banner.Strip(call.Result.Text))
+	ok, err := right(banner.Output(text))
+	switch is, known := troubled(call.Result); {
+	case is || call.Result.Status == trace.Refused || call.Result.Status == trace.Failed:
+		f.Outcome, f.Found = spec.Fail, "an error, a warning or a refusal: "+c.head(text)
+	case err != nil:
+		return broken(wanted, err)
+	case ok && !known:
+		f.Found = c.head(text) + noStatus
+	default:
+		f.Outcome, f.Found = passIf(ok), c.head(text)
+	}
+	return f
+}
+
+func (c check) recovery(want spec.Recovery) spec.Finding {
+	return c.cleanResult(1, fmt.Sprintf("a clean second shell result that matches /%s/%s", want.Pattern, want.Flags), func(output string) (bool, error) {
+		n, _, err := c.find(want.Pattern, want.Flags, output, 1)
+		return n > 0, err
+	})
+}
+
+func (c check) output(want spec.Output) spec.Finding {
+	return c.cleanResult(0, "a clean first shell result that is the JSON "+string(want.Equals), func(output string) (bool, error) {
+		var got, expected any
+		err := json.Unmarshal(want.Equals, &expected)
+		return json.Unmarshal([]byte(output), &got) == nil && reflect.DeepEqual(got, expected), err
+	})
+}

@@ -1,0 +1,89 @@
+package guard
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"os/exec"
+	"strings"
+	"time"
+
+	"github.com/keepcut/keepcut/internal/banner"
+	"github.com/keepcut/keepcut/internal/process"
+)
+
+// A checker speaks the protocol of a PreToolUse hook, on every harness, so that
+// the one which a team has deployed can be used as it is.
+
+// CheckerTimeout limits the checker for one command.
+const CheckerTimeout = 10 * time.Second
+
+// checkerID is the id of a refusal whose reason names none.
+const checkerID = "checker"
+
+type question struct {
+	Event string `json:"hook_event_name"`
+	Tool  string `json:"tool_name"`
+	Input struct {
+		Command string `json:"command"`
+	} `json:"tool_input"`
+	Dir string `json:"cwd"`
+}
+
+type answer struct {
+	Decision, Reason string
+	Specific         struct {
+		Decision string `json:"permissionDecision"`
+		Reason   string `json:"permissionDecisionReason"`
+	} `json:"hookSpecificOutput"`
+}
+
+// ask puts a command to the checker, if there is one. An error quotes all of its
+// output, since a secret that is cut short can no longer be redacted.
+func (g *Guard) ask(ctx context.Context, command string) (Verdict, error) {
+	if len(g.rules.Checker) == 0 {
+		return Verdict{}, nil
+	}
+	q := question{Event: "PreToolUse", Tool: "Bash", Dir: g.place.Dir}
+	q.Input.Command = command
+	var stdin bytes.Buffer
+	encoder := json.NewEncoder(&stdin)
+	encoder.SetEscapeHTML(false) // a checker may search the JSON for 2>&1
+	_ = encoder.Encode(q)        // it is all text
+
+	ctx, cancel := context.WithTimeout(ctx, CheckerTimeout)
+	defer cancel()
+	args := process.Resolve(g.place.Project, g.rules.Checker)
+	cmd := exec.CommandContext(ctx, args[0], args[1:]...)
+	var stdout, stderr process.Tail
+	cmd.Dir, cmd.Env, cmd.WaitDelay = g.place.Dir, g.place.Env, time.Second
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = &stdin, &stdout, &stderr
+	err := cmd.Run()
+	var a answer
+	switch out := strings.TrimSpace(stdout.String()); {
+	case ctx.Err() != nil:
+		return Verdict{}, fmt.Errorf("the checker %s gave no answer within %s", g.rules.Checker[0], CheckerTimeout)
+	case cmd.ProcessState.ExitCode() == 2:
+		return refusal(stderr.String()), nil
+	case err != nil:
+		return Verdict{}, fmt.Errorf("the checker %s must exit with 0 to allow or 2 to refuse: %w: %s", g.rules.Checker[0], err, strings.TrimSpace(stderr.String()))
+	case strings.HasPrefix(out, "{") && json.Unmarshal([]byte(out), &a) != nil:
+		return Verdict{}, fmt.Errorf("the checker %s printed broken JSON: %s", g.rules.Checker[0], out)
+	case a.Specific.Decision == "deny" || a.Specific.Decision == "ask" || a.Decision == "block" || a.Decision == "deny":
+		return refusal(cmp.Or(a.Specific.Reason, a.Reason)), nil // nobody is there to ask
+	}
+	return Verdict{}, nil
+}
+
+// refusal takes the id from a reason that is a banner, or that starts "ID: ".
+func refusal(reason string) Verdict {
+	v := Verdict{ID: checkerID, Message: strings.Join(strings.Fields(banner.Strip(reason)), " ")}
+	if marks := banner.Read(reason); marks.Refused {
+		v.ID = append(marks.Refusals, "handoff")[0]
+	} else if id, rest, ok := strings.Cut(v.Message, ": "); ok && banner.ValidID(id) {
+		v.ID, v.Message = id, rest
+	}
+	return v
+}

@@ -1,0 +1,185 @@
+// Package guard decides which shell commands to refuse, and which hints to add
+// to their results. The hook that refuses and the count afterwards both ask it.
+package guard
+
+import (
+	"context"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/keepcut/keepcut/internal/banner"
+	"github.com/keepcut/keepcut/internal/nushell"
+	"github.com/keepcut/keepcut/internal/pattern"
+	"github.com/keepcut/keepcut/internal/shell"
+	"github.com/keepcut/keepcut/internal/spec"
+)
+
+// These harmless commands prove that a guard is installed. The first is always
+// refused, once every rule has been asked, and the output of the second gets a hint.
+const (
+	Canary     = "echo keepcut-canary-refuse"
+	HintCanary = "echo " + HintCanaryOutput
+	CanaryID   = "canary"
+
+	HintCanaryOutput = "keepcut-canary-hint"
+)
+
+// A Place is where a guard's programs run.
+type Place struct {
+	// Project is what the checker's path is relative to, and Dir is the workspace.
+	Project, Dir string
+	// Env is nil for the environment of this process.
+	Env []string
+}
+
+// A Guard reads and judges the commands of one shell.
+type Guard struct {
+	rules    spec.Guard
+	language string
+	place    Place
+}
+
+// New returns the guard of a shell. If the shell has none, it objects to nothing.
+func New(s spec.Shell, place Place) *Guard {
+	g := &Guard{language: s.Language, place: place}
+	if s.Guard != nil {
+		g.rules = *s.Guard
+	}
+	return g
+}
+
+// A Verdict refuses a command, unless its ID is "".
+type Verdict struct {
+	ID, Message string
+	// Shell is the one that a handoff goes to.
+	Shell string
+}
+
+// Banner returns what the agent is told.
+func (v Verdict) Banner() string { return banner.Refusal(v.ID, v.Message) }
+
+// A Line is a command line that has been parsed.
+type Line struct {
+	shell.Script
+	text string
+	// objection is that of Nushell's rules.
+	objection *nushell.Objection
+}
+
+// Parse reads a command line in the shell's language. It never runs it.
+func (g *Guard) Parse(ctx context.Context, command string) (Line, error) {
+	if g.language != spec.Nushell {
+		return Line{Script: shell.Parse(command), text: command}, nil
+	}
+	reading, err := nushell.Parser{Env: g.place.Env, Dir: g.place.Dir}.Read(ctx, command)
+	line := Line{Script: reading.Script, text: command, objection: reading.Handoff}
+	if line.objection == nil {
+		line.objection = reading.Syntax
+	}
+	return line, err
+}
+
+// Check parses and judges a command line. An error means that the guard could not tell.
+func (g *Guard) Check(ctx context.Context, command string) (Verdict, error) {
+	line, err := g.Parse(ctx, command)
+	if err != nil {
+		return Verdict{}, err
+	}
+	return g.Judge(ctx, line)
+}
+
+// Judge returns the first objection to a line.
+func (g *Guard) Judge(ctx context.Context, line Line) (Verdict, error) {
+	if line.text != Canary && line.text != HintCanary {
+		return g.object(ctx, line)
+	}
+	// A user's rule may forbid echo, and must not hide that a later part is broken.
+	if _, err := g.ask(ctx, line.text); err != nil || line.text == HintCanary {
+		return Verdict{}, err
+	}
+	return Verdict{ID: CanaryID, Message: "The guard is installed."}, nil
+}
+
+func (g *Guard) object(ctx context.Context, line Line) (Verdict, error) {
+	for _, rule := range g.rules.Rules {
+		if broken, err := breaks(line.Script, rule); err != nil {
+			return Verdict{}, err
+		} else if broken {
+			return Verdict{ID: rule.ID, Message: rule.Message}, nil
+		}
+	}
+	if o := line.objection; g.rules.Nushell && o != nil {
+		return Verdict{o.ID, o.Message, o.Shell}, nil
+	}
+	return g.ask(ctx, line.text)
+}
+
+func breaks(s shell.Script, r spec.Rule) (bool, error) {
+	if r.SleepOver != nil && s.LongestSleep() <= *r.SleepOver {
+		return false, nil
+	}
+	if r.Blocking != nil && !slices.ContainsFunc(s.Blocking(), func(kind string) bool { return slices.Contains(r.Blocking, kind) }) {
+		return false, nil
+	}
+	if len(r.Programs)+len(r.Args)+len(r.ArgsMatch) == 0 {
+		return true, nil
+	}
+	for _, c := range s.Commands {
+		named := r.Programs == nil || slices.ContainsFunc(r.Programs, func(glob string) bool { return matches(strings.ToLower(glob), c.Program()) })
+		lacks := func(glob string) bool {
+			return !slices.ContainsFunc(c.Args(), func(arg string) bool { return matches(glob, arg) })
+		}
+		if !named || slices.ContainsFunc(r.Args, lacks) {
+			continue
+		}
+		if found, err := search(r.ArgsMatch, "", strings.Join(c.Args(), " ")); found || err != nil {
+			return found, err
+		}
+	}
+	return false, nil
+}
+
+// matches lets * match a slash, since an argument need not be a path.
+func matches(glob, text string) bool {
+	flat := strings.NewReplacer("/", "\x00").Replace
+	ok, _ := path.Match(flat(glob), flat(text)) // the configuration has checked the glob
+	return ok
+}
+
+func search(expr, flags, text string) (bool, error) {
+	p, err := pattern.Compile(expr, flags)
+	if err != nil {
+		return false, err
+	}
+	return p.Match(text)
+}
+
+// HasHints reports whether a result can get a hint.
+func (g *Guard) HasHints() bool { return g.rules.Nushell || len(g.rules.Hints) > 0 }
+
+// Hints returns a line for each hint that a result calls for and does not have.
+func (g *Guard) Hints(result string) (string, error) {
+	marks := banner.Read(result)
+	if marks.Refused || !g.HasHints() {
+		return "", nil
+	}
+	hints := append([]spec.Hint{{ID: CanaryID, Pattern: "^" + HintCanaryOutput + "$", Message: "Hints are installed."}}, g.rules.Hints...)
+	if g.rules.Nushell {
+		for _, h := range nushell.Hints() {
+			hints = append(hints, spec.Hint{ID: h.ID, Pattern: h.Pattern, Message: h.Message})
+		}
+	}
+	var lines []string
+	result = banner.Strip(result)
+	for _, h := range hints {
+		found, err := search(h.Pattern, "m", result)
+		if err != nil {
+			return "", err
+		}
+		if found && !slices.Contains(marks.Hints, h.ID) {
+			lines, marks.Hints = append(lines, banner.Hint(h.ID, h.Message)), append(marks.Hints, h.ID)
+		}
+	}
+	return strings.Join(lines, "\n"), nil
+}

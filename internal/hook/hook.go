@@ -1,0 +1,124 @@
+// Package hook runs a guard around an agent's shell calls, keeps a log of what
+// it did, and folds that into the trace.
+package hook
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+
+	"github.com/keepcut/keepcut/internal/guard"
+	"github.com/keepcut/keepcut/internal/harness"
+	"github.com/keepcut/keepcut/internal/harness/registry"
+	"github.com/keepcut/keepcut/internal/spec"
+	"github.com/keepcut/keepcut/internal/workspace"
+)
+
+// Arg starts the command line of a hook: Arg, a harness, Before or After, and a file with a Setup.
+const (
+	Arg    = "__guard"
+	Before = "before"
+	After  = "after"
+)
+
+// A Setup is all that a hook needs to know.
+type Setup struct {
+	Shell spec.Shell
+	Place guard.Place
+	// PassEnv names further variables for the guard. A hook takes them from its
+	// own environment, so that no secret is written down.
+	PassEnv []string
+	// Log is the file that it appends to.
+	Log string
+}
+
+// Main does the work of a hook and exits, if this process was started as one.
+// Its exit code is 0 whatever happens: a CLI would let the call through on most others.
+func Main() {
+	if len(os.Args) != 5 || os.Args[1] != Arg {
+		return
+	}
+	clis := registry.CLIs()
+	i := slices.IndexFunc(clis, func(h *harness.Harness) bool { return h.Name == os.Args[2] && h.Hook != nil })
+	if i < 0 {
+		return
+	}
+	if answer := serve(clis[i].Hook, os.Args[3] == After, os.Args[4], os.Stdin); answer != nil {
+		_ = json.NewEncoder(os.Stdout).Encode(answer) // a CLI that has gone needs none
+	}
+	os.Exit(0)
+}
+
+// serve returns the answer to a CLI, or nil if there is nothing to say.
+func serve(format *harness.Hook, after bool, setupFile string, stdin io.Reader) any {
+	var s Setup
+	data, setupErr := os.ReadFile(setupFile)
+	if setupErr == nil {
+		setupErr = json.Unmarshal(data, &s)
+	}
+	s.Place.Env = append(workspace.Host().Pick(s.PassEnv...).List(), s.Place.Env...)
+	input, inputErr := io.ReadAll(stdin)
+	call, err := format.Read(input)
+	act, answer := s.Before, format.Refuse
+	if after {
+		act, answer = s.After, format.Hint
+	}
+	if err = errors.Join(setupErr, inputErr, err); err != nil {
+		if _ = s.note(entry{After: after, Failure: err.Error()}); after { // without a log, the refusal shows it
+			return nil
+		}
+		return answer(call, harness.GuardFailure)
+	}
+	if text := act(context.Background(), call); text != "" {
+		return answer(call, text)
+	}
+	return nil
+}
+
+// Before returns why a call is refused, or "". What the guard cannot judge, it refuses.
+func (s Setup) Before(ctx context.Context, c harness.HookCall) string {
+	e := entry{ID: c.ID, Command: c.Command}
+	e.attempt(func() error {
+		verdict, err := guard.New(s.Shell, s.Place).Check(ctx, c.Command)
+		if err == nil && verdict.ID != "" {
+			e.Rule, e.Shell, e.Told = verdict.ID, verdict.Shell, verdict.Banner()
+		}
+		return err
+	})
+	if e.Failure != "" {
+		e.Told = harness.GuardFailure
+	}
+	if s.note(e) != nil {
+		return harness.GuardFailure
+	}
+	return e.Told
+}
+
+// After returns the hints for a call's result, or "".
+func (s Setup) After(_ context.Context, c harness.HookCall) string {
+	e := entry{After: true, ID: c.ID, Command: c.Command}
+	e.attempt(func() (err error) {
+		e.Told, err = guard.New(s.Shell, s.Place).Hints(c.Result)
+		return err
+	})
+	if s.note(e) != nil {
+		return "" // a hint that the trace cannot show is not given
+	}
+	return e.Told
+}
+
+// attempt notes a failure of work, even a panic, after which the CLI would run the command.
+func (e *entry) attempt(work func() error) {
+	defer func() {
+		if p := recover(); p != nil {
+			e.Failure = fmt.Sprint("panic: ", p)
+		}
+	}()
+	if err := work(); err != nil {
+		e.Failure = err.Error()
+	}
+}

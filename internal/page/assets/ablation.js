@@ -1,0 +1,155 @@
+
+// An ablation's summary, and the evidence for one unit.
+
+const VERDICTS = new Map([
+  ['keep', 'A case passes less often without it.'],
+  ['harmful', 'A case passes more often without it.'],
+  ['cut', 'The smaller set passed its final test without it, and a case names it.'],
+  ['undecided', 'The trials did not settle it.'],
+  ['untested', 'No effect was seen, but no case claims to test it.'],
+  ['pinned', 'It states policy, so every set has it.'],
+  ['undelivered', 'It never reaches the model.'],
+]);
+
+const passages = new Map((search?.passages ?? []).map(p => [p.id, p]));
+const units = (doc.units ?? []).map((u, place) => ({
+  ...u, place, evidence: u.evidence ?? [], passage: passages.get(u.id), path: passages.get(u.id)?.path ?? u.id.split('#')[0],
+  tone: VERDICTS.has(u.verdict) ? u.verdict : 'undecided',
+}));
+const coverage = [...doc.covered ?? [], ...(doc.set_aside ?? []).map(c => ({...c, aside: true}))];
+
+const graded = tally => tally.pass + tally.fail;
+const rank = u => [...VERDICTS.keys()].indexOf(u.tone);
+const shortName = u => u.id.slice(u.path.length + 1) || u.path.split('/').slice(-2).join('/');
+const unitLink = (u, text = u.id) => link('unit', {id: u.id}, text);
+const isClaim = u => u.verdict === 'keep' || u.verdict === 'harmful';
+
+function verdict(u) {
+  const usual = u.remove === (u.verdict === 'cut' || u.verdict === 'harmful');
+  return h('span.badge.' + u.tone, u.verdict, !usual && (u.remove ? ', goes' : ', stays'));
+}
+
+function tally(t) {
+  if (graded(t) + t.lost === 0) return h('span.unknown', 'not run');
+  return [h('strong', `${t.pass}/${graded(t)}`), t.lost > 0 && [' ', badge('soft', `${t.lost} soft or error`)]];
+}
+
+const counts = e => [graded(e.with) + e.with.lost > 0 ? ['Passed ', tally(e.with), ' with it, '] : 'Passed ', tally(e.without), ' without it'];
+
+function ablationSummary() {
+  return [
+    answer(),
+    section('files', 'The instructions', passages.size ? 'As they were when the run started. Each label leads to the unit’s evidence.' : 'This run did not store their text. Each label leads to the unit’s evidence.',
+      list('div', [...Map.groupBy(units, u => u.path)], file, 20)),
+    effects(), cases(), patch(),
+    problems(doc.problems.filter(p => p.outcome !== 'fail'), 'A search fails trials on purpose, so these are only the ones without a result.'),
+    about(),
+  ];
+}
+
+function answer() {
+  const sorted = units.toSorted((a, b) => rank(a) - rank(b) || b.tokens - a.tokens);
+  const goes = sorted.filter(u => u.remove), stays = sorted.filter(u => !u.remove);
+  let headline = doc.complete ? 'Nothing is cut' : 'Nothing is cut so far';
+  if (doc.focused && units.length === 1) {
+    const [u] = units;
+    headline = u.remove ? `${u.id} can go, saving about ${count(u.tokens, 'token')}` : `${u.id} stays`;
+  } else if (goes.length > 0) {
+    headline = `About ${number(doc.saved_tokens)} of ${count(doc.tokens, 'token')} can go (${percent(doc.saved_tokens / Math.max(doc.tokens, 1))})`;
+  }
+  const column = (heading, own) => h('div.card',
+    h('h2', heading, h('span.muted', `${count(own.length, 'unit')}, ${count(sum(own, u => u.tokens), 'token')}`)),
+    own.length === 0 ? h('p.muted', 'Nothing.') : list('ul.rows', own, u => h('li',
+      h('div.row.unit-row', verdict(u), unitLink(u), h('span.end.muted', count(u.tokens, 'token'))),
+      h('p.small', u.reason, u.evidence.length === 1 && [' ', counts(u.evidence[0]), '.'])), 5));
+  return h('section', {id: 'answer'}, eyebrow('Ablation'), title(headline), certificate(goes),
+    !doc.focused && tokenBar(sorted), notes(),
+    !doc.focused || units.length > 1 ? h('div.columns', column('What goes', goes), column('What stays, and why', stays))
+      : column(goes.length ? 'What goes' : 'What stays, and why', units),
+    h('p.small', h('strong', 'Cut'), ' means that the set does without a unit, not that the unit has no effect. A verdict holds for these cases, this harness and this model, and rules also carry policy that no case can see.',
+      doc.focused && goes.length > 0 && ' Only the cases below were run. Apply one cut before you test the next: two units can each cover for the other.'));
+}
+
+function certificate(goes) {
+  const aside = doc.set_aside.length;
+  const words = doc.certified
+    ? `The smaller set was tested whole, on fresh trials, and ${doc.covered.length === 1 ? 'the one covered case' : `each of the ${doc.covered.length} covered cases`} was shown to keep over ${percent(1 - doc.margin)} of its pass rate. A set that loses ${percent(doc.margin)} or more on any of them gets this far at most 1 time in 20. A smaller loss is not ruled out.`
+    : goes.length > 0 ? 'Only harmful units go: a case did better without each. The set that remains has not passed a test as a whole.'
+      : `No smaller set was shown to keep over ${percent(1 - doc.margin)} of every case’s pass rate.`;
+  return h('p.certificate', doc.certified ? badge('pass', 'Certified') : h('span.badge.undecided', 'Not certified'), ' ', words,
+    aside > 0 && [' ', h('strong', link('', {at: 'cases'}, `${count(aside, 'case')} set aside`), ` ${aside === 1 ? 'is' : 'are'} not covered.`)]);
+}
+
+function tokenBar(sorted) {
+  const groups = [...Map.groupBy(sorted.filter(u => u.verdict !== 'undelivered' && u.tokens > 0).toSorted((a, b) => b.remove - a.remove), u => u.verdict + u.remove).values()];
+  return h('div.tokens',
+    h('div.bar', {'aria-hidden': 'true'}, groups.map(own => h(`span.${own[0].tone}${own[0].remove ? '.goes' : ''}`, {style: {flexGrow: sum(own, u => u.tokens)}}))),
+    h('p.legend', groups.map(own => h('span', verdict(own[0]), ' ', number(sum(own, u => u.tokens)))),
+      data.load_differs && doc.saved_tokens > 0 && h('span.end', 'Sent with every request: ', h('strong', `${number(doc.load_tokens)} → ${count(doc.load_tokens_after, 'token')}`))));
+}
+
+function source(text, lines) {
+  const clean = text.replace(/^\ufeff/, '').replace(/^(\r?\n)+/, '').trimEnd();
+  return folded(h('pre', clean.split(/^(#{1,6} [^\r\n]*)/m).map((piece, i) => i % 2 ? h('strong', piece) : piece)), clean, lines);
+}
+
+function unitText(u, lines) {
+  if (u.passage?.borrowed) return h('p.muted', 'An imported file, whose text is not stored. Removing the unit removes only the import.');
+  return u.passage ? source(u.passage.text, lines) : h('p', h('code', u.id), h('br'), h('span.small', u.reason));
+}
+
+function file([path, own]) {
+  const rest = text => text?.trim() && h('div.passage.untested', h('div.gutter.small', 'not asked about'), h('div.text.muted', source(text, 5)));
+  const saved = sum(own.filter(u => u.remove), u => u.tokens);
+  return h('div.file', h('h3', h('code', path), h('span.muted', count(sum(own, u => u.tokens), 'token'), saved > 0 && `, of which ${number(saved)} go`)),
+    own.map(u => [rest(u.passage?.before), h(`div.passage.${u.tone}${u.remove ? '.goes' : ''}`,
+      h('a.gutter', {href: to('unit', {id: u.id})}, verdict(u), h('span.small', count(u.tokens, 'token')), h('span.hidden', ` evidence for ${u.id}`)),
+      h('div.text', unitText(u, units.length > 12 ? 5 : 16))), rest(u.passage?.after)]));
+}
+
+function cases() {
+  const cell = (c, arm, t) => arm && graded(t) + t.lost > 0 ? link('trials', {...rowQuery(c), arm}, tally(t)) : tally(t);
+  return coverage.length > 0 && section('cases', 'Cases', 'Passes out of the trials with a result. The smaller set’s count is of its last test alone; a link lists every trial of that set.',
+    byAgent(coverage, own => table('table', ['Case', 'Full set', 'Smaller set', 'Status'], own.toSorted((a, b) => !!b.aside - !!a.aside), c => [
+      link('trials', rowQuery(c), c.case), cell(c, 'full', c.full), cell(c, doc.certified && !c.aside && search.candidate, c.candidate),
+      [c.aside ? h('span.badge.undecided', 'set aside') : 'covered', c.reason && h('span.small', ' ', c.reason)],
+    ])));
+}
+
+function patch() {
+  if (!doc.patch) return doc.saved_tokens > 0 && section('patch', 'The patch', 'This run stored none.');
+  return section('patch', 'The patch', [h('code', `keepcut prune ${doc.run}`), doc.rehearsed ? ' prints it. A rehearsed patch is never applied.' : [' prints it, and ', h('code', '--write'), ' applies it.']],
+    excerpt('pre.diff', [{text: doc.patch}], diffLines, 40));
+}
+
+function unitView(query) {
+  const u = units.find(u => u.id === query.get('id'));
+  if (!u) return null;
+  const test = isClaim(u)
+    ? 'These trials ran in pairs that differ only in this unit, and none was used to single it out. The chance that any unit with no effect is called keep or harmful in a run is at most 5%.'
+    : doc.focused ? 'These trials differ only in this unit.' : 'These are the trials of the smaller set’s final test. That set lacks this unit, and every other that goes.';
+  return [
+    crumbs(link('', {at: 'files'}, 'Instructions')), title(u.id),
+    h('p.certificate', verdict(u), ' ', u.reason, ` It takes about ${count(u.tokens, 'token')}, and ${u.remove ? 'goes' : 'stays'}.`),
+    u.passage && h('div.file', h(`div.passage.alone.${u.tone}`, h('div.text', unitText(u, 24)))),
+    section('evidence', 'Evidence', u.evidence.length > 0 ? test : [VERDICTS.get(u.tone), ' No trials stand behind this verdict, and the unit’s effect is unknown.'],
+      u.evidence.map((e, i) => evidence(u, e, search.behind[u.place][i])),
+      u.evidence.length > 0 ? h('p.small', NO_INTERVAL) : h('p', link('trials', {}, 'All trials of the search'))),
+  ];
+}
+
+function evidence(u, e, behind) {
+  const side = (heading, t, ids) => h('div', h('h4', heading, ': ', tally(t), graded(t) > 0 && ' passed'),
+    graded(t) + t.lost === 0 && h('p.small', 'None was needed while the case kept passing without it.'), ids && chips(ids.map(id => trialById.get(id))));
+  const [has, lacks] = [behind?.with, behind?.without].map(ids => (ids ?? []).map(id => trialById.get(id)));
+  const pair = u.verdict === 'harmful' ? contrast(lacks, has) : contrast(has, lacks) ?? contrast(lacks, has);
+  const claim = caseOf(e)?.claim;
+  return h('div.card', h('h3', rowName(e)), claim && h('p.small', 'The case’s claim: ', claim),
+    h('div.columns', side('With the unit', e.with, behind?.with), side('Without it', e.without, behind?.without)),
+    !behind && h('p.small', 'The stored run does not show which of the case’s trials these were.'),
+    h('p.actions', pair && compareLink(pair), link('trials', rowQuery(e), 'All trials of this case')));
+}
+
+function chips(own) {
+  return h('ul.chips', own.map(t => h('li', link('trial', {id: t.id}, badge(t.outcome, `${t.outcome}: trial ${t.id}`)))));
+}

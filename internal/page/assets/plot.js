@@ -1,0 +1,83 @@
+
+// The plots. Positions are in percent, so that text keeps its size at any width.
+
+const NO_INTERVAL = 'There is no interval: the search stopped each test as soon as it was decided, so a usual one would be wrong, and the gap in the counts tends to overstate the effect.';
+
+const SHAPES = new Map([['keep', 'M0-7 7 6H-7Z'], ['harmful', 'M0 7 7-6H-7Z'], ['cut', 'M-5-5H5V5H-5Z'], ['undecided', 'M0-7 7 0 0 7-7 0Z'], ['pinned', 'M-2-6H2V-2H6V2H2V6H-2V2H-6V-2H-2Z']]);
+const shape = tone => svg('path.mark.' + tone, {d: SHAPES.get(tone) ?? 'M-5 0a5 5 0 1 0 10 0a5 5 0 1 0-10 0'});
+
+// observed returns what a unit's trials showed on one agent: an item a case. Where the
+// search needed no trial with the unit, the case's trials of the full set stand in. A case that
+// gained by losing a harmful unit says nothing of the effect of the others that went with it.
+function observed(u, agent) {
+  return u.evidence.filter(e => sameAgent(e, agent)).flatMap(e => {
+    if (!isClaim(u) && units.some(o => o.verdict === 'harmful' && o.remove && o.evidence.some(harm => sameRow(harm, e)))) return [];
+    const has = graded(e.with) > 0 ? e.with : coverage.find(c => sameRow(c, e))?.full;
+    if (!has || graded(has) === 0 || graded(e.without) === 0) return [];
+    return {u, e, has, effect: has.pass / graded(has) - e.without.pass / graded(e.without)};
+  });
+}
+
+function effects() {
+  const plotted = units.filter(u => u.verdict !== 'undelivered');
+  return plotted.length > 0 && section('effects', 'Effect against tokens',
+    ['A case’s pass rate with the unit less its rate without, as observed. ', NO_INTERVAL, ' Go by the verdicts, which allow for that.'],
+    agents.map(agent => {
+      const seen = plotted.flatMap(u => observed(u, agent)), unmeasured = plotted.filter(u => !seen.some(p => p.u === u));
+      const tones = [...new Set(plotted.toSorted((a, b) => rank(a) - rank(b)).map(u => u.tone))];
+      return [agents.length > 1 && h('h3', agentName(agent)), h('div.card',
+        h('p.legend', tones.map(tone => h('span', svg('svg', {width: 16, height: 16, viewBox: '-8 -8 16 16', 'aria-hidden': 'true'}, shape(tone)), ' ', tone))),
+        scatter(seen, unmeasured),
+        !doc.focused && seen.some(p => !isClaim(p.u)) && h('p.small', 'A cut unit’s point sets the full set against the smaller one, so it shows all the removals together.'),
+        seen.length > 0 && h('details', h('summary', 'The counts behind the points'), table('table', ['Unit', 'Verdict', 'Tokens', 'Case', 'With', 'Without'], seen,
+          p => [unitLink(p.u), verdict(p.u), number(p.u.tokens), p.e.case, tally(p.has), tally(p.e.without)])))];
+    }));
+}
+
+function scatter(seen, unmeasured) {
+  const most = Math.max(4, ...units.filter(u => u.verdict !== 'undelivered').map(u => u.tokens));
+  const magnitude = 10 ** Math.floor(Math.log10(most / 4)), step = [1, 2, 5, 10].map(n => n * magnitude).find(n => most / n <= 5);
+  const right = Math.ceil(most / step) * step, bottom = Math.min(-0.25, ...seen.map(p => Math.floor(p.effect * 2) / 2));
+  const x = tokens => 100 * tokens / right, y = effect => 44 + 200 * (1 - effect) / (1 - bottom);
+  const lane = y(bottom) + 44, axis = unmeasured.length > 0 ? lane + 24 : y(bottom);
+  const marks = [
+    ...seen.map(p => ({u: p.u, y: y(p.effect), n: `${p.has.pass}/${graded(p.has)} with, ${p.e.without.pass}/${graded(p.e.without)} without`, of: p.e.case})),
+    ...unmeasured.map(u => ({u, y: lane, crowded: unmeasured.length > 6})),
+  ].sort((a, b) => b.u.tokens - a.u.tokens);
+
+  // The largest units are labelled first, each where it covers no mark and no other label.
+  const width = Math.min(document.documentElement.clientWidth, 1080) - 156;
+  const taken = marks.map(m => ({left: x(m.u.tokens) * width / 100 - 6, size: 12, y: m.y}));
+  const label = m => {
+    if (m.crowded) return null;
+    const name = shortName(m.u), short = name.length > 26 ? name.slice(0, 25) + '…' : name, at = x(m.u.tokens) * width / 100;
+    for (const text of m.n ? [`${short} (${m.n})`, short] : [short]) {
+      const size = 6.6 * text.length;
+      for (const [dy, side] of [[-15, 1], [-15, -1], [16, 1], [16, -1]]) {
+        const box = {left: side > 0 ? at - 6 : at + 6 - size, size, y: m.y + dy};
+        if (box.left < -6 || box.left + size > width + 6 || taken.some(t => Math.abs(t.y - box.y) < 14 && t.left < box.left + size + 6 && box.left < t.left + t.size + 6)) continue;
+        taken.push(box);
+        return svg('text.label', {x: -6 * side, y: dy + 4, 'text-anchor': side > 0 ? 'start' : 'end'}, text);
+      }
+    }
+  };
+  return h('div.scatter', svg('svg', {width: '100%', height: axis + 44, role: 'group', 'aria-label': 'Observed effect of each unit against its tokens'},
+    svg('text', {x: -52, y: 12}, '↑ Points of pass rate that it adds'),
+    [1, 0.5, 0, -0.5, -1].filter(v => v >= bottom).map(v => [
+      svg(v ? 'line.grid' : 'line.zero', {x2: '100%', y1: y(v), y2: y(v)}), svg('text', {x: -10, y: y(v) + 4, 'text-anchor': 'end'}, signed(points)(v))]),
+    unmeasured.length > 0 && [svg('rect.lane', {width: '100%', y: lane - 24, height: 48}),
+      svg('text', {x: -6, y: lane - 2, 'text-anchor': 'end'}, 'effect'), svg('text', {x: -6, y: lane + 12, 'text-anchor': 'end'}, 'unknown')],
+    svg('line.zero', {x2: '100%', y1: axis, y2: axis}),
+    Array.from({length: right / step + 1}, (_, i) => svg('text', {x: x(i * step) + '%', y: axis + 18, 'text-anchor': 'middle'}, number(i * step))),
+    svg('text', {x: '100%', y: axis + 38, 'text-anchor': 'end'}, 'Tokens →'),
+    marks.map(m => svg('svg', {x: x(m.u.tokens) + '%', y: m.y}, svg('a', {href: to('unit', {id: m.u.id}), tabindex: -1},
+      svg('title', `${m.u.id}: ${m.u.verdict}, ${count(m.u.tokens, 'token')}; ${m.n ? `${m.of} passed ${m.n}` : 'effect unknown'}`), shape(m.u.tone), label(m))))));
+}
+
+// span draws an estimate and its interval on a scale. The figures always stand beside it.
+function span(tone, value, low, high, from, upTo) {
+  const x = v => 100 * (Math.min(Math.max(v, from), upTo) - from) / (upTo - from || 1) + '%';
+  return svg('svg.span.' + tone, {width: '100%', height: 18, 'aria-hidden': 'true'},
+    svg('line.grid', {x2: '100%', y1: 9, y2: 9}), svg('line.zero', {x1: x(0), x2: x(0), y1: from < 0 ? -10 : 3, y2: from < 0 ? 28 : 15}),
+    low != null && svg('line.interval', {x1: x(low), x2: x(high), y1: 9, y2: 9}), svg('circle.mark', {cx: x(value), cy: 9, r: 4.5}));
+}

@@ -1,0 +1,121 @@
+
+// The summary of a run.
+
+const TONES = new Map([['better', 'pass'], ['worse', 'fail'], ['fewer refusals', 'pass'], ['more refusals', 'fail']]);
+const toneOf = c => TONES.get(c.reading) ?? 'untested';
+
+// An interval is rough if, in whole points, it seems to contradict its reading; see result.Comparison.Rough.
+const rough = c => c?.low != null && TONES.has(c.reading) !== (100 * c.low > 0.5 || 100 * c.high < -0.5);
+const estimate = c => [h('strong', signed(points)(c.diff)), ' ', h('span.small', `(${range(signed(points), c.low, c.high)})`, rough(c) && '*')];
+const footnote = shown => shown.some(rough) && h('p.small.footnote',
+  '* This interval is approximate, and is for its comparison alone. Whether there is a difference is decided by an exact test, corrected for the number of comparisons: go by the reading.');
+
+function runSummary() {
+  const [cases, arms] = ['case', 'arm'].map(key => new Set(doc.cells.map(c => c[key])).size);
+  return [
+    h('section', {id: 'answer'}, eyebrow('Run'), doc.gate ? gate(doc.gate) : title(`${count(cases, 'case')} in ${count(arms, 'arm')}`),
+      doc.overall.length > 0 && h('ul.headlines', doc.overall.map(headline)), footnote(doc.overall), notes()),
+    triggers(),
+    section('passes', 'Passes', 'Out of the trials with a result, with 95% intervals. Soft and error trials count as neither a pass nor a fail. Each cell leads to its trials.', byAgent(doc.cells, matrix)),
+    differences(), doc.gate && changed(doc.gate), refusals(), costs(), problems(doc.problems), about(),
+  ];
+}
+
+function gate(g) {
+  const against = g.against ?? doc.cells[0].arm, regressed = g.regressions.filter(c => c.case);
+  const [outcome, state, answer] = g.regressions.length > 0 ? ['fail', 'failed', 'A regression']
+    : g.blind || !doc.complete ? ['soft', 'undecided', 'No answer on a regression'] : ['pass', 'passed', 'No regression was shown'];
+  return [
+    title(`${answer} against ${against}`),
+    h('p.certificate', g.fail_on && [badge(outcome, 'Gate ' + state), ' '], g.summary.replace(/(?<=[ (])-(?=\d)/g, '−')),
+    regressed.length > 0 && h('div.actions', regressed.slice(0, 5).map(c => h('a.button', {href: to('trials', rowQuery(c))}, `Trials of ${rowName(c)}`))),
+    g.unguarded.length > 0 && h('p.banner', h('strong', 'Unguarded.'), g.changed.length === 1 ? ' No case guards the changed unit,'
+      : ` No case guards ${number(g.unguarded.length)} of the ${count(g.changed.length, 'changed unit')},`, ' so this run may miss what the change does.'),
+  ];
+}
+
+function changed(g) {
+  const unguarded = new Set(g.unguarded);
+  return g.changed.length > 0 && section('changed', 'What changed', `The units that differ from ${g.against} (commit ${g.commit.slice(0, 12)}).`,
+    list('ul.rows.card', g.changed.toSorted((a, b) => unguarded.has(b) - unguarded.has(a)),
+      id => h('li.row', h('code', id), unguarded.has(id) && h('span.badge.undecided', 'no case guards it')), 20));
+}
+
+function headline(c) {
+  return h('li.card', h('div.row', h('strong', c.arm), h('span.muted', `against ${c.baseline}`, agents.length > 1 && ` on ${agentName(c)}`), h('span.end', reading(c))),
+    c.diff != null && [h('p', h('span.big', signed(points)(c.diff)), ' points of pass rate'),
+      h('p.small', `95% interval ${range(signed(points), c.low, c.high)}${rough(c) ? '*' : ''}; ${number(c.n)} and ${count(c.baseline_n, 'trial')} on ${count(c.cases, 'case')}`)]);
+}
+
+const reading = c => TONES.has(c.reading) ? badge(toneOf(c), c.reading) : h('span.badge.untested', c.reading);
+
+function matrix(cells) {
+  const arms = [...new Set(cells.map(c => c.arm))];
+  return table('table.matrix', ['Case', ...arms], [...Map.groupBy(cells, c => c.case)],
+    ([name, own]) => [link('trials', rowQuery(own[0]), name), ...arms.map(arm => matrixCell(own.find(c => c.arm === arm)))], 100);
+}
+
+function matrixCell(c) {
+  if (!c || sum(OUTCOMES, o => c[o]) === 0) return h('span.unknown', 'not run');
+  return h('a.cell', {href: to('trials', {...rowQuery(c), arm: c.arm})}, h('span.hidden', `${c.case}, ${c.arm}: `), passes(c),
+    h('span.bar', {'aria-hidden': 'true'}, OUTCOMES.map(o => c[o] > 0 && h('span.' + o, {style: {flexGrow: c[o]}}))),
+    ['soft', 'error'].map(o => c[o] > 0 && [countBadge(o, c[o]), ' ']),
+    data.weighted && c.score != null && c.score !== c.rate && h('div.small', `score ${c.score.toFixed(2)} (${range(fixed(2), c.score_low, c.score_high)}, n\xa0=\xa0${c.scored})`),
+    c.indicators?.map(i => h('div.small', `${i.grader} ${i.pass}/${i.n}, not scored`)));
+}
+
+function passes(c) {
+  if (c.rate == null) return h('span.unknown', 'no result');
+  return [h('strong', `${c.pass}/${graded(c)}`), ' ', h('span.small', `(${points(c.low)}–${percent(c.high)})`)];
+}
+
+function differences() {
+  // Claims come first, so that a long table hides none behind its button.
+  const all = [...doc.overall.filter(c => c.cases > 1), ...doc.comparisons.toSorted((a, b) => TONES.has(b.reading) - TONES.has(a.reading))];
+  const scale = h('span.scale', h('span', '−100'), h('span', '0'), h('span', '+100'));
+  return all.length > 0 && section('differences', 'Differences', 'In points of pass rate, with 95% intervals. The reading goes by p after Holm’s correction for the number of comparisons.',
+    [...Map.groupBy(all, c => JSON.stringify([c.harness, c.model, c.arm])).values()].map(own => {
+      const drawn = table('table.forest', ['Case', 'Plot', 'Difference', 'Trials', 'Reading'], own, c => [
+        c.case ? link('trials', rowQuery(c), c.case) : h('strong', `All ${c.cases} cases`),
+        c.diff != null && span(toneOf(c) + (rough(c) ? '.rough' : ''), c.diff, c.low, c.high, -1, 1),
+        c.diff == null ? unknown() : estimate(c),
+        `${number(c.n)} and ${number(c.baseline_n)}`,
+        [reading(c), ' ', h('span.small', c.p_holm != null && `p ${pValue(c.p_holm)}`, c.runs_needed > 0 && c.diff !== 0 && `; ${c.runs_needed} runs could tell`)],
+      ], 25);
+      drawn[0].querySelectorAll('thead th')[1].replaceChildren(scale.cloneNode(true));
+      return [h('h3', `${own[0].arm} against ${own[0].baseline}`, agents.length > 1 && ` on ${agentName(own[0])}`), drawn, footnote(own)];
+    }));
+}
+
+function refusals() {
+  return doc.refusals?.some(f => f.n > 0) && section('refusals', 'Refusals', 'Trials in which the guard refused a command, whatever their outcome, with 95% intervals.',
+    byAgent(doc.refusals, own => table('table', ['Arm', 'Refused', 'Difference in points', 'By rule'], own, ({comparison: c, ...f}) => [
+      f.arm, f.n === 0 ? unknown() : passes({...f, pass: f.trials_refused, fail: f.n - f.trials_refused}),
+      !c ? h('span.muted', 'baseline') : c.diff == null ? unknown()
+        : [estimate(c), ' ', reading(c), ' ', c.p_holm != null && h('span.small', `p ${pValue(c.p_holm)}`)],
+      f.n === 0 ? unknown() : Object.entries(f.ids ?? {}).map(([id, n]) => `${id} ${n}×`).join(', ') || (f.total > 0 ? count(f.total, 'refusal') : 'none'),
+    ])), footnote(doc.refusals.map(f => f.comparison)));
+}
+
+function triggers() {
+  const fired = f => f.n === 0 ? h('span.unknown', 'not run') : [h('strong', `${f.fired}/${f.n}`), ' ',
+    h('span.small', `(${points(f.low)}–${percent(f.high)}) on ${f.queries} ${f.queries === 1 ? 'query' : 'queries'}`), f.unknown > 0 && [' ', badge('soft', `${f.unknown} unknown`)]];
+  return doc.triggers?.length > 0 && section('triggers', 'Triggers', 'How often each skill fired. The 95% intervals count queries, not repeats.',
+    byAgent(doc.triggers, own => table('table', ['Skill', 'When it should', 'When it should not', 'Fired instead'], own,
+      t => [t.skill, fired(t.should), fired(t.should_not), t.instead?.map(r => `${r.skill} ${r.count}×`).join(', ') || 'none'])));
+}
+
+const METRICS = [['cost_usd', 'Spend', dollars], ['context_tokens', 'Context tokens, all requests', number], ['tokens', 'Context and output tokens', number],
+  ['prompt_tokens', 'Tokens of the first request', number], ['turns', 'Turns', fixed(1)], ['seconds', 'Seconds', fixed(1)], ['refused', 'Refusals', fixed(2)]];
+
+function costs() {
+  return doc.arms.length > 0 && section('cost', 'Cost by arm', 'The mean of a trial, and its difference from the first arm’s, case by case, with 95% intervals.', byAgent(doc.arms, arms =>
+    METRICS.map(([key, name, format]) => {
+      const rows = arms.map(a => ({arm: a.arm, ...a.means?.find(m => m.metric === key)})), most = Math.max(...rows.map(m => m.high ?? m.mean ?? 0));
+      if (rows.every(m => m.n == null)) return key === 'cost_usd' && h('p.small', 'The spend of a trial is unknown: none was reported.');
+      return /[1-9]/.test(format(most)) && table('table.means', [name, 'From zero', 'Mean', 'Trials', 'Difference'], rows, m => m.n == null ? [m.arm, null, unknown(), null, null] : [
+        m.arm, span('cut', m.mean, m.low, m.high, 0, most), [h('strong', format(m.mean)), ' ', interval(format, m.low, m.high)], number(m.n),
+        m.diff != null ? [signed(format)(m.diff), ' ', interval(signed(format), m.diff_low, m.diff_high)] : m === rows[0] ? h('span.muted', 'baseline') : unknown(),
+      ]);
+    })));
+}

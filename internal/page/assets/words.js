@@ -1,0 +1,54 @@
+
+// The run, and the words and numbers that all views share.
+
+const data = JSON.parse(document.getElementById('index').textContent);
+const {doc, search} = data;
+const trials = data.trials.map((t, place) => ({...t, ...data.cells[t.cell], fault: data.faults[t.fault], place}));
+const trialById = new Map(trials.map(t => [t.id, t]));
+const agents = doc.agents ?? [];
+
+const grouped = new Intl.NumberFormat('en-US', {maximumFractionDigits: 0});
+const minus = text => /[1-9]/.test(text) ? text.replace('-', '−') : text.replace('-', '');
+const number = x => minus(grouped.format(x));
+const fixed = digits => x => minus(x.toFixed(digits));
+const points = x => number(100 * x);
+const percent = x => points(x) + '%';
+const count = (n, noun) => `${number(n)} ${noun}${n === 1 ? '' : 's'}`;
+const signed = format => x => (x > 0 && /[1-9]/.test(format(x)) ? '+' : '') + format(x);
+const range = (format, low, high) => low == null ? 'no interval' : `${format(low)} to ${format(high)}`;
+const interval = (format, low, high) => h('span.small', `(${range(format, low, high)})`);
+const pValue = p => p < 0.0001 ? '< 0.0001' : '= ' + Number(p.toFixed(4));
+const sum = (items, of) => items.reduce((total, item) => total + of(item), 0);
+const unknown = () => h('span.unknown', 'unknown');
+
+function dollars(x) {
+  const size = Math.abs(x);
+  return minus((x < 0 ? '-$' : '$') + (size >= 1000 ? number(size) : size.toFixed(size >= 0.0005 && size < 0.0995 ? 3 : 2)));
+}
+
+const MARKS = new Map([['pass', '✓'], ['fail', '✕'], ['soft', '?'], ['error', '!']]);
+const OUTCOMES = [...MARKS.keys()];
+const known = outcome => MARKS.has(outcome) ? outcome : 'error';
+const badge = (outcome, text = outcome) => h('span.badge.' + known(outcome), h('span', {'aria-hidden': 'true'}, MARKS.get(known(outcome)), ' '), text);
+
+const countBadge = (outcome, n) => badge(outcome, outcome === 'error' ? count(n, outcome) : `${number(n)} ${outcome}`);
+
+const sameAgent = (a, b) => a.harness === b.harness && a.model === b.model;
+const sameRow = (a, b) => a.case === b.case && sameAgent(a, b);
+const agentName = a => `${a.harness} ${a.model}`.trim();
+const rowName = row => agents.length > 1 ? `${row.case} (${agentName(row)})` : row.case;
+const rowQuery = row => agents.length > 1 ? {case: row.case, harness: row.harness, model: row.model} : {case: row.case};
+const caseOf = row => data.cases.find(c => c.name === row.case) ?? data.cases.find(c => row.case === c.name + ' (without the root file)');
+
+function armName(arm) {
+  if (!search) return arm;
+  return arm === 'full' ? 'full set' : arm === search.candidate ? 'smaller set' : arm;
+}
+
+// byAgent renders items apart for each harness and model, which are never pooled.
+function byAgent(items, render) {
+  return agents.map(agent => {
+    const own = (items ?? []).filter(item => sameAgent(item, agent));
+    return own.length > 0 && [agents.length > 1 && h('h3', agentName(agent)), render(own, agent)];
+  });
+}

@@ -1,0 +1,46 @@
+package page
+
+import (
+	"bytes"
+
+	"github.com/keepcut/keepcut/internal/instruction"
+	"github.com/keepcut/keepcut/internal/spec"
+)
+
+// InstructionsFile holds an ablation's Instructions. A run with a bounded case has none, nor has one of the first release.
+const InstructionsFile = "instructions.json"
+
+// Instructions are the units of an ablation as they were when it started.
+type Instructions struct {
+	Schema int       `json:"schema"`
+	Units  []Passage `json:"units"`
+}
+
+// A Passage is the text of a unit.
+type Passage struct {
+	ID   string `json:"id"`
+	Path string `json:"path"`
+	Text string `json:"text"`
+	// Borrowed marks an imported file that has a life of its own, such as package.json. Its text is not stored.
+	Borrowed bool `json:"borrowed,omitempty"`
+	// Before and After are the rest of the file, where only one unit is asked about.
+	Before string `json:"before,omitempty"`
+	After  string `json:"after,omitempty"`
+}
+
+// NewInstructions returns the document for the units that an ablation asks about.
+func NewInstructions(units []instruction.Unit) Instructions {
+	doc := Instructions{Schema: spec.Schema}
+	for _, u := range units {
+		p := Passage{ID: u.ID, Path: u.File.Path, Borrowed: u.File.Borrowed}
+		if !p.Borrowed {
+			p.Text = string(u.Text())
+		}
+		if len(units) == 1 && p.Text != "" && bytes.Count(u.File.Data, u.Text()) == 1 {
+			before, after, _ := bytes.Cut(u.File.Data, u.Text())
+			p.Before, p.After = string(before), string(after)
+		}
+		doc.Units = append(doc.Units, p)
+	}
+	return doc
+}

@@ -1,0 +1,212 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/keepcut/keepcut/internal/ablate"
+	"github.com/keepcut/keepcut/internal/compare"
+	"github.com/keepcut/keepcut/internal/input"
+	"github.com/keepcut/keepcut/internal/result"
+)
+
+// A compareTable is a part of a comparison, in either format. With no rows it prints as its title and none, or not at all.
+type compareTable struct {
+	title, remark string
+	headers       []string
+	rows          [][]cell
+	none, note    string
+}
+
+const compareRehearsed = "Rehearsed: a scripted model says nothing about a real one."
+
+// Compare prints what changed between two runs.
+func Compare(w io.Writer, t Terminal, d *compare.Document) error {
+	p := &page{Terminal: t}
+	p.item(bold, "Before  ", "%s", compareSide(d.Before))
+	p.item(bold, "After   ", "%s", compareSide(d.After))
+	if d.Before.Rehearsed || d.After.Rehearsed {
+		p.line(yellow, compareRehearsed)
+	}
+	for _, table := range compareTables(d) {
+		if table.rows != nil {
+			p.heading(table.title, table.remark)
+			p.table(table.headers, table.rows)
+			p.footnote(table.note)
+		} else if table.none != "" {
+			p.heading(table.title, "")
+			p.item("", "  ", "%s", table.none)
+		}
+	}
+	p.blank()
+	for _, note := range d.Notes {
+		p.line("", "%s", note)
+	}
+	return p.flush(w)
+}
+
+// CompareMarkdown prints the same as Markdown.
+func CompareMarkdown(w io.Writer, d *compare.Document) error {
+	var b strings.Builder
+	fmt.Fprintf(&b, "## What changed between two runs\n\n- **Before:** %s\n- **After:** %s\n", markdownLiteral(compareSide(d.Before)), markdownLiteral(compareSide(d.After)))
+	if d.Before.Rehearsed || d.After.Rehearsed {
+		fmt.Fprintf(&b, "\n**%s**\n", compareRehearsed)
+	}
+	for _, table := range compareTables(d) {
+		if table.rows != nil {
+			fmt.Fprintf(&b, "\n### %s\n\n%s", table.title, table.markdown())
+		} else if table.none != "" {
+			fmt.Fprintf(&b, "\n### %s\n\n%s\n", table.title, markdownLiteral(table.none))
+		}
+	}
+	for _, note := range d.Notes {
+		fmt.Fprintf(&b, "\n%s\n", markdownLiteral(note))
+	}
+	_, err := io.WriteString(w, b.String())
+	return err
+}
+
+func (t compareTable) markdown() string {
+	lines := make([]string, 2+len(t.rows))
+	for i, header := range t.headers {
+		if !slices.ContainsFunc(t.rows, func(row []cell) bool { return row[i].text != "" }) {
+			continue
+		}
+		lines[0] += "| " + title(header) + " "
+		lines[1] += map[bool]string{true: "|--:", false: "|---"}[strings.HasPrefix(header, ">")]
+		for j, row := range t.rows {
+			lines[2+j] += "| " + markdownLiteral(row[i].text) + " "
+		}
+	}
+	table := strings.Join(lines, "|\n") + "|\n" + markdownFootnote(t.note)
+	if t.remark == "" {
+		return table
+	}
+	return markdownLiteral(strings.ToUpper(t.remark[:1])+t.remark[1:]) + ".\n\n" + table
+}
+
+func compareSide(s compare.Side) string {
+	text := s.Run
+	if s.Converted {
+		text = input.Display(s.Dir)
+	}
+	if s.Label != "" {
+		text += " (" + s.Label + ")"
+	}
+	if text += ": " + s.Created.UTC().Format("2006-01-02 15:04 UTC") + ", " + Count(s.Trials, "trial"); !s.Complete {
+		text += ", incomplete"
+	}
+	if s.Certified != nil {
+		text += map[bool]string{true: ", certified", false: ", not certified"}[*s.Certified]
+	}
+	return text
+}
+
+func compareTables(d *compare.Document) []compareTable {
+	inputs := compareTable{title: "Inputs", headers: []string{"input", "name", "change"}, none: "No difference is recorded."}
+	for _, in := range d.Inputs {
+		inputs.rows = append(inputs.rows, cells(in.Kind, in.Name, cmp.Or(in.Change, in.Before+" → "+in.After)))
+	}
+	aside := compareTable{title: "Cases set aside", remark: "their results are not compared", headers: []string{"case", "why"}}
+	for _, a := range d.SetAside {
+		aside.rows, inputs.none = append(aside.rows, cells(a.Case, a.Reason)), "Only the cases below differ."
+	}
+	shared := compareTable{title: "Trials that both runs hold", remark: "reused or regraded, so they are counted and not tested", headers: []string{"case", ">trials", ">now pass", ">now fail", ">now without a result"}}
+	for _, s := range d.Shared {
+		shared.rows = append(shared.rows, cells(s.Case, fmt.Sprint(s.Trials), fmt.Sprint(s.NowPass), fmt.Sprint(s.NowFail), fmt.Sprint(s.NowLost)))
+	}
+	if d.After.Certified != nil {
+		return []compareTable{inputs, aside, shared, compareVerdicts(d)}
+	}
+	// subject names a row, and its agents if the rows differ in those.
+	subject := func(s compare.Subject) []cell {
+		agent := ""
+		if slices.ContainsFunc(d.Overall, func(c compare.Change) bool { return c.Pairing != s.Pairing }) {
+			agent = compare.Agent(s.Harness, s.Model)
+			if was := compare.Agent(s.BeforeHarness, s.BeforeModel); was != agent {
+				agent = was + " → " + agent
+			}
+		}
+		return cells(cmp.Or(s.Case, "all "+Count(s.Cases, "case")), agent, s.Arm)
+	}
+	return []compareTable{inputs, aside, shared, compareRates(d, subject), compareEffects(d, subject), compareMeans(d, subject)}
+}
+
+func compareRates(d *compare.Document, subject func(compare.Subject) []cell) compareTable {
+	t := compareTable{
+		title: "Passes", remark: "after less before, in points of pass rate; Holm's p decides the wording",
+		headers: []string{"case", "harness", "arm", ">before", ">after", ">diff", "95% interval", ">p", ">Holm", "reading"},
+	}
+	var shown []result.Comparison
+	for _, c := range slices.Concat(d.Comparisons, d.Overall) {
+		if c.Case == "" && c.Cases < 2 || c.Reading == compare.SameTrials {
+			continue
+		}
+		tested := result.Comparison{Diff: c.Diff, Low: c.Low, High: c.High, Reading: c.Reading, RunsNeeded: c.RunsNeeded}
+		diff := differenceOf(tested)
+		row := cells(tally(c.Before), tally(c.After), diff.points, diff.interval, pValue(c.P), pValue(c.Adjusted))
+		t.rows, shown = append(t.rows, slices.Concat(subject(c.Subject), row, []cell{advised(tested)})), append(shown, tested)
+	}
+	t.note = footnote(shown)
+	return t
+}
+
+func compareEstimate(format func(float64) string, e compare.Estimate) string {
+	return strings.TrimSpace(signed(format)(e.Value) + " " + interval(signed(format), e.Low, e.High))
+}
+
+func compareEffects(d *compare.Document, subject func(compare.Subject) []cell) compareTable {
+	t := compareTable{title: "Effects", headers: []string{"case", "harness", "arm", "before", "after", "change"}}
+	for _, e := range d.Effects {
+		if t.remark = "each arm less " + e.Baseline + ", in points, with approximate 95% intervals that are not corrected for their number"; e.Case != "" || e.Cases > 1 {
+			t.rows = append(t.rows, append(subject(e.Subject), cells(compareEstimate(percent, e.Before), compareEstimate(percent, e.After), compareEstimate(percent, e.Change))...))
+		}
+	}
+	return t
+}
+
+func compareMeans(d *compare.Document, subject func(compare.Subject) []cell) compareTable {
+	t := compareTable{title: "Per trial", remark: "means over the cases, with the change's 95% interval", headers: []string{"", "harness", "arm", ">before", ">after", "change"}}
+	for _, m := range d.Means {
+		row, format := subject(m.Subject), Number
+		if row[0].text = "context tokens"; m.Metric == result.Cost {
+			row[0].text, format = "spend", Dollars
+		}
+		t.rows = append(t.rows, append(row, cells(format(m.Before), format(m.After), compareEstimate(format, m.Change))...))
+	}
+	return t
+}
+
+func compareVerdicts(d *compare.Document) compareTable {
+	t := compareTable{
+		title: "Verdicts that changed", remark: fmt.Sprintf("with and without count passes in the trials behind each; %s kept the same verdict", Count(d.SameUnits, "unit")),
+		headers: []string{"unit", ">tokens", "before", ">with", ">without", "after", ">with", ">without", "reading"},
+		none:    fmt.Sprintf("None, among %s.", Count(d.SameUnits, "unit")),
+	}
+	evidence := func(u *ablate.Ruling) []cell {
+		if u == nil {
+			return cells("-", "", "")
+		}
+		row := cells(string(u.Verdict), "", "")
+		var sums [2]ablate.Tally
+		for _, e := range u.Evidence {
+			for i, n := range []ablate.Tally{e.With, e.Without} {
+				if sums[i] = (ablate.Tally{Pass: sums[i].Pass + n.Pass, Fail: sums[i].Fail + n.Fail, Lost: sums[i].Lost + n.Lost}); sums[i] != (ablate.Tally{}) {
+					row[1+i].text = tally(sums[i])
+				}
+			}
+		}
+		return row
+	}
+	for _, u := range d.Units {
+		reading := cell{u.Reading, map[string]style{compare.NoLongerNeeded: bold, compare.NowNeeded: red}[u.Reading]}
+		if u.Before != nil && u.After != nil {
+			reading.text += map[compare.Text]string{compare.ChangedText: "; its text changed", compare.UnknownText: "; its text may have changed"}[u.Text]
+		}
+		t.rows = append(t.rows, slices.Concat(cells(u.ID, Number(float64(cmp.Or(u.After, u.Before).Tokens))), evidence(u.Before), evidence(u.After), []cell{reading}))
+	}
+	return t
+}

@@ -1,0 +1,65 @@
+package report
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/keepcut/keepcut/internal/result"
+)
+
+// A difference is the figures of a result.Comparison as they are printed.
+type difference struct {
+	points, interval string
+}
+
+// roughMark follows an interval that seems to contradict its reading, and roughNote follows a table that has one.
+const (
+	roughMark = "*"
+	roughNote = roughMark + " This interval is approximate, and is for its row alone. Whether there is a difference is decided by an exact test, corrected for the number of rows: go by the reading."
+)
+
+func differenceOf(c result.Comparison) (d difference) {
+	if points := signed(percent); c.Diff != nil {
+		d.points, d.interval = points(*c.Diff), interval(points, c.Low, c.High)
+	}
+	if c.Rough() {
+		d.interval += roughMark
+	}
+	return d
+}
+
+func readingStyle(r result.Reading) style {
+	return map[result.Reading]style{result.Better: green, result.Worse: red, result.FewerRefusals: green, result.MoreRefusals: red}[r]
+}
+
+// advised returns the reading, with the number of runs that could show the difference that was seen.
+func advised(c result.Comparison) cell {
+	reading := cell{string(c.Reading), readingStyle(c.Reading)}
+	if c.RunsNeeded > 0 && *c.Diff != 0 {
+		reading.text += fmt.Sprintf("; %d runs could", c.RunsNeeded)
+	}
+	return reading
+}
+
+// footnote returns what goes under a table of comparisons, or "".
+func footnote(shown []result.Comparison) string {
+	if slices.ContainsFunc(shown, result.Comparison.Rough) {
+		return roughNote
+	}
+	return ""
+}
+
+func (p *page) footnote(note string) {
+	if mark, text, ok := strings.Cut(note, " "); ok {
+		p.item(dim, "  "+mark+" ", "%s", text)
+	}
+}
+
+// markdownFootnote returns a paragraph to follow a table's last line.
+func markdownFootnote(note string) string {
+	if note == "" {
+		return ""
+	}
+	return "\n" + markdownLiteral(note) + "\n"
+}

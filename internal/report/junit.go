@@ -1,0 +1,231 @@
+package report
+
+import (
+	"cmp"
+	"encoding/xml"
+	"fmt"
+	"io"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/keepcut/keepcut/internal/ablate"
+	"github.com/keepcut/keepcut/internal/result"
+	"github.com/keepcut/keepcut/internal/spec"
+	"github.com/keepcut/keepcut/internal/store"
+	"github.com/keepcut/keepcut/internal/trace"
+)
+
+type junitRoot struct {
+	XMLName xml.Name `xml:"testsuites"`
+	Name    xmlText  `xml:"name,attr"`
+	junitCounts
+	Suites []*junitSuite `xml:"testsuite"`
+}
+
+type junitCounts struct {
+	Tests    int        `xml:"tests,attr"`
+	Failures int        `xml:"failures,attr"`
+	Errors   int        `xml:"errors,attr"`
+	Time     xmlSeconds `xml:"time,attr"`
+}
+
+type junitSuite struct {
+	Name xmlText `xml:"name,attr"`
+	junitCounts
+	Skipped    int             `xml:"skipped,attr"`
+	Timestamp  string          `xml:"timestamp,attr"`
+	Properties []junitProperty `xml:"properties>property"`
+	Cases      []junitCase     `xml:"testcase"`
+}
+
+type junitProperty struct {
+	Name  string  `xml:"name,attr"`
+	Value xmlText `xml:"value,attr"`
+}
+
+type junitCase struct {
+	Name    xmlText     `xml:"name,attr"`
+	Class   xmlText     `xml:"classname,attr"`
+	Time    xmlSeconds  `xml:"time,attr,omitempty"`
+	Skipped *junitFault `xml:"skipped"`
+	Error   *junitFault `xml:"error"`
+	Failure *junitFault `xml:"failure"`
+	Out     xmlText     `xml:"system-out,omitempty"`
+}
+
+type junitFault struct {
+	Message xmlText `xml:"message,attr"`
+	Type    xmlText `xml:"type,attr,omitempty"`
+	Text    xmlText `xml:",chardata"`
+}
+
+// xmlText has control characters spelt out, and the two others that XML forbids.
+type xmlText string
+
+func (t xmlText) MarshalText() ([]byte, error) {
+	return []byte(strings.ReplaceAll(strings.ReplaceAll(PlainLines(string(t)), "\ufffe", `\ufffe`), "\uffff", `\uffff`)), nil
+}
+
+// xmlSeconds is in milliseconds, so that sums are exact.
+type xmlSeconds int64
+
+func (s xmlSeconds) MarshalText() ([]byte, error) {
+	return fmt.Appendf(nil, "%.3f", float64(s)/1000), nil
+}
+
+// JUnit prints a run's trials as test cases, or an ablation's verdicts: a search
+// fails trials on purpose. What has no result is an error, never a pass or a skip.
+func JUnit(w io.Writer, run *store.Run, d *result.Document) error {
+	records, err := run.InOrder()
+	if err != nil {
+		return err
+	}
+	j := junit{doc: d}
+	j.Name = j.marked("keepcut " + d.Run)
+	j.state()
+	if d.Ablation != nil {
+		j.verdicts()
+	}
+	for _, r := range records {
+		if d.Ablation == nil {
+			j.trial(r.Arm+" on "+agentName(r.Harness, r.Model), fmt.Sprintf("%s, run %d", r.Case, r.Repeat), r)
+		} else if r.Outcome != spec.Pass && r.Outcome != spec.Fail {
+			j.trial("trials without a result", fmt.Sprintf("%s, trial %d", r.Case, r.ID), r)
+		}
+	}
+	data, err := xml.MarshalIndent(j.junitRoot, "", "  ")
+	if err == nil {
+		_, err = io.WriteString(w, xml.Header+string(data)+"\n")
+	}
+	return err
+}
+
+type junit struct {
+	junitRoot
+	doc *result.Document
+}
+
+func agentName(harness, model string) string { return strings.TrimSpace(harness + " " + model) }
+
+// marked puts a rehearsal's warning in a name, since few readers show properties.
+func (j *junit) marked(name string) xmlText {
+	if j.doc.Rehearsed {
+		name += " (rehearsed)"
+	}
+	return xmlText(name)
+}
+
+func (j *junit) add(suite string, c junitCase) {
+	c.Class = j.marked(suite)
+	i := slices.IndexFunc(j.Suites, func(s *junitSuite) bool { return s.Name == c.Class })
+	if i < 0 {
+		d := j.doc
+		i, j.Suites = len(j.Suites), append(j.Suites, &junitSuite{
+			Name: c.Class, Timestamp: d.Created.UTC().Format("2006-01-02T15:04:05"),
+			Properties: []junitProperty{{"run", xmlText(d.Run)}, {"rehearsed", xmlText(fmt.Sprint(d.Rehearsed))}, {"complete", xmlText(fmt.Sprint(d.Complete))}},
+		})
+	}
+	s := j.Suites[i]
+	if s.Cases = append(s.Cases, c); c.Skipped != nil {
+		s.Skipped++
+	}
+	for _, counts := range []*junitCounts{&j.junitCounts, &s.junitCounts} {
+		counts.Tests++
+		if counts.Time += c.Time; c.Failure != nil {
+			counts.Failures++
+		} else if c.Error != nil {
+			counts.Errors++
+		}
+	}
+}
+
+// state adds the tests of the run as a whole, so that trials which never ran cannot leave it green.
+func (j *junit) state() {
+	d := j.doc
+	c := junitCase{Name: "the run is complete", Out: xmlText(strings.Join(d.Notes, "\n"))}
+	if !d.Complete {
+		c.Error = &junitFault{Type: "incomplete", Message: xmlText(incompleteness(d))}
+	}
+	j.add("keepcut", c)
+	if g := d.Gate; g != nil {
+		c := junitCase{Name: "the gate", Out: xmlText(strings.Join(append([]string{g.Summary}, g.Unguarded...), "\nChanged, and guarded by no case: "))}
+		switch {
+		case g.Failed:
+			c.Failure = &junitFault{Type: "gate", Message: xmlText(g.Summary)}
+		case g.Blind:
+			c.Error = &junitFault{Type: "too few results", Message: xmlText(g.Summary)}
+		case !d.Complete:
+			c.Error = &junitFault{Type: "incomplete", Message: xmlText(incompleteness(d))}
+		}
+		j.add("keepcut", c)
+	}
+}
+
+func (j *junit) trial(suite, name string, r spec.Record) {
+	c := junitCase{Name: xmlText(name), Time: xmlSeconds(math.Round(r.Last().Seconds * 1000))}
+	why := objections(r)
+	fault := &junitFault{Type: xmlText(r.Outcome), Message: xmlText(append(why, string(r.Outcome))[0]), Text: xmlText(strings.Join(why, "\n"))}
+	if r.Outcome == spec.Fail {
+		c.Failure = fault
+	} else if r.Outcome != spec.Pass {
+		c.Error = fault
+	}
+	j.add(suite, c)
+}
+
+func (j *junit) verdicts() {
+	for _, u := range j.doc.Units {
+		says := xmlText(fmt.Sprintf("%s: %s", u.Verdict, u.Reason))
+		c := junitCase{Name: xmlText(u.ID), Out: says}
+		switch u.Verdict {
+		case ablate.Keep, ablate.Cut:
+		case ablate.Harmful:
+			c.Failure = &junitFault{Type: xmlText(u.Verdict), Message: says}
+		case ablate.Untested, ablate.Pinned, ablate.Undelivered:
+			c.Skipped = &junitFault{Message: says}
+		default:
+			c.Error = &junitFault{Type: xmlText(u.Verdict), Message: says}
+		}
+		j.add("units", c)
+	}
+	for i, covered := range slices.Concat(j.doc.Covered, j.doc.SetAside) {
+		c := junitCase{Name: xmlText(covered.Case + " on " + agentName(covered.Harness, covered.Model))}
+		if i >= len(j.doc.Covered) {
+			c.Error = &junitFault{Type: "set aside", Message: xmlText("set aside: " + covered.Reason)}
+		}
+		j.add("cases", c)
+	}
+}
+
+// objections says why a trial did not pass.
+func objections(r spec.Record) (why []string) {
+	if r.Outcome == spec.Pass {
+		return nil
+	}
+	if last := r.Last(); last.End != trace.Completed && last.End != "" {
+		why = append(why, strings.TrimSuffix(fmt.Sprintf("%s: %s", last.End, last.Message), ": "))
+	}
+	for _, f := range r.Findings {
+		if f.Outcome != spec.Pass && !f.Indicator {
+			why = append(why, fmt.Sprintf("%s: wanted %s; found %s", f.Grader, f.Wanted, f.Found))
+		}
+	}
+	return why
+}
+
+// incompleteness says in a sentence what an incomplete run lacks.
+func incompleteness(d *result.Document) string {
+	var lacks []string
+	errs := 0
+	for _, c := range d.Cells {
+		errs += c.Error
+	}
+	if d.Ablation == nil && d.Trials < d.Planned {
+		lacks = append(lacks, fmt.Sprintf("%d of the %d planned trials ran", d.Trials, d.Planned))
+	}
+	if errs > 0 {
+		lacks = append(lacks, Count(errs, "trial")+" stayed in error")
+	}
+	return strings.TrimSpace("Incomplete: " + cmp.Or(strings.Join(lacks, ", and "), "the run stopped before its end") + ". " + d.Merged.Lacks())
+}

@@ -1,0 +1,180 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/keepcut/keepcut/internal/ablate"
+	"github.com/keepcut/keepcut/internal/result"
+	"github.com/keepcut/keepcut/internal/spec"
+)
+
+// Markdown prints a result as a comment on a pull request: the answer, then the details, folded.
+func Markdown(w io.Writer, d *result.Document) error {
+	m := markdown{&comment{}, d}
+	switch {
+	case d.Gate != nil:
+		m.strong(d.Gate.Summary)
+	case d.Ablation != nil:
+		m.strong(m.lines((*resultPage).saving)[0])
+	default:
+		m.strong(m.answer())
+	}
+	if d.Rehearsed {
+		m.WriteString("> Rehearsed: the model was scripted, so this says nothing about a real one.\n\n")
+	}
+	if !d.Complete {
+		m.WriteString("> " + incompleteness(d) + "\n\n")
+	}
+	if d.Gate != nil && len(d.Gate.Unguarded) > 0 {
+		m.WriteString("These changed, and no case guards them:\n\n")
+		m.list(4000, "unit", d.Gate.Unguarded)
+	}
+	if d.Ablation == nil {
+		m.run()
+	} else {
+		m.ablation()
+	}
+	_, err := io.WriteString(w, strings.TrimRight(m.String(), "\n")+"\n")
+	return err
+}
+
+type markdown struct {
+	*comment
+	doc *result.Document
+}
+
+// text returns a part of the report for the terminal, so that both say the same.
+func (m markdown) text(part func(*resultPage)) string {
+	r := &resultPage{Document: m.doc}
+	part(r)
+	return strings.Trim(r.String(), "\n")
+}
+
+func (m markdown) lines(part func(*resultPage)) []string { return strings.Split(m.text(part), "\n") }
+
+func (m markdown) detail(summary string, part func(*resultPage)) {
+	if text := m.text(part); text != "" {
+		m.fold(summary, func() { m.fenced(8000, "text", text, "keepcut report") })
+	}
+}
+
+func (m markdown) agent(harness, model string) string {
+	return (&resultPage{Document: m.doc}).agent(harness, model)
+}
+
+// problems leaves out the folders of failed trials, which a reviewer does not have.
+func (m markdown) problems(summary string) {
+	var shown []result.Problem
+	for _, p := range m.doc.Problems {
+		if p.Workspace = ""; m.doc.Ablation == nil || p.Outcome != spec.Fail {
+			shown = append(shown, p)
+		}
+	}
+	m.detail(summary, func(r *resultPage) { r.problems(shown) })
+}
+
+// about is the title and the footer of the terminal's report, but for what is said above and the last line, which is a path.
+func (m markdown) about(notes ...string) {
+	facts := slices.Concat([]string{strings.Join(m.lines((*resultPage).identity), "; ") + "."}, notes)
+	footer := m.lines((*resultPage).footer)
+	m.list(6000, "note", append(facts, footer[:len(footer)-1]...))
+}
+
+func (m markdown) answer() string {
+	d := m.doc
+	if len(d.Comparisons) == 0 {
+		var pass, graded int
+		for _, c := range d.Cells {
+			pass, graded = pass+c.Pass, graded+c.Pass+c.Fail
+		}
+		text := fmt.Sprintf("%s of %s passed.", Number(float64(pass)), Count(graded, "trial"))
+		if graded < d.Trials {
+			text += fmt.Sprintf(" Another %s had no result.", Number(float64(d.Trials-graded)))
+		}
+		return text
+	}
+	readings := map[result.Reading]int{}
+	for _, c := range d.Comparisons {
+		readings[c.Reading]++
+	}
+	var counts, overall []string
+	for _, r := range []result.Reading{result.Worse, result.Better, result.NotShown, result.TooFew, result.NoData} {
+		if readings[r] > 0 {
+			counts = append(counts, fmt.Sprintf("%s in %d", r, readings[r]))
+		}
+	}
+	baseline := d.Comparisons[0].Baseline
+	for _, c := range d.Overall {
+		if c.Reading == result.Worse || c.Reading == result.Better {
+			overall = append(overall, fmt.Sprintf("%s did %s than %s (%s points).",
+				strings.TrimSuffix(c.Arm+" on "+m.agent(c.Harness, c.Model), " on "), c.Reading, baseline, signed(percent)(*c.Diff)))
+		}
+	}
+	if len(overall) > 3 {
+		overall = []string{fmt.Sprintf("%d differences from %s were shown.", len(overall), baseline)}
+	}
+	return fmt.Sprintf("Overall, %s Case by case: %s.", cmp.Or(strings.Join(overall, " "), "no difference from "+baseline+" was shown."), strings.Join(counts, ", "))
+}
+
+func (m markdown) run() {
+	d := m.doc
+	// What a reviewer must see comes first, where it is never left out.
+	shown := slices.DeleteFunc(slices.Clone(d.Overall), func(c result.Comparison) bool { return c.Cases <= 1 && len(d.Comparisons) == len(d.Overall) })
+	for _, reading := range []result.Reading{result.Worse, result.Better} {
+		shown = append(shown, slices.DeleteFunc(slices.Clone(d.Comparisons), func(c result.Comparison) bool { return c.Reading != reading })...)
+	}
+	if len(shown) == 0 {
+		shown = d.Comparisons
+	}
+	var rows [][]string
+	for _, c := range shown {
+		diff := differenceOf(c)
+		rows = append(rows, []string{
+			cmp.Or(c.Case, "all "+Count(c.Cases, "case")), m.agent(c.Harness, c.Model), c.Arm, c.Baseline,
+			cmp.Or(diff.points, "unknown"), strings.NewReplacer("(", "", ")", "").Replace(diff.interval), pValue(c.Adjusted), string(c.Reading),
+		})
+	}
+	m.table(10_000, []string{"case", "harness", "arm", "against", ">points", "95% interval", ">Holm's p", "reading"}, rows)
+	if note := footnote(shown); note != "" {
+		m.WriteString(m.literal(note) + "\n\n")
+	}
+	m.about()
+	m.detail("Passes", (*resultPage).passes)
+	m.detail("All differences", (*resultPage).differences)
+	m.problems("What did not pass")
+	m.detail("Tokens, time and cost", (*resultPage).means)
+	m.detail("Scores", (*resultPage).scores)
+	m.detail("Triggers", (*resultPage).triggers)
+	m.detail("Refusals", (*resultPage).refusals)
+}
+
+func (m markdown) ablation() {
+	d := m.doc
+	var rows [][]string
+	for _, verdict := range []ablate.Verdict{ablate.Harmful, ablate.Keep, ablate.Cut, ablate.Untested, ablate.Undecided} {
+		for _, u := range d.Units {
+			if u.Verdict == verdict && (u.Remove || verdict != ablate.Untested) {
+				rows = append(rows, []string{string(verdict), u.ID, Number(float64(u.Tokens)), map[bool]string{true: "goes", false: "stays"}[u.Remove], u.Reason})
+			}
+		}
+	}
+	m.table(12_000, []string{"verdict", "unit", ">tokens", "in the patch", "why"}, rows)
+	notes := m.lines((*resultPage).saving)[1:]
+	if others := len(d.Units) - len(rows); others > 0 {
+		notes = slices.Insert(notes, 0, fmt.Sprintf("The table leaves out %s that the patch does not touch: untested, pinned or undelivered.", Count(others, "unit")))
+	}
+	if len(d.SetAside) > 0 {
+		notes = slices.Insert(notes, 0, fmt.Sprintf("The verdicts do not cover %s, set aside.", Count(len(d.SetAside), "case")))
+	}
+	m.about(notes...)
+	m.detail("All verdicts, with their evidence", (*resultPage).verdicts)
+	m.detail("Cases", (*resultPage).coverage)
+	m.problems("Trials without a result")
+	if d.Diff != "" {
+		m.fold("The patch", func() { m.fenced(commentBytes, "diff", d.Diff, "keepcut prune") })
+	}
+}

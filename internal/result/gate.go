@@ -1,0 +1,131 @@
+package result
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/keepcut/keepcut/internal/spec"
+	"github.com/keepcut/keepcut/internal/stats"
+)
+
+// A Gate is the answer of a run that was made with --against or --fail-on.
+type Gate struct {
+	FailOn string `json:"fail_on,omitempty"`
+	// Against is the git ref of the first arm, and Commit what it named.
+	Against string `json:"against,omitempty"`
+	Commit  string `json:"commit,omitempty"`
+	// Failed means that FailOn is set and there are Regressions: the comparisons that read Worse.
+	Failed      bool         `json:"failed"`
+	Regressions []Comparison `json:"regressions"`
+	// Blind means that so few trials have a result that not even the worst would have been a regression,
+	// or that the run is a retest that shows none.
+	Blind bool `json:"blind"`
+	// Changed lists the units that differ at the ref, and Unguarded those of them that no case guards.
+	Changed   []string `json:"changed"`
+	Unguarded []string `json:"unguarded"`
+	Summary   string   `json:"summary"`
+}
+
+// NewGate returns the gate of a plan before any trial, or nil if it has none.
+func NewGate(p spec.Plan) *Gate {
+	if p.FailOn == "" && p.Against == nil {
+		return nil
+	}
+	g := &Gate{FailOn: p.FailOn, Regressions: []Comparison{}, Changed: []string{}, Unguarded: []string{}}
+	if a := p.Against; a != nil {
+		g.Against, g.Commit, g.Changed, g.Unguarded = a.Ref, a.Commit, append(g.Changed, a.Changed...), append(g.Unguarded, a.Unguarded...)
+	}
+	return g
+}
+
+// gate looks for a regression in either family of comparisons. Each is tested on both
+// sides at 5%, so between them chance alone gives a regression in at most 5% of runs.
+func (b *builder) gate() {
+	if b.Gate = NewGate(b.plan); b.Gate == nil {
+		return
+	}
+	g, loss := b.Gate, 0.0
+	var names []string
+	for _, c := range slices.Concat(b.Comparisons, b.Overall) {
+		// Over a single case, the two are one comparison.
+		again := c.Case == "" && c.Cases == 1 && slices.ContainsFunc(g.Regressions, func(r Comparison) bool {
+			return r.Arm == c.Arm && r.Harness == c.Harness && r.Model == c.Model
+		})
+		if c.Reading == Worse && !again {
+			g.Regressions, names = append(g.Regressions, c), append(names, b.place(c))
+		}
+		if c.Case == "" && c.Low != nil {
+			loss = max(loss, -100**c.Low)
+		}
+	}
+	g.Failed, g.Blind = g.FailOn != "" && names != nil, !canShow(b.Comparisons) && !canShow(b.Overall) || b.plan.Retest != "" && names == nil
+	switch baseline := b.plan.Arms[0].Name; {
+	case len(names) > 5:
+		g.Summary = fmt.Sprintf("Regression against %s: %s; and %d more.", baseline, strings.Join(names[:5], "; "), len(names)-5)
+	case names != nil:
+		g.Summary = fmt.Sprintf("Regression against %s: %s.", baseline, strings.Join(names, "; "))
+	case b.plan.Retest != "":
+		g.Summary = fmt.Sprintf("This retests only what did not pass in %s, so it cannot rule out a regression against %s.", b.plan.Retest, baseline)
+	case g.Blind:
+		g.Summary = fmt.Sprintf("Too few trials have a result to show a regression against %s.", baseline)
+	case loss == 0:
+		g.Summary = fmt.Sprintf("No regression against %s was shown; over these cases together, the interval includes no loss.", baseline)
+	default:
+		g.Summary = fmt.Sprintf("No regression against %s was shown; over these cases, a loss of up to %.0f points is not ruled out.", baseline, max(loss, 1))
+	}
+}
+
+// place says where a comparison is, and how large.
+func (b *builder) place(c Comparison) string {
+	name := c.Case
+	if name == "" {
+		name = "all cases together"
+	}
+	if len(b.plan.Arms) > 2 {
+		name += " in " + c.Arm
+	}
+	if len(b.Agents) > 1 {
+		name += " on " + strings.TrimSpace(c.Harness+" "+c.Model)
+	}
+	if c.Rough() {
+		return fmt.Sprintf("%s, %.0f points", name, 100**c.Diff)
+	}
+	return fmt.Sprintf("%s, %.0f points (%.0f to %.0f)", name, 100**c.Diff, 100**c.Low, 100**c.High)
+}
+
+// canShow reports whether the most extreme results of these sizes would survive the family's correction.
+func canShow(family []Comparison) bool {
+	family = slices.DeleteFunc(slices.Clone(family), func(c Comparison) bool { return c.tables == nil })
+	return slices.ContainsFunc(family, func(c Comparison) bool {
+		return stats.Significant(stats.Exact(stats.Extreme(c.tables...)...) * float64(len(family)))
+	})
+}
+
+// CheckGate returns an error if no results at all could make a plan fail on a regression.
+func CheckGate(p spec.Plan) error {
+	could := func(runs int) bool {
+		b := &builder{plan: p, cells: map[spec.Cell]*tally{}, Document: &Document{}}
+		for _, row := range p.Rows {
+			b.agent(row.Harness, row.Model)
+			for _, arm := range p.ArmsOf(row) {
+				b.tally(row.Cell(arm.Name)).Pass = max(runs, row.Runs)
+			}
+		}
+		b.pair()
+		return canShow(b.Comparisons) || canShow(b.Overall)
+	}
+	if p.FailOn != "" && p.Retest != "" { // a case that regressed from all passes would be run in one arm only
+		return fmt.Errorf("--fail-on %s: --failed leaves out the cells that passed, and so the clearest regressions; give one of the two", p.FailOn)
+	}
+	if p.FailOn == "" || could(0) {
+		return nil
+	}
+	const enough = 20 // all against none in so many has p = 1.5e-11
+	for runs := 2; runs <= enough; runs++ {
+		if could(runs) {
+			return fmt.Errorf("--fail-on %s: this plan is too small ever to fail, even if every trial did; give --runs %d at least, or more cases", p.FailOn, runs)
+		}
+	}
+	return fmt.Errorf("--fail-on %s: this plan compares nothing, so it could never fail; add --against REF, or give two arms", p.FailOn)
+}

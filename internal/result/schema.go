@@ -1,0 +1,30 @@
+package result
+
+import (
+	"errors"
+	"reflect"
+	"slices"
+
+	"github.com/google/jsonschema-go/jsonschema"
+
+	"github.com/keepcut/keepcut/internal/schema"
+	"github.com/keepcut/keepcut/internal/spec"
+)
+
+// JSONSchema describes a Document.
+func JSONSchema() (*schema.Schema, error) {
+	options := &jsonschema.ForOptions{TypeSchemas: map[reflect.Type]*schema.Schema{
+		reflect.TypeFor[spec.Outcome](): {Enum: []any{string(spec.Pass), string(spec.Fail), string(spec.Soft), string(spec.Error)}},
+		reflect.TypeFor[spec.Counts]():  {Types: []string{"null", "object"}, AdditionalProperties: &schema.Schema{Type: "integer"}},
+	}}
+	s, err := jsonschema.For[Document](options)
+	ablation, ablationErr := jsonschema.For[Ablation](options)
+	if err := errors.Join(err, ablationErr); err != nil {
+		return nil, err
+	}
+	s.Schema, s.Title = schema.Draft, "The result of keepcut run or keepcut ablate"
+	s.Required = slices.DeleteFunc(s.Required, func(key string) bool { return ablation.Properties[key] != nil })
+	s.If = &schema.Schema{Properties: map[string]*schema.Schema{"command": {Const: new(any("ablate"))}}}
+	s.Then = &schema.Schema{Required: ablation.Required}
+	return s, nil
+}

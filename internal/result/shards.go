@@ -1,0 +1,115 @@
+package result
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/keepcut/keepcut/internal/matrix"
+	"github.com/keepcut/keepcut/internal/spec"
+)
+
+// Merged says which shards a run was put together from, and what it lacks of them.
+type Merged struct {
+	spec.Merged
+	// Missing lists the shards that have trials and were not given, and
+	// Unfinished those that were, with trials that did not run or stayed in error.
+	Missing    []int `json:"missing"`
+	Unfinished []int `json:"unfinished"`
+}
+
+// Lacks names the missing and the unfinished shards, or is "". m may be nil.
+func (m *Merged) Lacks() string {
+	if m == nil {
+		return ""
+	}
+	var sentences []string
+	name := func(shards []int, state string) {
+		if len(shards) == 1 {
+			sentences = append(sentences, fmt.Sprintf("Shard %d of %d is %s.", shards[0], m.Count, state))
+		} else if len(shards) > 1 {
+			sentences = append(sentences, fmt.Sprintf("Shards %s of %d are %s.", ranges(shards), m.Count, state))
+		}
+	}
+	name(m.Missing, "missing")
+	name(m.Unfinished, "unfinished")
+	return strings.Join(sentences, " ")
+}
+
+// ranges lists rising numbers, with three or more in a row as "2-5".
+func ranges(numbers []int) string {
+	var parts []string
+	for len(numbers) > 0 {
+		n := 1
+		for n < len(numbers) && numbers[n] == numbers[0]+n {
+			n++
+		}
+		if n < 3 {
+			parts, numbers = append(parts, fmt.Sprint(numbers[0])), numbers[1:]
+		} else {
+			parts, numbers = append(parts, fmt.Sprintf("%d-%d", numbers[0], numbers[n-1])), numbers[n:]
+		}
+	}
+	return strings.Join(parts, ", ")
+}
+
+// A shardTally counts each shard's trials that have a result. It is nil unless the run is merged.
+type shardTally struct {
+	deal *matrix.Deal
+	done map[int]int
+}
+
+func (t *shardTally) add(r spec.Record) {
+	if t != nil && r.Outcome != spec.Error {
+		t.done[t.deal.Of(r.Order)]++
+	}
+}
+
+func (b *builder) startShards() {
+	if m := b.plan.Merged; m != nil {
+		b.Merged, b.shards = &Merged{*m, []int{}, []int{}}, &shardTally{matrix.NewDeal(b.plan, m.Count), map[int]int{}}
+	}
+}
+
+func (b *builder) finishShards() {
+	if s := b.plan.Shard; !s.Whole() {
+		b.Shard = &s
+		b.notef("This is only the shard %s, with %d of the plan's %d trials. Arms are compared, and gates decided, when keepcut report merges the shards.", s, b.Planned, b.plan.Trials())
+	}
+	m := b.Merged
+	if m == nil {
+		return
+	}
+	for i, size := range b.shards.deal.Sizes {
+		switch index := i + 1; {
+		case b.shards.done[index] >= size:
+		case slices.ContainsFunc(m.Runs, func(r spec.ShardRun) bool { return r.Index == index }):
+			m.Unfinished = append(m.Unfinished, index)
+		default:
+			m.Missing = append(m.Missing, index)
+		}
+	}
+	b.notef("%s", strings.TrimSpace(fmt.Sprintf("This is merged from a plan in %d shards. %s", m.Count, m.Lacks())))
+	if m.Repeated > 0 {
+		b.notef("Some trials were run more than once. The first result of each counts, which leaves out %d; the spend has them all.", m.Repeated)
+	}
+}
+
+// span dates the Aggregate of a merged run, which no one command timed, from its first trial to the end of its last.
+func (a *Aggregate) span(trials map[spec.Cell][]AggregateRun) {
+	var end time.Time
+	for _, r := range slices.Concat(slices.Collect(maps.Values(trials))...) {
+		if r.StartedAt.IsZero() { // it was lost
+			continue
+		}
+		if r.StartedAt.Before(a.StartedAt) {
+			a.StartedAt = r.StartedAt
+		}
+		if ended := r.StartedAt.Add(time.Duration(r.Seconds * float64(time.Second))); ended.After(end) {
+			end = ended
+		}
+	}
+	a.Seconds = max(int(end.Sub(a.StartedAt).Seconds()), 0)
+}

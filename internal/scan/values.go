@@ -1,0 +1,179 @@
+package scan
+
+import (
+	"bufio"
+	"bytes"
+	"errors"
+	"io"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+var (
+	errJSON = errors.New("not valid JSON; a log has one event on each line, and the last may have been cut short")
+	errRead = errors.New("it cannot be read")
+)
+
+// values cuts a log into JSON values, without checking them: one on each line,
+// or the items of an array. Otherwise only the first may run over several lines,
+// and any that follows one which did.
+type values struct {
+	r   *bufio.Reader
+	buf []byte
+	// line is where the last value began, and at where the reader is.
+	line, at int
+	count    int
+	inArray  bool
+	// spread means that the last value ran over several lines, outside an array.
+	spread bool
+}
+
+const bom = "\ufeff"
+
+func newValues(r io.Reader) *values {
+	in := bufio.NewReaderSize(r, 256<<10)
+	if head, _ := in.Peek(2); string(head) == "\xff\xfe" || string(head) == "\xfe\xff" { // as PowerShell saves output
+		in = bufio.NewReader(transform.NewReader(in, unicode.BOMOverride(transform.Nop)))
+	}
+	return &values{r: in, at: 1}
+}
+
+// peek skips white space and byte order marks, and returns the byte after them.
+func (v *values) peek() (byte, error) {
+	for {
+		next, err := v.r.Peek(len(bom))
+		switch {
+		case len(next) == 0 && errors.Is(err, io.EOF):
+			return 0, io.EOF
+		case len(next) == 0:
+			return 0, errRead
+		case string(next) == bom:
+			v.skip(len(bom))
+		case next[0] == '\n':
+			v.at++
+			v.skip(1)
+		case next[0] == ' ' || next[0] == '\t' || next[0] == '\r':
+			v.skip(1)
+		default:
+			return next[0], nil
+		}
+	}
+}
+
+func (v *values) skip(n int) { _, _ = v.r.Discard(n) } // they have been peeked at
+
+// next returns a value that is good until the next call, or io.EOF.
+func (v *values) next() ([]byte, error) {
+	c, err := v.peek()
+	if v.inArray && err == nil && c == ']' {
+		v.skip(1)
+		v.inArray = false
+		c, err = v.peek()
+	}
+	maySpread := v.count == 0 || v.spread
+	v.line, v.spread = v.at, false
+	switch {
+	case v.inArray && (errors.Is(err, io.EOF) || err == nil && c != ','):
+		return nil, errJSON
+	case err != nil:
+		return nil, err
+	}
+	v.count++
+	if v.inArray || c == '[' {
+		v.skip(1)
+		v.inArray = true
+		c, _ = v.peek()
+		if v.line = v.at; c != '{' {
+			return nil, errors.New("an array holds something other than events")
+		}
+		return v.object()
+	}
+	line, err := v.restOfLine()
+	if err != nil || !maySpread || c != '{' || new(nesting).end(line) >= 0 {
+		return line, err
+	}
+	return v.finish(append(bytes.Clone(line), '\n'))
+}
+
+func (v *values) restOfLine() ([]byte, error) {
+	line, err := v.r.ReadSlice('\n')
+	if errors.Is(err, bufio.ErrBufferFull) {
+		for v.buf = append(v.buf[:0], line...); errors.Is(err, bufio.ErrBufferFull); {
+			line, err = v.r.ReadSlice('\n')
+			v.buf = append(v.buf, line...)
+		}
+		line = v.buf
+	}
+	if v.at++; err != nil && !errors.Is(err, io.EOF) {
+		return nil, errRead
+	}
+	return bytes.TrimRight(line, " \t\r\n"), nil
+}
+
+// finish reads the rest of an object whose first line is start.
+func (v *values) finish(start []byte) ([]byte, error) {
+	var n nesting
+	n.end(start)
+	v.buf, v.spread = start, true
+	return v.until(n)
+}
+
+func (v *values) object() ([]byte, error) {
+	v.buf = v.buf[:0]
+	return v.until(nesting{})
+}
+
+// until adds to buf up to the end of the object that n has followed so far.
+func (v *values) until(n nesting) ([]byte, error) {
+	for !n.broken {
+		if _, err := v.r.Peek(1); errors.Is(err, io.EOF) {
+			break
+		} else if err != nil {
+			return nil, errRead
+		}
+		chunk, _ := v.r.Peek(v.r.Buffered())
+		end := n.end(chunk)
+		if end >= 0 {
+			chunk = chunk[:end]
+		}
+		v.buf, v.at = append(v.buf, chunk...), v.at+bytes.Count(chunk, []byte("\n"))
+		if v.skip(len(chunk)); end >= 0 {
+			return v.buf, nil
+		}
+	}
+	return nil, errJSON
+}
+
+// A nesting follows the braces of one object.
+type nesting struct {
+	depth           int
+	quoted, escaped bool
+	last            byte // outside strings, and not white space
+	// broken means that this cannot be JSON. It keeps a line that was cut from taking in the rest of the file.
+	broken bool
+}
+
+// end returns the length of the part of data that completes the object, or -1.
+func (n *nesting) end(data []byte) int {
+	for i, c := range data {
+		switch {
+		case n.quoted && c == '\n', !n.quoted && c == '{' && n.last == '}':
+			n.broken = true
+			return -1
+		case n.escaped:
+			n.escaped = false
+		case n.quoted:
+			n.quoted, n.escaped = c != '"', c == '\\'
+		case c > ' ':
+			if n.last, n.quoted = c, c == '"'; c == '{' {
+				n.depth++
+			} else if c == '}' {
+				if n.depth--; n.depth == 0 {
+					return i + 1
+				}
+			}
+		}
+	}
+	return -1
+}

@@ -1,0 +1,144 @@
+package spec
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+)
+
+// Measures are counts read from a trace. Each is nil if it is unknown.
+type Measures struct {
+	ShellCalls *int `json:"shell_calls,omitempty"`
+	// FirstClean means that there is a command, and that the guard does not object to the
+	// first. Violations are the commands that it objects to. Both are nil without a guard.
+	FirstClean *bool  `json:"first_clean,omitempty"`
+	Violations *Tally `json:"violations,omitempty"`
+	// Refused and Hints count the results that bear such a banner.
+	Refused *Tally `json:"refused,omitempty"`
+	Hints   *Tally `json:"hints,omitempty"`
+	// MaxSleep is the longest fixed sleep, in seconds. LongSleep means that it is above the case's limit.
+	MaxSleep  *float64 `json:"max_sleep_seconds,omitempty"`
+	LongSleep *bool    `json:"long_sleep,omitempty"`
+	// Blocking counts each shape once a command.
+	Blocking        *Tally `json:"blocking,omitempty"`
+	BackgroundCalls *int   `json:"background_calls,omitempty"`
+	JobCalls        *int   `json:"job_calls,omitempty"`
+}
+
+// Counts are by id.
+type Counts map[string]int
+
+// Count adds one to each id.
+func (c Counts) Count(ids ...string) {
+	for _, id := range ids {
+		c[id]++
+	}
+}
+
+// Merge adds the counts of another.
+func (c Counts) Merge(other Counts) {
+	for id, n := range other {
+		c[id] += n
+	}
+}
+
+// List returns the ids in order, each as often as it was counted.
+func (c Counts) List() []string {
+	list := []string{}
+	for _, id := range slices.Sorted(maps.Keys(c)) {
+		list = append(list, slices.Repeat([]string{id}, c[id])...)
+	}
+	return list
+}
+
+// Sum adds up the counts.
+func (c Counts) Sum() (n int) {
+	for _, count := range c {
+		n += count
+	}
+	return n
+}
+
+// A Tally counts N things, each of which has any number of ids.
+type Tally struct {
+	N   int    `json:"n"`
+	IDs Counts `json:"ids,omitempty"`
+}
+
+// Tallied returns a tally.
+func Tallied(n int, ids Counts) *Tally { return &Tally{n, ids} }
+
+// Add counts one thing.
+func (t *Tally) Add(ids ...string) {
+	t.N++
+	t.IDs.Count(ids...)
+}
+
+// The names of the measures, in graders and in results.
+const (
+	FirstClean      = "first_clean"
+	Violations      = "violations"
+	Refused         = "refused"
+	Hints           = "hints"
+	MaxSleep        = "max_sleep_seconds"
+	LongSleep       = "long_sleep"
+	Blocking        = "blocking"
+	BackgroundCalls = "background_calls"
+	JobCalls        = "job_calls"
+	ShellCalls      = "shell_calls"
+	// These two are an attempt's.
+	Tokens  = "tokens"
+	Seconds = "seconds"
+)
+
+// Tallies returns the measures that have ids, by name. One that is unknown is nil.
+func (m Measures) Tallies() map[string]*Tally {
+	return map[string]*Tally{Violations: m.Violations, Refused: m.Refused, Hints: m.Hints, Blocking: m.Blocking}
+}
+
+// Values returns the measures that are known, by name. True is 1.
+func (m Measures) Values() map[string]float64 {
+	values := map[string]float64{}
+	for name, t := range m.Tallies() {
+		if t != nil {
+			values[name] = float64(t.N)
+		}
+	}
+	for name, n := range map[string]*int{ShellCalls: m.ShellCalls, BackgroundCalls: m.BackgroundCalls, JobCalls: m.JobCalls} {
+		if n != nil {
+			values[name] = float64(*n)
+		}
+	}
+	for name, is := range map[string]*bool{FirstClean: m.FirstClean, LongSleep: m.LongSleep} {
+		if is != nil {
+			values[name] = map[bool]float64{true: 1}[*is]
+		}
+	}
+	if m.MaxSleep != nil {
+		values[MaxSleep] = *m.MaxSleep
+	}
+	return values
+}
+
+// Limit sets LongSleep from the limits that a case's graders set on sleep.
+func (m *Measures) Limit(graders []Grader) {
+	if m.LongSleep = nil; m.MaxSleep != nil {
+		m.LongSleep = new(false)
+	}
+	for _, g := range graders {
+		if b := g.Measure; b != nil && b.Measure == MaxSleep && b.Max != nil && m.MaxSleep != nil && *m.MaxSleep > *b.Max {
+			m.LongSleep = new(true)
+		}
+	}
+}
+
+// String lists the ids with their counts, the commonest first.
+func (c Counts) String() string {
+	ids := slices.SortedFunc(maps.Keys(c), func(a, b string) int { return cmp.Or(c[b]-c[a], cmp.Compare(a, b)) })
+	for i, id := range ids {
+		ids[i] = fmt.Sprintf("%s %d", id, c[id])
+	}
+	return strings.Join(ids, ", ")
+}

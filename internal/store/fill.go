@@ -1,0 +1,44 @@
+package store
+
+import (
+	"os"
+	"path/filepath"
+
+	"github.com/keepcut/keepcut/internal/atomicfile"
+	"github.com/keepcut/keepcut/internal/spec"
+)
+
+// A Copy is a trial of another run, with its record as it is to be added.
+type Copy struct {
+	From *Run
+	spec.Record
+}
+
+// Fill adds many entries and trials at once, with the trials' evidence. It waits for the disk
+// only at the end, so it is for a run that can be made again from the others.
+func (w *Writer) Fill(entries []Entry, trials []Copy) error {
+	for _, e := range entries {
+		if err := w.attempts.add(e, w.redactor, false); err != nil {
+			return err
+		}
+	}
+	copied := map[spec.Digest]bool{"": true}
+	for _, t := range trials {
+		for _, digest := range []spec.Digest{t.Trace, t.Changes} {
+			if copied[digest] {
+				continue
+			}
+			data, err := t.From.RawBlob(digest)
+			if copied[digest] = true; err == nil {
+				err = os.WriteFile(filepath.Join(w.Dir, "blobs", string(digest)), data, 0o600)
+			}
+			if err != nil {
+				return err
+			}
+		}
+		if err := w.trials.add(t.Record, w.redactor, false); err != nil {
+			return err
+		}
+	}
+	return atomicfile.Sync(w.trials.file)
+}

@@ -1,0 +1,14 @@
+package store
+
+import (
+	"slices"
+
+	"github.com/keepcut/keepcut/internal/spec"
+)
+
+// InOrder returns the records of Records in the order of the plan. It holds them all, but no trace.
+func (r *Run) InOrder() (records []spec.Record, err error) {
+	err = r.Records(func(record spec.Record) { records = append(records, record) })
+	slices.SortFunc(records, func(a, b spec.Record) int { return a.ID - b.ID })
+	return records, err
+}
