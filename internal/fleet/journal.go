@@ -1,0 +1,73 @@
+package fleet
+
+import (
+	"go.temporal.io/sdk/workflow"
+
+	"github.com/keepcut/keepcut/internal/experiment"
+	"github.com/keepcut/keepcut/internal/spec"
+	"github.com/keepcut/keepcut/internal/store"
+)
+
+// Note implements experiment.Journal.
+func (c *conductor) Note(e store.Entry) error {
+	l := line{Entry: &e}
+	if e.Ended != nil {
+		l.Attempts = []string{c.last}
+	}
+	c.lines = append(c.lines, l)
+	return nil
+}
+
+// Add implements experiment.Journal.
+func (c *conductor) Add(r spec.Record) error {
+	c.History.Keep(r, c.search != nil)
+	c.lines = append(c.lines, line{Record: &r, Attempts: c.keys[r.ID], Done: c.History.Done()})
+	delete(c.keys, r.ID)
+	return nil
+}
+
+func (c *conductor) progress(s experiment.Status) {
+	if c.status.Done, c.status.Spent = c.History.Done(), s.Spent; c.search != nil {
+		c.status.Stage = c.search.Status()
+	}
+}
+
+// scribe writes the lines as they come, a segment at a time. A segment is an activity's
+// input, so it is in the history before it is in the depot, and never changes.
+func (c *conductor) scribe(ctx workflow.Context) {
+	const most = 400 // far below the 2 MB of a payload
+	for workflow.Await(ctx, func() bool { return len(c.lines) > 0 }) == nil {
+		n := min(len(c.lines), most)
+		seg := segment{Lines: c.lines[:n:n]}
+		c.lines, c.writing = c.lines[n:], true
+		if err := c.write(ctx, seg); err != nil {
+			panic(err) // the activity is retried for ever; this leaves the run to be looked at
+		}
+		c.writing = false
+	}
+}
+
+func (c *conductor) write(ctx workflow.Context, seg segment) error {
+	seg.Schema, seg.Status = spec.Schema, c.status
+	d := dispatch{ticket: c.ticket, Number: c.Segment, Segment: seg, Quotes: map[string]string{}}
+	for _, text := range seg.texts() {
+		for _, reference := range references().FindAllString(*text, -1) {
+			d.Quotes[reference] = c.quotes[reference]
+		}
+	}
+	if c.Segment++; seg.End != nil && c.search != nil {
+		d.History = c.History
+	}
+	return c.chore(ctx, journalName, d).Get(ctx, nil)
+}
+
+// texts returns the runner's own words in a segment.
+func (s *segment) texts() (all []*string) {
+	for i := range s.Lines {
+		all = append(all, &s.Lines[i].Say)
+	}
+	if s.End != nil {
+		all = append(all, &s.End.Stopped)
+	}
+	return all
+}

@@ -1,0 +1,55 @@
+package fleet
+
+import (
+	"errors"
+	"testing"
+
+	"github.com/keepcut/keepcut/internal/ablate"
+	"github.com/keepcut/keepcut/internal/depot"
+	"github.com/keepcut/keepcut/internal/redact"
+	"github.com/keepcut/keepcut/internal/result"
+	"github.com/keepcut/keepcut/internal/spec"
+	"github.com/keepcut/keepcut/internal/testkit"
+)
+
+// The sample is never made again.
+func storedShelf(t *testing.T) shelf {
+	d, err := depot.Open(t.Context(), "../../e2e/testdata/stored/schema-1/fleet-store")
+	testkit.Check(t, err)
+	return shelf{d, "20261225-154145-3tiv"}
+}
+
+func TestAFolderThatWentOnByItselfIsNotMixedIn(t *testing.T) {
+	s := storedShelf(t)
+	run, err := s.restore(t.Context(), t.TempDir(), redact.New())
+	testkit.Check(t, err)
+	defer run.Close()
+	testkit.Check(t, run.Add(spec.Record{Schema: spec.Schema, Order: spec.Order{ID: 1}, Outcome: spec.Soft, Attempts: []spec.Attempt{{}}}))
+	r, err := s.reader(run)
+	testkit.Check(t, err)
+	if _, err := r.catchUp(t.Context()); !errors.Is(err, errApart) || r.read.records != 0 {
+		t.Errorf("after %d records: %v", r.read.records, err)
+	}
+}
+
+func TestAStoredShelfOpensWhole(t *testing.T) {
+	s, root := storedShelf(t), t.TempDir()
+	var first *result.Document
+	for range 2 { // a second reader adds nothing
+		run, err := s.restore(t.Context(), root, redact.New())
+		testkit.Check(t, err)
+		r, err := s.reader(run)
+		testkit.Check(t, err)
+		_, err = r.catchUp(t.Context())
+		testkit.Check(t, err)
+		doc, err := result.Build(&run.Run)
+		testkit.Check(t, err)
+		testkit.Check(t, run.Close())
+		if first == nil {
+			first = doc
+		}
+		if !doc.Complete || doc.Units[0].Verdict != ablate.Keep || doc.Trials != r.status.Done || r.read != (lengths{2 * first.Trials, first.Trials}) || doc != first && r.had != r.read {
+			t.Errorf("%+v, after %+v lines", doc, r.read)
+		}
+	}
+}

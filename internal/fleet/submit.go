@@ -1,0 +1,238 @@
+package fleet
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"go.temporal.io/api/serviceerror"
+	"go.temporal.io/sdk/client"
+
+	"github.com/keepcut/keepcut/internal/ablate"
+	"github.com/keepcut/keepcut/internal/experiment"
+	"github.com/keepcut/keepcut/internal/harness"
+	"github.com/keepcut/keepcut/internal/plan"
+	"github.com/keepcut/keepcut/internal/redact"
+	"github.com/keepcut/keepcut/internal/spec"
+	"github.com/keepcut/keepcut/internal/store"
+)
+
+// A workflow may have 2,000 activities pending. When a leg has enough history, each trial in
+// hand can still add about ten events for each of its attempts.
+const (
+	maxJobs     = 1000
+	maxAttempts = 3000
+)
+
+// Staff gives a plan the versions of the CLIs that most of the fleet has, or else those that are wanted, and
+// says in its notes who will run it. Jobs of 0 become as many as those workers can take.
+func (f *Fleet) Staff(ctx context.Context, p *plan.Plan, wanted map[string]string, l *experiment.Limits) error {
+	all, err := f.members(ctx, f.queue)
+	// Workers that were started a moment ago are still asking their CLIs for their versions.
+	asks := slices.ContainsFunc(p.InUse, func(h *harness.Harness) bool { return h.Install != "" && wanted[h.Name] == "" })
+	for begun := time.Now(); err == nil && all == nil && (asks || l.Jobs == 0) && time.Since(begun) < 10*time.Second; all, err = f.members(ctx, f.queue) {
+		time.Sleep(250 * time.Millisecond)
+	}
+	if err != nil {
+		return err
+	}
+	fit := slices.Clone(all)
+	for i, h := range p.InUse {
+		if h.Install == "" {
+			continue
+		}
+		version := cmp.Or(wanted[h.Name], commonest(fit, h.Name))
+		if version == "" {
+			return fmt.Errorf("no worker on %s has %s; start one with keepcut-fleet worker, or let the run wait for one with --cli-version %s=VERSION", f.queue, h.Name, h.Name)
+		}
+		p.Stored.Harnesses[i].Version, fit = version, slices.DeleteFunc(fit, func(m member) bool { return m.CLIs[h.Name] != version })
+	}
+	room := 0
+	for _, m := range fit {
+		room += m.Jobs
+	}
+	most := min(maxJobs, maxAttempts/(l.Retries+1))
+	if l.Jobs = cmp.Or(l.Jobs, max(min(room, most), 1)); l.Jobs > most {
+		return fmt.Errorf("-j: with %d retries a run can have %d trials at once, which keeps its history within the server's limits; lower one of them, or split the cases between runs", l.Retries, most)
+	}
+	note := fmt.Sprintf("%s at %s: %d of its workers can run this, with room for %d; at most %d at once", f.queue, f.address, len(fit), room, l.Jobs)
+	if len(fit) < len(all) {
+		note += fmt.Sprintf(". Left out, for another version of a CLI: %d", len(all)-len(fit))
+	}
+	if p.Notes = append(p.Notes, [2]string{"fleet", note}); len(fit) == 0 {
+		p.Warnf("no worker can run this now, so the run will wait for one; a worker must be this very version of keepcut-fleet, with the same --queue")
+	}
+	return nil
+}
+
+// commonest returns the version of a CLI that has the most room, and of two such the newer.
+func commonest(members []member, cli string) (best string) {
+	room := map[string]int{}
+	for _, m := range members {
+		if version := m.CLIs[cli]; version != "" {
+			room[version] += m.Jobs
+		}
+	}
+	for version, n := range room {
+		if n > room[best] || n == room[best] && harness.Older(best, version) {
+			best = version
+		}
+	}
+	return best
+}
+
+// Vet refuses a parcel with a file that holds a key to the server or the store.
+func (f *Fleet) Vet(parcel *plan.Parcel) (err error) {
+	exact := redact.New(redact.Likely(f.secrets)...).Exact()
+	for dir, files := range map[string]spec.Tree{parcel.Options.Dir: parcel.Files, "": parcel.Earlier} {
+		for _, name := range files.Paths() {
+			if data := files[name].Data; !bytes.Equal(exact.Bytes(data), data) {
+				shown, _ := filepath.Rel(dir, name) // both are relative
+				err = errors.Join(err, fmt.Errorf("%s holds a key to the Temporal server or the store, and would be sent to the workers; take it out", shown))
+			}
+		}
+	}
+	return err
+}
+
+// A Submission is a run for a fleet to start, or to go on with.
+type Submission struct {
+	Run    *store.Writer
+	Parcel *plan.Parcel
+	// Problem is nil unless it is a search, and Documents name the files beside its plan.
+	Problem   *ablate.Problem
+	Documents []string
+	Limits    experiment.Limits
+	Capped    map[string]bool
+	// Silence and Events are as in a leg. Events may be 0.
+	Silence time.Duration
+	Events  int
+}
+
+func workflowID(run string) string { return "keepcut/" + run }
+
+// Submit sends the inputs and whatever the run holds that the depot does not, and starts the workflow.
+func (f *Fleet) Submit(ctx context.Context, s Submission) (err error) {
+	p := s.Run.Plan
+	sh := shelf{f.depot, p.Run}
+	in := leg{
+		ticket: ticket{Run: p.Run}, Plan: spec.Plan{Seed: p.Seed, Rehearsed: p.Rehearsed}, Problem: s.Problem, Limits: s.Limits, Capped: s.Capped, Silence: s.Silence,
+		Events: cmp.Or(s.Events, 4000+8*s.Limits.Jobs),
+	}
+	if s.Problem == nil {
+		in.Plan.Rows = p.Rows
+		for _, arm := range p.Arms {
+			in.Plan.Arms = append(in.Plan.Arms, spec.PlannedArm{Name: arm.Name})
+		}
+	}
+	// Someone else may have resumed it while this user read the plan.
+	if err := f.Collect(ctx, s.Run); err != nil {
+		return err
+	}
+	if in.History, err = experiment.Recall(&s.Run.Run, s.Problem != nil); err != nil {
+		return err
+	}
+	const payload = 3 << 19 // of the server's 2 MB, which leaves room for a search's outcomes
+	if data, _ := json.Marshal(in); len(data) > payload {
+		return fmt.Errorf("the names of this plan's cases and units take %d bytes, and a workflow may start with %d; split the cases between runs", len(data), payload)
+	}
+	if in.Segment, err = sh.publish(ctx, s); err != nil {
+		return err
+	}
+	if in.Inputs, err = sh.pack(ctx, "inputs", s.Parcel); err == nil {
+		err = f.depot.Put(ctx, sh.key("open", string(in.Inputs)), nil)
+	}
+	if err == nil {
+		err = f.start(ctx, in)
+	}
+	return err
+}
+
+func (f *Fleet) start(ctx context.Context, in leg) error {
+	// If this is cut short, nobody can tell whether the run has started.
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Minute)
+	defer cancel()
+	_, err := f.client.ExecuteWorkflow(ctx, client.StartWorkflowOptions{
+		ID: workflowID(in.Run), TaskQueue: f.queue, WorkflowExecutionErrorWhenAlreadyStarted: true,
+		WorkflowTaskTimeout: 30 * time.Second, // a task may have a long search to replay
+		Memo:                map[string]any{"store": f.place, "inputs": in.Inputs},
+	}, workflowName, in)
+	if _, twice := errors.AsType[*serviceerror.WorkflowExecutionAlreadyStarted](err); twice {
+		return stillRunning(in.Run)
+	}
+	if err == nil {
+		return nil
+	}
+	if state, askErr := f.describe(ctx, in.Run); askErr == nil && !state.running {
+		err = errors.Join(err, shelf{f.depot, in.Run}.withdraw(ctx, in.Inputs))
+	}
+	return f.explain(err)
+}
+
+func stillRunning(run string) error {
+	return fmt.Errorf("the run %s is still going on the fleet; follow it with keepcut-fleet attach, or end it with keepcut-fleet cancel", run)
+}
+
+// withdraw deletes a run's inputs, and the mark by which workers know to keep their copies.
+func (s shelf) withdraw(ctx context.Context, inputs spec.Digest) (err error) {
+	for _, kind := range []string{"inputs", "open", "ready"} {
+		err = errors.Join(err, s.depot.Delete(ctx, s.key(kind, string(inputs))))
+	}
+	return err
+}
+
+// publish writes the run's head, and a segment with the lines that only its folder has: trials that
+// were reused, or run on this machine. It returns the number of the next segment.
+func (s shelf) publish(ctx context.Context, sub Submission) (int, error) {
+	h := head{Plan: sub.Run.Plan, Documents: map[string]json.RawMessage{}}
+	for _, name := range sub.Documents {
+		var document json.RawMessage
+		if err := sub.Run.Load(name, &document); err != nil {
+			return 0, err
+		}
+		h.Documents[name] = document
+	}
+	r, err := s.reader(sub.Run)
+	if err == nil {
+		_, err = r.catchUp(ctx)
+	}
+	if err != nil {
+		return 0, err
+	}
+	seg := segment{Schema: spec.Schema, Status: r.status}
+	seg.Status.Planned, seg.Status.Rehearsed = sub.Run.Plan.Trials(), sub.Run.Plan.Rehearsed
+	var entries, records int
+	err = sub.Run.Lines(func(e store.Entry) error {
+		if entries++; entries > r.read.entries {
+			seg.Lines = append(seg.Lines, line{Entry: &e})
+		}
+		return nil
+	}, func(record spec.Record) (err error) {
+		if records++; records <= r.read.records {
+			return nil
+		}
+		record.Workspace = ""
+		seg.Lines = append(seg.Lines, line{Record: &record, Done: records})
+		for _, digest := range blobsOf(record) {
+			data, readErr := sub.Run.RawBlob(digest)
+			if err = errors.Join(err, readErr); err == nil {
+				_, err = s.put(ctx, "blobs", data)
+			}
+		}
+		return err
+	})
+	if err == nil {
+		err = errors.Join(s.save(ctx, h, "run"), s.save(ctx, seg, "journal", number(r.next)))
+	}
+	return r.next + 1, err
+}
+
+func blobsOf(r spec.Record) []spec.Digest {
+	return slices.DeleteFunc([]spec.Digest{r.Trace, r.Changes}, func(d spec.Digest) bool { return d == "" })
+}
