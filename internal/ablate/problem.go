@@ -19,6 +19,9 @@ const Version = 1
 // DefaultMargin is the relative loss of pass rate that a certificate rules out.
 const DefaultMargin = 0.30
 
+// ProhibitionMargin is the default margin of a grader that forbids something.
+const ProhibitionMargin = 0.10
+
 // Full is the arm name of the whole set.
 const Full = "full"
 
@@ -39,7 +42,7 @@ type Problem struct {
 	// CutUntested lets a unit be cut although no case names it.
 	CutUntested bool   `json:"cut_untested,omitempty"`
 	Seed        uint64 `json:"seed"`
-	// Focused means that Units has one entry and Cases are those that guard it.
+	// Focused means that Units are those that the user asked about, and Cases those that guard them.
 	// The caller keeps everything else in both arms.
 	Focused bool `json:"focused,omitempty"`
 }
@@ -52,6 +55,10 @@ type Unit struct {
 	Pinned bool   `json:"pinned,omitempty"`
 	// Undelivered says why the unit never reaches the model, or is "" if it can.
 	Undelivered string `json:"undelivered,omitempty"`
+	// UnrunGuard names a case that guards the unit and is not in this run. Such a unit is never removed.
+	UnrunGuard string `json:"unrun_guard,omitempty"`
+	// Program marks a hook or a server. A trial reports its Path as reached when it has started.
+	Program bool `json:"program,omitempty"`
 }
 
 // A Case is one case on one harness and model. Cases are never pooled: a unit
@@ -68,6 +75,17 @@ type Case struct {
 	// OnDemand are the units for which Names counts only once a trial of the
 	// Full arm has been seen to reach the unit's Path.
 	OnDemand []int `json:"on_demand,omitempty"`
+	// Idle means that an agent which does nothing passes the case, so the case supports no cut.
+	Idle bool `json:"idle,omitempty"`
+	// Graders are those that decide whether the case passes.
+	Graders []Grader `json:"graders,omitempty"`
+}
+
+// A Grader is one of a case's graders, with the loss of its pass rate that a cut must rule out.
+type Grader struct {
+	Name string `json:"name"`
+	// Margin is 0 for the Problem's.
+	Margin float64 `json:"margin,omitempty"`
 }
 
 // A Verdict is what a search concludes about a unit.

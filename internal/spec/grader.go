@@ -11,6 +11,8 @@ type Grader struct {
 	Name string `json:"name"`
 	// Weight is its share of a trial's score; 0 means 1.
 	Weight float64 `json:"weight,omitempty"`
+	// Margin is the share of its pass rate whose loss a cut must rule out; 0 means the default.
+	Margin float64 `json:"margin,omitempty"`
 	// Arm is WithOnly, "both" or "". From it a plan decides whether the grader is
 	// an Indicator, whose finding is shown but counts for nothing.
 	Arm       string `json:"arm,omitempty"`
@@ -45,6 +47,7 @@ type Trigger struct {
 // Hash identifies what g checks, whatever it is called.
 func (g Grader) Hash() Digest {
 	g.Name, g.Weight, g.Arm, g.Indicator, g.Written = "", 0, "", false, nil
+	g.Margin = 0
 	return HashOf(g)
 }
 
