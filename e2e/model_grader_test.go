@@ -84,7 +84,7 @@ func TestModelGraderIsPaidForOnlyAfterAYes(t *testing.T) {
 	says(0, "not reused: the model grader", append(run, "--list", "--reuse")...)
 	says(2, "6 calls to m", "regrade")
 	calls(0)
-	says(2, "did not cover every judge", "regrade", "--yes", "--budget", "0.01")
+	says(3, "did not cover every judge", "regrade", "--yes", "--budget", "0.01")
 	calls(1)
 	if doc := p.result(0, "regrade", "--yes"); doc.Spend == nil || *doc.Spend == 0 {
 		t.Error("regrading recorded no spend")

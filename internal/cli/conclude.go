@@ -4,50 +4,100 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
 	"strings"
 
-	"github.com/keepcut/keepcut/internal/atomicfile"
 	"github.com/keepcut/keepcut/internal/input"
 	"github.com/keepcut/keepcut/internal/report"
 	"github.com/keepcut/keepcut/internal/result"
 	"github.com/keepcut/keepcut/internal/shell"
-	"github.com/keepcut/keepcut/internal/spec"
 	"github.com/keepcut/keepcut/internal/store"
 )
 
-// conclude prints what there is, however the run ended.
-func (s *session) conclude(stopped error) error {
-	doc, err := result.Build(&s.run.Run)
-	if err == nil {
-		err = errors.Join(s.print(s.stdout, doc, s.flags.format()), s.aggregate(doc), s.contracts(s.run, doc), s.teaching(s.run, doc))
-	}
-	resume := s.resumeCommand()
-	debts, debtsErr := s.run.Debts()
-	switch err = errors.Join(stopped, err, debtsErr); {
-	case err != nil:
-		return exitError{exitIncomplete, fmt.Errorf("stopped early: %w\n%s goes on from here, and accepts higher caps", err, resume)}
-	case !doc.Complete && doc.Ablation != nil:
-		return exitError{exitIncomplete, errors.New("incomplete: errors left some units undecided")}
-	case len(debts) > 0:
-		return exitError{exitIncomplete, fmt.Errorf("incomplete: the cleanup of %s failed; %s tries it again", report.Count(len(debts), "trial"), resume)}
-	case !doc.Complete:
-		return exitError{exitIncomplete, fmt.Errorf("incomplete: some trials stayed in error; %s tries them again", resume)}
-	}
-	return s.gates(doc)
+// An ending holds all that differs between the commands that end a run: run, ablate, regrade and report.
+// The gates are not among those things, since they come from the run's plan.
+type ending struct {
+	run *store.Run
+	// show prints the result.
+	show func(*result.Document) error
+	// writer takes the files that go beside the run's own. If it is nil, none is written.
+	writer *store.Writer
+	// flags give the aggregate its project folder, its number of jobs and the place for its copy.
+	flags trialFlags
+
+	// stopped is why the command stopped early, if it did.
+	stopped error
+	// resume is the command that goes on with the run, or "" if this command cannot name one.
+	resume string
+	// reporting means that the command ran and graded nothing, so that its own failure is not an early stop.
+	reporting bool
+	// ungated means that the result does not decide the exit code.
+	ungated bool
 }
 
-// gates applies all the gates of a complete run. Those of a shard wait for the merge.
-func (s *session) gates(doc *result.Document) error {
-	if doc.Shard != nil {
+// endRun shows a run's result, writes the files that go beside it, and returns the error that sets the exit code.
+func (a *app) endRun(e ending) error {
+	doc, err := result.Build(e.run)
+	if err == nil {
+		err = errors.Join(e.show(doc), a.saveResults(e, doc))
+	}
+	if e.ungated || e.reporting && err != nil {
+		return err
+	}
+	debts, debtsErr := e.run.Debts()
+	if err := errors.Join(e.stopped, err, debtsErr); err != nil {
+		return e.incomplete("stopped early: "+err.Error(), "\n%s goes on from here, and accepts higher caps")
+	}
+	switch {
+	case !doc.Complete && doc.Ablation != nil && !e.reporting:
+		return exitError{exitIncomplete, errors.New("incomplete: errors left some units undecided")}
+	case len(debts) > 0:
+		return e.incomplete(fmt.Sprintf("incomplete: the cleanup of %s failed", report.Count(len(debts), "trial")), "; %s tries it again")
+	case !doc.Complete && e.resume != "":
+		return e.incomplete("incomplete: some trials stayed in error", "; %s tries them again")
+	case !doc.Complete:
+		message := "incomplete: some trials did not run, or stayed in error. " + doc.Merged.Lacks()
+		return exitError{exitIncomplete, errors.New(strings.TrimSpace(message))}
+	case doc.Shard != nil: // its gates wait for the merge
 		return nil
 	}
-	return cmp.Or(regressionGate(doc.Gate), s.gate(doc), contractGate(s.run.Plan, doc))
+	return cmp.Or(regressionGate(doc.Gate), thresholdGate(e.run.Plan, doc), contractGate(e.run.Plan, doc))
+}
+
+// incomplete returns the error of an incomplete run. If the run can be resumed, advice follows, with the command in place of its %s.
+func (e ending) incomplete(message, advice string) error {
+	if e.resume != "" {
+		message += fmt.Sprintf(advice, e.resume)
+	}
+	return exitError{exitIncomplete, errors.New(message)}
+}
+
+// saveResults writes the result in the formats of the tools that the run's cases came from.
+func (a *app) saveResults(e ending, doc *result.Document) error {
+	if e.writer == nil {
+		return nil
+	}
+	return errors.Join(saveAggregate(e.writer, doc, e.flags), a.contracts(e.writer, doc), a.teaching(e.writer, doc))
+}
+
+// conclude ends a session's run, however its trials ended.
+func (s *session) conclude(stopped error) error {
+	return s.endRun(ending{
+		run:     &s.run.Run,
+		show:    func(doc *result.Document) error { return s.print(s.stdout, doc, s.flags.format()) },
+		writer:  s.run,
+		flags:   s.flags,
+		stopped: stopped,
+		resume:  s.resumeCommand(),
+	})
 }
 
 func (s *session) resumeCommand() string {
-	resume := fmt.Sprintf("%s %s --resume", map[bool]string{false: "keepcut", true: "keepcut-fleet"}[s.remote != nil], s.run.Plan.Command)
+	program := "keepcut"
+	if s.remote != nil {
+		program = "keepcut-fleet"
+	}
+	resume := fmt.Sprintf("%s %s --resume", program, s.run.Plan.Command)
 	if !s.run.Plan.Shard.Whole() { // the latest may be another
 		resume += " --shard " + s.run.Plan.Shard.String()
 	}
@@ -55,42 +105,6 @@ func (s *session) resumeCommand() string {
 		resume += " --out " + shell.Quote(input.Display(out))
 	}
 	return resume
-}
-
-// aggregate writes the result of imported cases in the format of `claude plugin eval`.
-func (s *session) aggregate(doc *result.Document) error {
-	if doc.Ablation != nil || !result.Imports(s.run.Plan) {
-		return nil
-	}
-	a, err := result.NewAggregate(&s.run.Run, doc, s.flags.Dir, *cmp.Or(s.flags.threshold, new(1.0)), s.flags.Jobs)
-	if err == nil {
-		err = s.run.Save(spec.AggregateFile, a)
-	}
-	if dir := s.flags.aggregateDir; err == nil && dir != "" {
-		var data []byte
-		if data, err = os.ReadFile(filepath.Join(s.run.Dir, spec.AggregateFile)); err == nil {
-			err = errors.Join(os.MkdirAll(dir, 0o700), atomicfile.Write(filepath.Join(dir, spec.AggregateFile), data, 0o600))
-		}
-	}
-	return err
-}
-
-// gate applies --threshold. A case that could not be scored does not reach it.
-func (s *session) gate(doc *result.Document) error {
-	var below []string
-	for _, c := range doc.Cells {
-		switch t := s.flags.threshold; {
-		case t == nil || c.Arm != s.run.Plan.Current():
-		case c.Score == nil:
-			below = append(below, c.Case+" (no score)")
-		case *c.Score < *t-1e-6:
-			below = append(below, fmt.Sprintf("%s (%.2f)", c.Case, *c.Score))
-		}
-	}
-	if below == nil {
-		return nil
-	}
-	return exitError{exitFault, fmt.Errorf("below the threshold of %g: %s", *s.flags.threshold, strings.Join(below, ", "))}
 }
 
 func (f trialFlags) format() string {

@@ -28,8 +28,7 @@ type trialFlags struct {
 	experiment.Limits
 	list, dryRun, yes, json bool
 	reuse                   bool
-	// threshold is the score below which a case fails the run; nil for no such gate.
-	threshold    *float64
+	// aggregateDir is where --output-dir wants a copy of the aggregate.
 	aggregateDir string
 	// resume is the run that --resume names, and resumed that run.
 	resume  string

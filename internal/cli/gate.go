@@ -3,6 +3,7 @@ package cli
 import (
 	"errors"
 	"fmt"
+	"strconv"
 	"strings"
 
 	"github.com/keepcut/keepcut/internal/plan"
@@ -22,6 +23,34 @@ func regressionGate(g *result.Gate) error {
 		return exitError{exitIncomplete, errors.New(g.Summary)}
 	}
 	return nil
+}
+
+// thresholdOf returns the --threshold that a run was made with, and whether it had one.
+func thresholdOf(p spec.Plan) (float64, bool) {
+	threshold, err := strconv.ParseFloat(p.Request.Flags["threshold"], 64)
+	return threshold, err == nil
+}
+
+// thresholdGate applies --threshold. A case that could not be scored does not reach it.
+func thresholdGate(p spec.Plan, doc *result.Document) error {
+	threshold, given := thresholdOf(p)
+	if !given {
+		return nil
+	}
+	var below []string
+	for _, c := range doc.Cells {
+		switch {
+		case c.Arm != p.Current():
+		case c.Score == nil:
+			below = append(below, c.Case+" (no score)")
+		case *c.Score < threshold-1e-6:
+			below = append(below, fmt.Sprintf("%s (%.2f)", c.Case, *c.Score))
+		}
+	}
+	if below == nil {
+		return nil
+	}
+	return exitError{exitFault, fmt.Errorf("below the threshold of %g: %s", threshold, strings.Join(below, ", "))}
 }
 
 // nothingChanged ends a run against a ref that has no cases to run.

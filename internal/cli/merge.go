@@ -8,8 +8,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strconv"
-	"strings"
 
 	"github.com/keepcut/keepcut/internal/input"
 	"github.com/keepcut/keepcut/internal/merge"
@@ -19,44 +17,54 @@ import (
 	"github.com/keepcut/keepcut/internal/store"
 )
 
-// readResult returns the run that report's arguments stand for, which can be used until release is called.
+// reportRun ends the run that report's arguments stand for, and gives it to write.
 // Shards are merged, and kept under out unless that is "". One shard that is named alone
 // is shown as it is, unless the whole plan is wanted: to keep it, or to gate on it.
-func (a *app) readResult(args []string, out string, gate bool) (run *store.Run, doc *result.Document, release func(), err error) {
+func (a *app) reportRun(args []string, out string, gate bool, write func(*store.Run, *result.Document) error) error {
 	shards, err := a.findShards(args)
 	if err != nil {
-		return nil, nil, nil, err
+		return err
 	}
-	if release = func() {}; shards == nil {
-		if run, release, err = a.readRun(args); err != nil {
-			return nil, nil, nil, err
+	e := ending{reporting: true, ungated: !gate}
+	e.show = func(doc *result.Document) error { return write(e.run, doc) }
+	if shards == nil {
+		run, release, err := a.readRun(args)
+		if err != nil {
+			return err
 		}
-		if out != "" || gate && !run.Plan.Shard.Whole() {
-			shards = []*store.Run{run}
+		defer release()
+		if out == "" && (!gate || run.Plan.Shard.Whole()) {
+			e.run = run
+			return a.endRun(e)
 		}
+		shards = []*store.Run{run}
 	}
-	switch {
-	case shards == nil:
-		doc, err = result.Build(run)
-	case out != "":
-		run, doc, err = a.keepMerged(shards, out)
-	default:
-		var root string
-		if root, err = os.MkdirTemp("", "keepcut-merged-"); err != nil {
-			break
+	if out == "" {
+		scratch, err := os.MkdirTemp("", "keepcut-merged-")
+		if err != nil {
+			return err
 		}
-		release = func() { _ = os.RemoveAll(root) } // what stays is private, and redacted
-		if run, err = merge.Into(root, shards, a.redactor); err != nil {
-			break
+		defer os.RemoveAll(scratch) // what stays is private, and redacted
+		if e.run, err = merge.Into(scratch, shards, a.redactor); err != nil {
+			return err
 		}
-		if doc, err = result.Build(run); err == nil {
+		e.show = func(doc *result.Document) error {
 			doc.Dir = ""
+			return write(e.run, doc)
 		}
+		return a.endRun(e)
 	}
-	if err != nil {
-		release()
+	if err := locate(&e.flags.Options); err != nil {
+		return err
 	}
-	return run, doc, release, err
+	if e.run, err = merge.Into(out, shards, a.redactor); err != nil {
+		return err
+	}
+	if e.writer, err = store.Continue(e.run, a.redactor); err != nil {
+		return err
+	}
+	defer e.writer.Close() // nothing is added to its journals
+	return a.endRun(e)
 }
 
 // findShards returns the runs to merge, or nil if the arguments name a single run.
@@ -128,45 +136,4 @@ func (a *app) warnOfFaults(faults []error) {
 	for _, fault := range faults {
 		_ = report.Warnings(a.stderr, a.log, []string{"left out: " + fault.Error()}) // a closed stderr must not stop a report
 	}
-}
-
-// keepMerged merges shards into a run under out, with the files that run writes beside one.
-func (a *app) keepMerged(shards []*store.Run, out string) (*store.Run, *result.Document, error) {
-	run, err := merge.Into(out, shards, a.redactor)
-	if err != nil {
-		return nil, nil, err
-	}
-	doc, err := result.Build(run)
-	if err != nil {
-		return nil, nil, err
-	}
-	w, err := store.Continue(run, a.redactor)
-	if err != nil {
-		return nil, nil, err
-	}
-	s := a.storedSession(w)
-	err = locate(&s.flags.Options)
-	return run, doc, errors.Join(err, s.aggregate(doc), a.contracts(w, doc), a.teaching(w, doc), w.Close())
-}
-
-// storedSession is as much of the session that made a run as its ending needs.
-func (a *app) storedSession(run *store.Writer) *session {
-	s := &session{app: a, run: run}
-	s.flags.Jobs = 1
-	if threshold, err := strconv.ParseFloat(run.Plan.Request.Flags["threshold"], 64); err == nil {
-		s.flags.threshold = &threshold
-	}
-	return s
-}
-
-// storedGates is report --gate.
-func (a *app) storedGates(run *store.Run, doc *result.Document) error {
-	if !doc.Complete {
-		return exitError{exitIncomplete, errors.New(strings.TrimSpace("incomplete: some trials did not run, or stayed in error. " + doc.Merged.Lacks()))}
-	}
-	debts, err := run.Debts()
-	if err == nil && len(debts) > 0 {
-		err = exitError{exitIncomplete, fmt.Errorf("incomplete: the cleanup of %s failed", report.Count(len(debts), "trial"))}
-	}
-	return cmp.Or(err, a.storedSession(&store.Writer{Run: *run}).gates(doc))
 }

@@ -29,7 +29,8 @@ func (a *app) regradeCommand() *cobra.Command {
 		Short: "Apply today's graders to a stored run",
 		Long: `Grades a stored run's trials again, into a new run, and starts no agent. A grader that has not
 changed keeps its finding. One that has, and needs what was not stored, is soft on every trial.
-A model grader that has changed, or got no verdict, is asked again after a plan and a yes.`,
+A model grader that has changed, or got no verdict, is asked again after a plan and a yes.
+The new run has the gates of the old one, and ends with the same files and exit codes as run.`,
 		Example: "  keepcut regrade\n  keepcut regrade 20260105-101500-k3xq --json",
 		Args:    cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
@@ -44,6 +45,7 @@ A model grader that has changed, or got no verdict, is asked again after a plan 
 		},
 	}
 	cmd.Flags().StringVar(&f.Out, "out", "", "store the new run under `DIR` (default .keepcut/runs)")
+	cmd.Flags().StringVar(&f.aggregateDir, "output-dir", "", "also write aggregate-result.json to `DIR`")
 	cmd.Flags().BoolVar(&f.json, "json", false, "print one JSON document on stdout")
 	cmd.Flags().BoolVarP(&f.yes, "yes", "y", false, "do not ask before judges are called")
 	cmd.Flags().StringVar(&f.JudgeModel, "judge-model", "", "the `model` for model graders")
@@ -106,16 +108,14 @@ func (a *app) regrade(ctx context.Context, f trialFlags, from *store.Run) error 
 		failed = errors.Join(stopped, failed)
 	}
 	if failed != nil && paid {
-		return fmt.Errorf("%w; the unfinished run %s records what was spent", failed, to.Plan.Run)
+		return exitError{exitIncomplete, fmt.Errorf("%w; the unfinished run %s records what was spent", failed, to.Plan.Run)}
 	} else if failed != nil {
 		return errors.Join(failed, os.RemoveAll(to.Dir)) // it cost nothing, and half of it would mislead
 	}
-	doc, err := result.Build(&to.Run)
-	if err != nil {
-		return err
+	show := func(doc *result.Document) error {
+		return errors.Join(report.Warnings(a.stderr, a.log, today.Warnings), a.print(a.stdout, doc, f.format()))
 	}
-	err = errors.Join(report.Warnings(a.stderr, a.log, today.Warnings), a.print(a.stdout, doc, f.format()), a.contracts(to, doc), a.teaching(to, doc), stopped)
-	return cmp.Or(err, regressionGate(doc.Gate), contractGate(to.Plan, doc))
+	return a.endRun(ending{run: &to.Run, show: show, writer: to, flags: f, stopped: stopped})
 }
 
 // agreeToJudges checks that the judges can be asked, shows what they will take, and asks if that is money.
@@ -157,7 +157,14 @@ func regraded(was spec.Plan, today *plan.Plan) (stored spec.Plan, found bool) {
 		if was.Teaching && today.Stored.Teaching {
 			stored.Cases[i].Roles = today.Stored.Cases[j].Roles
 		}
-		if stored.Cases[i].Graders, found = today.Stored.Cases[j].Graders, true; c.Prompt != today.Stored.Cases[j].Prompt {
+		found = true
+		stored.Cases[i].Graders = today.Stored.Cases[j].Graders
+		if now := today.Stored.Cases[j].Imported; c.Imported != nil && now != nil {
+			imported := *c.Imported // its limits stay those that the trials had
+			imported.Graders = now.Graders
+			stored.Cases[i].Imported = &imported
+		}
+		if c.Prompt != today.Stored.Cases[j].Prompt {
 			today.Warnf("the prompt of %s has changed; its stored trials answered the old one", c.Name)
 		}
 	}

@@ -72,10 +72,6 @@ func (Front) Runs(out string) (string, error) {
 func (f Front) Attach(ctx context.Context, r Remote, run *store.Writer, json bool) error {
 	f.a.remote = r
 	s := &session{app: f.a, run: run, flags: trialFlags{json: json}}
-	var threshold float64
-	if _, err := fmt.Sscan(run.Plan.Request.Flags["threshold"], &threshold); err == nil {
-		s.flags.threshold = &threshold
-	}
 	if err := locate(&s.flags.Options); err != nil {
 		return err
 	}

@@ -67,26 +67,18 @@ func (a *app) reportCommand() *cobra.Command {
 			if asJSON && format != formatText && format != formatJSON {
 				return fmt.Errorf("--json is short for --format json; leave it out to get %s", format)
 			}
-			run, doc, release, err := a.readResult(args, out, gate)
-			if err != nil {
-				return err
-			}
-			defer release()
 			if asJSON {
 				format = formatJSON
 			}
-			if open {
-				err = a.openPage(format, asJSON || cmd.Flags().Changed("format"), output, run, doc)
-			} else {
+			return a.reportRun(args, out, gate, func(run *store.Run, doc *result.Document) error {
+				if open {
+					return a.openPage(format, asJSON || cmd.Flags().Changed("format"), output, run, doc)
+				}
 				if format == formatText && !cmd.Flags().Changed("format") {
 					a.warnOfExtension(output)
 				}
-				err = a.writeReport(format, output, run, doc)
-			}
-			if err != nil || !gate {
-				return err
-			}
-			return a.storedGates(run, doc)
+				return a.writeReport(format, output, run, doc)
+			})
 		},
 	}
 	var names []string

@@ -40,10 +40,8 @@ no-top3, no-rules and bare. The first arm is the one that the others are compare
 			if setup {
 				return a.setup(cmd.Context(), f)
 			}
-			if cmd.Flags().Changed("threshold") {
-				if f.threshold = &threshold; !(threshold >= 0 && threshold <= 1) {
-					return errors.New("--threshold is a score; give a number from 0 to 1")
-				}
+			if !(threshold >= 0 && threshold <= 1) { // NaN fails both tests
+				return errors.New("--threshold is a score; give a number from 0 to 1")
 			}
 			if f.Ablation != "" && len(f.Arms) > 0 {
 				return errors.New("--ablation and --arm both choose the arms; give one")
