@@ -207,7 +207,8 @@ func (b *builder) notes() {
 	}
 	switch {
 	case b.Before.Certified != nil:
-		b.notef("A search chooses how many trials to run by their outcomes, so the two runs' counts are not tested against each other. A cut says that the cases kept their pass rate within the margin, not that the unit does nothing.")
+		b.notef("A cut says that the cases kept their pass rate within the margin, not that the unit does nothing. " +
+			"A unit with a smaller effect can be kept in one run and cut in the next, so a change is claimed only where the trials differ.")
 	case len(b.Comparisons) == 0:
 		b.notef("The runs have no unchanged case, arm and model in common, so no result is compared.")
 	case slices.ContainsFunc(b.Comparisons, func(c Change) bool { return c.Reading == result.NotShown }):

@@ -18,18 +18,24 @@ func ablation(verdict ablate.Verdict, models ...string) *side {
 	}
 	for _, model := range models {
 		s.Plan.Rows = append(s.Plan.Rows, spec.Row{Case: "c", Harness: "h", Model: model})
-		s.doc.Covered = append(s.doc.Covered, ablate.Coverage{Case: "c", Harness: "h", Model: model})
-		s.doc.Units[0].Evidence = append(s.doc.Units[0].Evidence, ablate.Evidence{Case: "c", Harness: "h", Model: model})
+		with, without := ablate.Tally{Pass: 8}, ablate.Tally{Pass: 8}
+		if verdict == ablate.Keep {
+			without = ablate.Tally{Fail: 8}
+		}
+		s.doc.Covered = append(s.doc.Covered, ablate.Coverage{Case: "c", Harness: "h", Model: model, Full: with, Candidate: without})
+		s.doc.Units[0].Evidence = append(s.doc.Units[0].Evidence, ablate.Evidence{Case: "c", Harness: "h", Model: model, With: with, Without: without})
 	}
 	return s
 }
 
-func changed(before, after *side) Unit {
+func changedUnits(before, after *side) []Unit {
 	b := &builder{before: before, after: after, Document: &Document{Before: before.describe(), After: after.describe()}}
 	b.pairCases()
 	b.verdicts()
-	return append(b.Units, Unit{})[0]
+	return b.Units
 }
+
+func changed(before, after *side) Unit { return append(changedUnits(before, after), Unit{})[0] }
 
 func TestOnlyKeepAndCutMakeAClaim(t *testing.T) {
 	verdicts := []ablate.Verdict{ablate.Keep, ablate.Harmful, ablate.Cut, ablate.Untested, ablate.Undecided, ablate.Pinned, ablate.Undelivered}
@@ -61,6 +67,36 @@ func TestACutOfAnotherQuestionIsNoClaim(t *testing.T) {
 		spoil(before, after)
 		if got := changed(before, after).Reading; got == NoLongerNeeded || got == "" {
 			t.Errorf("%s: reads %q", name, got)
+		}
+	}
+}
+
+func TestAReversalIsAClaimOnlyIfTheTrialsDiffer(t *testing.T) {
+	for name, c := range map[string]struct {
+		edit  func(kept *ablate.Evidence, cutting *result.Document)
+		claim bool
+	}{
+		"the case passes without the unit": {claim: true, edit: func(*ablate.Evidence, *result.Document) {}},
+		"the case fails with the unit too": {claim: true, edit: func(kept *ablate.Evidence, cutting *result.Document) {
+			half := ablate.Tally{Pass: 30, Fail: 30}
+			kept.With = ablate.Tally{Pass: 60}
+			kept.Without, cutting.Covered[0].Full, cutting.Covered[0].Candidate = half, half, half
+		}},
+		"the rates are alike": {edit: func(kept *ablate.Evidence, _ *result.Document) {
+			kept.Without = ablate.Tally{Pass: 20, Fail: 7}
+		}},
+		"lost trials could hide the failures": {edit: func(_ *ablate.Evidence, cutting *result.Document) {
+			cutting.Covered[0].Candidate.Lost = 20
+		}},
+		"a twin does the work": {edit: func(_ *ablate.Evidence, cutting *result.Document) {
+			cutting.Units = append(cutting.Units, ablate.Ruling{ID: "A.md#twin", Verdict: ablate.Keep, Evidence: cutting.Units[0].Evidence})
+		}},
+	} {
+		keeping, cutting := ablation(ablate.Keep, "m"), ablation(ablate.Cut, "m")
+		c.edit(&keeping.doc.Units[0].Evidence[0], cutting.doc)
+		forwards, backwards := changed(keeping, cutting).Reading, changed(cutting, keeping).Reading
+		if (forwards == NoLongerNeeded) != c.claim || (backwards == NowNeeded) != c.claim {
+			t.Errorf("%s: reads %q, and backwards %q", name, forwards, backwards)
 		}
 	}
 }

@@ -138,8 +138,10 @@ type Unit struct {
 	Before *ablate.Ruling `json:"before"`
 	After  *ablate.Ruling `json:"after"`
 	Text   Text           `json:"text"`
-	// Reading is one of the two below, or other words that make no claim.
+	// Reading is NoLongerNeeded, NowNeeded, or other words that make no claim.
 	Reading string `json:"reading"`
+	// P tests whether the trials behind a keep and a cut differ, and is corrected for the number of kept units.
+	P *float64 `json:"p"`
 }
 
 // The readings of a unit that are claims.
@@ -147,6 +149,9 @@ const (
 	NoLongerNeeded = "no longer needed"
 	NowNeeded      = "now needed"
 )
+
+// NoChangeShown is the reading of a unit that one run keeps and the other cuts, on trials that could differ by chance.
+const NoChangeShown = "no change shown: it helped in one run, and may help as much in the other"
 
 // A Text says whether a unit's words are the same in both runs.
 type Text string

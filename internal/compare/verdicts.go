@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/keepcut/keepcut/internal/ablate"
-	"github.com/keepcut/keepcut/internal/spec"
+	"github.com/keepcut/keepcut/internal/stats"
 )
 
 // verdicts lists the units whose verdict changed, the claims first.
@@ -16,7 +16,8 @@ func (b *builder) verdicts() {
 			b.SameUnits++
 			return
 		}
-		b.Units = append(b.Units, Unit{ID: id, Before: was, After: now, Text: b.text(id), Reading: b.reading(was, now)})
+		reading, p := b.reading(was, now)
+		b.Units = append(b.Units, Unit{ID: id, Before: was, After: now, Text: b.text(id), Reading: reading, P: p})
 	})
 	rank := func(u Unit) int {
 		if u.Before == nil || u.After == nil {
@@ -27,53 +28,50 @@ func (b *builder) verdicts() {
 	slices.SortStableFunc(b.Units, func(x, y Unit) int { return cmp.Compare(rank(y), rank(x)) })
 }
 
-// reading makes a claim only where both runs gave an answer to the same question.
-func (b *builder) reading(was, now *ablate.Ruling) string {
+// reading puts a change of verdict into words. It returns a p-value if the two runs' trials were tested against each other.
+func (b *builder) reading(was, now *ablate.Ruling) (string, *float64) {
 	switch {
 	case was == nil:
-		return "has a verdict " + onlyAfter
+		return "has a verdict " + onlyAfter, nil
 	case now == nil:
-		return "has a verdict " + onlyBefore
+		return "has a verdict " + onlyBefore, nil
 	case b.Before.Rehearsed != b.After.Rehearsed:
-		return "one run was rehearsed, so this says nothing about a model"
+		return "one run was rehearsed, so this says nothing about a model", nil
 	case was.Verdict == ablate.Keep && now.Verdict == ablate.Cut:
 		if !*b.After.Certified {
-			return "not shown to be needless: the second run is not certified"
+			return "not shown to be needless: the second run is not certified", nil
 		}
-		if missed := b.missed(was.Evidence, b.after.doc.Covered, false); missed != "" {
-			return "not shown to be needless: it was kept for " + missed + ", which the second run does not cover as it was"
+		r := b.reversal(was, b.after)
+		if r.missed != nil {
+			missed := strings.Join(r.missed, ", ")
+			return "not shown to be needless: it was kept for " + missed + ", which the second run does not cover as it was", nil
 		}
-		return NoLongerNeeded
+		return b.test(r, NoLongerNeeded)
 	case was.Verdict == ablate.Cut && now.Verdict == ablate.Keep:
-		if missed := b.missed(now.Evidence, b.before.doc.Covered, true); missed != "" {
-			return "needed for " + missed + ", which the first run did not cover as it is"
+		r := b.reversal(now, b.before)
+		if r.missed != nil {
+			return "needed for " + strings.Join(r.missed, ", ") + ", which the first run did not cover as it is", nil
 		}
-		return NowNeeded
+		return b.test(r, NowNeeded)
 	case now.Verdict == ablate.Keep:
-		return "shown to be needed, as it was not before"
+		return "shown to be needed in the second run; it may have been needed before", nil
 	case now.Verdict == ablate.Harmful:
-		return "a case now does better without it"
+		return "shown to harm a case in the second run; it may have done so before", nil
 	case was.Verdict == ablate.Keep:
-		return "not shown to be needless"
+		return "not shown to be needless", nil
 	}
-	return "was not shown to be needed in either run"
+	return "was not shown to be needed in either run", nil
 }
 
-// missed names the cases behind a keep that the other run's certificate does not cover, unchanged.
-func (b *builder) missed(evidence []ablate.Evidence, covered []ablate.Coverage, keptAfter bool) string {
-	var names []string
-	for _, e := range evidence {
-		if !slices.Contains(names, e.Case) && !slices.ContainsFunc(b.pairs, func(p pair) bool {
-			kept, cut := p.before, p.after
-			if keptAfter {
-				kept, cut = cut, kept
-			}
-			return kept.Cell("") == spec.Cell{Case: e.Case, Harness: e.Harness, Model: e.Model} && slices.ContainsFunc(covered, func(c ablate.Coverage) bool {
-				return cut.Cell("") == spec.Cell{Case: c.Case, Harness: c.Harness, Model: c.Model}
-			})
-		}) {
-			names = append(names, e.Case)
-		}
+// test makes the claim only if the two runs' trials differ. The verdicts alone do not show that:
+// a unit whose effect is within the margin deserves both keep and cut, and chance picks one.
+func (b *builder) test(r reversal, claim string) (string, *float64) {
+	if r.standIn != "" {
+		return "no change shown: the run that cuts it keeps " + r.standIn + " for the same case", nil
 	}
-	return strings.Join(names, ", ")
+	p := r.p(b.keptUnits())
+	if !stats.Significant(p) {
+		return NoChangeShown, &p
+	}
+	return claim, &p
 }

@@ -183,7 +183,7 @@ func compareMeans(d *compare.Document, subject func(compare.Subject) []cell) com
 func compareVerdicts(d *compare.Document) compareTable {
 	t := compareTable{
 		title: "Verdicts that changed", remark: fmt.Sprintf("with and without count passes in the trials behind each; %s kept the same verdict", Count(d.SameUnits, "unit")),
-		headers: []string{"unit", ">tokens", "before", ">with", ">without", "after", ">with", ">without", "reading"},
+		headers: []string{"unit", ">tokens", "before", ">with", ">without", "after", ">with", ">without", ">p", "reading"},
 		none:    fmt.Sprintf("None, among %s.", Count(d.SameUnits, "unit")),
 	}
 	evidence := func(u *ablate.Ruling) []cell {
@@ -206,7 +206,8 @@ func compareVerdicts(d *compare.Document) compareTable {
 		if u.Before != nil && u.After != nil {
 			reading.text += map[compare.Text]string{compare.ChangedText: "; its text changed", compare.UnknownText: "; its text may have changed"}[u.Text]
 		}
-		t.rows = append(t.rows, slices.Concat(cells(u.ID, Number(float64(cmp.Or(u.After, u.Before).Tokens))), evidence(u.Before), evidence(u.After), []cell{reading}))
+		unit := cells(u.ID, Number(float64(cmp.Or(u.After, u.Before).Tokens)))
+		t.rows = append(t.rows, slices.Concat(unit, evidence(u.Before), evidence(u.After), cells(pValue(u.P)), []cell{reading}))
 	}
 	return t
 }
