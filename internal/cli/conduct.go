@@ -31,7 +31,7 @@ type job struct {
 
 	// The rest is for a search. documents are stored beside the plan, and changes
 	// compares them with a stored run's. status says how far it has come, and end
-	// stores what it has concluded.
+	// stores what it has concluded. A search starts with only plan and search set; see completeSearch.
 	search    *plan.Ablation
 	documents map[string]any
 	changes   func(*store.Run) ([]string, error)
@@ -39,7 +39,7 @@ type job struct {
 	end       func(*store.Writer) error
 }
 
-func (j job) adaptive() bool { return j.status != nil }
+func (j job) adaptive() bool { return j.search != nil }
 
 // load reads the project, and learns its secrets before anything of it is printed.
 func (a *app) load(o plan.Options) (*plan.Project, error) {
@@ -80,11 +80,21 @@ func (a *app) conduct(ctx context.Context, f trialFlags, j job) (err error) {
 	if err := s.equip(ctx, preview); err != nil {
 		return err
 	}
-	s.offer = report.Offer{Plan: p.Stored, Price: p.Price(), Free: p.Free(), Limits: s.flags.Limits, Cases: f.list, Facts: p.Facts()}
 	if s.lab, err = p.OpenLab(f.Jobs); err != nil {
 		return err
 	}
 	defer s.close()
+	if s.adaptive() {
+		if err := s.completeSearch(ctx); err != nil {
+			return err
+		}
+	}
+	if a.remote != nil && s.needsPrograms(preview) {
+		if err := a.remote.Pack(ctx, p, s.search); err != nil {
+			return err
+		}
+	}
+	s.offer = report.Offer{Plan: p.Stored, Price: p.Price(), Free: p.Free(), Limits: s.flags.Limits, Cases: f.list, Facts: p.Facts()}
 	if err := s.recall(ctx); err != nil {
 		return err
 	}
@@ -103,7 +113,7 @@ func (a *app) conduct(ctx context.Context, f trialFlags, j job) (err error) {
 		}
 	}
 	if s.run == nil {
-		s.run, err = store.Create(f.Out, p.Stored, j.documents, a.redactor)
+		s.run, err = store.Create(f.Out, p.Stored, s.documents, a.redactor)
 	} else {
 		err = s.run.Amend(f.request)
 	}
@@ -127,8 +137,7 @@ func (s *session) equip(ctx context.Context, preview bool) error {
 	} else if err != nil {
 		p.Warnf("%v", err)
 	}
-	// A list needs no CLI, but only its version can tell which earlier trials hold.
-	if preview && !f.reuse && f.resumed == nil {
+	if !s.needsPrograms(preview) {
 		return nil
 	}
 	if err := p.FindPrograms(ctx); err != nil || s.remote == nil {
@@ -137,10 +146,12 @@ func (s *session) equip(ctx context.Context, preview bool) error {
 	if f.reuse && s.adaptive() {
 		return errors.New("--reuse: a search chooses its trials as it goes, and workers cannot see this machine's runs; leave it out")
 	}
-	if err := s.remote.Staff(ctx, p, f.resumed, &f.Limits); err != nil {
-		return err
-	}
-	return s.remote.Pack(ctx, p, s.search)
+	return s.remote.Staff(ctx, p, f.resumed, &f.Limits)
+}
+
+// needsPrograms is false for a plain preview. A list needs no CLI, but only its version can tell which earlier trials hold.
+func (s *session) needsPrograms(preview bool) bool {
+	return !preview || s.flags.reuse || s.flags.resumed != nil
 }
 
 func (s *session) close() {

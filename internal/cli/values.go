@@ -32,6 +32,17 @@ func (l list) Set(s string) error {
 	return nil
 }
 
+// A repeated is a flag that repeats, and whose values may hold commas. A stored run keeps them one a line.
+type repeated struct{ items *[]string }
+
+func (r repeated) Type() string   { return "list" }
+func (r repeated) String() string { return strings.Join(*r.items, "\n") }
+
+func (r repeated) Set(s string) error {
+	*r.items = append(*r.items, strings.Split(s, "\n")...)
+	return nil
+}
+
 // A count is a flag that takes a whole number above zero.
 type count struct{ n *int }
 

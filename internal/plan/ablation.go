@@ -17,10 +17,12 @@ import (
 
 // A Question is what the flags of ablate ask.
 type Question struct {
-	// Unit selects the one unit to ask about; "" asks about all.
-	Unit        string
-	Margin      float64
-	CutUntested bool
+	// Units select the units to ask about, as one set. With none, the question is about all.
+	Units  []string
+	Margin float64
+	// MarginForAll means that the user gave Margin, which then replaces every grader's own.
+	MarginForAll bool
+	CutUntested  bool
 }
 
 // An Ablation is a plan for the keep-or-cut search.
@@ -31,6 +33,7 @@ type Ablation struct {
 	// Units are those of the Problem.
 	Units []instruction.Unit
 
+	unrunGuards  map[string]string // by unit id
 	subjectsOnly bool
 	recent       []Arm // the sets that were rendered last
 }
@@ -42,26 +45,38 @@ func (p *Project) Search(q Question) (*Ablation, error) {
 	if err := errors.Join(settingsErr, pinErr); err != nil {
 		return nil, err
 	}
-	a := &Ablation{Question: q, Units: p.Instructions.Units, Problem: ablate.Problem{Margin: q.Margin, CutUntested: q.CutUntested, Seed: p.Seed, Focused: q.Unit != ""}}
+	focused := len(q.Units) > 0
+	a := &Ablation{
+		Question: q,
+		Units:    p.Instructions.Units,
+		Problem:  ablate.Problem{Margin: q.Margin, CutUntested: q.CutUntested, Seed: p.Seed, Focused: focused},
+	}
 	p.setTriggersAside(pinned)
 	if p.shared != nil {
 		a.Units = slices.DeleteFunc(slices.Clone(a.Units), func(u instruction.Unit) bool { return !u.File.Shared })
 	}
-	if q.Unit != "" {
-		u, err := p.focus(q.Unit)
-		if err != nil {
+	var err error
+	if focused {
+		if a.Units, err = p.focusUnits(q.Units); err != nil {
 			return nil, err
 		}
-		a.Units = []instruction.Unit{u}
+	}
+	if a.unrunGuards, err = p.unrunGuards(a.Units); err != nil {
+		return nil, err
+	}
+	if focused {
+		if err := p.focusCases(a.Units, a.unrunGuards); err != nil {
+			return nil, err
+		}
 	}
 	if len(a.Units) == 0 {
 		return nil, fmt.Errorf("%s loads no instructions from %s, so there is nothing to ablate", p.InUse[0].Name, p.Config.Dir)
 	}
 	// Cases that are all about a plugin or a skill run without the project's instructions.
-	if a.subjectsOnly = len(p.Arms) == 0 && p.defaultArms()[0] == config.With; a.subjectsOnly && q.Unit == "" {
+	a.subjectsOnly = len(p.Arms) == 0 && p.defaultArms()[0] == config.With
+	if a.subjectsOnly && !focused {
 		a.Units = slices.DeleteFunc(slices.Clone(a.Units), func(u instruction.Unit) bool { return u.File.Subject == "" })
 	}
-	var err error
 	if a.Plan, err = p.Plan("ablate", []Arm{settings}); err != nil {
 		return nil, err
 	}
@@ -74,8 +89,10 @@ func (p *Project) Search(q Question) (*Ablation, error) {
 			unit.Pinned = true
 			p.Warnf("%s lies outside %s, where prune cannot reach it, so it is pinned", u.File.Path, p.PatchDir())
 		}
+		unit.UnrunGuard = a.unrunGuards[u.ID]
 		a.Problem.Units = append(a.Problem.Units, unit)
 	}
+	a.noteUnrunGuards()
 	for i := range a.Stored.Rows {
 		a.Stored.Rows[i].Runs = 0 // the search decides
 		a.Problem.Cases = append(a.Problem.Cases, a.problemCase(a.Stored.Rows[i]))
@@ -114,6 +131,14 @@ func (p *Project) setTriggersAside(pinned instruction.Subset) {
 // withoutRoot ends the name of a case that runs with the shared rules alone.
 const withoutRoot = " (without the root file)"
 
+// originalCase returns the name of the case that a row of the problem was made from.
+func (a *Ablation) originalCase(name string) string {
+	if a.shared == nil {
+		return name
+	}
+	return strings.TrimSuffix(name, withoutRoot)
+}
+
 func ownRoot(f *instruction.File) bool {
 	return f.Kind == instruction.Root && !f.Shared && f.Delivered()
 }
@@ -135,32 +160,8 @@ func (p *Project) ablationArm() (Arm, error) {
 	return arm, err
 }
 
-// focus resolves --unit, and narrows the suite to the cases that guard it.
-func (p *Project) focus(selector string) (instruction.Unit, error) {
-	sub, err := p.Instructions.Select(spec.Selector{Text: selector, Where: "--unit"})
-	if err != nil {
-		return instruction.Unit{}, err
-	}
-	u, ok := p.Instructions.AsUnit(sub, selector)
-	if !ok {
-		return u, fmt.Errorf("--unit: %q selects more than one file or section; name one, such as %s", selector, u.ID)
-	}
-	if remains := p.Remains(sub); remains != "" {
-		p.Warnf("the verdict is on the text of %s alone; its %s", u.ID, remains)
-	}
-	guarding := slices.DeleteFunc(slices.Clone(p.Suite), func(c spec.Case) bool {
-		guarded, _ := p.Select(c.Guards) // the plan warns of guards that match nothing
-		return !guarded.Touches(u)
-	})
-	if len(guarding) == 0 && len(p.Cases) == 0 {
-		return u, fmt.Errorf("no case guards %s; add it to the guards of a case that should fail without it, or choose cases with --case", u.ID)
-	}
-	p.Suite = orElse(guarding, p.Suite)
-	return u, nil
-}
-
 func (a *Ablation) problemCase(row spec.Row) ablate.Case {
-	c := ablate.Case{Row: row}
+	c := ablate.Case{Row: row, Graders: a.problemGraders(a.Case(row.Case))}
 	c.Steers, c.Names = a.Guarding(a.Case(row.Case), a.Units)
 	for i, u := range a.Units {
 		reach := u.File.Reach[row.Harness] // by file: removing text can bring a unit inside a size cap
@@ -178,6 +179,27 @@ func (a *Ablation) problemCase(row spec.Row) ablate.Case {
 	return c
 }
 
+// problemGraders returns the graders that decide whether a case passes, each with its margin.
+func (a *Ablation) problemGraders(c spec.Case) []ablate.Grader {
+	redactor := a.Redactor()
+	var graders []ablate.Grader
+	for _, g := range a.graders(c, a.Resolved[0]) {
+		if g.Indicator {
+			continue
+		}
+		grader := ablate.Grader{Name: redactor.String(g.Name)} // as in its findings
+		switch {
+		case a.Question.MarginForAll:
+		case g.Margin != 0:
+			grader.Margin = g.Margin
+		case g.Forbids():
+			grader.Margin = ablate.ProhibitionMargin
+		}
+		graders = append(graders, grader)
+	}
+	return graders
+}
+
 // Subset returns the instructions that remain if only the marked units of the Problem are kept.
 func (a *Ablation) Subset(kept []bool) instruction.Subset {
 	sub := a.Instructions.All()
@@ -190,9 +212,9 @@ func (a *Ablation) Subset(kept []bool) instruction.Subset {
 // Spec returns the specification of a trial that a search has ordered, whose arm has the
 // kept units. Its files are exactly what prune would leave.
 func (a *Ablation) Spec(o spec.Order, kept []bool) spec.Spec {
-	name, key := o.Case, o.Arm
-	if original, cut := strings.CutSuffix(o.Case, withoutRoot); cut && a.shared != nil {
-		name, key = original, o.Arm+withoutRoot
+	name, key := a.originalCase(o.Case), o.Arm
+	if name != o.Case {
+		key += withoutRoot
 	}
 	i := slices.IndexFunc(a.recent, func(arm Arm) bool { return arm.Name == key })
 	if i < 0 {
@@ -200,7 +222,10 @@ func (a *Ablation) Spec(o spec.Order, kept []bool) spec.Spec {
 		arm.Name, arm.Subset = key, a.Subset(kept)
 		texts := a.Instructions.Pruned(arm.Subset)
 		maps.DeleteFunc(texts, func(f *instruction.File, _ []byte) bool {
-			return a.subjectsOnly && f.Subject == "" && f != a.Units[0].File || key != o.Arm && !f.Shared && (f.Kind == instruction.Root || f.Kind == instruction.Imported)
+			if a.subjectsOnly && f.Subject == "" && !slices.ContainsFunc(a.Units, func(u instruction.Unit) bool { return u.File == f }) {
+				return true
+			}
+			return key != o.Arm && !f.Shared && (f.Kind == instruction.Root || f.Kind == instruction.Imported)
 		})
 		arm.Files = a.place(texts)
 		i, a.recent = 0, append([]Arm{arm}, a.recent[:min(len(a.recent), 15)]...)

@@ -90,6 +90,11 @@ func (l *Lab) Prepare(ctx context.Context) error {
 	if err := l.PrepareJudges(ctx, l.plan.judges()...); err != nil {
 		return err
 	}
+	return l.prepareBase(ctx)
+}
+
+// prepareBase builds what the cases with "workspace: repo" start from, once.
+func (l *Lab) prepareBase(ctx context.Context) error {
 	if l.plan.Stored.Base == "" || l.Runner.Bases != nil {
 		return nil
 	}

@@ -38,6 +38,9 @@ type Parcel struct {
 	Plan     spec.Plan
 	Question *Question
 	Problem  spec.Digest
+	// UnrunGuards and IdleCases are the parts of the problem that a worker does not work out again.
+	UnrunGuards map[string]string
+	IdleCases   []string
 	// PatchDir is where the instructions are on the machine that it comes from.
 	PatchDir string
 }
@@ -92,6 +95,7 @@ func (p *Plan) Pack(ctx context.Context, search *Ablation, carry []string) (*Par
 	parcel.Earlier = relink(earlier, func(target string) string { return "/" + from(target)[0] })
 	if search != nil {
 		parcel.Question, parcel.Problem = &search.Question, spec.HashOf(search.Problem)
+		parcel.UnrunGuards, parcel.IdleCases = search.unrunGuards, IdleCases(search.Problem)
 	}
 	if err := errors.Join(c.err, p.checkSecrets(c, parcel.Earlier), p.checkStrays(c, named)); err != nil {
 		return nil, err

@@ -81,6 +81,11 @@ type Project struct {
 	Automation   Automation
 	Warnings     []string
 
+	// loaded holds the cases that were read, selected or not.
+	loaded []spec.Case
+	// displacedCases are the configured folders of cases that --eval-dir replaces.
+	displacedCases []string
+
 	plugins []plugin
 	shared  *shared
 	// earlier is the project at the ref Against, or nil. past marks such a project.
@@ -105,6 +110,9 @@ func Load(o Options) (*Project, error) {
 		return nil, configErr
 	}
 	p := &Project{Options: o, Config: cfg}
+	if o.EvalDir != "" {
+		p.displacedCases = cfg.Cases
+	}
 	if dir := cmp.Or(suite.EvalDir(cfg.Dir, o.EvalDir), o.EvalDir); dir != "" && (!cfg.CasesSet || o.EvalDir != "") {
 		cfg.Cases = []string{cfg.Path(dir)}
 	}
@@ -121,6 +129,7 @@ func Load(o Options) (*Project, error) {
 	if err := errors.Join(p.applySuites(all), p.selectCases(all), p.selectHarnesses(), p.findChecker()); err != nil {
 		return nil, err
 	}
+	p.loaded = all
 	p.private = append(p.private, cfg.Path(config.FileName), cfg.Path(".keepcut"), o.Out)
 	p.private = append(p.private, cfg.Cases...)
 	for _, c := range all {
@@ -251,7 +260,7 @@ func (p *Project) findInstructions(files []string) (err error) {
 	if err != nil {
 		return err
 	}
-	p.guardSubjects()
+	p.guardSubjects(p.Suite)
 	return p.readPlugins(o.Plugins)
 }
 

@@ -88,15 +88,15 @@ func (p *Project) checkJSON(path string, data []byte) bool {
 }
 
 // guardSubjects lets an imported case guard the skill whose folder holds it, or that a grader wants used.
-func (p *Project) guardSubjects() {
-	for i, c := range p.Suite {
+func (p *Project) guardSubjects(cases []spec.Case) {
+	for i, c := range cases {
 		if c.Format == spec.NativeFormat || c.Format == spec.TriggerFormat || len(c.Guards) > 0 {
 			continue
 		}
 		for _, f := range p.Instructions.Files {
 			folder := filepath.Dir(f.Source)
 			if f.Kind == instruction.Skill && (c.Skill == folder || sandbox.Within(sandbox.Normal(c.Path)[0], folder) || p.wants(c, f)) {
-				p.Suite[i].Guards = append(p.Suite[i].Guards, spec.Selector{Text: f.Path, Where: input.Display(c.Path)})
+				cases[i].Guards = append(cases[i].Guards, spec.Selector{Text: f.Path, Where: input.Display(c.Path)})
 			}
 		}
 	}

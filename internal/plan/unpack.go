@@ -55,6 +55,7 @@ func (c *Parcel) open(ctx context.Context, here Options, dir string, hidden []st
 		p, err = project.Matrix()
 	} else if err == nil {
 		if search, err = project.Search(*c.Question); err == nil {
+			search.MarkIdle(c.IdleCases)
 			p = search.Plan
 		}
 	}

@@ -46,12 +46,14 @@ type oracleFile struct {
 	stepFile
 	Path   string `yaml:"path"`
 	Expect bool   `yaml:"expect"`
+	// Margin is keepcut's addition.
+	Margin float64 `yaml:"margin"`
 }
 
 func oracle(v input.Value) spec.Grader {
 	kind := v.Need("type").OneOf("oracle", "file-exists", "file-matches")
 	check := &spec.FileCheck{Path: v.Need("path").LocalPath(), Exists: true}
-	g := spec.Grader{Name: kind + ":" + check.Path, File: check}
+	g := spec.Grader{Name: kind + ":" + check.Path, File: check, Margin: margin(v.Key("margin"))}
 	v.Need("expect")
 	switch kind {
 	case "file-exists":

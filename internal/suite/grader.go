@@ -20,6 +20,7 @@ type common struct {
 	Name   string  `yaml:"name"`
 	Note   string  `yaml:"note"`
 	Weight float64 `yaml:"weight"`
+	Margin float64 `yaml:"margin"`
 	Arm    string  `yaml:"arm" holds:"arm"`
 }
 
@@ -51,6 +52,7 @@ func grader(dir string, v, body input.Value) spec.Grader {
 	if v.Key("weight").Decode(&g.Weight); v.Key("weight").Present() && g.Weight <= 0 {
 		v.Key("weight").Faultf("a weight must be above 0")
 	}
+	g.Margin = margin(v.Key("margin"))
 	g.Arm, g.Written = v.Key("arm").OneOf("arm", spec.WithOnly, "both"), v.JSON()
 	switch v.Need("type").OneOf("grader type", graderTypes().Names()...) {
 	case "measure", "first_command", "recovery", "output_json":
@@ -81,6 +83,28 @@ func grader(dir string, v, body input.Value) spec.Grader {
 		g.Command = &spec.Command{Run: v.Need("run").Text(), Timeout: f.Timeout}
 	}
 	return g
+}
+
+const marginRange = "a margin is a share of the pass rate; give a number between 0 and 1, such as 0.1"
+
+// margin reads a grader's own margin, or returns 0 if it has none.
+func margin(v input.Value) float64 {
+	if !v.Present() {
+		return 0
+	}
+	share, ok := parseMargin(v)
+	if !ok {
+		v.Faultf(marginRange)
+	}
+	return share
+}
+
+func parseMargin(v input.Value) (share float64, ok bool) {
+	share, err := strconv.ParseFloat(v.Text(), 64)
+	if err == nil && share > 0 && share < 1 {
+		return share, true
+	}
+	return 0, false
 }
 
 func numbered(name string, n int) string {

@@ -37,6 +37,7 @@ func claims(item input.Value, task string) []spec.Grader {
 			g.Name = unique(name, func(name string) bool {
 				return slices.ContainsFunc(all, func(other spec.Grader) bool { return other.Name == name })
 			})
+			g.Margin = claimMargin(v.Key("margin"))
 			all = append(all, g)
 		}
 	}
@@ -50,6 +51,15 @@ func claims(item input.Value, task string) []spec.Grader {
 		all[0].Name = "expected-output"
 	}
 	return all
+}
+
+// claimMargin only warns of a bad margin, since the file's author may mean something else by the key.
+func claimMargin(v input.Value) float64 {
+	share, ok := parseMargin(v)
+	if v.Present() && !ok {
+		v.Warnf("ignored, since " + marginRange)
+	}
+	return share
 }
 
 // judgedClaim shows the judge everything, since a claim may be about what the
@@ -79,6 +89,9 @@ func prose(claim input.Value) string {
 func typedClaim(v input.Value) (spec.Grader, bool) {
 	only := func(keys ...string) bool {
 		keys = append(keys, "id", "name", "text", "assertion", "description", "type", "check")
+		if _, isMargin := parseMargin(v.Key("margin")); isMargin {
+			keys = append(keys, "margin")
+		}
 		return !slices.ContainsFunc(v.Entries(), func(e input.Entry) bool { return e.Value.Present() && !slices.Contains(keys, e.Key.Text()) })
 	}
 	if v.Key("type").Present() && v.Key("check").Present() {

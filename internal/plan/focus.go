@@ -1,0 +1,75 @@
+package plan
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/keepcut/keepcut/internal/instruction"
+	"github.com/keepcut/keepcut/internal/spec"
+)
+
+// focusUnits resolves each --unit. The units are in the project's order, whatever the order of the flags.
+func (p *Project) focusUnits(selectors []string) ([]instruction.Unit, error) {
+	var units []instruction.Unit
+	asked := p.Instructions.None()
+	for _, selector := range selectors {
+		sub, err := p.Instructions.Select(spec.Selector{Text: selector, Where: "--unit"})
+		if err != nil {
+			return nil, err
+		}
+		u, ok := p.Instructions.AsUnit(sub, selector)
+		if !ok {
+			return nil, fmt.Errorf("--unit: %q selects more than one file or section; give each its own --unit, such as %s", selector, u.ID)
+		}
+		switch i := slices.IndexFunc(units, sub.Touches); {
+		case i < 0:
+			units = append(units, u)
+		case !slices.Equal(sub, p.only(units[i])):
+			return nil, fmt.Errorf("--unit: %s and %s overlap; leave one of them out", units[i].ID, u.ID)
+		}
+		asked.MarkAll(sub, true)
+	}
+	slices.SortFunc(units, func(u, v instruction.Unit) int {
+		return slices.Index(p.only(u), true) - slices.Index(p.only(v), true)
+	})
+	switch remains := p.Remains(asked); {
+	case remains == "":
+	case len(units) == 1:
+		p.Warnf("the verdict is on the text of %s alone; its %s", units[0].ID, remains)
+	default:
+		p.Warnf("the verdicts are on the text of these units alone; their %s", remains)
+	}
+	return units, nil
+}
+
+// only returns the subset that holds u and nothing else.
+func (p *Project) only(u instruction.Unit) instruction.Subset {
+	sub := p.Instructions.None()
+	sub.Mark(u, true)
+	return sub
+}
+
+// focusCases narrows the suite to the cases that guard any of the units.
+// A unit that none of them guards needs --case, and is then asked about on all the chosen cases.
+func (p *Project) focusCases(units []instruction.Unit, unrunGuards map[string]string) error {
+	guards := func(c spec.Case, some ...instruction.Unit) bool {
+		guarded, _ := p.Select(c.Guards) // the plan warns of guards that match nothing
+		return slices.ContainsFunc(some, guarded.Touches)
+	}
+	narrow := true
+	for _, u := range units {
+		switch {
+		case slices.ContainsFunc(p.Suite, func(c spec.Case) bool { return guards(c, u) }):
+		case len(p.Cases) > 0:
+			narrow = false
+		case unrunGuards[u.ID] != "":
+			return fmt.Errorf("the case %s guards %s, but is not in this run; select it by its path or with --case", unrunGuards[u.ID], u.ID)
+		default:
+			return fmt.Errorf("no case guards %s; add it to the guards of a case that should fail without it, or choose cases with --case", u.ID)
+		}
+	}
+	if narrow {
+		p.Suite = slices.DeleteFunc(slices.Clone(p.Suite), func(c spec.Case) bool { return !guards(c, units...) })
+	}
+	return nil
+}
