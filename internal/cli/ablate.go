@@ -27,7 +27,7 @@ func (a *app) ablateCommand() *cobra.Command {
 		Short: "Give a verdict on one rule, or on all of them",
 		Long: `With --unit, asks whether one unit or one whole file earns its tokens, on the cases that
 guard it, with everything else kept. That takes about a dozen trials a case. Repeat --unit
-to ask about several as one set: of two rules that say the same, one then stays.
+to ask about several as one set, so that two rules which say the same are not both cut.
 
 Without it, searches for the smallest set that does as well as the full one, and gives every
 unit a verdict. That takes hundreds. Either way it prints the plan and asks before it spends.`,
