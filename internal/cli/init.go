@@ -86,7 +86,7 @@ func (a *app) initialise(o plan.Options, skill bool) error {
 			return err
 		}
 	}
-	if err := a.addStarters(p, starter.Fit(p, items)); err != nil {
+	if err := a.addStarters(p, starter.Fit(items)); err != nil {
 		return err
 	}
 	if p, err = a.load(o); err != nil {
@@ -154,7 +154,7 @@ func (a *app) addStarters(p *plan.Project, cases []starter.Case) error {
 		case err != nil:
 			return err
 		case wrote && c.Broad:
-			a.sayInit("           tests a part of %s", c.Unit)
+			a.sayInit("           tests a part of %s, so it guards nothing", c.Unit)
 		case wrote && fitted:
 			a.sayInit("           guards %s", c.Guard)
 		}

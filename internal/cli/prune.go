@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/keepcut/keepcut/internal/input"
+	"github.com/keepcut/keepcut/internal/instruction"
 	"github.com/keepcut/keepcut/internal/plan"
 	"github.com/keepcut/keepcut/internal/prune"
 	"github.com/keepcut/keepcut/internal/report"
@@ -92,7 +93,8 @@ func (a *app) pruneChosen(o plan.Options, ids []string) error {
 		return err
 	}
 	how := "keepcut ablate --unit " + shell.Quote(ids[0])
-	if len(ids) > 1 {
+	dropsRoot := slices.ContainsFunc(p.Instructions.Files, func(f *instruction.File) bool { return f.IsRoot() && dropped.CoversFile(f) })
+	if len(ids) > 1 || dropsRoot {
 		for i, id := range ids {
 			ids[i] = input.Quote(id)
 		}

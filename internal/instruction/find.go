@@ -48,6 +48,7 @@ func Find(root string, o Options) (*Set, error) {
 	f.subjects()
 	for _, file := range f.set.Files {
 		f.settle(file)
+		markImportedRoots(file)
 	}
 	slices.SortStableFunc(f.set.Files, func(a, b *File) int {
 		kinds := []Kind{Root, Imported, Rule, Nested, Skill, Part, Included}
@@ -280,6 +281,9 @@ func (f *finder) add(l Loader, p string, kind Kind, reach Reach) *File {
 		f.set.Files = append(f.set.Files, file)
 	}
 	file.Names = append(file.Names, p)
+	if kind == Root {
+		file.root = true
+	}
 	if l.Name == "" {
 		return file
 	}

@@ -126,7 +126,8 @@ type File struct {
 	// Reach is by the name of the harness.
 	Reach map[string]Reach
 
-	lo, hi   int // its pieces
+	root     bool // see IsRoot
+	lo, hi   int  // its pieces
 	spans    []span
 	declares declaration
 	cuts     []span // of a file that declares: what goes when no piece of a run is kept, the outer first

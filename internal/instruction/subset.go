@@ -138,15 +138,15 @@ func (s *Set) AsUnit(sub Subset, id string) (Unit, bool) {
 	return u, hi <= u.File.hi && !slices.Contains(sub[hi:], true)
 }
 
-// Names reports whether a guard claims to test u, given what the guard selects.
-// It does if u is all that it selects of the file, or if it ends in "#*". A guard
+// Names reports whether a guard allows u to be cut, given the subset that [Set.Claimed] returns for the guard.
+// It does if u is all that the guard claims of the file, or if the guard ends in "#*". A guard
 // on a file of several units says too little about each of them, unless they are
 // a plugin's hooks or servers.
-func Names(guard spec.Selector, selected Subset, u Unit) bool {
+func Names(guard spec.Selector, claimed Subset, u Unit) bool {
 	f := u.File
-	alone := !selected.any(run{f.lo, u.lo}) && !selected.any(run{u.hi, f.hi})
-	entries := f.declares != 0 && selected.CoversFile(f)
-	return selected.Covers(u) && (alone || entries || strings.HasSuffix(guard.Text, "#*"))
+	alone := !claimed.any(run{f.lo, u.lo}) && !claimed.any(run{u.hi, f.hi})
+	entries := f.declares != 0 && claimed.CoversFile(f)
+	return claimed.Covers(u) && (alone || entries || claimsEachUnit(guard))
 }
 
 // Bytes returns the size of the subset, without the headings that it borrows.

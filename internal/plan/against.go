@@ -164,12 +164,14 @@ func (p *Project) findChanges(ref *spec.Against, then, now Arm) (guarding map[st
 		}
 	}
 	for _, project := range []*Project{p, p.earlier} {
+		watched := map[string]instruction.Subset{}
+		for _, c := range project.Suite {
+			watched[c.Name] = project.Instructions.Watched(c.Guards)
+		}
 		for _, u := range project.Instructions.Units {
 			note(u.ID, project, func(c spec.Case) bool {
-				selected, _ := project.Select(c.Guards) // the plan warns of guards that match nothing
-				project.Instructions.FollowImports(selected)
 				own := c.Skill == filepath.Dir(u.File.Source) || len(c.Guards) == 0 && slices.Contains(c.Plugins, u.File.Subject)
-				return selected.Touches(u) || own
+				return own || watched[c.Name].Touches(u)
 			})
 		}
 		for _, plug := range project.plugins {

@@ -33,11 +33,12 @@ func (p *Project) Tokens(u instruction.Unit, harness string) int {
 func (p *Project) Guarding(c spec.Case, units []instruction.Unit) (steers, names []int) {
 	for _, guard := range c.Guards {
 		selected, _ := p.Instructions.Select(guard) // the plan warns of guards that match nothing
+		claimed := p.Instructions.Claimed(guard)
 		for i, u := range units {
 			if selected.Touches(u) {
 				steers = append(steers, i)
 			}
-			if instruction.Names(guard, selected, u) {
+			if instruction.Names(guard, claimed, u) {
 				names = append(names, i)
 			}
 		}
@@ -55,7 +56,7 @@ func (p *Project) Load(sub instruction.Subset) int {
 }
 
 // LargestGuarded returns the id of the largest unit or file that one focused
-// question could cut, or "" if no case names any.
+// question could cut, or "" if no case names any. It never returns all of a root file.
 func (p *Project) LargestGuarded() string {
 	pinned, _ := p.Pinned()
 	candidates := slices.Clone(p.Instructions.Units)
@@ -65,6 +66,7 @@ func (p *Project) LargestGuarded() string {
 		whole, _ := p.Instructions.AsUnit(sub, f.Path)
 		candidates = append(candidates, whole)
 	}
+	candidates = slices.DeleteFunc(candidates, func(u instruction.Unit) bool { return u.Whole() && u.File.IsRoot() })
 	var named []instruction.Unit
 	for _, c := range p.Suite {
 		_, names := p.Guarding(c, candidates)

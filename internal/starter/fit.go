@@ -20,9 +20,9 @@ type Case struct {
 	// Unit is where its rule was found, and Rule is the sentence, as it is sent
 	// but for wrapping. Both are "" for a general starter.
 	Unit, Rule string
-	// Broad means that the unit says more than the case tests. Guard then names no
-	// unit, so that nothing is cut on this case's word; it is "" if any guard would.
+	// Broad means that the unit says more than the case tests.
 	Broad bool
+	// Guard selects the unit, or is "" unless the case tests all of one.
 	Guard string
 }
 
@@ -41,8 +41,8 @@ func General() []Case {
 }
 
 // Fit returns a case for each starter whose rule is always sent and not pinned.
-// p is a project under its own split, and items is the same one split by item.
-func Fit(p, items *plan.Project) []Case {
+// items is the project, split by item.
+func Fit(items *plan.Project) []Case {
 	type piece struct {
 		instruction.Unit
 		sentences []string
@@ -70,9 +70,9 @@ func Fit(p, items *plan.Project) []Case {
 			})
 			broad := shared || saysMore(u.Unit, u.sentences[i]) || !selectsAlone(items, u.Unit)
 			if best.Name == "" || best.Broad && !broad {
-				best = Case{Name: s.name, Unit: u.ID, Rule: u.sentences[i], Broad: broad, Guard: u.ID}
-				if broad {
-					best.Guard = steering(p, u.File.Path, u.ID)
+				best = Case{Name: s.name, Unit: u.ID, Rule: u.sentences[i], Broad: broad}
+				if !broad {
+					best.Guard = guardOf(u.Unit)
 				}
 			}
 		}
@@ -138,14 +138,12 @@ func selectsAlone(items *plan.Project, u instruction.Unit) bool {
 	return err == nil && !slices.Contains(selected, true)
 }
 
-// steering returns the first guard that touches a unit and names none, or "".
-func steering(p *plan.Project, guards ...string) string {
-	for _, guard := range guards {
-		if steers, names := p.Guarding(spec.Case{Guards: []spec.Selector{{Text: guard}}}, p.Instructions.Units); len(steers) > 0 && len(names) == 0 {
-			return guard
-		}
+// guardOf returns the guard that names u. The id of a root file without headings is its path, which names nothing.
+func guardOf(u instruction.Unit) string {
+	if u.ID == u.File.Path && u.File.IsRoot() {
+		return u.ID + "#*"
 	}
-	return ""
+	return u.ID
 }
 
 // YAML returns the case's case.yaml.
@@ -157,12 +155,8 @@ func (c Case) YAML() string {
 		head += "# No rule was found for it, so it guards nothing, and its rehearsal always passes.\n"
 		branch = "chance: 1"
 	case c.Broad:
-		head += "# Its rule is in " + input.Quote(c.Unit) + ",\n# which says more than this case tests. "
-		if c.Guard == "" {
-			head += "A guard would let ablate cut all of it, so there is none.\n"
-		} else {
-			head += "So the guard only steers the search: it names no unit to cut.\n"
-		}
+		head += "# Its rule is in " + input.Quote(c.Unit) + ",\n"
+		head += "# which says more than this case tests. A guard would let ablate cut all of it, so there is none.\n"
 	}
 	if c.Guard != "" {
 		head += "guards: [" + input.Quote(c.Guard) + "]\n"
@@ -178,13 +172,14 @@ func literal(rule string) string {
 }
 
 // Wanting returns the units that are always sent and have no case of their own,
-// largest first. A guard on a whole file of several units is no such case.
+// largest first. A guard on a whole file is no such case, unless it names a unit.
 func Wanting(p *plan.Project) []check.Unit {
 	pointed := *p
 	pointed.Suite = slices.Clone(p.Suite)
 	for i, c := range pointed.Suite {
 		pointed.Suite[i].Guards = slices.DeleteFunc(slices.Clone(c.Guards), func(g spec.Selector) bool {
-			return !strings.Contains(g.Text, "#") && steering(p, g.Text) != ""
+			_, names := p.Guarding(spec.Case{Guards: []spec.Selector{g}}, p.Instructions.Units)
+			return !strings.Contains(g.Text, "#") && len(names) == 0
 		})
 	}
 	always := map[string]bool{}

@@ -14,7 +14,7 @@ import (
 )
 
 // Run with -v to see the fits.
-func TestBroadFitsInTheCorpusNameNoUnit(t *testing.T) {
+func TestStartersInTheCorpusGuardOnlyWhatTheyTestWhole(t *testing.T) {
 	sets, err := os.ReadDir(filepath.Join(testkit.Corpus(t), "instructions"))
 	if err != nil {
 		t.Fatal(err)
@@ -29,12 +29,18 @@ func TestBroadFitsInTheCorpusNameNoUnit(t *testing.T) {
 				}
 				return p
 			}
-			p := load(instruction.BySection)
-			for _, c := range Fit(p, load(instruction.ByItem)) {
+			items := load(instruction.ByItem)
+			for _, c := range Fit(items) {
 				t.Logf("%+v", c)
-				steers, names := p.Guarding(spec.Case{Guards: []spec.Selector{{Text: c.Guard}}}, p.Instructions.Units)
-				if c.Guard != "" && (len(steers) == 0 || c.Broad && len(names) > 0) {
-					t.Errorf("%s touches %d units and names %d", c.Guard, len(steers), len(names))
+				if c.Broad {
+					if c.Guard != "" {
+						t.Errorf("%s tests a part of %s, and guards %s", c.Name, c.Unit, c.Guard)
+					}
+					continue
+				}
+				steers, names := items.Guarding(spec.Case{Guards: []spec.Selector{{Text: c.Guard}}}, items.Instructions.Units)
+				if len(steers) != 1 || len(names) != 1 {
+					t.Errorf("%s touches %d items and names %d", c.Guard, len(steers), len(names))
 				}
 			}
 		})
