@@ -102,3 +102,17 @@ rehearsal: [{when: Be polite, then: [{say: Hello please}], else: [{say: Hello}]}
 	b.audit(scores, "scores", view{"summary", "#/"})
 	b.audit(triggers, "triggers", view{"summary", "#/"})
 }
+
+func TestPageOfRetriesAndLimits(t *testing.T) {
+	b := newBrowser(t)
+	p := newProject(t, map[string]string{"keepcut.yaml": "harness: scripted\n"})
+	b.open(p.page(storeRun(t, 1, 10, func(r *spec.Record, _ func(any) spec.Digest) {
+		r.Outcome = spec.Pass
+		if r.Arm == "bare" {
+			r.Outcome = spec.Fail
+			r.Attempts = []spec.Attempt{{Summary: trace.Summary{End: trace.Crashed}}, {Summary: trace.Summary{End: trace.Timeout}}}
+		}
+	})), "")
+	b.want("#answer .headlines", "worse", "decided by time or turn limits")
+	b.want("#answer .notes", "bare, 10 of 10 ran out of time", "bare, 10 crashes and 10 retries")
+}

@@ -108,6 +108,7 @@ func choose(shards []*store.Run) (trials []store.Copy, repeated int, err error) 
 	}
 	deal := matrix.NewDeal(shards[0].Plan, shards[0].Plan.Shard.Count)
 	chosen, results := map[int]store.Copy{}, map[result]bool{}
+	errored := map[int][]spec.Attempt{} // a shard that is run again must not erase its crashes
 	for _, s := range shards {
 		var stray error
 		err := s.Records(func(r spec.Record) {
@@ -117,6 +118,8 @@ func choose(shards []*store.Run) (trials []store.Copy, repeated int, err error) 
 			}
 			if r.Outcome != spec.Error {
 				results[result{s.Plan.Run, r.ID, r.Last().Started.UnixNano()}] = true
+			} else {
+				errored[r.ID] = append(errored[r.ID], r.Attempts...)
 			}
 			if !has || supersedes(r, rival.Record) {
 				chosen[r.ID] = store.Copy{From: s, Record: r}
@@ -128,7 +131,13 @@ func choose(shards []*store.Run) (trials []store.Copy, repeated int, err error) 
 	}
 	repeated = len(results)
 	for _, id := range slices.Sorted(maps.Keys(chosen)) {
-		if trials = append(trials, chosen[id]); chosen[id].Outcome != spec.Error {
+		trial := chosen[id]
+		earlier := slices.DeleteFunc(errored[id], func(a spec.Attempt) bool {
+			return a.Started.IsZero() || !a.Started.Before(trial.Last().Started)
+		})
+		trial.Record = trial.After(earlier)
+		trials = append(trials, trial)
+		if trial.Outcome != spec.Error {
 			repeated--
 		}
 	}

@@ -29,7 +29,7 @@ func CSV(w io.Writer, run *store.Run, d *result.Document) error {
 	rows := [][]string{slices.Concat([]string{
 		"run", "rehearsed", "complete", "trial", "case", "arm", "harness", "model", "repeat", "step", "outcome", "end", "attempts", "origin",
 		"score", "seconds", "turns", "cost_usd", "cost_estimated", "input_tokens", "cache_read_tokens", "cache_write_tokens", "output_tokens", "tokens",
-	}, measures, []string{"why"})}
+	}, measures, []string{"why", "limit", "retried_after"})}
 	for _, r := range records {
 		last := r.Last()
 		row := []string{
@@ -47,7 +47,7 @@ func CSV(w io.Writer, run *store.Run, d *result.Document) error {
 			value, known := values[name]
 			row = append(row, csvNumber(value, known))
 		}
-		row = append(row, strings.Join(objections(r), " | "))
+		row = append(row, strings.Join(objections(r), " | "), string(r.DecidingLimit()), strings.Join(r.RetriedAfter(), " | "))
 		for i, text := range row {
 			row[i] = csvText(text)
 		}

@@ -33,9 +33,19 @@ func readingStyle(r result.Reading) style {
 	return map[result.Reading]style{result.Better: green, result.Worse: red, result.FewerRefusals: green, result.MoreRefusals: red}[r]
 }
 
+// limitsRemark follows a claim that time or turn limits decided.
+const limitsRemark = ", decided by time or turn limits"
+
+func readingOf(c result.Comparison) string {
+	if c.DecidedByLimits {
+		return string(c.Reading) + limitsRemark
+	}
+	return string(c.Reading)
+}
+
 // advised returns the reading, with the number of runs that could show the difference that was seen.
 func advised(c result.Comparison) cell {
-	reading := cell{string(c.Reading), readingStyle(c.Reading)}
+	reading := cell{readingOf(c), readingStyle(c.Reading)}
 	if c.RunsNeeded > 0 && *c.Diff != 0 {
 		reading.text += fmt.Sprintf("; %d runs could", c.RunsNeeded)
 	}

@@ -153,6 +153,8 @@ func (j *junit) state() {
 		switch {
 		case g.Failed:
 			c.Failure = &junitFault{Type: "gate", Message: xmlText(g.Summary)}
+		case g.BrokeOff:
+			c.Error = &junitFault{Type: "broke off", Message: xmlText(g.Summary)}
 		case g.Blind:
 			c.Error = &junitFault{Type: "too few results", Message: xmlText(g.Summary)}
 		case !d.Complete:
@@ -164,6 +166,9 @@ func (j *junit) state() {
 
 func (j *junit) trial(suite, name string, r spec.Record) {
 	c := junitCase{Name: xmlText(name), Time: xmlSeconds(math.Round(r.Last().Seconds * 1000))}
+	if ends := r.RetriedAfter(); ends != nil {
+		c.Out = xmlText("retried after: " + strings.Join(ends, ", "))
+	}
 	why := objections(r)
 	fault := &junitFault{Type: xmlText(r.Outcome), Message: xmlText(append(why, string(r.Outcome))[0]), Text: xmlText(strings.Join(why, "\n"))}
 	if r.Outcome == spec.Fail {

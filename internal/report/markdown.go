@@ -110,8 +110,12 @@ func (m markdown) answer() string {
 	baseline := d.Comparisons[0].Baseline
 	for _, c := range d.Overall {
 		if c.Reading == result.Worse || c.Reading == result.Better {
-			overall = append(overall, fmt.Sprintf("%s did %s than %s (%s points).",
-				strings.TrimSuffix(c.Arm+" on "+m.agent(c.Harness, c.Model), " on "), c.Reading, baseline, signed(percent)(*c.Diff)))
+			arm := strings.TrimSuffix(c.Arm+" on "+m.agent(c.Harness, c.Model), " on ")
+			size := signed(percent)(*c.Diff) + " points"
+			if c.DecidedByLimits {
+				size += limitsRemark
+			}
+			overall = append(overall, fmt.Sprintf("%s did %s than %s (%s).", arm, c.Reading, baseline, size))
 		}
 	}
 	if len(overall) > 3 {
@@ -135,7 +139,7 @@ func (m markdown) run() {
 		diff := differenceOf(c)
 		rows = append(rows, []string{
 			cmp.Or(c.Case, "all "+Count(c.Cases, "case")), m.agent(c.Harness, c.Model), c.Arm, c.Baseline,
-			cmp.Or(diff.points, "unknown"), strings.NewReplacer("(", "", ")", "").Replace(diff.interval), pValue(c.Adjusted), string(c.Reading),
+			cmp.Or(diff.points, "unknown"), strings.NewReplacer("(", "", ")", "").Replace(diff.interval), pValue(c.Adjusted), readingOf(c),
 		})
 	}
 	m.table(10_000, []string{"case", "harness", "arm", "against", ">points", "95% interval", ">Holm's p", "reading"}, rows)

@@ -36,6 +36,7 @@ func Build(run *store.Run) (*Document, error) {
 			return nil, err
 		}
 	}
+	b.startEndings()
 	if err := run.Records(b.add); err != nil {
 		return nil, err
 	}
@@ -58,6 +59,8 @@ func Build(run *store.Run) (*Document, error) {
 		}
 	}
 	b.Triggers = b.asked.finish(p)
+	b.noteLimits()
+	b.noteRetries()
 	if b.Ablation != nil {
 		b.finishAblation()
 		return b.Document, nil
@@ -67,7 +70,9 @@ func Build(run *store.Run) (*Document, error) {
 	// A claim or a gate in each of N shards would be N chances of a false one.
 	if p.Shard.Whole() {
 		b.compare()
+		b.markLimits()
 		b.gate()
+		b.gateEndings()
 	}
 	if b.means(); p.Teaching {
 		b.refusals()
@@ -148,6 +153,7 @@ func (b *builder) add(r spec.Record) {
 	if last.Usage != nil && last.Usage.Lumped == "" {
 		b.usage.Add(*last.Usage)
 	}
+	b.countEndings(r)
 	t.explain(r)
 	t.score(r)
 	b.asked.add(r)

@@ -57,6 +57,7 @@ type Document struct {
 	Comparisons []Comparison `json:"comparisons"`
 	Overall     []Comparison `json:"overall"`
 	Arms        []Arm        `json:"arms"`
+	Endings     []Endings    `json:"endings"`
 	Problems    []Problem    `json:"problems"`
 	Triggers    []Trigger    `json:"triggers"`
 	Gate        *Gate        `json:"gate,omitempty"`
@@ -173,6 +174,8 @@ type Comparison struct {
 	// or with none seen, the largest that there can be. It is 0 after a claim, or
 	// if no reasonable number would do.
 	RunsNeeded int `json:"runs_needed,omitempty"`
+	// DecidedByLimits means that the claim is not shown without the trials that ran out of time or turns.
+	DecidedByLimits bool `json:"decided_by_limits,omitempty"`
 
 	tables []stats.Table
 }

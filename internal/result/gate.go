@@ -19,8 +19,10 @@ type Gate struct {
 	Failed      bool         `json:"failed"`
 	Regressions []Comparison `json:"regressions"`
 	// Blind means that so few trials have a result that not even the worst would have been a regression,
-	// or that the run is a retest that shows none.
+	// that the run is a retest that shows none, or that BrokeOff is set.
 	Blind bool `json:"blind"`
+	// BrokeOff means that no regression was shown, but that attempts which broke off, as by a crash, may hide one.
+	BrokeOff bool `json:"broke_off,omitempty"`
 	// Changed lists the units that differ at the ref, and Unguarded those of them that no case guards.
 	Changed   []string `json:"changed"`
 	Unguarded []string `json:"unguarded"`

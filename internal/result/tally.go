@@ -15,6 +15,7 @@ type tally struct {
 	Cell
 	samples  map[string]*stats.Sample
 	problems []Problem
+	endings  EndingCounts
 	// ids are by measure.
 	ids      map[string]spec.Counts
 	maxSleep float64

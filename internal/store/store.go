@@ -154,13 +154,16 @@ func unreadableAfter(root, id string) error {
 }
 
 // Records calls visit once for each trial. A trial that ended in an error and
-// was run again counts as its last record; errors are therefore visited last.
+// was run again counts as its last record, with the attempts of all its records.
+// Errors are therefore visited last.
 func (r *Run) Records(visit func(spec.Record)) error {
 	errored, seen := map[int]spec.Record{}, map[int]bool{}
 	err := scan(filepath.Join(r.Dir, trialsFile), func(record spec.Record) error {
-		switch {
-		case len(record.Attempts) == 0 || record.ID < 1:
+		if len(record.Attempts) == 0 || record.ID < 1 {
 			return errors.New("not the record of a trial; remove the line")
+		}
+		record = record.After(errored[record.ID].Attempts)
+		switch {
 		case seen[record.ID]:
 		case record.Outcome == spec.Error:
 			errored[record.ID] = record

@@ -47,7 +47,8 @@ function headline(c) {
       h('p.small', `95% interval ${range(signed(points), c.low, c.high)}${rough(c) ? '*' : ''}; ${number(c.n)} and ${count(c.baseline_n, 'trial')} on ${count(c.cases, 'case')}`)]);
 }
 
-const reading = c => TONES.has(c.reading) ? badge(toneOf(c), c.reading) : h('span.badge.untested', c.reading);
+const limitsRemark = c => c.decided_by_limits && h('span.small', ' decided by time or turn limits');
+const reading = c => TONES.has(c.reading) ? [badge(toneOf(c), c.reading), limitsRemark(c)] : h('span.badge.untested', c.reading);
 
 function matrix(cells) {
   const arms = [...new Set(cells.map(c => c.arm))];

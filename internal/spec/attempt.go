@@ -1,0 +1,59 @@
+package spec
+
+import (
+	"slices"
+
+	"github.com/keepcut/keepcut/internal/trace"
+)
+
+// BrokeOff reports whether an attempt ended without an outcome, in a way that the agent may have caused:
+// a crash, its cost cap, or an API error after the model had begun to answer.
+func (a Attempt) BrokeOff() bool {
+	if a.End == trace.APIError {
+		return a.Turns > 0
+	}
+	return !a.End.Graded() && !a.End.Outage() && a.End != trace.Interrupted
+}
+
+// A Limit is something that an agent can run out of.
+type Limit string
+
+// The limits that fail a trial.
+const (
+	TimeLimit Limit = "time"
+	TurnLimit Limit = "turns"
+)
+
+// DecidingLimit returns the limit that failed a trial, whatever its graders found, or "" if none did.
+func (r Record) DecidingLimit() Limit {
+	switch end := r.Last().End; {
+	case r.Outcome == Fail && end == trace.Timeout:
+		return TimeLimit
+	case r.Outcome == Fail && end == trace.MaxTurns:
+		return TurnLimit
+	}
+	return ""
+}
+
+// After returns the record with the attempts of earlier tries at its trial before its own.
+// An attempt that the record already has is not added again.
+func (r Record) After(earlier []Attempt) Record {
+	var attempts []Attempt
+	for _, a := range earlier {
+		same := func(b Attempt) bool { return !a.Started.IsZero() && a.Started.Equal(b.Started) && a.End == b.End }
+		if !slices.ContainsFunc(attempts, same) && !slices.ContainsFunc(r.Attempts, same) {
+			attempts = append(attempts, a)
+		}
+	}
+	r.Attempts = append(attempts, r.Attempts...)
+	return r
+}
+
+// RetriedAfter returns how each attempt before the last one ended.
+func (r Record) RetriedAfter() []string {
+	var ends []string
+	for _, a := range r.Attempts[:len(r.Attempts)-1] {
+		ends = append(ends, string(a.End))
+	}
+	return ends
+}
