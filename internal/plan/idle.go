@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -75,7 +76,12 @@ func (a *Ablation) tryIdle(ctx context.Context, lab *Lab, c spec.Case, row spec.
 			continue
 		}
 		if trial.Base != "" {
-			if err := lab.prepareBase(ctx); err != nil {
+			err := lab.prepareBase(ctx)
+			if err != nil && a.Remote && ctx.Err() == nil { // prepare may need what only the workers have
+				doubt = err.Error()
+				break
+			}
+			if err != nil {
 				return "", err
 			}
 		}
@@ -126,7 +132,7 @@ func idleGraders(all []spec.Grader) (ofAgent, ofWorkspace []spec.Grader) {
 // readIdle reports whether a grader kept an idle agent from passing. If none did, problem says what could not be graded, or is "".
 func (a *Ablation) readIdle(record spec.Record) (stopped bool, problem string) {
 	if record.Last().End != trace.Completed {
-		return false, fmt.Sprintf("%s: %s", record.Last().End, record.Last().Message)
+		return false, cmp.Or(record.Last().Message, string(record.Last().End))
 	}
 	for _, f := range record.Findings {
 		// The workers may have a program that this machine lacks.
@@ -134,7 +140,7 @@ func (a *Ablation) readIdle(record spec.Record) (stopped bool, problem string) {
 		timedOut := strings.HasPrefix(f.Found, "still running")
 		switch {
 		case f.Outcome == spec.Error || notFound || timedOut:
-			problem = fmt.Sprintf("the grader %s found %s", f.Grader, f.Found)
+			problem = fmt.Sprintf("the grader %s gave no answer (%s)", f.Grader, f.Found)
 		case f.Outcome != spec.Pass: // a contract whose situation never arose is soft, which is no pass either
 			return true, ""
 		}

@@ -105,6 +105,7 @@ func (l *Lab) prepareBase(ctx context.Context) error {
 	l.Runner.Bases = map[spec.Digest]string{l.plan.Stored.Base: slot.Work}
 	p := l.plan
 	if err := slot.BuildBase(ctx, p.Repo, slot.Env(p.Host).With(p.Host.Pick(p.Config.PassEnv...), p.Config.Env)); err != nil {
+		l.Runner.Bases = nil
 		return errors.New(l.Runner.Message(err.Error()))
 	}
 	for _, taken := range l.slots[:len(l.slots)-1] {
