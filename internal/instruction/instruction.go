@@ -135,6 +135,8 @@ type File struct {
 	headings []heading
 	imports  []*link
 	via      []*link // the imports through which it arrives
+
+	enclosures []enclosure
 }
 
 // Delivered reports whether the file can reach the model of any harness.

@@ -12,8 +12,9 @@ import (
 // Texts returns the content of each file that remains when only sub is kept.
 //
 // Every kept byte is as it was, except that an import of a file which is gone
-// goes with it. A kept piece keeps the front matter, the headings above it, and
-// the imports through which its file arrives.
+// goes with it, and so do tags with nothing left between them. A kept piece keeps
+// the front matter, the headings above it, the tags and markers round it, and the
+// imports through which its file arrives.
 func (s *Set) Texts(sub Subset) map[*File][]byte {
 	present := map[*File]bool{}
 	needed := map[*link]bool{}
@@ -47,29 +48,23 @@ func (f *File) render(sub Subset, present map[*File]bool, needed map[*link]bool)
 	if f.declares != 0 {
 		return f.renderEntries(sub)
 	}
-	newline := "\n"
-	if bytes.Contains(f.Data, []byte("\r\n")) {
-		newline = "\r\n"
-	}
-	out := []byte{}
+	d := draft{data: f.Data, kept: make([]bool, len(f.Data))}
 	for i, sp := range f.spans {
-		kept := sub.any(sp.run) || i == 0 && len(f.spans) > 1 // the first of several is the front matter
-		at := sp.start
-		for _, ln := range f.imports {
-			switch {
-			case ln.start < at || ln.start >= sp.end || ln.to == nil:
-			case !kept && needed[ln]:
-				out = append(append(out, f.Data[ln.start:ln.end]...), newline+newline...)
-			case kept && !present[ln.to] && ln.to.hi > 0:
-				start, end := f.extent(ln)
-				out, at = append(out, f.Data[at:max(at, start)]...), min(end, sp.end)
-			}
-		}
-		if kept {
-			out = append(out, f.Data[at:sp.end]...)
+		frontMatter := i == 0 && len(f.spans) > 1
+		d.set(frontMatter || sub.any(sp.run), stretch{sp.start, sp.end})
+	}
+	for _, ln := range f.imports {
+		switch {
+		case ln.to == nil:
+		case needed[ln]:
+			d.rescue(stretch{ln.start, ln.end})
+		case !present[ln.to] && ln.to.hi > 0:
+			start, end := f.extent(ln)
+			d.set(false, stretch{start, end})
 		}
 	}
-	return out
+	d.balance(f.enclosures)
+	return d.text()
 }
 
 // extent returns what to remove with an import: its line, if that holds nothing

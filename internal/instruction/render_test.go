@@ -5,6 +5,7 @@ import (
 	"flag"
 	"fmt"
 	"io/fs"
+	"maps"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
@@ -109,9 +110,9 @@ func checkWhole(t failer, set *Set) {
 func checkSubset(t failer, set *Set, sub Subset) map[*File][]byte {
 	texts := set.Texts(sub)
 	for f, text := range texts {
-		// An import that is kept without its paragraph gets line ends of its own.
+		// An import or a mark that is kept without its paragraph gets line ends of its own.
 		bare := text
-		if len(f.imports) > 0 {
+		if len(f.imports) > 0 || len(f.enclosures) > 0 {
 			bare = bytes.Join(bytes.Fields(text), nil)
 		}
 		if !isSubsequence(bare, f.Data) {
@@ -130,11 +131,27 @@ func checkSubset(t failer, set *Set, sub Subset) map[*File][]byte {
 		}
 	}
 	for _, u := range set.Units {
-		if sub.Covers(u) && len(u.File.imports) == 0 && !isSubsequence(u.Text(), texts[u.File]) {
+		if sub.Covers(u) && len(u.File.imports) == 0 && !isSubsequence(withoutTagLines(u), texts[u.File]) {
 			t.Fatalf("%s is kept, but missing from %q", u.ID, texts[u.File])
 		}
 	}
 	return texts
+}
+
+// withoutTagLines returns the text of u, less the tags that go when what they enclose does.
+func withoutTagLines(u Unit) []byte {
+	d := draft{data: u.File.Data, kept: make([]bool, len(u.File.Data))}
+	for _, sp := range u.File.spans {
+		d.set(u.lo <= sp.lo && sp.lo < u.hi, stretch{sp.start, sp.end})
+	}
+	for _, e := range u.File.enclosures {
+		for _, mark := range e.marks {
+			if e.goesWhenEmpty {
+				d.removeLines(mark)
+			}
+		}
+	}
+	return d.text()
 }
 
 // document draws Markdown in which each word wN and each heading hN is unique.
@@ -235,6 +252,11 @@ func TestCorpus(t *testing.T) {
 						sub.Mark(u, rng.IntN(2) == 0)
 					}
 					texts := checkSubset(t, set, sub)
+					for f, text := range texts {
+						if was, is := unclosedTags(f.Data), unclosedTags(text); !maps.Equal(was, is) {
+							t.Errorf("%s has the unclosed tags %v, and had %v", f.Path, is, was)
+						}
+					}
 					for _, u := range set.Units {
 						// Its last line may be a shared heading or rule; a long one that occurs once is its own.
 						text := bytes.TrimSpace(u.Text())

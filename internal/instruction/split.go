@@ -68,6 +68,7 @@ func (s *Set) divide(f *File) {
 }
 
 func (s splitter) divide() {
+	s.file.enclosures = findEnclosures(s.file.Data, s.doc.offset)
 	sections := s.sections()
 	names := sectionNames(sections)
 	for _, name := range slices.Concat(names...) {
