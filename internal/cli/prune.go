@@ -29,8 +29,9 @@ func (a *app) pruneCommand() *cobra.Command {
 		Use:   "prune [RUN]",
 		Short: "Print or apply the patch for an ablation's verdicts",
 		Long: `Prints the patch for an ablation, in the format of git apply. RUN is an id, a folder, or
-latest, which is the default. --write applies it, but only if a live run certified the set and
-the instructions have not changed since.`,
+latest, which is the default. --write applies it, but only if a live run certified the set, the
+instructions have not changed since, no removed unit is pinned, and every configured harness that
+loads a changed file was tested. It keeps a copy of what git cannot restore.`,
 		Example: `  keepcut prune
   keepcut prune --write
   keepcut prune --drop 'CLAUDE.md#history' style.md    # a cut of your own, untested`,
@@ -79,16 +80,12 @@ func (a *app) pruneChosen(o plan.Options, ids []string) error {
 	if err != nil {
 		return err
 	}
-	pinned, _ := p.Pinned() // check reports a pin that matches nothing
-	for _, u := range p.Instructions.Units {
-		if pinned.Touches(u) && dropped.Touches(u) {
-			patch.Warnings = append(patch.Warnings, u.ID+" is pinned as policy")
-		}
-	}
+	review := p.Review(patch, dropped)
+	patch.Warnings = slices.Concat(patch.Warnings, review.Pinned, review.Warnings)
 	if remains := p.Remains(dropped); remains != "" {
 		patch.Warnings = append(patch.Warnings, remains)
 	}
-	diff, err := patch.Diff()
+	diff, err := diffWithRecord(patch, o.Dir, review.Removed)
 	if err != nil {
 		return err
 	}
@@ -124,59 +121,40 @@ func (a *app) pruneRun(run *store.Run, o plan.Options, write bool) error {
 	if run.Plan.Rehearsed {
 		doubts = append(doubts, "the run was rehearsed, so no real model has been tested")
 	}
-	if stale := a.stale(run, o, v.Patch); len(stale) > 0 {
+	if err := locate(&o); err != nil {
+		return err
+	}
+	review, err := a.reviewRun(run, o, v)
+	if err != nil {
+		doubts = append(doubts, "today's pins and harnesses could not be read ("+strings.Join(strings.Fields(err.Error()), " ")+")")
+	}
+	if stale := append(v.Patch.Stale(), review.added...); len(stale) > 0 {
 		doubts = append(doubts, "the instructions have changed since the run ("+strings.Join(stale, ", ")+")")
 	}
+	doubts = slices.Concat(doubts, review.Pinned, review.Untested)
+	v.Patch.Warnings = append(v.Patch.Warnings, review.Warnings...)
 	switch {
 	case write && len(doubts) > 0:
-		return fmt.Errorf("not written: %s. Run keepcut ablate again, or review the patch that keepcut prune prints", strings.Join(doubts, "; "))
+		again := "keepcut ablate again"
+		if len(review.Untested) > 0 {
+			again += " without --harness"
+		}
+		return fmt.Errorf("not written: %s. Run %s, or review the patch that keepcut prune prints", strings.Join(doubts, "; "), again)
 	case len(v.Patch.Changes) == 0:
 		fmt.Fprintf(a.stderr, "The run %s removes nothing.\n", run.Plan.Run)
 		return nil
 	case write:
-		if err := v.Patch.Write(); err != nil {
-			return err
-		}
-		for _, c := range v.Patch.Changes {
-			fmt.Fprintln(a.stdout, map[bool]string{true: "deleted", false: "edited "}[c.Edits == nil], report.Plain(c.Path))
-		}
-		return report.Warnings(a.stderr, a.log, v.Patch.Warnings)
+		return a.writePatch(v.Patch, o.Dir, run.Plan.Run, review.Removed)
 	}
 	labels := []string{fmt.Sprintf("Certified by the run %s.", run.Plan.Run)}
 	if len(doubts) > 0 {
 		labels = []string{fmt.Sprintf("From the run %s, but %s.", run.Plan.Run, strings.Join(doubts, "; "))}
 	}
-	diff, err := v.Patch.Diff()
+	diff, err := diffWithRecord(v.Patch, o.Dir, review.Removed)
 	if err != nil {
 		diff = v.Diff
 	}
 	return a.printPatch(diff, labels, v.Patch)
-}
-
-// stale returns the instruction files that have changed, gone or appeared since a run.
-func (a *app) stale(run *store.Run, o plan.Options, patch *prune.Patch) []string {
-	o.Harnesses = nil
-	for _, h := range run.Plan.Harnesses {
-		o.Harnesses = append(o.Harnesses, h.Name)
-	}
-	var added []string
-	if locate(&o) == nil {
-		// The run may have been made in another checkout of this project, as in CI.
-		if o.SharedDir, o.RulesSource = "", ""; run.Plan.Shared {
-			o.SharedDir = patch.Dir
-		} else {
-			patch.Dir = o.Dir
-		}
-		if p, err := a.load(o); err == nil {
-			for name := range prune.Inputs(patch.Dir, p.Instructions) {
-				if patch.Inputs[name] == "" {
-					added = append(added, name)
-				}
-			}
-		}
-	}
-	slices.Sort(added)
-	return append(patch.Stale(), added...)
 }
 
 // printPatch puts the labels where git apply ignores them, so that they stay with the patch.

@@ -32,6 +32,8 @@ type Config struct {
 	Files []string
 	// CasesSet means that the file says where the cases are.
 	CasesSet bool
+	// HarnessesSet means that the file chooses the harnesses.
+	HarnessesSet bool
 
 	Include, Pin []spec.Selector
 	Split        instruction.Split
@@ -65,6 +67,9 @@ type Config struct {
 	Probes       Probes
 	// MCP holds the servers that every arm has.
 	MCP map[string]spec.Server
+
+	// removed holds the lines of RemovedFileName.
+	removed []string
 }
 
 // Probes are the settings of keepcut probe. A zero value leaves the default.
@@ -189,7 +194,8 @@ func Load(dir string) (*Config, error) {
 	for _, e := range entries(f.Arms) {
 		c.Arms = append(c.Arms, c.readArm(e))
 	}
-	return c, doc.Faults.Err()
+	removedErr := c.readRemoved()
+	return c, errors.Join(doc.Faults.Err(), removedErr)
 }
 
 func (c *Config) readHarnesses(f file) {
@@ -218,7 +224,8 @@ func (c *Config) readHarnesses(f file) {
 	for _, v := range f.Harness {
 		c.Harnesses = append(c.Harnesses, v.OneOf("harness", names...))
 	}
-	if len(c.Harnesses) == 0 {
+	c.HarnessesSet = len(c.Harnesses) > 0
+	if !c.HarnessesSet {
 		c.Harnesses = names[:1]
 	}
 }

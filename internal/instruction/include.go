@@ -40,7 +40,7 @@ func (f *finder) include() {
 				want(file)
 			}
 		}
-		if !matched && !f.options.MayLack {
+		if !matched && !f.options.MayLack && !sel.Removed {
 			f.errs = append(f.errs, fmt.Errorf("%s: %q matches no file; %s", sel.Where, sel.Text, input.Suggest(sel.Text, candidates)))
 		}
 	}

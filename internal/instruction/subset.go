@@ -57,7 +57,8 @@ func (sub Subset) any(r run) bool { return slices.Contains(sub[r.lo:r.hi], true)
 
 // Select returns what a selector names. It is FILES or FILES#NAME, where FILES
 // is a path, a folder, a bare file name, a skill's name or a glob, and NAME is a
-// section, an item or a glob of those. It is an error if nothing matches.
+// section, an item or a glob of those. It is an error if nothing matches,
+// unless prune has removed what the selector named.
 func (s *Set) Select(sel spec.Selector) (Subset, error) {
 	sub := s.None()
 	for _, f := range s.Files {
@@ -92,7 +93,7 @@ func (s *Set) Select(sel spec.Selector) (Subset, error) {
 			}
 		}
 	}
-	if slices.Contains(sub, true) {
+	if slices.Contains(sub, true) || sel.Removed {
 		return sub, nil
 	}
 	var ids []string
@@ -146,7 +147,7 @@ func Names(guard spec.Selector, claimed Subset, u Unit) bool {
 	f := u.File
 	alone := !claimed.any(run{f.lo, u.lo}) && !claimed.any(run{u.hi, f.hi})
 	entries := f.declares != 0 && claimed.CoversFile(f)
-	return claimed.Covers(u) && (alone || entries || claimsEachUnit(guard))
+	return !guard.Removed && claimed.Covers(u) && (alone || entries || claimsEachUnit(guard))
 }
 
 // Bytes returns the size of the subset, without the headings that it borrows.

@@ -130,7 +130,7 @@ func Load(o Options) (*Project, error) {
 		return nil, err
 	}
 	p.loaded = all
-	p.private = append(p.private, cfg.Path(config.FileName), cfg.Path(".keepcut"), o.Out)
+	p.private = append(p.private, cfg.Path(config.FileName), cfg.Path(config.RemovedFileName), cfg.Path(".keepcut"), o.Out)
 	p.private = append(p.private, cfg.Cases...)
 	for _, c := range all {
 		p.private = append(p.private, c.Path)
@@ -170,6 +170,9 @@ func (p *Project) loadCases() ([]spec.Case, error) {
 	}
 	s, err := suite.Load(paths, p.EvalDir)
 	p.Warnings = append(p.Warnings, s.Warnings...)
+	for _, c := range s.Cases {
+		p.Config.MarkRemoved(c.Guards)
+	}
 	if err == nil && len(s.Cases) == 0 && !p.CasesOptional {
 		var shown []string
 		for _, path := range orElse(p.Paths, p.Config.Cases) {

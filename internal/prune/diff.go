@@ -28,6 +28,10 @@ func (p *Patch) Diff() (string, error) {
 		if strings.Contains(name, " ") { // as git writes it, to show where the name ends
 			from, to = from+"\t", to+"\t"
 		}
+		if s.Before == "" {
+			from = "/dev/null"
+			fmt.Fprintf(&b, "new file mode %s\n", gitMode(s.before.mode))
+		}
 		if s.Edits == nil {
 			to = "/dev/null"
 			object := sha1.Sum(append(fmt.Appendf(nil, "blob %d\x00", len(s.before.data)), s.before.data...))

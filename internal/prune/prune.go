@@ -2,6 +2,7 @@
 package prune
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -14,6 +15,8 @@ import (
 
 	"github.com/aymanbagabas/go-udiff"
 
+	"github.com/keepcut/keepcut/internal/atomicfile"
+	"github.com/keepcut/keepcut/internal/config"
 	"github.com/keepcut/keepcut/internal/instruction"
 	"github.com/keepcut/keepcut/internal/spec"
 )
@@ -30,7 +33,7 @@ type Patch struct {
 	Warnings []string `json:"warnings,omitempty"`
 }
 
-// A Change edits one file or, with no edits, deletes it.
+// A Change edits one file or, with no edits, deletes it. With no Before, it creates the file.
 type Change struct {
 	Path   string      `json:"path"`
 	Before spec.Digest `json:"before"`
@@ -86,6 +89,27 @@ func Make(dir string, set *instruction.Set, sub instruction.Subset) (*Patch, err
 		}
 	}
 	return p, errors.Join(errs...)
+}
+
+// Append makes the patch add lines to the end of a file. If there is no such file, it is created with a header.
+func (p *Patch) Append(name, header string, lines []string) error {
+	text := strings.Join(lines, "\n") + "\n"
+	before, err := p.read(name)
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		created := edit(name, nil, []byte(header+text))
+		created.Before = ""
+		p.Changes = append(p.Changes, created)
+		return nil
+	case err != nil:
+		return err
+	case before.isLink():
+		return fmt.Errorf("%s is a link; replace it with the file itself", name)
+	case len(before.data) > 0 && !bytes.HasSuffix(before.data, []byte("\n")):
+		text = "\n" + text
+	}
+	p.Changes = append(p.Changes, edit(name, before.data, slices.Concat(before.data, []byte(text))))
+	return nil
 }
 
 // Inputs returns the hashes of a set's files, by their paths from dir.
@@ -146,10 +170,11 @@ func (p *Patch) deleteSkill(f *instruction.File, folder string) error {
 	err := fs.WalkDir(os.DirFS(p.Dir), folder, func(name string, d fs.DirEntry, err error) error {
 		switch {
 		case err != nil:
-		case name == folder+"/evals" || d.IsDir() && (d.Name() == ".git" || d.Name() == "node_modules"):
+		case d.IsDir() && (name == path.Join(folder, "evals") || slices.Contains([]string{".git", ".keepcut", "node_modules"}, d.Name())):
 			return fs.SkipDir
-		case d.IsDir():
-		case ignored[name] && !ignored[folder+"/SKILL.md"] || strings.HasPrefix(d.Name(), ".env"):
+		case d.IsDir(), name == path.Join(folder, "evals"):
+		case slices.Contains([]string{".git", config.FileName, config.RemovedFileName}, name): // a repository may be one skill
+		case ignored[name] && !ignored[path.Join(folder, "SKILL.md")] || strings.HasPrefix(d.Name(), ".env"):
 			p.Warnings = append(p.Warnings, name+" stays, since git could not bring it back")
 		default:
 			paths = append(paths, name)
@@ -182,6 +207,15 @@ type state struct {
 	mode fs.FileMode
 }
 
+func (s state) isLink() bool { return s.mode&fs.ModeSymlink != 0 }
+
+func (s state) writeTo(name string) error {
+	if s.isLink() {
+		return os.Symlink(string(s.data), name)
+	}
+	return atomicfile.Write(name, s.data, s.mode.Perm())
+}
+
 func (p *Patch) read(name string) (state, error) {
 	name = filepath.Join(p.Dir, name)
 	info, err := os.Lstat(name)
@@ -208,7 +242,12 @@ func (p *Patch) steps() ([]step, error) {
 	var steps []step
 	for _, c := range p.Changes {
 		before, err := p.read(c.Path)
-		if err != nil || spec.Hash(before.data) != c.Before || !filepath.IsLocal(c.Path) {
+		unchanged := err == nil && spec.Hash(before.data) == c.Before
+		if c.Before == "" {
+			unchanged = errors.Is(err, fs.ErrNotExist)
+			before.mode = 0o644
+		}
+		if !unchanged || !filepath.IsLocal(c.Path) {
 			return nil, fmt.Errorf("%s has changed since the patch was made", c.Path)
 		}
 		s := step{Change: c, before: before}

@@ -183,3 +183,24 @@ func TestPatchedCorpusIsTheSetThatWasTested(t *testing.T) {
 		}
 	}
 }
+
+func TestARepositoryThatIsOneSkillKeepsItsCases(t *testing.T) {
+	dir := create(t, map[string]string{"SKILL.md": "s\n", "evals/evals.json": "{}", "keepcut.yaml": "", ".keepcut/runs/1/plan.json": "{}"})
+	p := &Patch{Dir: dir}
+	testkit.Check(t, p.deleteSkill(&instruction.File{}, "."))
+	if len(p.Changes) != 1 || p.Changes[0].Path != "SKILL.md" {
+		t.Errorf("the patch deletes %v", p.Changes)
+	}
+}
+
+func TestAppend(t *testing.T) {
+	dir := create(t, map[string]string{"old.txt": "a"})
+	p := &Patch{Dir: dir}
+	testkit.Check(t, p.Append("old.txt", "header\n", []string{"b"}))
+	testkit.Check(t, p.Append("new.txt", "header\n", []string{"b", "c"}))
+	testkit.Check(t, p.Write())
+	want := map[string]string{"old.txt": "a\nb\n", "new.txt": "header\nb\nc\n"}
+	if d := cmp.Diff(want, contents(t, dir)); d != "" {
+		t.Error(d)
+	}
+}

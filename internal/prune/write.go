@@ -3,7 +3,6 @@ package prune
 import (
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
 
@@ -49,10 +48,11 @@ func (p *Patch) Write() error {
 
 func (p *Patch) undo(steps []step) (err error) {
 	for _, s := range steps {
-		if name := filepath.Join(p.Dir, s.Path); s.before.mode&fs.ModeSymlink != 0 {
-			err = errors.Join(err, os.Symlink(string(s.before.data), name))
+		name := filepath.Join(p.Dir, s.Path)
+		if s.Before == "" {
+			err = errors.Join(err, os.Remove(name))
 		} else {
-			err = errors.Join(err, atomicfile.Write(name, s.before.data, s.before.mode.Perm()))
+			err = errors.Join(err, s.before.writeTo(name))
 		}
 	}
 	return err

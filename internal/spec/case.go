@@ -60,6 +60,8 @@ const (
 type Selector struct {
 	Text  string
 	Where string
+	// Removed means that prune has removed what it named. It may then match nothing, and as a guard it names no unit.
+	Removed bool
 }
 
 // A Step of a fixture writes Content to Path or, if Run is set, runs it under sh.

@@ -1,0 +1,63 @@
+package cli
+
+import (
+	"slices"
+
+	"github.com/keepcut/keepcut/internal/plan"
+	"github.com/keepcut/keepcut/internal/prune"
+	"github.com/keepcut/keepcut/internal/result"
+	"github.com/keepcut/keepcut/internal/store"
+)
+
+// A runReview is the review of a run's patch.
+type runReview struct {
+	plan.Review
+	// added are the instruction files that have appeared since the run.
+	added []string
+}
+
+// reviewRun checks a run's patch against the project as it is today, and points the patch at this checkout.
+func (a *app) reviewRun(run *store.Run, o plan.Options, v result.Verdicts) (runReview, error) {
+	o.Harnesses = nil
+	for _, h := range run.Plan.Harnesses {
+		o.Harnesses = append(o.Harnesses, h.Name)
+	}
+	o.SharedDir = ""
+	o.RulesSource = ""
+	if run.Plan.Shared {
+		o.SharedDir = v.Patch.Dir
+	} else {
+		v.Patch.Dir = o.Dir // the run may have been made in another checkout, as in CI
+	}
+	p, err := a.load(o)
+	if err != nil {
+		return runReview{}, err
+	}
+	var r runReview
+	for name := range prune.Inputs(v.Patch.Dir, p.Instructions) {
+		if v.Patch.Inputs[name] == "" {
+			r.added = append(r.added, name)
+		}
+	}
+	slices.Sort(r.added)
+
+	// A plugin or a skill under test is found through its cases. If they cannot be read,
+	// a pin on it matches nothing, which the review reports.
+	o.NoCases = false
+	o.CasesOptional = true
+	o.EvalDir = run.Plan.Request.Flags["eval-dir"]
+	for _, path := range run.Plan.Request.Paths {
+		o.Paths = append(o.Paths, p.Config.Path(path))
+	}
+	if withCases, err := a.load(o); err == nil {
+		p = withCases
+	}
+	removed := p.Instructions.None()
+	for _, u := range v.Conclusion.Units {
+		if u.Remove {
+			removed.MarkAll(p.Instructions.SelectID(u.ID), true)
+		}
+	}
+	r.Review = p.Review(v.Patch, removed)
+	return r, nil
+}
