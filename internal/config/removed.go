@@ -41,6 +41,9 @@ func (c *Config) readRemoved() error {
 	return nil
 }
 
+// Pruned reports whether the project lists any removed selector.
+func (c *Config) Pruned() bool { return len(c.removed) > 0 }
+
 // MarkRemoved sets Removed on the selectors whose units prune has removed.
 func (c *Config) MarkRemoved(selectors []spec.Selector) {
 	for i, sel := range selectors {

@@ -42,7 +42,11 @@ func (p *Project) selectArms() ([]config.Arm, error) {
 	if p.Ablation != "" {
 		configured = nil
 	}
-	for _, pattern := range orElse(p.Arms, orElse(configured, p.defaultArms())) {
+	defaults := p.defaultArms()
+	if defaults[0] == config.Full && p.Config.Pruned() && !slices.ContainsFunc(p.Instructions.Files, (*instruction.File).Delivered) {
+		defaults = defaults[:1] // prune has left no instructions, so bare would be the same arm
+	}
+	for _, pattern := range orElse(p.Arms, orElse(configured, defaults)) {
 		// A glob reaches the built-in arms only if it matches no configured one,
 		// and then each of them under one spelling.
 		nearest := orElse(matching(pattern, names(p.Config.Arms)), matching(pattern, names(builtin[:config.PlainArms])))
