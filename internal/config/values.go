@@ -73,9 +73,6 @@ func Pattern(v, flags input.Value) string {
 	if _, err := pattern.Compile(v.Text(), flags.Text()); err != nil {
 		v.Faultf("bad pattern /%s/: %v", v.Text(), err)
 	}
-	if strings.Contains(v.Text(), "\b") {
-		v.Faultf(`in double quotes "\b" is a backspace; write \\b, or use single quotes`)
-	}
 	if doubt := pattern.Doubt(v.Text()); doubt != "" {
 		v.Warnf("%s", doubt)
 	}

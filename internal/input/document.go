@@ -57,7 +57,9 @@ func Parse(name string, data []byte) *Document {
 	var root *yaml.Node
 	switch ext {
 	case ".json":
-		root = d.parseJSON(text)
+		if root = d.parseJSON(text); root != nil {
+			d.proofread(root, text)
+		}
 	case ".md":
 		block, offset := FrontMatter(text)
 		root = d.parseYAML(block)
@@ -105,6 +107,7 @@ func (d *Document) parseYAML(text []byte) *yaml.Node {
 			return nil
 		}
 		root = doc.Content[0]
+		d.proofread(root, text)
 	}
 }
 

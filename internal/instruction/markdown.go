@@ -150,14 +150,18 @@ func scoped(data []byte) bool {
 
 // header returns the value of a key in a file's front matter, and whether it is set.
 func header(data []byte, key string) (string, bool) {
-	v := input.Parse("front.md", data).Root.Key(key)
+	front := input.Parse("front.md", data)
+	v := front.Root.Key(key)
 	if v.Present() {
 		return v.Text(), !v.IsList() || len(v.Items()) > 0
+	}
+	if front.Root.Present() {
+		return "", false
 	}
 	// Harnesses forgive front matter that is not YAML, such as an unquoted glob.
 	block, _ := input.FrontMatter(input.Clean(data))
 	for line := range strings.Lines(string(block)) {
-		if value, ok := strings.CutPrefix(line, key+":"); ok && input.Parse("front.md", data).Faults != nil {
+		if value, ok := strings.CutPrefix(line, key+":"); ok {
 			return strings.TrimSpace(value), true
 		}
 	}
