@@ -8,7 +8,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/keepcut/keepcut/internal/config"
 	"github.com/keepcut/keepcut/internal/harness"
 	"github.com/keepcut/keepcut/internal/instruction"
 	"github.com/keepcut/keepcut/internal/plan"
@@ -61,10 +60,10 @@ func (c *checker) arms(ctx context.Context) {
 		}
 		for i, arm := range arms {
 			sent, later := c.delivered(arm, h.Name)
-			// Variables and arguments can matter without showing in the first request.
-			view := []any{later, arm.Env, arm.Args, arm.MCP, arm.Plugins, arm.Patch, arm.ToolDescriptions}
+			// Settings, such as variables and arguments, can matter without showing in the first request.
+			view := []any{later, c.plan.Stored.Arms[i].Settings, c.subjects(arm, h.Name)}
 			if seen == nil {
-				visible[i] = append(visible[i], view, sent, arm.SystemPrompt)
+				visible[i] = append(visible[i], view, sent)
 				continue
 			}
 			request := seen.Arms[i].Text()
@@ -74,18 +73,42 @@ func (c *checker) arms(ctx context.Context) {
 			}
 		}
 	}
+	firstWith := map[spec.Digest]string{}
 	for i, arm := range arms {
-		if j := slices.IndexFunc(visible[:i], func(v []any) bool { return spec.HashOf(v) == spec.HashOf(visible[i]) }); j >= 0 && c.compared(arms[j]) {
-			c.fault("arms", "arm "+arm.Name, "it sends the same request as "+arms[j].Name+", so comparing them measures only chance",
-				"make it differ in something that reaches the model; keepcut weigh shows what does")
+		if !c.plan.Compares(arm.Name) {
+			continue
 		}
+		view := spec.HashOf(visible[i])
+		twin, found := firstWith[view]
+		if !found {
+			firstWith[view] = arm.Name
+			continue
+		}
+		c.fault("arms", "arm "+arm.Name, "it sends the same request as "+twin+", so comparing them measures only chance",
+			"make it differ in something that reaches the model; keepcut weigh shows what does")
 	}
 }
 
-// compared reports whether run would use an arm: the survey adds the full set to those that it would.
-func (c *checker) compared(arm plan.Arm) bool {
-	configured := c.plan.Config.Arms
-	return len(configured) == 0 || slices.ContainsFunc(configured, func(a config.Arm) bool { return a.Name == arm.Name })
+// subjects identifies what each case gets, in an arm, of the plugins and skills under test.
+// They are installed case by case, so a request made without a case does not show them.
+func (c *checker) subjects(arm plan.Arm, harness string) []spec.Digest {
+	var digests []spec.Digest
+	for _, one := range c.plan.Suite {
+		if len(one.Plugins) == 0 && one.Skill == "" {
+			continue
+		}
+		trial := c.trial(one, harness, arm)
+		installed := spec.Tree{}
+		for _, f := range c.plan.Instructions.Files {
+			for _, path := range f.Reach[harness].Paths {
+				if file, ok := trial.Files[path]; ok && f.Subject != "" {
+					installed[path] = file
+				}
+			}
+		}
+		digests = append(digests, spec.Spec{Files: installed, Plugins: trial.Plugins}.Key())
+	}
+	return digests
 }
 
 // withoutSlot drops the lines that name the slot, which differs between workers.
@@ -97,6 +120,9 @@ func withoutSlot(request string) string {
 // delivered predicts what of an arm's files is in every request, and what can arrive later.
 func (c *checker) delivered(arm plan.Arm, harness string) (sent string, later spec.Tree) {
 	set, files := c.plan.Instructions, arm.Files[harness]
+	if h := c.plan.Harness(harness); h.Install == "" && h.Play == nil {
+		return "", files // a user's own command may read anything
+	}
 	if arm.Overlay != "" {
 		if set = c.find(files, harness); set == nil {
 			return string(files.Hash()), nil
@@ -107,9 +133,6 @@ func (c *checker) delivered(arm plan.Arm, harness string) (sent string, later sp
 		if reach := f.Reach[harness]; reach.Delivery == instruction.OnDemand && files[reach.Paths[0]].Data != nil {
 			later[f.Path] = files[reach.Paths[0]]
 		}
-	}
-	if arm.Overlay != "" && c.plan.Harness(harness).Install == "" {
-		later = files // a user's own command may read anything
 	}
 	return scripted.Flatten(string(set.Sent(files, harness))), later
 }

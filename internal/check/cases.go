@@ -91,6 +91,7 @@ func (c *checker) idle(ctx context.Context, one spec.Case) {
 	switch subject := input.Display(one.Path); {
 	case ctx.Err() != nil:
 	case record.Outcome == spec.Pass:
+		c.idlePasses[one.Name] = true
 		c.fault("idle", subject, "an idle agent, which does and says nothing, passes it", "add a grader that only doing the task can pass")
 	case record.Last().End == trace.NoWorkspace:
 		c.fault("fixture", subject, record.Last().Message, "correct the step; keepcut run --dry-run builds the workspace")

@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"github.com/keepcut/keepcut/internal/harness"
-	"github.com/keepcut/keepcut/internal/instruction"
 	"github.com/keepcut/keepcut/internal/plan"
 	"github.com/keepcut/keepcut/internal/spec"
 )
@@ -16,10 +15,10 @@ import (
 // A Document is what check found.
 type Document struct {
 	Schema   int       `json:"schema"`
+	Coverage Coverage  `json:"coverage"`
 	Cases    int       `json:"cases"`
 	Faults   []Finding `json:"faults"`
 	Warnings []Finding `json:"warnings"`
-	Coverage Coverage  `json:"coverage"`
 }
 
 // A Finding is something wrong, and what to do about it.
@@ -34,30 +33,14 @@ type Finding struct {
 
 func (f Finding) String() string { return fmt.Sprintf("%s: %s; %s", f.Subject, f.Problem, f.Fix) }
 
-// Coverage says how much of what can reach the model some case claims to test.
-// Pinned units need no case, and are left out. Tokens are estimates.
-type Coverage struct {
-	Units  int `json:"units"`
-	Tokens int `json:"tokens"`
-	// Unguarded are the units that no guard touches, largest first, and Share their part of Tokens.
-	Unguarded []Unit  `json:"unguarded"`
-	Share     float64 `json:"unguarded_share"`
-	// Named counts the units that a guard names, which ablate can cut.
-	Named int `json:"named"`
-}
-
-// A Unit is an instruction with its size.
-type Unit struct {
-	ID     string `json:"id"`
-	Tokens int    `json:"tokens"`
-}
-
 type checker struct {
 	*Document
 	plan *plan.Plan
 	lab  *plan.Lab
 	// usable holds the harnesses whose real CLI can be rehearsed.
 	usable map[string]bool
+	// idlePasses holds the names of the cases that an idle agent passes.
+	idlePasses map[string]bool
 }
 
 func (c *checker) fault(kind, subject, problem, fix string) {
@@ -68,7 +51,8 @@ func (c *checker) fault(kind, subject, problem, fix string) {
 
 // All makes every check, of a plan from Survey and a lab that is prepared.
 func All(ctx context.Context, p *plan.Plan, lab *plan.Lab) (*Document, error) {
-	c := &checker{&Document{Schema: spec.Schema, Cases: len(p.Suite), Faults: []Finding{}, Warnings: []Finding{}}, p, lab, map[string]bool{}}
+	doc := &Document{Schema: spec.Schema, Cases: len(p.Suite), Faults: []Finding{}, Warnings: []Finding{}}
+	c := &checker{Document: doc, plan: p, lab: lab, usable: map[string]bool{}, idlePasses: map[string]bool{}}
 	c.selectors()
 	c.programs(ctx)
 	for _, one := range p.Suite {
@@ -81,13 +65,13 @@ func All(ctx context.Context, p *plan.Plan, lab *plan.Lab) (*Document, error) {
 	c.arms(ctx)
 	c.guard(ctx)
 	c.servers()
-	c.Coverage = Cover(p.Project)
+	c.Coverage = Cover(p.Project, c.idlePasses)
 	return c.Document, ctx.Err()
 }
 
 // Quick makes the checks that need no CLI and no preparation, for as long as ctx lasts.
 func Quick(ctx context.Context, p *plan.Plan, lab *plan.Lab) []Finding {
-	c := &checker{Document: &Document{}, plan: p, lab: lab}
+	c := &checker{Document: &Document{}, plan: p, lab: lab, idlePasses: map[string]bool{}}
 	for _, one := range p.Suite {
 		if c.answer(one); !one.Repo && ctx.Err() == nil {
 			c.idle(ctx, one)
@@ -143,34 +127,4 @@ func (c *checker) servers() {
 func mentions(text, server string) bool {
 	words := strings.FieldsFunc(strings.ReplaceAll(text, "__", " "), func(r rune) bool { return strings.ContainsRune(" \t\r\n`'\"()[]*,.:;/", r) })
 	return slices.ContainsFunc(words, func(word string) bool { return strings.EqualFold(word, server) })
-}
-
-// Cover works out a project's coverage.
-func Cover(p *plan.Project) Coverage {
-	units := p.Instructions.Units
-	touched, named := map[int]bool{}, map[int]bool{}
-	for _, one := range p.Suite {
-		steers, names := p.Guarding(one, units)
-		for _, i := range steers {
-			touched[i], named[i] = true, named[i] || slices.Contains(names, i)
-		}
-	}
-	pinned, _ := p.Pinned() // selectors reports a pin that matches nothing
-	cover, unguarded := Coverage{Unguarded: []Unit{}}, 0
-	for i, u := range units {
-		harness, reach := p.BestReach(u)
-		if reach.Delivery == instruction.Never || pinned.Touches(u) {
-			continue
-		}
-		size := p.Tokens(u, harness)
-		if cover.Units, cover.Tokens = cover.Units+1, cover.Tokens+size; named[i] {
-			cover.Named++
-		}
-		if !touched[i] {
-			cover.Unguarded, unguarded = append(cover.Unguarded, Unit{u.ID, size}), unguarded+size
-		}
-	}
-	slices.SortStableFunc(cover.Unguarded, func(a, b Unit) int { return b.Tokens - a.Tokens })
-	cover.Share = float64(unguarded) / float64(max(cover.Tokens, 1))
-	return cover
 }

@@ -22,7 +22,7 @@ func (a *app) checkCommand() *cobra.Command {
 		Short: "Find faults in cases and arms before they cost money",
 		Long: `Finds what would make a paid run void: a case that an idle agent passes, a fixture that
 fails, a guard that matches nothing, arms that the model cannot tell apart, a CLI that is not
-ready. It calls no model, and exits 1 on a fault. It also says what no case guards.`,
+ready. It calls no model, and exits 1 on a fault. It first says what could get a verdict.`,
 		Example: `  keepcut check
   keepcut check evals/new-case`,
 		RunE: func(cmd *cobra.Command, paths []string) error {

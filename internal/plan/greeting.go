@@ -41,6 +41,12 @@ func (p *Project) Survey() (*Plan, error) {
 	return plan, errors.Join(append(errs, err)...)
 }
 
+// Compares reports whether run would use the named arm. A survey has the full set even if run would not.
+func (p *Project) Compares(arm string) bool {
+	selected, _ := p.selectArms() // Survey has reported any error
+	return slices.ContainsFunc(selected, func(a config.Arm) bool { return a.Name == arm })
+}
+
 // Greeting returns the smallest rehearsed trial there is: one turn, in an empty workspace.
 func (p *Plan) Greeting(harness string, arm Arm) spec.Spec {
 	c := spec.Case{Stage: spec.Stage{Prompt: "Reply with the one word: ok", MaxTurns: 1, Timeout: 3 * time.Minute}}

@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/keepcut/keepcut/internal/check"
 	"github.com/keepcut/keepcut/internal/instruction"
 	"github.com/keepcut/keepcut/internal/weigh"
 )
@@ -153,35 +152,4 @@ func (p *weighPage) arms(load weigh.Load) {
 		rows = append(rows, row)
 	}
 	p.table([]string{"arm", ">bytes", ">context tokens", ">from full", ">measured live", ">from full", ">cost"}, rows)
-}
-
-// Checks prints what check found.
-func Checks(w io.Writer, t Terminal, d *check.Document, next string) error {
-	p := &page{Terminal: t}
-	for i, f := range slices.Concat(d.Faults, d.Warnings) {
-		lead, s := "fault    ", red
-		if i >= len(d.Faults) {
-			lead, s = "warning  ", yellow
-		}
-		p.item(s, lead, "%s: %s", f.Subject, f.Problem)
-		p.item("", "    fix  ", "%s", f.Fix)
-	}
-	if c := d.Coverage; c.Units > 0 {
-		p.heading("Coverage", "tokens are estimates")
-		p.item("", "  ", "No case guards %d of %s, which hold %s%% of %s.", len(c.Unguarded), Count(c.Units, "unit"), percent(c.Share), Count(c.Tokens, "token"))
-		if steered := c.Units - len(c.Unguarded) - c.Named; steered > 0 {
-			p.item("", "  ", "Another %d are guarded only as part of a file or a section, which is not enough for ablate to cut them.", steered)
-		}
-		var rows [][]cell
-		for _, u := range c.Unguarded[:min(len(c.Unguarded), 10)] {
-			rows = append(rows, cells(Number(float64(u.Tokens)), u.ID))
-		}
-		if rows != nil {
-			p.table([]string{">tokens", "largest unguarded units"}, rows)
-		}
-	}
-	p.blank()
-	p.line(bold, "%s checked: %s.", Count(d.Cases, "case"), Count(len(d.Faults), "fault"))
-	p.line("", "Next: %s", next)
-	return p.flush(w)
 }

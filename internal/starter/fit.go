@@ -187,5 +187,5 @@ func Wanting(p *plan.Project) []check.Unit {
 		_, reach := p.BestReach(u)
 		always[u.ID] = reach.Delivery == instruction.Always && u.File.Kind != instruction.Skill
 	}
-	return slices.DeleteFunc(check.Cover(&pointed).Unguarded, func(u check.Unit) bool { return !always[u.ID] })
+	return slices.DeleteFunc(check.Cover(&pointed, nil).Unguarded, func(u check.Unit) bool { return !always[u.ID] })
 }

@@ -1,0 +1,145 @@
+package check
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/keepcut/keepcut/internal/instruction"
+	"github.com/keepcut/keepcut/internal/plan"
+	"github.com/keepcut/keepcut/internal/spec"
+)
+
+// Coverage says how much of what can reach the model ablate could give a verdict on.
+// Pinned units need no case, and are left out. Tokens are estimates.
+type Coverage struct {
+	// DecidableShare is the part of Tokens that could get a verdict, from 0 to 1.
+	DecidableShare float64 `json:"decidable_share"`
+	// DecidableTokens are those that a guard names, in a case that an idle agent does not pass.
+	DecidableTokens int `json:"decidable_tokens"`
+	// Undecidable are the units that hold the other tokens, largest first.
+	Undecidable []Gap `json:"undecidable"`
+
+	Units  int `json:"units"`
+	Tokens int `json:"tokens"`
+	// Unguarded are the units that no guard touches, largest first, and Share their part of Tokens.
+	Unguarded []Unit  `json:"unguarded"`
+	Share     float64 `json:"unguarded_share"`
+	// Named counts the units that ablate can cut under the present split.
+	Named int `json:"named"`
+}
+
+// A Unit is an instruction with its size.
+type Unit struct {
+	ID     string `json:"id"`
+	Tokens int    `json:"tokens"`
+}
+
+// A Gap is a unit that could not get a verdict. Its Tokens leave out any part of it that could.
+type Gap struct {
+	Unit
+	Reason string `json:"reason"`
+}
+
+// Cover works out a project's coverage. idle holds the names of the cases that an idle agent passes.
+func Cover(p *plan.Project, idle map[string]bool) Coverage {
+	sound := slices.DeleteFunc(slices.Clone(p.Suite), func(c spec.Case) bool { return idle[c.Name] })
+	claims := claimsOf(p, sound)
+	allClaims := claimsOf(p, p.Suite)
+	pinned, _ := p.Pinned() // selectors reports a pin that matches nothing
+	cover := Coverage{Undecidable: []Gap{}, Unguarded: []Unit{}}
+	unguardedTokens := 0
+	for i, u := range p.Instructions.Units {
+		harness, reach := p.BestReach(u)
+		if reach.Delivery == instruction.Never || pinned.Touches(u) {
+			continue
+		}
+		size := p.Tokens(u, harness)
+		cover.Units++
+		cover.Tokens += size
+		if claims.named[i] {
+			cover.Named++
+		}
+		if !allClaims.touched[i] {
+			cover.Unguarded = append(cover.Unguarded, Unit{u.ID, size})
+			unguardedTokens += size
+		}
+		if claims.decidable.Covers(u) {
+			cover.DecidableTokens += size
+			continue
+		}
+		part := min(tokensWithin(p, claims.decidable, u, harness), size)
+		cover.DecidableTokens += part
+		gap := Gap{Unit: Unit{u.ID, size - part}}
+		switch {
+		case claims.decidable.Touches(u):
+			gap.Reason = "guards name only a part of it"
+		case allClaims.decidable.Touches(u):
+			gap.Reason = fmt.Sprintf("an idle agent passes %s, the case that names it", caseNaming(p, u))
+		case allClaims.touched[i]:
+			gap.Reason = "a guard selects it along with other text, and none names it"
+		default:
+			gap.Reason = "no case guards it"
+		}
+		cover.Undecidable = append(cover.Undecidable, gap)
+	}
+	slices.SortStableFunc(cover.Unguarded, func(a, b Unit) int { return b.Tokens - a.Tokens })
+	slices.SortStableFunc(cover.Undecidable, func(a, b Gap) int { return b.Tokens - a.Tokens })
+	cover.Share = float64(unguardedTokens) / float64(max(cover.Tokens, 1))
+	cover.DecidableShare = float64(cover.DecidableTokens) / float64(max(cover.Tokens, 1))
+	return cover
+}
+
+// guardClaims is what the guards of some cases say about a project's instructions.
+type guardClaims struct {
+	// touched and named are by the index of a unit.
+	touched, named map[int]bool
+	// decidable is the text that some question could cut: a named unit, or a file or an item that --unit could ask about.
+	decidable instruction.Subset
+}
+
+func claimsOf(p *plan.Project, cases []spec.Case) guardClaims {
+	set := p.Instructions
+	claims := guardClaims{touched: map[int]bool{}, named: map[int]bool{}, decidable: set.None()}
+	for _, one := range cases {
+		steers, names := p.Guarding(one, set.Units)
+		for _, i := range steers {
+			claims.touched[i] = true
+		}
+		for _, i := range names {
+			claims.named[i] = true
+			claims.decidable.Mark(set.Units[i], true)
+		}
+		for _, guard := range one.Guards {
+			claimed := set.Claimed(guard)
+			for _, stretch := range set.Stretches(claimed) {
+				if instruction.Names(guard, claimed, stretch) {
+					claims.decidable.Mark(stretch, true)
+				}
+			}
+		}
+	}
+	return claims
+}
+
+// caseNaming returns the name of the first case that names some of u.
+func caseNaming(p *plan.Project, u instruction.Unit) string {
+	for _, one := range p.Suite {
+		if claimsOf(p, []spec.Case{one}).decidable.Touches(u) {
+			return one.Name
+		}
+	}
+	return ""
+}
+
+// tokensWithin estimates the size of the part of u that is in sub.
+func tokensWithin(p *plan.Project, sub instruction.Subset, u instruction.Unit, harness string) int {
+	outside := p.Instructions.All()
+	outside.Mark(u, false)
+	within := slices.Clone(sub)
+	within.MarkAll(outside, false)
+	tokens := 0
+	for _, stretch := range p.Instructions.Stretches(within) {
+		tokens += p.Tokens(stretch, harness)
+	}
+	return tokens
+}
