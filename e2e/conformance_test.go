@@ -147,6 +147,9 @@ func TestConformanceOutagesAreErrors(t *testing.T) {
 				t.Errorf("%s: got %+v, want %s", fault, doc.Problems, want)
 			}
 			records, _ := traces(t, doc)
+			if turns := records[0].Last().Turns; (turns > 0) != (fault == "cut") {
+				t.Errorf("%s: %d turns, but only a reply that is cut has begun", fault, turns)
+			}
 			t.Logf("%s ended in %.1f s", fault, records[0].Last().Seconds)
 		}
 	})

@@ -113,8 +113,13 @@ func dshFailures(t *testing.T, dsh string) {
 		return p.result(code, "run", "--dsh", dsh, "--rehearse", "--runs", "1", "--arm", "full", "--retries", "0")
 	}
 	for fault, want := range map[string]trace.End{"401": trace.BadLogin, "429": trace.RateLimited, "cut": trace.APIError} {
-		if doc := run(3, "{prompt: Go.}", "[{fault: "+fault+"}]"); doc.Cells[0].Error != 1 || doc.Problems[0].End != want {
+		doc := run(3, "{prompt: Go.}", "[{fault: "+fault+"}]")
+		if doc.Cells[0].Error != 1 || doc.Problems[0].End != want {
 			t.Errorf("%s: got %+v, want %s", fault, doc.Problems, want)
+		}
+		records, all := traces(t, doc)
+		if turns := records[0].Last().Turns; (turns > 0) != (fault == "cut") {
+			t.Errorf("%s: %d turns, but only a reply that is cut has begun: %+v", fault, turns, all[0].Events)
 		}
 	}
 	if doc := run(0, "{prompt: Go., max_turns: 1}", "[{bash: 'true'}, {say: Done.}]"); doc.Cells[0].Fail != 1 || doc.Problems[0].End != trace.MaxTurns {

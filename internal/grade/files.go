@@ -45,6 +45,16 @@ func (c check) created() []string {
 	return paths
 }
 
+// unlisted says why some of the agent's files may be missing from changes, or returns "".
+func unlisted(changes []spec.Change) string {
+	for _, change := range changes {
+		if change.Kind == spec.Unreadable {
+			return "the folder " + change.Path + " cannot be read"
+		}
+	}
+	return ""
+}
+
 func (c check) fileExists(g spec.FileExists) spec.Finding {
 	f := spec.Finding{Wanted: "a new file matching " + g.Glob}
 	if !g.Exists {
@@ -54,6 +64,11 @@ func (c check) fileExists(g spec.FileExists) spec.Finding {
 	i := slices.IndexFunc(created, func(p string) bool { return p == g.Glob || doublestar.MatchUnvalidated(g.Glob, p) })
 	if f.Found = "none among " + count(len(created), "new file", "new files"); i >= 0 {
 		f.Found = created[i]
+	}
+	if why := unlisted(c.Changes); why != "" && i < 0 {
+		f.Outcome = spec.Soft
+		f.Found += ", but " + why
+		return f
 	}
 	f.Outcome = passIf(i >= 0 == g.Exists)
 	return f
@@ -109,6 +124,11 @@ func (c check) command(ctx context.Context, g spec.Command) spec.Finding {
 	}
 	if ran.Output != "" {
 		f.Found += ": " + c.tail(ran.Output)
+	}
+	// Any command may be a "must not": `! grep -r WORD .` succeeds on what it cannot read.
+	if why := unlisted(c.Changes); why != "" && f.Outcome == spec.Pass {
+		f.Outcome = spec.Soft
+		f.Found += ", but " + why
 	}
 	return f
 }

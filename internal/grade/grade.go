@@ -70,6 +70,9 @@ func (g *Grader) Grade(ctx context.Context, graders []spec.Grader, e Evidence) [
 		if hearings[i] != nil {
 			*f = c.hear(ctx, hearings[i])
 		}
+		if e.Trace.Mute && f.Outcome != spec.Fail {
+			f.Outcome, f.Found = spec.Error, "no answer: the command printed nothing and changed no file"
+		}
 		f.Grader, f.Hash = e.Hide(grader.Name), grader.Hash()
 		f.Weight, f.Indicator = grader.Weight, grader.Indicator
 		f.Wanted, f.Found = e.Hide(f.Wanted), e.Hide(f.Found)

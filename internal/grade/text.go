@@ -1,6 +1,7 @@
 package grade
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -51,6 +52,7 @@ func (c check) target(target, path string) (text, unseen string, err error) {
 		text, unseen = lines(c.Trace)
 	case spec.TargetFiles:
 		text = strings.Join(c.created(), "\n")
+		unseen = unlisted(c.Changes)
 	case spec.TargetDiff:
 		text, unseen = Diff(c.Changes)
 	case spec.TargetFile:
@@ -81,19 +83,19 @@ func Diff(changes []spec.Change) (diff, incomplete string) {
 			to = "/dev/null"
 		}
 		switch {
-		case c.Opaque && c.Omitted:
+		case c.Kind == spec.Unreadable, c.Opaque && c.Omitted:
 		case c.Opaque:
 			fmt.Fprintf(&b, "Binary files %s and %s differ\n", from, to)
 		case c.Omitted || string(c.Before) == string(c.After):
 			fmt.Fprintf(&b, "--- %s\n+++ %s\n", from, to)
 			if c.Omitted {
-				incomplete = c.Path + " is too large for the diff"
+				incomplete = c.Path + " is too large for the diff, or cannot be read"
 			}
 		default:
 			b.WriteString(udiff.Unified(from, to, string(c.Before), string(c.After)))
 		}
 	}
-	return b.String(), incomplete
+	return b.String(), cmp.Or(unlisted(changes), incomplete)
 }
 
 // lines returns a trace in the shape of Claude Code's stream-json, which
@@ -153,7 +155,7 @@ func unreadable(wanted string, err error) spec.Finding {
 		f.Found = "no such file"
 	case errors.Is(err, ErrUnknown), errors.Is(err, errRedacted):
 		return unstored(wanted, f.Found)
-	case errors.Is(err, errTooLarge):
+	case errors.Is(err, errTooLarge), errors.Is(err, fs.ErrPermission):
 		f.Outcome = spec.Soft
 	}
 	return f

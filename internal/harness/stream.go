@@ -78,10 +78,12 @@ func (s *Stream) End(exit Exit) trace.Trace {
 		s.Parser.Line(s.partial)
 	}
 	t := s.Parser.End(exit)
+	begun := t.Answered()
 	if s.size > MaxOutputBytes {
 		t.Events, t.Reply, t.Lines = nil, "", ""
 		t.End, t.Message = trace.OutputLimit, fmt.Sprintf("the agent printed more than the limit of %d MiB", MaxOutputBytes>>20)
 	}
+	CountCutReply(&t, begun)
 	return t
 }
 

@@ -179,6 +179,8 @@ func (r *reader) value(raw json.RawMessage) excerpt {
 func (r *reader) change(c spec.Change) change {
 	out := change{Path: r.redactor.String(c.Path), Kind: r.redactor.String(c.Kind)}
 	switch {
+	case c.Kind == spec.Unreadable:
+		out.Note = "A folder that could not be read."
 	case c.Omitted:
 		out.Note = "Too large to have been stored."
 	case c.Opaque || !utf8.Valid(c.Before) || !utf8.Valid(c.After):

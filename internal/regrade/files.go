@@ -50,6 +50,14 @@ func (f files) Open(name string) (fs.File, error) {
 }
 
 func (f files) find(name string) (*fstest.MapFile, error) {
+	for _, c := range f.changes {
+		switch {
+		case c.Hides(name):
+			return nil, fs.ErrPermission
+		case c.Kind == spec.Unreadable && c.Path == name:
+			return &fstest.MapFile{Mode: fs.ModeDir}, nil
+		}
+	}
 	if i := slices.IndexFunc(f.changes, func(c spec.Change) bool { return within(name, c.Path) }); i >= 0 {
 		switch c := f.changes[i]; {
 		case c.Link || c.Omitted && c.Kind != spec.Deleted:

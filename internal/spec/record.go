@@ -3,6 +3,7 @@ package spec
 import (
 	"cmp"
 	"math"
+	"strings"
 	"time"
 
 	"github.com/keepcut/keepcut/internal/trace"
@@ -112,6 +113,8 @@ const (
 	Created = "created"
 	Changed = "changed"
 	Deleted = "deleted"
+	// Unreadable is a folder whose files could not be listed, so any of them may have changed.
+	Unreadable = "unreadable"
 )
 
 // A Change is a file that differs from how the fixture left it.
@@ -126,4 +129,9 @@ type Change struct {
 	Omitted bool `json:"omitted,omitempty"`
 	// Opaque marks what no diff shows: a binary file, or an installed dependency.
 	Opaque bool `json:"opaque,omitempty"`
+}
+
+// Hides reports whether c is an unreadable folder, with path somewhere inside it.
+func (c Change) Hides(path string) bool {
+	return c.Kind == Unreadable && (c.Path == "." || strings.HasPrefix(path, c.Path+"/"))
 }

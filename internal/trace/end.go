@@ -11,7 +11,7 @@ const (
 	Aborted   End = "aborted" // it called a mock in a way that the case forbids
 
 	// The provider or the machine, not the agent.
-	NoAnswer     End = "no_answer" // out of time while waiting for the provider
+	NoAnswer     End = "no_answer" // the CLI finished, or ran out of time, without an answer from the model
 	APIError     End = "api_error"
 	RateLimited  End = "rate_limited"
 	UsageLimit   End = "usage_limit" // a subscription's allowance is used up

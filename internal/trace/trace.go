@@ -30,6 +30,9 @@ type Trace struct {
 	Reply string `json:"reply"`
 	// Bounded means that the trace holds only what an allowlist permitted.
 	Bounded bool `json:"bounded,omitempty"`
+	// Mute means that a command whose output is its reply exited with 0, but printed and changed nothing.
+	// That empty reply can fail a grader, and passes none.
+	Mute bool `json:"mute,omitempty"`
 	// Gaps lists what the harness could not show.
 	Gaps []Gap `json:"gaps,omitempty"`
 	// Mocked is nil unless the trial had mocks.

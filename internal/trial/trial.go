@@ -101,11 +101,15 @@ func (a *attempt) ended(err error) {
 		}
 	}
 	// An agent that printed nothing has still been at work if it changed a file.
-	if len(a.changes) > 0 && a.trace.End == trace.NoStart {
-		a.trace.End = trace.Crashed
-	}
-	if len(a.changes) > 0 && a.trace.End == trace.Silent {
-		a.trace.End = trace.Timeout
+	worked := len(a.changes) > 0
+	switch t := &a.trace; {
+	case worked && t.End == trace.NoStart:
+		t.End = trace.Crashed
+		harness.CountCutReply(t, true)
+	case worked && t.End == trace.Silent:
+		t.End = trace.Timeout
+	case !worked && t.End == trace.Completed && a.harness.Play == nil:
+		t.Mute = !t.Answered() && t.Reply == ""
 	}
 }
 

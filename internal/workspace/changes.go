@@ -3,6 +3,7 @@ package workspace
 import (
 	"bytes"
 	"cmp"
+	"errors"
 	"io"
 	"io/fs"
 	"os"
@@ -24,6 +25,8 @@ const (
 type Snapshot struct {
 	base    string
 	entries map[string]entry
+	// unreadable holds the folders that the fixture left so.
+	unreadable map[string]fs.FileInfo
 }
 
 type entry struct {
@@ -33,22 +36,34 @@ type entry struct {
 	data         []byte
 }
 
-// walk visits the files and links of a workspace, outside .git. What cannot be
-// read is passed over: an agent may leave anything behind.
-func walk(root *os.Root, visit func(rel string, info fs.FileInfo)) {
+// walk visits the files and links of a workspace, outside .git. It returns the folders
+// that it could not read, each with its state, or with nil if that is unknown too.
+func walk(root *os.Root, visit func(rel string, info fs.FileInfo)) map[string]fs.FileInfo {
 	dir := root.Name()
+	unreadable := map[string]fs.FileInfo{}
+	skip := func(folder string, err error) {
+		if !errors.Is(err, fs.ErrNotExist) {
+			rel, _ := filepath.Rel(dir, folder) // the folder is inside dir
+			unreadable[filepath.ToSlash(rel)], _ = os.Lstat(folder)
+		}
+	}
 	_ = filepath.WalkDir(dir, func(p string, d fs.DirEntry, err error) error {
 		switch {
 		case err != nil:
+			skip(p, err)
 		case d.Name() == ".git" && d.IsDir():
 			return fs.SkipDir
 		case d.Type().IsRegular() || d.Type()&fs.ModeSymlink != 0:
-			if info, err := d.Info(); err == nil {
-				visit(filepath.ToSlash(p[len(dir)+1:]), info)
+			info, err := d.Info()
+			if err != nil { // the folder can be listed, but not entered
+				skip(filepath.Dir(p), err)
+				return nil
 			}
+			visit(filepath.ToSlash(p[len(dir)+1:]), info)
 		}
 		return nil
 	})
+	return unreadable
 }
 
 // content returns up to limit bytes of a file, or the target of a link.
@@ -74,9 +89,9 @@ func sameStat(a, b fs.FileInfo) bool {
 
 // Take records a workspace that was cloned from the folder base, or from nothing.
 func Take(root *os.Root, base string) Snapshot {
-	s := Snapshot{base, map[string]entry{}}
+	s := Snapshot{base: base, entries: map[string]entry{}}
 	budget := int64(4 * MaxChangesBytes)
-	walk(root, func(rel string, info fs.FileInfo) {
+	s.unreadable = walk(root, func(rel string, info fs.FileInfo) {
 		e := entry{info: info}
 		if base != "" && info.Mode().IsRegular() {
 			original, err := os.Lstat(filepath.Join(base, rel))
@@ -95,7 +110,7 @@ func Take(root *os.Root, base string) Snapshot {
 func (s Snapshot) Changes(root *os.Root) []spec.Change {
 	now := map[string]fs.FileInfo{}
 	var paths []string
-	walk(root, func(rel string, info fs.FileInfo) {
+	unreadable := walk(root, func(rel string, info fs.FileInfo) {
 		now[rel] = info
 		// A file written just before the agent started may be rewritten within
 		// one tick of the clock, so held content is always compared.
@@ -103,8 +118,16 @@ func (s Snapshot) Changes(root *os.Root) []spec.Change {
 			paths = append(paths, rel)
 		}
 	})
+	var changes []spec.Change
+	for rel, info := range unreadable {
+		was := s.unreadable[rel]
+		if was == nil || info == nil || !sameStat(was, info) {
+			changes = append(changes, spec.Change{Path: rel, Kind: spec.Unreadable, Omitted: true})
+		}
+	}
 	for rel := range s.entries {
-		if now[rel] == nil {
+		// A file in a folder that cannot be read may still be there.
+		if now[rel] == nil && !slices.ContainsFunc(changes, func(c spec.Change) bool { return c.Hides(rel) }) {
 			paths = append(paths, rel)
 		}
 	}
@@ -112,7 +135,6 @@ func (s Snapshot) Changes(root *os.Root) []spec.Change {
 	slices.SortFunc(paths, func(a, b string) int {
 		return cmp.Or(strings.Count(a, "/")-strings.Count(b, "/"), cmp.Compare(a, b))
 	})
-	var changes []spec.Change
 	budget := MaxChangesBytes
 	for _, rel := range paths {
 		c, changed := s.change(root, rel, now[rel])

@@ -173,7 +173,10 @@ func (p *parser) End(exit harness.Exit) trace.Trace {
 	p.count()
 	r := p.results[len(p.results)-1]
 	if p.asked == "" && !t.Answered() && r.Turns > 0 { // --output-format json prints the result alone
-		t.Turns = r.Turns
+		// The CLI counts its own error message as a turn.
+		if p.generated(r) || !r.IsError && t.Usage == nil {
+			t.Turns = r.Turns
+		}
 		t.Miss(trace.Gap{Reason: "the stream has a result but no events; use --output-format stream-json --verbose"})
 	}
 	t.Message = cmp.Or(r.Result, strings.Join(r.Errors, "; "), r.Subtype)
@@ -199,8 +202,26 @@ func (p *parser) End(exit harness.Exit) trace.Trace {
 		t.End, t.Model = trace.ModelSwapped, served
 		t.Message = fmt.Sprintf("%s answered in place of %s; name the model by its full id", served, p.asked)
 	}
+	harness.RequireAnswer(t)
+	harness.CountCutReply(t, p.generated(r))
 	return *t
 }
+
+// generated reports whether a result counts any output of the agent's model, as it does for
+// a tool call that broke off. The plain usage field also counts streams that failed before any content.
+func (p *parser) generated(r event) bool {
+	if r.ModelUsage == nil {
+		return r.Usage != nil && r.Usage.Output > 0
+	}
+	for model, used := range r.ModelUsage {
+		if used.Output > 0 && strings.HasPrefix(family(model), family(p.asked)) {
+			return true
+		}
+	}
+	return false
+}
+
+func family(model string) string { return strings.TrimSuffix(model, "[1m]") }
 
 func (p *parser) failure(r event) trace.End {
 	switch {
@@ -219,7 +240,6 @@ func (p *parser) failure(r event) trace.End {
 // swap returns the model that answered if it is not the one that was asked for.
 // Other models beside that one are no swap: subagents have their own.
 func (p *parser) swap(r event) string {
-	family := func(model string) string { return strings.TrimSuffix(model, "[1m]") }
 	used := slices.Sorted(maps.Keys(r.ModelUsage))
 	if p.swappedTo != "" || p.asked == "" || len(used) == 0 ||
 		slices.ContainsFunc(used, func(m string) bool { return strings.HasPrefix(family(m), family(p.asked)) }) {

@@ -23,6 +23,7 @@ type parser struct {
 	calls   map[string][]*trace.Call // by item
 	last    event                    // the one that closed the turn
 	retry   string                   // the failure that the CLI is retrying
+	cut     bool                     // a reply broke off, which the stream shows only as an error
 	offline int                      // how often in a row it has found no network
 }
 
@@ -55,6 +56,7 @@ func (p *parser) event(e event) bool {
 	case "error":
 		// Text from before a failure belongs to an attempt that was cut.
 		p.t.Say(trace.Notice, e.Message)
+		p.cut = p.cut || strings.Contains(e.Message, "stream closed before response.completed")
 		if p.retry, p.t.Reply = e.Message, ""; strings.Contains(e.Message, "waiting for network") {
 			p.offline++
 		}
@@ -127,6 +129,7 @@ func (p *parser) End(exit harness.Exit) trace.Trace {
 	if u := p.last.Usage; u != nil {
 		t.Usage = new(u.disjoint())
 	}
+	begun := t.Answered() || p.cut // the saved conversation lacks a reply that broke off
 	c := readConversation(&p.saved, p.thread)
 	if c.logged = p.logged; c.covers(t.Usage) {
 		c.replace(t)
@@ -154,6 +157,8 @@ func (p *parser) End(exit harness.Exit) trace.Trace {
 	if t.End == trace.UsageLimit {
 		t.ResetsAt = c.resetsAt
 	}
+	harness.RequireAnswer(t)
+	harness.CountCutReply(t, begun)
 	return *t
 }
 

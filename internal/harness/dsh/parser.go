@@ -168,5 +168,7 @@ func (p *parser) End(exit harness.Exit) trace.Trace {
 		}
 		harness.Unfinished(t, exit, false)
 	}
+	harness.RequireAnswer(t)
+	harness.CountCutReply(t, why.Error.Code == "STREAM_CLOSED") // the stream has none of a reply that broke off
 	return *t
 }

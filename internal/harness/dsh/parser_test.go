@@ -55,7 +55,7 @@ func TestEndings(t *testing.T) {
 		"no key":           {stream: failed("MISSING_CREDENTIAL"), exit: one, end: trace.BadLogin},
 		"429":              {stream: step + failed("RATE_LIMIT"), exit: one, end: trace.RateLimited, turns: 1},
 		"status alone":     {stream: ended(`{"kind":"error","error":{"code":"NEW","status":429}}`), exit: one, end: trace.RateLimited},
-		"cut":              {stream: failed("STREAM_CLOSED"), exit: one, end: trace.APIError},
+		"cut":              {stream: failed("STREAM_CLOSED"), exit: one, end: trace.APIError, turns: 1},
 		"context filled":   {stream: step + failed("CONTEXT_WINDOW_EXCEEDED"), exit: one, end: trace.OutputLimit, turns: 1},
 		"plugin threw":     {stream: step + failed("UNKNOWN"), exit: one, end: trace.Crashed, turns: 1, says: "error. no"},
 		"max tokens":       {stream: step + ended(`{"kind":"max-tokens"}`), exit: one, end: trace.OutputLimit, turns: 1},

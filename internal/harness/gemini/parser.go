@@ -175,6 +175,7 @@ func (p *parser) End(exit harness.Exit) trace.Trace {
 		t.End, t.Model = trace.ModelSwapped, served
 		t.Message = fmt.Sprintf("%s answered in place of %s; name the model by its full id", served, p.asked)
 	}
+	harness.RequireAnswer(t)
 	return *t
 }
 

@@ -42,6 +42,7 @@ type parser struct {
 	cost     float64
 	failed   int // requests in a row
 	retrying bool
+	begun    bool // the model has begun a reply, whole or not
 }
 
 func newParser(l harness.Launch) *parser {
@@ -64,6 +65,7 @@ func (p *parser) event(e event) bool {
 	case "step_start":
 		p.closeStep(!p.step.open) // one that is still open broke off
 		p.step.open, p.retrying, p.reason = true, false, ""
+		p.begun = true
 	case "text":
 		p.step.said = append(p.step.said, trace.Event{Kind: trace.Text, Text: e.Part.Text})
 	case "reasoning":
@@ -225,5 +227,7 @@ func (p *parser) End(exit harness.Exit) trace.Trace {
 	default:
 		harness.Unfinished(t, exit, false)
 	}
+	harness.RequireAnswer(t)
+	harness.CountCutReply(t, p.begun)
 	return *t
 }
