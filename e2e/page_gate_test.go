@@ -27,7 +27,7 @@ func TestPageOfAGate(t *testing.T) {
 	write(t, p.dir, map[string]string{"CLAUDE.md": rules + "Say so.\n"})
 	passed := gate(0)
 	b.want("h1", "No regression was shown")
-	b.want("#answer", "Gate passed", "a loss of up to")
+	b.want("#answer", "Gate passed", "On the worst case", "a loss of up to", "Four times in five")
 	if b.want("#changed", "CLAUDE.md#testing"); b.text("#changed .badge") != "" {
 		t.Error("a guarded unit is marked")
 	}

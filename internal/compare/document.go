@@ -130,6 +130,8 @@ type Mean struct {
 	Before float64  `json:"before"`
 	After  float64  `json:"after"`
 	Change Estimate `json:"change"`
+	// Range is that of a trial in the second run less a trial of the same case in the first.
+	Range *result.Range `json:"change_range"`
 }
 
 // A Unit is one whose verdict changed. Before or After is nil if that run has no verdict for it.

@@ -212,7 +212,14 @@ func (b *builder) means() {
 				}
 			}
 			if g.Cases = len(pairs); was.Mean+now.Mean > 0 {
-				b.Means = append(b.Means, Mean{g.Subject, metric, round(was.Mean), round(now.Mean), estimate(stats.MeanDifference(pairs))})
+				b.Means = append(b.Means, Mean{
+					Subject: g.Subject,
+					Metric:  metric,
+					Before:  round(was.Mean),
+					After:   round(now.Mean),
+					Change:  estimate(stats.MeanDifference(pairs)),
+					Range:   result.DifferenceRange(pairs),
+				})
 			}
 		}
 	}

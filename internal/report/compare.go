@@ -169,13 +169,15 @@ func compareEffects(d *compare.Document, subject func(compare.Subject) []cell) c
 }
 
 func compareMeans(d *compare.Document, subject func(compare.Subject) []cell) compareTable {
-	t := compareTable{title: "Per trial", remark: "means over the cases, with the change's 95% interval", headers: []string{"", "harness", "arm", ">before", ">after", "change"}}
+	t := compareTable{title: "Per trial", remark: "means over the cases", note: spreadNote}
+	t.headers = []string{"", "harness", "arm", ">before", ">after", ">change", "spread†"}
 	for _, m := range d.Means {
 		row, format := subject(m.Subject), Number
 		if row[0].text = "context tokens"; m.Metric == result.Cost {
 			row[0].text, format = "spend", Dollars
 		}
-		t.rows = append(t.rows, append(row, cells(format(m.Before), format(m.After), compareEstimate(format, m.Change))...))
+		row = append(row, cells(format(m.Before), format(m.After), signed(format)(m.Change.Value))...)
+		t.rows = append(t.rows, append(row, cells(spread(signed(format), m.Change.Low, m.Change.High, m.Range))...))
 	}
 	return t
 }

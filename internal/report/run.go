@@ -147,39 +147,6 @@ func (r *resultPage) differences() {
 	r.footnote(footnote(shown))
 }
 
-func (r *resultPage) means() {
-	var rows [][]cell
-	for _, metric := range []struct {
-		key, name string
-		format    func(float64) string
-	}{
-		{result.PromptTokens, "first request", Number},
-		{result.ContextTokens, "context tokens", Number},
-		{spec.Tokens, "context and output", Number},
-		{spec.Refused, "refusals", func(x float64) string { return fmt.Sprintf("%.2f", x) }},
-		{result.Turns, "turns", func(x float64) string { return fmt.Sprintf("%.1f", x) }},
-		{result.Seconds, "seconds", func(x float64) string { return fmt.Sprintf("%.1f", x) }},
-		{result.Cost, "spend", Dollars},
-	} {
-		for _, arm := range r.Arms {
-			i := slices.IndexFunc(arm.Means, func(m result.Mean) bool { return m.Metric == metric.key })
-			if i < 0 || metric.key == result.Cost && r.Spend != nil && *r.Spend == 0 {
-				continue
-			}
-			m := arm.Means[i]
-			row := cells(metric.name, r.agent(arm.Harness, arm.Model), arm.Arm, fmt.Sprint(m.N), metric.format(m.Mean), interval(metric.format, m.Low, m.High), "", "")
-			if format := signed(metric.format); m.Diff != nil {
-				row[6].text, row[7].text = format(*m.Diff), interval(format, m.DiffLow, m.DiffHigh)
-			}
-			rows, metric.name = append(rows, row), ""
-		}
-	}
-	if rows != nil {
-		r.heading("Per trial", "context tokens add up all of a trial's requests")
-		r.table([]string{"", "harness", "arm", ">n", ">mean", "95% interval", ">diff", "95% interval"}, rows)
-	}
-}
-
 // maxProblems keeps a large run's report readable; its JSON has them all.
 const maxProblems = 20
 

@@ -126,41 +126,6 @@ func (c Comparison) Rough() bool {
 	return claim != (100**c.Low > 0.5 || 100**c.High < -0.5)
 }
 
-// means works out what each arm's trials took.
-func (b *builder) means() {
-	metrics := []string{PromptTokens, ContextTokens, Turns, Seconds, Cost}
-	if b.plan.Teaching {
-		metrics = append(metrics, spec.Tokens, spec.Refused)
-	}
-	for _, agent := range b.Agents {
-		for i, planned := range b.plan.Arms {
-			arm := Arm{Arm: planned.Name, Harness: agent.Harness, Model: agent.Model, Bytes: planned.Bytes, Means: []Mean{}}
-			for _, metric := range metrics {
-				var all stats.Sample
-				var pairs []stats.Pair
-				for _, row := range b.rows(agent) {
-					p := stats.Pair{A: *b.tally(row.Cell(planned.Name)).sample(metric), B: *b.tally(row.Cell(b.plan.Arms[0].Name)).sample(metric)}
-					if all.Merge(p.A); i > 0 && p.A.N > 0 && p.B.N > 0 {
-						pairs = append(pairs, p)
-					}
-				}
-				if all.N == 0 {
-					continue
-				}
-				m := Mean{Metric: metric, N: all.N, Mean: round(all.Mean)}
-				if _, m.Low, m.High = parts(all.Estimate()); m.Low != nil {
-					*m.Low = max(*m.Low, 0) // none of these can be negative
-				}
-				if pairs != nil {
-					m.Diff, m.DiffLow, m.DiffHigh = parts(stats.MeanDifference(pairs))
-				}
-				arm.Means = append(arm.Means, m)
-			}
-			b.Arms = append(b.Arms, arm)
-		}
-	}
-}
-
 // Power says what a plan's sample is too small to show, or "" if it is not.
 func Power(p spec.Plan) string {
 	family, runs := 0, 0

@@ -200,7 +200,7 @@ const (
 )
 
 // A Mean is a metric's mean over N trials, and its difference from the first
-// arm's, case by case. Each has its 95% interval if the sample allows one.
+// arm's, case by case. Each has its approximate 95% interval, unless the trials are too few or all alike.
 type Mean struct {
 	Metric   string   `json:"metric"`
 	N        int      `json:"n"`
@@ -210,6 +210,10 @@ type Mean struct {
 	Diff     *float64 `json:"diff"`
 	DiffLow  *float64 `json:"diff_low"`
 	DiffHigh *float64 `json:"diff_high"`
+	// Range is that of the trials, and DiffRange that of a trial less one of the first arm's on the same case.
+	// Each is nil if it would rest on a single value.
+	Range     *Range `json:"range"`
+	DiffRange *Range `json:"diff_range"`
 }
 
 // A Problem is one reason why trials of a cell did not pass, with an example.

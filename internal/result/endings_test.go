@@ -29,7 +29,8 @@ func gated(cases, runs int, play func(worktree bool, repeat int) (spec.Outcome, 
 	}
 	b.compare()
 	b.markLimits()
-	b.gate()
+	b.Gate = NewGate(b.plan)
+	b.findRegressions()
 	b.gateEndings()
 	return b.Document
 }

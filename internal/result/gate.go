@@ -23,6 +23,8 @@ type Gate struct {
 	Blind bool `json:"blind"`
 	// BrokeOff means that no regression was shown, but that attempts which broke off, as by a crash, may hide one.
 	BrokeOff bool `json:"broke_off,omitempty"`
+	// Bounds is set if the gate has no Regressions and is not Blind.
+	Bounds *Bounds `json:"bounds,omitempty"`
 	// Changed lists the units that differ at the ref, and Unguarded those of them that no case guards.
 	Changed   []string `json:"changed"`
 	Unguarded []string `json:"unguarded"`
@@ -41,13 +43,23 @@ func NewGate(p spec.Plan) *Gate {
 	return g
 }
 
-// gate looks for a regression in either family of comparisons. Each is tested on both
-// sides at 5%, so between them chance alone gives a regression in at most 5% of runs.
+// gate answers --against and --fail-on, if the plan has either.
 func (b *builder) gate() {
-	if b.Gate = NewGate(b.plan); b.Gate == nil {
+	b.Gate = NewGate(b.plan)
+	if b.Gate == nil {
 		return
 	}
-	g, loss := b.Gate, 0.0
+	b.findRegressions()
+	if !b.Gate.Blind && len(b.Gate.Regressions) == 0 {
+		b.Gate.Bounds = b.bounds()
+		b.Gate.Summary += " " + b.describeBounds(b.Gate.Bounds)
+	}
+}
+
+// findRegressions looks for a regression in either family of comparisons. Each is tested on both
+// sides at 5%, so between them chance alone gives a regression in at most 5% of runs.
+func (b *builder) findRegressions() {
+	g := b.Gate
 	var names []string
 	for _, c := range slices.Concat(b.Comparisons, b.Overall) {
 		// Over a single case, the two are one comparison.
@@ -56,9 +68,6 @@ func (b *builder) gate() {
 		})
 		if c.Reading == Worse && !again {
 			g.Regressions, names = append(g.Regressions, c), append(names, b.place(c))
-		}
-		if c.Case == "" && c.Low != nil {
-			loss = max(loss, -100**c.Low)
 		}
 	}
 	g.Failed, g.Blind = g.FailOn != "" && names != nil, !canShow(b.Comparisons) && !canShow(b.Overall) || b.plan.Retest != "" && names == nil
@@ -71,15 +80,13 @@ func (b *builder) gate() {
 		g.Summary = fmt.Sprintf("This retests only what did not pass in %s, so it cannot rule out a regression against %s.", b.plan.Retest, baseline)
 	case g.Blind:
 		g.Summary = fmt.Sprintf("Too few trials have a result to show a regression against %s.", baseline)
-	case loss == 0:
-		g.Summary = fmt.Sprintf("No regression against %s was shown; over these cases together, the interval includes no loss.", baseline)
 	default:
-		g.Summary = fmt.Sprintf("No regression against %s was shown; over these cases, a loss of up to %.0f points is not ruled out.", baseline, max(loss, 1))
+		g.Summary = fmt.Sprintf("No regression against %s was shown.", baseline)
 	}
 }
 
-// place says where a comparison is, and how large.
-func (b *builder) place(c Comparison) string {
+// subject says where a comparison is.
+func (b *builder) subject(c Comparison) string {
 	name := c.Case
 	if name == "" {
 		name = "all cases together"
@@ -90,6 +97,12 @@ func (b *builder) place(c Comparison) string {
 	if len(b.Agents) > 1 {
 		name += " on " + strings.TrimSpace(c.Harness+" "+c.Model)
 	}
+	return name
+}
+
+// place says where a comparison is, and how large.
+func (b *builder) place(c Comparison) string {
+	name := b.subject(c)
 	if c.Rough() {
 		return fmt.Sprintf("%s, %.0f points", name, 100**c.Diff)
 	}

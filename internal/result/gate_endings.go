@@ -18,6 +18,7 @@ func (b *builder) gateEndings() {
 	if len(g.Regressions) == 0 && !g.Blind && b.breaksHideRegression() {
 		g.Blind = true
 		g.BrokeOff = true
+		g.Bounds = nil
 		trials := b.eachArm(func(c EndingCounts) string { return fmt.Sprintf("%d of %d", c.BrokeOff, c.Trials) })
 		g.Summary = fmt.Sprintf("A regression against %s is not ruled out: too many trials broke off (%s). "+
 			"Find the cause in the run's trials.jsonl, and run again.", b.plan.Arms[0].Name, trials)

@@ -30,7 +30,9 @@ func failures(n, cases, runs int, rate func(c int, worktree bool) float64) (fail
 			}
 		}
 		b.compare()
-		if b.gate(); b.Gate.Failed {
+		b.Gate = NewGate(p)
+		b.findRegressions()
+		if b.Gate.Failed {
 			failed++
 		}
 	}

@@ -81,8 +81,8 @@ func (b *builder) worth() {
 		if i < 0 || success.Diff == nil || means[i].Diff == nil || *means[i].Diff == 0 {
 			continue
 		}
-		if m := means[i]; m.DiffLow != nil && *m.DiffLow <= 0 && *m.DiffHigh >= 0 {
-			continue // it may not cost more
+		if means[i].mayNotDiffer() {
+			continue
 		}
 		// sign turns a difference from the baseline into one of the dearer arm from the cheaper.
 		dear, cheap, sign := success.Arm, success.Baseline, 1.0
@@ -103,7 +103,12 @@ func (b *builder) worth() {
 		if !behind {
 			evidence = b.room(success, refusals, cheap, sign)
 		}
-		b.notef("%s takes about %.0f more tokens a trial than %s%s, counting context and output, and shows no advantage in %s. %s", dear, sign**means[i].Diff, cheap, where, what, evidence)
+		takes := "takes"
+		if means[i].N < stats.FewestForInterval {
+			takes = "took" // so few trials support no general claim
+		}
+		b.notef("%s %s about %.0f more tokens a trial than %s%s, counting context and output, and shows no advantage in %s. %s",
+			dear, takes, sign**means[i].Diff, cheap, where, what, evidence)
 	}
 }
 

@@ -26,7 +26,7 @@ func Wilson(c Count) Estimate { return wilson(c.Rate(), float64(c.N)) }
 
 // Share returns the mean of n numbers between 0 and 1, with the interval that a
 // rate would have. No such numbers vary more than passes and failures do, so it
-// errs on the wide side, and does not collapse when all of them are equal.
+// allows for the largest variance, and does not collapse when all of them are equal.
 func Share(mean float64, n int) Estimate { return wilson(mean, float64(n)) }
 
 func wilson(p, n float64) Estimate {
@@ -48,9 +48,9 @@ func wilson(p, n float64) Estimate {
 // For one table it is Newcombe's hybrid score interval (Statistics in Medicine
 // 17:873, method 10). Strata are averaged with Mantel-Haenszel weights, and each
 // side's average gets the score interval of its effective sample size. That
-// ignores the variance which the strata explain, so it errs on the wide side
-// (Hoeffding, 1956) and still holds with one trial a stratum, where intervals
-// built from each stratum's own variance collapse.
+// ignores the variance which the strata explain, so strata that differ widen it
+// (Hoeffding, 1956), and it still holds with one trial a stratum, where
+// intervals built from each stratum's own variance collapse.
 func Difference(tables ...Table) Estimate {
 	var total, rateA, rateB, spreadA, spreadB float64
 	for _, t := range tables {

@@ -110,13 +110,16 @@ const METRICS = [['cost_usd', 'Spend', dollars], ['context_tokens', 'Context tok
   ['prompt_tokens', 'Tokens of the first request', number], ['turns', 'Turns', fixed(1)], ['seconds', 'Seconds', fixed(1)], ['refused', 'Refusals', fixed(2)]];
 
 function costs() {
-  return doc.arms.length > 0 && section('cost', 'Cost by arm', 'The mean of a trial, and its difference from the first arm’s, case by case, with 95% intervals.', byAgent(doc.arms, arms =>
+  const lead = 'The mean of a trial, and its difference from the first arm’s, case by case. '
+    + 'Brackets hold an approximate 95% interval, which is too narrow if a rare trial takes far more than the rest. '
+    + 'Trials that are too few or too alike for one show their range.';
+  return doc.arms.length > 0 && section('cost', 'Cost by arm', lead, byAgent(doc.arms, arms =>
     METRICS.map(([key, name, format]) => {
       const rows = arms.map(a => ({arm: a.arm, ...a.means?.find(m => m.metric === key)})), most = Math.max(...rows.map(m => m.high ?? m.mean ?? 0));
       if (rows.every(m => m.n == null)) return key === 'cost_usd' && h('p.small', 'The spend of a trial is unknown: none was reported.');
       return /[1-9]/.test(format(most)) && table('table.means', [name, 'From zero', 'Mean', 'Trials', 'Difference'], rows, m => m.n == null ? [m.arm, null, unknown(), null, null] : [
-        m.arm, span('cut', m.mean, m.low, m.high, 0, most), [h('strong', format(m.mean)), ' ', interval(format, m.low, m.high)], number(m.n),
-        m.diff != null ? [signed(format)(m.diff), ' ', interval(signed(format), m.diff_low, m.diff_high)] : m === rows[0] ? h('span.muted', 'baseline') : unknown(),
+        m.arm, span('cut', m.mean, m.low, m.high, 0, most), [h('strong', format(m.mean)), ' ', spread(format, m.low, m.high, m.range)], number(m.n),
+        m.diff != null ? [signed(format)(m.diff), ' ', spread(signed(format), m.diff_low, m.diff_high, m.diff_range)] : m === rows[0] ? h('span.muted', 'baseline') : unknown(),
       ]);
     })));
 }

@@ -16,10 +16,17 @@ const percent = x => points(x) + '%';
 const count = (n, noun) => `${number(n)} ${noun}${n === 1 ? '' : 's'}`;
 const signed = format => x => (x > 0 && /[1-9]/.test(format(x)) ? '+' : '') + format(x);
 const range = (format, low, high) => low == null ? 'no interval' : `${format(low)} to ${format(high)}`;
-const interval = (format, low, high) => h('span.small', `(${range(format, low, high)})`);
 const pValue = p => p < 0.0001 ? '< 0.0001' : '= ' + Number(p.toFixed(4));
 const sum = (items, of) => items.reduce((total, item) => total + of(item), 0);
 const unknown = () => h('span.unknown', 'unknown');
+
+// spread gives a mean's interval. If there is none, or its two ends would print alike, it gives the range that was seen.
+function spread(format, low, high, seen) {
+  if (low != null && format(low) !== format(high)) return h('span.small', `(${range(format, low, high)})`);
+  if (seen == null) return null;
+  if (format(seen.min) === format(seen.max)) return h('span.small', `all ${format(seen.min)}`);
+  return h('span.small', `range ${range(format, seen.min, seen.max)}`);
+}
 
 function dollars(x) {
   const size = Math.abs(x);
