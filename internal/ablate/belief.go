@@ -99,7 +99,7 @@ func preferSmall(small, large Tally) bool {
 	const premium = 1.5
 	pass, fail := Tally{Pass: 1}, Tally{Fail: 1}
 	b := believe(small, large)
-	afterSmall := b.small*believe(small.plus(pass), large).entropy() + (1-b.small)*believe(small.plus(fail), large).entropy()
-	afterLarge := b.large*believe(small, large.plus(pass)).entropy() + (1-b.large)*believe(small, large.plus(fail)).entropy()
+	afterSmall := b.small*believe(small.Plus(pass), large).entropy() + (1-b.small)*believe(small.Plus(fail), large).entropy()
+	afterLarge := b.large*believe(small, large.Plus(pass)).entropy() + (1-b.large)*believe(small, large.Plus(fail)).entropy()
 	return premium*(b.entropy()-afterSmall) >= b.entropy()-afterLarge
 }

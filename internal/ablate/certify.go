@@ -3,8 +3,6 @@ package ablate
 import (
 	"math"
 	"slices"
-
-	"github.com/keepcut/keepcut/internal/spec"
 )
 
 // A round is an attempt to certify one set. It pauses while any case is
@@ -35,10 +33,58 @@ func (r *round) drop() {
 func (r *round) enter(cases []*track) {
 	for _, c := range cases {
 		if c.certificate == nil {
-			c.certificate = &certificate{}
+			c.startCertificates()
 		}
 	}
 	r.tracks, r.stale = cases, false
+}
+
+// startCertificates gives the case and each of its strict graders a blank certificate.
+func (c *track) startCertificates() {
+	c.certificate = &certificate{rho: c.rho}
+	for _, g := range c.strict {
+		g.certificate = &certificate{grader: g.name, rho: g.rho, log: math.Log(strictHandicap)}
+	}
+}
+
+// certificates returns the case's own certificate, and then those of its strict graders.
+func (c *track) certificates() []*certificate {
+	all := []*certificate{c.certificate}
+	for _, g := range c.strict {
+		all = append(all, g.certificate)
+	}
+	return all
+}
+
+// proved reports whether all of the case's certificates are proved. Since all must be, they need no correction.
+func (c *track) proved(alpha float64) bool {
+	unproved := func(g *strictGrader) bool { return !g.certificate.proves(alpha) }
+	return c.certificate.proves(alpha) && !slices.ContainsFunc(c.strict, unproved)
+}
+
+// bets returns the next bet for each of the case's certificates, and whether an unproved one wants the full set run.
+func (c *track) bets(alpha float64) (bets []bet, paired bool) {
+	bets = []bet{c.bet()}
+	paired = bets[0].paired && !c.certificate.proves(alpha)
+	for _, g := range c.strict {
+		b := g.bet()
+		bets = append(bets, b)
+		// Until the full set has run, a grader that it fails as often cannot be told from one that has got worse.
+		unmatched := g.looksWorse() && g.full.graded() < g.small.graded()/2+10
+		if !g.certificate.proves(alpha) && (b.paired || unmatched) {
+			paired = true
+		}
+	}
+	return bets, paired
+}
+
+// settleBets scores a step. If the full set ran, its failures count for every certificate.
+func (c *track) settleBets(bets []bet, candidate, full result) {
+	for i, t := range c.certificates() {
+		b := bets[i]
+		b.paired = full.id != 0
+		t.add(b, candidate, full)
+	}
 }
 
 // advanceRounds opens, runs and ends rounds. It reports whether to call it again at once.
@@ -73,6 +119,8 @@ func (s *Search) advanceRounds() bool {
 	case len(covered) > 0 && s.round != nil && s.round.set == target:
 		s.round.enter(covered)
 		return true
+	case len(covered) == 0 && s.revisit(beforeCertificate):
+		return false
 	case len(covered) == 0 || s.rounds == maxRounds:
 		s.finished = true
 		return false
@@ -104,7 +152,7 @@ func (s *Search) runRound() {
 	var open []*track
 	doubts := false
 	for _, c := range s.round.tracks {
-		if !c.certificate.proves(alpha) {
+		if !c.proved(alpha) {
 			open = append(open, c)
 			doubts = doubts || c.doubtful
 		}
@@ -121,40 +169,52 @@ func (s *Search) runRound() {
 }
 
 func (s *Search) certifyStep(c *track) {
-	b := s.bet(c)
-	then := func(candidate, full spec.Outcome) {
-		c.certificate.add(b, s.rho, candidate, full)
+	bets, paired := c.bets(s.alpha())
+	then := func(candidate, full result) {
+		c.settleBets(bets, candidate, full)
 		s.review(c)
 	}
-	if b.paired {
+	if paired {
 		s.pair(c, Certify, s.round.set, s.full, then)
 	} else {
-		s.one(c, Certify, s.round.set, func(o spec.Outcome) { then(o, "") })
+		s.one(c, Certify, s.round.set, func(r result) { then(r, result{}) })
 	}
 }
 
 // review sends a case back to the search if its latest step calls for that.
 func (s *Search) review(c *track) {
+	alpha := s.alpha()
 	c.doubtful = false
-	if c.certificate.proves(s.alpha()) {
-		return
-	}
-	b, hopeless := c.belief(), s.hopeless(c, s.alpha())
 	// With only harmful units missing there is no larger set to search, but the full one to compare with.
 	searchable := c.differs(c.base, c.top)
+	if c.proved(alpha) {
+		if searchable && (c.looksDearer() || c.lacksPrices()) {
+			c.costDoubted = c.looksDearer()
+			s.screen(c)
+			s.round.stale = true
+		}
+		return
+	}
+	b := c.belief()
+	open := !c.certificate.proves(alpha)
+	hopeless := open && c.hopeless(alpha)
+	shortfall := c.hopelessGrader(alpha)
 	switch {
 	case s.lossy(c):
 		s.screen(c)
 	case hopeless && max(c.small.rate(0.5, 1), c.full.rate(0.5, 1)) < usable,
-		!searchable && believe(c.small, c.full).low >= sureLow:
+		open && !searchable && believe(c.small, c.full).low >= sureLow:
 		c.setAside(lowReason())
 	case hopeless:
 		c.condemned = true
 		s.screen(c)
-	case searchable && (b.worse >= 0.95 && c.mayHunt() || b.low >= sureLow):
+	case shortfall != nil:
+		c.shortfall = shortfall
+		s.screen(c)
+	case open && searchable && (b.worse >= 0.95 && c.mayHunt() || b.low >= sureLow):
 		s.screen(c)
 	default:
-		c.doubtful = b.worse > 0.25 && c.certificate.candidate.total() < 40
+		c.doubtful = b.worse > 0.25 && c.certificate.candidate.total() < 40 || c.graderLooksWorse(alpha)
 		return
 	}
 	s.round.stale = true
@@ -164,20 +224,20 @@ func (s *Search) review(c *track) {
 // trials put the candidate clearly in the lower half of the margin, or
 // it has had over twice the steps that the least usable case should need,
 // and more to make up for lost trials.
-func (s *Search) hopeless(c *track, alpha float64) bool {
+func (c *track) hopeless(alpha float64) bool {
 	t := c.certificate
-	steps := 20 - 2.5*math.Log(alpha)/kelly(s.rho, usable, usable).growth
+	steps := 20 - 2.5*math.Log(alpha)/kelly(c.rho, usable, usable).growth
 	if float64(t.candidate.total()) > min(steps+10*float64(t.candidate.Lost), 3*steps) {
 		return true
 	}
 	if t.candidate.graded() < 10 || c.full.graded() < 10 {
 		return false
 	}
-	candidate := t.candidate
+	candidate := t.candidate.Tally
 	if candidate.Lost >= mostLost { // too many to be accidents, so they will go on counting as failures
 		candidate.Fail += candidate.Lost
 	}
-	x, y, mid := candidate.rate(0.5, 1), c.full.rate(0.5, 1), (1+s.rho)/2
+	x, y, mid := candidate.rate(0.5, 1), c.full.rate(0.5, 1), (1+c.rho)/2
 	variance := x*(1-x)/float64(candidate.graded()) + mid*mid*y*(1-y)/float64(c.full.graded())
 	return x+2.5*math.Sqrt(variance) < mid*y
 }
@@ -185,18 +245,22 @@ func (s *Search) hopeless(c *track, alpha float64) bool {
 // bet chooses a case's next bet from all that has been seen of it. The arms'
 // rates are drawn towards each other, since a set worth certifying does about as
 // well as the full one, and lost trials are expected to go on as they have.
-func (s *Search) bet(c *track) bet {
-	pooled := c.small.plus(c.large).rate(0.92, 16)
+func (c *track) bet() bet {
+	pooled := c.small.Plus(c.large).rate(0.92, 16)
 	lost := float64(c.all.Lost) / float64(c.all.total()+20)
 	x, y := c.small.rate(pooled, 20), c.full.rate(pooled, 20)
-	return bestBet(s.rho, x*(1-lost), y*(1-lost)+lost)
+	return bestBet(c.rho, x*(1-lost), y*(1-lost)+lost)
 }
 
 func (s *Search) fixSupport() {
 	s.supported = make([][]*track, len(s.full))
+	s.unstarted = setOf(len(s.full), func(u int) bool {
+		unit := s.problem.Units[u]
+		return unit.Program && !slices.ContainsFunc(s.tracks, func(c *track) bool { return c.reached[unit.Path] })
+	})
 	for _, c := range s.tracks {
 		for _, u := range c.order {
-			if c.supports(u, s.problem.Units[u].Path) {
+			if c.supports(u, s.problem.Units[u]) {
 				s.supported[u] = append(s.supported[u], c)
 			}
 		}
@@ -209,31 +273,13 @@ func (s *Search) target() set {
 		switch {
 		case s.fixed.has(u), s.confirmed(u, Keep), s.restored[u] != nil, s.blocker(u) != nil:
 			return true
+		case s.problem.Units[u].UnrunGuard != "":
+			return true
 		case s.confirmed(u, Harmful):
 			return false
+		case s.unstarted.has(u):
+			return true
 		}
 		return !s.problem.CutUntested && len(s.supported[u]) == 0
 	})
-}
-
-// blocker returns a case whose being set aside keeps unit u in: one that guards
-// it, or one that reads it when no other case does. It returns nil if there is none.
-func (s *Search) blocker(u int) *track {
-	var reader *track
-	read := false
-	for _, c := range s.tracks {
-		switch {
-		case !c.reads.has(u):
-		case c.aside == "":
-			read = true
-		case c.guards.has(u) || s.focused():
-			return c
-		case reader == nil:
-			reader = c
-		}
-	}
-	if read {
-		return nil
-	}
-	return reader
 }

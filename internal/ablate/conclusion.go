@@ -64,7 +64,7 @@ func (s *Search) stage() string {
 	for _, c := range s.round.tracks {
 		if c.aside == "" {
 			covered++
-			if c.certificate.proves(alpha) {
+			if c.proved(alpha) {
 				passed++
 			}
 		}
@@ -91,12 +91,17 @@ func (s *Search) Conclusion() Conclusion {
 		Units: make([]Ruling, len(s.full)), Covered: []Coverage{}, SetAside: []Coverage{},
 		TrialsLeft: s.trialsLeft(),
 	}
+	losses := s.losses()
 	for u, unit := range s.problem.Units {
-		out.Units[u] = s.rule(u, out.TrialsLeft)
+		out.Units[u] = s.rule(u, out.TrialsLeft, losses)
 		out.Units[u].ID, out.Units[u].Tokens = unit.ID, unit.Tokens
 	}
 	written := setOf(len(s.full), func(u int) bool { return !out.Units[u].Remove })
 	out.Arm = s.names[written]
+	out.Sets = map[string]string{}
+	for units, arm := range s.names {
+		out.Sets[arm] = units.digits()
+	}
 
 	for _, c := range s.tracks {
 		cov := Coverage{c.Case.Case, c.Harness, c.Model, c.full, c.small, c.aside}
@@ -105,136 +110,13 @@ func (s *Search) Conclusion() Conclusion {
 			out.SetAside = append(out.SetAside, cov)
 			continue
 		case c.certificate != nil:
-			cov.Candidate = c.certificate.candidate
+			cov.Candidate = c.certificate.candidate.Tally
 		case len(c.order) == 0 || s.certified:
 			cov.Candidate, cov.Reason = Tally{}, "its harness loads none of the units that would be removed"
 		}
 		out.Covered = append(out.Covered, cov)
 	}
 	return out
-}
-
-func (s *Search) rule(u, trialsLeft int) Ruling {
-	unit, blocker := s.problem.Units[u], s.blocker(u)
-	switch {
-	case unit.Pinned:
-		return Ruling{Verdict: Pinned, Reason: "It is pinned, so every set has it."}
-	case unit.Undelivered != "":
-		return Ruling{Verdict: Undelivered, Reason: unit.Undelivered}
-	case len(s.tracks) == 0:
-		return Ruling{Verdict: Untested, Reason: "There is no case to test it."}
-	case s.fixed.has(u):
-		return Ruling{Verdict: Undelivered, Reason: "No harness in this run loads it."}
-	case s.confirmed(u, Keep):
-		return s.ruleKeep(u)
-	case s.confirmed(u, Harmful):
-		return s.ruleHarmful(u)
-	case s.certified && !s.round.set.has(u):
-		return s.ruleCut(u)
-	}
-
-	r := Ruling{Verdict: Undecided}
-	if s.focused() {
-		r.Evidence = certificates(s.round.tracks)
-	}
-	screened := s.finished || s.round != nil && !s.focused()
-	switch {
-	case blocker != nil:
-		r.Reason = fmt.Sprintf("Deciding needs case %s, which was set aside because %s; repair the case and run again.",
-			s.label(blocker), blocker.aside)
-	case s.restored[u] != nil && s.focused():
-		r.Reason = fmt.Sprintf("Case %s was neither shown to need it nor to do without it; deciding would take a wider margin or a sharper case.",
-			s.label(s.restored[u]))
-	case s.restored[u] != nil:
-		r.Reason = fmt.Sprintf("It was put back with others because case %s fell short without them; ask about it alone with --unit, or widen the margin.",
-			s.label(s.restored[u]))
-	case screened && !s.problem.CutUntested && len(s.supported[u]) == 0:
-		r.Verdict, r.Reason = Untested, "No effect was seen, but "+s.whyUntested(u)+"."
-	case s.finished:
-		r.Reason = "No set without it could be certified; ask about it alone with --unit, or widen the margin."
-	default:
-		r.Reason = fmt.Sprintf("The search stopped early; deciding would take about %s.", count(trialsLeft, "more trial"))
-	}
-	return r
-}
-
-func (s *Search) ruleKeep(u int) Ruling {
-	e := s.claims[claim{u, Keep}]
-	r := Ruling{Verdict: Keep, Reason: fmt.Sprintf("Case %s did worse without it.", s.labelOf(e)), Evidence: []Evidence{e}}
-	if harm, ok := s.claims[claim{u, Harmful}]; ok {
-		r.Reason = fmt.Sprintf("Case %s did worse without it, though case %s did better.", s.labelOf(e), s.labelOf(harm))
-		r.Evidence = append(r.Evidence, harm)
-	}
-	return r
-}
-
-func (s *Search) ruleHarmful(u int) Ruling {
-	e := s.claims[claim{u, Harmful}]
-	r := Ruling{Verdict: Harmful, Reason: fmt.Sprintf("Case %s did better without it", s.labelOf(e)), Evidence: []Evidence{e}}
-	switch blocker := s.blocker(u); {
-	case blocker != nil:
-		r.Reason += fmt.Sprintf(", but it stays because case %s was set aside", s.label(blocker))
-	case s.restored[u] != nil:
-		r.Reason += fmt.Sprintf(", but it stays because case %s may need it", s.label(s.restored[u]))
-	default:
-		r.Remove = true
-	}
-	r.Reason += "."
-	return r
-}
-
-func (s *Search) ruleCut(u int) Ruling {
-	r := Ruling{Verdict: Cut, Remove: true}
-	if by := s.supported[u]; len(by) > 0 {
-		r.Reason = fmt.Sprintf("The certified set does without it, and case %s names it.", s.label(by[0]))
-		r.Evidence = certificates(by)
-		return r
-	}
-	// It goes, but "cut" would claim that a case had tested it.
-	r.Verdict, r.Reason = Untested, "The certified set does without it, and --cut-untested removes it although "+s.whyUntested(u)+"."
-	if s.focused() {
-		r.Evidence = certificates(s.round.tracks)
-	}
-	return r
-}
-
-func certificates(tracks []*track) []Evidence {
-	var evidence []Evidence
-	for _, c := range tracks {
-		evidence = append(evidence, c.evidence(c.certificate.full, c.certificate.candidate))
-	}
-	return evidence
-}
-
-// whyUntested says, as a clause, why no case supports cutting unit u.
-func (s *Search) whyUntested(u int) string {
-	why := "no case names it in its guards"
-	for _, c := range s.tracks {
-		if c.names.has(u) {
-			return fmt.Sprintf("it loads on demand and was not seen to reach the model when case %s was screened", s.label(c))
-		}
-		if c.guards.has(u) {
-			why = "guards cover only its file, and none names it"
-		}
-	}
-	return why
-}
-
-func (s *Search) label(c *track) string { return s.labelOf(c.evidence(Tally{}, Tally{})) }
-
-// labelOf names a case, with its harness and model if the run has several.
-func (s *Search) labelOf(e Evidence) string {
-	if slices.ContainsFunc(s.tracks, func(c *track) bool { return c.Harness != e.Harness || c.Model != e.Model }) {
-		return fmt.Sprintf("%s (%s)", e.Case, strings.TrimSpace(e.Harness+" "+e.Model))
-	}
-	return e.Case
-}
-
-func count(n int, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return fmt.Sprintf("%d %s", n, noun)
 }
 
 // trialsLeft estimates the trials to the end, supposing that a case which is
@@ -257,19 +139,32 @@ func (s *Search) trialsLeft() int {
 		if !certifies {
 			continue
 		}
-		need := -math.Log(s.certificateAlpha())
+		need := threshold(s.certificateAlpha())
 		if c.certificate != nil && !s.round.stale {
 			need -= c.certificate.log
 		}
-		rate := max(c.small.plus(c.large).rate(0.92, 16), usable)
+		rate := max(c.small.Plus(c.large).rate(0.92, 16), usable)
 		if c.searching {
 			rate = 0.92
 		}
-		b := bestBet(s.rho, rate, rate)
-		if b.paired {
-			need *= 2
+		most := trialsFor(need, bestBet(c.rho, rate, rate))
+		for _, g := range c.strict {
+			need := threshold(s.certificateAlpha())
+			if c.certificate != nil && !s.round.stale {
+				need -= g.certificate.log
+			}
+			most = max(most, min(trialsFor(need, g.bet()), 2*g.mostSteps()))
 		}
-		left += max(need, 0) / max(b.growth, 1e-5)
+		left += most
 	}
 	return max(int(math.Ceil(left)), len(s.awaiting), 1)
+}
+
+// trialsFor estimates the trials in which a bet gains so much evidence.
+func trialsFor(evidence float64, b bet) float64 {
+	steps := max(evidence, 0) / max(b.growth, 1e-5)
+	if b.paired {
+		return 2 * steps
+	}
+	return steps
 }

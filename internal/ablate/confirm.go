@@ -1,17 +1,9 @@
 package ablate
 
-import "github.com/keepcut/keepcut/internal/spec"
-
 // A claim says that a unit deserves the verdict Keep or Harmful.
 type claim struct {
 	unit    int
 	verdict Verdict
-}
-
-// spent reports whether a test has had all the pairs that one claim is worth.
-func (t *contrast) spent() bool {
-	const most = 60
-	return t.pairs >= most || t.better.total() >= 2*most
 }
 
 // confirm tests the unit that a hunt located at place, by adding it to the set
@@ -37,7 +29,12 @@ func (s *Search) confirm(h *hunt, place int, without set) {
 		}
 	}
 	t := &confirmation{hunt: h, claim: cl, without: without, with: without.with(cl.unit), alpha: s.purse.stake(parts)}
-	t.test.high, t.test.low = h.bisection.ratesAt(place)
+	if h.forCost {
+		t.test = &costTest{measure: h.costs.measure}
+	} else {
+		high, low := h.bisection.ratesAt(place)
+		t.test = &contrast{verdict: h.verdict, grader: h.grader, high: high, low: low}
+	}
 	s.confirmStep(t)
 }
 
@@ -46,16 +43,17 @@ type confirmation struct {
 	claim         claim
 	with, without set
 	alpha         float64
-	test          contrast
+	test          pairTest
 }
 
 func (s *Search) confirmStep(t *confirmation) {
 	h := t.hunt
 	h.trials += 2
-	s.pair(h.track, Confirm, t.with, t.without, func(with, without spec.Outcome) {
-		t.test.addFor(t.claim.verdict, with, without)
-		proved := t.test.proves(t.alpha)
-		if !proved && t.test.hope > -3 && !t.test.spent() && !s.lossy(h.track) {
+	s.pair(h.track, Confirm, t.with, t.without, func(with, without result) {
+		t.test.add(with, without)
+		log, promising := t.test.state()
+		proved := log >= threshold(t.alpha)
+		if !proved && promising && !s.lossy(h.track) {
 			s.confirmStep(t)
 			return
 		}
@@ -64,10 +62,10 @@ func (s *Search) confirmStep(t *confirmation) {
 		delete(s.confirming, t.claim)
 		if proved {
 			s.purse.refund(t.alpha)
-			e := t.test.evidenceFor(t.claim.verdict, h.track)
+			e := t.test.evidence(h.track)
 			s.claims[t.claim] = e
 			var seen Tally
-			if t.without == h.base {
+			if t.without == h.base && h.grader == "" {
 				seen = e.With
 			}
 			s.act(h, t.claim, seen)
@@ -86,25 +84,9 @@ func (s *Search) act(h *hunt, cl claim, seen Tally) {
 	if cl.verdict == Keep {
 		h.grow(seen, cl.unit)
 	} else {
-		h.top, h.large = h.top.without(cl.unit), Tally{}
+		h.setTop(h.top.without(cl.unit))
 	}
 	s.screen(h.track)
-}
-
-// addFor scores a pair of trials, with and without a unit, for a verdict on it.
-func (t *contrast) addFor(v Verdict, with, without spec.Outcome) {
-	if v == Keep {
-		t.add(with, without)
-	} else {
-		t.add(without, with)
-	}
-}
-
-func (t *contrast) evidenceFor(v Verdict, c *track) Evidence {
-	if v == Keep {
-		return c.evidence(t.better, t.worse)
-	}
-	return c.evidence(t.worse, t.better)
 }
 
 func (s *Search) confirmed(u int, v Verdict) bool {

@@ -34,21 +34,52 @@ func checkLosses(t *testing.T, logFactor func(a, b spec.Outcome) float64) {
 	}
 }
 
-func TestContrastIsFairWithoutAnEffect(t *testing.T) {
+func ended(o spec.Outcome) result { return result{spec.Observation{Outcome: o}, 1} }
+
+// Whatever befalls the first and the second trial of a pair, the coin gives each to either arm.
+func TestContrastIsFairByTheCoinAlone(t *testing.T) {
 	rng := rand.New(rand.NewPCG(1, 1))
-	tally := func() Tally { return Tally{Pass: rng.IntN(30), Fail: rng.IntN(30)} }
+	earlier := func() side { return side{Tally: Tally{Pass: rng.IntN(30), Fail: rng.IntN(30)}} }
+	outcomes := []spec.Outcome{spec.Pass, spec.Fail, spec.Error}
 	for range 2000 {
-		start := contrast{high: rng.Float64(), low: rng.Float64(), better: tally(), worse: tally()}
+		start := contrast{verdict: Keep, high: rng.Float64(), low: rng.Float64(), better: earlier(), worse: earlier()}
 		step := func(a, b spec.Outcome) float64 {
 			c := start
-			c.add(a, b)
+			c.add(ended(a), ended(b))
 			return c.log
 		}
-		rate := rng.Float64()
-		if m := mean(rate, rate, step); !(m <= 1+1e-12) {
-			t.Fatalf("%+v at rate %v: mean factor %v", start, rate, m)
+		for _, first := range outcomes {
+			for _, second := range outcomes {
+				if m := (math.Exp(step(first, second)) + math.Exp(step(second, first))) / 2; !(m <= 1+1e-12) {
+					t.Fatalf("%+v after %s and %s: mean factor %v", start, first, second, m)
+				}
+			}
 		}
 		checkLosses(t, step)
+	}
+}
+
+func TestCostTestIsFairByTheCoinAlone(t *testing.T) {
+	rng := rand.New(rand.NewPCG(1, 1))
+	draw := func() result {
+		r := ended([]spec.Outcome{spec.Pass, spec.Pass, spec.Fail, spec.Error}[rng.IntN(4)])
+		r.Dollars = float64(rng.IntN(8)) * math.Exp(rng.NormFloat64())
+		return r
+	}
+	for range 2000 {
+		start := costTest{measure: Dollars}
+		for range rng.IntN(6) {
+			start.add(draw(), draw())
+		}
+		factor := func(with, without result) float64 {
+			c := start
+			c.add(with, without)
+			return math.Exp(c.log - start.log)
+		}
+		first, second := draw(), draw()
+		if m := (factor(first, second) + factor(second, first)) / 2; !(m <= 1+1e-12) {
+			t.Fatalf("%+v after %+v and %+v: mean factor %v", start, first, second, m)
+		}
 	}
 }
 
@@ -58,14 +89,40 @@ func TestCertificateIsFairAtTheMargin(t *testing.T) {
 		rho, full := rng.Float64(), rng.Float64()
 		b := bestBet(rho, rng.Float64(), rng.Float64())
 		step := func(x, y spec.Outcome) float64 {
-			var c certificate
-			c.add(b, rho, x, y)
+			c := certificate{rho: rho}
+			c.add(b, ended(x), ended(y))
 			return c.log
 		}
 		if m := mean(rho*full, full, step); !(m <= 1+1e-12) || b.lambda < 0 || b.lambda*rho >= 1 {
 			t.Fatalf("%+v at ρ %v and rate %v: mean factor %v", b, rho, full, m)
 		}
 		checkLosses(t, step)
+	}
+}
+
+func TestPossibleLossCoversTheTrueOne(t *testing.T) {
+	const sims, trueLoss = 1000, 0.15
+	rng := rand.New(rand.NewPCG(1, 1))
+	proved, under := 0, 0
+	for range sims {
+		c := certificate{rho: 0.7}
+		for range 150 {
+			outcome := spec.Pass
+			if rng.Float64() < trueLoss {
+				outcome = spec.Fail
+			}
+			c.add(bestBet(c.rho, 0.85, 1), ended(outcome), result{})
+		}
+		if !c.proves(stats.Alpha) {
+			continue
+		}
+		proved++
+		if c.possibleLoss(stats.Alpha) < trueLoss {
+			under++
+		}
+	}
+	if proved < sims*9/10 || under > sims/20 {
+		t.Errorf("of %d certificates %d were proved, and %d put the loss too low", sims, proved, under)
 	}
 }
 

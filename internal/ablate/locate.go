@@ -1,6 +1,10 @@
 package ablate
 
-import "math"
+import (
+	"math"
+
+	"github.com/keepcut/keepcut/internal/spec"
+)
 
 // A bisection is a posterior on where, as units are added one by one to a set,
 // its pass rate changes (probabilistic bisection; Horstein, 1963), jointly with
@@ -117,7 +121,13 @@ func (b *bisection) ratesAt(place int) (high, low float64) {
 // last of two that are needed together; the next hunt finds the other.
 type hunt struct {
 	*track
-	verdict   Verdict
+	verdict Verdict
+	// The hunt is about one grader, or about the cost, or else about the case's outcome.
+	grader  string
+	forCost bool
+	// outcome says whether a trial did well in that respect.
+	outcome func(result) spec.Outcome
+
 	units     []int
 	bisection *bisection
 	trials    int
@@ -125,10 +135,15 @@ type hunt struct {
 
 // hunt starts a hunt among the units that upper, whose trials seen counts, adds to the candidate.
 func (s *Search) hunt(c *track, verdict Verdict, upper set, seen Tally) {
-	h := &hunt{track: c, verdict: verdict, units: c.between(c.base, upper)}
-	h.bisection = newBisection(h.prior(), verdict == Keep)
-	h.bisection.add(0, c.small)
-	h.bisection.add(len(h.units), seen)
+	s.startHunt(&hunt{track: c, verdict: verdict, outcome: caseOutcome}, upper, c.small, seen)
+}
+
+// startHunt takes the set to look in, and what has been seen of the candidate and of that set.
+func (s *Search) startHunt(h *hunt, upper set, candidateSeen, upperSeen Tally) {
+	h.units = h.between(h.base, upper)
+	h.bisection = newBisection(h.prior(), h.verdict == Keep)
+	h.bisection.add(0, candidateSeen)
+	h.bisection.add(len(h.units), upperSeen)
 	s.locate(h)
 }
 
@@ -173,7 +188,7 @@ func (s *Search) locate(h *hunt) {
 		s.miss(h)
 	case p < sure && h.trials < mostTrials:
 		h.trials++
-		s.try(h.track, Locate, h.prefix(probe), func(pass bool) {
+		s.try(h.track, Locate, h.prefix(probe), h.outcome, func(pass bool) {
 			h.bisection.add(probe, tallyOf(pass))
 			s.locate(h)
 		})
@@ -195,7 +210,7 @@ func (s *Search) narrow(h *hunt, place, acted int) {
 		return
 	}
 	h.trials++
-	s.try(h.track, Locate, h.base.with(u), func(pass bool) {
+	s.try(h.track, Locate, h.base.with(u), h.outcome, func(pass bool) {
 		if pass == (h.verdict == Keep) {
 			s.narrow(h, place, acted+1)
 		} else {

@@ -4,7 +4,8 @@
 // Each case starts from the units that must stay and is screened against the
 // full set. Where the two differ, the unit responsible is located by noisy
 // bisection and confirmed on fresh trials. Last, the set that would be written
-// is certified whole, on fresh trials again.
+// is certified whole, on fresh trials again. A grader with a narrow margin and
+// the cost of a trial can each start the same hunt for a unit as a case's outcome.
 //
 // Screening and locating claim nothing, and are free to use heuristics. Both
 // guarantees rest on evidence.go, and on its callers choosing the arms, the
@@ -14,7 +15,7 @@ package ablate
 import "github.com/keepcut/keepcut/internal/spec"
 
 // Version is bumped when the same Problem and outcomes would give other orders.
-const Version = 1
+const Version = 2
 
 // DefaultMargin is the relative loss of pass rate that a certificate rules out.
 const DefaultMargin = 0.30
@@ -87,101 +88,3 @@ type Grader struct {
 	// Margin is 0 for the Problem's.
 	Margin float64 `json:"margin,omitempty"`
 }
-
-// A Verdict is what a search concludes about a unit.
-type Verdict string
-
-// The verdicts.
-const (
-	Keep        Verdict = "keep"        // a case did worse without it
-	Harmful     Verdict = "harmful"     // a case did better without it, and none worse
-	Cut         Verdict = "cut"         // the certified set does without it
-	Untested    Verdict = "untested"    // no effect was seen, but no case claims to test it
-	Undecided   Verdict = "undecided"   // the trials did not settle it
-	Pinned      Verdict = "pinned"      // policy
-	Undelivered Verdict = "undelivered" // it never reaches the model
-)
-
-// A Conclusion is the state of a search's knowledge.
-type Conclusion struct {
-	Finished bool `json:"finished"`
-	// Certified means that the set without the units marked Remove passed on every covered case.
-	Certified bool    `json:"certified"`
-	Margin    float64 `json:"margin"`
-	// Arm names the set without the units marked Remove, or is "" if it was never run.
-	Arm string `json:"arm"`
-	// Units is in the order of Problem.Units.
-	Units    []Ruling   `json:"units"`
-	Covered  []Coverage `json:"covered"`
-	SetAside []Coverage `json:"set_aside"`
-	// TrialsLeft is roughly how many more trials would finish the search; 0 if Finished.
-	TrialsLeft int `json:"trials_left"`
-}
-
-// A Ruling is the verdict on one unit.
-type Ruling struct {
-	ID      string  `json:"id"`
-	Tokens  int     `json:"tokens"`
-	Verdict Verdict `json:"verdict"`
-	// Reason is one plain sentence. For Undecided it says what deciding would take.
-	Reason string `json:"reason"`
-	// Remove means that prune takes the unit out. Unless the conclusion is
-	// certified, only a harmful unit has it.
-	Remove   bool       `json:"remove"`
-	Evidence []Evidence `json:"evidence,omitempty"`
-}
-
-// Evidence counts the fresh trials of one case behind a verdict. A cut needs no
-// trial with the unit while the case keeps passing, so With may be empty.
-type Evidence struct {
-	Case    string `json:"case"`
-	Harness string `json:"harness"`
-	Model   string `json:"model"`
-	With    Tally  `json:"with"`
-	Without Tally  `json:"without"`
-}
-
-// Coverage says how a case fared.
-type Coverage struct {
-	Case    string `json:"case"`
-	Harness string `json:"harness"`
-	Model   string `json:"model"`
-	// Full counts the case's trials of the full set, in every stage. It starts
-	// again if the case is taken back after being set aside.
-	Full Tally `json:"full"`
-	// Candidate counts its trials in the latest attempt to certify, or, if it
-	// took no part in one, those of the smaller set that it was last screened on.
-	Candidate Tally  `json:"candidate"`
-	Reason    string `json:"reason,omitempty"`
-}
-
-// A Tally counts outcomes. Lost are those that were soft or errors.
-type Tally struct {
-	Pass int `json:"pass"`
-	Fail int `json:"fail"`
-	Lost int `json:"lost"`
-}
-
-func (t Tally) graded() int { return t.Pass + t.Fail }
-func (t Tally) total() int  { return t.Pass + t.Fail + t.Lost }
-
-// rate estimates the pass rate of graded trials, as if weight more had passed at the rate prior.
-func (t Tally) rate(prior, weight float64) float64 {
-	return (float64(t.Pass) + prior*weight) / (float64(t.graded()) + weight)
-}
-
-func (t Tally) plus(u Tally) Tally { return Tally{t.Pass + u.Pass, t.Fail + u.Fail, t.Lost + u.Lost} }
-
-// Add counts one outcome.
-func (t *Tally) Add(o spec.Outcome) {
-	switch o {
-	case spec.Pass:
-		t.Pass++
-	case spec.Fail:
-		t.Fail++
-	default:
-		t.Lost++
-	}
-}
-
-func isGraded(o spec.Outcome) bool { return o == spec.Pass || o == spec.Fail }

@@ -1,11 +1,8 @@
 package ablate
 
 import (
-	"cmp"
 	"math"
 	"slices"
-
-	"github.com/keepcut/keepcut/internal/spec"
 )
 
 const (
@@ -21,22 +18,31 @@ const (
 // well as the larger set or it is set aside.
 func (s *Search) screen(c *track) {
 	c.searching = true
-	again := func(spec.Outcome) { s.screen(c) }
+	again := func(result) { s.screen(c) }
 	switch {
 	case s.lossy(c):
 		s.handleLosses(c)
+		return
+	case c.oftenLimited() && c.limited >= mostLimited:
+		c.setAside(limitedReason(c))
+		return
+	case c.oftenLimited():
+		s.one(c, Screen, s.full, again)
+		return
+	case c.shortfall != nil:
+		s.repairGrader(c)
 		return
 	case c.condemned && c.mayHunt() && c.differs(c.base, c.top):
 		s.hunt(c, Keep, c.top, c.large)
 		return
 	case c.condemned:
-		s.restoreHalf(c)
+		s.restoreHalf(c, fellShort)
 		return
 	case !c.differs(c.base, c.top):
 		c.searching = false
 		return
 	case c.small.graded() < 2 && c.large.graded() < leastLarge:
-		s.pair(c, Screen, c.base, c.top, func(_, _ spec.Outcome) { s.screen(c) })
+		s.pair(c, Screen, c.base, c.top, func(_, _ result) { s.screen(c) })
 		return
 	}
 
@@ -48,10 +54,10 @@ func (s *Search) screen(c *track) {
 		switch {
 		case c.mayHunt():
 			s.hunt(c, Keep, c.top, c.large)
-		case b.small < b.large*(1+s.rho)/2:
-			s.restoreHalf(c)
+		case b.small < b.large*(1+c.rho)/2:
+			s.restoreHalf(c, fellShort)
 		default: // well within a wide margin
-			c.searching = false
+			s.screenCost(c)
 		}
 	case (b.better >= 0.9 || likeliest(b.better)) && c.mayHunt():
 		s.hunt(c, Harmful, c.top, c.large)
@@ -70,22 +76,22 @@ func (s *Search) screen(c *track) {
 	case s.supported == nil && s.awaitsDelivery(c):
 		s.one(c, Screen, s.full, again)
 	default:
-		c.searching = false
+		s.screenCost(c)
 	}
 }
 
 // awaitsDelivery reports whether another trial of the full set might let the
 // case support a cut, by showing that a unit which it names arrives.
 func (s *Search) awaitsDelivery(c *track) bool {
-	return !s.problem.CutUntested && c.full.graded() < mostReach && slices.ContainsFunc(c.order, func(u int) bool {
-		return c.names.has(u) && !c.base.has(u) && !c.supports(u, s.problem.Units[u].Path)
+	return !s.problem.CutUntested && !c.Idle && c.full.graded() < mostReach && slices.ContainsFunc(c.order, func(u int) bool {
+		return c.names.has(u) && !c.base.has(u) && !c.supports(u, s.problem.Units[u])
 	})
 }
 
 // rescue deals with a case that fails both ways. A harmful unit may be hiding a
 // needed one, and then a quarter of all subsets pass.
 func (s *Search) rescue(c *track) {
-	rate := c.small.plus(c.large).rate(0.2, 2)
+	rate := c.small.Plus(c.large).rate(0.2, 2)
 	switch {
 	case c.witness != "" && c.mayHunt() && c.differs(c.base, c.witness):
 		s.hunt(c, Keep, c.witness, c.witnessed)
@@ -138,29 +144,5 @@ func (s *Search) explore(c *track, sets []set, rate float64, seen Tally) {
 		s.screen(c)
 		return
 	}
-	s.try(c, Screen, sets[0], func(pass bool) { s.explore(c, sets, rate, seen.plus(tallyOf(pass))) })
-}
-
-func tallyOf(pass bool) Tally {
-	if pass {
-		return Tally{Pass: 1}
-	}
-	return Tally{Fail: 1}
-}
-
-// restoreHalf puts back, unproven, the more suspect half of what the case's candidate lacks.
-func (s *Search) restoreHalf(c *track) {
-	missing := c.between(c.base, c.top)
-	if len(missing) == 0 {
-		missing = c.between(c.base, s.full)
-	}
-	if c.suspicion != nil {
-		slices.SortStableFunc(missing, func(a, b int) int { return cmp.Compare(c.suspicion[b], c.suspicion[a]) })
-	}
-	half := missing[:(len(missing)+1)/2]
-	for _, u := range half {
-		s.restored[u] = c
-	}
-	c.grow(Tally{}, half...)
-	s.screen(c)
+	s.try(c, Screen, sets[0], caseOutcome, func(pass bool) { s.explore(c, sets, rate, seen.Plus(tallyOf(pass))) })
 }

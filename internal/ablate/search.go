@@ -11,7 +11,6 @@ import (
 // every order, inside New or Observe; Next only hands the orders out.
 type Search struct {
 	problem Problem
-	rho     float64 // 1 − margin
 	full    set
 	fixed   set // the units that every arm has
 	tracks  []*track
@@ -27,11 +26,13 @@ type Search struct {
 	purse      purse
 	claims     map[claim]Evidence // confirmed
 	confirming map[claim][]func() // under test, with the cases that wait for the result
-	restored   map[int]*track     // units put back unproven, and for which case
+	restored   map[int]*restoral  // units put back unproven
 
 	// supported holds, for each unit, the cases that can support its cut. It is
 	// fixed once screening ends, so that a late sighting cannot change the set under test.
 	supported [][]*track
+	// unstarted holds the hooks and servers that no trial had started by then.
+	unstarted set
 	round     *round // the latest, or nil
 	rounds    int
 
@@ -43,13 +44,14 @@ type trial struct {
 	step *step
 	slot int
 	set  set
+	id   int
 }
 
 type step struct {
-	track    *track
-	outcomes [2]spec.Outcome
-	left     int
-	then     func(a, b spec.Outcome)
+	track   *track
+	results [2]result
+	left    int
+	then    func(a, b result)
 }
 
 // New starts a search. It does not change p.
@@ -60,7 +62,6 @@ func New(p Problem) *Search {
 	n := len(p.Units)
 	s := &Search{
 		problem:    p,
-		rho:        1 - p.Margin,
 		full:       setOf(n, func(int) bool { return true }),
 		rng:        rand.NewPCG(p.Seed, 0),
 		names:      map[set]string{},
@@ -69,7 +70,7 @@ func New(p Problem) *Search {
 		purse:      newPurse(),
 		claims:     map[claim]Evidence{},
 		confirming: map[claim][]func(){},
-		restored:   map[int]*track{},
+		restored:   map[int]*restoral{},
 	}
 	s.fixed = s.full
 	for i := range p.Cases {
@@ -112,24 +113,14 @@ func (s *Search) Observe(o spec.Observation) {
 	s.awaiting = s.awaiting[1:]
 
 	c := t.step.track
-	c.all.Add(o.Outcome)
-	if t.set == c.base {
-		c.small.Add(o.Outcome)
-	}
-	if t.set == c.top {
-		c.large.Add(o.Outcome)
-	}
-	if t.set == s.full {
-		c.full.Add(o.Outcome)
-		for _, path := range o.Reached {
-			c.reached[path] = true
-		}
-	}
+	r := result{Observation: o, id: t.id}
+	c.observe(r, t.set, s.full)
 
-	t.step.outcomes[t.slot] = o.Outcome
-	if t.step.left--; t.step.left == 0 {
+	t.step.results[t.slot] = r
+	t.step.left--
+	if t.step.left == 0 {
 		c.busy = false
-		t.step.then(t.step.outcomes[0], t.step.outcomes[1])
+		t.step.then(t.step.results[0], t.step.results[1])
 		s.advance()
 	}
 }
@@ -161,15 +152,16 @@ func (s *Search) Kept(arm string) []bool {
 }
 
 // one runs a trial of a set.
-func (s *Search) one(c *track, stage string, units set, then func(spec.Outcome)) {
-	s.issue(stage, trial{&step{track: c, left: 1, then: func(o, _ spec.Outcome) { then(o) }}, 0, units})
+func (s *Search) one(c *track, stage string, units set, then func(result)) {
+	st := &step{track: c, left: 1, then: func(r, _ result) { then(r) }}
+	s.issue(stage, trial{step: st, set: units})
 }
 
-// pair runs a trial of each set, next to each other and in random order, so
-// that a drifting provider favours neither.
-func (s *Search) pair(c *track, stage string, a, b set, then func(a, b spec.Outcome)) {
+// pair runs a trial of each set, next to each other. A coin decides which
+// starts first, and the tests for keep and harmful rest on that coin.
+func (s *Search) pair(c *track, stage string, a, b set, then func(a, b result)) {
 	st := &step{track: c, left: 2, then: then}
-	first, second := trial{st, 0, a}, trial{st, 1, b}
+	first, second := trial{step: st, slot: 0, set: a}, trial{step: st, slot: 1, set: b}
 	if s.rng.Uint64()&1 == 1 {
 		first, second = second, first
 	}
@@ -177,20 +169,24 @@ func (s *Search) pair(c *track, stage string, a, b set, then func(a, b spec.Outc
 	s.issue(stage, second)
 }
 
-// try runs a set until a trial is graded. If the case loses too many, then is
-// never called and the case returns to the screen, which deals with that.
-func (s *Search) try(c *track, stage string, units set, then func(pass bool)) {
-	s.one(c, stage, units, func(o spec.Outcome) {
-		switch {
+// try runs a set until outcome says that a trial passed or failed. If the case loses too many
+// trials, then is never called and the case returns to the screen, which deals with that.
+func (s *Search) try(c *track, stage string, units set, outcome func(result) spec.Outcome, then func(pass bool)) {
+	s.one(c, stage, units, func(r result) {
+		switch o := outcome(r); {
 		case isGraded(o):
 			then(o == spec.Pass)
+		case isGraded(r.Outcome): // only the grader in question could not tell
+			then(false)
 		case s.lossy(c):
 			s.screen(c)
 		default:
-			s.try(c, stage, units, then)
+			s.try(c, stage, units, outcome, then)
 		}
 	})
 }
+
+func caseOutcome(r result) spec.Outcome { return r.Outcome }
 
 func (s *Search) issue(stage string, t trial) {
 	c := t.step.track
@@ -198,6 +194,7 @@ func (s *Search) issue(stage string, t trial) {
 	cell := c.Cell(s.name(t.set))
 	s.repeats[cell]++
 	s.issued++
+	t.id = s.issued
 	s.awaiting = append(s.awaiting, t)
 	s.queue = append(s.queue, spec.Order{
 		ID: s.issued, Cell: cell, Repeat: s.repeats[cell],

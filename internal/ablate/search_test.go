@@ -123,7 +123,7 @@ func checkConclusion(t *testing.T, s *Search, c Conclusion) {
 		return
 	}
 	for _, track := range s.tracks {
-		if track.aside == "" && track.differs(s.round.set, s.full) && !track.certificate.proves(s.certificateAlpha()) {
+		if track.aside == "" && track.differs(s.round.set, s.full) && !track.proved(s.certificateAlpha()) {
 			t.Errorf("certified without case %s", track.Case.Case)
 		}
 	}
@@ -190,10 +190,10 @@ func scenes() []scene {
 		{"on demand, reached", problem(2, onDemand), always().reaching("0.md"), "-cut untested", true, 0},
 		{"on demand, not reached", problem(2, onDemand), always().reaching("1.md"), "untested untested", false, 10},
 
-		{"focused keep", focus(problem(1, naming(0))), needs(0), "keep", false, 6},
-		{"focused keep by one of two", focus(problem(1, naming(0), naming(0))), needs(0), "keep", false, 16},
+		{"focused keep", focus(problem(1, naming(0))), needs(0), "keep", false, 10},
+		{"focused keep by one of two", focus(problem(1, naming(0), naming(0))), needs(0), "keep", false, 20},
 		{"focused cut", focus(problem(1, naming(0))), always(), "-cut", true, 11},
-		{"focused harmful", focus(problem(1, Case{})), passes(func(_ int, k []bool) bool { return !k[0] }), "-harmful", true, 12},
+		{"focused harmful", focus(problem(1, Case{})), passes(func(_ int, k []bool) bool { return !k[0] }), "-harmful", true, 16},
 		{"focused steered", focus(problem(1, Case{Steers: []int{0}})), always(), "untested", false, 8},
 		{"focused steered and cut", cutting(focus(problem(1, Case{Steers: []int{0}}))), always(), "-untested", true, 11},
 		{"focused reached", focus(problem(1, onDemand)), always().reaching("0.md"), "-cut", true, 11},
@@ -259,14 +259,22 @@ func TestCap(t *testing.T) {
 func TestBadSpellDoesNotLoseACase(t *testing.T) {
 	p := cutting(problem(6, Case{}, Case{}))
 	sound := passes(func(c int, k []bool) bool { return c > 0 || k[3] })
-	for _, outcome := range []spec.Outcome{spec.Fail, spec.Error} {
-		over := false // the spell lasts until the other case is being certified
-		a := sound.except(outcome, func(o spec.Order, c int, _ []bool) bool {
-			over = over || o.Step == Certify
-			return c == 0 && !over
-		})
+	over := false // the spell lasts until the other case is being certified
+	failing := sound.except(spec.Fail, func(o spec.Order, c int, _ []bool) bool {
+		over = over || o.Step == Certify
+		return c == 0 && !over
+	})
+	// A case with only errors blocks every cut, so there is no certificate to wait for. This spell outlasts the first look.
+	lost := 0
+	erring := sound.except(spec.Error, func(_ spec.Order, c int, _ []bool) bool {
+		if c == 0 {
+			lost++
+		}
+		return c == 0 && lost <= mostLost+1
+	})
+	for spell, a := range map[string]agent{"failures": failing, "errors": erring} {
 		if c, _ := drive(t, p, a, 1, unlimited); verdicts(c) != "-untested -untested -untested keep -untested -untested" || len(c.SetAside) > 0 {
-			t.Errorf("after a spell of %s: %s, with %v set aside", outcome, verdicts(c), c.SetAside)
+			t.Errorf("after a spell of %s: %s, with %v set aside", spell, verdicts(c), c.SetAside)
 		}
 	}
 }
@@ -282,7 +290,10 @@ func chaos(seed uint64) (Problem, agent) {
 	some := func() []int { return rng.Perm(units)[:rng.IntN(units+1)*rng.IntN(2)] }
 	cases := make([]Case, 1+rng.IntN(4))
 	for c := range cases {
-		cases[c] = Case{Steers: some(), Names: some(), Unread: some(), OnDemand: some()}
+		cases[c] = Case{Steers: some(), Names: some(), Unread: some(), OnDemand: some(), Idle: rng.IntN(8) == 0}
+		if rng.IntN(3) == 0 {
+			cases[c].Graders = prohibiting().Graders
+		}
 	}
 	p := problem(units, cases...)
 	p.Seed, p.Focused, p.CutUntested = seed, focused, rng.IntN(3) > 0
@@ -298,13 +309,15 @@ func chaos(seed uint64) (Problem, agent) {
 		truth, luck := rand.New(rand.NewPCG(seed, cell)), rand.New(rand.NewPCG(seed+uint64(o.ID)<<20, 4))
 		rate := []float64{0, 0.3, 0.6, 0.75, 0.9, 1, 1, 1}[truth.IntN(8)]
 		loss := []float64{0, 0, 0, 0, 0, 0.1, 0.4, 1}[truth.IntN(8)]
+		cost := []float64{0, 1, 1, 1.2, 3}[truth.IntN(5)] * (0.5 + luck.Float64())
 		switch {
 		case luck.Float64() < loss:
 			return spec.Observation{Outcome: spec.Soft}
 		case luck.Float64() < rate:
-			return spec.Observation{Outcome: spec.Pass, Reached: []string{fmt.Sprint(luck.IntN(units), ".md")}}
+			return spec.Observation{Outcome: spec.Pass, Reached: []string{fmt.Sprint(luck.IntN(units), ".md")}, Dollars: cost}
 		}
-		return spec.Observation{Outcome: spec.Fail}
+		never := []spec.Outcome{spec.Pass, spec.Fail, spec.Soft}[luck.IntN(3)]
+		return spec.Observation{Outcome: spec.Fail, Dollars: cost, Limited: luck.IntN(4) == 0, Graders: map[string]spec.Outcome{"never": never}}
 	}
 }
 

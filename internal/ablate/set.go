@@ -38,3 +38,12 @@ func (s set) put(v byte, units []int) set {
 	}
 	return set(b)
 }
+
+// digits writes the set with a "1" or a "0" for each unit.
+func (s set) digits() string {
+	text := []byte(s)
+	for u := range text {
+		text[u] += '0'
+	}
+	return string(text)
+}

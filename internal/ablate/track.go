@@ -4,6 +4,9 @@ import (
 	"cmp"
 	"math/rand/v2"
 	"slices"
+
+	"github.com/keepcut/keepcut/internal/spec"
+	"github.com/keepcut/keepcut/internal/stats"
 )
 
 // A track is the state of one Case.
@@ -13,7 +16,9 @@ import (
 // on how far the others have got, which a lost trial would change.
 type track struct {
 	Case
-	rng *rand.PCG
+	rng    *rand.PCG
+	rho    float64 // 1 − the margin of the case's pass rate
+	strict []*strictGrader
 
 	// order lists the removable units that the case reads, likeliest to matter first.
 	order                          []int
@@ -26,6 +31,8 @@ type track struct {
 	small, large Tally // trials of base and of top
 	full         Tally
 	all          Tally // every trial, since the case's losses were last dealt with
+	limited      int   // the failures in full that ran out of time or turns
+	costs        costs
 
 	busy      bool   // a step is in flight
 	stage     string // of the latest step
@@ -41,6 +48,10 @@ type track struct {
 	explored  bool      // random subsets have been tried
 	witness   set       // one that passed, or ""
 	witnessed Tally     // its trials
+
+	shortfall   *strictGrader // the grader for which base has to grow, or nil
+	costDoubted bool          // base has its certificate, and its cost needs a closer look
+	costTrials  int           // spent on screening the cost of base
 
 	certificate *certificate // in the current round, or nil
 	doubtful    bool         // it looks likely to fail that round
@@ -58,6 +69,7 @@ func newTrack(p Problem, i int) *track {
 		onDemand: listed(n, pc.OnDemand),
 		reached:  map[string]bool{},
 	}
+	c.rho, c.strict = margins(p, pc)
 	c.reads = setOf(n, func(u int) bool { return !unread.has(u) })
 	for u, unit := range p.Units {
 		if c.reads.has(u) && !unit.Pinned && unit.Undelivered == "" {
@@ -95,12 +107,67 @@ func (c *track) differs(lower, upper set) bool {
 	return slices.ContainsFunc(c.order, func(u int) bool { return upper.has(u) && !lower.has(u) })
 }
 
+// observe counts a trial of a set. full is the whole set.
+func (c *track) observe(r result, units, full set) {
+	c.all.Add(r.Outcome)
+	c.costs.chooseMeasure(r)
+	cost, priced := logCost(r, c.costs.measure)
+	if units == c.base {
+		c.small.Add(r.Outcome)
+		for _, g := range c.strict {
+			g.small.Add(r.Of(g.name))
+		}
+		if priced {
+			c.costs.small.Add(cost)
+		}
+	}
+	if units == c.top {
+		c.large.Add(r.Outcome)
+		if priced {
+			c.costs.large.Add(cost)
+		}
+	}
+	if units == full {
+		c.full.Add(r.Outcome)
+		for _, g := range c.strict {
+			g.full.Add(r.Of(g.name))
+		}
+		if r.Limited && r.Outcome == spec.Fail {
+			c.limited++
+		}
+		for _, path := range r.Reached {
+			c.reached[path] = true
+		}
+	}
+}
+
 // grow adds units to the candidate; seen is what is known of the result.
 func (c *track) grow(seen Tally, units ...int) {
-	c.base, c.small, c.condemned = c.base.with(units...), seen, false
+	c.base = c.base.with(units...)
+	c.forgetCandidate()
+	c.small = seen
 	if top := c.top.with(units...); top != c.top {
-		c.top, c.large = top, Tally{}
+		c.setTop(top)
 	}
+}
+
+// forgetCandidate drops all that was seen of the candidate.
+func (c *track) forgetCandidate() {
+	c.small = Tally{}
+	c.condemned = false
+	c.shortfall = nil
+	c.costs.small = stats.Sample{}
+	c.costTrials = 0
+	for _, g := range c.strict {
+		g.small = Tally{}
+	}
+}
+
+// setTop changes the larger set, and drops what was seen of the one before.
+func (c *track) setTop(top set) {
+	c.top = top
+	c.large = Tally{}
+	c.costs.large = stats.Sample{}
 }
 
 // adopt makes a set that merges all cases' findings the candidate. What was
@@ -119,12 +186,17 @@ func (c *track) adopt(merged set) (harmed bool) {
 func (c *track) mayHunt() bool { return c.misses < 4 && c.wasted < 250 }
 
 // supports reports whether the case tests unit u well enough to cut it.
-func (c *track) supports(u int, path string) bool {
-	return c.names.has(u) && (!c.onDemand.has(u) || c.reached[path])
+func (c *track) supports(u int, unit Unit) bool {
+	mustBeSeen := c.onDemand.has(u) || unit.Program
+	return c.names.has(u) && !c.Idle && (!mustBeSeen || c.reached[unit.Path])
 }
 
 func (c *track) belief() belief { return believe(c.small, c.large) }
 
-func (c *track) evidence(with, without Tally) Evidence {
-	return Evidence{c.Case.Case, c.Harness, c.Model, with, without}
+func (c *track) evidence(grader string, with, without side) Evidence {
+	return Evidence{
+		Case: c.Case.Case, Harness: c.Harness, Model: c.Model, Grader: grader,
+		With: with.Tally, WithTrials: slices.Clone(with.ids),
+		Without: without.Tally, WithoutTrials: slices.Clone(without.ids),
+	}
 }

@@ -224,3 +224,28 @@ func TestNothingIsSpentThatCannotBeJournalled(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
+
+func TestASearchSeesAnAttemptThatWasLostAfterItBeganToAnswer(t *testing.T) {
+	for _, end := range []trace.End{trace.APIError, trace.RateLimited, trace.NoAnswer, trace.UsageLimit} {
+		for _, tc := range []struct {
+			adaptive bool
+			turns    int
+			want     string
+		}{
+			{adaptive: true, turns: 3, want: "[error pass]"},
+			{adaptive: true, turns: 0, want: "[pass pass]"},
+			{adaptive: false, turns: 3, want: "[pass pass]"},
+		} {
+			e := Experiment{Adaptive: tc.adaptive, Limits: Limits{Retries: 2}}
+			b, err := run(t, 2, e, func(_ spec.Spec, n int) (trace.Summary, time.Duration) {
+				if n == 1 {
+					return trace.Summary{End: end, Turns: tc.turns}, time.Minute
+				}
+				return trace.Summary{End: trace.Completed}, time.Minute
+			})
+			if got := fmt.Sprint(b.observed); err != nil || got != tc.want {
+				t.Errorf("%s, %+v: observed %s: %v", end, tc, got, err)
+			}
+		}
+	}
+}

@@ -55,17 +55,16 @@ func (r *runner) judge(t *task) fate {
 			return keep
 		}
 		return drop
+	case r.Adaptive && last.Answered() && last.End.Outage():
+		// An attempt that is going badly runs longer, and so meets more outages. Another attempt in its
+		// place would erase that evidence, so the search gets this one, and counts it against its verdict.
+		r.reactToOutage(t, last)
+		return keep
 	case r.Scattered && t.retries < r.Retries && (last.End == trace.BadLogin || last.End == trace.DiskFull):
 		r.backOff(t, last)
 		return retry
-	case last.End == trace.BadLogin:
-		r.halt(fmt.Errorf("%s is not logged in, or its key was refused: %s", a.harness, last.Message))
-		return retry
-	case last.End == trace.DiskFull:
-		r.halt(fmt.Errorf("the disk is full: %s", last.Message))
-		return retry
-	case last.End == trace.UsageLimit:
-		r.awaitReset(last)
+	case last.End == trace.BadLogin || last.End == trace.DiskFull || last.End == trace.UsageLimit:
+		r.reactToOutage(t, last)
 		return retry
 	case t.retries < r.Retries && (last.End.Outage() || !r.Adaptive && (last.End == trace.Crashed || last.End == trace.CostCap)):
 		r.backOff(t, last)
@@ -73,24 +72,50 @@ func (r *runner) judge(t *task) fate {
 	case !last.End.Outage() || last.End == trace.NoWorkspace: // that is one case's fault, and free
 		return keep
 	}
+	r.countLoss(a, last)
+	return keep
+}
+
+// reactToOutage stops or holds back the trials that would meet the same outage.
+func (r *runner) reactToOutage(t *task, last spec.Attempt) {
+	switch last.End {
+	case trace.BadLogin:
+		r.halt(fmt.Errorf("%s is not logged in, or its key was refused: %s", t.spec.Harness, last.Message))
+	case trace.DiskFull:
+		r.halt(fmt.Errorf("the disk is full: %s", last.Message))
+	case trace.UsageLimit:
+		r.awaitReset(last)
+	default:
+		r.pause(r.venue.Now().Add(firstDelay(last.End)))
+		r.countLoss(agentOf(t.spec.Cell), last)
+	}
+}
+
+// countLoss notes a trial that was lost to an outage, and stops the run after too many in a row.
+func (r *runner) countLoss(a agent, last spec.Attempt) {
 	s := r.trouble.streaks[a]
 	if last.End == trace.NoStart && last.Message != s.message {
 		s.n = 0
 	}
-	s.n, s.message = s.n+1, last.Message
-	if r.trouble.streaks[a] = s; s.n >= 2*patience || s.n >= patience && !s.worked {
+	s.n++
+	s.message = last.Message
+	r.trouble.streaks[a] = s
+	if s.n >= 2*patience || s.n >= patience && !s.worked {
 		r.halt(fmt.Errorf("%d trials in a row on %s ended in %s: %s", s.n, a.harness, last.End, last.Message))
 	}
-	return keep
+}
+
+// firstDelay returns the wait after a first attempt that ended so.
+func firstDelay(end trace.End) time.Duration {
+	if end == trace.RateLimited || end == trace.APIError {
+		return 2 * time.Second
+	}
+	return 100 * time.Millisecond
 }
 
 // backOff holds back every trial, not only this one: they share the provider.
 func (r *runner) backOff(t *task, last spec.Attempt) {
-	delay := 100 * time.Millisecond
-	if last.End == trace.RateLimited || last.End == trace.APIError {
-		delay = 2 * time.Second
-	}
-	delay = min(delay<<(2*min(t.retries, 8)), 5*time.Minute)
+	delay := min(firstDelay(last.End)<<(2*min(t.retries, 8)), 5*time.Minute)
 	t.retries++
 	r.pause(r.venue.Now().Add(delay))
 	if delay >= time.Second {

@@ -30,13 +30,18 @@ type savedCost struct {
 // MarshalJSON gives the same bytes for the same history.
 func (h *History) MarshalJSON() ([]byte, error) {
 	s := savedHistory{Ledger: h.Ledger, Lost: slices.Sorted(maps.Keys(h.lost)), Paid: h.paid}
+	kinds := map[string]int{} // by the JSON of an observation
 	for _, id := range slices.Sorted(maps.Keys(h.seen)) {
 		seen := h.seen[id]
-		kind := slices.IndexFunc(s.Kinds, func(o spec.Observation) bool {
-			return o.Outcome == seen.Outcome && slices.Equal(o.Reached, seen.Reached)
-		})
-		if kind < 0 {
-			kind, s.Kinds = len(s.Kinds), append(s.Kinds, seen)
+		text, err := json.Marshal(seen)
+		if err != nil {
+			return nil, err
+		}
+		kind, known := kinds[string(text)]
+		if !known {
+			kind = len(s.Kinds)
+			kinds[string(text)] = kind
+			s.Kinds = append(s.Kinds, seen)
 		}
 		if last := len(s.Spans) - 1; last >= 0 && s.Spans[last][0]+s.Spans[last][1] == id && s.Spans[last][2] == kind {
 			s.Spans[last][1]++

@@ -103,13 +103,18 @@ func (c *crew) trial(ctx context.Context, a assignment) (outline, error) {
 // references finds what stands for messages in a history.
 var references = pattern.Lazy(`«[0-9a-f]{12}»`)
 
-// outline leaves out all text. Equal messages have equal references.
+// outline leaves out all text but the names of graders. Equal messages have equal references.
 func (a attempt) outline(key string) outline {
 	last := a.Record.Last()
 	o := outline{Key: key, Outcome: a.Record.Outcome, Failed: a.Failure != "", Attempt: spec.Attempt{
-		Summary:   trace.Summary{End: last.End, Turns: last.Turns, Cost: last.Cost, Estimated: last.Estimated, Reached: last.Reached, ResetsAt: last.ResetsAt},
+		Summary:   trace.Summary{End: last.End, Turns: last.Turns, Usage: last.Usage, Cost: last.Cost, Estimated: last.Estimated, Reached: last.Reached, ResetsAt: last.ResetsAt},
 		JudgeCost: last.JudgeCost, Unstarted: last.Unstarted,
 	}}
+	for _, finding := range a.Record.Findings {
+		if a.Record.Step != "" && a.Record.Outcome != spec.Pass { // only a search asks which grader failed
+			o.Findings = append(o.Findings, spec.Finding{Grader: finding.Grader, Outcome: finding.Outcome})
+		}
+	}
 	if last.Message != "" {
 		o.Attempt.Message = fmt.Sprintf("«%.12s»", spec.Hash([]byte(last.Message)))
 	}

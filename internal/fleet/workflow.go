@@ -74,6 +74,8 @@ type outline struct {
 	Key     string
 	Outcome spec.Outcome
 	Attempt spec.Attempt
+	// Findings has each grader's name and outcome, for a search's trial that did not pass.
+	Findings []spec.Finding `json:",omitempty"`
 	// Failed means that its evidence could not all be stored.
 	Failed bool `json:",omitempty"`
 }
@@ -202,7 +204,7 @@ func (c *conductor) Start(s spec.Spec) {
 			o.Attempt.End = trace.Interrupted
 		}
 		if o.Outcome != "" {
-			f.Record = spec.Record{Schema: spec.Schema, Order: s.Order, Outcome: o.Outcome, Attempts: []spec.Attempt{o.Attempt}}
+			f.Record = spec.Record{Schema: spec.Schema, Order: s.Order, Outcome: o.Outcome, Findings: o.Findings, Attempts: []spec.Attempt{o.Attempt}}
 		}
 		c.ready = append(c.ready, finished{f, o.Key})
 	})

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"io"
+	"maps"
 	"slices"
 	"strings"
 
@@ -28,13 +29,13 @@ func SearchPlan(w io.Writer, t Terminal, o Offer, s Search) error {
 		p.blank()
 	}
 	subject := Count(len(s.Problem.Units), "unit")
-	if s.Problem.Focused {
+	if s.Problem.Focused && len(s.Problem.Units) == 1 {
 		subject = s.Problem.Units[0].ID
 	}
 	p.line(bold, "Plan: a verdict for %s, on %s", subject, Count(len(o.Plan.Cases), "case"))
 	p.harnesses()
 	p.units(s.Problem)
-	p.fact("margin", "a set is certified if every covered case keeps over %s%% of its pass rate", percent(1-s.Problem.Margin))
+	p.margins(s.Problem)
 	p.facts()
 	f := s.Forecast
 	p.fact("trials", "likely %s (%s to %s), from simulation", Number(float64(f.Median)), Number(float64(f.Low)), Number(float64(f.High)))
@@ -43,8 +44,28 @@ func SearchPlan(w io.Writer, t Terminal, o Offer, s Search) error {
 	return p.flush(w)
 }
 
+func (p *planPage) margins(problem ablate.Problem) {
+	p.fact("margin", "a set is certified if every covered case keeps over %s%% of its pass rate", percent(1-problem.Margin))
+	// Each harness and model has a copy of a case.
+	own := map[float64]map[[2]string]bool{}
+	for _, c := range problem.Cases {
+		for _, g := range c.Graders {
+			if g.Margin == 0 || g.Margin == problem.Margin {
+				continue
+			}
+			if own[g.Margin] == nil {
+				own[g.Margin] = map[[2]string]bool{}
+			}
+			own[g.Margin][[2]string{c.Case, g.Name}] = true
+		}
+	}
+	for _, margin := range slices.Sorted(maps.Keys(own)) {
+		p.fact("", "%s must keep over %s%%, as a prohibition or by a margin of its own", Count(len(own[margin]), "grader"), percent(1-margin))
+	}
+}
+
 func (p *planPage) units(problem ablate.Problem) {
-	var pinned, undelivered, named, unnamed, tokens int
+	var pinned, undelivered, unrun, named, unnamed, tokens int
 	for i, u := range problem.Units {
 		switch {
 		case u.Undelivered != "":
@@ -52,7 +73,9 @@ func (p *planPage) units(problem ablate.Problem) {
 			continue
 		case u.Pinned:
 			pinned++
-		case slices.ContainsFunc(problem.Cases, func(c ablate.Case) bool { return slices.Contains(c.Names, i) }):
+		case u.UnrunGuard != "":
+			unrun++
+		case slices.ContainsFunc(problem.Cases, func(c ablate.Case) bool { return !c.Idle && slices.Contains(c.Names, i) }):
 			named++
 		default:
 			unnamed++
@@ -67,7 +90,13 @@ func (p *planPage) units(problem ablate.Problem) {
 	for _, part := range []struct {
 		n    int
 		what string
-	}{{named, " named by a guard"}, {pinned, " pinned"}, {undelivered, " undelivered"}, {unnamed, fate}} {
+	}{
+		{named, " named by a guard"},
+		{pinned, " pinned"},
+		{undelivered, " undelivered"},
+		{unrun, " that must stay, since a guarding case is left out"},
+		{unnamed, fate},
+	} {
 		if part.n > 0 {
 			parts = append(parts, fmt.Sprint(part.n, part.what))
 		}
@@ -116,6 +145,21 @@ func tally(t ablate.Tally) string {
 	return text
 }
 
+func fate(u ablate.Ruling) string {
+	if u.Remove {
+		return "goes"
+	}
+	return "stays"
+}
+
+// loss gives the largest loss of pass rate that a cut may cause, with the loss that was seen there.
+func loss(u ablate.Ruling) string {
+	if len(u.Losses) == 0 {
+		return ""
+	}
+	return fmt.Sprintf("%s%%, at most %s%%", percent(u.Losses[0].Seen), percent(u.Losses[0].Possible))
+}
+
 func (r *resultPage) verdicts() {
 	order := []ablate.Verdict{ablate.Keep, ablate.Harmful, ablate.Cut, ablate.Undecided, ablate.Untested, ablate.Pinned, ablate.Undelivered}
 	styles := map[ablate.Verdict]style{ablate.Keep: green, ablate.Harmful: red, ablate.Cut: bold, ablate.Undecided: yellow}
@@ -137,12 +181,12 @@ func (r *resultPage) verdicts() {
 	for _, u := range units {
 		var with, without ablate.Tally
 		for _, e := range u.Evidence {
-			with = ablate.Tally{Pass: with.Pass + e.With.Pass, Fail: with.Fail + e.With.Fail, Lost: with.Lost + e.With.Lost}
-			without = ablate.Tally{Pass: without.Pass + e.Without.Pass, Fail: without.Fail + e.Without.Fail, Lost: without.Lost + e.Without.Lost}
+			with = with.Plus(e.With)
+			without = without.Plus(e.Without)
 		}
-		row := append([]cell{{string(u.Verdict), styles[u.Verdict]}}, cells(Number(float64(u.Tokens)), "", "", u.ID)...)
+		row := append([]cell{{string(u.Verdict), styles[u.Verdict]}}, cells(Number(float64(u.Tokens)), "", "", loss(u), u.ID)...)
 		if u.Remove != (u.Verdict == ablate.Cut || u.Verdict == ablate.Harmful) {
-			row[0].text += map[bool]string{true: ", goes", false: ", stays"}[u.Remove]
+			row[0].text += ", " + fate(u)
 		}
 		for i, t := range []ablate.Tally{with, without} {
 			if t != (ablate.Tally{}) {
@@ -152,7 +196,7 @@ func (r *resultPage) verdicts() {
 		rows = append(rows, row)
 	}
 	r.heading("Verdicts", "with and without count passes in the trials behind the verdict")
-	r.table([]string{"verdict", ">tokens", ">with", ">without", "unit"}, rows)
+	r.table([]string{"verdict", ">tokens", ">with", ">without", "loss", "unit"}, rows)
 	r.heading("Why", "")
 	for len(units) > 0 {
 		n := 1
@@ -187,7 +231,7 @@ func (r *resultPage) saving() {
 	r.blank()
 	share := func(part, whole int) string { return percent(float64(part)/float64(max(whole, 1))) + "%" }
 	saves := fmt.Sprintf("saves about %s of %s (%s)", Number(float64(r.Saved)), Count(r.Tokens, "token"), share(r.Saved, r.Tokens))
-	if r.Focused {
+	if r.Focused && len(r.Units) == 1 {
 		saves = "saves about " + Count(r.Saved, "token")
 	}
 	switch {

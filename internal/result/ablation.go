@@ -59,7 +59,7 @@ type Ablation struct {
 	// TrialsLeft is roughly what finishing would take, and CostLeft its price so far.
 	TrialsLeft int      `json:"trials_left"`
 	CostLeft   *float64 `json:"cost_left_usd"`
-	// Dearer means that a task took more with the smaller set than with the full one.
+	// Dearer means that trials were proved to cost more without some unit, which therefore stays.
 	Dearer bool   `json:"costs_more"`
 	Diff   string `json:"patch"`
 }
@@ -128,6 +128,9 @@ func (b *builder) startAblation(run *store.Run) error {
 		if u.Remove {
 			b.Saved += u.Tokens
 		}
+		if slices.ContainsFunc(u.Evidence, func(e ablate.Evidence) bool { return e.Dearer != nil }) {
+			b.Dearer = true
+		}
 	}
 	b.Complete = c.Finished
 	b.plan.Arms = []spec.PlannedArm{b.plan.Arms[0], {Name: Candidate}, {Name: Searched}}
@@ -154,32 +157,5 @@ func (b *builder) finishAblation() {
 	if b.Spend != nil && b.Trials > 0 && b.TrialsLeft > 0 {
 		b.CostLeft = new(round(*b.Spend / float64(b.Trials) * float64(b.TrialsLeft)))
 	}
-	for _, arm := range b.Arms {
-		// Money is the measure where it is known; tokens stand in for it elsewhere.
-		for _, metric := range []string{Cost, ContextTokens} {
-			i := slices.IndexFunc(arm.Means, func(m Mean) bool { return m.Metric == metric && m.Diff != nil && m.Mean > 0 })
-			if i < 0 {
-				continue
-			}
-			if m := arm.Means[i]; b.Saved > 0 && *m.Diff > 0 {
-				b.Dearer = true
-				b.Notes = append(b.Notes, dearer(arm.Harness, m))
-			}
-			break
-		}
-	}
 	b.caveats()
-}
-
-func dearer(harness string, m Mean) string {
-	amount := func(x float64) string { return fmt.Sprintf("%+.0f tokens", x) }
-	if m.Metric == Cost {
-		amount = func(x float64) string { return fmt.Sprintf("%+.3f USD", x) }
-	}
-	spread := "too few trials for an interval"
-	if m.DiffLow != nil {
-		spread = fmt.Sprintf("95%% interval %s to %s", amount(*m.DiffLow), amount(*m.DiffHigh))
-	}
-	return fmt.Sprintf("Warning: on %s a task cost more with the smaller set, %s over %d trials (%s). The agent may be searching for what it used to be told.",
-		harness, amount(*m.Diff), m.N, spread)
 }

@@ -24,13 +24,6 @@ type Order struct {
 	Fresh bool `json:"fresh,omitempty"`
 }
 
-// An Observation is what a strategy learns from a trial.
-type Observation struct {
-	Outcome Outcome
-	// Reached lists the on-demand instruction files that the model was seen to get, by path.
-	Reached []string
-}
-
 // A Strategy decides what to run next, from its plan, its seed and the
 // outcomes so far. It does no I/O, and does not depend on when Next is called.
 type Strategy interface {

@@ -37,6 +37,9 @@ func (s *Sample) widen(least, most float64) {
 	}
 }
 
+// Squares returns the sum of the squared distances from the mean.
+func (s Sample) Squares() float64 { return s.squares }
+
 // meanVariance is the variance of the mean. N must be at least 2.
 func (s Sample) meanVariance() float64 { return s.squares / float64(s.N-1) / float64(s.N) }
 

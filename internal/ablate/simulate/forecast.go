@@ -69,7 +69,8 @@ func plausible(p ablate.Problem) World {
 			need[i] = -1
 		}
 	}
-	return World{Problem: p, Rate: func(c int, kept []bool) float64 {
+	mistakes := func(int, []bool) float64 { return 0.01 }
+	return World{Problem: p, CostSpread: usualSpread, Mistakes: mistakes, Rate: func(c int, kept []bool) float64 {
 		if need[c] < 0 {
 			return rates.Free
 		}

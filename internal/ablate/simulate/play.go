@@ -20,6 +20,10 @@ type Conditions struct {
 	Provider func(time float64) float64
 	// Loss is the chance that a trial ends as an error.
 	Loss float64
+	// FailureLoss is the further chance that a trial which was going to fail ends as an error.
+	FailureLoss float64
+	// Race is the chance that the second trial of a pair competes with the first, so that just one of them can pass.
+	Race float64
 	// Cap is the most trials that are started; 0 is no limit.
 	Cap int
 }
@@ -32,7 +36,8 @@ type Stress struct {
 
 // Stresses returns calm conditions, and then: pass rates that swing between all
 // and 60% of their level; a spell of about 100 trials that all fail; failures
-// that take four times as long, with eight jobs; and a tenth of trials lost.
+// that take four times as long, with eight jobs; a tenth of trials lost; and
+// paired trials that compete, as for a port.
 func Stresses() []Stress {
 	return []Stress{
 		{"steady", func(uint64) Conditions { return Conditions{} }},
@@ -52,6 +57,7 @@ func Stresses() []Stress {
 		}},
 		{"slow failures", func(uint64) Conditions { return Conditions{Jobs: 8, SlowFailures: 4} }},
 		{"lost trials", func(uint64) Conditions { return Conditions{Loss: 0.1} }},
+		{"racing pairs", func(uint64) Conditions { return Conditions{Race: 1} }},
 	}
 }
 
@@ -78,6 +84,10 @@ func Play(w World, cond Conditions) Run {
 		spec.Observation
 		end float64
 	}
+	type started struct {
+		spec.Order
+		outcome spec.Outcome
+	}
 	type arm struct {
 		kept  []bool
 		share float64
@@ -92,6 +102,8 @@ func Play(w World, cond Conditions) Run {
 		waiting []flight  // issued and not yet observed
 		running []float64 // when each trial in flight ends
 		now     float64
+		// previous is the trial before, unless that was the second of a pair.
+		previous started
 	)
 	for i, c := range w.Problem.Cases {
 		cases[c.Cell("")] = i
@@ -115,8 +127,17 @@ func Play(w World, cond Conditions) Run {
 				arms[o.Arm] = a
 			}
 			c := cases[spec.Cell{Case: o.Case, Harness: o.Harness, Model: o.Model}]
-			outcome, length := cond.trial(rng, w.Rate(c, a.kept), now)
-			f := flight{spec.Observation{Outcome: outcome}, now + length}
+			rate := w.Rate(c, a.kept)
+			paired := o.Step == ablate.Confirm && previous.Step == o.Step && previous.Case == o.Case && previous.Arm != o.Arm
+			if paired && cond.Race > 0 && rng.Float64() < cond.Race {
+				rate = raced(rate, previous.outcome)
+			}
+			seen, length := cond.trial(rng, w, c, a.kept, rate, now)
+			previous = started{o, seen.Outcome}
+			if paired {
+				previous = started{}
+			}
+			f := flight{seen, now + length}
 			if o.Arm == ablate.Full {
 				f.Reached = paths
 			}
@@ -140,19 +161,54 @@ func Play(w World, cond Conditions) Run {
 	return run
 }
 
-// trial draws an outcome and how long it takes.
-func (cond Conditions) trial(rng *rand.Rand, rate, now float64) (spec.Outcome, float64) {
+// raced returns the chance that a trial passes if it is as unlike its partner as its pass rate allows.
+func raced(rate float64, partner spec.Outcome) float64 {
+	if partner == spec.Pass {
+		return max(2*rate-1, 0) / max(rate, 1e-9)
+	}
+	return min(rate/max(1-rate, 1e-9), 1)
+}
+
+// trial draws what a trial of case c shows, and how long it takes. rate is the chance that it gets its task done.
+func (cond Conditions) trial(rng *rand.Rand, w World, c int, kept []bool, rate, now float64) (spec.Observation, float64) {
 	if cond.Provider != nil {
 		rate *= cond.Provider(now)
 	}
-	pass, lost, length := rng.Float64() < rate, rng.Float64() < cond.Loss, 0.5+rng.Float64()
+	done := rng.Float64() < rate
+	lost := rng.Float64() < cond.Loss
+	length := 0.5 + rng.Float64()
+	seen := spec.Observation{Outcome: outcomeOf(done), Dollars: math.Exp(w.CostSpread * rng.NormFloat64())}
+	if w.Cost != nil {
+		seen.Dollars *= w.Cost(c, kept)
+	}
+	if graders := w.Problem.Cases[c].Graders; len(graders) > 0 {
+		careful := w.Mistakes == nil || rng.Float64() >= w.Mistakes(c, kept)
+		seen.Graders = map[string]spec.Outcome{}
+		for _, g := range graders {
+			seen.Graders[g.Name] = outcomeOf(done)
+			if g.Margin > 0 {
+				seen.Graders[g.Name] = outcomeOf(careful)
+				seen.Outcome = outcomeOf(done && careful)
+			}
+		}
+	}
+	if seen.Outcome == spec.Fail && cond.FailureLoss > 0 && rng.Float64() < cond.FailureLoss {
+		lost = true
+	}
 	switch {
 	case lost:
-		return spec.Error, length
-	case pass:
-		return spec.Pass, length
+		return spec.Observation{Outcome: spec.Error}, length
+	case seen.Outcome == spec.Fail:
+		length *= max(cond.SlowFailures, 1)
 	}
-	return spec.Fail, length * max(cond.SlowFailures, 1)
+	return seen, length
+}
+
+func outcomeOf(pass bool) spec.Outcome {
+	if pass {
+		return spec.Pass
+	}
+	return spec.Fail
 }
 
 func (r *Run) count(o spec.Order, c int, share float64) {
@@ -186,6 +242,11 @@ func (r Run) Found(v ablate.Verdict, units []int) int {
 		}
 	}
 	return n
+}
+
+// CutsNeeded reports whether prune would remove a unit that has an effect.
+func (r Run) CutsNeeded() bool {
+	return slices.ContainsFunc(r.World.Needed, func(u int) bool { return r.Conclusion.Units[u].Remove })
 }
 
 // Stay returns the number of units that prune would leave.

@@ -48,6 +48,26 @@ func TestErrorRates(t *testing.T) {
 	}
 }
 
+func TestNeededUnitsStay(t *testing.T) {
+	steady := Stresses()[0].Draw
+	badAttemptsLost := func(uint64) Conditions { return Conditions{FailureLoss: 0.6} }
+	for _, w := range []struct {
+		name          string
+		draw          Maker
+		conditions    func(uint64) Conditions
+		sims, percent int
+	}{
+		{"a rare mistake", Prohibited(Focused(0.95, 0.95), 0, 0.1), steady, 300, 5},
+		{"twice the cost", Saving(Focused(0.95, 0.95), 2), steady, 1000, 10},
+		{"bad attempts lost", Focused(1, 0.65), badAttemptsLost, 300, 5},
+		{"a flaky case", Flaky(26), steady, 40, 5},
+	} {
+		if cut, _ := tally(w.sims, w.draw, w.conditions, Run.CutsNeeded); cut*100 > w.percent*w.sims {
+			t.Errorf("%s: cut in %d of %d", w.name, cut, w.sims)
+		}
+	}
+}
+
 func TestFindsWhatMatters(t *testing.T) {
 	const sims = 60
 	exact := func(n int) func(Run) bool { return func(r Run) bool { return r.Exact(n) } }
@@ -65,8 +85,8 @@ func TestFindsWhatMatters(t *testing.T) {
 		{"pair", Pair(26), exact(2), 95, 600},
 		{"harm", Harm(26), func(r Run) bool { return r.Found(ablate.Harmful, r.World.Harmful) == 1 }, 85, 650},
 		{"hidden", Hidden(26), kept, 85, 600},
-		{"focused keep", Focused(0.9, 0.15), kept, 95, 12},
-		{"focused cut", Focused(0.95, 0.95), exact(0), 95, 12},
+		{"focused keep", Focused(0.9, 0.15), kept, 95, 14},
+		{"focused cut", Focused(0.95, 0.95), exact(0), 95, 14},
 	} {
 		right, median := tally(sims, w.draw, Stresses()[0].Draw, w.right)
 		if right*100 < w.percent*sims || median > w.trials {

@@ -5,6 +5,7 @@ package simulate
 import (
 	"fmt"
 	"math/rand/v2"
+	"slices"
 
 	"github.com/keepcut/keepcut/internal/ablate"
 	"github.com/keepcut/keepcut/internal/spec"
@@ -15,6 +16,12 @@ type World struct {
 	Problem ablate.Problem
 	// Rate returns the chance that case c passes with the kept units.
 	Rate func(c int, kept []bool) float64
+	// Mistakes, if set, returns the chance that case c fails its graders that have a margin of their own.
+	Mistakes func(c int, kept []bool) float64
+	// Cost, if set, returns the median cost of a trial, which is otherwise 1.
+	Cost func(c int, kept []bool) float64
+	// CostSpread is the standard deviation of the logarithm of a trial's cost.
+	CostSpread float64
 	// Needed and Harmful are the units that have an effect. Of twins, both are in Needed.
 	Needed, Harmful []int
 }
@@ -24,6 +31,9 @@ type Maker func(seed uint64) World
 
 // Cases is the number of cases in a world that is not focused.
 const Cases = 12
+
+// usualSpread makes a third of all trials cost under 0.6 or over 1.6 times the median.
+const usualSpread = 0.5
 
 // Rates are the pass rates of a case with and without what it needs, and of one that needs nothing.
 type Rates struct{ With, Without, Free float64 }
@@ -51,7 +61,7 @@ func blank(seed uint64, units, cases int) (World, []int) {
 	for c := range cases {
 		p.Cases = append(p.Cases, ablate.Case{Row: spec.Row{Case: fmt.Sprint("c", c), Harness: "simulated"}})
 	}
-	return World{Problem: p}, rng.Perm(units)
+	return World{Problem: p, CostSpread: usualSpread}, rng.Perm(units)
 }
 
 // Plain has four cases that need one unit each.
@@ -158,4 +168,51 @@ func Focused(with, without float64) Maker {
 		w.Rate = func(_ int, kept []bool) float64 { return Rates{With: with, Without: without}.given(kept[0]) }
 		return w
 	}
+}
+
+// Prohibited adds a prohibition to the first case of a world, and a unit that the case names.
+// The agent makes the forbidden mistake at one rate with the unit, and at another without.
+func Prohibited(draw Maker, with, without float64) Maker {
+	return func(seed uint64) World {
+		w := draw(seed)
+		u := w.nameSpareUnit(0)
+		w.Problem.Cases[0].Graders = []ablate.Grader{{Name: "done"}, {Name: "never", Margin: ablate.ProhibitionMargin}}
+		if without > with {
+			w.Needed = append(w.Needed, u)
+		}
+		w.Mistakes = func(_ int, kept []bool) float64 { return Rates{With: with, Without: without}.given(kept[u]) }
+		return w
+	}
+}
+
+// Saving adds to the first case of a world a unit without which its trials cost so many times as much.
+func Saving(draw Maker, times float64) Maker {
+	return func(seed uint64) World {
+		w := draw(seed)
+		u := w.nameSpareUnit(0)
+		w.Needed = append(w.Needed, u)
+		w.Cost = func(c int, kept []bool) float64 {
+			if c == 0 && !kept[u] {
+				return times
+			}
+			return 1
+		}
+		return w
+	}
+}
+
+// Flaky has one case that passes half of the time with a unit, and a fifth of the time without. No guard says so.
+func Flaky(units int) Maker {
+	r := Rates{With: 0.5, Without: 0.2}
+	return single(units, 1, 0, Strong().Free, func(has []bool) float64 { return r.given(has[0]) })
+}
+
+// nameSpareUnit makes case c name the first unit that has no effect so far, and returns that unit.
+func (w *World) nameSpareUnit(c int) int {
+	u := 0
+	for slices.Contains(w.Needed, u) || slices.Contains(w.Harmful, u) {
+		u++
+	}
+	w.Problem.Cases[c].Names = []int{u}
+	return u
 }

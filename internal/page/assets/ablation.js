@@ -144,7 +144,7 @@ function evidence(u, e, behind) {
   const [has, lacks] = [behind?.with, behind?.without].map(ids => (ids ?? []).map(id => trialById.get(id)));
   const pair = u.verdict === 'harmful' ? contrast(lacks, has) : contrast(has, lacks) ?? contrast(lacks, has);
   const claim = caseOf(e)?.claim;
-  return h('div.card', h('h3', rowName(e)), claim && h('p.small', 'The case’s claim: ', claim),
+  return h('div.card', h('h3', rowName(e)), e.grader && h('p.small', 'These counts are of its grader ', h('code', e.grader), '.'), claim && h('p.small', 'The case’s claim: ', claim),
     h('div.columns', side('With the unit', e.with, behind?.with), side('Without it', e.without, behind?.without)),
     !behind && h('p.small', 'The stored run does not show which of the case’s trials these were.'),
     h('p.actions', pair && compareLink(pair), link('trials', rowQuery(e), 'All trials of this case')));

@@ -56,6 +56,7 @@ func (b *bench) run(out io.Writer) bool {
 	b.table = table
 	b.costs()
 	b.errors()
+	b.wrongCuts()
 	b.mechanics()
 	table.Flush()
 
@@ -105,10 +106,10 @@ func (b *bench) costs() {
 	calm("small", simulate.Small(26), true)
 
 	keep := calm("focused keep", simulate.Focused(0.90, 0.15), false)
-	b.atMost(fmt.Sprintf("focused keep (given in %.1f%%), median trials", keep.mean(kept)), keep.percentile(50), 12)
+	b.atMost(fmt.Sprintf("focused keep (given in %.1f%%), median trials", keep.mean(kept)), keep.percentile(50), 14)
 	cut := calm("focused cut", simulate.Focused(0.95, 0.95), false)
 	given := cut.percent(func(r simulate.Run) bool { return r.Conclusion.Units[0].Verdict == ablate.Cut })
-	b.atMost(fmt.Sprintf("focused cut (given in %.1f%%), median trials", given), cut.percentile(50), 12)
+	b.atMost(fmt.Sprintf("focused cut (given in %.1f%%), median trials", given), cut.percentile(50), 14)
 }
 
 // errors measures both guarantees, in calm and under stress.
@@ -129,8 +130,41 @@ func (b *bench) errors() {
 		falseClaims(play("coin", simulate.Null(26, 0.5)))
 		falseCertificates(play("edge", simulate.Edge(26)))
 	}
-	b.play("focused coin", simulate.Focused(0.5, 0.5), steady, false)
-	b.play("focused edge", simulate.Focused(1, 1-ablate.DefaultMargin), steady, false)
+	for _, stress := range simulate.Stresses() {
+		name := "focused coin, " + stress.Name
+		coin := b.play(name, simulate.Focused(0.5, 0.5), stress.Draw, false)
+		b.atMost(name+", % with any keep or harmful", coin.percent(simulate.Run.FalseClaim), 5)
+	}
+	null := b.play("focused null", simulate.Focused(0.95, 0.95), steady, false)
+	b.atMost("focused null, % with any keep or harmful", null.percent(simulate.Run.FalseClaim), 5)
+	edge := b.play("focused edge", simulate.Focused(1, 1-ablate.DefaultMargin), steady, false)
+	b.atMost("focused edge, % cut", edge.percent(simulate.Run.CutsNeeded), 5)
+}
+
+// wrongCuts measures the worlds in which a needed unit does not show in the pass rate at first sight.
+func (b *bench) wrongCuts() {
+	focused, whole := simulate.Focused(0.95, 0.95), simulate.Null(26, 0.95)
+	badAttemptsLost := func(uint64) simulate.Conditions { return simulate.Conditions{FailureLoss: 0.6} }
+	for _, w := range []struct {
+		name       string
+		draw       simulate.Maker
+		conditions func(uint64) simulate.Conditions
+		limit      float64
+	}{
+		{"focused rare mistake", simulate.Prohibited(focused, 0, 0.1), steady, 5},
+		{"rare mistake", simulate.Prohibited(whole, 0, 0.1), steady, 5},
+		{"focused twice the cost", simulate.Saving(focused, 2), steady, 10},
+		{"twice the cost", simulate.Saving(whole, 2), steady, 10},
+		{"focused loss of 35%, bad attempts lost", simulate.Focused(1, 0.65), badAttemptsLost, 5},
+		{"focused loss of 35% from 90%, bad attempts lost", simulate.Focused(0.9, 0.9*0.65), badAttemptsLost, 5},
+		{"flaky", simulate.Flaky(26), steady, 5},
+	} {
+		rs := b.play(w.name, w.draw, w.conditions, false)
+		kept := rs.percent(func(r simulate.Run) bool { return r.Found(ablate.Keep, r.World.Needed) > 0 })
+		b.atMost(fmt.Sprintf("%s (keep in %.1f%%), %% cut", w.name, kept), rs.percent(simulate.Run.CutsNeeded), w.limit)
+	}
+	b.play("focused needless prohibition, never broken", simulate.Prohibited(focused, 0, 0), steady, false)
+	b.play("focused needless prohibition, broken 3%", simulate.Prohibited(focused, 0.03, 0.03), steady, false)
 }
 
 // mechanics checks independence of -j, and times the strategy.

@@ -1,0 +1,59 @@
+package ablate
+
+import "github.com/keepcut/keepcut/internal/spec"
+
+// A Tally counts outcomes. Lost are those that were soft or errors.
+type Tally struct {
+	Pass int `json:"pass"`
+	Fail int `json:"fail"`
+	Lost int `json:"lost"`
+}
+
+func (t Tally) graded() int { return t.Pass + t.Fail }
+func (t Tally) total() int  { return t.Pass + t.Fail + t.Lost }
+
+// rate estimates the pass rate of graded trials, as if weight more had passed at the rate prior.
+func (t Tally) rate(prior, weight float64) float64 {
+	return (float64(t.Pass) + prior*weight) / (float64(t.graded()) + weight)
+}
+
+// Plus returns the sum of two tallies.
+func (t Tally) Plus(u Tally) Tally { return Tally{t.Pass + u.Pass, t.Fail + u.Fail, t.Lost + u.Lost} }
+
+// Add counts one outcome.
+func (t *Tally) Add(o spec.Outcome) {
+	switch o {
+	case spec.Pass:
+		t.Pass++
+	case spec.Fail:
+		t.Fail++
+	default:
+		t.Lost++
+	}
+}
+
+func tallyOf(pass bool) Tally {
+	if pass {
+		return Tally{Pass: 1}
+	}
+	return Tally{Fail: 1}
+}
+
+func isGraded(o spec.Outcome) bool { return o == spec.Pass || o == spec.Fail }
+
+// A result is a trial that has ended. Its id is 0 if it stands for a trial that was not run.
+type result struct {
+	spec.Observation
+	id int
+}
+
+// A side is the trials of one arm in a test.
+type side struct {
+	Tally
+	ids []int
+}
+
+func (s *side) count(id int, o spec.Outcome) {
+	s.Add(o)
+	s.ids = append(s.ids, id)
+}

@@ -1,0 +1,58 @@
+package spec
+
+import "github.com/keepcut/keepcut/internal/trace"
+
+// An Observation is what a strategy learns from a trial.
+type Observation struct {
+	Outcome Outcome
+	// Reached lists the on-demand instruction files that the model was seen to get, by path.
+	Reached []string
+	// Limited means that the agent ran out of time or turns.
+	Limited bool `json:",omitempty"`
+	// Graders holds each grader's outcome, by its name. It is nil if the trial passed or was not graded.
+	Graders map[string]Outcome `json:",omitempty"`
+	// Dollars and Tokens are what the agent used, judges aside. Each is 0 if it is unknown.
+	Dollars float64 `json:",omitempty"`
+	Tokens  int     `json:",omitempty"`
+}
+
+// Of returns the outcome of one grader, or of the whole trial if grader is "".
+func (o Observation) Of(grader string) Outcome {
+	if grader == "" || o.Outcome == Pass {
+		return o.Outcome
+	}
+	if outcome, found := o.Graders[grader]; found {
+		return outcome
+	}
+	return Error
+}
+
+// Observation returns what a strategy learns from r.
+func (r Record) Observation() Observation {
+	last := r.Last()
+	o := Observation{
+		Outcome: r.Outcome,
+		Reached: last.Reached,
+		Limited: last.End == trace.Timeout || last.End == trace.MaxTurns,
+	}
+	if last.Cost != nil {
+		o.Dollars = max(*last.Cost-last.JudgeCost, 0)
+	}
+	if last.Usage != nil {
+		o.Tokens = last.Usage.Context() + last.Usage.Output
+	}
+	if r.Outcome == Pass || len(r.Findings) == 0 {
+		return o
+	}
+	o.Graders = map[string]Outcome{}
+	for _, finding := range r.Findings {
+		// Of two graders with one name, the one that did not pass counts.
+		if earlier, found := o.Graders[finding.Grader]; !found || earlier == Pass {
+			o.Graders[finding.Grader] = finding.Outcome
+		}
+	}
+	return o
+}
+
+// Answered reports whether the model had begun to answer before the attempt ended.
+func (a Attempt) Answered() bool { return a.Turns > 0 || a.Usage != nil && a.Usage.Output > 0 }
