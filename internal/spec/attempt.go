@@ -6,11 +6,14 @@ import (
 	"github.com/keepcut/keepcut/internal/trace"
 )
 
+// Answered reports whether the model had begun to answer before the attempt ended.
+func (a Attempt) Answered() bool { return a.Turns > 0 || a.Usage != nil && a.Usage.Output > 0 }
+
 // BrokeOff reports whether an attempt ended without an outcome, in a way that the agent may have caused:
 // a crash, its cost cap, or an API error after the model had begun to answer.
 func (a Attempt) BrokeOff() bool {
 	if a.End == trace.APIError {
-		return a.Turns > 0
+		return a.Answered()
 	}
 	return !a.End.Graded() && !a.End.Outage() && a.End != trace.Interrupted
 }

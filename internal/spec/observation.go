@@ -1,7 +1,5 @@
 package spec
 
-import "github.com/keepcut/keepcut/internal/trace"
-
 // An Observation is what a strategy learns from a trial.
 type Observation struct {
 	Outcome Outcome
@@ -33,7 +31,7 @@ func (r Record) Observation() Observation {
 	o := Observation{
 		Outcome: r.Outcome,
 		Reached: last.Reached,
-		Limited: last.End == trace.Timeout || last.End == trace.MaxTurns,
+		Limited: r.DecidingLimit() != "",
 	}
 	if last.Cost != nil {
 		o.Dollars = max(*last.Cost-last.JudgeCost, 0)
@@ -53,6 +51,3 @@ func (r Record) Observation() Observation {
 	}
 	return o
 }
-
-// Answered reports whether the model had begun to answer before the attempt ended.
-func (a Attempt) Answered() bool { return a.Turns > 0 || a.Usage != nil && a.Usage.Output > 0 }
