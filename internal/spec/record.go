@@ -71,9 +71,6 @@ func (r Record) Score() (float64, bool) {
 	return passed / max(all, math.SmallestNonzeroFloat64), all > 0
 }
 
-// Observation returns what a strategy learns from r.
-func (r Record) Observation() Observation { return Observation{r.Outcome, r.Last().Reached} }
-
 // An Attempt is one start of the agent.
 type Attempt struct {
 	trace.Summary
