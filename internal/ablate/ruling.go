@@ -200,13 +200,13 @@ func (s *Search) whyUntested(u int) string {
 	for _, c := range s.tracks {
 		switch {
 		case c.names.has(u) && c.Idle:
-			return fmt.Sprintf("an idle agent passes case %s, which names it; add a grader that the task got done", s.label(c))
+			return fmt.Sprintf("an idle agent may pass case %s, which names it; give the case a grader, other than a model, that fails when nothing is done", s.label(c))
 		case c.names.has(u) && s.problem.Units[u].Program:
 			return fmt.Sprintf("it never started in case %s, which names it", s.label(c))
 		case c.names.has(u):
 			return fmt.Sprintf("it loads on demand and was not seen to reach the model when case %s was screened", s.label(c))
 		case c.guards.has(u):
-			why = "guards cover only its file, and none names it"
+			why = "guards cover only its file; name its section in one, or write FILE#* if a case tests all of the file"
 		}
 	}
 	return why

@@ -34,7 +34,7 @@ unit a verdict. That takes hundreds. Either way it prints the plan and asks befo
 		Example: `  keepcut ablate --unit 'CLAUDE.md#testing'
   keepcut ablate --unit security.md
   keepcut ablate --list                  # the likely trials and cost of the whole search
-  keepcut ablate --cut-untested --budget 400 -j 4`,
+  keepcut ablate --budget 400 -j 4`,
 		RunE: func(cmd *cobra.Command, paths []string) error {
 			if err := f.complete(cmd, paths); err != nil {
 				return err

@@ -93,8 +93,15 @@ func (r reversal) p(family int) float64 {
 	const withoutWeight = 0.9
 	evidence := 0.0
 	for _, c := range r.cases {
+		if c.kept.Dearer != nil { // the counts of passes say nothing of what it was kept for
+			continue
+		}
 		without := withoutWeight * evidenceHigher(c.cut.Candidate, c.kept.Without)
 		with := (1 - withoutWeight) * evidenceHigher(c.kept.With, c.cut.Full)
+		// A grader passes at least as often as its case, which would look like a fall with the unit.
+		if c.kept.Grader != "" {
+			with = 0
+		}
 		evidence += (without + with) / float64(len(r.cases))
 	}
 	if evidence <= float64(family) {

@@ -82,7 +82,7 @@ func (p *planPage) units(problem ablate.Problem) {
 		}
 		tokens += u.Tokens
 	}
-	fate := " that no guard names, which cannot be cut without --cut-untested"
+	fate := " that no case tests by name, which must stay"
 	if problem.CutUntested {
 		fate = " that no guard names, which may be cut all the same"
 	}
