@@ -1,0 +1,43 @@
+package fleet
+
+import (
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/keepcut/keepcut/internal/ablate"
+)
+
+// A worker does not look for unrun guards or try an idle agent, so what was found must reach it with the plan.
+func TestWhatBlocksACutReachesTheWorkers(t *testing.T) {
+	r := newRig(t)
+	r.worker(2)
+	const passes = "execution: {prompt: Go.}\nrehearsal: [{say: GOOD}]\ngraders: [{type: regex, pattern: GOOD, margin: 0.5}]\n"
+	m := r.machine(map[string]string{
+		"keepcut.yaml":          "harness: scripted\n",
+		"CLAUDE.md":             "## Tested\n\nBe nice.\n\n## Idle\n\nNever say BAD.\n\n## Unrun\n\nBe brief.\n",
+		"evals/works/case.yaml": "guards: ['CLAUDE.md#tested', 'CLAUDE.md#unrun']\n" + passes,
+		"evals/idle/case.yaml": "guards: ['CLAUDE.md#idle']\nexecution: {prompt: Go.}\n" +
+			"graders: [{type: regex, pattern: BAD, match: not_contains, margin: 0.5}]\n",
+		"evals/unrun/case.yaml": "guards: ['CLAUDE.md#unrun']\n" + passes,
+	})
+	args := []string{
+		"ablate", "--seed", "7", "--case", "works,idle",
+		"--unit", "CLAUDE.md#tested", "--unit", "CLAUDE.md#idle", "--unit", "CLAUDE.md#unrun",
+	}
+	local := m.result(0, "keepcut", args...)
+	m.result(3, "keepcut-fleet", append(args, "--max-trials", "2")...)
+	remote := m.result(0, "keepcut-fleet", "ablate", "--resume")
+	if diff := cmp.Diff(local.Ablation, remote.Ablation); diff != "" {
+		t.Error(diff)
+	}
+	var cut []string
+	for _, u := range remote.Units {
+		if u.Verdict == ablate.Cut {
+			cut = append(cut, u.ID)
+		}
+	}
+	if diff := cmp.Diff([]string{"CLAUDE.md#tested"}, cut); diff != "" {
+		t.Errorf("the units that were cut:\n%s", diff)
+	}
+}
