@@ -112,6 +112,9 @@ func Record(r spec.Record) spec.Record {
 		if a.End != trace.Completed {
 			s.Message = Withheld
 		}
+		for _, failure := range a.StartFailures {
+			s.StartFailures = append(s.StartFailures, trace.StartFailure{Unit: failure.Unit, Message: Withheld})
+		}
 		out.Attempts = append(out.Attempts, spec.Attempt{Summary: s, Seconds: a.Seconds, Started: a.Started, JudgeCost: a.JudgeCost, Unstarted: a.Unstarted})
 	}
 	for _, f := range r.Findings {

@@ -19,6 +19,7 @@ import (
 	"github.com/keepcut/keepcut/internal/process"
 	"github.com/keepcut/keepcut/internal/redact"
 	"github.com/keepcut/keepcut/internal/report"
+	"github.com/keepcut/keepcut/internal/startup"
 	"github.com/keepcut/keepcut/internal/workspace"
 )
 
@@ -56,6 +57,7 @@ func Main() int { return execute((*app).root) }
 func execute(root func(*app) *cobra.Command) int {
 	hook.Main()
 	describe.Main()
+	startup.Main()
 	process.Main()
 	a := &app{stdin: os.Stdin, host: workspace.Host(), redactor: redact.New()}
 	a.stdout, a.stderr = redacting{a, os.Stdout}, redacting{a, os.Stderr}

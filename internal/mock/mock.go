@@ -25,6 +25,9 @@ type Set struct {
 	// Stop is called, once, when the agent must not go on.
 	Stop func()
 
+	// contacted holds the names of the servers that a client has sent a request to.
+	contacted sync.Map
+
 	mu      sync.Mutex
 	calls   []call
 	played  int

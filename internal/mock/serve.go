@@ -32,7 +32,11 @@ func (s *Set) Serve(ctx context.Context) (servers map[string]spec.Server, stop f
 		if byName[m.Server] == nil {
 			server := mcp.NewServer(&mcp.Implementation{Name: m.Server, Version: "1.0.0"}, nil)
 			path := "/" + rand.Text() // others on the machine can reach the port, and a call may cost money
-			mux.Handle(path, mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return server }, &mcp.StreamableHTTPOptions{Stateless: true, JSONResponse: true}))
+			contact := func(*http.Request) *mcp.Server {
+				s.contacted.Store(m.Server, true)
+				return server
+			}
+			mux.Handle(path, mcp.NewStreamableHTTPHandler(contact, &mcp.StreamableHTTPOptions{Stateless: true, JSONResponse: true}))
 			byName[m.Server], servers[m.Server] = server, spec.Server{Type: "http", URL: "http://" + listener.Addr().String() + path}
 		}
 		if m.Schema == nil {
@@ -54,4 +58,10 @@ func (s *Set) Serve(ctx context.Context) (servers map[string]spec.Server, stop f
 		close(closed)
 		_ = server.Close()
 	}, nil
+}
+
+// Contacted reports whether a client has sent a request to the named server.
+func (s *Set) Contacted(server string) bool {
+	_, ok := s.contacted.Load(server)
+	return ok
 }

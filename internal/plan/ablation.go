@@ -89,6 +89,9 @@ func (p *Project) Search(q Question) (*Ablation, error) {
 			unit.Pinned = true
 			p.Warnf("%s lies outside %s, where prune cannot reach it, so it is pinned", u.File.Path, p.PatchDir())
 		}
+		if p.isProgram(u) {
+			unit.Program, unit.Path = true, u.ID
+		}
 		unit.UnrunGuard = a.unrunGuards[u.ID]
 		a.Problem.Units = append(a.Problem.Units, unit)
 	}
@@ -174,6 +177,9 @@ func (a *Ablation) problemCase(row spec.Row) ablate.Case {
 		case instruction.OnDemand:
 			c.OnDemand = append(c.OnDemand, i)
 		case instruction.Always:
+			if a.isProgram(u) { // it counts only once it has been seen to start
+				c.OnDemand = append(c.OnDemand, i)
+			}
 		}
 	}
 	return c
@@ -230,5 +236,5 @@ func (a *Ablation) Spec(o spec.Order, kept []bool) spec.Spec {
 		arm.Files = a.place(texts)
 		i, a.recent = 0, append([]Arm{arm}, a.recent[:min(len(a.recent), 15)]...)
 	}
-	return a.specOf(o, a.Case(name), a.recent[i])
+	return a.watchUnits(a.specOf(o, a.Case(name), a.recent[i]))
 }

@@ -286,6 +286,7 @@ func (p *Plan) specOf(o spec.Order, c spec.Case, arm Arm) spec.Spec {
 			s.Watch = append(s.Watch, reach.Paths[0])
 		}
 	}
+	s.Programs = from.unitPrograms(o.Harness, from.Instructions.Units...)
 	s.Mocks = slices.Clone(p.mocks(c))
 	describeMocks(&s)
 	if arm.earlier && hasSubject(c) {

@@ -8,7 +8,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/keepcut/keepcut/internal/config"
@@ -180,7 +179,7 @@ func (p *Project) install(s *spec.Spec, c spec.Case, arm Arm) {
 		if s.Plugins == nil {
 			s.Plugins = map[string]spec.Tree{}
 		}
-		folder := strconv.Itoa(n) + "/" + filepath.Base(plug.dir)
+		folder := p.pluginFolder(n)
 		s.Plugins[folder] = tree
 		maps.Copy(servers, serversOf(plug.name, folder, func(name string) []byte { return tree[name].Data }))
 	}

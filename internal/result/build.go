@@ -58,6 +58,7 @@ func Build(run *store.Run) (*Document, error) {
 			b.Cells, b.Problems = append(b.Cells, t.finish()), append(b.Problems, t.problems...)
 		}
 	}
+	b.noteStartFailures()
 	b.Triggers = b.asked.finish(p)
 	b.noteLimits()
 	b.noteRetries()
@@ -155,6 +156,7 @@ func (b *builder) add(r spec.Record) {
 	}
 	b.countEndings(r)
 	t.explain(r)
+	b.addStartFailures(r)
 	t.score(r)
 	b.asked.add(r)
 	agent := b.agent(r.Harness, r.Model)

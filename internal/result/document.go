@@ -63,6 +63,8 @@ type Document struct {
 	Gate        *Gate        `json:"gate,omitempty"`
 	// Refusals is there for a teaching run.
 	Refusals []Refusals `json:"refusals,omitempty"`
+	// StartFailures are the hooks and servers that could not start. Each has a note too.
+	StartFailures []StartFailure `json:"start_failures,omitempty"`
 	// Notes say what the sample can and cannot show.
 	Notes []string `json:"notes"`
 

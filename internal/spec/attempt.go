@@ -7,7 +7,8 @@ import (
 )
 
 // Answered reports whether the model had begun to answer before the attempt ended.
-func (a Attempt) Answered() bool { return a.Turns > 0 || a.Usage != nil && a.Usage.Output > 0 }
+// Output tokens cannot tell: they include a CLI's side requests, and streams that failed before any content.
+func (a Attempt) Answered() bool { return a.Turns > 0 }
 
 // BrokeOff reports whether an attempt ended without an outcome, in a way that the agent may have caused:
 // a crash, its cost cap, or an API error after the model had begun to answer.

@@ -58,6 +58,8 @@ type Spec struct {
 	Graders []Grader        `json:"graders"`
 	// Watch lists the files that arrive only on demand, so that the record can say which did.
 	Watch []string `json:"watch,omitempty"`
+	// Programs lists the hooks and servers that are units, so that the record can say which started.
+	Programs []Program `json:"programs,omitempty"`
 	// Prices are by the name of a model or a harness, for a CLI that reports no cost.
 	Prices map[string]Price `json:"prices,omitempty"`
 	// CostCap is the most that the trial may cost, in US dollars, where the CLI can be told; 0 for no cap.
@@ -123,6 +125,7 @@ func (s Spec) Key() Digest {
 	s.Order, s.Seed, s.CostCap = Order{Cell: Cell{Harness: s.Harness, Model: s.Model}, Repeat: s.Repeat}, 0, 0
 	s.Judge, s.Cleanup = Judge{}, nil
 	s.Files, s.Plugins, s.Graders, s.Watch, s.Prices = nil, nil, nil, nil, nil
+	s.Programs = nil
 	return HashOf(struct {
 		Spec  Spec
 		Trees map[string]Digest

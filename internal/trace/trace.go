@@ -40,6 +40,8 @@ type Trace struct {
 	// Lines is the stream as printed, where that is Claude Code's stream-json:
 	// patterns on the target "trace" are written against that format.
 	Lines string `json:"lines,omitempty"`
+	// Connected says, for each MCP server that the stream reports on, whether the CLI connected to it.
+	Connected map[string]bool `json:"-"`
 
 	Summary `json:"-"` // stored with the attempt
 }
@@ -73,12 +75,21 @@ type Summary struct {
 	// Estimated means that Cost was worked out from Usage and a configured price.
 	Estimated bool `json:"cost_estimated,omitempty"`
 	// Reached lists the instruction files that were seen to arrive after the
-	// first request, by their paths in the workspace.
+	// first request, by their paths in the workspace, and the hooks and servers
+	// that were seen to start, by the ids of their units.
 	Reached []string `json:"reached,omitempty"`
+	// StartFailures lists the hooks and servers that were launched, and did not start.
+	StartFailures []StartFailure `json:"start_failures,omitempty"`
 	// Abort says why an attempt was Aborted.
 	Abort *Abort `json:"abort,omitempty"`
 	// ResetsAt is when a UsageLimit lifts; zero if the CLI did not say.
 	ResetsAt time.Time `json:"resets_at,omitzero"`
+}
+
+// A StartFailure says why a unit's hook or server did not start.
+type StartFailure struct {
+	Unit    string `json:"unit"`
+	Message string `json:"message"`
 }
 
 // An Abort is a call of a mocked tool that the case forbids.

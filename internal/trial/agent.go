@@ -38,9 +38,13 @@ func (a *attempt) runAgent(ctx context.Context, root *os.Root) error {
 		}
 		launch.Agent.MCP[name] = server
 	}
+	watch, err := a.watchPrograms(&launch)
+	if err != nil {
+		return err
+	}
 	for _, name := range slices.Sorted(maps.Keys(s.Plugins)) {
 		dir := filepath.Join(slot.Setup, "plugins", name)
-		if err := workspace.WriteTree(dir, s.Plugins[name]); err != nil {
+		if err := workspace.WriteTree(dir, launch.Plugins[name]); err != nil {
 			return err
 		}
 		if a.harness.Loading.Plugins { // elsewhere it is there for its servers alone
@@ -53,6 +57,7 @@ func (a *attempt) runAgent(ctx context.Context, root *os.Root) error {
 	ctx, cancel := context.WithTimeout(ctx, s.Stage.Timeout)
 	defer cancel()
 	mocks := a.mocks(cancel)
+	defer a.noteStarts(watch, mocks)
 	if len(s.Mocks) > 0 {
 		defer mocks.Finish(&a.trace)
 	}

@@ -20,7 +20,8 @@ func (a *attempt) store(record *spec.Record) error {
 		summary.Abort.Reason = a.Message(summary.Abort.Reason)
 	}
 	estimate(a.spec, &summary)
-	summary.Reached = reached(a.spec, &a.trace)
+	summary.Reached = append(reached(a.spec, &a.trace), a.startedUnits()...)
+	summary.StartFailures = a.startFailures()
 	record.Attempts = []spec.Attempt{{Summary: summary, Seconds: a.seconds, Started: a.begun.UTC().Round(time.Millisecond), Unstarted: !a.started}}
 	a.asked.charge(&record.Attempts[0])
 	if a.Store == nil || !a.started {

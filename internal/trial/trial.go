@@ -15,6 +15,7 @@ import (
 	"github.com/keepcut/keepcut/internal/redact"
 	"github.com/keepcut/keepcut/internal/scripted"
 	"github.com/keepcut/keepcut/internal/spec"
+	"github.com/keepcut/keepcut/internal/startup"
 	"github.com/keepcut/keepcut/internal/trace"
 	"github.com/keepcut/keepcut/internal/workspace"
 )
@@ -168,6 +169,8 @@ type attempt struct {
 	trace   trace.Trace
 	changes []spec.Change
 	asked   tab
+	// starts holds what has been seen of each of the Spec's Programs, over all stages.
+	starts map[spec.Program]startup.Report
 }
 
 func (a *attempt) build(ctx context.Context) error {

@@ -11,9 +11,10 @@ type event struct {
 
 	// system
 	Model         string
-	Version       string `json:"claude_code_version"`
-	FallbackModel string `json:"fallback_model"`
-	ErrorStatus   int    `json:"error_status"`
+	Version       string                          `json:"claude_code_version"`
+	FallbackModel string                          `json:"fallback_model"`
+	ErrorStatus   int                             `json:"error_status"`
+	Servers       []struct{ Name, Status string } `json:"mcp_servers"`
 
 	// assistant and user
 	Message    message

@@ -62,6 +62,7 @@ func (p *parser) event(e event, raw []byte) {
 		switch e.Subtype {
 		case "init":
 			p.asked, p.t.Version = cmp.Or(p.asked, e.Model), e.Version
+			p.noteServers(e)
 		case "model_fallback":
 			p.swappedTo = e.FallbackModel
 		case "api_retry":
@@ -82,6 +83,19 @@ func (p *parser) event(e event, raw []byte) {
 	case "stream_event": // repeats what the assistant events say
 	default:
 		p.t.Say(trace.Unknown, string(raw))
+	}
+}
+
+// noteServers records which MCP servers the CLI has connected to. One that is still pending is left unknown.
+func (p *parser) noteServers(e event) {
+	for _, server := range e.Servers {
+		if server.Status == "pending" {
+			continue
+		}
+		if p.t.Connected == nil {
+			p.t.Connected = map[string]bool{}
+		}
+		p.t.Connected[server.Name] = server.Status == "connected"
 	}
 }
 

@@ -1,0 +1,51 @@
+package plan
+
+import (
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/keepcut/keepcut/internal/instruction"
+	"github.com/keepcut/keepcut/internal/spec"
+)
+
+// pluginFolder returns the key, in a Spec's Plugins, of the nth plugin under test.
+func (p *Project) pluginFolder(n int) string {
+	return strconv.Itoa(n) + "/" + filepath.Base(p.plugins[n].dir)
+}
+
+// unitPrograms returns the hooks and servers that some units declare.
+func (p *Project) unitPrograms(harness string, units ...instruction.Unit) []spec.Program {
+	var programs []spec.Program
+	for _, u := range units {
+		n := slices.IndexFunc(p.plugins, func(plug plugin) bool { return plug.dir == u.File.Subject })
+		paths := u.File.Reach[harness].Paths
+		if n < 0 || len(paths) == 0 {
+			continue
+		}
+		for _, server := range p.Instructions.Servers(u) {
+			programs = append(programs, spec.Program{Unit: u.ID, Server: instruction.ServerName(p.plugins[n].name, server)})
+		}
+		file := strings.TrimPrefix(paths[0], instruction.PluginPrefix(n))
+		for _, hook := range u.Hooks() {
+			programs = append(programs, spec.Program{Unit: u.ID, Plugin: p.pluginFolder(n), File: file, Hook: hook})
+		}
+	}
+	return programs
+}
+
+// isProgram reports whether a unit declares a hook or a server.
+func (p *Project) isProgram(u instruction.Unit) bool {
+	return len(u.Hooks()) > 0 || len(p.Instructions.Servers(u)) > 0
+}
+
+// watchUnits makes a trial report on the units of the search too. One that --unit selects may span several of the project's.
+func (a *Ablation) watchUnits(s spec.Spec) spec.Spec {
+	for _, program := range a.unitPrograms(s.Harness, a.Units...) {
+		if !slices.Contains(s.Programs, program) {
+			s.Programs = append(s.Programs, program)
+		}
+	}
+	return s
+}
