@@ -194,7 +194,7 @@ func certificateEvidence(tracks []*track) []Evidence {
 // whyUntested says, as a clause, why no case supports cutting unit u.
 func (s *Search) whyUntested(u int) string {
 	if s.unstarted.has(u) {
-		return "it never started in any trial"
+		return "it was not seen to start in any trial"
 	}
 	why := "no case names it in its guards"
 	for _, c := range s.tracks {
@@ -202,7 +202,7 @@ func (s *Search) whyUntested(u int) string {
 		case c.names.has(u) && c.Idle:
 			return fmt.Sprintf("an idle agent may pass case %s, which names it; give the case a grader, other than a model, that fails when nothing is done", s.label(c))
 		case c.names.has(u) && s.problem.Units[u].Program:
-			return fmt.Sprintf("it never started in case %s, which names it", s.label(c))
+			return fmt.Sprintf("it was not seen to start in case %s, which names it", s.label(c))
 		case c.names.has(u):
 			return fmt.Sprintf("it loads on demand and was not seen to reach the model when case %s was screened", s.label(c))
 		case c.guards.has(u):

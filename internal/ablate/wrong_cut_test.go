@@ -76,7 +76,7 @@ func TestNoCutWithoutRealEvidence(t *testing.T) {
 		{"a guard did not run", withUnit(cutting(problem(2, naming(0, 1))), unrun), always(), "undecided", "undecided", "Case other guards it and did not run"},
 		{"harmful, but a guard did not run", withUnit(problem(2, naming(0, 1)), unrun), spoils, "harmful", "harmful", "it stays because case other"},
 		{"an idle agent passes", problem(2, idle), always(), "untested", "untested", "an idle agent may pass case c0"},
-		{"never started", withUnit(cutting(problem(2, naming(0, 1))), program), always(), "untested", "untested", "never started"},
+		{"never started", withUnit(cutting(problem(2, naming(0, 1))), program), always(), "untested", "untested", "not seen to start"},
 		{"started", withUnit(problem(2, naming(0, 1)), program), always().reaching("0.md"), "-cut", "-cut", "names it"},
 		{"another case is set aside", problem(2, naming(0), Case{}), flaky, "undecided", "undecided", "Case c1 may need it"},
 		{"one mistake in ten", problem(2, prohibiting(0)), slipping(10), "undecided", "keep", "grader never"},
