@@ -11,12 +11,6 @@ import (
 	"go.yaml.in/yaml/v4"
 )
 
-// Limits on a document's shape, far above real use.
-const (
-	MaxDepth = 64
-	MaxNodes = 1_000_000 // once aliases are expanded
-)
-
 // A Document is one parsed file, with the faults found in it so far.
 type Document struct {
 	Name string
@@ -57,9 +51,7 @@ func Parse(name string, data []byte) *Document {
 	var root *yaml.Node
 	switch ext {
 	case ".json":
-		if root = d.parseJSON(text); root != nil {
-			d.proofread(root, text)
-		}
+		root = d.parseJSON(text)
 	case ".md":
 		block, offset := FrontMatter(text)
 		root = d.parseYAML(block)
@@ -71,7 +63,7 @@ func Parse(name string, data []byte) *Document {
 	default:
 		root = d.parseYAML(text)
 	}
-	if budget := MaxNodes; root != nil && d.withinLimits(root, 0, &budget) {
+	if root != nil {
 		d.Root = d.value(root)
 	}
 	return d
@@ -82,13 +74,16 @@ func (d *Document) fault(line, column int, format string, args ...any) {
 }
 
 func (d *Document) parseYAML(text []byte) *yaml.Node {
+	if !d.smallEnough(text, yamlValues(text)) {
+		return nil
+	}
 	decoder := yaml.NewDecoder(bytes.NewReader(text))
 	var root *yaml.Node
 	for {
 		var doc yaml.Node
 		err := decoder.Decode(&doc)
 		if errors.Is(err, io.EOF) {
-			return root
+			return d.accept(root, text)
 		}
 		if err != nil {
 			var mark yaml.Mark
@@ -107,7 +102,6 @@ func (d *Document) parseYAML(text []byte) *yaml.Node {
 			return nil
 		}
 		root = doc.Content[0]
-		d.proofread(root, text)
 	}
 }
 
@@ -121,25 +115,4 @@ func yamlAdvice(text []byte, line int) string {
 		return "a no-break space follows a colon on this line or the one above; type a plain space"
 	}
 	return `check the indentation, and put a value that holds ": ", "\" or a leading "*" in single quotes`
-}
-
-// withinLimits also stops an alias that refers to itself.
-func (d *Document) withinLimits(n *yaml.Node, depth int, budget *int) bool {
-	if depth > MaxDepth {
-		d.fault(n.Line, n.Column, "nested more than %d deep; flatten it", MaxDepth)
-		return false
-	}
-	if *budget--; *budget < 0 {
-		d.fault(n.Line, n.Column, "more than %d values once aliases are expanded; use fewer", MaxNodes)
-		return false
-	}
-	if n.Alias != nil {
-		return d.withinLimits(n.Alias, depth+1, budget)
-	}
-	for _, c := range n.Content {
-		if !d.withinLimits(c, depth+1, budget) {
-			return false
-		}
-	}
-	return true
 }

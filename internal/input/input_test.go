@@ -76,6 +76,12 @@ func TestRefusals(t *testing.T) {
 		{"a.yaml", "```yaml\na: 1\n```\n", "a.yaml:1:1: the file is wrapped in a Markdown code fence"},
 		{"a.json", "\n```json\n{}\n```\n", "a.json:2:1: the file is wrapped in a Markdown code fence"},
 		{"a.yaml", bomb, "once aliases are expanded"},
+		{"a.yaml", strings.Repeat("- a\n", MaxValues+1), "a.yaml:1:1: more than 200000 values"},
+		{"a.yaml", strings.Repeat("-\u2028", MaxValues+1), "more than 200000 values"},
+		{"a.yaml", strings.Repeat("a:\n", MaxValues+1), "more than 200000 values"},
+		{"a.yaml", strings.Repeat("\n", MaxLines+1), "more than 200000 lines"},
+		{"a.md", "---\na: [" + strings.Repeat("a,", MaxValues) + "]\n---\n", "more than 200000 values"},
+		{"a.json", "[" + strings.Repeat("1,", MaxValues) + "1]", "more than 200000 values"},
 		{"a.yaml", "a: &a [*a]\n", "nested more than"},
 		{"a.json", strings.Repeat("[", 100) + strings.Repeat("]", 100), "nested more than"},
 		{"a.json", "{\n  \"é\": 1,\n}", "a.json:3:1: not valid JSON"},
@@ -83,6 +89,15 @@ func TestRefusals(t *testing.T) {
 	} {
 		if got := fmt.Sprint(Parse(tt.name, []byte(tt.text)).Faults.Err()); !strings.Contains(got, tt.want) {
 			t.Errorf("%.40q: got %s, want %s", tt.text, got, tt.want)
+		}
+	}
+}
+
+func TestLongTextsAreNotValues(t *testing.T) {
+	long := strings.Repeat(`[a, \"b\"], `, MaxValues)
+	for name, text := range map[string]string{"a.json": `{"name": "` + long + `"}`, "a.md": "---\nname: a\n---\n" + long} {
+		if d := Parse(name, []byte(text)); d.Faults != nil || !d.Root.Key("name").Present() {
+			t.Errorf("%s was not read: %v", name, d.Faults)
 		}
 	}
 }

@@ -13,6 +13,10 @@ import (
 // parseJSON gives JSON the same nodes as YAML. A YAML parser will not do: it
 // refuses tabs and surrogate pairs, and accepts much that is not JSON.
 func (d *Document) parseJSON(text []byte) *yaml.Node {
+	values, _ := JSONShape(text)
+	if !d.smallEnough(text, values) {
+		return nil
+	}
 	at := &cursor{text: text}
 	if err := json.Unmarshal(text, new(json.RawMessage)); err != nil {
 		offset := 0
@@ -25,7 +29,7 @@ func (d *Document) parseJSON(text []byte) *yaml.Node {
 	}
 	decoder := json.NewDecoder(bytes.NewReader(text))
 	decoder.UseNumber()
-	return jsonNode(decoder, at)
+	return d.accept(jsonNode(decoder, at), text)
 }
 
 // jsonNode reads one value from a decoder whose input is known to be valid.

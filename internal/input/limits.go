@@ -1,0 +1,110 @@
+package input
+
+import (
+	"bytes"
+	"strings"
+
+	"go.yaml.in/yaml/v4"
+)
+
+// Limits on a document's shape, far above real use.
+const (
+	MaxDepth = 64
+	// MaxLines and MaxValues are checked before parsing, since a parsed value takes some hundred bytes.
+	MaxLines  = 200_000
+	MaxValues = 200_000
+	MaxNodes  = 1_000_000 // once aliases are expanded
+)
+
+// JSONShape returns how many values a JSON text holds and how deeply they nest, without parsing it.
+// An empty list or object counts as holding one value. The text need not be valid.
+func JSONShape(text []byte) (values, depth int) {
+	level := 0
+	inString := false
+	for i := 0; i < len(text); i++ {
+		switch c := text[i]; {
+		case c == '"':
+			inString = !inString
+		case inString:
+			if c == '\\' {
+				i++
+			}
+		case c == ',':
+			values++
+		case c == '[' || c == '{':
+			values++
+			level++
+			depth = max(depth, level)
+		case c == ']' || c == '}':
+			level--
+		}
+	}
+	return values, depth
+}
+
+// yamlValues counts the marks that can start a value. Only a parser can tell
+// which of them are part of a text, so it counts those too.
+func yamlValues(text []byte) (values int) {
+	// A space, a tab, or the first byte of any of YAML's line breaks.
+	const blanks = " \t\n\xc2\xe2"
+	for i, c := range text {
+		switch c {
+		case ',', '[', '{':
+			values++
+		case '-', ':', '?':
+			if i+1 == len(text) || strings.IndexByte(blanks, text[i+1]) >= 0 {
+				values++
+			}
+		}
+	}
+	return values
+}
+
+// smallEnough records a fault if a text with that many values is too large to parse.
+func (d *Document) smallEnough(text []byte, values int) bool {
+	const advice = "split the file, or move long texts to files of their own"
+	if values > MaxValues {
+		d.fault(1, 1, "more than %d values; %s", MaxValues, advice)
+		return false
+	}
+	lines := 0
+	for _, lineBreak := range []string{"\n", "\u0085", "\u2028", "\u2029"} {
+		lines += bytes.Count(text, []byte(lineBreak))
+	}
+	if lines > MaxLines {
+		d.fault(1, 1, "more than %d lines; %s", MaxLines, advice)
+		return false
+	}
+	return true
+}
+
+// accept returns a parsed text's root, proofread, or nil if it is past a limit.
+func (d *Document) accept(root *yaml.Node, text []byte) *yaml.Node {
+	budget := MaxNodes
+	if root == nil || !d.withinLimits(root, 0, &budget) {
+		return nil
+	}
+	d.proofread(root, text)
+	return root
+}
+
+// withinLimits also stops an alias that refers to itself.
+func (d *Document) withinLimits(n *yaml.Node, depth int, budget *int) bool {
+	if depth > MaxDepth {
+		d.fault(n.Line, n.Column, "nested more than %d deep; flatten it", MaxDepth)
+		return false
+	}
+	if *budget--; *budget < 0 {
+		d.fault(n.Line, n.Column, "more than %d values once aliases are expanded; use fewer", MaxNodes)
+		return false
+	}
+	if n.Alias != nil {
+		return d.withinLimits(n.Alias, depth+1, budget)
+	}
+	for _, c := range n.Content {
+		if !d.withinLimits(c, depth+1, budget) {
+			return false
+		}
+	}
+	return true
+}
