@@ -65,15 +65,35 @@ func (b bucket) Get(ctx context.Context, key string) ([]byte, error) {
 	if err := checkKey(key); err != nil {
 		return nil, err
 	}
-	object, _, _, err := minio.Core{Client: b.client}.GetObject(ctx, b.name, path.Join(b.prefix, key), minio.GetObjectOptions{})
-	if minio.ToErrorResponse(err).Code == minio.NoSuchKey {
+	data, err := b.read(ctx, key)
+	code := minio.ToErrorResponse(err).Code
+	// S3 answers 403 for a missing key unless the policy has s3:ListBucket. Keys that have
+	// expired get 403 too, and must not make a claim look absent, so the landmark decides.
+	if code == minio.NoSuchKey || code == minio.AccessDenied && b.mayRead(ctx) {
 		return nil, fmt.Errorf("%s: %w", key, fs.ErrNotExist)
 	}
+	return data, err
+}
+
+func (b bucket) read(ctx context.Context, key string) ([]byte, error) {
+	object, _, _, err := minio.Core{Client: b.client}.GetObject(ctx, b.name, path.Join(b.prefix, key), minio.GetObjectOptions{})
 	if err != nil {
 		return nil, err
 	}
 	defer object.Close()
 	return io.ReadAll(object)
+}
+
+// landmark is the key of an empty object that is never deleted.
+const landmark = "landmark"
+
+// mayRead reports whether an object that exists can be read now. It writes the landmark if there is none.
+func (b bucket) mayRead(ctx context.Context) bool {
+	_, err := b.read(ctx, landmark)
+	if minio.ToErrorResponse(err).Code == minio.AccessDenied && b.Put(ctx, landmark, nil) == nil {
+		_, err = b.read(ctx, landmark)
+	}
+	return err == nil
 }
 
 func (b bucket) Delete(ctx context.Context, key string) error {

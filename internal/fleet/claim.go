@@ -29,13 +29,37 @@ func (s *site) claim(p *pulse, key string) (release func(), err error) {
 	if err := mark(); err != nil {
 		return nil, err
 	}
-	return every(p.silence/4, func() {
+	stopWatching := s.watchForCancel(p)
+	stopMarking := every(p.silence/4, func() {
 		_ = mark() // the next may get through
 		// No cancellation can reach a delivery that the server has forgotten.
 		if p.disowned.Load() && s.ended(p.ctx) {
 			p.cancel()
 		}
-	}), nil
+	})
+	return func() {
+		stopWatching()
+		stopMarking()
+	}, nil
+}
+
+// cancelKey names an object that changes whenever a run is cancelled.
+const cancelKey = "cancelled"
+
+// watchForCancel beats often once the depot says that the run was cancelled. A cancellation
+// arrives only in the answer to a beat, and a trial goes on costing money until then.
+func (s *site) watchForCancel(p *pulse) (stop func()) {
+	read := func() ([]byte, error) {
+		ctx, cancel := context.WithTimeout(p.ctx, p.silence/4)
+		defer cancel()
+		return s.shelf.depot.Get(ctx, s.shelf.key(cancelKey))
+	}
+	before, _ := read() // a run that was resumed has one already
+	return every(min(p.silence/4, 3*time.Second), func() {
+		if now, err := read(); err == nil && !bytes.Equal(now, before) {
+			_ = p.send() // the next may get through
+		}
+	})
 }
 
 // ended reports whether the run's inputs have been withdrawn.

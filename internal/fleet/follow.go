@@ -245,6 +245,10 @@ func (f *Fleet) Cancel(ctx context.Context, run string) (bool, error) {
 		if err := f.client.CancelWorkflow(ctx, workflowID(run), ""); err != nil {
 			return false, f.explain(err)
 		}
+		// This only hurries the workers, who otherwise hear of it at their next beat.
+		if sh, _, err := f.find(ctx, run); err == nil {
+			_ = sh.save(ctx, time.Now(), cancelKey)
+		}
 		return true, nil
 	}
 	sh, _, err := f.find(ctx, run)

@@ -50,6 +50,9 @@ func every(interval time.Duration, do func()) (stop func()) {
 	})
 }
 
+// beatInterval returns the time between beats, which Temporal Cloud bills one by one. One beat may be lost in time for the next.
+func beatInterval(silence time.Duration) time.Duration { return silence * 2 / 5 }
+
 func (c *crew) beat(ctx context.Context) (p *pulse, stop func()) {
 	info := activity.GetInfo(ctx)
 	p = &pulse{silence: info.HeartbeatTimeout}
@@ -67,8 +70,7 @@ func (c *crew) beat(ctx context.Context) (p *pulse, stop func()) {
 		}
 		return err
 	}
-	// A cancellation arrives in the answer to a beat, so they are frequent.
-	halt := every(min(p.silence/4, 3*time.Second), func() { _ = p.send() })
+	halt := every(beatInterval(p.silence), func() { _ = p.send() })
 	return p, func() {
 		quit()
 		halt()
