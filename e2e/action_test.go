@@ -218,4 +218,31 @@ func TestAction(t *testing.T) {
 			t.Errorf("exit code %d:\n%s", code, summary)
 		}
 	})
+
+	for _, c := range []struct {
+		name     string
+		headRepo string
+		skipped  bool
+	}{{"a fork has no secrets", "2", true}, {"a branch with no key", "1", false}} {
+		t.Run(c.name, func(t *testing.T) {
+			testkit.Need(t, "claude")
+			p := newProject(t, values{
+				"CLAUDE.md":           "Be brief.\n",
+				"evals/one/case.yaml": "execution: {prompt: Go.}\ngraders: [{type: regex, pattern: GOOD}]\n",
+			})
+			p.commit()
+			write(t, p.dir, values{"CLAUDE.md": "Be very brief.\n"})
+			write(t, p.home, values{"event.json": `{"pull_request": {"base": {"repo": {"id": 1}}, "head": {"repo": {"id": ` + c.headRepo + `}}}}`})
+			p.env = []string{
+				"GITHUB_STEP_SUMMARY=" + filepath.Join(p.home, "summary.md"),
+				"GITHUB_EVENT_NAME=pull_request", "GITHUB_EVENT_PATH=" + filepath.Join(p.home, "event.json"),
+			}
+			a.runner = append(a.runner, "PATH="+os.Getenv("PATH"))
+			_, code := a.play(p, a.Runs.Steps[len(a.Runs.Steps)-1], compare(nil))
+			summary := contentOf(t, p.home, "summary.md")
+			if (code == 0) != c.skipped || strings.Contains(summary, "| run | not run: a pull request from a fork") != c.skipped {
+				t.Errorf("exit code %d:\n%s", code, summary)
+			}
+		})
+	}
 }

@@ -47,6 +47,8 @@ type job struct {
 	keepcut, dir string
 	env          []string
 	log          io.Writer
+	// loggedOut means that check found an agent CLI with no login.
+	loggedOut bool
 }
 
 // withoutRunnerFiles keeps probes from adding to the summary, or to later steps' environment, by accident.
@@ -66,12 +68,15 @@ func (j *job) run(ctx context.Context, getenv func(string) string) []step {
 	}
 	j.dir = in.dir
 	checked := j.check(ctx, in.check)
+	noSecrets := whyNoSecrets(getenv)
 	steps := []step{checked, j.plain(ctx, "weigh", in.weigh...), j.probe(ctx)}
 	switch {
 	case in.compare == nil:
 		return steps
 	case checked.code != 0:
 		return append(steps, step{name: "run", skipped: "what check found could make it void"})
+	case j.loggedOut && noSecrets != "":
+		return append(steps, step{name: "run", skipped: noSecrets + ", so the instructions were not compared"})
 	}
 	return append(steps, j.compare(ctx, in.compare))
 }
@@ -110,7 +115,10 @@ func (j *job) check(ctx context.Context, args []string) step {
 		return s
 	}
 	doc.Faults = slices.DeleteFunc(doc.Faults, func(f check.Finding) bool {
-		absent := f.Kind == "cli" && (strings.HasSuffix(f.Problem, " is not in PATH") || strings.HasPrefix(f.Problem, "it is not logged in"))
+		if f.Code == check.NotLoggedIn {
+			j.loggedOut = true
+		}
+		absent := f.Code == check.NotInstalled || f.Code == check.NotLoggedIn
 		if absent {
 			doc.Warnings = append(doc.Warnings, f)
 		}

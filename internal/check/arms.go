@@ -24,7 +24,11 @@ func (c *checker) programs(ctx context.Context) {
 		}
 		if _, err := h.Path(); err != nil {
 			problem, fix, _ := strings.Cut(err.Error(), "; ")
-			c.fault("cli", h.Name, problem, fix)
+			missing := Finding{Kind: "cli", Subject: h.Name, Problem: problem, Fix: fix}
+			if h.Install != "" { // a command of the project's own is the repository's fault
+				missing.Code = NotInstalled
+			}
+			c.Faults = append(c.Faults, missing)
 			continue
 		}
 		if h.Install == "" {
@@ -40,7 +44,8 @@ func (c *checker) programs(ctx context.Context) {
 			c.usable[h.Name] = true
 		}
 		if fix := c.plan.Login(h).Advice; fix != "" {
-			c.fault("cli", h.Name, "it is not logged in, so only --rehearse will work", fix)
+			const problem = "it is not logged in, so only --rehearse will work"
+			c.Faults = append(c.Faults, Finding{Kind: "cli", Subject: h.Name, Problem: problem, Fix: fix, Code: NotLoggedIn})
 		}
 	}
 }

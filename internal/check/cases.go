@@ -127,6 +127,16 @@ func (c *checker) rehearsal(ctx context.Context, one spec.Case) {
 	if len(one.Stage.Script) == 0 {
 		return
 	}
+	// On a real CLI the script would make resources, and only the cleanup can cancel them.
+	if one.Cleanup != nil {
+		c.Warnings = append(c.Warnings, Finding{
+			Kind:    "rehearsal",
+			Subject: input.Display(one.Path),
+			Problem: "its rehearsal was not tried, since its cleanup runs outside the sandbox",
+			Fix:     "keepcut run --rehearse shows the cleanup's commands, and asks",
+		})
+		return
+	}
 	for _, h := range c.plan.InUse {
 		s := c.trial(one, h.Name, c.plan.Resolved[0])
 		record := c.played(ctx, s)
@@ -146,7 +156,12 @@ func (c *checker) rehearsal(ctx context.Context, one spec.Case) {
 			f := record.Findings[i]
 			why = fmt.Sprintf("%s wanted %s, and found %s", f.Grader, f.Wanted, f.Found)
 		}
-		f := Finding{"rehearsal", input.Display(one.Path), fmt.Sprintf("its rehearsal script does not pass on %s with the full set (%s)", by, why), "correct the script or the grader"}
+		f := Finding{
+			Kind:    "rehearsal",
+			Subject: input.Display(one.Path),
+			Problem: fmt.Sprintf("its rehearsal script does not pass on %s with the full set (%s)", by, why),
+			Fix:     "correct the script or the grader",
+		}
 		if record.Outcome == spec.Soft {
 			f.Fix = "grade a file or a command instead, which every harness can show"
 			if slices.ContainsFunc(s.Graders, func(g spec.Grader) bool { return g.Judged != nil && len(g.Judged.Script) == 0 }) {

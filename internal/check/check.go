@@ -29,7 +29,18 @@ type Finding struct {
 	Subject string `json:"subject"`
 	Problem string `json:"problem"`
 	Fix     string `json:"fix"`
+	// Code is set for a fault of the machine, and not of the repository.
+	Code Code `json:"code,omitempty"`
 }
+
+// A Code names a fault that a program may need to tell from others.
+type Code string
+
+// The codes.
+const (
+	NotInstalled Code = "not_installed" // an agent CLI is not in PATH
+	NotLoggedIn  Code = "not_logged_in"
+)
 
 func (f Finding) String() string { return fmt.Sprintf("%s: %s; %s", f.Subject, f.Problem, f.Fix) }
 
@@ -44,7 +55,8 @@ type checker struct {
 }
 
 func (c *checker) fault(kind, subject, problem, fix string) {
-	if f := (Finding{kind, subject, problem, fix}); !slices.Contains(c.Faults, f) {
+	f := Finding{Kind: kind, Subject: subject, Problem: problem, Fix: fix}
+	if !slices.Contains(c.Faults, f) {
 		c.Faults = append(c.Faults, f)
 	}
 }
@@ -116,8 +128,10 @@ func (c *checker) servers() {
 		for _, u := range c.plan.Instructions.Units {
 			if u.File.Delivered() && mentions(string(u.Text()), server) {
 				c.Warnings = append(c.Warnings, Finding{
-					"server", u.ID, fmt.Sprintf("it names the MCP server %s, which is off, so trials cannot show its worth", server),
-					"set project_mcp: true, or pin it",
+					Kind:    "server",
+					Subject: u.ID,
+					Problem: fmt.Sprintf("it names the MCP server %s, which is off, so trials cannot show its worth", server),
+					Fix:     "set project_mcp: true, or pin it",
 				})
 			}
 		}
