@@ -206,7 +206,7 @@ func (s *session) recall(ctx context.Context) (err error) {
 	return err
 }
 
-// agree shows the plan with its warnings, and asks if it can cost anything.
+// agree shows the plan with its warnings, and asks if it can cost anything or runs a command outside the sandbox.
 func (s *session) agree(ctx context.Context) error {
 	if s.run == nil {
 		quick, cancel := context.WithTimeout(ctx, quickChecks)
@@ -216,7 +216,7 @@ func (s *session) agree(ctx context.Context) error {
 		}
 	}
 	err := errors.Join(s.show(s.stderr, s.log, s.offer), report.Warnings(s.stderr, s.log, s.plan.Warnings))
-	if err != nil || s.flags.yes || s.plan.Free() {
+	if err != nil || s.flags.yes || s.plan.Free() && !s.plan.LeavesSandbox() {
 		return err
 	}
 	return s.confirm(ctx, "Run it?")

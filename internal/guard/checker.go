@@ -55,17 +55,27 @@ func (g *Guard) ask(ctx context.Context, command string) (Verdict, error) {
 
 	ctx, cancel := context.WithTimeout(ctx, CheckerTimeout)
 	defer cancel()
-	args := process.Resolve(g.place.Project, g.rules.Checker)
-	cmd := exec.CommandContext(ctx, args[0], args[1:]...)
 	var stdout, stderr process.Tail
-	cmd.Dir, cmd.Env, cmd.WaitDelay = g.place.Dir, g.place.Env, time.Second
-	cmd.Stdin, cmd.Stdout, cmd.Stderr = &stdin, &stdout, &stderr
-	err := cmd.Run()
+	run := g.place.Run
+	if run == nil {
+		run = runHere
+	}
+	exit, err := run(ctx, process.Command{
+		Args:   process.Resolve(g.place.Project, g.rules.Checker),
+		Dir:    g.place.Dir,
+		Env:    g.place.Env,
+		Stdin:  stdin.String(),
+		Stdout: &stdout,
+		Stderr: &stderr,
+	})
+	if err == nil && exit.Code != 0 {
+		err = fmt.Errorf("exit status %d", exit.Code)
+	}
 	var a answer
 	switch out := strings.TrimSpace(stdout.String()); {
 	case ctx.Err() != nil:
 		return Verdict{}, fmt.Errorf("the checker %s gave no answer within %s", g.rules.Checker[0], CheckerTimeout)
-	case cmd.ProcessState.ExitCode() == 2:
+	case exit.Code == 2:
 		return refusal(stderr.String()), nil
 	case err != nil:
 		return Verdict{}, fmt.Errorf("the checker %s must exit with 0 to allow or 2 to refuse: %w: %s", g.rules.Checker[0], err, strings.TrimSpace(stderr.String()))
@@ -75,6 +85,17 @@ func (g *Guard) ask(ctx context.Context, command string) (Verdict, error) {
 		return refusal(cmp.Or(a.Specific.Reason, a.Reason)), nil // nobody is there to ask
 	}
 	return Verdict{}, nil
+}
+
+// runHere runs a command as a child of this process.
+func runHere(ctx context.Context, c process.Command) (process.Exit, error) {
+	cmd := exec.CommandContext(ctx, c.Args[0], c.Args[1:]...)
+	cmd.Dir = c.Dir
+	cmd.Env = c.Env
+	cmd.WaitDelay = time.Second
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = strings.NewReader(c.Stdin), c.Stdout, c.Stderr
+	err := cmd.Run()
+	return process.Exit{Code: cmd.ProcessState.ExitCode()}, err
 }
 
 // refusal takes the id from a reason that is a banner, or that starts "ID: ".

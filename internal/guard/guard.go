@@ -11,6 +11,7 @@ import (
 	"github.com/keepcut/keepcut/internal/banner"
 	"github.com/keepcut/keepcut/internal/nushell"
 	"github.com/keepcut/keepcut/internal/pattern"
+	"github.com/keepcut/keepcut/internal/process"
 	"github.com/keepcut/keepcut/internal/shell"
 	"github.com/keepcut/keepcut/internal/spec"
 )
@@ -31,6 +32,8 @@ type Place struct {
 	Project, Dir string
 	// Env is nil for the environment of this process.
 	Env []string
+	// Run, if set, runs the checker in a trial's sandbox. A hook needs none, since the hook is already inside.
+	Run func(context.Context, process.Command) (process.Exit, error) `json:"-"`
 }
 
 // A Guard reads and judges the commands of one shell.

@@ -84,7 +84,7 @@ func (p *Plan) suiteFacts() (facts [][2]string) {
 			bounded = append(bounded, c.Name)
 		}
 		if c.Cleanup != nil {
-			cleaned = append(cleaned, c.Cleanup.Cancel)
+			cleaned = append(cleaned, fmt.Sprintf("outside the sandbox: %s, and then %s", c.Cleanup.List, c.Cleanup.Cancel))
 		}
 	}
 	if bounded != nil {
@@ -94,6 +94,11 @@ func (p *Plan) suiteFacts() (facts [][2]string) {
 		facts = append(facts, [2]string{"cleanup", command + ", for each open resource that a trial made with its own marker"})
 	}
 	return facts
+}
+
+// LeavesSandbox reports whether the plan runs a command of the project with the user's environment and no sandbox.
+func (p *Plan) LeavesSandbox() bool {
+	return slices.ContainsFunc(p.Suite, func(c spec.Case) bool { return c.Cleanup != nil })
 }
 
 // Settle does the cleanups that an earlier command left undone.

@@ -6,6 +6,7 @@ import (
 
 	"github.com/keepcut/keepcut/internal/guard"
 	"github.com/keepcut/keepcut/internal/measure"
+	"github.com/keepcut/keepcut/internal/process"
 	"github.com/keepcut/keepcut/internal/spec"
 	"github.com/keepcut/keepcut/internal/trace"
 )
@@ -31,7 +32,8 @@ func retarget(script spec.Script, tool string) spec.Script {
 
 func (a *attempt) measure(ctx context.Context) spec.Measures {
 	measure.Adopt(&a.trace, a.spec.Shell)
-	m := measure.Take(ctx, &a.trace, a.spec.Shell, guard.Place{Project: a.Dir, Dir: a.slot.Work, Env: a.env.List()})
+	confined := func(ctx context.Context, c process.Command) (process.Exit, error) { return a.slot.Run(ctx, c) }
+	m := measure.Take(ctx, &a.trace, a.spec.Shell, guard.Place{Project: a.Dir, Dir: a.slot.Work, Env: a.env.List(), Run: confined})
 	m.Limit(a.spec.Graders)
 	return m
 }
