@@ -23,6 +23,7 @@ archives:
   - formats: [tar.gz]
     files:
       - LICENSE
+      - {src: internal/price/LICENSE, dst: LICENSE.prices}
       - README.md
       - docs/*
       - {src: build/man/*, dst: man}
@@ -45,6 +46,7 @@ nfpms:
       - {src: build/completions/fish/*, dst: /usr/share/fish/vendor_completions.d/}
       - {src: build/completions/zsh/*, dst: /usr/share/zsh/vendor-completions/}
       - {src: LICENSE, dst: /usr/share/doc/keepcut/copyright}
+      - {src: internal/price/LICENSE, dst: /usr/share/doc/keepcut/copyright.prices}
       - {src: README.md, dst: /usr/share/doc/keepcut/README.md}
       - {src: docs/*, dst: /usr/share/doc/keepcut/docs/}
 
