@@ -14,11 +14,17 @@ import (
 	"github.com/keepcut/keepcut/internal/trace"
 )
 
+// maxSearchBytes bounds the text of a search, which takes four bytes for each character.
+const maxSearchBytes = 32 << 20
+
 func (c check) regex(r spec.Regex) spec.Finding {
 	wanted := fmt.Sprintf("%s of /%s/%s in %s", describe(r.Count, "match", "matches"), r.Pattern, r.Flags, place(r.Target, r.Path))
 	text, unseen, err := c.target(r.Target, r.Path)
 	if err != nil {
 		return unreadable(wanted, err)
+	}
+	if len(text) > maxSearchBytes {
+		return spec.Finding{Outcome: spec.Soft, Wanted: wanted, Found: fmt.Sprintf("a text larger than the limit of %d MiB", maxSearchBytes>>20)}
 	}
 	n, first, err := c.find(r.Pattern, r.Flags, text, max(r.Count.Min, r.Count.Max+1))
 	if err != nil {

@@ -14,33 +14,40 @@ import (
 	"github.com/keepcut/keepcut/internal/trace"
 )
 
-// MaxOutputBytes bounds what an agent may print in one attempt.
-const MaxOutputBytes = 128 << 20
-
-// A Stream feeds a Parser with lines of any length.
+// A Stream feeds a Parser with a program's lines, until they pass the Meter's limits.
 type Stream struct {
-	Parser  Parser
-	partial []byte
-	size    int
-	mu      sync.Mutex // the two outputs are written from different goroutines
+	Parser Parser
+	// Meter counts both outputs. It may start with the counts of an attempt's earlier programs.
+	Meter Meter
+
+	mu             sync.Mutex // the two outputs are written from different goroutines
+	stdout, stderr []byte     // the unfinished line of each
 }
 
 var errEnough = errors.New("enough output")
 
-// Write fails once the program should be stopped.
-func (s *Stream) Write(p []byte) (int, error) {
+// Write takes the standard output. It fails once the program should be stopped.
+func (s *Stream) Write(p []byte) (int, error) { return s.split(p, &s.stdout, s.line) }
+
+func (s *Stream) line(line []byte) bool { return s.Meter.addLine(line) && s.Parser.Line(line) }
+
+// split gives take each line that p completes, and leaves the rest in partial. With a nil take, it only counts p.
+func (s *Stream) split(p []byte, partial *[]byte, take func(line []byte) (more bool)) (int, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.size += len(p); s.size > MaxOutputBytes {
+	if !s.Meter.addBytes(len(p)) {
 		return 0, errEnough
 	}
-	for rest := p; len(rest) > 0; {
-		line, after, whole := bytes.Cut(rest, []byte("\n"))
-		if s.partial, rest = append(s.partial, line...), after; !whole {
+	for rest := p; len(rest) > 0 && take != nil; {
+		piece, after, whole := bytes.Cut(rest, []byte("\n"))
+		rest = after
+		line := append(*partial, piece...)
+		if !whole {
+			*partial = line
 			break
 		}
-		more := s.Parser.Line(s.partial)
-		if s.partial = s.partial[:0]; !more {
+		*partial = nil // a long line's buffer is not kept
+		if !take(line) {
 			return 0, errEnough
 		}
 	}
@@ -49,41 +56,27 @@ func (s *Stream) Write(p []byte) (int, error) {
 
 // Stderr returns a writer for the program's standard error. A Parser with a method
 // Stderr(line []byte) bool gets its lines as Line gets the others, and never both at once.
-func (s *Stream) Stderr() io.Writer {
-	if p, ok := s.Parser.(stderrParser); ok {
-		return &Stream{Parser: stderrLines{p, &s.mu}}
+func (s *Stream) Stderr() io.Writer { return stderrWriter{s} }
+
+type stderrWriter struct{ stream *Stream }
+
+func (w stderrWriter) Write(p []byte) (int, error) {
+	var take func([]byte) bool
+	if parser, ok := w.stream.Parser.(interface{ Stderr(line []byte) bool }); ok {
+		take = parser.Stderr
 	}
-	return io.Discard
-}
-
-type stderrParser interface {
-	Parser
-	Stderr(line []byte) bool
-}
-
-type stderrLines struct {
-	stderrParser
-	mu *sync.Mutex
-}
-
-func (p stderrLines) Line(line []byte) bool {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	return p.Stderr(line)
+	return w.stream.split(p, &w.stream.stderr, take)
 }
 
 // End returns the trace of a program that has ended.
 func (s *Stream) End(exit Exit) trace.Trace {
-	if len(s.partial) > 0 && s.size <= MaxOutputBytes {
-		s.Parser.Line(s.partial)
+	if len(s.stdout) > 0 {
+		s.line(s.stdout)
 	}
+	s.stdout, s.stderr = nil, nil
 	t := s.Parser.End(exit)
-	begun := t.Answered()
-	if s.size > MaxOutputBytes {
-		t.Events, t.Reply, t.Lines = nil, "", ""
-		t.End, t.Message = trace.OutputLimit, fmt.Sprintf("the agent printed more than the limit of %d MiB", MaxOutputBytes>>20)
-	}
-	CountCutReply(&t, begun)
+	s.Meter.Enforce(&t, "the agent printed")
+	CountCutReply(&t, t.Answered())
 	return t
 }
 

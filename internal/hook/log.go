@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 
@@ -37,11 +38,17 @@ func (s Setup) note(e entry) error {
 	return errors.Join(err, f.Close())
 }
 
+// maxEntries bounds the log, which the agent can write too.
+const maxEntries = 20_000
+
 func (s Setup) entries() (all []entry, err error) {
 	if _, err := os.Lstat(s.Log); errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
 	}
 	data, err := input.ReadBytes(s.Log)
+	if bytes.Count(data, []byte("\n")) > maxEntries {
+		return nil, fmt.Errorf("it has more than the limit of %d lines", maxEntries)
+	}
 	for line := range bytes.Lines(data) {
 		var e entry
 		if json.Unmarshal(line, &e) == nil { // a hook that was killed may leave half a line

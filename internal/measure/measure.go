@@ -8,6 +8,7 @@ import (
 
 	"github.com/keepcut/keepcut/internal/banner"
 	"github.com/keepcut/keepcut/internal/guard"
+	"github.com/keepcut/keepcut/internal/shell"
 	"github.com/keepcut/keepcut/internal/spec"
 	"github.com/keepcut/keepcut/internal/trace"
 )
@@ -51,6 +52,10 @@ func Take(ctx context.Context, t *trace.Trace, s spec.Shell, place guard.Place) 
 		}
 		if _ = json.Unmarshal(c.Input, &in); in.Claude || in.Gemini { // a malformed call starts no job
 			background++
+		}
+		if len(command) > shell.MaxBytes {
+			parsed = false
+			continue
 		}
 		line, err := g.Parse(ctx, command)
 		if err != nil || !known && c.Input == nil {

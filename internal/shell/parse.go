@@ -10,6 +10,10 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 )
 
+// MaxBytes bounds a command that keepcut parses in its own process: a syntax tree takes hundreds
+// of times the room of its text. Linux passes no longer argument to a shell.
+const MaxBytes = 128 << 10
+
 // Parse reads text as bash. After a syntax error it keeps the lines that bash
 // would have run before it.
 func Parse(text string) Script {

@@ -12,6 +12,7 @@ import (
 
 	"github.com/keepcut/keepcut/internal/describe"
 	"github.com/keepcut/keepcut/internal/harness"
+	"github.com/keepcut/keepcut/internal/input"
 	"github.com/keepcut/keepcut/internal/spec"
 	"github.com/keepcut/keepcut/internal/trace"
 	"github.com/keepcut/keepcut/internal/workspace"
@@ -28,7 +29,7 @@ func (a *attempt) runDescribed(ctx context.Context, l harness.Launch) error {
 	}
 	fault := func() string {
 		for _, server := range slices.Sorted(maps.Keys(faults)) {
-			if text, err := os.ReadFile(faults[server]); err == nil {
+			if text, err := input.ReadBytes(faults[server]); err == nil {
 				return fmt.Sprintf("tool_descriptions: the server %s %s", server, text)
 			}
 		}

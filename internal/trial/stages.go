@@ -16,6 +16,7 @@ func (a *attempt) runStages(ctx context.Context, root *os.Root) error {
 	defer func() { a.spec = whole }()
 	a.spec.Stage = a.viaTool(whole.Stage)
 	err := a.runAgent(ctx, root)
+	limitSize(&a.trace)
 	for i, stage := range whole.Then {
 		if err != nil || a.trace.End != trace.Completed {
 			break
@@ -30,6 +31,7 @@ func (a *attempt) runStages(ctx context.Context, root *os.Root) error {
 		}
 		earlier.Stages = append(earlier.Stages, trace.Stage{Prompt: stage.Prompt, After: len(earlier.Events)})
 		a.trace, a.started = join(earlier, a.trace, i+1), true
+		limitSize(&a.trace)
 	}
 	return err
 }

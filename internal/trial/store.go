@@ -14,8 +14,8 @@ import (
 // store completes the record. It is the one way out of a trial, and redacts all that passes.
 func (a *attempt) store(record *spec.Record) error {
 	summary := a.trace.Summary
-	summary.Message, summary.Model = a.Message(summary.Message), a.Redactor.String(summary.Model)
-	summary.Version = a.Redactor.String(cmp.Or(summary.Version, a.spec.Agent.Version))
+	summary.Message, summary.Model = a.Message(summary.Message), a.Message(summary.Model)
+	summary.Version = a.Message(cmp.Or(summary.Version, a.spec.Agent.Version))
 	if summary.Abort != nil {
 		summary.Abort.Reason = a.Message(summary.Abort.Reason)
 	}

@@ -17,6 +17,7 @@ import (
 type parser struct {
 	t         trace.Trace
 	lines     strings.Builder
+	reply     strings.Builder // the text of the last message from the model
 	calls     map[string]*trace.Call
 	asked     string // the model named at the start
 	swappedTo string
@@ -112,9 +113,11 @@ func (p *parser) assistant(e event) {
 		p.first = cmp.Or(p.first, m.Usage.Input+m.Usage.CacheRead+m.Usage.CacheWrite)
 		if m.ID == "" || m.ID != p.lastReply {
 			p.t.Turns++
-			p.lastReply, p.t.Reply = m.ID, ""
+			p.lastReply = m.ID
+			p.reply.Reset()
 		}
-		p.t.Reply += m.Content.text()
+		p.reply.WriteString(m.Content.text())
+		p.t.Reply = p.reply.String()
 	}
 	for _, b := range m.Content {
 		switch b.Type {

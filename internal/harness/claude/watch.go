@@ -31,6 +31,8 @@ func loadedFiles(l harness.Launch) (paths []string) {
 		if decoder.Decode(&event) != nil {
 			return paths
 		}
-		paths = append(paths, strings.TrimPrefix(event.Path, l.Work+"/"))
+		if event.Path != "" {
+			paths = append(paths, strings.TrimPrefix(event.Path, l.Work+"/"))
+		}
 	}
 }

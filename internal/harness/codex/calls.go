@@ -37,6 +37,9 @@ func mcpName(server, tool string) string { return "mcp__" + server + "__" + tool
 
 // unwrap returns the command that the model wrote, from the line that the CLI ran.
 func unwrap(line string) string {
+	if len(line) > shell.MaxBytes {
+		return line
+	}
 	var argv []string
 	for word, err := range syntax.NewParser().WordsSeq(strings.NewReader(line)) {
 		if err != nil {

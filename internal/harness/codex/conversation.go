@@ -51,7 +51,7 @@ func (c *conversation) read(thread, parent string) {
 	if c.threads[thread] {
 		return
 	}
-	data, err := readRegular(c.saved.find(thread), 0)
+	data, err := c.saved.meter.ReadFile(c.saved.find(thread), 0)
 	if c.threads[thread] = true; err != nil {
 		return
 	}

@@ -158,6 +158,7 @@ func (p *parser) End(exit harness.Exit) trace.Trace {
 		t.ResetsAt = c.resetsAt
 	}
 	harness.RequireAnswer(t)
+	p.saved.meter.Enforce(t, "Codex's saved conversation holds")
 	harness.CountCutReply(t, begun)
 	return *t
 }

@@ -2,10 +2,7 @@ package codex
 
 import (
 	"bytes"
-	"fmt"
-	"io"
 	"io/fs"
-	"os"
 	"path/filepath"
 	"strings"
 
@@ -15,6 +12,8 @@ import (
 // sessions are the conversations that the CLI saves in a home, a file for each thread.
 type sessions struct {
 	home string
+	// meter counts the files that make up the conversation.
+	meter harness.Meter
 	// The file that replies follows, how far it has read, and what it has counted.
 	following string
 	offset    int64
@@ -40,7 +39,7 @@ func (s *sessions) replies(thread string) int {
 	if s.following == "" {
 		s.following = s.find(thread)
 	}
-	data, _ := readRegular(s.following, s.offset) // it may not be there yet
+	data, _ := readRegular(s.following, s.offset) // it may not be there yet, and End reports one that is too large
 	data = data[:bytes.LastIndexByte(data, '\n')+1]
 	s.offset += int64(len(data))
 	for line := range bytes.Lines(data) {
@@ -52,16 +51,7 @@ func (s *sessions) replies(thread string) int {
 	return s.count
 }
 
-// readRegular reads a file from an offset. The agent may have put anything in
-// its place, and a pipe would block.
+// readRegular reads a file from an offset, if the file is regular and within the limits on output.
 func readRegular(name string, offset int64) ([]byte, error) {
-	if info, err := os.Stat(name); err != nil || !info.Mode().IsRegular() || info.Size() > harness.MaxOutputBytes {
-		return nil, fmt.Errorf("%s is missing, too large or not a regular file", name)
-	}
-	f, err := os.Open(name)
-	if err != nil {
-		return nil, err
-	}
-	defer f.Close()
-	return io.ReadAll(io.NewSectionReader(f, offset, harness.MaxOutputBytes))
+	return new(harness.Meter).ReadFile(name, offset)
 }

@@ -12,6 +12,7 @@ import (
 type parser struct {
 	t        trace.Trace
 	calls    map[string]*trace.Call
+	text     strings.Builder // of the last reply
 	maxTurns int
 	stopped  bool // at maxTurns
 	replied  bool // in the step that is open
@@ -45,7 +46,8 @@ func (p *parser) event(e event) bool {
 		p.t.Say(trace.Thinking, e.Text)
 	case "text":
 		p.reply()
-		p.t.Reply += e.Text
+		p.text.WriteString(e.Text)
+		p.t.Reply = p.text.String()
 		p.t.Say(trace.Text, e.Text)
 	case "tool_call":
 		p.reply()
@@ -86,6 +88,7 @@ func (p *parser) status(e event) bool {
 func (p *parser) reply() {
 	if !p.replied {
 		p.replied, p.t.Reply = true, ""
+		p.text.Reset()
 		p.t.Turns++
 	}
 }

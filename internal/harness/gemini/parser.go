@@ -74,6 +74,7 @@ type parser struct {
 	calls          map[string]*trace.Call
 	complaint      string // the last error event that ends a run
 	result         *event
+	meter          harness.Meter // counts the saved conversations
 }
 
 func newParser(l harness.Launch) *parser {
@@ -142,7 +143,7 @@ func toolResult(e event) *trace.Result {
 func (p *parser) End(exit harness.Exit) trace.Trace {
 	t, after := &p.t, p.t.Events
 	t.Events, t.Turns = nil, len(p.replies)
-	saved := readSession(p.home, p.session)
+	saved := readSession(&p.meter, p.home, p.session)
 	var whole bool // the last reply is known not to have been cut
 	for _, r := range p.replies {
 		t.Events = append(t.Events, r.before...)
@@ -176,6 +177,7 @@ func (p *parser) End(exit harness.Exit) trace.Trace {
 		t.Message = fmt.Sprintf("%s answered in place of %s; name the model by its full id", served, p.asked)
 	}
 	harness.RequireAnswer(t)
+	p.meter.Enforce(t, "Gemini CLI's saved conversation holds")
 	return *t
 }
 

@@ -80,7 +80,7 @@ func tidied(text string) string { return strings.TrimSpace(unsaved().ReplaceAllS
 var plainID = pattern.Lazy(`^[\w-]{8,}$`)
 
 // readSession returns the conversation of a session, which is empty if none was saved.
-func readSession(home, session string) *conversation {
+func readSession(meter *harness.Meter, home, session string) *conversation {
 	if home == "" || !plainID().MatchString(session) {
 		return &conversation{}
 	}
@@ -88,25 +88,25 @@ func readSession(home, session string) *conversation {
 	if len(names) != 1 {
 		return &conversation{}
 	}
-	return readConversation(filepath.Join(home, names[0]), filepath.Join(home, path.Dir(names[0]), session))
+	return readConversation(meter, filepath.Join(home, names[0]), filepath.Join(home, path.Dir(names[0]), session))
 }
 
 // subagent returns the conversation that a call started.
-func (c *conversation) subagent(call savedCall) *conversation {
+func (c *conversation) subagent(meter *harness.Meter, call savedCall) *conversation {
 	if c.dir == "" || !plainID().MatchString(call.AgentID) {
 		return &conversation{}
 	}
 	// Subagents start none of their own. If one does, its calls are a gap.
-	return readConversation(filepath.Join(c.dir, call.AgentID+".jsonl"), "")
+	return readConversation(meter, filepath.Join(c.dir, call.AgentID+".jsonl"), "")
 }
 
 // readConversation reads a log in which a message is written again each time that it changes.
-func readConversation(file, dir string) *conversation {
-	// The agent can write here, so the file may be a pipe, or huge.
-	if info, err := os.Lstat(file); err != nil || !info.Mode().IsRegular() || info.Size() > harness.MaxOutputBytes {
+func readConversation(meter *harness.Meter, file, dir string) *conversation {
+	// The agent can write here, so the file may be a link to any other.
+	if info, err := os.Lstat(file); err != nil || !info.Mode().IsRegular() {
 		return &conversation{}
 	}
-	data, err := os.ReadFile(file)
+	data, err := meter.ReadFile(file, 0)
 	c := &conversation{dir: dir, calls: map[string]savedCall{}, owners: map[string]*savedReply{}, whole: err == nil}
 	known := map[string]*savedReply{}
 	for line := range bytes.Lines(data) {
@@ -184,7 +184,7 @@ func (p *parser) add(call trace.Call, c *conversation) {
 	if call.Tool != trace.Agent || call.Result != nil && call.Result.Status == trace.Refused {
 		return
 	}
-	sub := c.subagent(saved)
+	sub := c.subagent(&p.meter, saved)
 	if !sub.whole || len(sub.replies) == 0 {
 		p.t.Miss(trace.Gap{Reason: "Gemini CLI's stream leaves out a subagent's calls, and no full record of them was found"})
 	}

@@ -1,0 +1,57 @@
+package trial
+
+import (
+	"fmt"
+	"unicode/utf8"
+
+	"github.com/keepcut/keepcut/internal/harness"
+	"github.com/keepcut/keepcut/internal/trace"
+)
+
+// maxTraceBytes bounds the text of a trace, as JSON. That can be many times what the
+// agent printed: a trace holds some text three times, and a NUL takes six bytes.
+const maxTraceBytes = 64 << 20
+
+// limitSize ends a trace as an error if it is too large to grade and store.
+func limitSize(t *trace.Trace) {
+	if storedSize(t) > maxTraceBytes {
+		harness.Overflow(t, fmt.Sprintf("the agent's output makes a trace of more than the limit of %d MiB", maxTraceBytes>>20))
+	}
+}
+
+// storedSize returns about how many bytes a trace takes as JSON, without encoding it.
+func storedSize(t *trace.Trace) int {
+	const eventKeys, callKeys = 30, 80
+	size := escapedSize(t.Reply) + escapedSize(t.Lines)
+	if t.Mocked != nil {
+		size += escapedSize(t.Mocked.Lines)
+	}
+	for _, e := range t.Events {
+		size += eventKeys + escapedSize(e.Text)
+		if c := e.Call; c != nil {
+			size += callKeys + escapedSize(c.ID) + escapedSize(c.Tool) + escapedSize(c.Parent) + escapedSize(string(c.Input))
+			if c.Result != nil {
+				size += escapedSize(c.Result.Text)
+			}
+		}
+		if size > maxTraceBytes { // calls can share one long result, so the rest could take long to count
+			break
+		}
+	}
+	return size
+}
+
+// escapedSize returns at least the length of text inside a JSON string.
+func escapedSize(text string) (size int) {
+	for _, r := range text {
+		switch {
+		case r == '"', r == '\\', r == '\n', r == '\r', r == '\t':
+			size += len(`\n`)
+		case r < ' ', r == '<', r == '>', r == '&', r == '\u2028', r == '\u2029', r == utf8.RuneError:
+			size += len(`\u0000`)
+		default:
+			size += utf8.RuneLen(r)
+		}
+	}
+	return size
+}
