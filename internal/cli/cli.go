@@ -20,6 +20,7 @@ import (
 	"github.com/keepcut/keepcut/internal/redact"
 	"github.com/keepcut/keepcut/internal/report"
 	"github.com/keepcut/keepcut/internal/startup"
+	"github.com/keepcut/keepcut/internal/toolcache"
 	"github.com/keepcut/keepcut/internal/workspace"
 )
 
@@ -58,6 +59,7 @@ func execute(root func(*app) *cobra.Command) int {
 	hook.Main()
 	describe.Main()
 	startup.Main()
+	toolcache.Main()
 	process.Main()
 	a := &app{stdin: os.Stdin, host: workspace.Host(), redactor: redact.New()}
 	a.stdout, a.stderr = redacting{a, os.Stdout}, redacting{a, os.Stderr}

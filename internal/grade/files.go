@@ -19,6 +19,9 @@ import (
 // CommandTimeout limits a command grader that sets no limit of its own.
 const CommandTimeout = 2 * time.Minute
 
+// TimedOut starts the finding of a command grader that ran past its limit.
+const TimedOut = "timed out"
+
 var errTooLarge = errors.New("the file is too large to search")
 
 func (c check) read(name string) (string, error) {
@@ -120,7 +123,7 @@ func (c check) command(ctx context.Context, g spec.Command) spec.Finding {
 	// A command that hangs on the agent's work has found something wrong with it.
 	f := spec.Finding{Outcome: passIf(ran.Code == 0 && !ran.TimedOut), Wanted: wanted, Found: fmt.Sprintf("exit code %d", ran.Code)}
 	if ran.TimedOut {
-		f.Found = fmt.Sprintf("still running after %s", limit)
+		f.Found = fmt.Sprintf("%s after %s (the grader's timeout sets this limit)", TimedOut, limit)
 	}
 	if ran.Output != "" {
 		f.Found += ": " + c.tail(ran.Output)

@@ -117,7 +117,7 @@ func TestGraders(t *testing.T) {
 		{file("out", true, new("hello"), nil), fail, fail, "escapes"},
 		{command("true"), pass, pass, "exit code 0"},
 		{command("false"), fail, fail, "exit code 1"},
-		{command("hang"), fail, fail, "still running after 2m0s"},
+		{command("hang"), fail, fail, "timed out after 2m0s (the grader's timeout sets this limit)"},
 		{command("broken"), broke, broke, "no shell"},
 		{spec.Grader{}, broke, broke, "does not know"},
 	} {

@@ -141,6 +141,7 @@ func (p *Plan) Facts() (facts [][2]string) {
 	if p.Stored.Base != "" && p.Config.Prepare != "" {
 		add("prepare", p.Config.Prepare+" (once, before the trials)")
 	}
+	facts = append(facts, p.toolFacts()...)
 	if hooks := strings.Join(p.Automation.Hooks, "; "); hooks != "" {
 		switch {
 		case !p.HooksOn():

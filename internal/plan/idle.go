@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/keepcut/keepcut/internal/ablate"
+	"github.com/keepcut/keepcut/internal/grade"
 	"github.com/keepcut/keepcut/internal/harness/builtin"
 	"github.com/keepcut/keepcut/internal/spec"
 	"github.com/keepcut/keepcut/internal/trace"
@@ -137,7 +138,7 @@ func (a *Ablation) readIdle(record spec.Record) (stopped bool, problem string) {
 	for _, f := range record.Findings {
 		// The workers may have a program that this machine lacks.
 		notFound := a.Remote && strings.HasPrefix(f.Found, "exit code 127")
-		timedOut := strings.HasPrefix(f.Found, "still running")
+		timedOut := strings.HasPrefix(f.Found, grade.TimedOut)
 		switch {
 		case f.Outcome == spec.Error || notFound || timedOut:
 			problem = fmt.Sprintf("the grader %s gave no answer (%s)", f.Grader, f.Found)

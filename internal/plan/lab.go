@@ -27,6 +27,7 @@ type Lab struct {
 	root string
 	// policy is nil if there is no sandbox.
 	policy *sandbox.Policy
+	tools  *workspace.Tools
 	// slots are by worker, each taken when first needed. The last holds the repository's files.
 	slots []*workspace.Slot
 	// prepared names the harnesses whose Prepare has run.
@@ -46,6 +47,8 @@ func (p *Plan) OpenLab(workers int) (*Lab, error) {
 		runner.Harnesses[h.Name] = h
 	}
 	l := &Lab{Runner: runner, plan: p, root: root, policy: p.policy(), slots: make([]*workspace.Slot, workers+1)}
+	l.tools = workspace.NewTools(p.Host, p.Repo)
+	l.grantTools()
 	runner.Spare, runner.JudgeAgent = l.spare, spec.Agent{Env: p.Config.Env, PassEnv: p.Config.PassEnv, NoHooks: true}
 	return l, nil
 }
@@ -58,6 +61,7 @@ func (l *Lab) slot(worker int) (slot *workspace.Slot, err error) {
 		return nil, err
 	}
 	l.slots[worker] = slot
+	slot.Equip(l.tools)
 	return slot, l.confine(slot)
 }
 
@@ -154,6 +158,9 @@ func (l *Lab) Run(ctx context.Context, worker int, s spec.Spec) (spec.Record, er
 	slot, err := l.slot(worker)
 	if err != nil {
 		return spec.Record{}, err
+	}
+	if err := l.warmUp(ctx, slot, s); err != nil && ctx.Err() == nil {
+		return spec.Record{}, fmt.Errorf("warm the build caches: %w", err)
 	}
 	return l.Runner.Run(ctx, slot, s)
 }

@@ -90,8 +90,13 @@ func (s *Slot) BuildBase(ctx context.Context, b Base, env Env) error {
 	}
 	// As one pack, the objects are a few files to clone instead of thousands.
 	const commit = "git -c core.compression=1 -c core.bigFileThreshold=1 add -A -f && git commit -q --allow-empty -m 'Initial commit'"
-	if err := s.step(ctx, "committing the repository's files", commit, env.With(fixedDates()), PrepareTimeout); err != nil || b.Prepare == "" {
+	if err := s.step(ctx, "committing the repository's files", commit, env.With(fixedDates()), PrepareTimeout); err != nil {
 		return err
 	}
-	return s.step(ctx, "prepare", b.Prepare, env.With(fixedDates()), PrepareTimeout)
+	if b.Prepare != "" {
+		if err := s.step(ctx, "prepare", b.Prepare, env.With(fixedDates()), PrepareTimeout); err != nil {
+			return err
+		}
+	}
+	return s.installTools(ctx, b, env)
 }

@@ -63,7 +63,8 @@ func (s *Slot) Build(ctx context.Context, l Layout) error {
 	if err := os.WriteFile(s.gitConfig(), []byte(gitSettings), 0o644); err != nil {
 		return err
 	}
-	if l.Base != "" {
+	s.hasRepo = l.Base != ""
+	if s.hasRepo {
 		if err := Clone(l.Base, s.Work); err != nil {
 			return err
 		}
@@ -73,14 +74,18 @@ func (s *Slot) Build(ctx context.Context, l Layout) error {
 		return err
 	}
 	defer root.Close()
-	if l.Base != "" {
+	var ignored []byte
+	if s.hasRepo {
 		l.Files = throughLinks(root, l.Files)
+		if ignored, err = s.adoptBase(root, l.Base); err != nil {
+			return err
+		}
 	}
 	if err := writeTree(root, l.Files); err != nil {
 		return err
 	}
 	env := l.Env.With(fixedDates())
-	ignored := excludes(l.Files, l.Fixture)
+	ignored = append(ignored, excludes(l.Files, l.Fixture)...)
 	scripted := slices.ContainsFunc(l.Fixture, func(step spec.Step) bool { return step.Run+step.Script != "" })
 	if scripted {
 		// Through the template, a repository ignores the instructions whoever creates it.

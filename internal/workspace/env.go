@@ -62,12 +62,16 @@ func (e Env) List() []string {
 }
 
 // Env returns what every command in the slot starts with. Of host it takes only
-// how to find programs, and who the user is.
+// how to find programs and their caches, and who the user is.
 func (s *Slot) Env(host Env) Env {
-	return Env{"LANG": "C.UTF-8"}.With(host.Pick("PATH", "LANG", "USER", "LOGNAME"), Env{
+	env := Env{"LANG": "C.UTF-8"}.With(host.Pick("PATH", "LANG", "USER", "LOGNAME"), Env{
 		"HOME": s.Home, "TMPDIR": s.Temp, "PWD": s.Work, "TERM": "dumb",
 		"GIT_CONFIG_GLOBAL": s.gitConfig(), "GIT_CONFIG_NOSYSTEM": "1",
 		// Git must not find a repository above the workspace.
 		"GIT_CEILING_DIRECTORIES": filepath.Dir(s.Work),
 	})
+	if s.tools != nil {
+		maps.Copy(env, s.tools.Caches.Env(s.Home, s.warmDir()))
+	}
+	return env
 }

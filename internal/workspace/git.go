@@ -43,15 +43,19 @@ func excludes(files spec.Tree, fixture []spec.Step) []byte {
 	for _, step := range fixture {
 		written[step.Path] = true
 	}
-	escape := strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`, " ", `\ `)
 	var b []byte
 	for _, p := range files.Paths() {
 		if !written[p] {
-			b = append(b, "/"+escape.Replace(p)+"\n"...)
+			b = append(b, excludeLine(p)...)
 		}
 	}
 	return b
 }
+
+var escapePattern = strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`, " ", `\ `)
+
+// excludeLine returns the ignore pattern for exactly one path.
+func excludeLine(path string) string { return "/" + escapePattern.Replace(path) + "\n" }
 
 // writeExcludes writes patterns into a git folder, or into a template for one.
 func writeExcludes(gitDir string, patterns []byte) error {

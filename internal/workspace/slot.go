@@ -29,6 +29,10 @@ type Slot struct {
 	lock       *os.File
 	supervisor *process.Supervisor
 	blank      blankRepository
+	// tools is nil until Equip is called.
+	tools *Tools
+	// hasRepo means that the workspace has the repository's files, and warm that WarmUp has run.
+	hasRepo, warm bool
 }
 
 // Root returns the private folder that holds this user's slots. It is in the
@@ -100,14 +104,20 @@ func (s *Slot) Confine(p sandbox.Policy) {
 // Confined reports whether the slot's commands run in a sandbox.
 func (s *Slot) Confined() bool { return s.sandbox != nil }
 
-// Forget empties the home and the temporary folder, but for git's settings.
-func (s *Slot) Forget() error { return errors.Join(empty(s.Home, s.gitConfig()), empty(s.Temp)) }
+// Forget empties the home and the temporary folder, but for git's settings and the warm caches.
+func (s *Slot) Forget() error {
+	return errors.Join(empty(s.Home, s.gitConfig()), empty(s.Temp), s.furnishHome())
+}
 
 // Wipe leaves the slot's folders empty. They themselves stay, since the
 // sandbox's rules are tied to them and not to their names.
 func (s *Slot) Wipe() error {
 	own := []string{s.Work, s.Home, s.Temp}
-	err := empty(s.Dir, own...)
+	keep := own
+	if s.warm {
+		keep = append(keep, s.warmDir())
+	}
+	err := empty(s.Dir, keep...)
 	for _, dir := range own {
 		err = errors.Join(err, empty(dir))
 	}

@@ -1,0 +1,63 @@
+package plan
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/keepcut/keepcut/internal/sandbox"
+	"github.com/keepcut/keepcut/internal/spec"
+	"github.com/keepcut/keepcut/internal/workspace"
+)
+
+// grantTools adds to the sandbox what the toolchains need of the user's caches.
+func (l *Lab) grantTools() {
+	if l.policy == nil {
+		return
+	}
+	// No grant may open the home, the project, the slots or anything hidden, wherever a variable points.
+	closed := slices.Concat(l.policy.Hidden, []string{l.root, l.plan.Config.Dir}, sandbox.Normal(l.plan.Host["HOME"]))
+	safe := func(paths ...string) []string {
+		var granted []string
+		for _, path := range paths {
+			for _, real := range sandbox.Normal(path) {
+				if !slices.ContainsFunc(closed, func(dir string) bool { return sandbox.Within(dir, real) }) {
+					granted = append(granted, real)
+				}
+			}
+		}
+		return granted
+	}
+	l.policy.Readable = append(l.policy.Readable, safe(l.tools.Caches.Readable()...)...)
+	l.policy.Readable = append(l.policy.Readable, safe(l.plan.Repo.Interpreters()...)...)
+	l.policy.Writable = append(l.policy.Writable, safe(l.tools.Caches.SharedMemory())...)
+}
+
+// toolFacts says what is done for the toolchains of the cases with "workspace: repo".
+func (p *Plan) toolFacts() (facts [][2]string) {
+	if p.Stored.Base == "" || p.Remote {
+		return nil
+	}
+	if installed := p.Repo.Dependencies(); len(installed) > 0 {
+		facts = append(facts, [2]string{"copied", strings.Join(installed, ", ") + " (into each workspace, unless prepare makes its own)"})
+	}
+	caches := workspace.NewTools(p.Host, p.Repo).Caches
+	if caches.WarmUp() != "" && !p.Stored.Rehearsed {
+		facts = append(facts, [2]string{"warm-up", "each worker compiles the repository's tests before its first trial"})
+	}
+	if dir := caches.SharedMemory(); dir != "" && p.unconfined() == "" {
+		facts = append(facts, [2]string{"python", "the agent can also read and write " + dir + ", for multiprocessing"})
+	}
+	return facts
+}
+
+// warmUp fills the slot's build caches before the first trial that may compile the repository.
+func (l *Lab) warmUp(ctx context.Context, slot *workspace.Slot, s spec.Spec) error {
+	hasCommand := slices.ContainsFunc(s.Graders, func(g spec.Grader) bool { return g.Command != nil })
+	if s.Base == "" || s.Rehearsed && !hasCommand {
+		return nil
+	}
+	p := l.plan
+	env := slot.RepoEnv(p.Host).With(p.Host.Pick(p.Config.PassEnv...), p.Config.Env)
+	return slot.WarmUp(ctx, l.Runner.Bases[s.Base], env)
+}
