@@ -48,7 +48,8 @@ type Config struct {
 	// TrialBudget caps one trial; 0 leaves that to keepcut.
 	TrialBudget float64
 	Sandbox     bool
-	Writable    []string
+	// Readable and Writable add to what the sandbox allows.
+	Readable, Writable []string
 	// Prices are by the name of a model, or of a harness.
 	Prices map[string]spec.Price
 	// Prepare is run once in the repository's files, before any trial that starts from them.
@@ -101,6 +102,7 @@ type file struct {
 	Harnesses    input.Value   `yaml:"harnesses" holds:"map:harness"`
 	TrialBudget  float64       `yaml:"trial_budget_usd"`
 	Sandbox      input.Value   `yaml:"sandbox" holds:"sandbox"`
+	Readable     []string      `yaml:"readable"`
 	Writable     []string      `yaml:"writable"`
 	Prices       input.Value   `yaml:"prices" holds:"map:price"`
 	Prepare      string        `yaml:"prepare"`
@@ -175,6 +177,9 @@ func Load(dir string) (*Config, error) {
 	c.TrialBudget = f.TrialBudget
 	doc.Root.Key("trial_budget_usd").AtLeast(0.001)
 	c.Sandbox = f.Sandbox.Scalar() != "false" && f.Sandbox.OneOf("sandbox", "auto", "off") != "off"
+	for _, p := range f.Readable {
+		c.Readable = append(c.Readable, c.Path(p))
+	}
 	for _, p := range f.Writable {
 		c.Writable = append(c.Writable, c.Path(p))
 	}

@@ -2,13 +2,10 @@ package plan
 
 import (
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/keepcut/keepcut/internal/input"
-	"github.com/keepcut/keepcut/internal/instruction"
-	"github.com/keepcut/keepcut/internal/process"
 	"github.com/keepcut/keepcut/internal/sandbox"
 )
 
@@ -23,86 +20,103 @@ func (p *Project) unconfined() string {
 	return ""
 }
 
-// policy returns what is the same in the sandbox of every slot, or nil if there is no sandbox.
+// policy returns buildPolicy's result. If that fails, it returns a policy under which nothing can start.
 func (p *Plan) policy() *sandbox.Policy {
+	policy, err := p.buildPolicy()
+	if err != nil {
+		p.Warnf("%v", err)
+		return &sandbox.Policy{Hidden: []string{"/"}}
+	}
+	return policy
+}
+
+// buildPolicy returns what is the same in the sandbox of every slot, or nil if there is no sandbox.
+// It is an error if something that must be hidden cannot be.
+func (p *Plan) buildPolicy() (*sandbox.Policy, error) {
 	if p.unconfined() != "" {
-		return nil
+		return nil, nil
 	}
-	hidden := p.withheld()
-	// Another worktree of the repository has the same files.
-	top, _ := git(p.Config.Dir, "rev-parse", "--show-toplevel")
-	trees, _ := git(p.Config.Dir, "worktree", "list", "--porcelain")
-	own := sandbox.Normal(hidden...)
-	for line := range strings.Lines(trees) {
-		for _, path := range own {
-			tree, isTree := strings.CutPrefix(strings.TrimSpace(line), "worktree ")
-			if rest, inside := strings.CutPrefix(path, strings.TrimSpace(top)+"/"); isTree && inside {
-				hidden = append(hidden, filepath.Join(tree, rest))
-			}
-		}
+	checkouts, err := p.findCheckouts()
+	if err != nil {
+		return nil, err
 	}
-	// History holds the cases and the instructions too. In a worktree it is elsewhere.
-	if dirs, err := git(p.Config.Dir, "rev-parse", "--git-dir", "--git-common-dir"); err == nil {
-		for dir := range strings.Lines(dirs) {
-			hidden = append(hidden, p.Config.Path(strings.TrimSpace(dir)))
-		}
+	// private are the user's own folders, and answers are what would tell the agent how to pass.
+	private := slices.Concat(p.homes(), checkouts.all)
+	answers := slices.Concat(checkouts.copies(p.withheld()), checkouts.history)
+	if p.parcel != nil {
+		answers = append(answers, sandbox.Normal(p.parcel.hidden...)...)
 	}
-	// The user's own programs must run even if they are kept among the cases.
-	own, others := p.programs()
-	programs := slices.Concat(own, others)
+	hidden := slices.Concat(private, answers)
+	for _, dir := range slices.Concat(private, []string{p.Config.Dir}, p.Config.Readable) {
+		// In a private folder too, since a credential may be a link that leads out of it.
+		hidden = append(hidden, sandbox.Credentials(dir)...)
+	}
+
+	tools := sandbox.NewToolchains(private, p.Host)
+	for _, list := range p.searchPaths() {
+		tools.AddPath(list)
+	}
+	named, err := p.openCommands(tools, private, checkouts.top)
+	if err != nil {
+		return nil, err
+	}
+	hidden = append(hidden, tools.Hidden...)
+	readable := slices.DeleteFunc(tools.Readable, func(path string) bool { return sandbox.WithinAny(path, answers) })
+
+	// What the user names is readable wherever it is kept, even among the cases.
+	readable = slices.Concat(readable, named, p.Config.Readable)
 	if self, err := os.Executable(); err == nil { // it is also the guard's hook
-		programs = append(programs, self)
+		readable = append(readable, self)
 	}
 	if p.parcel != nil {
-		hidden, programs = append(hidden, p.parcel.hidden...), append(programs, p.parcel.paths(p.parcel.Carried)...)
+		readable = append(readable, p.parcel.paths(p.parcel.Carried)...)
 	}
-	return &sandbox.Policy{Hidden: sandbox.Normal(hidden...), Readable: sandbox.Normal(programs...), Writable: sandbox.Normal(p.Config.Writable...)}
+	return &sandbox.Policy{
+		Hidden:   sandbox.Normal(hidden...),
+		Readable: sandbox.Normal(readable...),
+		Writable: sandbox.Normal(p.Config.Writable...),
+	}, nil
 }
 
-// withheld returns the paths that the project keeps from its trials.
-func (p *Plan) withheld() []string {
-	hidden := slices.Clone(p.private)
-	for _, plug := range p.plugins {
-		if plug.dir != p.Config.Dir {
-			hidden = append(hidden, plug.dir)
-		}
-	}
-	for _, f := range p.Instructions.Files {
-		if f.Kind == instruction.Skill {
-			hidden = append(hidden, filepath.Dir(f.Source))
-		} else if !f.Borrowed {
-			hidden = append(hidden, f.Source)
-		}
-	}
-	return sandbox.Normal(hidden...)
-}
-
-// programs returns the files that the configuration's commands name: by a path from the project, and by an absolute one.
-func (p *Plan) programs() (own, others []string) {
-	var commands [][]string
-	for _, c := range p.Config.Custom {
-		commands = append(commands, c.Command)
-	}
-	if g := p.Config.Shell.Guard; g != nil {
-		commands = append(commands, g.Checker)
-	}
+// searchPaths returns every value of PATH that a trial may have.
+func (p *Plan) searchPaths() []string {
+	lists := []string{p.Host["PATH"], p.Config.Env["PATH"]}
 	for _, arm := range p.Resolved {
-		for _, server := range p.agent(arm).MCP {
-			commands = append(commands, append([]string{server.Command}, server.Args...))
+		lists = append(lists, arm.Env["PATH"])
+	}
+	for _, c := range p.Suite {
+		lists = append(lists, c.Env["PATH"])
+	}
+	return distinct(lists)
+}
+
+// sandboxFacts says what the agent can read and write, and warns where that includes the answers.
+func (p *Plan) sandboxFacts() [][2]string {
+	if why := p.unconfined(); why != "" {
+		return [][2]string{{"sandbox", "NONE, since " + why + ". The agent can read and write whatever you can."}}
+	}
+	withheld := p.withheld()
+	writable := []string{"its workspace"}
+	for _, dir := range sandbox.Outermost(sandbox.Normal(p.Config.Writable...)) {
+		writable = append(writable, input.Display(dir))
+		if slices.ContainsFunc(withheld, func(hidden string) bool { return sandbox.Within(hidden, dir) }) {
+			p.Warnf("%s is writable, so the agent can read and change the cases, runs or instructions in it; name a smaller folder", input.Display(dir))
 		}
 	}
-	for _, command := range commands {
-		for i, word := range process.Resolve(p.Config.Dir, command) {
-			switch info, err := os.Stat(word); {
-			case err != nil || info.IsDir():
-			case word != command[i]:
-				own = append(own, word)
-			case filepath.IsAbs(word) && filepath.Ext(word) != ".md":
-				others = append(others, word)
-			}
+	facts := [][2]string{{"sandbox", sandbox.Name + ": the agent can write only to " + strings.Join(writable, ", ") + ". The network is not confined."}}
+	var readable []string
+	for _, path := range sandbox.Normal(p.Config.Readable...) {
+		readable = append(readable, input.Display(path))
+		if _, err := os.Stat(path); err != nil {
+			p.Warnf("keepcut.yaml: readable names %s, which does not exist; correct the path, or remove it", input.Display(path))
+		} else if sandbox.WithinAny(path, withheld) {
+			p.Warnf("%s is readable, and is among the cases, runs or instructions; make sure that it gives no answer away", input.Display(path))
 		}
 	}
-	return own, others
+	if len(readable) > 0 {
+		facts = append(facts, [2]string{"readable", "the agent can also read " + strings.Join(readable, ", ")})
+	}
+	return facts
 }
 
 // safetyFacts says what trials can do to this machine and to the user's account.
@@ -110,19 +124,7 @@ func (p *Plan) safetyFacts() (facts [][2]string) {
 	if p.Remote {
 		return [][2]string{{"sandbox", map[bool]string{true: "each worker's own, if its system has one", false: "NONE, since it is off in keepcut.yaml"}[p.Config.Sandbox]}}
 	}
-	policy := p.policy()
-	if policy == nil {
-		facts = append(facts, [2]string{"sandbox", "NONE, since " + p.unconfined() + ". The agent can read and write whatever you can."})
-	} else {
-		writable := []string{"its workspace"}
-		for _, dir := range policy.Writable {
-			writable = append(writable, input.Display(dir))
-			if slices.ContainsFunc(policy.Hidden, func(hidden string) bool { return sandbox.Within(hidden, dir) }) {
-				p.Warnf("%s is writable, so the agent can read and change the cases, runs or instructions in it; name a smaller folder", input.Display(dir))
-			}
-		}
-		facts = append(facts, [2]string{"sandbox", sandbox.Name + ": the agent can write only to " + strings.Join(writable, ", ") + ". The network is not confined."})
-	}
+	facts = p.sandboxFacts()
 	for _, h := range p.InUse {
 		if p.Stored.Rehearsed {
 			break

@@ -55,7 +55,7 @@ func New(p Policy) (*Box, error) {
 		return nil, fmt.Errorf("create the sandbox: %w", errno)
 	}
 	b := &Box{int(fd)}
-	for _, path := range append(visible(p.Hidden), p.Readable...) {
+	for _, path := range p.visible() {
 		b.allow(path, read, read)
 	}
 	for _, path := range append(devices(), p.Writable...) {

@@ -9,12 +9,15 @@ import (
 	"strings"
 )
 
-// A Policy allows reading everything but Hidden, and writing nothing but Writable.
-// Its paths are absolute and without links, and each stands for all that is below it.
+// A Policy says which files a command may read and write. Its paths are absolute
+// and without links, and each stands for all that is below it.
+//
+// A file can be read unless it is Hidden. Hidden and Readable may nest to any depth:
+// the longest path that holds the file decides, and Readable wins a tie.
 type Policy struct {
-	Hidden []string
-	// Readable and Writable can be read even where they lie in something Hidden.
-	Readable, Writable []string
+	Hidden, Readable []string
+	// Writable is all that can be written. All of it can be read, even what is Hidden.
+	Writable []string
 }
 
 // Within reports whether path is dir, or below it.
@@ -22,7 +25,7 @@ func Within(path, dir string) bool {
 	return strings.HasPrefix(path+"/", strings.TrimSuffix(dir, "/")+"/")
 }
 
-// Normal returns paths as a Policy needs them, without those that another covers.
+// Normal returns paths as a Policy needs them, sorted, and each once.
 // A path need not exist yet.
 func Normal(paths ...string) []string {
 	var normal []string
@@ -32,13 +35,23 @@ func Normal(paths ...string) []string {
 		}
 	}
 	slices.SortFunc(normal, func(a, b string) int { return strings.Compare(a+"/", b+"/") })
-	var out []string
-	for _, p := range normal {
-		if len(out) == 0 || !Within(p, out[len(out)-1]) {
-			out = append(out, p)
+	return slices.Compact(normal)
+}
+
+// Outermost returns those of some Normal paths that no other covers.
+func Outermost(normal []string) []string {
+	var outer []string
+	for _, path := range normal {
+		if len(outer) == 0 || !Within(path, outer[len(outer)-1]) {
+			outer = append(outer, path)
 		}
 	}
-	return out
+	return outer
+}
+
+// WithinAny reports whether path is one of dirs, or below one.
+func WithinAny(path string, dirs []string) bool {
+	return slices.ContainsFunc(dirs, func(dir string) bool { return Within(path, dir) })
 }
 
 func resolve(path string) string {
@@ -53,43 +66,39 @@ func devices() []string {
 	return []string{"/dev/null", "/dev/zero", "/dev/full", "/dev/tty", "/dev/ptmx", "/dev/pts"}
 }
 
-// visible returns the fewest paths that cover everything but the hidden ones:
-// their siblings, and the siblings of the folders above them.
-func visible(hidden []string) []string {
-	above, gone := map[string]bool{}, map[string]bool{}
-	for _, p := range hidden {
-		for gone[p] = true; p != "/"; above[p] = true {
-			p = filepath.Dir(p)
+// visible returns paths that cover all that Hidden and Readable allow, and no more.
+// A folder with something hidden in it is replaced by its other entries.
+func (p Policy) visible() []string {
+	hidden := map[string]bool{}
+	holdsHidden := map[string]bool{}
+	for _, path := range p.Hidden {
+		hidden[path] = true
+		for path != filepath.Dir(path) {
+			path = filepath.Dir(path)
+			holdsHidden[path] = true
 		}
 	}
-	if len(above) == 0 {
-		return []string{"/"}
-	}
 	var paths []string
-	for dir := range above {
-		entries, _ := os.ReadDir(dir) // what keepcut cannot list, the agent need not read
-		for _, e := range entries {
+	var visit func(path string)
+	visit = func(path string) {
+		if !holdsHidden[path] {
+			paths = append(paths, path)
+			return
+		}
+		entries, _ := os.ReadDir(path) // what keepcut cannot list, the agent need not read
+		for _, entry := range entries {
+			child := filepath.Join(path, entry.Name())
 			// A link is judged by where it leads.
-			if p := filepath.Join(dir, e.Name()); !above[p] && !gone[p] && e.Type()&os.ModeSymlink == 0 {
-				paths = append(paths, p)
+			if !hidden[child] && entry.Type()&os.ModeSymlink == 0 {
+				visit(child)
 			}
 		}
 	}
-	return paths
-}
-
-// profile returns a policy in Seatbelt's language, where the last rule that matches wins.
-func (p Policy) profile() string {
-	var b strings.Builder
-	rule := func(head string, paths []string) {
-		for _, path := range paths {
-			b.WriteString("(" + head + ` (subpath "` + strings.NewReplacer(`\`, `\\`, `"`, `\"`).Replace(path) + "\"))\n")
-		}
+	if !hidden["/"] {
+		visit("/")
 	}
-	b.WriteString("(version 1)\n(allow default)\n(deny file-write*)\n")
-	rule("deny file-read-data", p.Hidden)
-	rule("allow file-read-data", slices.Concat(p.Readable, p.Writable))
-	rule("allow file-write*", slices.Concat(p.Writable, devices(), []string{"/dev/fd", "/dev/dtracehelper"}))
-	b.WriteString("(allow file-write* (regex #\"^/dev/ttys[0-9]+$\"))\n")
-	return b.String()
+	for _, path := range p.Readable {
+		visit(path)
+	}
+	return paths
 }
