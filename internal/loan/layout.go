@@ -1,0 +1,145 @@
+package loan
+
+import (
+	"encoding/base64"
+	"encoding/json"
+	"errors"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+)
+
+// A Layout says where a JSON login keeps its OAuth tokens.
+type Layout struct {
+	// Entries are the keys of the objects that hold tokens; "" is the whole document.
+	Entries []string
+	// Access, Refresh and Expires are the fields of an entry. Expires is in
+	// milliseconds since 1970. If it is "", the access token is a JWT that says when it expires.
+	Access, Refresh, Expires string
+	// Beside are the document's other keys that a refresh changes.
+	Beside []string
+	// OnlyEntries keeps the rest of the document from the trial.
+	OnlyEntries bool
+	// Uses, if set, says whether a trial of a model logs in with an entry.
+	Uses func(model, entry string) bool
+}
+
+// An object is a JSON object whose unknown fields must survive.
+type object map[string]json.RawMessage
+
+func parse(data []byte) (object, error) {
+	var doc object
+	if json.Unmarshal(data, &doc) != nil || doc == nil {
+		return nil, errors.New("it is not a JSON object") // the decoder's error could quote a secret
+	}
+	return doc, nil
+}
+
+func marshal(value any) json.RawMessage {
+	data, _ := json.Marshal(value) // only strings, numbers and parsed JSON get here
+	return data
+}
+
+// entry returns a copy of an entry, which is empty if there is none.
+func (doc object) entry(name string) object {
+	if name == "" {
+		return maps.Clone(doc)
+	}
+	entry, err := parse(doc[name])
+	if err != nil {
+		return object{}
+	}
+	return entry
+}
+
+// with returns the document with an entry replaced.
+func (doc object) with(name string, entry object) object {
+	if name == "" {
+		return entry
+	}
+	doc = maps.Clone(doc)
+	doc[name] = marshal(entry)
+	return doc
+}
+
+// tokens are what an entry holds. A missing field is zero.
+type tokens struct {
+	access, refresh string
+	// expires is in milliseconds since 1970.
+	expires float64
+}
+
+// lastsUntil reports whether the access token is good until a time. One that does not say is taken to be.
+func (t tokens) lastsUntil(end time.Time) bool {
+	return t.expires == 0 || t.expires > float64(end.UnixMilli())
+}
+
+func (l Layout) tokens(doc object, name string) tokens {
+	var t tokens
+	entry := doc.entry(name)
+	_ = json.Unmarshal(entry[l.Access], &t.access)
+	_ = json.Unmarshal(entry[l.Refresh], &t.refresh)
+	if l.Expires == "" {
+		t.expires = jwtExpiry(t.access) * 1000
+	} else {
+		_ = json.Unmarshal(entry[l.Expires], &t.expires)
+	}
+	return t
+}
+
+// jwtExpiry returns a token's exp claim, or 0.
+func jwtExpiry(token string) float64 {
+	parts := strings.Split(token, ".")
+	if len(parts) != 3 {
+		return 0
+	}
+	var claims struct{ Exp float64 }
+	payload, _ := base64.RawURLEncoding.DecodeString(parts[1])
+	_ = json.Unmarshal(payload, &claims)
+	return claims.Exp
+}
+
+// expiredJWT has the claims {"exp":1}.
+const expiredJWT = "e30.eyJleHAiOjF9.expired"
+
+// expired returns the document with an entry that the CLI will refresh before its first request.
+func (l Layout) expired(doc object, name string) object {
+	entry := doc.entry(name)
+	if l.Expires == "" {
+		entry[l.Access] = marshal(expiredJWT)
+	} else {
+		entry[l.Expires] = marshal(1)
+	}
+	return doc.with(name, entry)
+}
+
+// withoutRefresh returns the document with an entry that cannot be refreshed.
+func (l Layout) withoutRefresh(doc object, name string) object {
+	entry := doc.entry(name)
+	if entry[l.Refresh] == nil {
+		return doc
+	}
+	entry[l.Refresh] = marshal("")
+	return doc.with(name, entry)
+}
+
+// lendable returns the part of the document that a trial may see.
+func (l Layout) lendable(doc object) object {
+	doc = maps.Clone(doc)
+	if l.OnlyEntries {
+		maps.DeleteFunc(doc, func(key string, _ json.RawMessage) bool { return !slices.Contains(l.Entries, key) })
+	}
+	return doc
+}
+
+// merged returns the user's document with an entry from a trial's.
+func (l Layout) merged(user, trial object, name string) object {
+	doc := user.with(name, trial.entry(name))
+	for _, key := range l.Beside {
+		if trial[key] != nil {
+			doc[key] = trial[key]
+		}
+	}
+	return doc
+}
