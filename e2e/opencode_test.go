@@ -42,7 +42,7 @@ func TestOpenCodeStoredLogin(t *testing.T) {
 	testkit.Need(t, "opencode")
 	t.Parallel()
 	const data = ".local/share/opencode"
-	at := serve(t, &scripted.Model{Script: spec.Script{bash(`test -L "$HOME/` + data + `/auth.json" && echo link-$((6*7))`)}}, nil)
+	at := serve(t, &scripted.Model{Script: spec.Script{bash(`test -L "$HOME/` + data + `/auth.json" || echo copy-$((6*7))`)}}, nil)
 	p := newProject(t, map[string]string{
 		"AGENTS.md":         "OWN-RULE\n",
 		"evals/a/case.yaml": "workspace: repo\n" + sayDone,
@@ -58,7 +58,7 @@ func TestOpenCodeStoredLogin(t *testing.T) {
 	if doc.Cells[0].Pass != 1 || len(requests) != 2 || requests[0].Header.Get("Authorization") != "Bearer "+dummyKey {
 		t.Fatalf("%d requests; %+v", len(requests), doc.Problems)
 	}
-	if anyHas(requests, "CANARY") || !anyHas(requests, "OWN-RULE") || !anyHas(requests, "link-42") || attempts.Load() > 0 {
+	if anyHas(requests, "CANARY") || !anyHas(requests, "OWN-RULE") || !anyHas(requests, "copy-42") || attempts.Load() > 0 {
 		t.Errorf("the model got:\n%s", requests[1].Text())
 	}
 	if left, err := os.ReadDir(filepath.Join(p.home, data)); err != nil || len(left) != 1 {

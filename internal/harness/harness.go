@@ -8,6 +8,7 @@ import (
 	"os"
 
 	"github.com/keepcut/keepcut/internal/instruction"
+	"github.com/keepcut/keepcut/internal/loan"
 	"github.com/keepcut/keepcut/internal/scripted"
 	"github.com/keepcut/keepcut/internal/spec"
 	"github.com/keepcut/keepcut/internal/trace"
@@ -75,8 +76,9 @@ type Harness struct {
 type Login struct {
 	// Advice says how to log in, if there plainly is no login that keepcut can use.
 	Advice string
-	// Writable lists the user's files and folders that the CLI must be able to
-	// write, as it must to refresh a stored login. With a key there are none.
+	// Stored is the user's login that each trial gets a copy of. With a key it is nil.
+	Stored *loan.Login
+	// Writable lists the user's files and folders that the CLI must be able to write.
 	Writable []string
 	// RealHome means that the CLI keeps its logs and conversations among those.
 	RealHome bool

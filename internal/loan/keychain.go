@@ -33,12 +33,6 @@ func (k Keychain) Dir() string { return k.LockDir }
 // CheckWritable returns nil: a Keychain that could be read is unlocked.
 func (Keychain) CheckWritable() error { return nil }
 
-// Exists reports whether the item is there, without reading its secret.
-func (k Keychain) Exists(ctx context.Context) bool {
-	_, err := output(ctx, k.Env, "", security, "find-generic-password", "-a", k.Account, "-s", k.Service)
-	return err == nil
-}
-
 func (k Keychain) Read(ctx context.Context) ([]byte, error) {
 	secret, err := output(ctx, k.Env, "", security, "find-generic-password", "-a", k.Account, "-s", k.Service, "-w")
 	// security prints a secret in hexadecimal unless it is all printable ASCII.

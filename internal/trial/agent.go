@@ -17,8 +17,8 @@ import (
 	"github.com/keepcut/keepcut/internal/workspace"
 )
 
-// runAgent runs the agent in a workspace that is ready, and sets a.trace.
-func (a *attempt) runAgent(ctx context.Context, root *os.Root) error {
+// launchAgent runs the agent in a workspace and a home that are ready, and sets a.trace.
+func (a *attempt) launchAgent(ctx context.Context, root *os.Root) error {
 	s, slot := a.spec, a.slot
 	launch := harness.Launch{Spec: s, Work: slot.Work, Home: slot.Home, Temp: slot.Temp, Setup: slot.Setup, Sandboxed: slot.Confined()}
 	launch.Agent.MCP = map[string]spec.Server{}
@@ -139,9 +139,11 @@ func (a *attempt) runProgram(ctx context.Context, l harness.Launch) error {
 	if len(l.Mocks) > 0 {
 		bypassProxy(env)
 	}
-	var login harness.Login
-	if a.harness.Login != nil && !l.Rehearsed {
-		login = a.harness.Login(a.Host.With(l.Agent.Env))
+	login := a.login()
+	if a.loan != nil {
+		var cancel context.CancelFunc
+		ctx, cancel = a.loan.Shield(ctx)
+		defer cancel()
 	}
 	stream := &harness.Stream{Parser: a.harness.NewParser(l)}
 	var stderr process.Tail

@@ -12,6 +12,7 @@ import (
 	"github.com/keepcut/keepcut/internal/bounded"
 	"github.com/keepcut/keepcut/internal/grade"
 	"github.com/keepcut/keepcut/internal/harness"
+	"github.com/keepcut/keepcut/internal/loan"
 	"github.com/keepcut/keepcut/internal/redact"
 	"github.com/keepcut/keepcut/internal/scripted"
 	"github.com/keepcut/keepcut/internal/spec"
@@ -39,6 +40,7 @@ type Runner struct {
 	JudgeAgent spec.Agent
 
 	grader grade.Grader
+	lender loan.Lender
 	// markers holds a mutex for each cleanup's marker.
 	markers sync.Map
 }
@@ -160,6 +162,8 @@ type attempt struct {
 	observe func(scripted.Request)
 	// env is for fixtures and graders, and so has no login.
 	env workspace.Env
+	// loan is the stored login of the stage that is running, if it uses one.
+	loan *loan.Loan
 
 	started bool
 	begun   time.Time

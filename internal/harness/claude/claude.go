@@ -67,7 +67,7 @@ type pluginConfig struct {
 
 func invoke(l harness.Launch) (harness.Invocation, error) {
 	in := harness.Invocation{
-		Stdin: l.Stage.Prompt, SetupFiles: spec.Tree{},
+		Stdin: l.Stage.Prompt, SetupFiles: spec.Tree{}, HomeFiles: spec.Tree{},
 		Env: workspace.Env{
 			"CLAUDE_CODE_DISABLE_AUTO_MEMORY":          "1",
 			"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
@@ -97,10 +97,7 @@ func invoke(l harness.Launch) (harness.Invocation, error) {
 		// The repository's own settings can set variables too, and these outrank them.
 		set.Env = in.Env.Pick("ANTHROPIC_*").With(workspace.Env{"CLAUDE_CODE_USE_BEDROCK": "", "CLAUDE_CODE_USE_VERTEX": "", "CLAUDE_CODE_USE_FOUNDRY": ""})
 	case !hasKey(l.Login.With(l.Agent.Env)):
-		// A stored login works only in the home that holds it. The flags below keep
-		// the rest of that home away from the model.
-		maps.Copy(in.Env, l.Host.Pick("HOME", "CLAUDE_CONFIG_DIR"))
-		set.KeyHelper = keyHelper(l.Host)
+		useStoredLogin(l, &in, &set)
 	}
 	file := func(name string, data []byte) string {
 		in.SetupFiles[name] = spec.File{Data: data}

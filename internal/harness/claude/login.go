@@ -37,14 +37,17 @@ func login(host workspace.Env) harness.Login {
 	if hasKey(host) {
 		return harness.Login{Subscription: len(host.Pick("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "ANTHROPIC_FOUNDRY_API_KEY")) == 0}
 	}
-	stored := harness.Login{RealHome: true, Writable: []string{configDir(host), filepath.Join(host["HOME"], ".claude.json")}}
-	if keyHelper(host) != "" || len(host.Pick("CLAUDE_CODE_USE_*")) > 0 {
-		return stored
+	if len(host.Pick("CLAUDE_CODE_USE_*")) > 0 {
+		return harness.Login{}
 	}
-	// macOS keeps the login in the Keychain.
-	if _, err := os.Stat(filepath.Join(configDir(host), ".credentials.json")); err != nil && runtime.GOOS != "darwin" {
-		return harness.Login{Advice: "set ANTHROPIC_API_KEY, or run claude and log in"}
+	if helper := keyHelper(host); helper != "" {
+		return harness.Login{Stored: helperLogin(host, helper)}
 	}
-	stored.Subscription = true
-	return stored
+	if stored := accountLogin(host, runtime.GOOS); stored != nil {
+		return harness.Login{Stored: stored, Subscription: true}
+	}
+	if consoleKey(host, runtime.GOOS) != "" {
+		return harness.Login{}
+	}
+	return harness.Login{Advice: "set ANTHROPIC_API_KEY, or run claude and log in"}
 }

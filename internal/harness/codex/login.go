@@ -7,7 +7,7 @@ import (
 	"path/filepath"
 
 	"github.com/keepcut/keepcut/internal/harness"
-	"github.com/keepcut/keepcut/internal/spec"
+	"github.com/keepcut/keepcut/internal/loan"
 	"github.com/keepcut/keepcut/internal/workspace"
 )
 
@@ -29,9 +29,8 @@ func connect(l harness.Launch, in *harness.Invocation, set map[string]string) {
 	}
 	if key != "" {
 		in.Env["CODEX_API_KEY"], provider["env_key"] = key, quote("CODEX_API_KEY")
-	} else if stored := storedLogin(l.Host); isFile(stored) {
-		// A link, not a copy: the CLI refreshes the login in place, which ends every copy's validity.
-		in.HomeFiles[stateDir+"/auth.json"], provider["requires_openai_auth"] = spec.File{Link: stored}, "true"
+	} else if isFile(storedLogin(l.Host)) {
+		provider["requires_openai_auth"] = "true"
 	}
 	// The built-in provider can be redirected too, but spends seconds on trying a WebSocket first.
 	if url != "" {
@@ -62,7 +61,21 @@ func login(host workspace.Env) harness.Login {
 	case err != nil: // one in the system's keyring is tied to the user's own CODEX_HOME
 		return harness.Login{Advice: "set OPENAI_API_KEY, or run: codex -c cli_auth_credentials_store=file login"}
 	}
-	var stored struct{ Tokens *struct{} }
-	_ = json.Unmarshal(data, &stored) // the CLI will say what is wrong with it
-	return harness.Login{Writable: []string{name}, Subscription: stored.Tokens != nil}
+	stored := &loan.Login{Source: loan.File(name), Copy: stateDir + "/auth.json"}
+	if !isChatGPT(data) {
+		return harness.Login{Stored: stored}
+	}
+	stored.Layout = loan.Layout{Entries: []string{"tokens"}, Access: "access_token", Refresh: "refresh_token", Beside: []string{"last_refresh"}}
+	return harness.Login{Stored: stored, Subscription: true}
+}
+
+// isChatGPT reports whether the CLI takes the content of auth.json for a ChatGPT login.
+// A damaged file counts as one, so that no refresh token is ever copied unseen.
+func isChatGPT(data []byte) bool {
+	var stored struct {
+		Mode string `json:"auth_mode"`
+		Key  string `json:"OPENAI_API_KEY"`
+	}
+	_ = json.Unmarshal(data, &stored)
+	return stored.Mode == "chatgpt" || stored.Mode == "" && stored.Key == ""
 }

@@ -76,6 +76,9 @@ func invoke(l harness.Launch) (harness.Invocation, error) {
 		if file := gcloudLogin(l.Host); file != "" && len(env.Pick("GOOGLE_API_KEY", "GOOGLE_APPLICATION_CREDENTIALS")) == 0 {
 			in.Env["GOOGLE_APPLICATION_CREDENTIALS"] = file
 		}
+	} else if login(l.Host.With(env.Pick("GEMINI_API_KEY"))).Stored != nil {
+		auth = googleAuth
+		in.Env["NO_BROWSER"] = "true" // else a login that has ended opens a browser
 	}
 	if l.Model != "" {
 		in.Args = append(in.Args, "--model", l.Model)

@@ -5,9 +5,11 @@ import (
 	"encoding/json"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"github.com/keepcut/keepcut/internal/harness"
 	"github.com/keepcut/keepcut/internal/input"
+	"github.com/keepcut/keepcut/internal/loan"
 	"github.com/keepcut/keepcut/internal/spec"
 	"github.com/keepcut/keepcut/internal/workspace"
 )
@@ -29,18 +31,14 @@ func dataDir(host workspace.Env) string {
 	return cmp.Or(host["XDG_DATA_HOME"], filepath.Join(host["HOME"], ".local/share"))
 }
 
-// userLinks lend a trial's home the user's logins, list of models and ripgrep.
-// The CLI rewrites a file in place, so a refreshed login goes through the link,
-// while its conversations and logs stay with the trial. A key does not make the
-// logins needless: it may be another provider's.
+// userLinks lend a trial's home the user's list of models and ripgrep.
 func userLinks(host workspace.Env) spec.Tree {
 	const models = "opencode/models.json"
 	cache := cmp.Or(host["XDG_CACHE_HOME"], filepath.Join(host["HOME"], ".cache"))
 	links := spec.Tree{}
 	for name, target := range map[string]string{
-		".local/share/" + authFile: filepath.Join(dataDir(host), authFile),
-		".cache/" + models:         filepath.Join(cache, models),
-		".cache/" + ripgrep:        filepath.Join(cache, ripgrep),
+		".cache/" + models:  filepath.Join(cache, models),
+		".cache/" + ripgrep: filepath.Join(cache, ripgrep),
 	} {
 		if _, err := os.Stat(target); err == nil && filepath.IsAbs(target) {
 			links[name] = spec.File{Link: target}
@@ -51,7 +49,10 @@ func userLinks(host workspace.Env) spec.Tree {
 
 func login(host workspace.Env) harness.Login {
 	path := filepath.Join(dataDir(host), authFile)
-	var stored map[string]struct{ Type string }
+	var stored map[string]struct {
+		Type    string
+		Expires float64
+	}
 	if data, err := input.ReadBytes(path); err == nil {
 		_ = json.Unmarshal(data, &stored) // the CLI too takes a damaged file for an empty one
 	}
@@ -60,14 +61,22 @@ func login(host workspace.Env) harness.Login {
 	if len(stored) == 0 && !billed {
 		return harness.Login{Advice: "set your provider's key, such as ANTHROPIC_API_KEY or OPENAI_API_KEY, or run opencode auth login"}
 	}
-	var l harness.Login
-	for _, entry := range stored {
-		if entry.Type == "oauth" {
-			l.Writable = []string{path}
-		} else {
+	if len(stored) == 0 {
+		return harness.Login{}
+	}
+	// A key does not make the stored logins needless: it may be another provider's.
+	layout := loan.Layout{Access: "access", Refresh: "refresh", Expires: "expires", Uses: servedBy}
+	for provider, entry := range stored {
+		if entry.Type != "oauth" {
 			billed = true
+		} else if entry.Expires != 0 { // GitHub Copilot's never expires, and its refresh token goes with every request
+			layout.Entries = append(layout.Entries, provider)
 		}
 	}
-	l.Subscription = !billed
-	return l
+	return harness.Login{Stored: &loan.Login{Source: loan.File(path), Copy: ".local/share/" + authFile, Layout: layout}, Subscription: !billed}
+}
+
+// servedBy reports whether a model may be a provider's. With no model named, the CLI may choose any provider.
+func servedBy(model, provider string) bool {
+	return model == "" || strings.HasPrefix(model, provider+"/")
 }

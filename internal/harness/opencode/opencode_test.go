@@ -1,7 +1,6 @@
 package opencode
 
 import (
-	"path/filepath"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -24,23 +23,27 @@ func TestDenials(t *testing.T) {
 
 func TestLogin(t *testing.T) {
 	data := t.TempDir()
-	file := []string{filepath.Join(data, authFile)}
 	for _, c := range []struct {
-		stored, key string
-		want        harness.Login
+		stored, key                string
+		advice, lent, subscription bool
+		refreshed                  []string
 	}{
-		{"{}", "", harness.Login{Advice: login(workspace.Env{"HOME": t.TempDir()}).Advice}},
-		{"{}", "dummy", harness.Login{}},
-		{`{"a":{"type":"api"}}`, "", harness.Login{}},
-		{`{"a":{"type":"oauth"}}`, "", harness.Login{Writable: file, Subscription: true}},
-		{`{"a":{"type":"oauth"}}`, "dummy", harness.Login{Writable: file}},
+		{stored: "{}", advice: true},
+		{stored: "{}", key: "dummy"},
+		{stored: `{"a":{"type":"api"}}`, lent: true},
+		{stored: `{"a":{"type":"oauth","expires":1}}`, lent: true, subscription: true, refreshed: []string{"a"}},
+		{stored: `{"a":{"type":"oauth","expires":0}}`, lent: true, subscription: true},
+		{stored: `{"a":{"type":"oauth","expires":1}}`, key: "dummy", lent: true, refreshed: []string{"a"}},
 	} {
 		if err := workspace.WriteTree(data, spec.Tree{authFile: {Data: []byte(c.stored)}}); err != nil {
 			t.Fatal(err)
 		}
 		got := login(workspace.Env{"XDG_DATA_HOME": data, "OPENAI_API_KEY": c.key})
-		if d := cmp.Diff(c.want, got); d != "" || (got.Advice != "") != (c.stored+c.key == "{}") {
-			t.Errorf("%+v: %s", c, d)
+		if (got.Advice != "") != c.advice || (got.Stored != nil) != c.lent || got.Subscription != c.subscription {
+			t.Fatalf("%+v: %+v", c, got)
+		}
+		if c.lent && !cmp.Equal(got.Stored.Layout.Entries, c.refreshed) {
+			t.Errorf("%+v: %q would be refreshed", c, got.Stored.Layout.Entries)
 		}
 	}
 }

@@ -1,0 +1,137 @@
+package claude
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
+	"os"
+	"os/user"
+	"path/filepath"
+	"regexp"
+	"runtime"
+	"strconv"
+	"time"
+
+	"golang.org/x/text/unicode/norm"
+
+	"github.com/keepcut/keepcut/internal/harness"
+	"github.com/keepcut/keepcut/internal/input"
+	"github.com/keepcut/keepcut/internal/loan"
+	"github.com/keepcut/keepcut/internal/shell"
+	"github.com/keepcut/keepcut/internal/spec"
+	"github.com/keepcut/keepcut/internal/workspace"
+)
+
+// These files are in a trial's home.
+const (
+	credentialsFile = ".claude/.credentials.json"
+	helperKeyFile   = ".claude/helper-key"
+)
+
+// accountLogin returns the user's claude.ai login, or nil. On macOS the CLI keeps
+// it in the Keychain, and in the file only when the Keychain fails.
+func accountLogin(host workspace.Env, system string) *loan.Login {
+	const entry = "claudeAiOauth"
+	layout := loan.Layout{
+		Entries: []string{entry}, Access: "accessToken", Refresh: "refreshToken", Expires: "expiresAt",
+		OnlyEntries: true, // the others are the user's logins to MCP servers
+	}
+	sources := []loan.Source{loan.File(filepath.Join(configDir(host), filepath.Base(credentialsFile)))}
+	if system == "darwin" {
+		sources = append([]loan.Source{keychainItem(host, "Claude Code-credentials")}, sources...)
+	}
+	for _, source := range sources {
+		data, err := source.Read(context.Background())
+		var stored map[string]json.RawMessage
+		// The loan reports a damaged login.
+		if err == nil && (json.Unmarshal(data, &stored) != nil || stored[entry] != nil) {
+			return &loan.Login{Source: source, Copy: credentialsFile, Layout: layout}
+		}
+	}
+	return nil
+}
+
+// keychainItem names an item as the CLI does.
+func keychainItem(host workspace.Env, service string) loan.Keychain {
+	if dir := host["CLAUDE_CONFIG_DIR"]; dir != "" {
+		sum := sha256.Sum256([]byte(norm.NFC.String(dir)))
+		service += fmt.Sprintf("-%x", sum[:4])
+	}
+	account := host["USER"]
+	if current, err := user.Current(); err == nil && account == "" {
+		account = current.Username
+	}
+	if !regexp.MustCompile(`^[\w.-]+$`).MatchString(account) {
+		account = "claude-code-user"
+	}
+	return loan.Keychain{Service: service, Account: account, LockDir: configDir(host), Env: host.List()}
+}
+
+// consoleKey returns the API key that a login to the Console has stored, or "".
+func consoleKey(host workspace.Env, system string) string {
+	if system == "darwin" {
+		if key, err := keychainItem(host, "Claude Code").Read(context.Background()); err == nil {
+			return string(key)
+		}
+	}
+	var state struct{ PrimaryAPIKey string }
+	data, _ := input.ReadBytes(filepath.Join(cmp.Or(host["CLAUDE_CONFIG_DIR"], host["HOME"]), ".claude.json")) // no file, no key
+	_ = json.Unmarshal(data, &state)
+	return state.PrimaryAPIKey
+}
+
+// helperLogin returns the key that the user's apiKeyHelper prints. keepcut runs
+// the helper, which needs the user's own home, as often as the CLI would.
+func helperLogin(host workspace.Env, helper string) *loan.Login {
+	lifetime := 5 * time.Minute
+	if ms, err := strconv.Atoi(host["CLAUDE_CODE_API_KEY_HELPER_TTL_MS"]); err == nil {
+		lifetime = max(time.Duration(ms)*time.Millisecond, time.Second)
+	}
+	return &loan.Login{Source: loan.Command{Name: "apiKeyHelper", Script: helper, Env: host.List(), Lifetime: lifetime}, Copy: helperKeyFile}
+}
+
+// useStoredLogin sets the CLI up to find, in the trial's home, the login that stands in for a key.
+func useStoredLogin(l harness.Launch, in *harness.Invocation, set *settings) {
+	host := l.Host.With(workspace.Env(l.Agent.Env).Pick("CLAUDE_CODE_USE_*"))
+	stored := login(host).Stored
+	switch {
+	case stored != nil && stored.Copy == helperKeyFile:
+		set.KeyHelper = "cat " + shell.Quote(filepath.Join(l.Home, helperKeyFile))
+		in.Env["CLAUDE_CODE_API_KEY_HELPER_TTL_MS"] = "1000" // the file is as fresh as the user's setting asks
+	case stored != nil:
+		if runtime.GOOS == "darwin" {
+			hideKeychain(l, in)
+		}
+	case len(host.Pick("CLAUDE_CODE_USE_*")) > 0:
+		linkCloudLogin(host, in.HomeFiles)
+	default:
+		if key := consoleKey(host, runtime.GOOS); key != "" {
+			in.Env["ANTHROPIC_API_KEY"] = key
+		}
+	}
+}
+
+// hideKeychain makes the CLI keep its login in the file, where keepcut looks for a refresh.
+func hideKeychain(l harness.Launch, in *harness.Invocation) {
+	const itemNotFound = "#!/bin/sh\nexit 44\n"
+	in.SetupFiles["no-keychain/security"] = spec.File{Data: []byte(itemNotFound), Executable: true}
+	in.Env["PATH"] = filepath.Join(l.Setup, "no-keychain") + string(os.PathListSeparator) + l.Host["PATH"]
+	// Items are named after this folder, so that not even the real program would find the user's.
+	in.Env["CLAUDE_CONFIG_DIR"] = filepath.Join(l.Home, filepath.Dir(credentialsFile))
+}
+
+// linkCloudLogin links the folder in which the chosen cloud's SDK looks for its login.
+func linkCloudLogin(host workspace.Env, home spec.Tree) {
+	for variable, dir := range map[string]string{
+		"CLAUDE_CODE_USE_BEDROCK": ".aws",
+		"CLAUDE_CODE_USE_VERTEX":  ".config/gcloud/application_default_credentials.json",
+		"CLAUDE_CODE_USE_FOUNDRY": ".azure",
+	} {
+		target := filepath.Join(host["HOME"], dir)
+		if _, err := os.Stat(target); err == nil && host[variable] != "" {
+			home[dir] = spec.File{Link: target}
+		}
+	}
+}

@@ -1,0 +1,46 @@
+package trial
+
+import (
+	"context"
+	"os"
+	"slices"
+	"time"
+
+	"github.com/keepcut/keepcut/internal/harness"
+	"github.com/keepcut/keepcut/internal/loan"
+	"github.com/keepcut/keepcut/internal/trace"
+	"github.com/keepcut/keepcut/internal/workspace"
+)
+
+// login returns how the attempt's CLI logs in. A rehearsal needs no login.
+func (a *attempt) login() harness.Login {
+	if a.harness.Login == nil || a.spec.Rehearsed {
+		return harness.Login{}
+	}
+	// A case may choose a key or an endpoint, but not which of the user's files and commands hold a login.
+	chosen := workspace.Env(a.spec.Agent.Env).Pick(slices.Concat(a.harness.Keys, a.harness.Endpoint)...)
+	return a.harness.Login(a.Host.With(chosen))
+}
+
+// runAgent is launchAgent, with the user's stored login, if the CLI uses one, lent to the trial's home.
+func (a *attempt) runAgent(ctx context.Context, root *os.Root) error {
+	stored := a.login().Stored
+	if stored == nil {
+		return a.launchAgent(ctx, root)
+	}
+	asked := time.Now()
+	lent, err := a.lender.Lend(ctx, *stored, loan.Borrower{Home: a.slot.Home, Model: a.spec.Model, Timeout: a.spec.Stage.Timeout})
+	a.begun = a.begun.Add(time.Since(asked)) // waiting for another trial's refresh is not the agent's time
+	if err != nil {
+		a.trace.End, a.trace.Message = trace.BadLogin, err.Error()
+		return nil
+	}
+	a.loan = lent
+	runErr := a.launchAgent(ctx, root)
+	if err := lent.Return(); err != nil {
+		a.trace.End, a.trace.Message = trace.BadLogin, err.Error()
+	} else if a.trace.End == trace.BadLogin && lent.Refused() {
+		a.trace.End = trace.APIError // a bad login would end the run, and the next attempt's refresh may cure this
+	}
+	return runErr
+}
