@@ -23,7 +23,8 @@ const MinLength = 8
 // A Redactor removes known values and common shapes of key. It is safe for
 // concurrent use.
 type Redactor struct {
-	values [][]byte // longest first, since one may contain another
+	mu     sync.RWMutex
+	values [][]byte // longest first, since one may contain another; replaced whole, never changed
 	shapes []shape
 }
 
@@ -37,16 +38,7 @@ type shape struct {
 // New returns a Redactor for the given secret values.
 func New(secrets ...string) *Redactor {
 	r := &Redactor{}
-	var forms []string
-	for _, s := range secrets {
-		if s = strings.TrimSpace(s); len(s) >= MinLength {
-			forms = append(forms, spellings(s)...)
-		}
-	}
-	slices.SortFunc(forms, func(a, b string) int { return cmp.Or(len(b)-len(a), cmp.Compare(a, b)) })
-	for _, f := range slices.Compact(forms) {
-		r.values = append(r.values, []byte(f))
-	}
+	r.Add(secrets...)
 	// A key starts a word, or follows an escape such as \n inside JSON.
 	const start = `(^|[^A-Za-z0-9]|\\[nrt])`
 	for _, s := range [][3]string{
@@ -72,6 +64,30 @@ func New(secrets ...string) *Redactor {
 		r.shapes = append(r.shapes, shape{newNeedle(s[0]), lazy(s[2]), lazy(s[1] + s[2])})
 	}
 	return r
+}
+
+// Add makes r remove more values, such as a key that a command prints during a run.
+func (r *Redactor) Add(secrets ...string) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	values := slices.Clone(r.values)
+	for _, secret := range secrets {
+		secret = strings.TrimSpace(secret)
+		if len(secret) < MinLength {
+			continue
+		}
+		for _, form := range spellings(secret) {
+			values = append(values, []byte(form))
+		}
+	}
+	slices.SortFunc(values, func(a, b []byte) int { return cmp.Or(len(b)-len(a), bytes.Compare(a, b)) })
+	r.values = slices.CompactFunc(values, bytes.Equal)
+}
+
+func (r *Redactor) known() [][]byte {
+	r.mu.RLock()
+	defer r.mu.RUnlock()
+	return r.values
 }
 
 func lazy(pattern string) func() *regexp.Regexp {
@@ -104,7 +120,7 @@ func (n needle) in(data []byte) bool {
 }
 
 // Exact returns a Redactor for r's known values alone.
-func (r *Redactor) Exact() *Redactor { return &Redactor{values: r.values} }
+func (r *Redactor) Exact() *Redactor { return &Redactor{values: r.known()} }
 
 // Likely returns the values in env that are secrets by the look of their names,
 // and the passwords of those that are URLs.
@@ -160,7 +176,7 @@ func inJSON(s string, escapeHTML bool) string {
 
 // Bytes returns data without secrets. It does not change data.
 func (r *Redactor) Bytes(data []byte) []byte {
-	for _, v := range r.values {
+	for _, v := range r.known() {
 		if bytes.Contains(data, v) {
 			data = bytes.ReplaceAll(data, v, []byte(Mark))
 		}
