@@ -75,7 +75,7 @@ func TestModelGraderIsPaidForOnlyAfterAYes(t *testing.T) {
 	if doc := p.result(0, run...); doc.Spend == nil || *doc.Spend == 0 {
 		t.Error("the judge's cost is not counted beside an agent of unknown cost")
 	}
-	calls(6)
+	calls(1 + 6) // the test question, and the votes
 	p.exec(1, "grep", "-r", key, ".keepcut")
 	p.result(0, "regrade")
 	calls(0)

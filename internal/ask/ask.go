@@ -10,20 +10,22 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"strconv"
 	"strings"
 	"time"
 
 	"github.com/keepcut/keepcut/internal/spec"
+	"github.com/keepcut/keepcut/internal/trace"
 )
 
 const (
 	// Timeout limits a question, with its retries.
 	Timeout = 3 * time.Minute
 
-	tries       = 3
-	longestWait = 30 * time.Second
-	maxBody     = 4 << 20
+	// With a first pause of a second, tries outlast half a minute of overload. An endpoint that cannot be reached gets fewer.
+	tries          = 6
+	triesUnreached = 3
+	longestWait    = 30 * time.Second
+	maxBody        = 4 << 20
 )
 
 // An Endpoint is a provider's API.
@@ -70,7 +72,10 @@ func (e Endpoint) Ask(ctx context.Context, q spec.Question) (spec.Answer, error)
 			return f.answer(data)
 		}
 		refused, answered := errors.AsType[*refusal](err)
-		if try == tries || ctx.Err() != nil || answered && !refused.passing() {
+		if answered && (try >= tries || !refused.passing()) {
+			return spec.Answer{End: refused.end()}, err
+		}
+		if ctx.Err() != nil || !answered && try >= triesUnreached {
 			return spec.Answer{}, err
 		}
 		if answered {
@@ -95,7 +100,13 @@ func (r *refusal) Error() string {
 	return strings.TrimSpace(fmt.Sprintf("the endpoint answered %d %s %s", r.status, http.StatusText(r.status), r.body))
 }
 
+func (r *refusal) end() trace.End { return trace.EndOfStatus(r.status).Refined(r.body) }
+
+// passing reports whether another try may be answered.
 func (r *refusal) passing() bool {
+	if r.end() == trace.NoCredit {
+		return false
+	}
 	return r.status == http.StatusRequestTimeout || r.status == http.StatusTooManyRequests || r.status >= http.StatusInternalServerError
 }
 
@@ -115,8 +126,16 @@ func (e Endpoint) post(ctx context.Context, body []byte) ([]byte, error) {
 	defer response.Body.Close()
 	data, err := io.ReadAll(io.LimitReader(response.Body, maxBody))
 	if response.StatusCode != http.StatusOK {
-		seconds, _ := strconv.Atoi(response.Header.Get("Retry-After")) // a date counts as no advice
-		return nil, &refusal{response.StatusCode, string(data), min(time.Duration(seconds)*time.Second, longestWait)}
+		return nil, &refusal{response.StatusCode, string(data), min(advisedWait(response.Header), longestWait)}
 	}
 	return data, err
+}
+
+// advisedWait returns how long the server asks its client to wait. A date counts as no advice.
+func advisedWait(h http.Header) time.Duration {
+	if wait, err := time.ParseDuration(h.Get("Retry-After-Ms") + "ms"); err == nil {
+		return wait
+	}
+	wait, _ := time.ParseDuration(h.Get("Retry-After") + "s")
+	return wait
 }

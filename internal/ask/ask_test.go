@@ -5,14 +5,16 @@ import (
 	"net/http/httptest"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/keepcut/keepcut/internal/scripted"
 	"github.com/keepcut/keepcut/internal/spec"
+	"github.com/keepcut/keepcut/internal/trace"
 )
 
 func TestAsk(t *testing.T) {
 	for _, via := range []string{spec.ViaAnthropic, spec.ViaOpenAI} {
-		for _, c := range []struct{ status, failures, requests int }{{0, 0, 1}, {429, 2, 3}, {500, 9, tries}, {401, 9, 1}, {307, 9, 1}} {
+		for _, c := range []struct{ status, failures, requests int }{{0, 0, 1}, {429, 2, 3}, {500, 9, tries}, {529, 5, 6}, {401, 9, 1}, {402, 9, 1}, {307, 9, 1}} {
 			var requests atomic.Int64
 			model := &scripted.Model{Script: spec.Script{{When: "rules question", Then: spec.Script{{Say: "PASS"}}}}}
 			server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
@@ -32,6 +34,31 @@ func TestAsk(t *testing.T) {
 			if answered != (c.failures < tries) || int(requests.Load()) != c.requests {
 				t.Errorf("%s %+v: %+v, %v after %d requests", via, c, a, err, requests.Load())
 			}
+		}
+	}
+}
+
+func TestNoCreditIsNotRetried(t *testing.T) {
+	var requests atomic.Int64
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		requests.Add(1)
+		http.Error(w, `{"error":{"type":"insufficient_quota"}}`, http.StatusTooManyRequests)
+	}))
+	defer server.Close()
+	answer, err := Endpoint{Judge: spec.Judge{Via: spec.ViaOpenAI, URL: server.URL}}.Ask(t.Context(), spec.Question{})
+	if err == nil || answer.End != trace.NoCredit || requests.Load() != 1 {
+		t.Errorf("%q, %v after %d requests", answer.End, err, requests.Load())
+	}
+}
+
+func TestAdvisedWait(t *testing.T) {
+	for want, header := range map[time.Duration]http.Header{
+		1500 * time.Millisecond: {"Retry-After-Ms": {"1500"}, "Retry-After": {"2"}},
+		2 * time.Second:         {"Retry-After": {"2"}},
+		0:                       {"Retry-After": {"Wed, 21 Oct 2015 07:28:00 GMT"}},
+	} {
+		if got := advisedWait(header); got != want {
+			t.Errorf("%v: %s, want %s", header, got, want)
 		}
 	}
 }

@@ -107,7 +107,7 @@ func Record(r spec.Record) spec.Record {
 	for _, a := range r.Attempts {
 		s := trace.Summary{
 			End: a.End, Model: a.Model, Version: a.Version, Turns: a.Turns, Usage: a.Usage, Cost: a.Cost,
-			Estimated: a.Estimated, ResetsAt: a.ResetsAt, Reached: a.Reached,
+			Estimated: a.Estimated, ResetsAt: a.ResetsAt, Reached: a.Reached, Overage: a.Overage,
 		}
 		if a.End != trace.Completed {
 			s.Message = Withheld

@@ -242,7 +242,7 @@ func (s *session) execute(ctx context.Context) error {
 	}
 	e := experiment.Experiment{
 		Strategy: s.strategy, Adaptive: s.adaptive(), Limits: s.flags.Limits, Journal: s.run, History: s.history,
-		Spec: s.spec, Attempt: s.lab.Run, Progress: progress.Trial, Say: progress.Say,
+		Spec: s.spec, Attempt: plan.NewJudgeGate(s.lab).Run, Progress: progress.Trial, Say: progress.Say,
 		Capped: func(harness string) bool { return s.plan.Harness(harness).Capped },
 	}
 	if s.pool != nil {

@@ -58,6 +58,7 @@ func (f *trialFlags) register(cmd *cobra.Command) {
 	flags.Var(count{&f.MaxTrials}, "max-trials", "stop after `N` trials")
 	flags.Var(duration{&f.MaxTime, ""}, "max-time", "start no trial after this `time`; the run can be resumed")
 	flags.BoolVar(&f.NoWait, "no-wait", false, "stop at a subscription's usage limit, instead of waiting for its reset")
+	flags.BoolVar(&f.AllowOverage, "allow-overage", false, "go on when a subscription bills for extra usage (default: allow_overage)")
 	flags.StringVar(&f.resume, "resume", "", "continue the latest run, or the `RUN` named, with the flags that it had")
 	flags.Lookup("resume").NoOptDefVal = store.Latest
 	flags.BoolVar(&f.reuse, "reuse", false, "take identical trials from earlier runs")

@@ -21,7 +21,7 @@ import (
 // run is, and holds again when the run is resumed.
 func sessionFlags() []string {
 	return []string{"resume", "list", "dry-run", "yes", "json", "out", "jobs", "max-trials", "max-time", "no-wait", "retries", "seed",
-		"detach", "carry", "cli-version", "heartbeat-timeout", "history-events"}
+		"allow-overage", "detach", "carry", "cli-version", "heartbeat-timeout", "history-events"}
 }
 
 // remember returns the flags and paths that make up a run.

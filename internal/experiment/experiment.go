@@ -4,6 +4,7 @@
 package experiment
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -32,6 +33,8 @@ type Limits struct {
 	Retries     int
 	// NoWait stops at a subscription's usage limit instead of waiting for its reset.
 	NoWait bool
+	// AllowOverage goes on when a subscription bills for usage beyond its allowance.
+	AllowOverage bool `json:",omitempty"`
 }
 
 // An Experiment is a strategy with the means to run its trials.
@@ -109,6 +112,8 @@ type runner struct {
 	early map[int]spec.Observation
 	// full means that no new trial may start, and stop that no attempt may.
 	full, stop error
+	// overage is set once a subscription has billed unasked. It stops the run only if there is more to start.
+	overage error
 }
 
 // RunIn runs the experiment. It returns nil if the strategy came to its end, and
@@ -202,6 +207,7 @@ func (r *runner) start() bool {
 	if deadline := r.Started.Add(r.MaxTime); r.MaxTime > 0 && (now.After(deadline) || r.notBefore.After(deadline)) {
 		r.halt(fmt.Errorf("reached --max-time %s", r.MaxTime))
 	}
+	r.halt(r.overage)
 	if r.halt(r.venue.Err()); r.stop != nil || !r.notBefore.IsZero() {
 		return false
 	}
@@ -291,8 +297,8 @@ func (r *runner) close() error {
 			r.record(t.record)
 		}
 	}
-	if r.stop != nil && errors.Is(r.full, ErrEnough) {
-		return r.stop
+	if stop := cmp.Or(r.stop, r.overage); stop != nil && errors.Is(r.full, ErrEnough) {
+		return stop
 	}
 	return errors.Join(r.stop, r.full)
 }

@@ -1,6 +1,7 @@
 package experiment
 
 import (
+	"errors"
 	"fmt"
 	"time"
 
@@ -23,6 +24,8 @@ const (
 	patience = 3
 	// maxLimitWaits bounds the waits for a usage limit with no result in between.
 	maxLimitWaits = 12
+	// longestLimitWait bounds their total length. It covers a five-hour window, but not a week's.
+	longestLimitWait = 6 * time.Hour
 	// unknownReset is how long to wait for a limit that does not say when it lifts.
 	unknownReset = 15 * time.Minute
 )
@@ -30,8 +33,15 @@ const (
 // trouble counts what has gone wrong since an agent's last result.
 type trouble struct {
 	streaks map[agent]streak
-	waits   int
+	// unjudged counts, by harness, the trials in a row on which the judge gave no verdict.
+	unjudged map[string]streak
+	// waits counts the waits for a usage limit, the first of which began at limitedSince.
+	waits        int
+	limitedSince time.Time
 }
+
+var errOverage = errors.New("the subscription's allowance does not cover these trials, and the provider bills them as extra usage; " +
+	"wait for the allowance to reset, or pass --allow-overage to pay")
 
 type streak struct {
 	n       int
@@ -39,14 +49,21 @@ type streak struct {
 	worked  bool
 }
 
+func (s streak) tooLong() bool { return s.n >= 2*patience || s.n >= patience && !s.worked }
+
 // judge decides the fate of a task whose attempt has just ended.
 func (r *runner) judge(t *task) fate {
 	last, a := t.record.Last(), agentOf(t.spec.Cell)
 	if r.trouble.streaks == nil {
 		r.trouble.streaks = map[agent]streak{}
+		r.trouble.unjudged = map[string]streak{}
 	}
+	if last.Overage && !r.AllowOverage {
+		r.overage = errOverage
+	}
+	r.watchJudge(t)
 	switch {
-	case t.record.Outcome != spec.Error:
+	case t.record.Outcome != spec.Error || t.record.JudgeFailed():
 		r.trouble.streaks[a], r.trouble.waits = streak{worked: true}, 0
 		return keep
 	case last.End == trace.Interrupted && r.venue.Err() != nil:
@@ -60,10 +77,10 @@ func (r *runner) judge(t *task) fate {
 		// place would erase that evidence, so the search gets this one, and counts it against its verdict.
 		r.reactToOutage(t, last)
 		return keep
-	case r.Scattered && t.retries < r.Retries && (last.End == trace.BadLogin || last.End == trace.DiskFull):
+	case r.Scattered && t.retries < r.Retries && last.End.Lasting():
 		r.backOff(t, last)
 		return retry
-	case last.End == trace.BadLogin || last.End == trace.DiskFull || last.End == trace.UsageLimit:
+	case last.End.Lasting() || last.End == trace.UsageLimit:
 		r.reactToOutage(t, last)
 		return retry
 	case t.retries < r.Retries && (last.End.Outage() || !r.Adaptive && (last.End == trace.Crashed || last.End == trace.CostCap)):
@@ -81,6 +98,11 @@ func (r *runner) reactToOutage(t *task, last spec.Attempt) {
 	switch last.End {
 	case trace.BadLogin:
 		r.halt(fmt.Errorf("%s is not logged in, or its key was refused: %s", t.spec.Harness, last.Message))
+	case trace.NoCredit:
+		r.halt(fmt.Errorf("%s has no credit left with its provider: %s", t.spec.Harness, last.Message))
+	case trace.NoJudge:
+		r.halt(fmt.Errorf("the judge did not answer a test question, so the agent was not started: %s\n"+
+			"Check the judge's key, or choose another with --judge-model or with judge in keepcut.yaml", last.Message))
 	case trace.DiskFull:
 		r.halt(fmt.Errorf("the disk is full: %s", last.Message))
 	case trace.UsageLimit:
@@ -100,8 +122,23 @@ func (r *runner) countLoss(a agent, last spec.Attempt) {
 	s.n++
 	s.message = last.Message
 	r.trouble.streaks[a] = s
-	if s.n >= 2*patience || s.n >= patience && !s.worked {
+	if s.tooLong() {
 		r.halt(fmt.Errorf("%d trials in a row on %s ended in %s: %s", s.n, a.harness, last.End, last.Message))
+	}
+}
+
+// watchJudge stops the run when a judge that answers its test question keeps giving no verdict on trials.
+func (r *runner) watchJudge(t *task) {
+	s := r.trouble.unjudged[t.spec.Harness]
+	switch {
+	case t.record.JudgeFailed():
+		s.n++
+	case t.record.Judged():
+		s = streak{worked: true}
+	}
+	r.trouble.unjudged[t.spec.Harness] = s
+	if s.tooLong() {
+		r.halt(fmt.Errorf("the judge gave no verdict on %d trials in a row; the result shows its answers", s.n))
 	}
 }
 
@@ -132,11 +169,14 @@ func (r *runner) awaitReset(last spec.Attempt) {
 	} else if soonest := r.venue.Now().Add(time.Second << min(r.trouble.waits, 10)); until.Before(soonest) {
 		until = soonest
 	}
+	if r.trouble.waits == 0 {
+		r.trouble.limitedSince = r.venue.Now()
+	}
 	first := r.trouble.waits == 0 || r.notBefore.IsZero()
 	if first { // several running trials meet the same limit
 		r.trouble.waits++
 	}
-	if r.NoWait || r.trouble.waits > maxLimitWaits {
+	if r.NoWait || r.trouble.waits > maxLimitWaits || until.Sub(r.trouble.limitedSince) > longestLimitWait {
 		r.halt(fmt.Errorf("the subscription's usage limit is reached, and %s", when))
 		return
 	}

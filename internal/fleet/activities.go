@@ -63,7 +63,7 @@ func (c *crew) trial(ctx context.Context, a assignment) (outline, error) {
 		return outline{}, errors.New("another worker has it")
 	}
 	worker := <-s.idle
-	record, err := s.lab.Run(p.ctx, worker, s.spec(a))
+	record, err := s.gate.Run(p.ctx, worker, s.spec(a))
 	if s.idle <- worker; len(record.Attempts) == 0 { // there was no slot
 		release()
 		return outline{}, c.refuse(ctx, p, s, errors.Join(err, c.depot.Delete(ctx, s.shelf.key("claims", key))))
@@ -110,9 +110,15 @@ func (a attempt) outline(key string) outline {
 		Summary:   trace.Summary{End: last.End, Turns: last.Turns, Usage: last.Usage, Cost: last.Cost, Estimated: last.Estimated, Reached: last.Reached, ResetsAt: last.ResetsAt},
 		JudgeCost: last.JudgeCost, Unstarted: last.Unstarted,
 	}}
-	for _, finding := range a.Record.Findings {
-		if a.Record.Step != "" && a.Record.Outcome != spec.Pass { // only a search asks which grader failed
-			o.Findings = append(o.Findings, spec.Finding{Grader: finding.Grader, Outcome: finding.Outcome})
+	o.Attempt.Overage, o.Attempt.JudgeTestCost = last.Overage, last.JudgeTestCost
+	searchAsks := a.Record.Step != "" && a.Record.Outcome != spec.Pass
+	if searchAsks || a.Record.Judged() || a.Record.JudgeFailed() {
+		for _, finding := range a.Record.Findings {
+			brief := spec.Finding{Grader: finding.Grader, Outcome: finding.Outcome, Indicator: finding.Indicator}
+			for _, vote := range finding.Votes {
+				brief.Votes = append(brief.Votes, spec.Vote{Outcome: vote.Outcome})
+			}
+			o.Findings = append(o.Findings, brief)
 		}
 	}
 	if last.Message != "" {

@@ -21,7 +21,7 @@ type doubt struct {
 // after returns the doubt once another attempt has ended.
 func (d doubt) after(end trace.End, now time.Time) doubt {
 	const patience, longest = 3, 5
-	own := end == trace.BadLogin || end == trace.DiskFull
+	own := end.Lasting()
 	switch {
 	case end.Graded():
 		return doubt{worked: true}

@@ -37,6 +37,7 @@ type site struct {
 	plan   *plan.Plan
 	search *plan.Ablation
 	lab    *plan.Lab
+	gate   *plan.JudgeGate
 	// idle holds the lab's free workers.
 	idle chan int
 	// programs identifies the CLIs whose versions were last found to be the run's.
@@ -130,6 +131,7 @@ func (s *site) ready(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	s.gate = plan.NewJudgeGate(s.lab)
 	s.lab.Runner.Store, s.idle = s, make(chan int, s.crew.jobs)
 	for worker := range s.crew.jobs {
 		s.idle <- worker

@@ -74,7 +74,7 @@ type outline struct {
 	Key     string
 	Outcome spec.Outcome
 	Attempt spec.Attempt
-	// Findings has each grader's name and outcome, for a search's trial that did not pass.
+	// Findings has each grader's name, outcome and votes, for a search's trial that did not pass and for a trial that was judged.
 	Findings []spec.Finding `json:",omitempty"`
 	// Failed means that its evidence could not all be stored.
 	Failed bool `json:",omitempty"`

@@ -18,8 +18,12 @@ import (
 	"github.com/keepcut/keepcut/internal/workspace"
 )
 
-// haiku is named in full, since a CLI may take an alias to mean another model.
-const haiku = "claude-haiku-4-5-20251001"
+// The default judges have no date in their names, which a gateway may lack.
+const (
+	// cliHaiku is an alias that Claude Code resolves for the user's provider, or by ANTHROPIC_DEFAULT_HAIKU_MODEL.
+	cliHaiku = "haiku"
+	apiHaiku = "claude-haiku-4-5"
+)
 
 // Judge returns the judge of a trial on a harness.
 func (p *Project) Judge(harness string) spec.Judge {
@@ -29,8 +33,11 @@ func (p *Project) Judge(harness string) spec.Judge {
 	if j.Via == "" || harness == builtin.Name && !j.Direct() {
 		j.Via = harness
 	}
-	if j.Via == "claude" || j.Via == spec.ViaAnthropic {
-		j.Model = cmp.Or(j.Model, haiku)
+	switch j.Via {
+	case "claude":
+		j.Model = cmp.Or(j.Model, cliHaiku)
+	case spec.ViaAnthropic:
+		j.Model = cmp.Or(j.Model, apiHaiku)
 	}
 	return j
 }
@@ -196,6 +203,9 @@ func (p *Plan) judgeFacts() (facts [][2]string) {
 		}
 		if slices.ContainsFunc(p.Suite, p.playsMocks) {
 			calls = append(calls, "a call for each unrecorded use of an agent mock")
+		}
+		if !p.Stored.Rehearsed {
+			calls = append([]string{"a test question"}, calls...)
 		}
 		facts = append(facts, [2]string{"judge", strings.Join(calls, ", and ") + " to " + p.DescribeJudge(j, p.Stored.Rehearsed)})
 	}

@@ -212,7 +212,9 @@ func (r *resultPage) footer() {
 	default:
 		r.line("", "Spend: %s.", Dollars(*r.Spend))
 	}
-	if r.Subscription && r.Regraded == "" {
+	if r.SpendOverage > 0 {
+		r.line("", "Up to %s of that is real money: your subscription billed it as extra usage.", Dollars(r.SpendOverage))
+	} else if r.Subscription && r.Regraded == "" {
 		r.line("", "On a subscription, dollars are list-price equivalents: the trials drew on your allowance.")
 	}
 	if r.SpendEstimated > 0 {

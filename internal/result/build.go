@@ -48,6 +48,7 @@ func Build(run *store.Run) (*Document, error) {
 		b.CacheShare = new(round(float64(b.usage.CacheRead) / float64(sent)))
 	}
 	ledger.Abandon()
+	b.SpendOverage = round(ledger.Overage)
 	b.SpendEstimated = round(ledger.Estimated)
 	if b.UnknownCosts, b.SpendAssumed = ledger.Unknown(), ledger.Assumed(); ledger.Priced > 0 || b.UnknownCosts == 0 {
 		b.Spend = new(round(ledger.Spent()))

@@ -38,6 +38,8 @@ type Document struct {
 
 	// Subscription means that the dollars are list-price equivalents of an allowance.
 	Subscription bool `json:"subscription"`
+	// SpendOverage is the part of Spend that went to attempts which the allowance did not cover. Up to that much was billed.
+	SpendOverage float64 `json:"spend_overage_usd,omitempty"`
 	// CacheShare is the part of all context tokens that the provider read from its cache.
 	CacheShare *float64 `json:"cache_share"`
 	// Reused counts the trials that were taken from other runs, and cost this one nothing.

@@ -39,6 +39,29 @@ func (r Record) DecidingLimit() Limit {
 	return ""
 }
 
+// JudgeFailed reports whether a trial is an error only because a judge gave no verdict on the agent's finished work.
+func (r Record) JudgeFailed() bool {
+	if r.Outcome != Error || r.Last().End != trace.Completed {
+		return false
+	}
+	failed := false
+	for _, f := range r.Findings {
+		if f.Outcome != Error || f.Indicator {
+			continue
+		}
+		if !slices.ContainsFunc(f.Votes, func(v Vote) bool { return v.Outcome == Error }) {
+			return false
+		}
+		failed = true
+	}
+	return failed
+}
+
+// Judged reports whether a judge gave a verdict on a trial.
+func (r Record) Judged() bool {
+	return slices.ContainsFunc(r.Findings, func(f Finding) bool { return len(f.Votes) > 0 && f.Outcome != Error })
+}
+
 // After returns the record with the attempts of earlier tries at its trial before its own.
 // An attempt that the record already has is not added again.
 func (r Record) After(earlier []Attempt) Record {

@@ -1,6 +1,10 @@
 package spec
 
-import "github.com/keepcut/keepcut/internal/trace"
+import (
+	"time"
+
+	"github.com/keepcut/keepcut/internal/trace"
+)
 
 // The kinds of endpoint that a Judge can go to without a harness.
 const (
@@ -34,6 +38,10 @@ type Answer struct {
 	// Cost, in US dollars, and Usage are nil when unknown.
 	Cost  *float64
 	Usage *trace.Usage
+	// End says why a call failed, where that is known. ResetsAt and Overage are as in a trace.Summary.
+	End      trace.End
+	ResetsAt time.Time
+	Overage  bool
 }
 
 // Votes is how often a judge is asked about one criterion.

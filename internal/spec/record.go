@@ -82,6 +82,8 @@ type Attempt struct {
 	Started time.Time `json:"started,omitzero"`
 	// JudgeCost is the part of Cost that went to judges and to mocks that a model plays.
 	JudgeCost float64 `json:"judge_cost_usd,omitempty"`
+	// JudgeTestCost went to a test question for the judge, before the agent. It is the run's spend, and no part of Cost.
+	JudgeTestCost float64 `json:"judge_test_cost_usd,omitempty"`
 	// Unstarted means that the agent never ran, so that nothing was paid.
 	Unstarted bool `json:"unstarted,omitempty"`
 }

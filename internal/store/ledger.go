@@ -25,6 +25,8 @@ type Ledger struct {
 	Priced   int
 	// Estimated is the part of Reported that comes from configured prices.
 	Estimated float64
+	// Overage is the part of Reported that went to attempts which a subscription's allowance did not cover.
+	Overage float64 `json:",omitempty"`
 	// Unpriced counts the attempts that ended with their cost unknown.
 	Unpriced int
 	// Largest is the cost of the dearest attempt.
@@ -54,6 +56,9 @@ func NewLedger() *Ledger { return &Ledger{open: map[int]start{}} }
 func (l *Ledger) Add(e Entry) {
 	begun, wasOpen := l.open[e.ID]
 	delete(l.open, e.ID)
+	if e.Ended != nil {
+		l.addExtras(*e.Ended)
+	}
 	switch {
 	case e.Ended == nil:
 		if wasOpen {
@@ -78,6 +83,22 @@ func (l *Ledger) Add(e Entry) {
 			l.assume(begun)
 		}
 	}
+}
+
+// addExtras counts the judge's test question, and what was billed beyond a subscription.
+func (l *Ledger) addExtras(a spec.Attempt) {
+	if a.JudgeTestCost > 0 {
+		l.Priced++
+		l.Reported += a.JudgeTestCost
+	}
+	if !a.Overage {
+		return
+	}
+	cost := a.JudgeCost
+	if a.Cost != nil {
+		cost = *a.Cost
+	}
+	l.Overage += cost + a.JudgeTestCost
 }
 
 func (l *Ledger) assume(s start) {

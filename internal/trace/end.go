@@ -16,6 +16,8 @@ const (
 	RateLimited  End = "rate_limited"
 	UsageLimit   End = "usage_limit" // a subscription's allowance is used up
 	BadLogin     End = "bad_login"
+	NoCredit     End = "no_credit" // the key's account has no money left
+	NoJudge      End = "no_judge"  // the judge did not answer a test question, so the agent was not started
 	ModelSwapped End = "model_swapped"
 	NoStart      End = "no_start"     // the CLI failed before the model answered
 	NoWorkspace  End = "no_workspace" // the fixture failed
@@ -41,18 +43,23 @@ func (e End) Graded() bool { return e == Completed || e == MaxTurns || e == Time
 // attempt can be run again without biasing the result.
 func (e End) Outage() bool {
 	switch e {
-	case NoAnswer, APIError, RateLimited, UsageLimit, BadLogin, ModelSwapped, NoStart, NoWorkspace, DiskFull:
+	case NoAnswer, APIError, RateLimited, UsageLimit, BadLogin, NoCredit, NoJudge, ModelSwapped, NoStart, NoWorkspace, DiskFull:
 		return true
 	default:
 		return false
 	}
 }
 
+// Lasting reports whether every attempt on this machine would end so, until somebody puts it right.
+func (e End) Lasting() bool { return e == BadLogin || e == NoCredit || e == NoJudge || e == DiskFull }
+
 // EndOfStatus returns the ending for a request that failed with an HTTP status.
 func EndOfStatus(status int) End {
 	switch status {
 	case 401, 403:
 		return BadLogin
+	case 402:
+		return NoCredit
 	case 429:
 		return RateLimited
 	default:

@@ -84,6 +84,8 @@ type Summary struct {
 	Abort *Abort `json:"abort,omitempty"`
 	// ResetsAt is when a UsageLimit lifts; zero if the CLI did not say.
 	ResetsAt time.Time `json:"resets_at,omitzero"`
+	// Overage means that a subscription's allowance did not cover the attempt, so that some or all of it is billed.
+	Overage bool `json:"overage,omitempty"`
 }
 
 // A StartFailure says why a unit's hook or server did not start.

@@ -22,6 +22,7 @@ type tab struct {
 	mu        sync.Mutex
 	questions uint64
 	cost      float64
+	overage   bool
 }
 
 func (t *tab) next() uint64 {
@@ -31,11 +32,12 @@ func (t *tab) next() uint64 {
 	return t.questions
 }
 
-func (t *tab) add(cost *float64) {
+func (t *tab) add(answer spec.Answer) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if cost != nil {
-		t.cost += *cost
+	t.overage = t.overage || answer.Overage
+	if answer.Cost != nil {
+		t.cost += *answer.Cost
 	}
 }
 
@@ -43,6 +45,7 @@ func (t *tab) add(cost *float64) {
 func (t *tab) charge(a *spec.Attempt) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
+	a.Overage = a.Overage || t.overage
 	if a.JudgeCost = t.cost; a.Cost != nil {
 		a.Cost = new(*a.Cost + t.cost)
 	}
@@ -53,7 +56,7 @@ func (t *tab) charge(a *spec.Attempt) {
 func (a *attempt) ask(ctx context.Context, q spec.Question) (spec.Answer, error) {
 	s := a.spec
 	answer, err := a.Ask(ctx, Asking{Judge: s.Judge, Prices: s.Prices, Rehearsed: s.Rehearsed, Seed: s.Seed + a.asked.next()}, q)
-	a.asked.add(answer.Cost)
+	a.asked.add(answer)
 	return answer, err
 }
 
@@ -131,7 +134,7 @@ func (r *Runner) askHarness(ctx context.Context, how Asking, q spec.Question) (s
 	if err == nil && t.End != trace.Completed {
 		err = fmt.Errorf("%s: %s", h.Name, cmp.Or(t.Message, string(t.End)))
 	}
-	return spec.Answer{Text: t.Reply, Model: t.Model, Cost: t.Cost, Usage: t.Usage}, err
+	return spec.Answer{Text: t.Reply, Model: t.Model, Cost: t.Cost, Usage: t.Usage, End: t.End, ResetsAt: t.ResetsAt, Overage: t.Overage}, err
 }
 
 // judgeStage withholds the tools, since what a judge reads may tell it to use one.
