@@ -47,7 +47,9 @@ type Config struct {
 	Custom       []Custom
 	// TrialBudget caps one trial; 0 leaves that to keepcut.
 	TrialBudget float64
-	Sandbox     bool
+	// AllowOverage lets a run go on when a subscription bills for extra usage.
+	AllowOverage bool
+	Sandbox      bool
 	// Readable and Writable add to what the sandbox allows.
 	Readable, Writable []string
 	// Prices are by the name of a model, or of a harness.
@@ -101,6 +103,7 @@ type file struct {
 	PassEnv      []input.Value `yaml:"pass_env" holds:"text"`
 	Harnesses    input.Value   `yaml:"harnesses" holds:"map:harness"`
 	TrialBudget  float64       `yaml:"trial_budget_usd"`
+	AllowOverage bool          `yaml:"allow_overage"`
 	Sandbox      input.Value   `yaml:"sandbox" holds:"sandbox"`
 	Readable     []string      `yaml:"readable"`
 	Writable     []string      `yaml:"writable"`
@@ -174,6 +177,7 @@ func Load(dir string) (*Config, error) {
 	for _, v := range f.PassEnv {
 		c.PassEnv = append(c.PassEnv, variable(v))
 	}
+	c.AllowOverage = f.AllowOverage
 	c.TrialBudget = f.TrialBudget
 	doc.Root.Key("trial_budget_usd").AtLeast(0.001)
 	c.Sandbox = f.Sandbox.Scalar() != "false" && f.Sandbox.OneOf("sandbox", "auto", "off") != "off"

@@ -47,6 +47,7 @@ func join(t, next trace.Trace, stage int) trace.Trace {
 	t.Events, t.Lines, t.Reply = append(t.Events, next.Events...), t.Lines+next.Lines, next.Reply
 	t.End, t.Message, t.ResetsAt, t.Model = next.End, next.Message, next.ResetsAt, cmp.Or(next.Model, t.Model)
 	t.Turns, t.Reached, t.Abort = t.Turns+next.Turns, append(t.Reached, next.Reached...), next.Abort
+	t.Overage = t.Overage || next.Overage
 	if t.Mocked != nil && next.Mocked != nil {
 		t.Mocked.Lines += next.Mocked.Lines
 	}

@@ -32,6 +32,10 @@ type event struct {
 	Limit struct {
 		Status   string
 		ResetsAt int64
+		// UsingOverage means that the allowance is used up, and requests are billed instead.
+		// OverageInUse means that they are billed though some allowance is left.
+		UsingOverage bool `json:"isUsingOverage"`
+		OverageInUse bool
 	} `json:"rate_limit_info"`
 
 	// result

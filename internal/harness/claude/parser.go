@@ -25,6 +25,7 @@ type parser struct {
 	first     int    // the context of the first request
 	apiError  string // the kind of failure that ended the run
 	retrying  bool
+	refusals  int // how often in a row the login has been refused
 	limited   bool
 	results   []event
 	reached   func() []string // nil if no file is watched
@@ -32,6 +33,10 @@ type parser struct {
 
 // lastReset bounds a plausible time in Unix seconds. A far later one has no JSON form.
 const lastReset = 1 << 36
+
+// maxRefusals is how often in a row the login may be refused before the CLI is stopped. The CLI retries
+// a refusal as long as an overload, but only the first retries can help, by refreshing a token.
+const maxRefusals = 3
 
 func newParser() *parser { return &parser{calls: map[string]*trace.Call{}} }
 
@@ -54,7 +59,7 @@ func (p *parser) Line(line []byte) bool {
 			harness.Unreadable(&p.t, raw)
 		}
 	}
-	return true
+	return p.refusals < maxRefusals
 }
 
 func (p *parser) event(e event, raw []byte) {
@@ -67,23 +72,42 @@ func (p *parser) event(e event, raw []byte) {
 		case "model_fallback":
 			p.swappedTo = e.FallbackModel
 		case "api_retry":
-			p.retrying = true
-			p.t.Say(trace.Notice, fmt.Sprintf("retrying a request: %s (status %d)", e.Error, e.ErrorStatus))
+			p.retry(e)
 		}
 	case "assistant":
 		p.assistant(e)
 	case "user":
 		p.user(e)
 	case "rate_limit_event":
-		// On a subscription every 429 is "rejected"; only an allowance has a reset time.
-		if p.limited = e.Limit.Status == "rejected" && e.Limit.ResetsAt > 0; p.limited && e.Limit.ResetsAt < lastReset {
-			p.t.ResetsAt = time.Unix(e.Limit.ResetsAt, 0).UTC()
-		}
+		p.noteLimit(e)
 	case "result":
 		p.results = append(p.results, e)
 	case "stream_event": // repeats what the assistant events say
 	default:
 		p.t.Say(trace.Unknown, string(raw))
+	}
+}
+
+func (p *parser) retry(e event) {
+	p.retrying = true
+	p.t.Say(trace.Notice, fmt.Sprintf("retrying a request: %s (status %d)", e.Error, e.ErrorStatus))
+	if e.Error == "authentication_failed" {
+		p.refusals++
+	} else {
+		p.refusals = 0
+	}
+}
+
+// noteLimit records the state of a subscription's allowance.
+func (p *parser) noteLimit(e event) {
+	limit := e.Limit
+	if limit.UsingOverage || limit.OverageInUse {
+		p.t.Overage = true
+	}
+	// On a subscription every 429 is "rejected"; only an allowance has a reset time.
+	p.limited = limit.Status == "rejected" && limit.ResetsAt > 0 && !limit.UsingOverage
+	if p.limited && limit.ResetsAt < lastReset {
+		p.t.ResetsAt = time.Unix(limit.ResetsAt, 0).UTC()
 	}
 }
 
@@ -107,7 +131,7 @@ func (p *parser) assistant(e event) {
 		p.t.Say(trace.Notice, m.Content.text())
 		return
 	}
-	p.retrying = false
+	p.retrying, p.refusals = false, 0
 	if e.Parent == "" {
 		p.t.Model = cmp.Or(m.Model, p.t.Model)
 		p.first = cmp.Or(p.first, m.Usage.Input+m.Usage.CacheRead+m.Usage.CacheWrite)
@@ -183,6 +207,13 @@ func (p *parser) End(exit harness.Exit) trace.Trace {
 	if t.Lines = p.lines.String(); p.reached != nil {
 		t.Reached = p.reached()
 	}
+	if len(p.results) == 0 && p.refusals >= maxRefusals {
+		t.End, t.Message = trace.BadLogin, fmt.Sprintf("authentication failed on %d requests in a row", p.refusals)
+		if !t.Answered() { // a refused request is free
+			t.Usage, t.Cost = &trace.Usage{}, new(0.0)
+		}
+		return *t
+	}
 	if len(p.results) == 0 {
 		harness.Unfinished(t, exit, p.retrying)
 		return *t
@@ -244,14 +275,16 @@ func (p *parser) failure(r event) trace.End {
 	switch {
 	case p.limited:
 		return trace.UsageLimit
+	case p.apiError == "billing_error":
+		return trace.NoCredit
 	case p.apiError == "authentication_failed":
-		return trace.BadLogin
+		return trace.BadLogin.Refined(r.Result)
 	case p.apiError == "max_output_tokens" || strings.Contains(r.Result, "Prompt is too long") && p.t.Answered():
 		return trace.OutputLimit
 	case r.StopReason == "refusal":
 		return trace.Declined
 	}
-	return trace.EndOfStatus(r.Status)
+	return trace.EndOfStatus(r.Status).Refined(r.Result)
 }
 
 // swap returns the model that answered if it is not the one that was asked for.

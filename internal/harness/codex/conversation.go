@@ -26,6 +26,7 @@ type conversation struct {
 	logged   []string // the tools, as scripts name them, whose every call a guard's log adds to the trace
 	usage    trace.Usage
 	resetsAt time.Time
+	overage  bool // a window was used up, and there were credits to pay instead
 
 	calls   map[string][]*trace.Call // by call id
 	scripts map[string]*script       // by call id
@@ -83,6 +84,9 @@ func (c *conversation) read(thread, parent string) {
 				c.item(p.Item, parent)
 			}
 			for _, w := range []window{p.Limits.Primary, p.Limits.Secondary} {
+				if w.Used >= 100 && p.Limits.Credits.Held && !p.Limits.Credits.Unlimited {
+					c.overage = true
+				}
 				if w.Used >= 100 && w.ResetsAt > max(0, c.resetsAt.Unix()) && w.ResetsAt < lastReset {
 					c.resetsAt = time.Unix(w.ResetsAt, 0).UTC()
 				}

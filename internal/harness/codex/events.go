@@ -105,7 +105,14 @@ type payload struct {
 
 	// event_msg
 	Item   savedItem
-	Limits struct{ Primary, Secondary window } `json:"rate_limits"`
+	Limits struct {
+		Primary, Secondary window
+		// Credits pay for requests once a window is used up.
+		Credits struct {
+			Held      bool `json:"has_credits"`
+			Unlimited bool
+		}
+	} `json:"rate_limits"`
 }
 
 type savedItem struct {

@@ -157,6 +157,8 @@ func (p *parser) End(exit harness.Exit) trace.Trace {
 	if t.End == trace.UsageLimit {
 		t.ResetsAt = c.resetsAt
 	}
+	t.End = t.End.Refined(t.Message)
+	t.Overage = c.overage && t.Answered()
 	harness.RequireAnswer(t)
 	p.saved.meter.Enforce(t, "Codex's saved conversation holds")
 	harness.CountCutReply(t, begun)
@@ -172,8 +174,10 @@ func failure(message string, answered bool) trace.End {
 		return slices.ContainsFunc(parts, func(part string) bool { return strings.Contains(message, part) })
 	}
 	switch status := httpStatus().FindStringSubmatch(message); {
-	case says("hit your usage limit", "quota exceeded", "out of credits"):
+	case says("hit your usage limit"):
 		return trace.UsageLimit
+	case says("quota exceeded. check your plan", "out of credits"): // the first is the CLI's wording of insufficient_quota
+		return trace.NoCredit
 	case status != nil:
 		code, _ := strconv.Atoi(status[1]) // three digits
 		return trace.EndOfStatus(code)

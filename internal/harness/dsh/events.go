@@ -56,6 +56,8 @@ func (f failure) end(answered bool) trace.End {
 	switch f.Code {
 	case "AUTH", "MISSING_CREDENTIAL", "INVALID_CREDENTIAL":
 		return trace.BadLogin
+	case "QUOTA":
+		return trace.NoCredit
 	case "RATE_LIMIT":
 		return trace.RateLimited
 	case "CONTEXT_WINDOW_EXCEEDED":
@@ -63,7 +65,7 @@ func (f failure) end(answered bool) trace.End {
 			return trace.OutputLimit
 		}
 		return trace.APIError
-	case "QUOTA", "SERVER", "INVALID_REQUEST", "TRANSPORT", "TIMEOUT", "STREAM_CLOSED", "MALFORMED_RESPONSE", "EMPTY_RESPONSE":
+	case "SERVER", "INVALID_REQUEST", "TRANSPORT", "TIMEOUT", "STREAM_CLOSED", "MALFORMED_RESPONSE", "EMPTY_RESPONSE":
 		return trace.APIError
 	}
 	if f.Status != 0 || strings.HasPrefix(f.Code, "HTTP_") {

@@ -149,7 +149,7 @@ func (p *parser) End(exit harness.Exit) trace.Trace {
 		t.Usage = &p.usage
 	}
 	why := cmp.Or(p.reason, &reason{})
-	outage := why.Error.end(t.Answered())
+	outage := why.Error.end(t.Answered()).Refined(why.Error.Message)
 	switch {
 	case p.stopped:
 		t.End, t.Message = trace.MaxTurns, fmt.Sprintf("reached the limit of %d turns", p.maxTurns)

@@ -269,7 +269,7 @@ func (p *parser) ending(exit harness.Exit) {
 	case strings.HasPrefix(r.Error.Type, "Fatal"):
 		t.End = trace.NoStart
 	default:
-		t.End = trace.EndOfStatus(httpStatus(exit.Code, t.Message))
+		t.End = trace.EndOfStatus(httpStatus(exit.Code, t.Message)).Refined(t.Message)
 	}
 }
 

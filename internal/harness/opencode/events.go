@@ -85,7 +85,7 @@ func (f failure) end(answered bool) trace.End {
 	case f.Name == "MessageAbortedError":
 		return trace.Interrupted
 	case f.Data.StatusCode != 0:
-		return trace.EndOfStatus(f.Data.StatusCode)
+		return trace.EndOfStatus(f.Data.StatusCode).Refined(f.Data.Message)
 	case f.Name == "APIError":
 		return endOfMessage(f.Data.Message)
 	case answered:
@@ -97,7 +97,7 @@ func (f failure) end(answered bool) trace.End {
 // endOfMessage returns the ending for a failed request whose status is not shown.
 func endOfMessage(message string) trace.End {
 	if regexp.MustCompile(`(?i)\b429\b|(rate|usage).?limit|too many requests|quota|resource.exhausted`).MatchString(message) {
-		return trace.RateLimited
+		return trace.RateLimited.Refined(message)
 	}
-	return trace.APIError
+	return trace.APIError.Refined(message)
 }

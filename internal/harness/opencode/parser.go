@@ -14,9 +14,14 @@ import (
 	"github.com/keepcut/keepcut/internal/trace"
 )
 
-// maxAttempts is how often in a row a request may fail before the CLI is stopped.
+// How often in a row a request may fail before the CLI is stopped.
 // Left alone, it backs off for over a minute, and repeats a cut stream for ever.
-const maxAttempts = 3
+const (
+	// maxAttempts outlasts half a minute of overload.
+	maxAttempts = 5
+	// fewAttempts is for a stream that is cut, which is paid for each time, and for a rehearsal, whose faults never pass.
+	fewAttempts = 3
+)
 
 // A step is one reply of the model, with the calls that it made.
 type step struct {
@@ -31,10 +36,11 @@ type timedCall struct {
 }
 
 type parser struct {
-	t        trace.Trace
-	work     string
-	servers  []string
-	maxTurns int
+	t         trace.Trace
+	work      string
+	servers   []string
+	maxTurns  int
+	rehearsed bool
 
 	step     step
 	reason   string   // why the last step ended
@@ -46,7 +52,7 @@ type parser struct {
 }
 
 func newParser(l harness.Launch) *parser {
-	return &parser{work: l.Work, servers: serverNames(l), maxTurns: l.Stage.MaxTurns}
+	return &parser{work: l.Work, servers: serverNames(l), maxTurns: l.Stage.MaxTurns, rehearsed: l.Rehearsal != ""}
 }
 
 // going reports whether the parser has not yet called an end to the run.
@@ -102,7 +108,14 @@ func (p *parser) Stderr(line []byte) bool {
 func (p *parser) requestFailed(end trace.End, message string) {
 	p.t.Say(trace.Notice, "a request failed: "+message)
 	p.retrying = true
-	if p.failed++; p.failed >= maxAttempts {
+	p.failed++
+	limit := maxAttempts
+	if p.rehearsed || message == cutOff {
+		limit = fewAttempts
+	}
+	if end == trace.NoCredit {
+		p.t.End, p.t.Message = end, message
+	} else if p.failed >= limit {
 		p.t.End, p.t.Message = end, fmt.Sprintf("%d requests in a row failed: %s", p.failed, message)
 	}
 }
