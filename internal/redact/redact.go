@@ -20,12 +20,14 @@ const Mark = "[redacted]"
 // "1" or "true" would ruin a trace and protect nothing.
 const MinLength = 8
 
-// A Redactor removes known values and common shapes of key. It is safe for
-// concurrent use.
+// A Redactor removes known values, common shapes of key, and passwords in URLs.
+// It is safe for concurrent use.
 type Redactor struct {
 	mu     sync.RWMutex
 	values [][]byte // longest first, since one may contain another; replaced whole, never changed
 	shapes []shape
+	// urls means that passwords in URLs are removed too.
+	urls bool
 }
 
 // A shape is compiled only once its hint has been seen in some text.
@@ -37,7 +39,7 @@ type shape struct {
 
 // New returns a Redactor for the given secret values.
 func New(secrets ...string) *Redactor {
-	r := &Redactor{}
+	r := &Redactor{urls: true}
 	r.Add(secrets...)
 	// A key starts a word, or follows an escape such as \n inside JSON.
 	const start = `(^|[^A-Za-z0-9]|\\[nrt])`
@@ -59,7 +61,9 @@ func New(secrets ...string) *Redactor {
 		{"hf_", start, `hf_[A-Za-z0-9]{30,}`},
 		{"xox", start, `xox[abeprs]-[\w-]{10,}`},
 		{"eyJ", start, `eyJ[\w-]{10,}\.eyJ[\w-]{10,}\.[\w-]{10,}`},
-		{"PRIVATE KEY-", "()", `-----BEGIN [A-Z ]*PRIVATE KEY-----(?:[A-Za-z0-9+/=\s]|\\+[nrt])*(?:-----END [A-Z ]*PRIVATE KEY-----)?`},
+		{"PRIVATE KEY", "()", privateKey},
+		{"Private-Lines: ", "()", `Private-Lines: \d+` + keyLines}, // PuTTY
+		{"AGE-SECRET-KEY-", start, `AGE-SECRET-KEY-1[A-Z0-9]{50,}`},
 	} {
 		r.shapes = append(r.shapes, shape{newNeedle(s[0]), lazy(s[2]), lazy(s[1] + s[2])})
 	}
@@ -89,6 +93,16 @@ func (r *Redactor) known() [][]byte {
 	defer r.mu.RUnlock()
 	return r.values
 }
+
+// The parts of a private key in PEM or PGP armor. No part matches a quote, so a match stays in one JSON string.
+const (
+	keyLabel = `[A-Z0-9 ]*PRIVATE KEY(?: BLOCK)?-----`
+	// wholeKey is all up to the last line, with any line numbers or file names that a tool has added.
+	wholeKey = `(?:[^"-]|-[^"-])*-{5,6}END ` + keyLabel
+	// keyLines are the lines of a key that is cut short, with the headers that an encrypted one has.
+	keyLines   = `(?:(?:Proc-Type|DEK-Info|Version|Comment): [^"\\\n]*|[A-Za-z0-9+/=\s→]|\\+[nrt])*`
+	privateKey = `-----BEGIN ` + keyLabel + `(?:` + wholeKey + `|` + keyLines + `(?:-----END ` + keyLabel + `)?)`
+)
 
 func lazy(pattern string) func() *regexp.Regexp {
 	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) })
@@ -185,6 +199,9 @@ func (r *Redactor) Bytes(data []byte) []byte {
 		if s.hint.in(data) && s.key().Match(data) {
 			data = s.re().ReplaceAll(data, []byte("${1}"+Mark))
 		}
+	}
+	if r.urls {
+		data = withoutURLPasswords(data)
 	}
 	return data
 }
