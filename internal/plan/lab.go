@@ -27,7 +27,9 @@ type Lab struct {
 	root string
 	// policy is nil if there is no sandbox.
 	policy *sandbox.Policy
-	tools  *workspace.Tools
+	// forScaffolds is added to policy while a scaffold runs.
+	forScaffolds sandbox.Policy
+	tools        *workspace.Tools
 	// slots are by worker, each taken when first needed. The last holds the repository's files.
 	slots []*workspace.Slot
 	// prepared names the harnesses whose Prepare has run.
@@ -46,7 +48,15 @@ func (p *Plan) OpenLab(workers int) (*Lab, error) {
 	for _, h := range p.known() {
 		runner.Harnesses[h.Name] = h
 	}
-	l := &Lab{Runner: runner, plan: p, root: root, policy: p.policy(), slots: make([]*workspace.Slot, workers+1)}
+	policy, err := p.buildPolicy()
+	if err != nil {
+		return nil, err
+	}
+	forScaffolds, err := p.scaffoldAccess()
+	if err != nil {
+		return nil, err
+	}
+	l := &Lab{Runner: runner, plan: p, root: root, policy: policy, forScaffolds: forScaffolds, slots: make([]*workspace.Slot, workers+1)}
 	l.tools = workspace.NewTools(p.Host, p.Repo)
 	l.grantTools()
 	runner.Spare, runner.JudgeAgent = l.spare, spec.Agent{Env: p.Config.Env, PassEnv: p.Config.PassEnv, NoHooks: true}
@@ -81,6 +91,7 @@ func (l *Lab) confine(slot *workspace.Slot) error {
 	// What prepare made may refer to the place where it was made.
 	policy.Readable = slices.AppendSeq(slices.Clone(policy.Readable), maps.Values(l.Runner.Bases))
 	slot.Confine(policy)
+	slot.AllowScaffolds(l.forScaffolds)
 	return nil
 }
 

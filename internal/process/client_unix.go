@@ -10,8 +10,11 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"slices"
 	"sync"
 	"syscall"
+
+	"github.com/keepcut/keepcut/internal/sandbox"
 	"time"
 )
 
@@ -21,6 +24,8 @@ type Supervisor struct {
 	requests  io.WriteCloser
 	responses *json.Decoder
 	socket    *os.File // carries each command's standard streams
+	// policies are those that have been sent, in the order of their numbers.
+	policies []sandbox.Policy
 }
 
 // Start starts a supervisor that removes dir when it ends. It shares lock, so
@@ -84,7 +89,7 @@ func (s *Supervisor) Run(ctx context.Context, c Command) (Exit, error) {
 	}
 	encoder := json.NewEncoder(s.requests)
 	if err = streams.send(s.socket); err == nil {
-		err = encoder.Encode(request{&c})
+		err = encoder.Encode(s.request(c))
 	}
 	if err != nil {
 		return Exit{}, fmt.Errorf("the supervisor is gone: %w", err)
@@ -106,6 +111,19 @@ func (s *Supervisor) Run(ctx context.Context, c Command) (Exit, error) {
 		return Exit{}, fmt.Errorf("%w %s: %s", ErrNotStarted, c.Args[0], r.Error)
 	}
 	return r.Exit, nil
+}
+
+// request returns the request that starts c, without its policy if the supervisor already has that.
+func (s *Supervisor) request(c Command) request {
+	if c.Sandbox == nil {
+		return request{Command: &c}
+	}
+	if i := slices.IndexFunc(s.policies, c.Sandbox.Equal); i >= 0 {
+		c.Sandbox = nil
+		return request{Command: &c, Box: i + 1}
+	}
+	s.policies = append(s.policies, *c.Sandbox)
+	return request{Command: &c, Box: len(s.policies)}
 }
 
 // streams are the pipes of one command.

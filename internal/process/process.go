@@ -62,7 +62,12 @@ func Main() {
 
 // A request is a line from the program to its supervisor. Without a Command it
 // stops the one that is running, if there is one.
-type request struct{ Command *Command }
+type request struct {
+	Command *Command
+	// Box numbers the command's sandbox from 1, or is 0 if it has none. A policy may have
+	// thousands of paths, so only the first Command to use one carries it.
+	Box int
+}
 
 type response struct {
 	Exit  Exit

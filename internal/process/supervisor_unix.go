@@ -5,9 +5,9 @@ package process
 import (
 	"encoding/json"
 	"errors"
-	"fmt"
 	"os"
 	"os/signal"
+	"sync"
 	"syscall"
 	"time"
 
@@ -46,7 +46,7 @@ func supervise(dir string) {
 			continue
 		}
 		var answer response
-		if pid, err := boxes.launch(*r.Command); err != nil {
+		if pid, err := boxes.launch(r); err != nil {
 			answer.Error = err.Error()
 		} else {
 			answer.Exit = watch(pid, r.Command.Terminate, requests)
@@ -56,23 +56,25 @@ func supervise(dir string) {
 	_ = RemoveAll(dir) // its next user tries again, and reports a failure
 }
 
-// boxes are the policies that have been prepared, by their text.
-type boxes map[string]*sandbox.Box
+// boxes holds the policies that have been received, by their numbers. Each is prepared when first used.
+type boxes map[int]func() (*sandbox.Box, error)
 
-func (b boxes) start(c Command, start func(args []string) error) (err error) {
-	if c.Sandbox == nil {
-		return start(c.Args)
+func (b boxes) start(r request, start func(args []string) error) error {
+	if r.Box == 0 {
+		return start(r.Command.Args)
 	}
-	key := fmt.Sprintf("%q", *c.Sandbox)
-	if b[key] == nil {
-		if b[key], err = sandbox.New(*c.Sandbox); err != nil {
-			return err
-		}
+	box, err := b[r.Box]()
+	if err != nil {
+		return err
 	}
-	return b[key].Start(c.Args, start)
+	return box.Start(r.Command.Args, start)
 }
 
-func (b boxes) launch(c Command) (pid int, err error) {
+func (b boxes) launch(r request) (pid int, err error) {
+	c := r.Command
+	if c.Sandbox != nil {
+		b[r.Box] = sync.OnceValues(func() (*sandbox.Box, error) { return sandbox.New(*c.Sandbox) })
+	}
 	control := make([]byte, syscall.CmsgSpace(3*4))
 	_, n, _, _, err := syscall.Recvmsg(socketFD, make([]byte, 1), control, 0)
 	if err != nil {
@@ -91,7 +93,7 @@ func (b boxes) launch(c Command) (pid int, err error) {
 		syscall.CloseOnExec(fd)
 		attributes.Files = append(attributes.Files, uintptr(fd))
 	}
-	err = b.start(c, func(args []string) (err error) {
+	err = b.start(r, func(args []string) (err error) {
 		pid, err = syscall.ForkExec(args[0], args, attributes)
 		return err
 	})

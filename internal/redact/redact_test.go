@@ -77,7 +77,7 @@ func TestPasswordsInURLs(t *testing.T) {
 	for _, text := range []string{
 		"http://localhost:5173/@vite/client", "http://localhost:80?to=me@mail.invalid", "ssh://git@host:22/a", "http://[::1]:80,me@host",
 		"postgres://app:${DB_PASSWORD}@db", "postgres://%s:%s@%s", `{"a":"http://host:80","b":"me@host"}`, `http://host:80\nme@host`,
-		"connect(password=given)",
+		"connect(password=given)", "postgres://postgres:postgres@localhost/dev",
 	} {
 		if got := New().String(text); got != text {
 			t.Errorf("%q became %q", text, got)

@@ -11,8 +11,11 @@ var (
 	userPassword  = lazy(`://[^\s/:"'\\?#<>\[]*:([^\s/"\\<>]+)@`)
 	queryPassword = lazy(`password=([^\s&;"'\\<>#]+)`)
 	// notPassword matches a placeholder in code, and a port that is followed by an e-mail address.
-	notPassword = lazy(`^(?:[$#]?\{.*\}|\$[A-Z_][A-Z0-9_]*|\$\(.*\)|%[sv]|\d{1,5}[?#,;)].*)$`)
+	notPassword = lazy(`^(?:[$#]?\{.*\}|\$[A-Z_][A-Z0-9_]*|\$\(.*\)|%[sv]|\d{1,5}[?#,;)].*|(?i:` + examplePasswords + `))$`)
 )
+
+// examplePasswords are what manuals and instructions write. Removing them would protect nothing, and would spoil prune's patch.
+const examplePasswords = `pass|password|secret|changeme|example|postgres|guest|root|test|dev|x+|\*+`
 
 // withoutURLPasswords returns data without the passwords in its URLs. It does not change data.
 func withoutURLPasswords(data []byte) []byte {

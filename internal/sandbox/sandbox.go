@@ -20,6 +20,11 @@ type Policy struct {
 	Writable []string
 }
 
+// Equal reports whether two policies have the same paths in the same order.
+func (p Policy) Equal(other Policy) bool {
+	return slices.Equal(p.Writable, other.Writable) && slices.Equal(p.Readable, other.Readable) && slices.Equal(p.Hidden, other.Hidden)
+}
+
 // Within reports whether path is dir, or below it.
 func Within(path, dir string) bool {
 	return strings.HasPrefix(path+"/", strings.TrimSuffix(dir, "/")+"/")

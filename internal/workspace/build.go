@@ -14,7 +14,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/keepcut/keepcut/internal/sandbox"
 	"github.com/keepcut/keepcut/internal/shell"
 	"github.com/keepcut/keepcut/internal/spec"
 )
@@ -163,10 +162,13 @@ func realPath(root *os.Root, p string) string {
 }
 
 // scaffold runs a script where it is kept. It is the case's author's, not the
-// agent's, so the sandbox hides nothing from it.
+// agent's, so it may also read the cases.
 func (s *Slot) scaffold(ctx context.Context, script string, env Env) error {
 	if confined := s.sandbox; confined != nil {
-		s.sandbox = &sandbox.Policy{Writable: confined.Writable}
+		wider := *confined
+		wider.Hidden = slices.Concat(confined.Hidden, s.forScaffolds.Hidden)
+		wider.Readable = slices.Concat(confined.Readable, s.forScaffolds.Readable)
+		s.sandbox = &wider
 		defer func() { s.sandbox = confined }()
 	}
 	env = env.With()

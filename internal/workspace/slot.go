@@ -25,10 +25,12 @@ type Slot struct {
 	Dir, Work, Home, Temp, Setup string
 
 	// sandbox confines the slot's commands, if it is not nil.
-	sandbox    *sandbox.Policy
-	lock       *os.File
-	supervisor *process.Supervisor
-	blank      blankRepository
+	sandbox *sandbox.Policy
+	// forScaffolds is added to sandbox while a scaffold runs.
+	forScaffolds sandbox.Policy
+	lock         *os.File
+	supervisor   *process.Supervisor
+	blank        blankRepository
 	// tools is nil until Equip is called.
 	tools *Tools
 	// hasRepo means that the workspace has the repository's files, and warm that WarmUp has run.
@@ -100,6 +102,9 @@ func (s *Slot) Confine(p sandbox.Policy) {
 		Writable: append(slices.Clone(p.Writable), s.Work, s.Home, s.Temp),
 	}
 }
+
+// AllowScaffolds adds the Hidden and Readable paths of a policy to the sandbox of scaffolds alone.
+func (s *Slot) AllowScaffolds(p sandbox.Policy) { s.forScaffolds = p }
 
 // Confined reports whether the slot's commands run in a sandbox.
 func (s *Slot) Confined() bool { return s.sandbox != nil }

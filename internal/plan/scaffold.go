@@ -1,0 +1,57 @@
+package plan
+
+import (
+	"path/filepath"
+	"slices"
+
+	"github.com/keepcut/keepcut/internal/sandbox"
+)
+
+// scaffoldAccess returns what a scaffold may read beyond what the agent may: the cases, the plugins,
+// and the project's files that git does not ignore. It is empty if no case has a scaffold.
+func (p *Plan) scaffoldAccess() (sandbox.Policy, error) {
+	var scripts, cases []string
+	for _, c := range p.Suite {
+		if len(c.Fixture) > 0 && c.Fixture[0].Script != "" {
+			scripts = append(scripts, c.Fixture[0].Script)
+			cases = append(cases, c.Path, filepath.Dir(c.Fixture[0].Script))
+		}
+	}
+	if len(scripts) == 0 || p.unconfined() != "" {
+		return sandbox.Policy{}, nil
+	}
+	checkouts, err := p.findCheckouts()
+	if err != nil {
+		return sandbox.Policy{}, err
+	}
+	sources := []string{checkouts.top}
+	if p.parcel != nil {
+		sources = []string{p.parcel.root}
+	}
+	for _, plug := range p.plugins {
+		sources = append(sources, plug.dir)
+	}
+	homes := p.homes()
+	holdsHome := func(dir string) bool {
+		return slices.ContainsFunc(homes, func(home string) bool { return sandbox.Within(home, dir) })
+	}
+	sources = slices.DeleteFunc(sandbox.Normal(sources...), holdsHome)
+	opened := &sandbox.Toolchains{}
+	for _, dir := range sandbox.Outermost(sources) {
+		if err := openSource(opened, dir); err != nil {
+			return sandbox.Policy{}, err
+		}
+	}
+	// A folder of cases is opened whole, since a scaffold may copy a made-up .env from there.
+	cases = slices.DeleteFunc(sandbox.Normal(slices.Concat(cases, p.Config.Cases, p.Paths)...), func(dir string) bool {
+		return holdsHome(dir) || sandbox.Within(p.Config.Dir, dir)
+	})
+	hidden := slices.DeleteFunc(opened.Hidden, func(path string) bool { return sandbox.WithinAny(path, cases) })
+	readable := slices.Concat(opened.Readable, cases, sandbox.Normal(scripts...))
+	for _, path := range p.withheld() {
+		if sandbox.WithinAny(path, sources) && !slices.Contains(hidden, path) {
+			readable = append(readable, path)
+		}
+	}
+	return sandbox.Policy{Hidden: hidden, Readable: readable}, nil
+}
