@@ -107,7 +107,7 @@ func Record(r spec.Record) spec.Record {
 	for _, a := range r.Attempts {
 		s := trace.Summary{
 			End: a.End, Model: a.Model, Version: a.Version, Turns: a.Turns, Usage: a.Usage, Cost: a.Cost,
-			Estimated: a.Estimated, ResetsAt: a.ResetsAt, Reached: a.Reached, Overage: a.Overage,
+			Estimated: a.Estimated, AssumedCost: a.AssumedCost, ResetsAt: a.ResetsAt, Reached: a.Reached, Overage: a.Overage,
 		}
 		if a.End != trace.Completed {
 			s.Message = Withheld
@@ -115,7 +115,10 @@ func Record(r spec.Record) spec.Record {
 		for _, failure := range a.StartFailures {
 			s.StartFailures = append(s.StartFailures, trace.StartFailure{Unit: failure.Unit, Message: Withheld})
 		}
-		out.Attempts = append(out.Attempts, spec.Attempt{Summary: s, Seconds: a.Seconds, Started: a.Started, JudgeCost: a.JudgeCost, Unstarted: a.Unstarted})
+		out.Attempts = append(out.Attempts, spec.Attempt{
+			Summary: s, Seconds: a.Seconds, Started: a.Started, Unstarted: a.Unstarted,
+			JudgeCost: a.JudgeCost, JudgeEstimated: a.JudgeEstimated, JudgeAssumedCost: a.JudgeAssumedCost,
+		})
 	}
 	for _, f := range r.Findings {
 		kept := spec.Finding{

@@ -68,15 +68,14 @@ type session struct {
 func (a *app) conduct(ctx context.Context, f trialFlags, j job) (err error) {
 	p := j.plan
 	p.Stored.Keepcut, p.Stored.Request = version(), f.request
-	// The configured budget is for real money; a rehearsal is capped only on request.
-	if f.TrialBudget = p.Config.TrialBudget; f.Budget == 0 && !p.Free() {
-		f.Budget = p.Config.Budget
+	preview := f.list || f.dryRun
+	if err := setBudget(p, &f.Limits, preview); err != nil {
+		return err
 	}
 	if err := shareCaps(p, &f.Limits); err != nil {
 		return err
 	}
 	s := &session{app: a, job: j, flags: f, history: experiment.NewHistory()}
-	preview := f.list || f.dryRun
 	if err := s.equip(ctx, preview); err != nil {
 		return err
 	}

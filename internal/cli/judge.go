@@ -129,8 +129,12 @@ func (a *app) judgeRuns(ctx context.Context, f judgeFlags, names []string) error
 	if err := p.FindJudge(via, who.Rehearsed); err != nil {
 		return err
 	}
-	budget := cmp.Or(f.budget, p.Config.Budget)
-	if err := errors.Join(report.JudgePlan(a.stderr, a.log, file, errored, budget), report.Warnings(a.stderr, a.log, p.Warnings)); err != nil {
+	budget, err := judgeBudget(p.Project, f.budget, who.Rehearsed, via)
+	if err != nil {
+		return err
+	}
+	shown := report.JudgePlan(a.stderr, a.log, file, errored, p.JudgePrice(via), budget)
+	if err := errors.Join(shown, report.Warnings(a.stderr, a.log, p.Warnings)); err != nil {
 		return err
 	}
 	if !f.yes && !p.Free() && file.Scored < file.SampleCount {

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -88,7 +87,10 @@ func (a *app) regrade(ctx context.Context, f trialFlags, from *store.Run) error 
 	}
 	paid := len(survey.Calls) > 0 && !was.Rehearsed
 	if paid {
-		f.Budget = cmp.Or(f.Budget, today.Config.Budget)
+		f.Budget, err = judgeBudget(today.Project, f.Budget, false, slices.Collect(maps.Keys(survey.Calls))...)
+		if err != nil {
+			return err
+		}
 	}
 	if err := a.agreeToJudges(ctx, f, today, survey.Calls, was.Rehearsed); err != nil {
 		return err
@@ -135,7 +137,10 @@ func (a *app) agreeToJudges(ctx context.Context, f trialFlags, p *plan.Plan, cal
 	if rehearsed {
 		return nil
 	}
-	if fmt.Fprintf(a.stderr, "  budget    %s\n", report.Dollars(f.Budget)); f.yes {
+	if f.Budget > 0 {
+		fmt.Fprintf(a.stderr, "  budget    %s\n", report.Dollars(f.Budget))
+	}
+	if f.yes {
 		return nil
 	}
 	return a.confirm(ctx, "Ask them?")

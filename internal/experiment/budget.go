@@ -1,6 +1,7 @@
 package experiment
 
 import (
+	"errors"
 	"fmt"
 	"math"
 
@@ -14,13 +15,17 @@ type agent struct{ harness, model string }
 
 func agentOf(c spec.Cell) agent { return agent{c.Harness, c.Model} }
 
+// costs are the most that an agent has cost in one attempt, and the most that its judges have.
+type costs struct{ agent, judges float64 }
+
+func (c costs) total() float64 { return c.agent + c.judges }
+
 // A purse keeps the budget: a trial starts only if there is money set aside for it.
 type purse struct {
 	Limits
 	ledger *store.Ledger
-	// dearest has an entry for each agent that has been seen to answer: its
-	// largest cost, or 0 if it reports none.
-	dearest map[agent]float64
+	// dearest has an entry for each agent that has been seen to answer. A cost that is never reported is 0.
+	dearest map[agent]costs
 	running map[agent]int
 	held    float64
 }
@@ -46,43 +51,78 @@ func (p *purse) trialCap(dearest float64) float64 {
 	return limit
 }
 
+// judgeShare is the part of a capped trial's money that is kept from the agent, for its judges.
+// It is fixed, so that the cap that the model is told does not follow the judges' costs.
+const judgeShare = 0.2
+
+// mostUncounted is how many trials may report neither a cost nor tokens, before a budget is seen not to bind.
+const mostUncounted = 3
+
+var errUncounted = errors.New("the agent reports neither a cost nor tokens, so the budget cannot stop this run; " +
+	"limit the run with --max-trials or --max-time")
+
 // admit sets money aside for a task. It returns false if the task has to wait
 // for a running one, and an error if the budget will never cover it.
 func (p *purse) admit(t *task, capped bool) (store.Entry, bool, error) {
-	a, entry := agentOf(t.spec.Cell), store.Entry{ID: t.spec.ID}
+	a := agentOf(t.spec.Cell)
 	dearest, known := p.dearest[a]
-	if dearest > 0 {
-		entry.Reserved = &dearest
+	entry := store.Entry{ID: t.spec.ID}
+	if dearest.agent > 0 {
+		entry.Reserved = new(dearest.total())
+	}
+	if p.Budget == 0 {
+		p.running[a]++
+		return entry, true, nil
 	}
 	// A CLI that can be capped holds its whole cap, and then cannot break the
 	// budget. Any other holds twice the most that it has cost.
-	if t.held = 2 * dearest; capped {
-		t.held = p.trialCap(dearest)
+	trialCap := p.trialCap(dearest.total())
+	needed := dearest.total()
+	wanted := 2 * needed
+	if capped {
+		// The dearest agent and the dearest judging may be of different trials, and together pass the cap.
+		needed = max(dearest.agent, min(needed, trialCap))
+		wanted = trialCap
 	}
 	const rounding = 1e-9
-	left, alone := p.Budget-p.ledger.Spent()-p.held+rounding, len(p.running) == 0
+	left := p.Budget - p.ledger.Spent() - p.held + rounding
+	alone := len(p.running) == 0
 	switch {
-	case p.Budget == 0:
-		t.held = 0
-	case !known && p.running[a] > 0, !alone && (left < t.held || left <= 2*rounding):
+	case p.OnlyBudget && !capped && p.ledger.Largest == 0 && p.ledger.Uncounted >= mostUncounted:
+		return entry, false, errUncounted
+	case !known && p.running[a] > 0, !alone && (left < max(wanted, needed) || left <= 2*rounding):
 		return entry, false, nil
 	case left <= 2*rounding:
 		return entry, false, fmt.Errorf("the budget of $%.2f is spent", p.Budget)
-	case left < dearest:
-		return entry, false, fmt.Errorf("the budget of $%.2f has $%.2f left, and a trial can cost $%.2f", p.Budget, left, dearest)
-	default:
-		t.held = min(t.held, math.Floor(left*1e6)/1e6)
+	case left < needed:
+		return entry, false, fmt.Errorf("the budget of $%.2f has $%.2f left, and a trial can cost $%.2f", p.Budget, left, needed)
 	}
-	if capped {
-		t.spec.CostCap = t.held
-		if !known {
-			entry.Cap = t.held
+	t.held = min(wanted, wholeMicros(left))
+	switch {
+	case capped && p.Judged:
+		t.spec.JudgeCap = judgeShare * t.held
+		if known && t.held < trialCap { // the budget's last trials still leave the agent as much as it has needed
+			t.spec.JudgeCap = min(t.spec.JudgeCap, max(t.held-dearest.agent, micro))
 		}
+		t.spec.CostCap = max(wholeMicros(t.held-t.spec.JudgeCap+rounding), micro)
+	case capped:
+		t.spec.CostCap = t.held
+	case p.Judged:
+		t.spec.JudgeCap = max(min(trialCap, left-dearest.agent), micro)
+	}
+	if capped && !known {
+		entry.Cap = t.held
 	}
 	p.held += t.held
 	p.running[a]++
 	return entry, true, nil
 }
+
+// micro is the smallest cap, in US dollars, since 0 would mean none.
+const micro = 1e-6
+
+// wholeMicros rounds an amount down to six decimal places.
+func wholeMicros(dollars float64) float64 { return math.Floor(dollars*1e6) / 1e6 }
 
 func (p *purse) release(t *task, last spec.Attempt) {
 	a := agentOf(t.spec.Cell)
@@ -96,11 +136,9 @@ func (p *purse) release(t *task, last spec.Attempt) {
 }
 
 // learn notes what an attempt shows of an agent's cost. An outage shows nothing.
-func learn(dearest map[agent]float64, a agent, attempt spec.Attempt) {
-	switch {
-	case attempt.Cost != nil && (*attempt.Cost > 0 || attempt.End.Graded()):
-		dearest[a] = max(dearest[a], *attempt.Cost)
-	case attempt.End == trace.Completed:
-		dearest[a] = max(dearest[a], 0)
+func learn(dearest map[agent]costs, a agent, attempt spec.Attempt) {
+	charge, counted := attempt.AgentCharge()
+	if charge > 0 || counted && attempt.End.Graded() || attempt.End == trace.Completed {
+		dearest[a] = costs{agent: max(dearest[a].agent, charge), judges: max(dearest[a].judges, attempt.JudgeCharge())}
 	}
 }

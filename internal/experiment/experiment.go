@@ -33,6 +33,10 @@ type Limits struct {
 	Retries     int
 	// NoWait stops at a subscription's usage limit instead of waiting for its reset.
 	NoWait bool
+	// Judged means that trials may ask a judge, which then gets a part of each trial's money.
+	Judged bool `json:",omitempty"`
+	// OnlyBudget means that the user was promised Budget, and has no other cap. The experiment stops if it cannot count the agent's cost.
+	OnlyBudget bool `json:",omitempty"`
 	// AllowOverage goes on when a subscription bills for usage beyond its allowance.
 	AllowOverage bool `json:",omitempty"`
 }

@@ -18,14 +18,14 @@ type History struct {
 	// lost are the trials that were running when keepcut was killed.
 	lost    map[int]bool
 	paid    int
-	dearest map[agent]float64
+	dearest map[agent]costs
 }
 
 // NewHistory returns the history of a new run.
 func NewHistory() *History {
 	return &History{
 		Ledger: store.NewLedger(), Origins: map[string]bool{},
-		seen: map[int]spec.Observation{}, lost: map[int]bool{}, dearest: map[agent]float64{},
+		seen: map[int]spec.Observation{}, lost: map[int]bool{}, dearest: map[agent]costs{},
 	}
 }
 

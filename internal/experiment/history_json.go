@@ -25,6 +25,7 @@ type savedHistory struct {
 type savedCost struct {
 	Harness, Model string
 	Cost           float64
+	JudgeCost      float64 `json:",omitempty"`
 }
 
 // MarshalJSON gives the same bytes for the same history.
@@ -50,7 +51,7 @@ func (h *History) MarshalJSON() ([]byte, error) {
 		}
 	}
 	for a, cost := range h.dearest {
-		s.Dearest = append(s.Dearest, savedCost{a.harness, a.model, cost})
+		s.Dearest = append(s.Dearest, savedCost{a.harness, a.model, cost.agent, cost.judges})
 	}
 	slices.SortFunc(s.Dearest, func(a, b savedCost) int {
 		return cmp.Or(cmp.Compare(a.Harness, b.Harness), cmp.Compare(a.Model, b.Model))
@@ -75,7 +76,7 @@ func (h *History) UnmarshalJSON(data []byte) error {
 		h.lost[id] = true
 	}
 	for _, c := range s.Dearest {
-		h.dearest[agent{c.Harness, c.Model}] = c.Cost
+		h.dearest[agent{c.Harness, c.Model}] = costs{agent: c.Cost, judges: c.JudgeCost}
 	}
 	return nil
 }

@@ -107,10 +107,15 @@ var references = pattern.Lazy(`«[0-9a-f]{12}»`)
 func (a attempt) outline(key string) outline {
 	last := a.Record.Last()
 	o := outline{Key: key, Outcome: a.Record.Outcome, Failed: a.Failure != "", Attempt: spec.Attempt{
-		Summary:   trace.Summary{End: last.End, Turns: last.Turns, Usage: last.Usage, Cost: last.Cost, Estimated: last.Estimated, Reached: last.Reached, ResetsAt: last.ResetsAt},
-		JudgeCost: last.JudgeCost, Unstarted: last.Unstarted,
+		Summary: trace.Summary{
+			End: last.End, Turns: last.Turns, Usage: last.Usage, Reached: last.Reached, ResetsAt: last.ResetsAt,
+			Cost: last.Cost, Estimated: last.Estimated, AssumedCost: last.AssumedCost,
+		},
+		JudgeCost: last.JudgeCost, JudgeEstimated: last.JudgeEstimated, JudgeAssumedCost: last.JudgeAssumedCost,
+		Unstarted: last.Unstarted,
 	}}
 	o.Attempt.Overage, o.Attempt.JudgeTestCost = last.Overage, last.JudgeTestCost
+	o.Attempt.JudgeTestAssumedCost = last.JudgeTestAssumedCost
 	searchAsks := a.Record.Step != "" && a.Record.Outcome != spec.Pass
 	if searchAsks || a.Record.Judged() || a.Record.JudgeFailed() {
 		for _, finding := range a.Record.Findings {

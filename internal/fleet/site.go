@@ -185,6 +185,7 @@ func (s *site) spec(a assignment) (t spec.Spec) {
 		t = s.plan.Spec(a.Order)
 	}
 	t.CostCap = a.CostCap
+	t.JudgeCap = a.JudgeCap
 	return t
 }
 

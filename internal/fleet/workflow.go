@@ -54,8 +54,9 @@ type leg struct {
 // An assignment asks for one attempt.
 type assignment struct {
 	ticket
-	Order   spec.Order
-	CostCap float64 `json:",omitempty"`
+	Order    spec.Order
+	CostCap  float64 `json:",omitempty"`
+	JudgeCap float64 `json:",omitempty"`
 	// Kept has a bit for each unit of a search.
 	Kept []byte `json:",omitempty"`
 	// Deadline, unless it is zero, is when it becomes too late to start, by the server's clock.
@@ -169,7 +170,7 @@ func (c *conductor) Err() error {
 // Start schedules an attempt. Temporal may deliver it any number of times, which costs
 // nothing: a worker never starts an attempt that another has begun. Paid retries are the runner's.
 func (c *conductor) Start(s spec.Spec) {
-	a := assignment{ticket: c.ticket, Order: s.Order, CostCap: s.CostCap}
+	a := assignment{ticket: c.ticket, Order: s.Order, CostCap: s.CostCap, JudgeCap: s.JudgeCap}
 	if c.search != nil {
 		a.Kept = bits(c.search.Kept(s.Arm))
 	}

@@ -89,7 +89,7 @@ type Session struct {
 	Ask func(context.Context, spec.Question) (spec.Answer, error)
 	// Save is called after every call, and if it fails no more are made.
 	Save func(*File) error
-	// Budget is in US dollars. No call starts that would pass it if it cost as much as the dearest so far.
+	// Budget is in US dollars, or 0 for none. No call starts that would pass it if it cost as much as the dearest so far.
 	Budget float64
 }
 
@@ -109,7 +109,7 @@ func (s Session) Run(ctx context.Context, f *File) error {
 			stop = errors.New("interrupted")
 		case failures == maxFailures:
 			stop = fmt.Errorf("%d calls in a row failed", failures)
-		case spent+dearest > s.Budget:
+		case s.Budget > 0 && spent+dearest > s.Budget:
 			stop = errors.New("the budget was reached")
 		}
 		if stop != nil {
@@ -119,12 +119,10 @@ func (s Session) Run(ctx context.Context, f *File) error {
 		start := time.Now()
 		answer, err := s.Ask(ctx, f.Question(b))
 		f.DurationMs += time.Since(start).Milliseconds()
-		switch {
-		case f.Rehearsed:
-		case answer.Cost != nil:
-			f.Cost, spent, dearest = f.Cost+*answer.Cost, spent+*answer.Cost, max(dearest, *answer.Cost)
-		case err == nil:
-			f.Unpriced++
+		if !f.Rehearsed {
+			spent += answer.Charge()
+			dearest = max(dearest, answer.Charge())
+			f.charge(answer, err == nil)
 		}
 		if err != nil {
 			failures++
@@ -140,6 +138,15 @@ func (s Session) Run(ctx context.Context, f *File) error {
 		}
 	}
 	return errors.Join(stop, s.save(f))
+}
+
+// charge adds the cost of one call to the file's.
+func (f *File) charge(answer spec.Answer, answered bool) {
+	f.Cost += answer.Charge()
+	f.Assumed += answer.AssumedCost
+	if answered && answer.Cost == nil && answer.AssumedCost == 0 {
+		f.Unpriced++
+	}
 }
 
 func (s Session) save(f *File) error {

@@ -40,8 +40,9 @@ type File struct {
 	// Own counts the trials that were left out as the judge's own model's.
 	Own  int    `json:"own"`
 	Seed uint64 `json:"seed"`
-	// Cost is in US dollars, and leaves out the Unpriced calls.
+	// Cost is in US dollars, and leaves out the Unpriced calls. Assumed is the part of it that rests on an assumed price or count.
 	Cost     float64 `json:"costUsd"`
+	Assumed  float64 `json:"assumedUsd,omitempty"`
 	Unpriced int     `json:"unpricedCalls"`
 	Rows     []Row   `json:"rows"`
 }

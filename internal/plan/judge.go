@@ -185,11 +185,11 @@ func (p *Project) DescribeJudge(j spec.Judge, rehearsed bool) string {
 	if j.Direct() {
 		route += " (" + ask.URL(j) + ")"
 	}
-	low, high, source := p.callPrice(j)
-	if source == "" {
-		return fmt.Sprintf("%s via %s, at a price that is unknown and that the budget cannot count; set prices in keepcut.yaml", model, route)
+	low, high := p.callPrice(j)
+	if high == 0 {
+		return fmt.Sprintf("%s via %s, at %s", model, route, p.JudgePrice(j))
 	}
-	return fmt.Sprintf("%s via %s, at $%.3f to $%.3f a call (%s)", model, route, low, high, source)
+	return fmt.Sprintf("%s via %s, at $%.3f to $%.3f a call (from %s)", model, route, low, high, p.JudgePrice(j))
 }
 
 // judgeFacts says what model graders add to a plan.

@@ -54,6 +54,8 @@ func (g *JudgeGate) Run(ctx context.Context, worker int, s spec.Spec) (spec.Reco
 	if answer.Cost != nil {
 		attempt.JudgeTestCost = *answer.Cost
 	}
+	attempt.JudgeTestAssumedCost = answer.AssumedCost
+	attempt.JudgeEstimated = attempt.JudgeEstimated || answer.Estimated
 	playsMock := slices.ContainsFunc(s.Mocks, func(m spec.Mock) bool { return m.Agent })
 	if record.JudgeFailed() || playsMock && record.Outcome == spec.Error {
 		g.mu.Lock()

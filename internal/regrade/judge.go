@@ -89,13 +89,16 @@ func (t *till) ask(ctx context.Context, id int, j spec.Judge, q spec.Question) (
 	}
 	answer, err := t.Lab.Ask(ctx, 0, j, t.to.Plan.Rehearsed, q)
 	ended := spec.Attempt{Summary: trace.Summary{End: trace.Completed, Model: answer.Model, Usage: answer.Usage, Cost: answer.Cost}}
+	ended.Estimated = answer.Estimated
+	ended.AssumedCost = answer.AssumedCost
 	if err != nil {
 		ended.End, ended.Message = trace.APIError, err.Error()
 	}
 	if answer.Cost != nil {
 		ended.JudgeCost = *answer.Cost
-		t.spent, t.dearest = t.spent+ended.JudgeCost, max(t.dearest, ended.JudgeCost)
 	}
+	t.spent += answer.Charge()
+	t.dearest = max(t.dearest, answer.Charge())
 	t.err = t.to.Note(store.Entry{Schema: spec.Schema, ID: id, Ended: &ended})
 	return answer, err
 }

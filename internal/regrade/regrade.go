@@ -154,23 +154,25 @@ func (g *Regrader) each(ctx context.Context, from *store.Run, visit func(spec.Re
 func (g *Regrader) Run(ctx context.Context, s *Survey, to *store.Writer, budget float64) error {
 	t := &till{Regrader: g, to: to, budget: budget}
 	err := g.each(ctx, s.from, func(r spec.Record, c *spec.Case) (err error) {
-		before, id := t.spent, r.ID
+		id := r.ID
+		var answers []spec.Answer
 		if c != nil {
 			r, err = g.apply(ctx, s.from, r, *c, func(grader spec.Digest) asker {
 				if s.blind[blindness{c.Name, grader}] {
 					return nil
 				}
 				return func(ctx context.Context, j spec.Judge, q spec.Question) (spec.Answer, error) {
-					return t.ask(ctx, id, j, q)
+					answer, err := t.ask(ctx, id, j, q)
+					answers = append(answers, answer)
+					return answer, err
 				}
 			})
 		}
 		if err = cmp.Or(err, t.err); err != nil {
 			return err
 		}
-		last := &r.Attempts[len(r.Attempts)-1]
-		if last.JudgeCost += t.spent - before; last.Cost != nil {
-			last.Cost = new(*last.Cost + (t.spent - before))
+		for _, answer := range answers {
+			r.Attempts[len(r.Attempts)-1].AddAnswer(answer)
 		}
 		for i, f := range r.Findings {
 			if s.blind[blindness{r.Case, f.Hash}] && (!f.Unstored || f.Found == grade.Unasked) {

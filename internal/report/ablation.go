@@ -112,7 +112,7 @@ func (p *planPage) reach(s Search) {
 	}
 	within := len(slices.DeleteFunc(slices.Clone(f.Samples), func(n int) bool { return n > affordable }))
 	text := fmt.Sprintf("That allows about %s, enough to finish in %d of %d simulations.", Count(affordable, "trial"), within, len(f.Samples))
-	if len(p.Price.Unpriced) > 0 && p.MaxTrials == 0 {
+	if p.Price.Assumed && p.MaxTrials == 0 {
 		text = "If trials cost as quoted, t" + text[1:]
 	}
 	if affordable >= f.Median {

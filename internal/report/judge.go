@@ -17,7 +17,8 @@ const (
 )
 
 // JudgePlan prints what judging will take. errored counts the trials that have no result.
-func JudgePlan(w io.Writer, t Terminal, f *judge.File, errored int, budget float64) error {
+// price says what a call is charged at, and budget is 0 if the calls cannot be counted against one.
+func JudgePlan(w io.Writer, t Terminal, f *judge.File, errored int, price string, budget float64) error {
 	p := &page{Terminal: t}
 	batches, bytes := f.Batches(), 0
 	for _, b := range batches {
@@ -28,7 +29,10 @@ func JudgePlan(w io.Writer, t Terminal, f *judge.File, errored int, budget float
 	if f.Rehearsed {
 		p.line(yellow, "Rehearsed: the judge is scripted, and gives every trial 1.")
 	} else {
-		p.line("", "They send about %s, and any prompt of the CLI's own, at your provider's price. The budget is %s.", Count(bytes/4, "token"), Dollars(budget))
+		p.line("", "They send about %s, and any prompt of the CLI's own, at %s.", Count(bytes/4, "token"), price)
+		if budget > 0 {
+			p.line("", "The budget is %s.", Dollars(budget))
+		}
 	}
 	if f.Scored+f.Own+errored > 0 {
 		p.line(dim, "Left out: %d already scored, %d by the judge's own model, %d that ended in an error.", f.Scored, f.Own, errored)
@@ -54,7 +58,9 @@ func Judged(w io.Writer, t Terminal, f *judge.File, s *judge.Summary, path strin
 	if f.Unpriced > 0 {
 		p.line(yellow, "The cost of %s is unknown, so the budget could not count it.", Count(f.Unpriced, "call"))
 	}
-	if f.Cost > 0 {
+	if f.Assumed > 0 {
+		p.line("", "Spent %s, of which %s is assumed. %s", Dollars(f.Cost), Dollars(f.Assumed), assumedAdvice)
+	} else if f.Cost > 0 {
 		p.line("", "Spent %s.", Dollars(f.Cost))
 	}
 	for _, note := range judgeCaveats(s) {

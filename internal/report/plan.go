@@ -47,7 +47,7 @@ func Plan(w io.Writer, t Terminal, o Offer) error {
 	p.facts()
 	trials := matrix.Trials(o.Plan)
 	p.cost(trials, trials, trials)
-	if n := p.affordable(); n >= 0 && n < trials && len(p.Price.Unpriced) == 0 {
+	if n := p.affordable(); n >= 0 && n < trials && !p.Price.Assumed {
 		p.fact("", "That is likely to cover about %d of the %s.", n, Count(trials, "trial"))
 	}
 	if power := result.Power(o.Plan); power != "" {
@@ -194,6 +194,13 @@ func (p *planPage) cost(few, likely, many int) {
 		p.fact("cost", "%s to %s, at %s to %s a trial; from %s",
 			Dollars(float64(few)*p.Price.Low), Dollars(float64(many)*p.Price.High), Dollars(p.Price.Low), Dollars(p.Price.High), p.Price.Source)
 	}
+	if !p.Free {
+		label := "tokens"
+		for _, tariff := range p.Price.Tariffs {
+			p.fact(label, "%s", tariff)
+			label = ""
+		}
+	}
 	if seconds, basis := p.Price.Seconds, "from earlier trials"; !p.Free {
 		if seconds == 0 {
 			seconds, basis = 120, "guessing 2 min a trial"
@@ -201,7 +208,7 @@ func (p *planPage) cost(few, likely, many int) {
 		p.fact("time", "about %s at -j %d, %s", Duration(time.Duration(float64(likely)*seconds/float64(p.Jobs)*float64(time.Second))), p.Jobs, basis)
 	}
 	var caps []string
-	if p.Budget > 0 {
+	if p.Budget > 0 && len(p.Price.Uncounted) == 0 {
 		caps = append(caps, Dollars(p.Budget)+" (--budget)")
 	}
 	if p.MaxTrials > 0 {
@@ -213,15 +220,16 @@ func (p *planPage) cost(few, likely, many int) {
 	if len(caps) > 0 {
 		p.fact("stops at", "%s", strings.Join(caps, " or "))
 	}
-	if !p.Free && len(p.Price.Unpriced) > 0 {
-		p.item(yellow, strings.Repeat(" ", 12), "The cost on %s is unknown, so the budget does not count it: only --max-trials protects you there. Set prices in keepcut.yaml to have it estimated.", strings.Join(p.Price.Unpriced, ", "))
+	if len(p.Price.Uncounted) > 0 {
+		p.item(yellow, strings.Repeat(" ", 12), "There is no dollar cap, since neither a cost nor tokens are reported by %s. "+
+			"Only --max-trials and --max-time limit that spend.", strings.Join(p.Price.Uncounted, " or "))
 	}
 }
 
 // affordable returns about how many trials the caps allow, or -1 if nothing limits them.
 func (p *planPage) affordable() int {
 	n := cmp.Or(p.MaxTrials, -1)
-	if p.Free || p.Budget == 0 || p.Price.Mean == 0 {
+	if p.Free || p.Budget == 0 || p.Price.Mean == 0 || len(p.Price.Uncounted) > 0 {
 		return n
 	}
 	if paid := p.Done + int(max(p.Budget-p.Spent, 0)/p.Price.Mean); n < 0 || paid < n {

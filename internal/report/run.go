@@ -187,6 +187,9 @@ func (r *resultPage) gate() {
 	}
 }
 
+// assumedAdvice explains a spend that rests on an assumed price.
+const assumedAdvice = "A model with no known price counts as its vendor's dearest; give its own under prices in keepcut.yaml."
+
 func (r *resultPage) footer() {
 	r.blank()
 	for _, note := range r.Notes {
@@ -199,14 +202,20 @@ func (r *resultPage) footer() {
 		r.line("", "%s came from earlier runs, when the provider may have behaved differently.", Count(r.Reused, "trial"))
 	}
 	switch {
+	case r.Regraded != "" && !r.Rehearsed && r.Spend == nil:
+		r.line("", "These are the trials of %s, graded again. The judge reported no cost.", r.Regraded)
+	case r.Regraded != "" && !r.Rehearsed && *r.Spend > 0:
+		r.line("", "These are the trials of %s, graded again. Spend on judges: %s.", r.Regraded, Dollars(*r.Spend))
 	case r.Regraded != "":
 		r.line("", "These are the trials of %s, graded again. Nothing was spent.", r.Regraded)
-	case r.Rehearsed && r.Spend != nil && *r.Spend > 0:
+	case r.Rehearsed && r.Spend != nil && *r.Spend > 0 && r.SpendEstimated+r.SpendAssumedPrice == 0:
 		r.line("", "Nothing was spent. The CLI priced the scripted tokens at %s.", Dollars(*r.Spend))
 	case r.Rehearsed:
 		r.line("", "Nothing was spent.")
 	case r.Spend == nil:
 		r.line("", "Spend: unknown, since no cost was reported.")
+	case r.SpendAssumedPrice > 0:
+		r.line("", "Spend: %s, of which %s is assumed.", Dollars(*r.Spend), Dollars(r.SpendAssumed))
 	case r.UnknownCosts > 0:
 		r.line("", "Spend: %s, of which %s is assumed for %s with no reported cost.", Dollars(*r.Spend), Dollars(r.SpendAssumed), Count(r.UnknownCosts, "attempt"))
 	default:
@@ -217,8 +226,11 @@ func (r *resultPage) footer() {
 	} else if r.Subscription && r.Regraded == "" {
 		r.line("", "On a subscription, dollars are list-price equivalents: the trials drew on your allowance.")
 	}
-	if r.SpendEstimated > 0 {
-		r.line("", "%s of that is estimated, from tokens and the prices in keepcut.yaml.", Dollars(r.SpendEstimated))
+	if r.SpendEstimated > 0 && !r.Rehearsed {
+		r.line("", "%s of that is estimated, from tokens and list prices or those in keepcut.yaml.", Dollars(r.SpendEstimated))
+	}
+	if r.SpendAssumedPrice > 0 && !r.Rehearsed {
+		r.line(yellow, "%s", assumedAdvice)
 	}
 	if r.Converted {
 		r.line(dim, "Read from %s", input.Display(r.Dir))

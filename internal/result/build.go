@@ -50,6 +50,7 @@ func Build(run *store.Run) (*Document, error) {
 	ledger.Abandon()
 	b.SpendOverage = round(ledger.Overage)
 	b.SpendEstimated = round(ledger.Estimated)
+	b.SpendAssumedPrice = round(ledger.Presumed)
 	if b.UnknownCosts, b.SpendAssumed = ledger.Unknown(), ledger.Assumed(); ledger.Priced > 0 || b.UnknownCosts == 0 {
 		b.Spend = new(round(ledger.Spent()))
 	}

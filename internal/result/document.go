@@ -29,12 +29,14 @@ type Document struct {
 	// Spend covers every attempt. In a rehearsal it is what the CLI charged for
 	// scripted tokens, and nothing was paid.
 	Spend *float64 `json:"spend_usd"`
-	// SpendEstimated is the part of it that comes from tokens and configured prices.
+	// SpendEstimated is the part of it that comes from tokens and configured or listed prices.
 	SpendEstimated float64 `json:"spend_estimated_usd"`
 	// UnknownCosts counts the attempts that reported no cost. Spend holds
 	// SpendAssumed on their behalf.
 	UnknownCosts int     `json:"unknown_costs"`
 	SpendAssumed float64 `json:"spend_assumed_usd"`
+	// SpendAssumedPrice is the part of SpendAssumed that is for agents and judges with no known price, and for judges that counted no tokens.
+	SpendAssumedPrice float64 `json:"spend_assumed_price_usd,omitempty"`
 
 	// Subscription means that the dollars are list-price equivalents of an allowance.
 	Subscription bool `json:"subscription"`

@@ -42,6 +42,17 @@ type Answer struct {
 	End      trace.End
 	ResetsAt time.Time
 	Overage  bool
+	// Estimated and AssumedCost are as in a trace.Summary.
+	Estimated   bool
+	AssumedCost float64
+}
+
+// Charge returns what the answer counts against the budget.
+func (a Answer) Charge() float64 {
+	if a.Cost != nil {
+		return *a.Cost
+	}
+	return a.AssumedCost
 }
 
 // Votes is how often a judge is asked about one criterion.

@@ -82,10 +82,40 @@ type Attempt struct {
 	Started time.Time `json:"started,omitzero"`
 	// JudgeCost is the part of Cost that went to judges and to mocks that a model plays.
 	JudgeCost float64 `json:"judge_cost_usd,omitempty"`
+	// JudgeEstimated and JudgeAssumedCost are to JudgeCost what Estimated and AssumedCost are to Cost.
+	JudgeEstimated   bool    `json:"judge_cost_estimated,omitempty"`
+	JudgeAssumedCost float64 `json:"judge_assumed_cost_usd,omitempty"`
 	// JudgeTestCost went to a test question for the judge, before the agent. It is the run's spend, and no part of Cost.
 	JudgeTestCost float64 `json:"judge_test_cost_usd,omitempty"`
+	// JudgeTestAssumedCost stands in for JudgeTestCost, if the judge has no known price.
+	JudgeTestAssumedCost float64 `json:"judge_test_assumed_cost_usd,omitempty"`
 	// Unstarted means that the agent never ran, so that nothing was paid.
 	Unstarted bool `json:"unstarted,omitempty"`
+}
+
+// AgentCharge returns what the agent counts against the budget, and whether that is known.
+func (a Attempt) AgentCharge() (float64, bool) {
+	if a.Cost != nil {
+		return max(*a.Cost-a.JudgeCost, 0), true
+	}
+	return a.AssumedCost, a.AssumedCost > 0
+}
+
+// JudgeCharge returns what the attempt's judges count against the budget.
+func (a Attempt) JudgeCharge() float64 { return a.JudgeCost + a.JudgeAssumedCost }
+
+// AddAnswer adds the cost of a judge's answer. If the agent's own cost is unknown, Cost stays unknown.
+func (a *Attempt) AddAnswer(answer Answer) {
+	a.Overage = a.Overage || answer.Overage
+	a.JudgeAssumedCost += answer.AssumedCost
+	if answer.Cost == nil {
+		return
+	}
+	a.JudgeCost += *answer.Cost
+	a.JudgeEstimated = a.JudgeEstimated || answer.Estimated
+	if a.Cost != nil {
+		a.Cost = new(*a.Cost + *answer.Cost)
+	}
 }
 
 // A Finding is what one grader looked for, and what it found.

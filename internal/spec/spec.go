@@ -60,10 +60,12 @@ type Spec struct {
 	Watch []string `json:"watch,omitempty"`
 	// Programs lists the hooks and servers that are units, so that the record can say which started.
 	Programs []Program `json:"programs,omitempty"`
-	// Prices are by the name of a model or a harness, for a CLI that reports no cost.
+	// Prices are by the name of a model or a harness, and override the table of list prices.
 	Prices map[string]Price `json:"prices,omitempty"`
-	// CostCap is the most that the trial may cost, in US dollars, where the CLI can be told; 0 for no cap.
+	// CostCap is the most that the agent may cost, in US dollars, where the CLI can be told; 0 for no cap.
 	CostCap float64 `json:"cost_cap,omitempty"`
+	// JudgeCap is the most that the judges may cost, besides what the agent leaves of CostCap; 0 for no cap.
+	JudgeCap float64 `json:"judge_cap,omitempty"`
 	// Rehearsed means that Stage.Script plays the model, its chances drawn from Seed.
 	Rehearsed bool   `json:"rehearsed,omitempty"`
 	Seed      uint64 `json:"seed,omitempty"`
@@ -123,7 +125,8 @@ func (s Spec) Key() Digest {
 		trees[name] = t.Hash()
 	}
 	s.Order, s.Seed, s.CostCap = Order{Cell: Cell{Harness: s.Harness, Model: s.Model}, Repeat: s.Repeat}, 0, 0
-	s.Judge, s.Cleanup = Judge{}, nil
+	s.Judge, s.JudgeCap = Judge{}, 0
+	s.Cleanup = nil
 	s.Files, s.Plugins, s.Graders, s.Watch, s.Prices = nil, nil, nil, nil, nil
 	s.Programs = nil
 	return HashOf(struct {

@@ -20,15 +20,19 @@ type Entry struct {
 
 // A Ledger adds up what a run has cost, retries and lost attempts included.
 type Ledger struct {
-	// Reported is the sum of the costs that are known, and Priced counts those attempts.
+	// Reported is the sum of the costs that are known. Priced counts the attempts that add to it or to Presumed.
 	Reported float64
 	Priced   int
-	// Estimated is the part of Reported that comes from configured prices.
+	// Estimated is the part of Reported that comes from configured or listed prices.
 	Estimated float64
+	// Presumed is the sum of the costs that rest on an assumed price, or on keepcut's own count of tokens.
+	Presumed float64 `json:",omitempty"`
 	// Overage is the part of Reported that went to attempts which a subscription's allowance did not cover.
 	Overage float64 `json:",omitempty"`
 	// Unpriced counts the attempts that ended with their cost unknown.
 	Unpriced int
+	// Uncounted counts those of them that were graded, and reported no tokens either.
+	Uncounted int `json:",omitempty"`
 	// Largest is the cost of the dearest attempt.
 	Largest float64
 
@@ -68,28 +72,58 @@ func (l *Ledger) Add(e Entry) {
 		l.Starts++
 		l.open[e.ID] = start{l.Starts, e.Reserved, e.Cap}
 	case e.Ended.Cost != nil:
-		l.Priced++
-		l.Reported += *e.Ended.Cost
-		if e.Ended.Estimated {
-			l.Estimated += *e.Ended.Cost
-		}
-		l.Largest = max(l.Largest, *e.Ended.Cost)
+		l.addPriced(*e.Ended)
 	case !e.Ended.Unstarted:
-		if e.Ended.JudgeCost > 0 { // known, though the agent's part is not
-			l.Priced, l.Reported = l.Priced+1, l.Reported+e.Ended.JudgeCost
-		}
-		// An attempt that never reached the model is not worth a whole reserve.
-		if l.Unpriced++; e.Ended.Turns > 0 || !e.Ended.End.Outage() {
-			l.assume(begun)
-		}
+		l.addUnpriced(*e.Ended, begun)
+	}
+}
+
+func (l *Ledger) addPriced(a spec.Attempt) {
+	l.Priced++
+	l.Reported += *a.Cost
+	l.Presumed += a.JudgeAssumedCost
+	if a.Estimated {
+		l.Estimated += *a.Cost
+	} else if a.JudgeEstimated {
+		l.Estimated += a.JudgeCost
+	}
+	l.Largest = max(l.Largest, *a.Cost+a.JudgeAssumedCost)
+}
+
+// addUnpriced adds an attempt whose agent has no known cost. Its judges may have one.
+func (l *Ledger) addUnpriced(a spec.Attempt, begun start) {
+	l.Unpriced++
+	l.Reported += a.JudgeCost
+	l.Presumed += a.AssumedCost + a.JudgeAssumedCost
+	if a.JudgeEstimated {
+		l.Estimated += a.JudgeCost
+	}
+	charge := a.AssumedCost + a.JudgeCharge()
+	if charge > 0 {
+		l.Priced++
+	}
+	if a.AssumedCost > 0 {
+		l.Largest = max(l.Largest, charge)
+		return
+	}
+	if a.End.Graded() {
+		l.Uncounted++
+	}
+	// An attempt that never reached the model is not worth a whole reserve.
+	if a.Turns > 0 || !a.End.Outage() {
+		l.assume(begun)
 	}
 }
 
 // addExtras counts the judge's test question, and what was billed beyond a subscription.
 func (l *Ledger) addExtras(a spec.Attempt) {
-	if a.JudgeTestCost > 0 {
+	if a.JudgeTestCost+a.JudgeTestAssumedCost > 0 {
 		l.Priced++
 		l.Reported += a.JudgeTestCost
+		l.Presumed += a.JudgeTestAssumedCost
+	}
+	if a.JudgeEstimated {
+		l.Estimated += a.JudgeTestCost
 	}
 	if !a.Overage {
 		return
@@ -130,13 +164,13 @@ func (l *Ledger) Abandon() []int {
 // Unknown counts the attempts whose cost is not known.
 func (l *Ledger) Unknown() int { return l.Unpriced + l.Lost }
 
-// Assumed is what the attempts of unknown cost are counted at: their reserve
+// Assumed is what unknown costs are counted at: Presumed, and for attempts with no tokens their reserve
 // or, where they had none, the cost of the dearest attempt, and until there is one, their cap.
 func (l *Ledger) Assumed() float64 {
 	if l.Largest == 0 {
-		return l.Reserves + l.BlindCaps
+		return l.Presumed + l.Reserves + l.BlindCaps
 	}
-	return l.Reserves + float64(l.Blind)*l.Largest
+	return l.Presumed + l.Reserves + float64(l.Blind)*l.Largest
 }
 
 // Spent is what counts against the budget.

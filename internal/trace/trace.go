@@ -72,8 +72,10 @@ type Summary struct {
 	// Usage and Cost are nil when unknown. Cost is in US dollars.
 	Usage *Usage   `json:"usage,omitempty"`
 	Cost  *float64 `json:"cost_usd,omitempty"`
-	// Estimated means that Cost was worked out from Usage and a configured price.
+	// Estimated means that Cost was worked out from Usage and a configured or listed price.
 	Estimated bool `json:"cost_estimated,omitempty"`
+	// AssumedCost stands in for the Cost of a model with no known price. It counts against the budget, and in no comparison.
+	AssumedCost float64 `json:"assumed_cost_usd,omitempty"`
 	// Reached lists the instruction files that were seen to arrive after the
 	// first request, by their paths in the workspace, and the hooks and servers
 	// that were seen to start, by the ids of their units.

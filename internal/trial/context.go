@@ -103,7 +103,7 @@ func afterHistory(s spec.Spec) func(scripted.Request, spec.Move) spec.Move {
 // mocks returns the trial's mocks, which call stop to end the agent.
 func (a *attempt) mocks(stop func()) *mock.Set {
 	return &mock.Set{Mocks: a.spec.Mocks, MaxTurns: a.spec.Stage.MaxTurns, Stop: stop, Ask: func(ctx context.Context, q spec.Question) (string, error) {
-		answer, err := a.ask(ctx, q)
+		answer, err := a.askWithin(ctx, a.spec.JudgeCap, q)
 		return answer.Text, err
 	}}
 }

@@ -6,56 +6,37 @@ import (
 	"errors"
 	"fmt"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/keepcut/keepcut/internal/ask"
 	"github.com/keepcut/keepcut/internal/harness"
 	"github.com/keepcut/keepcut/internal/harness/builtin"
+	"github.com/keepcut/keepcut/internal/price"
 	"github.com/keepcut/keepcut/internal/scripted"
 	"github.com/keepcut/keepcut/internal/spec"
+	"github.com/keepcut/keepcut/internal/tokens"
 	"github.com/keepcut/keepcut/internal/trace"
 )
 
-// A tab adds up an attempt's questions. It is safe for concurrent use.
-type tab struct {
-	mu        sync.Mutex
-	questions uint64
-	cost      float64
-	overage   bool
-}
-
-func (t *tab) next() uint64 {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	t.questions++
-	return t.questions
-}
-
-func (t *tab) add(answer spec.Answer) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	t.overage = t.overage || answer.Overage
-	if answer.Cost != nil {
-		t.cost += *answer.Cost
-	}
-}
-
-// charge adds the known cost to an attempt's. If the agent's own is unknown, so is the sum.
-func (t *tab) charge(a *spec.Attempt) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	a.Overage = a.Overage || t.overage
-	if a.JudgeCost = t.cost; a.Cost != nil {
-		a.Cost = new(*a.Cost + t.cost)
-	}
-}
-
-// ask puts a question to the trial's judge, at the attempt's cost. It may be
-// called from any goroutine, also while the agent runs.
+// ask puts a grader's question to the trial's judge. The agent has ended, so
+// the judge may also use what the agent left of its cap.
 func (a *attempt) ask(ctx context.Context, q spec.Question) (spec.Answer, error) {
+	limit := a.spec.JudgeCap
+	if limit > 0 && a.trace.Cost != nil {
+		limit += max(a.spec.CostCap-*a.trace.Cost, 0)
+	}
+	return a.askWithin(ctx, limit, q)
+}
+
+// askWithin puts a question to the trial's judge, at the attempt's cost, unless the attempt's
+// questions would then pass limit. It may be called from any goroutine, also while the agent runs.
+func (a *attempt) askWithin(ctx context.Context, limit float64, q spec.Question) (spec.Answer, error) {
+	number, err := a.asked.next(limit)
+	if err != nil {
+		return spec.Answer{}, err
+	}
 	s := a.spec
-	answer, err := a.Ask(ctx, Asking{Judge: s.Judge, Prices: s.Prices, Rehearsed: s.Rehearsed, Seed: s.Seed + a.asked.next()}, q)
+	answer, err := a.Ask(ctx, Asking{Judge: s.Judge, Prices: s.Prices, Rehearsed: s.Rehearsed, Seed: s.Seed + number}, q)
 	a.asked.add(answer)
 	return answer, err
 }
@@ -79,13 +60,27 @@ func (r *Runner) Ask(ctx context.Context, how Asking, q spec.Question) (answer s
 	} else {
 		answer, err = r.askHarness(ctx, how, q)
 	}
-	used := trace.Summary{Model: answer.Model, Usage: answer.Usage, Cost: answer.Cost}
-	estimate(spec.Spec{Order: how.order(), Prices: how.Prices}, &used)
-	answer.Text, answer.Model, answer.Cost = r.Redactor.String(answer.Text), r.Redactor.String(cmp.Or(answer.Model, how.Judge.Model)), used.Cost
+	how.price(q, &answer)
+	answer.Text = r.Redactor.String(answer.Text)
+	answer.Model = r.Redactor.String(cmp.Or(answer.Model, how.Judge.Model))
 	if err != nil {
 		err = errors.New(r.Message(err.Error()))
 	}
 	return answer, err
+}
+
+// price works out the cost of an answer that came with none.
+func (how Asking) price(q spec.Question, answer *spec.Answer) {
+	used := trace.Summary{Model: answer.Model, Usage: answer.Usage, Cost: answer.Cost}
+	estimate(spec.Spec{Order: how.order(), Prices: how.Prices}, &used)
+	answer.Cost = used.Cost
+	answer.Estimated = used.Estimated
+	answer.AssumedCost = used.AssumedCost
+	if how.Judge.Direct() && answer.Usage == nil && answer.Text != "" {
+		// The endpoint counted no tokens, but keepcut knows all that it was sent.
+		counted := trace.Usage{Input: tokens.Count(q.System + q.Prompt), Output: tokens.Count(answer.Text)}
+		answer.AssumedCost = price.Find(how.Prices, how.Judge.Via, answer.Model, how.Judge.Model).Of(counted, 1)
+	}
 }
 
 func (how Asking) order() spec.Order {

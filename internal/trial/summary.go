@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/keepcut/keepcut/internal/instruction"
+	"github.com/keepcut/keepcut/internal/price"
 	"github.com/keepcut/keepcut/internal/spec"
 	"github.com/keepcut/keepcut/internal/trace"
 )
@@ -33,11 +34,17 @@ func reached(s spec.Spec, t *trace.Trace) []string {
 	})
 }
 
-// estimate prices the tokens of a CLI that reported no cost, if there is a price.
+// estimate prices the tokens of a CLI or an endpoint that reported no cost.
 func estimate(s spec.Spec, summary *trace.Summary) {
-	for _, name := range []string{summary.Model, s.Model, s.Harness} {
-		if price, ok := s.Prices[name]; ok && summary.Cost == nil && summary.Usage != nil {
-			summary.Cost, summary.Estimated = new(price.Of(*summary.Usage)), true
-		}
+	if summary.Cost != nil || summary.Usage == nil {
+		return
 	}
+	tariff := price.Find(s.Prices, s.Harness, summary.Model, s.Model)
+	cost := tariff.Of(*summary.Usage, summary.Turns)
+	if tariff.Source == price.Assumed {
+		summary.AssumedCost = cost
+		return
+	}
+	summary.Cost = &cost
+	summary.Estimated = true
 }

@@ -1,0 +1,49 @@
+package cli
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/keepcut/keepcut/internal/experiment"
+	"github.com/keepcut/keepcut/internal/plan"
+	"github.com/keepcut/keepcut/internal/spec"
+)
+
+// setBudget completes the limits that concern money. It refuses a --budget that would be the only cap and could not bind.
+func setBudget(p *plan.Plan, limits *experiment.Limits, preview bool) error {
+	uncounted := p.Uncounted()
+	otherCap := limits.MaxTrials > 0 || limits.MaxTime > 0
+	if limits.Budget > 0 && len(uncounted) > 0 && !otherCap {
+		err := fmt.Errorf("--budget cannot stop this run, since neither a cost nor tokens are reported by %s; add --max-trials or --max-time",
+			strings.Join(uncounted, " or "))
+		if !preview {
+			return err
+		}
+		p.Warnf("%v", err)
+	}
+	// The configured budget is for real money; a rehearsal is capped only on request.
+	if limits.Budget == 0 && !p.Free() {
+		limits.Budget = p.Config.Budget
+	}
+	limits.TrialBudget = p.Config.TrialBudget
+	limits.Judged = p.Judged()
+	limits.OnlyBudget = len(uncounted) == 0 && !otherCap
+	return nil
+}
+
+// judgeBudget returns the budget of a command that only asks judges, or 0 if none of their calls can be counted.
+// It refuses a given --budget that could not bind.
+func judgeBudget(p *plan.Project, given float64, rehearsed bool, judges ...spec.Judge) (float64, error) {
+	uncounted := slices.DeleteFunc(slices.Clone(judges), p.CountsJudge)
+	switch {
+	case given > 0 && len(uncounted) > 0 && !rehearsed:
+		return 0, fmt.Errorf("--budget cannot stop the judge, since %s reports neither a cost nor tokens; "+
+			"leave --budget out to make the calls that the plan shows, or set judge.via in keepcut.yaml", uncounted[0].Via)
+	case given > 0:
+		return given, nil
+	case len(uncounted) == len(judges):
+		return 0, nil
+	}
+	return p.Config.Budget, nil
+}
