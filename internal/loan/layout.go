@@ -5,19 +5,24 @@ import (
 	"encoding/json"
 	"errors"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
 )
 
-// A Layout says where a JSON login keeps its OAuth tokens.
+// A Layout says where a login keeps its OAuth tokens.
 type Layout struct {
 	// Entries are the keys of the objects that hold tokens; "" is the whole document.
 	Entries []string
+	// Path, if set, returns the keys that lead to an entry which lies deeper.
+	Path func(entry string) []string
+	// YAML means that the login is stored as YAML. Its copy is JSON, which is YAML too.
+	YAML bool
 	// Access, Refresh and Expires are the fields of an entry. Expires is in
 	// milliseconds since 1970. If it is "", the access token is a JWT that says when it expires.
 	Access, Refresh, Expires string
-	// Beside are the document's other keys that a refresh changes.
+	// Beside are a JSON document's other keys that a refresh changes.
 	Beside []string
 	// OnlyEntries keeps the rest of the document from the trial.
 	OnlyEntries bool
@@ -41,26 +46,44 @@ func marshal(value any) json.RawMessage {
 	return data
 }
 
-// entry returns a copy of an entry, which is empty if there is none.
-func (doc object) entry(name string) object {
-	if name == "" {
+// at returns a copy of the object at a path, which is empty if there is none.
+func (doc object) at(path []string) object {
+	if len(path) == 0 {
 		return maps.Clone(doc)
 	}
-	entry, err := parse(doc[name])
+	child, err := parse(doc[path[0]])
 	if err != nil {
 		return object{}
 	}
-	return entry
+	return child.at(path[1:])
 }
 
-// with returns the document with an entry replaced.
-func (doc object) with(name string, entry object) object {
-	if name == "" {
-		return entry
+// with returns the document with the object at a path replaced.
+func (doc object) with(path []string, value object) object {
+	if len(path) == 0 {
+		return value
 	}
 	doc = maps.Clone(doc)
-	doc[name] = marshal(entry)
+	doc[path[0]] = marshal(doc.at(path[:1]).with(path[1:], value))
 	return doc
+}
+
+func (l Layout) path(entry string) []string {
+	switch {
+	case l.Path != nil:
+		return l.Path(entry)
+	case entry == "":
+		return nil
+	}
+	return []string{entry}
+}
+
+// decode parses a login as it is stored.
+func (l Layout) decode(data []byte) (object, error) {
+	if l.YAML {
+		return parseYAML(data)
+	}
+	return parse(data)
 }
 
 // tokens are what an entry holds. A missing field is zero.
@@ -77,7 +100,7 @@ func (t tokens) lastsUntil(end time.Time) bool {
 
 func (l Layout) tokens(doc object, name string) tokens {
 	var t tokens
-	entry := doc.entry(name)
+	entry := doc.at(l.path(name))
 	_ = json.Unmarshal(entry[l.Access], &t.access)
 	_ = json.Unmarshal(entry[l.Refresh], &t.refresh)
 	if l.Expires == "" {
@@ -105,23 +128,23 @@ const expiredJWT = "e30.eyJleHAiOjF9.expired"
 
 // expired returns the document with an entry that the CLI will refresh before its first request.
 func (l Layout) expired(doc object, name string) object {
-	entry := doc.entry(name)
+	entry := doc.at(l.path(name))
 	if l.Expires == "" {
 		entry[l.Access] = marshal(expiredJWT)
 	} else {
 		entry[l.Expires] = marshal(1)
 	}
-	return doc.with(name, entry)
+	return doc.with(l.path(name), entry)
 }
 
 // withoutRefresh returns the document with an entry that cannot be refreshed.
 func (l Layout) withoutRefresh(doc object, name string) object {
-	entry := doc.entry(name)
+	entry := doc.at(l.path(name))
 	if entry[l.Refresh] == nil {
 		return doc
 	}
 	entry[l.Refresh] = marshal("")
-	return doc.with(name, entry)
+	return doc.with(l.path(name), entry)
 }
 
 // lendable returns the part of the document that a trial may see.
@@ -133,13 +156,37 @@ func (l Layout) lendable(doc object) object {
 	return doc
 }
 
-// merged returns the user's document with an entry from a trial's.
-func (l Layout) merged(user, trial object, name string) object {
-	doc := user.with(name, trial.entry(name))
+// merged returns the user's login, as it is stored, with an entry from a trial's.
+func (l Layout) merged(stored []byte, trial object, name string) ([]byte, error) {
+	path := l.path(name)
+	if l.YAML {
+		return replaceInYAML(stored, path, trial.at(path))
+	}
+	user, err := parse(stored)
+	if err != nil {
+		return nil, err
+	}
+	user = user.with(path, trial.at(path))
 	for _, key := range l.Beside {
 		if trial[key] != nil {
-			doc[key] = trial[key]
+			user[key] = trial[key]
 		}
 	}
-	return doc
+	return marshal(user), nil
+}
+
+var secretField = regexp.MustCompile(`(?i)(token|key|secret|^access|^refresh)$`)
+
+// secretsIn returns the strings, at any depth, whose fields are named as secrets are.
+func secretsIn(doc object) []string {
+	var secrets []string
+	for field, value := range doc {
+		var text string
+		if child, err := parse(value); err == nil {
+			secrets = append(secrets, secretsIn(child)...)
+		} else if json.Unmarshal(value, &text) == nil && secretField.MatchString(field) {
+			secrets = append(secrets, text)
+		}
+	}
+	return secrets
 }

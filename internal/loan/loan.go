@@ -47,13 +47,20 @@ type Login struct {
 type Lender struct {
 	// refused holds the access tokens that a provider has turned down before their time.
 	refused sync.Map
+	// unused holds a use for each entry that a model has done without.
+	unused sync.Map
 }
+
+// A use is a model, and the name of an entry in the login at a source.
+type use struct{ model, source, entry string }
 
 // A Borrower is the trial that needs a login.
 type Borrower struct {
 	Home, Model string
 	// Timeout is the longest that the trial's CLI will run.
 	Timeout time.Duration
+	// Learn, if set, is told each secret before the trial can see it, so that it can be redacted.
+	Learn func(secrets ...string)
 }
 
 // A Loan keeps a trial's copy and the user's login in step, until Return.
@@ -62,11 +69,11 @@ type Loan struct {
 	lender   *Lender
 	borrower Borrower
 	home     *os.Root
-	// needed is the time until which an access token must last.
-	needed time.Time
+	// An access token must last from began until needed.
+	began, needed time.Time
 
-	// user is the user's login as last read, and lent the copy as last written.
-	user, lent []byte
+	// user is the user's login as last read, lent the copy as last written, and told the login as last given to Learn.
+	user, lent, told []byte
 	// first holds the tokens that the trial started with, by entry.
 	first map[string]tokens
 	// lock is held while the copy has a refresh token. due holds the access token of each entry that needs a refresh.
@@ -111,7 +118,8 @@ func (l *Loan) acquire(ctx context.Context) error {
 		if err := l.readUser(ctx); err != nil {
 			return err
 		}
-		l.needed = time.Now().Add(l.borrower.Timeout + margin)
+		l.began = time.Now()
+		l.needed = l.began.Add(l.borrower.Timeout + margin)
 		l.first = l.usedTokens()
 		l.due = l.dueEntries()
 		if len(l.due) == 0 {
@@ -161,9 +169,10 @@ func (l *Loan) readUser(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		_, err = parse(data)
+		_, err = l.Layout.decode(data)
 		if err == nil || len(l.Layout.Entries) == 0 {
 			l.user = data
+			l.tell()
 			return nil
 		}
 		if tries == 5 || sleep(ctx, poll) != nil {
@@ -172,10 +181,23 @@ func (l *Loan) readUser(ctx context.Context) error {
 	}
 }
 
+// tell passes the login's secrets to the borrower's Learn.
+func (l *Loan) tell() {
+	if l.borrower.Learn == nil || bytes.Equal(l.user, l.told) {
+		return
+	}
+	l.told = l.user
+	if doc, err := l.Layout.decode(l.user); err == nil {
+		l.borrower.Learn(secretsIn(doc)...)
+	} else {
+		l.borrower.Learn(string(l.user)) // a bare key
+	}
+}
+
 // usedTokens returns the user's tokens that this trial logs in with and that can be refreshed, by entry.
 func (l *Loan) usedTokens() map[string]tokens {
 	used := map[string]tokens{}
-	user, _ := parse(l.user) // readUser has checked it
+	user, _ := l.Layout.decode(l.user) // readUser has checked it
 	for _, name := range l.Layout.Entries {
 		t := l.Layout.tokens(user, name)
 		if t.refresh != "" && (l.Layout.Uses == nil || l.Layout.Uses(l.borrower.Model, name)) {
@@ -185,10 +207,14 @@ func (l *Loan) usedTokens() map[string]tokens {
 	return used
 }
 
+func (l *Loan) use(entry string) use { return use{l.borrower.Model, l.Source.String(), entry} }
+
 func (l *Loan) dueEntries() map[string]string {
 	due := map[string]string{}
 	for name, t := range l.usedTokens() {
-		if _, refused := l.lender.refused.Load(t.access); refused || !t.lastsUntil(l.needed) {
+		_, refused := l.lender.refused.Load(t.access)
+		_, unused := l.lender.unused.Load(l.use(name))
+		if refused || !unused && !t.lastsUntil(l.needed) {
 			due[name] = t.access
 		}
 	}
@@ -200,7 +226,7 @@ func (l *Loan) render() []byte {
 	if len(l.Layout.Entries) == 0 {
 		return l.user
 	}
-	user, _ := parse(l.user) // readUser has checked it
+	user, _ := l.Layout.decode(l.user) // readUser has checked it
 	doc := l.Layout.lendable(user)
 	for _, name := range l.Layout.Entries {
 		access, due := l.due[name]
@@ -252,7 +278,7 @@ func (l *Loan) readCopy() object {
 		return nil
 	}
 	data, _ := io.ReadAll(io.LimitReader(file, maxCopy))
-	doc, _ := parse(data)
+	doc, _ := l.Layout.decode(data)
 	return doc
 }
 
@@ -311,15 +337,19 @@ func (l *Loan) save() (bool, error) {
 	if err := l.readUser(ctx); err != nil {
 		return false, err
 	}
-	user, _ := parse(l.user)
+	user, _ := l.Layout.decode(l.user)
 	for _, name := range refreshed {
-		// Otherwise the user has logged in or out since, which stands.
-		if l.Layout.tokens(user, name).refresh == l.Layout.tokens(lent, name).refresh {
-			user = l.Layout.merged(user, trial, name)
+		if l.Layout.tokens(user, name).refresh != l.Layout.tokens(lent, name).refresh {
+			continue // the user has logged in or out since, which stands
 		}
-	}
-	if err := l.Source.(Store).Write(ctx, marshal(user)); err != nil {
-		return false, err
+		merged, err := l.Layout.merged(l.user, trial, name)
+		if err != nil {
+			return false, err
+		}
+		if err := l.Source.(Store).Write(ctx, merged); err != nil {
+			return false, err
+		}
+		l.user = merged
 	}
 	l.lent = marshal(trial)
 	return true, nil
@@ -353,6 +383,16 @@ func (l *Loan) Return() error {
 		return fmt.Errorf("save the refreshed login in %s: %w; log in again", l.Source, err)
 	}
 	return nil
+}
+
+// Served notes, after Return, that the model answered. An entry that had expired
+// and was not refreshed is then another provider's, and later trials need no lock for it.
+func (l *Loan) Served() {
+	for name, t := range l.usedTokens() {
+		if _, due := l.due[name]; due && !t.lastsUntil(l.began) {
+			l.lender.unused.Store(l.use(name), true)
+		}
+	}
 }
 
 // Refused notes, after Return, that the provider turned the login down. It

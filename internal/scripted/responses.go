@@ -118,6 +118,10 @@ func writeResponses(w http.ResponseWriter, r Request, out reply) {
 		writeJSON(w, http.StatusOK, response)
 	default:
 		for i, item := range items {
+			sendEvent(w, object{"type": "response.output_item.added", "output_index": i, "item": item})
+			if item["type"] == "message" {
+				sendEvent(w, object{"type": "response.output_text.delta", "output_index": i, "item_id": item["id"], "delta": out.text})
+			}
 			sendEvent(w, object{"type": "response.output_item.done", "output_index": i, "item": item})
 		}
 		sendEvent(w, object{"type": "response.completed", "response": response})
