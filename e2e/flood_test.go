@@ -44,9 +44,10 @@ var quickShapes = []shape{
 	{"deep", "claude", `while :; do repeat '{"content":[' 60000; echo; done`, "100 levels"},
 	{"wide", "claude", `while :; do printf '{"message":{"content":['; repeat 1, 2000000; echo '1]}}'; done`, "200000 JSON values in a line"},
 	{"values", "claude", `yes "{\"x\":[$(repeat 1, 20000)1]}"`, "1000000 JSON values"},
-	{"escapes", "text", `head -c 6000000 /dev/zero`, "trace of more than the limit of 64 MiB"},
+	{"escapes", "text", `head -c 6000000 /dev/zero`, "take more than the limit of 32 MiB"},
 	{"codex-saved-junk", "codex", `codex; yes | head -c 4000000 > $saved`, "saved conversation holds more than the limit of 200000 lines"},
 	{"gemini-saved-huge", "gemini", `gemini; truncate -s 1G $saved`, "saved conversation holds more than the limit of 64 MiB"},
+	{"escaped-stream", "claude", `calls 2 ls; printf '{"type":"user","x":"'; repeat '<' 11500000; echo '"}'; ends`, "trace takes more"},
 	{"image", "claude", `calls 2 ls; shows 5000000; ends`, ""},
 }
 
@@ -64,19 +65,19 @@ func allShapes() []shape {
 		{"changes", "codex", `yes "{\"type\":\"item.completed\",\"item\":{\"type\":\"file_change\",\"changes\":[$(repeat 1, 2000)1]}}"`, "JSON values"},
 		{"stderr-line", "opencode", `cat /dev/zero >&2`, "64 MiB"},
 		{"100MB-of-nuls", "text", `head -c 100000000 /dev/zero`, "64 MiB"},
-		{"60MB-of-nuls", "claude", `head -c 60000000 /dev/zero; echo; ends`, "trace"},
+		{"60MB-of-nuls", "claude", `head -c 60000000 /dev/zero; echo; ends`, "32 MiB"},
 		{"saved-replies", "gemini", `gemini; seq 199000 | sed "s/.*/{\"type\":\"gemini\",\"id\":\"&\",\"content\":\"$(repeat a 280)\"}/" > $saved`, ""},
 		{"saved-reply", "codex", `codex; { printf '{"type":"response_item","payload":{"type":"message","role":"assistant","content":[{"text":"'
-			repeat a 66000000; echo '"}]}}'; } > $saved`, ""},
-		{"under-reply", "text", `echo Done $key; repeat é 33000000`, ""},
-		{"under-secrets", "text", `echo Done; repeat "$key " 33000000`, ""},
-		{"under-nuls", "text", `echo Done $key; head -c 5500000 /dev/zero`, ""},
-		{"under-junk", "claude", `yes "$(repeat a 140)" | head -n 199000; ends`, ""},
+			repeat a 66000000; echo '"}]}}'; } > $saved`, "32 MiB"},
+		{"under-reply", "text", `echo Done $key; repeat é 16700000`, ""},
+		{"under-secrets", "text", `echo Done; repeat "$key " 16700000`, ""},
+		{"under-nuls", "text", `echo Done $key; head -c 2790000 /dev/zero`, ""},
+		{"under-junk", "claude", `yes "$(repeat a 130)" | head -n 199000; ends`, ""},
 		{"under-images", "claude", `calls 40 $key; for i in $(seq 13); do shows 5000000; done; ends`, ""},
 		{"under-one-image", "claude", `calls 40 $key; shows 66000000; ends`, ""},
 		{"under-tool-result", "claude", `calls 2 ls; answers 32800000 "$key "; ends`, ""},
 		{"under-calls", "claude", `yes "$(calls 2 ls)" | head -n 90000; ends`, ""},
-		{"under-command", "claude", `calls 33000000 'a;'; ends`, ""},
+		{"under-command", "claude", `calls 32000000 'a;'; ends`, ""},
 		{"under-nested-command", "claude", `calls 131000 '('; ends`, ""},
 	}, quickShapes...)
 	for _, stream := range []string{"text", "claude", "codex", "gemini", "opencode", "dsh"} {

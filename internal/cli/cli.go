@@ -61,6 +61,7 @@ func execute(root func(*app) *cobra.Command) int {
 	startup.Main()
 	toolcache.Main()
 	process.Main()
+	collectEarly()
 	a := &app{stdin: os.Stdin, host: workspace.Host(), redactor: redact.New()}
 	a.stdout, a.stderr = redacting{a, os.Stdout}, redacting{a, os.Stderr}
 	a.out, a.log = a.terminal(os.Stdout), a.terminal(os.Stderr)

@@ -8,21 +8,28 @@ import (
 	"github.com/keepcut/keepcut/internal/trace"
 )
 
-// maxTraceBytes bounds the text of a trace, as JSON. That can be many times what the
-// agent printed: a trace holds some text three times, and a NUL takes six bytes.
-const maxTraceBytes = 64 << 20
+// Limits on a trace as JSON. That can be many times what the agent printed:
+// a trace holds some text three times, and a NUL takes six bytes.
+const (
+	maxEventBytes = 32 << 20 // all but its Lines
+	maxTraceBytes = 64 << 20
+)
 
 // limitSize ends a trace as an error if it is too large to grade and store.
 func limitSize(t *trace.Trace) {
-	if storedSize(t) > maxTraceBytes {
-		harness.Overflow(t, fmt.Sprintf("the agent's output makes a trace of more than the limit of %d MiB", maxTraceBytes>>20))
+	size := eventsSize(t)
+	switch {
+	case size > maxEventBytes:
+		harness.Overflow(t, fmt.Sprintf("the agent's messages, calls and results take more than the limit of %d MiB", maxEventBytes>>20))
+	case size+escapedSize(t.Lines) > maxTraceBytes:
+		harness.Overflow(t, fmt.Sprintf("the agent's trace takes more than the limit of %d MiB", maxTraceBytes>>20))
 	}
 }
 
-// storedSize returns about how many bytes a trace takes as JSON, without encoding it.
-func storedSize(t *trace.Trace) int {
+// eventsSize returns about how many bytes a trace takes as JSON, without its Lines.
+func eventsSize(t *trace.Trace) int {
 	const eventKeys, callKeys = 30, 80
-	size := escapedSize(t.Reply) + escapedSize(t.Lines)
+	size := escapedSize(t.Reply)
 	if t.Mocked != nil {
 		size += escapedSize(t.Mocked.Lines)
 	}
@@ -34,7 +41,7 @@ func storedSize(t *trace.Trace) int {
 				size += escapedSize(c.Result.Text)
 			}
 		}
-		if size > maxTraceBytes { // calls can share one long result, so the rest could take long to count
+		if size > maxEventBytes { // calls can share one long result, so the rest could take long to count
 			break
 		}
 	}

@@ -2,7 +2,6 @@ package trial
 
 import (
 	"cmp"
-	"encoding/json"
 	"fmt"
 	"strings"
 	"time"
@@ -27,25 +26,24 @@ func (a *attempt) store(record *spec.Record) error {
 	if a.Store == nil || !a.started {
 		return nil
 	}
-	put := func(v any) (spec.Digest, error) {
-		data, err := json.Marshal(v)
+	put := func(data []byte, err error) (spec.Digest, error) {
 		if err != nil {
 			return "", err
 		}
-		return a.Store.Put(a.Redactor.JSON(data))
+		return a.Store.Put(data)
 	}
 	if b := a.spec.Bounded; b != nil {
 		a.trace, a.changes = bounded.Trace(&a.trace, *b), nil
 	}
 	var err error
-	if record.Trace, err = put(a.trace); err != nil {
+	if record.Trace, err = put(encodeTrace(&a.trace, a.Redactor)); err != nil {
 		return fmt.Errorf("store a trace: %w", err)
 	}
 	if len(a.changes) > 0 {
 		for i, c := range a.changes { // JSON holds these in base64
 			a.changes[i].Before, a.changes[i].After = a.Redactor.Bytes(c.Before), a.Redactor.Bytes(c.After)
 		}
-		if record.Changes, err = put(a.changes); err != nil {
+		if record.Changes, err = put(encode(a.changes, a.Redactor)); err != nil {
 			return fmt.Errorf("store a trial's changes: %w", err)
 		}
 	}
