@@ -49,6 +49,8 @@ type Harness struct {
 	// values are redacted. Endpoint are the other variables that say how to reach
 	// the provider. A rehearsal gets neither. A name that ends in * is a prefix.
 	Keys, Endpoint []string
+	// Connect completes a Route, which starts with those variables, from the user's settings. It may be nil.
+	Connect func(Origin, *Route) error
 	// Login says, for free, how the CLI would log in from an environment. It may be nil.
 	Login func(workspace.Env) Login
 
@@ -109,9 +111,10 @@ type Launch struct {
 	PluginDirs []string
 	// ReadDirs hold the Spec's Beside.
 	ReadDirs []string
-	// Host is the environment of keepcut itself, and Login the harness's Keys and
-	// Endpoint from it, which the program will get. In a rehearsal both are empty.
-	Host, Login workspace.Env
+	// Route says how to reach the provider, and the program will get its Env. Host is the environment
+	// of keepcut itself, with the harness's Variables as Route has them. In a rehearsal both are empty.
+	Route Route
+	Host  workspace.Env
 	// Rehearsal is the URL of the scripted model, or "".
 	Rehearsal string
 	// Sandboxed means that keepcut confines the program, so its own sandbox must be off.

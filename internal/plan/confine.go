@@ -64,7 +64,7 @@ func (p *Plan) buildPolicy() (*sandbox.Policy, error) {
 	readable := slices.DeleteFunc(tools.Readable, func(path string) bool { return sandbox.WithinAny(path, answers) })
 
 	// What the user names is readable wherever it is kept, even among the cases.
-	readable = slices.Concat(readable, named, p.Config.Readable)
+	readable = slices.Concat(readable, named, p.Config.Readable, p.routeFiles())
 	if self, err := os.Executable(); err == nil { // it is also the guard's hook
 		readable = append(readable, self)
 	}
@@ -124,7 +124,7 @@ func (p *Plan) safetyFacts() (facts [][2]string) {
 	if p.Remote {
 		return [][2]string{{"sandbox", map[bool]string{true: "each worker's own, if its system has one", false: "NONE, since it is off in keepcut.yaml"}[p.Config.Sandbox]}}
 	}
-	facts = p.sandboxFacts()
+	facts = append(p.sandboxFacts(), p.endpointFacts()...)
 	for _, h := range p.InUse {
 		if p.Stored.Rehearsed {
 			break

@@ -235,7 +235,7 @@ func (p *Plan) warnOfTwinArms() {
 func (p *Plan) FindPrograms(ctx context.Context) error {
 	var errs []error
 	if !p.Remote {
-		errs = append(errs, p.findJudges())
+		errs = append(errs, p.findJudges(), p.checkRoutes())
 	}
 	for i, h := range p.InUse {
 		// The workers bring their own CLIs, and the project brings its own commands.

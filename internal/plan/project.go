@@ -267,14 +267,6 @@ func (p *Project) findInstructions(files []string) (err error) {
 	return p.readPlugins(o.Plugins)
 }
 
-// Login returns how a harness would log in for this project's live trials.
-func (p *Project) Login(h *harness.Harness) harness.Login {
-	if h.Login == nil || p.Remote {
-		return harness.Login{}
-	}
-	return h.Login(p.Host.With(p.Config.Env))
-}
-
 // Harness returns the harness in use that has a name.
 func (p *Project) Harness(name string) *harness.Harness {
 	return p.InUse[slices.IndexFunc(p.InUse, func(h *harness.Harness) bool { return h.Name == name })]

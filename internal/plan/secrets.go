@@ -30,6 +30,7 @@ func (p *Project) secrets() []string {
 		keys, endpoint = append(keys, h.Keys...), append(endpoint, h.Endpoint...)
 	}
 	secrets := slices.Collect(maps.Values(host.Pick(keys...)))
+	secrets = append(secrets, p.routeSecrets()...)
 	// A key may also be written into the configuration, or into a proxy's URL.
 	written := []map[string]string{p.Config.Env, host.Pick(endpoint...), host.Pick(p.Config.PassEnv...)}
 	lists := []map[string]spec.Server{p.Config.MCP, p.Automation.servers, p.pluginServers()}

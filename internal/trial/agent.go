@@ -90,7 +90,8 @@ func (a *attempt) launchAgent(ctx context.Context, root *os.Root) error {
 		defer stop()
 		launch.Rehearsal = url
 	} else {
-		launch.Host, launch.Login = a.Host, a.Host.Pick(slices.Concat(a.harness.Keys, a.harness.Endpoint)...)
+		launch.Route = a.route
+		launch.Host = a.harness.HostOn(a.origin(s.Agent.Env), a.route)
 	}
 	return a.runDescribed(ctx, launch)
 }
@@ -127,11 +128,11 @@ func (a *attempt) runProgram(ctx context.Context, l harness.Launch) error {
 	if err := errors.Join(workspace.WriteTree(l.Setup, in.SetupFiles), workspace.WriteTree(l.Home, in.HomeFiles)); err != nil {
 		return err
 	}
-	own := a.Host.Pick(l.Agent.PassEnv...).With(l.Agent.Env)
-	env := a.env.With(l.Login, in.Env, own)
+	own := a.Host.With(l.Route.Env).Pick(l.Agent.PassEnv...).With(l.Agent.Env)
+	env := a.env.With(l.Route.Env, in.Env, own)
 	if l.Rehearsed {
 		// Nothing in the configuration may point a rehearsal at a real provider.
-		for name := range env.Pick(slices.Concat(a.harness.Keys, a.harness.Endpoint)...) {
+		for name := range env.Pick(a.harness.Variables()...) {
 			delete(env, name)
 		}
 		env = env.With(in.Env)

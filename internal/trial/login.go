@@ -3,27 +3,27 @@ package trial
 import (
 	"context"
 	"os"
-	"slices"
 	"time"
 
 	"github.com/keepcut/keepcut/internal/harness"
 	"github.com/keepcut/keepcut/internal/loan"
 	"github.com/keepcut/keepcut/internal/trace"
-	"github.com/keepcut/keepcut/internal/workspace"
 )
 
 // login returns how the attempt's CLI logs in. A rehearsal needs no login.
 func (a *attempt) login() harness.Login {
-	if a.harness.Login == nil || a.spec.Rehearsed {
+	if a.spec.Rehearsed {
 		return harness.Login{}
 	}
-	// A case may choose a key or an endpoint, but not which of the user's files and commands hold a login.
-	chosen := workspace.Env(a.spec.Agent.Env).Pick(slices.Concat(a.harness.Keys, a.harness.Endpoint)...)
-	return a.harness.Login(a.Host.With(chosen))
+	return a.harness.LoginOn(a.origin(a.spec.Agent.Env), a.route)
 }
 
 // runAgent is launchAgent, with the user's stored login, if the CLI uses one, lent to the trial's home.
 func (a *attempt) runAgent(ctx context.Context, root *os.Root) error {
+	if err := a.connect(ctx); err != nil {
+		a.trace.End, a.trace.Message = trace.BadLogin, err.Error()
+		return ctx.Err()
+	}
 	stored := a.login().Stored
 	if stored == nil {
 		return a.launchAgent(ctx, root)

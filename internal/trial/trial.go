@@ -160,6 +160,8 @@ type attempt struct {
 	spec    spec.Spec
 	harness *harness.Harness
 	observe func(scripted.Request)
+	// route is how the CLI reaches its provider. It is empty in a rehearsal.
+	route harness.Route
 	// env is for fixtures and graders, and so has no login.
 	env workspace.Env
 	// loan is the stored login of the stage that is running, if it uses one.

@@ -33,12 +33,7 @@ func New() *harness.Harness {
 		ProjectFiles: []harness.ProjectFile{{Path: ".claude/settings.json", Key: "hooks"}},
 		Login:        login,
 		NeedsGit:     true, // else it loads the skills of the folders above
-		Keys: []string{
-			"ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN", "ANTHROPIC_CUSTOM_HEADERS", "ANTHROPIC_FOUNDRY_API_KEY",
-		},
-		Endpoint: append(harness.Network(),
-			"ANTHROPIC_BASE_URL", "ANTHROPIC_BEDROCK_*", "ANTHROPIC_VERTEX_*", "ANTHROPIC_FOUNDRY_*", "ANTHROPIC_DEFAULT_*",
-			"CLAUDE_CODE_USE_*", "CLAUDE_CODE_SKIP_*", "CLOUD_ML_REGION", "API_TIMEOUT_MS"),
+		Keys:         keyVariables(), Endpoint: endpointVariables(), Connect: connect,
 		Invoke: invoke, Hook: harness.ToolUseHook(),
 		NewParser: func(l harness.Launch) harness.Parser {
 			p := newParser()
@@ -96,8 +91,11 @@ func invoke(l harness.Launch) (harness.Invocation, error) {
 		in.Env["ANTHROPIC_BASE_URL"], in.Env["ANTHROPIC_API_KEY"] = l.Rehearsal, harness.DummyKey
 		// The repository's own settings can set variables too, and these outrank them.
 		set.Env = in.Env.Pick("ANTHROPIC_*").With(workspace.Env{"CLAUDE_CODE_USE_BEDROCK": "", "CLAUDE_CODE_USE_VERTEX": "", "CLAUDE_CODE_USE_FOUNDRY": ""})
-	case !hasKey(l.Login.With(l.Agent.Env)):
-		useStoredLogin(l, &in, &set)
+	case !l.Route.NoStoredLogin && !hasKey(l.Route.Env.With(l.Agent.Env)):
+		useStoredLogin(l, &in)
+	}
+	if err := carryOver(l, &in, &set); err != nil {
+		return in, err
 	}
 	file := func(name string, data []byte) string {
 		in.SetupFiles[name] = spec.File{Data: data}

@@ -16,14 +16,18 @@ func TestInvokeStaysOutOfTheRealHome(t *testing.T) {
 		t.Fatal(err)
 	}
 	host := workspace.Env{"HOME": "/home/u", "CLAUDE_CONFIG_DIR": config}
+	route, err := New().Route(harness.Origin{Host: host, Dir: t.TempDir()})
+	if err != nil {
+		t.Fatal(err)
+	}
 	for name, c := range map[string]struct {
 		launch harness.Launch
 		helper bool
 		key    string
 	}{
-		"stored login": {harness.Launch{Host: host}, true, ""},
-		"key":          {harness.Launch{Host: host, Login: workspace.Env{"ANTHROPIC_API_KEY": "dummy"}}, false, ""},
-		"rehearsal":    {harness.Launch{Host: host, Rehearsal: "http://127.0.0.1:1"}, false, harness.DummyKey},
+		"key helper": {harness.Launch{Host: host, Route: route}, true, ""},
+		"key":        {harness.Launch{Host: host, Route: harness.Route{Env: workspace.Env{"ANTHROPIC_API_KEY": "dummy"}}}, false, ""},
+		"rehearsal":  {harness.Launch{Host: host, Rehearsal: "http://127.0.0.1:1"}, false, harness.DummyKey},
 	} {
 		c.launch.Work = "/slot/project"
 		in, err := invoke(c.launch)

@@ -19,7 +19,6 @@ import (
 	"github.com/keepcut/keepcut/internal/harness"
 	"github.com/keepcut/keepcut/internal/input"
 	"github.com/keepcut/keepcut/internal/loan"
-	"github.com/keepcut/keepcut/internal/shell"
 	"github.com/keepcut/keepcut/internal/spec"
 	"github.com/keepcut/keepcut/internal/workspace"
 )
@@ -93,23 +92,13 @@ func helperLogin(host workspace.Env, helper string) *loan.Login {
 }
 
 // useStoredLogin sets the CLI up to find, in the trial's home, the login that stands in for a key.
-func useStoredLogin(l harness.Launch, in *harness.Invocation, set *settings) {
-	host := l.Host.With(workspace.Env(l.Agent.Env).Pick("CLAUDE_CODE_USE_*"))
-	stored := login(host).Stored
-	switch {
-	case stored != nil && stored.Copy == helperKeyFile:
-		set.KeyHelper = "cat " + shell.Quote(filepath.Join(l.Home, helperKeyFile))
-		in.Env["CLAUDE_CODE_API_KEY_HELPER_TTL_MS"] = "1000" // the file is as fresh as the user's setting asks
-	case stored != nil:
-		if runtime.GOOS == "darwin" {
-			hideKeychain(l, in)
-		}
-	case len(host.Pick("CLAUDE_CODE_USE_*")) > 0:
-		linkCloudLogin(host, in.HomeFiles)
-	default:
-		if key := consoleKey(host, runtime.GOOS); key != "" {
+func useStoredLogin(l harness.Launch, in *harness.Invocation) {
+	if login(l.Host).Stored == nil {
+		if key := consoleKey(l.Host, runtime.GOOS); key != "" {
 			in.Env["ANTHROPIC_API_KEY"] = key
 		}
+	} else if runtime.GOOS == "darwin" {
+		hideKeychain(l, in)
 	}
 }
 
@@ -120,18 +109,4 @@ func hideKeychain(l harness.Launch, in *harness.Invocation) {
 	in.Env["PATH"] = filepath.Join(l.Setup, "no-keychain") + string(os.PathListSeparator) + l.Host["PATH"]
 	// Items are named after this folder, so that not even the real program would find the user's.
 	in.Env["CLAUDE_CONFIG_DIR"] = filepath.Join(l.Home, filepath.Dir(credentialsFile))
-}
-
-// linkCloudLogin links the folder in which the chosen cloud's SDK looks for its login.
-func linkCloudLogin(host workspace.Env, home spec.Tree) {
-	for variable, dir := range map[string]string{
-		"CLAUDE_CODE_USE_BEDROCK": ".aws",
-		"CLAUDE_CODE_USE_VERTEX":  ".config/gcloud/application_default_credentials.json",
-		"CLAUDE_CODE_USE_FOUNDRY": ".azure",
-	} {
-		target := filepath.Join(host["HOME"], dir)
-		if _, err := os.Stat(target); err == nil && host[variable] != "" {
-			home[dir] = spec.File{Link: target}
-		}
-	}
 }

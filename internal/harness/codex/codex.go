@@ -41,7 +41,8 @@ func New() *harness.Harness {
 		NeedsGit:     true, // else it does not start
 		Login:        login,
 		Keys:         keys(),
-		Endpoint:     append(harness.Network(), "OPENAI_BASE_URL", "OPENAI_ORGANIZATION", "OPENAI_PROJECT", "CODEX_CA_CERTIFICATE"),
+		Endpoint:     endpointVariables(),
+		Connect:      route,
 		Invoke:       invoke,
 		NewParser:    func(l harness.Launch) harness.Parser { return newParser(l) },
 		Translate:    translate,
@@ -54,7 +55,7 @@ func invoke(l harness.Launch) (harness.Invocation, error) {
 		Args: []string{"exec", "--json"}, Stdin: l.Stage.Prompt,
 		// Both HOME and CODEX_HOME must be fresh: each alone lets some of the user's skills in.
 		Env:       workspace.Env{"CODEX_HOME": filepath.Join(l.Home, stateDir)},
-		HomeFiles: spec.Tree{stateDir + "/config.toml": {Data: []byte(userConfig(l))}},
+		HomeFiles: spec.Tree{stateDir + "/config.toml": {Data: slices.Concat(l.Route.Settings, []byte(userConfig(l)))}},
 	}
 	if rules := commandRules(l.Stage.DisallowedTools); rules != "" {
 		in.HomeFiles[stateDir+"/rules/keepcut.rules"] = spec.File{Data: []byte(rules)}

@@ -18,7 +18,7 @@ func apiKey(env workspace.Env) string { return cmp.Or(env[keys()[0]], env[keys()
 
 // connect says where the model is, and how to log in there.
 func connect(l harness.Launch, in *harness.Invocation, set map[string]string) {
-	env := l.Login.With(l.Agent.Env)
+	env := l.Route.Env.With(l.Agent.Env)
 	url, key := env["OPENAI_BASE_URL"], apiKey(env)
 	if l.Rehearsal != "" {
 		url, key = l.Rehearsal+"/v1", harness.DummyKey
@@ -33,7 +33,7 @@ func connect(l harness.Launch, in *harness.Invocation, set map[string]string) {
 		provider["requires_openai_auth"] = "true"
 	}
 	// The built-in provider can be redirected too, but spends seconds on trying a WebSocket first.
-	if url != "" {
+	if url != "" && carriedProvider(l.Route) == nil {
 		set["model_provider"], set["model_providers.keepcut"] = quote("keepcut"), table(provider)
 	}
 }

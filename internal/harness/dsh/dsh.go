@@ -35,7 +35,7 @@ func New() *harness.Harness {
 		UserDir: userDir, UserFiles: map[string]string{"AGENTS.md": "AGENTS.md", ".dsh/skills": "skills"},
 		NeedsGit: true, // else it loads the files of a repository above
 		Keys:     []string{keyVariable}, Endpoint: append(harness.Network(), urlVariable),
-		Login:    s.login,
+		Login: s.login, Connect: s.connect,
 		Settings: settings(), Prepare: s.prepare,
 		Invoke:    s.invoke,
 		NewParser: func(l harness.Launch) harness.Parser { return newParser(l.Stage.MaxTurns) },

@@ -31,11 +31,7 @@ func New() *harness.Harness {
 		UserDir: ".gemini", UserFiles: map[string]string{"GEMINI.md": "GEMINI.md", ".gemini/skills": "skills"},
 		ProjectFiles: []harness.ProjectFile{{Path: settingsFile, Key: "hooks"}, {Path: settingsFile, Key: "mcpServers", Servers: true}},
 		NeedsGit:     true, // else it loads the GEMINI.md of the folders above
-		Keys:         []string{"GEMINI_API_KEY", "GOOGLE_API_KEY", "GEMINI_CLI_CUSTOM_HEADERS"},
-		Endpoint: append(harness.Network(),
-			"GOOGLE_GEMINI_BASE_URL", "GOOGLE_VERTEX_BASE_URL", "GOOGLE_GENAI_API_VERSION", "GEMINI_API_KEY_AUTH_MECHANISM",
-			"GOOGLE_GENAI_USE_VERTEXAI", "GOOGLE_APPLICATION_CREDENTIALS",
-			"GOOGLE_CLOUD_PROJECT", "GOOGLE_CLOUD_PROJECT_ID", "GOOGLE_CLOUD_QUOTA_PROJECT", "GOOGLE_CLOUD_LOCATION"),
+		Keys:         keyVariables(), Endpoint: endpointVariables(), Connect: connect,
 		Login: login, Invoke: invoke, Translate: translate, Hook: hook(),
 		NewParser: func(l harness.Launch) harness.Parser { return newParser(l) },
 	}
@@ -69,13 +65,10 @@ func invoke(l harness.Launch) (harness.Invocation, error) {
 		},
 	}
 	auth := keyAuth
-	if env := l.Login.With(l.Host.Pick(l.Agent.PassEnv...), l.Agent.Env); l.Rehearsal != "" {
+	if env := l.Route.Env.With(l.Agent.Env); l.Rehearsal != "" {
 		in.Env["GOOGLE_GEMINI_BASE_URL"], in.Env["GEMINI_API_KEY"] = l.Rehearsal, harness.DummyKey
 	} else if usesVertex(env) {
 		auth = vertexAuth
-		if file := gcloudLogin(l.Host); file != "" && len(env.Pick("GOOGLE_API_KEY", "GOOGLE_APPLICATION_CREDENTIALS")) == 0 {
-			in.Env["GOOGLE_APPLICATION_CREDENTIALS"] = file
-		}
 	} else if login(l.Host.With(env.Pick("GEMINI_API_KEY"))).Stored != nil {
 		auth = googleAuth
 		in.Env["NO_BROWSER"] = "true" // else a login that has ended opens a browser

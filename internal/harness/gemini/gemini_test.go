@@ -43,11 +43,16 @@ func TestLogin(t *testing.T) {
 	if err := os.WriteFile(file, nil, 0o600); err != nil {
 		t.Fatal(err)
 	}
-	l := harness.Launch{Work: filepath.Join(t.TempDir(), "w"), Host: host, Login: workspace.Env{"GOOGLE_GENAI_USE_VERTEXAI": "true"}}
+	host["GOOGLE_GENAI_USE_VERTEXAI"] = "true"
+	route, err := New().Route(harness.Origin{Host: host, Dir: t.TempDir()})
+	if err != nil || len(route.Readable) != 1 || route.Readable[0] != file {
+		t.Fatalf("%v; the CLI can read %q", err, route.Readable)
+	}
+	l := harness.Launch{Work: filepath.Join(t.TempDir(), "w"), Host: host, Route: route}
 	l.Agent.NoHooks = true
 	in, err := invoke(l)
 	set := string(in.HomeFiles[settingsFile].Data)
-	if err != nil || in.Env["GOOGLE_APPLICATION_CREDENTIALS"] != file || !strings.Contains(set, vertexAuth) || !strings.Contains(set, `"hooksConfig":{"enabled":false}`) {
+	if err != nil || route.Env[harness.GoogleCredentials] != file || !strings.Contains(set, vertexAuth) || !strings.Contains(set, `"hooksConfig":{"enabled":false}`) {
 		t.Errorf("%v, %v, %s", err, in.Env, set)
 	}
 }

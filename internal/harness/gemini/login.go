@@ -22,16 +22,6 @@ const googleLoginFile = ".gemini/oauth_creds.json"
 
 func usesVertex(env workspace.Env) bool { return env["GOOGLE_GENAI_USE_VERTEXAI"] == "true" }
 
-// gcloudLogin returns the path of the user's application default credentials, or "".
-func gcloudLogin(host workspace.Env) string {
-	dir := cmp.Or(host["CLOUDSDK_CONFIG"], filepath.Join(host["HOME"], ".config", "gcloud"))
-	file := filepath.Join(dir, "application_default_credentials.json")
-	if _, err := os.Stat(file); err != nil || !filepath.IsAbs(file) {
-		return ""
-	}
-	return file
-}
-
 func login(host workspace.Env) harness.Login {
 	if host["GEMINI_API_KEY"] != "" || usesVertex(host) {
 		return harness.Login{}

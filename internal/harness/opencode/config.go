@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"maps"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -132,7 +131,7 @@ func serverNames(l harness.Launch) []string {
 			break
 		}
 		var project struct{ MCP map[string]json.RawMessage }
-		if data, err := input.ReadBytes(filepath.Join(l.Work, file)); err == nil && json.Unmarshal(plainJSON(data), &project) == nil {
+		if data, err := input.ReadBytes(filepath.Join(l.Work, file)); err == nil && json.Unmarshal(harness.PlainJSON(data), &project) == nil {
 			names = slices.AppendSeq(names, maps.Keys(project.MCP))
 		}
 	}
@@ -141,11 +140,4 @@ func serverNames(l harness.Launch) []string {
 	}
 	slices.SortFunc(names, func(a, b string) int { return len(b) - len(a) })
 	return names
-}
-
-// plainJSON takes out the comments and trailing commas that the CLI allows.
-func plainJSON(data []byte) []byte {
-	const text = `("(?:[^"\\]|\\.)*")`
-	data = regexp.MustCompile(text+`|//.*|(?s:/\*.*?\*/)`).ReplaceAll(data, []byte("$1"))
-	return regexp.MustCompile(text+`|,\s*([}\]])`).ReplaceAll(data, []byte("$1$2"))
 }

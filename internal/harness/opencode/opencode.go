@@ -30,8 +30,7 @@ func New() *harness.Harness {
 		ProjectFiles: []harness.ProjectFile{{Path: ".opencode/plugins"}, {Path: ".opencode/plugin"}},
 		NeedsGit:     true, // else it loads the instructions and skills of the folders above
 		Keys:         keys(),
-		Endpoint: append(append(harness.Network(), "OPENCODE_CONFIG"),
-			"ANTHROPIC_BASE_URL", "OPENAI_BASE_URL", "AZURE_RESOURCE_NAME", "AWS_REGION", "GOOGLE_CLOUD_PROJECT", "VERTEX_LOCATION"),
+		Endpoint:     endpointVariables(), Connect: connect,
 		Login: login, Invoke: invoke, Translate: translate, Hook: hook(),
 		NewParser: newTidier,
 	}
@@ -89,6 +88,9 @@ func invoke(l harness.Launch) (harness.Invocation, error) {
 	model := l.Model
 	if l.Rehearsal == "" {
 		maps.Copy(in.HomeFiles, userLinks(l.Host))
+		if l.Route.Settings != nil {
+			in.HomeFiles[carriedFile] = spec.File{Data: l.Route.Settings}
+		}
 	} else {
 		model = set.rehearse(l.Rehearsal, cmp.Or(model, "scripted"))
 		in.Env["npm_config_offline"] = "true" // it installs packages in a repository's .opencode too

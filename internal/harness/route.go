@@ -1,0 +1,200 @@
+package harness
+
+import (
+	"cmp"
+	"maps"
+	"net/url"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/keepcut/keepcut/internal/input"
+	"github.com/keepcut/keepcut/internal/loan"
+	"github.com/keepcut/keepcut/internal/redact"
+	"github.com/keepcut/keepcut/internal/workspace"
+)
+
+// An Origin is where the user would start the CLI by hand.
+type Origin struct {
+	// Host is keepcut's own environment.
+	Host workspace.Env
+	// Dir is the project's folder.
+	Dir string
+	// Configured holds the variables that keepcut.yaml, the case and the arm set. They outrank all others.
+	Configured workspace.Env
+}
+
+// Redirects reports whether o.Configured gives one of the named variables another value than settings does.
+// A key that is kept in those settings is then meant for another endpoint, and must stay behind.
+func (o Origin) Redirects(settings workspace.Env, names ...string) bool {
+	theirs, ours := settings.Pick(names...), o.Configured.Pick(names...)
+	return len(theirs) > 0 && len(ours) > 0 && !maps.Equal(theirs, theirs.With(ours))
+}
+
+// A Route is how a CLI reaches its provider. It carries into a trial's fresh home what the user's
+// own CLI would find in the user's settings. It holds secrets, so it is found anew on each machine and never stored.
+type Route struct {
+	// Env holds the CLI's keys and the variables that say where to send them. An empty value switches a variable off.
+	Env workspace.Env
+	// Settings are the settings that are not variables, in a form that only the harness's Invoke reads.
+	Settings []byte
+	// Helper is nil unless a command of the user's provides credentials.
+	Helper *Helper
+	// Stored is a login that the settings themselves provide, in place of the one that the CLI has stored. It is usually nil.
+	Stored *loan.Login
+	// Readable lists the files and folders that the CLI must be able to read, such as certificates.
+	Readable []string
+	// Secrets are the values to redact.
+	Secrets []string
+	// NoStoredLogin means that the CLI will not use the login that it has stored, and needs none.
+	NoStoredLogin bool
+
+	// Endpoint names where requests go, with no secret in it. It is "" if that is not known.
+	Endpoint string
+	// Credential names what the requests are signed with. It is "" for a stored login.
+	Credential string
+	// Sources lists the settings files that something was taken from.
+	Sources []string
+	// Notes say what was left behind, and why.
+	Notes []string
+}
+
+// A Helper is a command that prints credentials. It runs before each start of the CLI, outside
+// the sandbox and with the user's environment, since it reads files that the agent must not.
+type Helper struct {
+	// Name is what the user knows the command by.
+	Name string
+	Args []string
+	// Env is its whole environment. No case and no file of the repository may add to it freely.
+	Env workspace.Env
+	// Read turns the command's output into variables for the CLI. Its error does not quote the output.
+	Read func(output string) (workspace.Env, error)
+}
+
+// Route returns how a live trial reaches its provider. It reads files, and runs nothing.
+// Even with an error, the Secrets of the result are valid.
+func (h *Harness) Route(o Origin) (Route, error) {
+	r := Route{Env: o.Host.Pick(h.Variables()...)}
+	// A key that the route will not use is still a secret.
+	r.Secrets = slices.Collect(maps.Values(r.Env.Pick(h.Keys...)))
+	var err error
+	if h.Connect != nil {
+		err = h.Connect(o, &r)
+	}
+	r.Secrets = slices.AppendSeq(r.Secrets, maps.Values(r.Env.Pick(h.Keys...)))
+	r.Secrets = append(r.Secrets, redact.Likely(r.Env)...)
+	for _, headers := range r.Env.Pick("ANTHROPIC_CUSTOM_HEADERS", "GEMINI_CLI_CUSTOM_HEADERS") {
+		r.Secrets = append(r.Secrets, headerSecrets(headers)...)
+	}
+	for _, name := range fileVariables() {
+		if value := r.Env[name]; value != "" && !filepath.IsAbs(value) {
+			r.Env[name] = filepath.Join(o.Dir, value)
+		}
+		// A file that o.Configured names is not granted, since a case must not widen the sandbox.
+		if r.Env[name] != "" && o.Configured[name] == "" {
+			r.Readable = append(r.Readable, r.Env[name])
+		}
+	}
+	r.Secrets = append(r.Secrets, googleSecrets(r.Env[GoogleCredentials])...)
+	return r, err
+}
+
+// Variables returns the names in Keys and Endpoint.
+func (h *Harness) Variables() []string { return slices.Concat(h.Keys, h.Endpoint) }
+
+// HostOn returns the user's environment with the harness's Variables as a route has them.
+func (h *Harness) HostOn(o Origin, r Route) workspace.Env {
+	env := o.Host.With()
+	for name := range env.Pick(h.Variables()...) {
+		delete(env, name)
+	}
+	return env.With(r.Env.Pick(h.Variables()...))
+}
+
+// LoginOn returns how the CLI logs in on a route.
+func (h *Harness) LoginOn(o Origin, r Route) Login {
+	if h.Login == nil || r.NoStoredLogin {
+		return Login{Stored: r.Stored}
+	}
+	// A case may choose a key or an endpoint, but not which of the user's files and commands hold a login.
+	return h.Login(h.HostOn(o, r).With(o.Configured.Pick(h.Variables()...)))
+}
+
+// fileVariables name a file or a folder that a CLI reads in order to connect.
+func fileVariables() []string {
+	return []string{
+		"NODE_EXTRA_CA_CERTS", "SSL_CERT_FILE", "SSL_CERT_DIR", "CODEX_CA_CERTIFICATE", "CLAUDE_CODE_CLIENT_CERT", "CLAUDE_CODE_CLIENT_KEY",
+		GoogleCredentials, "AWS_CA_BUNDLE", "AWS_WEB_IDENTITY_TOKEN_FILE", "OPENCODE_CONFIG",
+	}
+}
+
+// Take adds the named variables of a settings file to r.Env, over those that it has.
+func (r *Route) Take(source string, settings workspace.Env, names ...string) {
+	taken := false
+	for name, value := range settings {
+		if len(workspace.Env{name: "set"}.Pick(names...)) > 0 { // Pick would skip an empty value
+			r.Env[name] = value
+			taken = true
+		}
+	}
+	if taken {
+		r.Uses(source)
+	}
+}
+
+// Uses notes that something was taken from a settings file.
+func (r *Route) Uses(source string) {
+	if !slices.Contains(r.Sources, source) {
+		r.Sources = append(r.Sources, source)
+	}
+}
+
+// LeaveBehind notes that a settings file is not used, because the configuration Redirects the CLI.
+func (r *Route) LeaveBehind(source string) {
+	r.Notes = append(r.Notes, "keepcut's configuration names another endpoint than "+input.Display(source)+" does, so no key is taken from that file")
+}
+
+// KeyIn describes the first of the named variables that is set, for Route.Credential. It returns "" if none is.
+func KeyIn(env workspace.Env, names ...string) string {
+	for _, name := range names {
+		if env[name] != "" {
+			return "the key in " + name
+		}
+	}
+	return ""
+}
+
+// Address returns a URL for Route.Endpoint. It adds the parts that may be secrets to r.Secrets, and leaves them out.
+func (r *Route) Address(raw string) string {
+	u, err := url.Parse(raw)
+	if err != nil || u.Host == "" {
+		return "an address that is not a URL"
+	}
+	password, _ := u.User.Password()
+	r.Secrets = append(r.Secrets, cmp.Or(password, u.User.Username()))
+	query := map[string]string{}
+	for name, values := range u.Query() {
+		query[name] = values[0]
+	}
+	r.Secrets = append(r.Secrets, redact.Likely(query)...)
+	// Some gateways take a token as a part of the path. The words of an API's path are shorter.
+	const longestWord = 19
+	parts := strings.Split(strings.TrimRight(u.Path, "/"), "/")
+	for i, part := range parts {
+		if len(part) > longestWord {
+			r.Secrets = append(r.Secrets, part)
+			parts[i] = redact.Mark
+		}
+	}
+	return u.Scheme + "://" + u.Host + strings.Join(parts, "/")
+}
+
+// headerSecrets returns the values in a list of "Name: value" that are secrets by the look of their names.
+func headerSecrets(list string) []string {
+	headers := map[string]string{}
+	for _, line := range strings.FieldsFunc(list, func(r rune) bool { return r == '\n' || r == ',' }) {
+		name, value, _ := strings.Cut(line, ":")
+		headers[strings.TrimSpace(name)] = strings.TrimSpace(value)
+	}
+	return redact.Likely(headers)
+}
