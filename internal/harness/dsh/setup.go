@@ -117,7 +117,7 @@ func (s *setup) hasProfile() bool {
 func (s *setup) login(host workspace.Env) harness.Login {
 	switch {
 	case s.home != "":
-		return harness.Login{RealHome: true, Writable: []string{s.home}}
+		return harness.Login{Stored: storedLogin(s.home), Writable: []string{filepath.Join(s.home, "profiles")}} // dsh writes there as it starts
 	case host[keyVariable] == "" && s.modelPatch == "": // a patch may name another provider, with its own key
 		return harness.Login{Advice: "set " + keyVariable + ", or name the folder that holds your login with --dsh-home"}
 	}
@@ -151,9 +151,9 @@ func (s *setup) prepare(_ workspace.Env, run func(workspace.Env, ...string) erro
 }
 
 // trialHome returns the profile to start, and the files of a trial's home. That
-// home is always a fresh one, with links to the user's profiles and login. Their
+// home is always a fresh one, with links to the user's profiles and settings. Their
 // AGENTS.md, skills and sessions stay behind, whatever a patch does to the rows
-// that would load them, and no secret is copied.
+// that would load them.
 func (s *setup) trialHome(rehearsal bool) (profile string, links spec.Tree, err error) {
 	if s.home == "" {
 		return stockProfile, nil, nil
@@ -169,7 +169,7 @@ func (s *setup) trialHome(rehearsal bool) (profile string, links spec.Tree, err 
 		profile = stockProfile
 	}
 	if !rehearsal { // these hold keys, and the settings outrank every patch
-		shared = append(shared, ".env", ".credentials.yaml", "settings.yaml")
+		shared = append(shared, ".env", "settings.yaml")
 	}
 	for _, name := range shared {
 		target := filepath.Join(s.home, name)
