@@ -181,7 +181,11 @@ type attempt struct {
 
 func (a *attempt) build(ctx context.Context) error {
 	s := a.spec
-	a.env = a.slot.Env(a.Host).With(a.Host.Pick(s.Agent.PassEnv...), s.Agent.Env)
+	a.env = a.slot.Env(a.Host)
+	if s.Base != "" {
+		a.env = a.slot.RepoEnv(a.Host)
+	}
+	a.env = a.env.With(a.Host.Pick(s.Agent.PassEnv...), s.Agent.Env)
 	return a.slot.Build(ctx, workspace.Layout{Base: a.Bases[s.Base], Files: s.Files, Fixture: s.Fixture, Git: a.harness.NeedsGit, Project: a.Dir, Env: a.env})
 }
 
