@@ -60,6 +60,8 @@ type session struct {
 	lab     *plan.Lab
 	history *experiment.History
 	pool    *regrade.Pool
+	// unjudged lists a resumed run's trials that lack only a judge's verdict.
+	unjudged []spec.Record
 	// run is nil until there is one to write to.
 	run *store.Writer
 }
@@ -72,6 +74,7 @@ func (a *app) conduct(ctx context.Context, f trialFlags, j job) (err error) {
 	if err := setBudget(p, &f.Limits, preview); err != nil {
 		return err
 	}
+	f.AllowOverage = f.AllowOverage || p.Config.AllowOverage
 	if err := shareCaps(p, &f.Limits); err != nil {
 		return err
 	}
@@ -179,6 +182,9 @@ func (s *session) recall(ctx context.Context) (err error) {
 		if s.history, err = experiment.Recall(run, s.adaptive()); err != nil {
 			return err
 		}
+		if err := s.keepUnjudged(ctx, run); err != nil {
+			return err
+		}
 		self, s.offer.Done, s.offer.Spent = run.Plan.Run, s.history.Done(), s.history.Ledger.Spent()
 		s.offer.Facts = append(s.offer.Facts, [2]string{"resumes", fmt.Sprintf("%s, with %s done and %s counted against the budget",
 			self, report.Count(s.offer.Done, "trial"), report.Dollars(s.offer.Spent))})
@@ -235,6 +241,9 @@ func (s *session) execute(ctx context.Context) error {
 	debts, err := s.run.Debts()
 	if err == nil {
 		err = s.lab.Settle(ctx, debts)
+	}
+	if err == nil {
+		err = s.rejudge(ctx)
 	}
 	if err != nil {
 		return err

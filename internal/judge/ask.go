@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/keepcut/keepcut/internal/spec"
+	"github.com/keepcut/keepcut/internal/trace"
 )
 
 const (
@@ -126,6 +127,9 @@ func (s Session) Run(ctx context.Context, f *File) error {
 		}
 		if err != nil {
 			failures++
+			if answer.End == trace.NoCredit {
+				stop = errors.New("the judge's key has no credit left")
+			}
 			f.mark(b, func(string) verdict { return verdict{reason: "the call failed: " + cut(err.Error(), maxText)} })
 		} else {
 			if failures = 0; answer.Model != "" && !slices.Contains(f.Answered, answer.Model) {

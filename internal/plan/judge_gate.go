@@ -65,6 +65,9 @@ func (g *JudgeGate) Run(ctx context.Context, worker int, s spec.Spec) (spec.Reco
 	return record, err
 }
 
+// JudgeTest returns the question that shows whether a judge answers at all.
+func JudgeTest() spec.Question { return spec.Question{Prompt: "Reply with the one word PASS."} }
+
 // prove asks the test question, unless the judge is known to answer.
 func (g *JudgeGate) prove(ctx context.Context, j spec.Judge) (spec.Answer, error) {
 	g.mu.Lock()
@@ -72,7 +75,7 @@ func (g *JudgeGate) prove(ctx context.Context, j spec.Judge) (spec.Answer, error
 	if g.proven[j] {
 		return spec.Answer{}, nil
 	}
-	answer, err := g.lab.Ask(ctx, 0, j, false, spec.Question{Prompt: "Reply with the one word PASS."})
+	answer, err := g.lab.Ask(ctx, 0, j, false, JudgeTest())
 	if err == nil && strings.TrimSpace(answer.Text) == "" {
 		err = errors.New("its answer was empty")
 	}

@@ -74,9 +74,14 @@ type till struct {
 	budget, spent, dearest float64
 	refused                bool
 	err                    error
+	// lasting holds, by judge, a failure that every further call would meet.
+	lasting map[spec.Judge]error
 }
 
 func (t *till) ask(ctx context.Context, id int, j spec.Judge, q spec.Question) (spec.Answer, error) {
+	if err := t.lasting[j]; err != nil {
+		return spec.Answer{}, err
+	}
 	if t.budget > 0 && t.spent+t.dearest > t.budget {
 		t.refused = true
 		return spec.Answer{}, ErrBudget
@@ -93,6 +98,12 @@ func (t *till) ask(ctx context.Context, id int, j spec.Judge, q spec.Question) (
 	ended.AssumedCost = answer.AssumedCost
 	if err != nil {
 		ended.End, ended.Message = trace.APIError, err.Error()
+	}
+	if answer.End.Lasting() {
+		if t.lasting == nil {
+			t.lasting = map[spec.Judge]error{}
+		}
+		t.lasting[j] = err
 	}
 	if answer.Cost != nil {
 		ended.JudgeCost = *answer.Cost
