@@ -68,9 +68,8 @@ func invoke(l harness.Launch) (harness.Invocation, error) {
 			"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
 			// With background tasks the CLI outlives its result, and prints a second one.
 			"CLAUDE_CODE_DISABLE_BACKGROUND_TASKS": "1",
-			// The default of ten takes three minutes to report a bad key.
-			"CLAUDE_CODE_MAX_RETRIES": "2",
-			"CLAUDE_CODE_TMPDIR":      l.Temp,
+			"CLAUDE_CODE_MAX_RETRIES":              maxRetries(l),
+			"CLAUDE_CODE_TMPDIR":                   l.Temp,
 		},
 	}
 	set := settings{Excludes: ancestorFiles(l.Work), DisableHooks: l.Agent.NoHooks, Hooks: map[string][]harness.HookGroup{}}
@@ -136,6 +135,15 @@ func invoke(l harness.Launch) (harness.Invocation, error) {
 	}
 	in.Args = append(in.Args, l.Agent.Args...)
 	return in, errors.Join(setErr, mcpErr)
+}
+
+// maxRetries returns how often the CLI may retry a request. Six outlast half a minute of overload, where the
+// default of ten would take three minutes of the trial's time. The parser ends a refused login sooner.
+func maxRetries(l harness.Launch) string {
+	if l.Rehearsal != "" { // a scripted fault never passes
+		return "2"
+	}
+	return "6"
 }
 
 // ancestorFiles lists what the CLI would load from the folders above the workspace.

@@ -25,7 +25,11 @@ func connect(l harness.Launch, in *harness.Invocation, set map[string]string) {
 	}
 	provider := map[string]string{
 		"name": quote("keepcut"), "base_url": quote(url), "wire_api": quote("responses"),
-		"request_max_retries": "2", "stream_max_retries": "2",
+		// Six retries outlast twelve seconds of overload. A refused key gets only the stream's.
+		"request_max_retries": "6", "stream_max_retries": "2",
+	}
+	if l.Rehearsal != "" { // a scripted fault never passes
+		provider["request_max_retries"] = "2"
 	}
 	if key != "" {
 		in.Env["CODEX_API_KEY"], provider["env_key"] = key, quote("CODEX_API_KEY")
