@@ -2,8 +2,14 @@ package e2e
 
 import (
 	"context"
+	"crypto/ecdsa"
+	"crypto/elliptic"
+	"crypto/rand"
+	"crypto/tls"
+	"crypto/x509"
+	"encoding/json"
+	"encoding/pem"
 	"fmt"
-	"io/fs"
 	"maps"
 	"net/http"
 	"net/http/httptest"
@@ -19,6 +25,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/keepcut/keepcut/internal/result"
 	"github.com/keepcut/keepcut/internal/scripted"
 	"github.com/keepcut/keepcut/internal/spec"
 )
@@ -140,10 +147,13 @@ func (s userSetup) runPlain(t *testing.T, g *gateway) {
 
 // runTrial runs one live trial, and checks the plan, and that no secret is printed or stored.
 func (s userSetup) runTrial(t *testing.T, p *project, g *gateway) {
-	cmd := p.command("keepcut", "run", "--harness", s.harness, "--model", endpointModels[s.harness],
+	var stderr strings.Builder
+	cmd := p.command("keepcut", "run", "--json", "--harness", s.harness, "--model", endpointModels[s.harness],
 		"--runs", "1", "--arm", "full", "--retries", "0", "--no-wait", "--yes")
-	output, err := cmd.CombinedOutput()
-	printed := strings.Join(strings.Fields(string(output)), " ")
+	cmd.Stderr = &stderr
+	stdout, err := cmd.Output()
+	output := stderr.String()
+	printed := strings.Join(strings.Fields(output+string(stdout)), " ")
 	if err != nil && !s.unanswered {
 		t.Errorf("%v:\n%s", err, output)
 	}
@@ -153,20 +163,17 @@ func (s userSetup) runTrial(t *testing.T, p *project, g *gateway) {
 	if want := strings.ReplaceAll(s.plan, "@URL", g.URL); !strings.Contains(printed, want) || strings.Contains(printed, "secret-") {
 		t.Errorf("the plan shows a secret, or lacks %q:\n%s", want, output)
 	}
-	stored := 0
-	err = filepath.WalkDir(filepath.Join(p.dir, ".keepcut"), func(path string, entry fs.DirEntry, err error) error {
-		if err != nil || entry.IsDir() {
-			return err
-		}
-		stored++
-		data, err := os.ReadFile(path)
-		if strings.Contains(string(data), "secret-") {
-			t.Errorf("%s holds a secret", path)
-		}
-		return err
-	})
-	if err != nil || stored == 0 {
-		t.Errorf("%d files were stored: %v", stored, err)
+	if s.unanswered {
+		return
+	}
+	var doc result.Document
+	if err := json.Unmarshal(stdout, &doc); err != nil {
+		t.Fatal(err)
+	}
+	records, all := traces(t, &doc)
+	stored, err := json.Marshal([]any{records, all})
+	if err != nil || len(all) != 1 || strings.Contains(string(stored), "secret-") {
+		t.Errorf("%v; want one trace, with no secret: %s", err, stored)
 	}
 }
 
@@ -326,4 +333,50 @@ func TestAKeyStaysBehindWhenAnArmNamesAnotherEndpoint(t *testing.T) {
 	g := newGateway(t, echoKeys(s.call))
 	g.Start()
 	s.runTrial(t, s.project(t, g), g)
+}
+
+// The gateway wants a client certificate, from the agent and from a direct judge alike.
+func TestCertificatesReachAgentAndJudge(t *testing.T) {
+	needCLI(t, "claude")
+	s := userSetup{
+		harness: "claude",
+		files: map[string]string{
+			"keepcut.yaml":      "judge: {via: anthropic}\n",
+			"evals/a/case.yaml": "execution: {prompt: Go.}\ngraders: [{type: llm, criteria: It is done.}]\n",
+		},
+		call: "gw Bearer secret-token",
+		plan: "via anthropic (@URL/gw/v1/messages, billed to the key in ANTHROPIC_AUTH_TOKEN)",
+	}
+	g := newGateway(t, spec.Script{{Say: "PASS"}})
+	g.TLS = &tls.Config{ClientAuth: tls.RequireAnyClientCert}
+	g.StartTLS()
+	p := s.project(t, g)
+	certificate, key := clientCertificate(t)
+	write(t, p.home, map[string]string{
+		"ca.pem":     string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: g.Certificate().Raw})),
+		"client.pem": certificate,
+		"client.key": key,
+		".claude/settings.json": fmt.Sprintf(`{"env": {"ANTHROPIC_BASE_URL": "%s/gw", "ANTHROPIC_AUTH_TOKEN": "secret-token",
+			"NODE_EXTRA_CA_CERTS": "%[2]s/ca.pem", "CLAUDE_CODE_CLIENT_CERT": "%[2]s/client.pem", "CLAUDE_CODE_CLIENT_KEY": "%[2]s/client.key"}}`,
+			g.URL, p.home),
+	})
+	s.runTrial(t, p, g)
+}
+
+func clientCertificate(t *testing.T) (certificate, key string) {
+	private, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
+	if err != nil {
+		t.Fatal(err)
+	}
+	template := &x509.Certificate{NotAfter: time.Now().Add(time.Hour)}
+	signed, err := x509.CreateCertificate(rand.Reader, template, template, &private.PublicKey, private)
+	if err != nil {
+		t.Fatal(err)
+	}
+	encoded, err := x509.MarshalPKCS8PrivateKey(private)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: signed})),
+		string(pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: encoded}))
 }

@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"net/http"
 	"strings"
 	"time"
@@ -33,6 +34,10 @@ type Endpoint struct {
 	spec.Judge
 	// Key may be "", for a server that wants none.
 	Key string
+	// Header is sent with each request, and may be nil.
+	Header http.Header
+	// Transport is nil for the default one.
+	Transport http.RoundTripper
 	// Pause is the wait before the first retry, and doubles for the next.
 	Pause time.Duration
 }
@@ -115,10 +120,14 @@ func (e Endpoint) post(ctx context.Context, body []byte) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
+	maps.Copy(request.Header, e.Header)
 	request.Header.Set("Content-Type", "application/json")
 	formatOf(e.Judge).sign(request.Header, e.Key)
 	// A redirect would take the key and the judged text to a place that the plan did not name.
-	client := http.Client{CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
+	client := http.Client{
+		Transport:     e.Transport,
+		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+	}
 	response, err := client.Do(request)
 	if err != nil {
 		return nil, err

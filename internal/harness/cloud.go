@@ -54,6 +54,7 @@ func (r *Route) UseAWS(own, env workspace.Env, export string) error {
 	switch {
 	case env["AWS_BEARER_TOKEN_BEDROCK"] != "":
 		r.Env["AWS_BEARER_TOKEN_BEDROCK"] = env["AWS_BEARER_TOKEN_BEDROCK"]
+		r.Secrets = append(r.Secrets, env["AWS_BEARER_TOKEN_BEDROCK"])
 		r.Credential = KeyIn(env, "AWS_BEARER_TOKEN_BEDROCK")
 	case export != "":
 		r.Helper = &Helper{Name: "awsCredentialExport", Args: []string{"/bin/sh", "-c", export}, Env: own, Read: readAWSCredentials}

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"net/url"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -90,9 +91,8 @@ func (h *Harness) Route(o Origin) (Route, error) {
 		if value := r.Env[name]; value != "" && !filepath.IsAbs(value) {
 			r.Env[name] = filepath.Join(o.Dir, value)
 		}
-		// A file that o.Configured names is not granted, since a case must not widen the sandbox.
-		if r.Env[name] != "" && o.Configured[name] == "" {
-			r.Readable = append(r.Readable, r.Env[name])
+		if path := cmp.Or(o.Configured.Pick(h.Variables()...)[name], r.Env[name]); filepath.IsAbs(path) {
+			r.Readable = append(r.Readable, path)
 		}
 	}
 	r.Secrets = append(r.Secrets, googleSecrets(r.Env[GoogleCredentials])...)
@@ -117,7 +117,9 @@ func (h *Harness) LoginOn(o Origin, r Route) Login {
 		return Login{Stored: r.Stored}
 	}
 	// A case may choose a key or an endpoint, but not which of the user's files and commands hold a login.
-	return h.Login(h.HostOn(o, r).With(o.Configured.Pick(h.Variables()...)))
+	login := h.Login(h.HostOn(o, r).With(o.Configured.Pick(h.Variables()...)))
+	login.Subscription = login.Subscription && r.Credential == ""
+	return login
 }
 
 // fileVariables name a file or a folder that a CLI reads in order to connect.
@@ -177,11 +179,11 @@ func (r *Route) Address(raw string) string {
 		query[name] = values[0]
 	}
 	r.Secrets = append(r.Secrets, redact.Likely(query)...)
-	// Some gateways take a token as a part of the path. The words of an API's path are shorter.
-	const longestWord = 19
+	// Some gateways take a token as a part of the path. No word of an API's path looks like one.
+	token := regexp.MustCompile(`[A-Za-z0-9]{20,}|[0-9a-f-]{36}`)
 	parts := strings.Split(strings.TrimRight(u.Path, "/"), "/")
 	for i, part := range parts {
-		if len(part) > longestWord {
+		if token.MatchString(part) {
 			r.Secrets = append(r.Secrets, part)
 			parts[i] = redact.Mark
 		}

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/keepcut/keepcut/internal/ask"
 	"github.com/keepcut/keepcut/internal/harness"
 	"github.com/keepcut/keepcut/internal/harness/registry"
 	"github.com/keepcut/keepcut/internal/input"
@@ -55,10 +56,17 @@ func (p *Plan) connected() []*harness.Harness {
 }
 
 // routeFiles returns the files that the CLIs must read in order to connect, such as certificates.
+// A file that only a case names is not among them, since a case must not widen the sandbox.
 func (p *Plan) routeFiles() (files []string) {
 	for _, h := range p.connected() {
-		route, _ := h.Route(p.origin()) // checkRoutes has reported any fault
-		files = append(files, route.Readable...)
+		origins := []harness.Origin{p.origin()}
+		for _, arm := range p.Resolved {
+			origins = append(origins, p.origin(arm.Env))
+		}
+		for _, o := range origins {
+			route, _ := h.Route(o) // checkRoutes has reported any fault
+			files = append(files, route.Readable...)
+		}
 	}
 	return files
 }
@@ -67,8 +75,11 @@ func (p *Plan) routeFiles() (files []string) {
 func (p *Plan) checkRoutes() error {
 	var errs []error
 	for _, h := range p.connected() {
-		if _, err := h.Route(p.origin()); err != nil {
-			errs = append(errs, fmt.Errorf("%s: %w", h.Name, err))
+		for _, o := range p.origins(h) {
+			if _, err := h.Route(o); err != nil {
+				errs = append(errs, fmt.Errorf("%s: %w", h.Name, err))
+				break
+			}
 		}
 	}
 	return errors.Join(errs...)
@@ -76,6 +87,7 @@ func (p *Plan) checkRoutes() error {
 
 // endpointFacts says where each harness sends its requests, and who pays for them.
 func (p *Plan) endpointFacts() (facts [][2]string) {
+	granted := p.routeFiles()
 	for _, h := range p.connected() {
 		if h.Connect == nil {
 			continue
@@ -87,6 +99,7 @@ func (p *Plan) endpointFacts() (facts [][2]string) {
 				p.Warnf("%s: %v", h.Name, err)
 				continue
 			}
+			route.Readable = slices.DeleteFunc(route.Readable, func(path string) bool { return !slices.Contains(granted, path) })
 			line := h.Name + " → " + describeRoute(route, h.LoginOn(o, route))
 			if slices.Contains(lines, line) || route.Endpoint == "" {
 				continue
@@ -105,7 +118,7 @@ func (p *Plan) endpointFacts() (facts [][2]string) {
 func (p *Plan) origins(h *harness.Harness) (origins []harness.Origin) {
 	seen := map[string]bool{}
 	add := func(o harness.Origin) {
-		if key := strings.Join(o.Configured.Pick(h.Variables()...).List(), "\x00"); !seen[key] {
+		if key := strings.Join(o.Configured.List(), "\x00"); !seen[key] {
 			seen[key] = true
 			origins = append(origins, o)
 		}
@@ -151,4 +164,19 @@ func displayAll(paths []string) string {
 		shown = append(shown, input.Display(path))
 	}
 	return strings.Join(shown, ", ")
+}
+
+// describeDirect says where a direct judge's questions go, and who pays for them.
+func (p *Project) describeDirect(j spec.Judge) string {
+	if p.Remote && j.URL == "" {
+		return "at each worker's endpoint"
+	}
+	_, route, err := ask.Reach(j, p.origin())
+	switch {
+	case err != nil:
+		return err.Error()
+	case route.Credential == "":
+		return route.Endpoint
+	}
+	return route.Endpoint + ", billed to " + route.Credential
 }

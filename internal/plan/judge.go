@@ -91,10 +91,13 @@ func (p *Project) harnessOf(j spec.Judge) *harness.Harness {
 // FindJudge checks, for free, that a judge has its program or its key.
 func (p *Project) FindJudge(j spec.Judge, rehearsed bool) error {
 	if j.Direct() {
+		_, route, err := ask.Reach(j, p.origin())
 		switch name := ask.KeyEnv(j); {
 		case j.Model == "":
 			return errors.New("the judge has no model; set judge.model in keepcut.yaml, or pass --judge-model")
-		case !rehearsed && name != "" && p.Host[name] == "":
+		case !rehearsed && err != nil:
+			return fmt.Errorf("the judge: %w", err)
+		case !rehearsed && name != "" && route.Credential == "":
 			return fmt.Errorf("the judge's key is missing; set %s", name)
 		}
 		return nil
@@ -183,7 +186,7 @@ func (p *Project) DescribeJudge(j spec.Judge, rehearsed bool) string {
 	}
 	route := j.Via
 	if j.Direct() {
-		route += " (" + ask.URL(j) + ")"
+		route += " (" + p.describeDirect(j) + ")"
 	}
 	low, high := p.callPrice(j)
 	if high == 0 {

@@ -88,15 +88,22 @@ func (how Asking) order() spec.Order {
 }
 
 func (r *Runner) askEndpoint(ctx context.Context, how Asking, q spec.Question) (spec.Answer, error) {
-	e := ask.Endpoint{Judge: how.Judge, Key: r.Host[ask.KeyEnv(how.Judge)], Pause: time.Second}
 	if how.Rehearsed {
 		url, stop, err := scripted.Serve(&scripted.Model{Script: q.Script, Seed: how.Seed})
 		if err != nil {
 			return spec.Answer{}, err
 		}
 		defer stop()
-		e.URL, e.Key, e.Pause = url, harness.DummyKey, 0
+		e := ask.Endpoint{Judge: how.Judge, Key: harness.DummyKey}
+		e.URL = url
+		return e.Ask(ctx, q)
 	}
+	e, route, err := ask.Reach(how.Judge, r.origin(r.JudgeAgent.Env))
+	r.Redactor.Add(route.Secrets...)
+	if err != nil {
+		return spec.Answer{End: trace.BadLogin}, err
+	}
+	e.Pause = time.Second
 	return e.Ask(ctx, q)
 }
 

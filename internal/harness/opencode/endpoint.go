@@ -81,11 +81,15 @@ func useProviders(o harness.Origin, settings providerSettings, r *harness.Route)
 	}
 	slices.Sort(used)
 	var endpoints []string
+	billed := false
 	for _, name := range slices.Compact(used) {
 		p, usual := settings.Provider[name], usualProviders()[name]
 		keys := env.Pick(p.Env...)
 		r.Env = r.Env.With(keys)
 		r.Secrets = slices.Concat(r.Secrets, []string{p.Options.APIKey}, redact.Likely(p.Options.Headers), redact.Likely(keys))
+		if len(p.Env) == 1 { // the CLI takes a provider's only variable for its key
+			r.Secrets = append(r.Secrets, env[p.Env[0]])
+		}
 		payer := cmp.Or(stored[name], harness.KeyIn(env, append(p.Env, usual.key)...), "no key")
 		if p.Options.APIKey != "" {
 			payer = "the key in its options"
@@ -100,6 +104,7 @@ func useProviders(o harness.Origin, settings providerSettings, r *harness.Route)
 			r.UseGoogleCloud(o.Host)
 			payer = r.Credential
 		}
+		billed = billed || payer != subscription
 		address := "its own endpoint"
 		if url := cmp.Or(p.Options.BaseURL, p.Options.Endpoint, p.API, env[usual.url]); url != "" {
 			address = r.Address(url)
@@ -107,7 +112,9 @@ func useProviders(o harness.Origin, settings providerSettings, r *harness.Route)
 		endpoints = append(endpoints, fmt.Sprintf("%s at %s (%s)", name, address, payer))
 	}
 	r.Endpoint = strings.Join(endpoints, " or ")
-	r.Credential = "the provider that the model names"
+	if billed {
+		r.Credential = "the provider that the model names"
+	}
 	// A provider that the user defines may need no login.
 	r.NoStoredLogin = len(stored) == 0 && len(settings.Provider) > 0
 }
@@ -133,6 +140,8 @@ func usualProviders() map[string]usualVariables {
 	return providers
 }
 
+const subscription = "your subscription"
+
 // storedProviders describes each stored login, by its provider.
 func storedProviders(host workspace.Env) map[string]string {
 	var logins map[string]struct{ Type string }
@@ -142,7 +151,7 @@ func storedProviders(host workspace.Env) map[string]string {
 	for name, login := range logins {
 		described[name] = "your stored key"
 		if login.Type == "oauth" {
-			described[name] = "your subscription"
+			described[name] = subscription
 		}
 	}
 	return described
