@@ -92,3 +92,16 @@ func TestJudgeThatCountsNoTokens(t *testing.T) {
 		}
 	}
 }
+
+func TestMockThatAModelPlaysStopsAtTheTrialsCap(t *testing.T) {
+	p := mockedPlugin(t, "scripted", "rehearsal: ["+strings.Repeat("{tool: mcp__db__ask, input: {}}, ", 5)+"{say: Done}]\n")
+	// Any answer costs more than the cap, so the first is the last.
+	write(t, p.dir, map[string]string{
+		"keepcut.yaml": "judge: {via: anthropic, model: m}\nprices: {m: {input: 0, output: 1000000}}\ntrial_budget_usd: 0.5\n",
+	})
+	record, got := onlyTrial(p, 3, "scripted", "--budget", "100")
+	answered := strings.Count(got.Mocked.Lines, "three rows")
+	if last := record.Last(); answered != 1 || last.JudgeCost == 0 || !strings.Contains(last.Message, "trial_budget_usd") {
+		t.Errorf("%d answers for $%g: %s", answered, last.JudgeCost, last.Message)
+	}
+}
