@@ -6,6 +6,8 @@ import (
 	"context"
 	"encoding/json"
 	"os"
+	"path/filepath"
+	"slices"
 
 	"github.com/keepcut/keepcut/internal/instruction"
 	"github.com/keepcut/keepcut/internal/loan"
@@ -82,8 +84,6 @@ type Login struct {
 	Stored *loan.Login
 	// Writable lists the user's files and folders that the CLI must be able to write.
 	Writable []string
-	// RealHome means that the CLI keeps its logs and conversations among those.
-	RealHome bool
 	// Subscription means that trials draw on an allowance, and are not billed one by one.
 	Subscription bool
 }
@@ -135,6 +135,19 @@ type Invocation struct {
 	Stdin string
 	// SetupFiles and HomeFiles are written to those folders of the Launch first.
 	SetupFiles, HomeFiles spec.Tree
+	// Reads are the user's files and folders that the program needs, beside those that HomeFiles link to.
+	Reads []string
+}
+
+// UserFiles returns all that the sandbox must let the program read of the user's.
+func (in Invocation) UserFiles() []string {
+	paths := slices.Clone(in.Reads)
+	for _, file := range in.HomeFiles {
+		if filepath.IsAbs(file.Link) {
+			paths = append(paths, file.Link)
+		}
+	}
+	return paths
 }
 
 // A Parser folds a program's standard output into a trace.

@@ -130,8 +130,11 @@ func (p *Plan) safetyFacts() (facts [][2]string) {
 			break
 		}
 		login := p.Login(h)
+		if login.Stored != nil {
+			facts = append(facts, [2]string{"login", h.Name + " gets a copy of your login from " + login.Stored.Source.String() + ", which the agent can read."})
+		}
 		if len(login.Writable) > 0 {
-			facts = append(facts, [2]string{"login", h.Name + " uses your stored login, so the agent can also read and write " + strings.Join(login.Writable, ", ") + ". A key or a token avoids that."})
+			facts = append(facts, [2]string{"sandbox", "on " + h.Name + " the agent can also read and write " + strings.Join(login.Writable, ", ") + "."})
 		}
 		if login.Subscription {
 			facts = append(facts, [2]string{"login", h.Name + " is on a subscription: trials draw on your own allowance, and dollars are list-price equivalents."})

@@ -64,7 +64,7 @@ func (p *Project) Plan(command string, arms []Arm) (*Plan, error) {
 		Rehearsed: p.Rehearse || slices.ContainsFunc(p.InUse, func(h *harness.Harness) bool { return h.Play != nil }),
 	}}
 	stored := &plan.Stored
-	errs := []error{p.checkRehearsal(stored.Rehearsed), plan.checkBounded(), plan.checkShell()}
+	errs := []error{p.checkRehearsal(stored.Rehearsed), plan.checkShell()}
 	if s := p.Config.Shell; s != (spec.Shell{}) {
 		stored.Shell = spec.HashOf(s)
 	}

@@ -66,16 +66,6 @@ func distinctMarkers(all []spec.Case) error {
 	return nil
 }
 
-// checkBounded refuses a bounded run whose CLI would leave traces in the user's own home.
-func (p *Plan) checkBounded() error {
-	for _, h := range p.InUse {
-		if !p.Stored.Rehearsed && p.Login(h).RealHome && slices.ContainsFunc(p.Suite, func(c spec.Case) bool { return c.Bounded != nil }) {
-			return fmt.Errorf("with a stored login %s writes its logs into your home, which bounded privacy cannot allow; set %s", h.Name, strings.Join(h.Keys[:min(len(h.Keys), 3)], " or "))
-		}
-	}
-	return nil
-}
-
 // suiteFacts says what is not stored, and what is cancelled.
 func (p *Plan) suiteFacts() (facts [][2]string) {
 	var bounded, cleaned []string

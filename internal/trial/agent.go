@@ -148,9 +148,9 @@ func (a *attempt) runProgram(ctx context.Context, l harness.Launch) error {
 	}
 	stream := &harness.Stream{Parser: a.harness.NewParser(l)}
 	var stderr process.Tail
-	exit, err := a.slot.Run(ctx, process.Command{
+	exit, err := a.slot.RunWith(ctx, process.Command{
 		Args: append([]string{path}, in.Args...), Env: env.List(), Stdin: in.Stdin, Stdout: stream, Stderr: io.MultiWriter(&stderr, stream.Stderr()),
-	}, login.Writable...)
+	}, in.UserFiles(), login.Writable)
 	if a.started = !errors.Is(err, process.ErrNotStarted); err != nil {
 		return err
 	}

@@ -29,7 +29,8 @@ func (a *attempt) runAgent(ctx context.Context, root *os.Root) error {
 		return a.launchAgent(ctx, root)
 	}
 	asked := time.Now()
-	lent, err := a.lender.Lend(ctx, *stored, loan.Borrower{Home: a.slot.Home, Model: a.spec.Model, Timeout: a.spec.Stage.Timeout})
+	borrower := loan.Borrower{Home: a.slot.Home, Model: a.spec.Model, Timeout: a.spec.Stage.Timeout, Learn: a.Redactor.Add}
+	lent, err := a.lender.Lend(ctx, *stored, borrower)
 	a.begun = a.begun.Add(time.Since(asked)) // waiting for another trial's refresh is not the agent's time
 	if err != nil {
 		a.trace.End, a.trace.Message = trace.BadLogin, err.Error()
@@ -41,6 +42,8 @@ func (a *attempt) runAgent(ctx context.Context, root *os.Root) error {
 		a.trace.End, a.trace.Message = trace.BadLogin, err.Error()
 	} else if a.trace.End == trace.BadLogin && lent.Refused() {
 		a.trace.End = trace.APIError // a bad login would end the run, and the next attempt's refresh may cure this
+	} else if a.trace.End == trace.Completed {
+		lent.Served()
 	}
 	return runErr
 }

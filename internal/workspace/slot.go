@@ -164,11 +164,20 @@ func Sweep(root string) (n int, err error) {
 	return n, err
 }
 
-// Run runs a command in the workspace; see process.Supervisor.Run. In a sandbox
-// it may also write the paths in writable.
-func (s *Slot) Run(ctx context.Context, c process.Command, writable ...string) (process.Exit, error) {
-	if c.Dir = s.Work; s.sandbox != nil {
-		c.Sandbox = &sandbox.Policy{Hidden: s.sandbox.Hidden, Readable: s.sandbox.Readable, Writable: slices.Concat(s.sandbox.Writable, sandbox.Normal(writable...))}
+// Run runs a command in the workspace; see process.Supervisor.Run.
+func (s *Slot) Run(ctx context.Context, c process.Command) (process.Exit, error) {
+	return s.RunWith(ctx, c, nil, nil)
+}
+
+// RunWith is Run for a command that may read and write some more paths.
+func (s *Slot) RunWith(ctx context.Context, c process.Command, readable, writable []string) (process.Exit, error) {
+	c.Dir = s.Work
+	if s.sandbox != nil {
+		c.Sandbox = &sandbox.Policy{
+			Hidden:   s.sandbox.Hidden,
+			Readable: slices.Concat(s.sandbox.Readable, sandbox.Normal(readable...)),
+			Writable: slices.Concat(s.sandbox.Writable, sandbox.Normal(writable...)),
+		}
 	}
 	return s.supervisor.Run(ctx, c)
 }

@@ -70,6 +70,10 @@ func (s *setup) invoke(l harness.Launch) (harness.Invocation, error) {
 	} else if s.modelPatch != "" {
 		// It stays where it is, since a plugin's relative name resolves beside it.
 		in.Args = append(in.Args, "--patch", s.modelPatch)
+		in.Reads = append(in.Reads, s.modelPatch)
+	}
+	if filepath.IsAbs(s.pkg) { // the profile links to it
+		in.Reads = append(in.Reads, s.pkg)
 	}
 	if l.Agent.Patch != "" {
 		patch("arm.yml", []byte(l.Agent.Patch))

@@ -117,6 +117,7 @@ func TestInvoke(t *testing.T) {
 			"--json", "--add-dir", "/d",
 		},
 		Stdin: "-x", Env: workspace.Env{"DSH_HOME": "/h/.dsh", "DSH_TELEMETRY_DISABLED": "1", "DSH_PERMISSION_MODE": "danger-full-access"},
+		Reads: []string{dir + "/model.yml"},
 		HomeFiles: spec.Tree{
 			".dsh/profiles": {Link: dir + "/home/profiles"}, ".dsh/.env": {Link: dir + "/home/.env"}, ".dsh/settings.yaml": {Link: dir + "/home/settings.yaml"},
 		},
