@@ -76,7 +76,11 @@ func (p *Plan) absoluteWords() []string {
 // top is the top folder of the project's repository.
 func (p *Plan) openCommands(tools *sandbox.Toolchains, private []string, top string) ([]string, error) {
 	used, unused := p.commands()
-	started := sandbox.Normal(slices.Concat(p.namedFiles(append(used, p.absoluteWords())))...)
+	words := slices.Concat(p.namedFiles(append(used, p.absoluteWords())))
+	for _, word := range words {
+		tools.AddProgram(word)
+	}
+	started := sandbox.Normal(words...)
 	named := slices.DeleteFunc(slices.Concat(started, slices.Concat(p.namedFiles(unused))), func(path string) bool {
 		secret := sandbox.IsCredential(path) && sandbox.WithinAny(path, private)
 		if secret && slices.Contains(started, path) && !sandbox.WithinAny(path, sandbox.Normal(p.Config.Readable...)) {
@@ -90,7 +94,9 @@ func (p *Plan) openCommands(tools *sandbox.Toolchains, private []string, top str
 		if !sandbox.WithinAny(program, private) || !isCode(program) {
 			continue
 		}
-		tools.AddProgram(program)
+		if !sandbox.Within(program, top) && isInstalled(program) {
+			continue
+		}
 		if p.parcel != nil && sandbox.Within(program, p.parcel.root) { // it comes with what --carry names
 			continue
 		}
@@ -109,11 +115,20 @@ func (p *Plan) openCommands(tools *sandbox.Toolchains, private []string, top str
 	return named, nil
 }
 
+// isInstalled reports whether a program is part of an installation, which may lie in a repository, as pyenv's do.
+func isInstalled(program string) bool {
+	return filepath.Base(filepath.Dir(program)) == "bin" && !isScript(program) || strings.Contains(program, "/node_modules/")
+}
+
+func isScript(path string) bool {
+	extensions := []string{".sh", ".bash", ".nu", ".py", ".js", ".mjs", ".cjs", ".ts", ".mts", ".rb", ".pl", ".php", ".jar", ".dll"}
+	return slices.Contains(extensions, filepath.Ext(path))
+}
+
 // isCode reports whether a file is a program, and not data for one.
 func isCode(path string) bool {
-	scripts := []string{".sh", ".bash", ".nu", ".py", ".js", ".mjs", ".cjs", ".ts", ".mts", ".rb", ".pl", ".php", ".jar", ".dll"}
 	info, err := os.Stat(path)
-	return err == nil && (info.Mode()&0o100 != 0 || slices.Contains(scripts, filepath.Ext(path)))
+	return err == nil && (info.Mode()&0o100 != 0 || isScript(path))
 }
 
 // sourceFolder returns the folder that holds a program's modules: its repository, or else its own folder.
@@ -149,7 +164,8 @@ func openSource(tools *sandbox.Toolchains, dir string) error {
 			return fmt.Errorf("git cannot list the ignored files of %s, so they cannot be hidden from the agent; "+
 				"make git status work there, and run again. git says: %w", dir, err)
 		}
-		closed = append(closed, ignored...)
+		// Of a folder with nothing but ignored files, git may list those too. Without them, the folder can be opened again.
+		closed = append(closed, sandbox.Outermost(ignored)...)
 	}
 	for _, name := range listing(dir) {
 		path := filepath.Join(dir, name)

@@ -92,13 +92,47 @@ func (b *Box) Start(args []string, start func(args []string) error) error {
 			done <- b.Start(args, start)
 			return
 		}
-		if err := unix.Prctl(unix.PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0); err != nil {
+		if err := b.enter(); err != nil {
 			done <- fmt.Errorf("enter the sandbox: %w", err)
-		} else if _, _, errno := unix.Syscall(unix.SYS_LANDLOCK_RESTRICT_SELF, uintptr(b.ruleset), 0, 0); errno != 0 {
-			done <- fmt.Errorf("enter the sandbox: %w", errno)
-		} else {
-			done <- start(args)
+			return
 		}
+		done <- start(args)
 	}()
 	return <-done
+}
+
+// enter confines the calling thread for good.
+func (b *Box) enter() error {
+	if err := unix.Prctl(unix.PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0); err != nil {
+		return err
+	}
+	if err := dropCapabilities(); err != nil {
+		return err
+	}
+	if _, _, errno := unix.Syscall(unix.SYS_LANDLOCK_RESTRICT_SELF, uintptr(b.ruleset), 0, 0); errno != 0 {
+		return errno
+	}
+	return nil
+}
+
+// dropCapabilities gives up the two capabilities with which root can read
+// the environment of a process outside the sandbox, in /proc, despite Landlock.
+func dropCapabilities() error {
+	header := unix.CapUserHeader{Version: unix.LINUX_CAPABILITY_VERSION_3}
+	var sets [2]unix.CapUserData
+	if err := unix.Capget(&header, &sets[0]); err != nil {
+		return err
+	}
+	before := sets
+	for _, capability := range []int{unix.CAP_SYS_ADMIN, unix.CAP_PERFMON} {
+		set := &sets[capability/32]
+		bit := uint32(1) << (capability % 32)
+		set.Effective &^= bit
+		set.Permitted &^= bit
+		set.Inheritable &^= bit
+	}
+	if sets == before {
+		return nil
+	}
+	return unix.Capset(&header, &sets[0])
 }

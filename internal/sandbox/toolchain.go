@@ -92,6 +92,10 @@ func (t *Toolchains) AddProgram(path string) {
 		t.open(filepath.Join(rustup, "toolchains"))
 		t.open(filepath.Join(rustup, "settings.toml"))
 	}
+	// An interpreter in a virtual environment is a link that leads out of it.
+	if prefix := filepath.Dir(filepath.Dir(path)); strings.HasPrefix(filepath.Base(path), "python") && IsVirtualEnv(prefix) {
+		t.AddLibraries(prefix)
+	}
 	path, err := filepath.EvalSymlinks(path)
 	if err != nil || !WithinAny(path, t.private) || IsCredential(path) || !t.firstVisit("program", path) {
 		return
@@ -111,10 +115,6 @@ func (t *Toolchains) AddProgram(path string) {
 	}
 	for _, next := range handovers(path) {
 		t.AddProgram(next)
-		// An interpreter in a virtual environment is a link that leads out of it.
-		if prefix := filepath.Dir(filepath.Dir(next)); IsVirtualEnv(prefix) {
-			t.addInstallation(resolve(prefix))
-		}
 	}
 }
 
