@@ -146,7 +146,7 @@ func (a *attempt) runProgram(ctx context.Context, l harness.Launch) error {
 		ctx, cancel = a.loan.Shield(ctx)
 		defer cancel()
 	}
-	stream := &harness.Stream{Parser: a.harness.NewParser(l)}
+	stream := &harness.Stream{Parser: a.harness.NewParser(l), Meter: a.printed}
 	var stderr process.Tail
 	exit, err := a.slot.RunWith(ctx, process.Command{
 		Args: append([]string{path}, in.Args...), Env: env.List(), Stdin: in.Stdin, Stdout: stream, Stderr: io.MultiWriter(&stderr, stream.Stderr()),
@@ -155,5 +155,6 @@ func (a *attempt) runProgram(ctx context.Context, l harness.Launch) error {
 		return err
 	}
 	a.trace = stream.End(harness.Exit{Code: exit.Code, TimedOut: exit.Stopped && ctx.Err() != nil, Stderr: stderr.String()})
+	a.printed = stream.Meter
 	return nil
 }

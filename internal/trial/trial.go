@@ -172,6 +172,7 @@ type attempt struct {
 	seconds float64
 	root    *os.Root
 	before  workspace.Snapshot
+	printed harness.Meter // over all stages
 	trace   trace.Trace
 	changes []spec.Change
 	asked   tab
