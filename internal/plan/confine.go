@@ -20,19 +20,9 @@ func (p *Project) unconfined() string {
 	return ""
 }
 
-// policy returns buildPolicy's result. If that fails, it returns a policy under which nothing can start.
-func (p *Plan) policy() *sandbox.Policy {
-	policy, err := p.buildPolicy()
-	if err != nil {
-		p.Warnf("%v", err)
-		return &sandbox.Policy{Hidden: []string{"/"}}
-	}
-	return policy
-}
-
-// buildPolicy returns what is the same in the sandbox of every slot, or nil if there is no sandbox.
+// policy returns what is the same in the sandbox of every slot, or nil if there is no sandbox.
 // It is an error if something that must be hidden cannot be.
-func (p *Plan) buildPolicy() (*sandbox.Policy, error) {
+func (p *Plan) policy() (*sandbox.Policy, error) {
 	if p.unconfined() != "" {
 		return nil, nil
 	}

@@ -48,7 +48,7 @@ func (p *Plan) OpenLab(workers int) (*Lab, error) {
 	for _, h := range p.known() {
 		runner.Harnesses[h.Name] = h
 	}
-	policy, err := p.buildPolicy()
+	policy, err := p.policy()
 	if err != nil {
 		return nil, err
 	}
