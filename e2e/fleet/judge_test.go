@@ -36,7 +36,7 @@ func TestAFailingJudgeStopsTheFleet(t *testing.T) {
 	}
 	move.Store(&spec.Move{Say: "PASS"})
 	m.run(3, "keepcut-fleet", "run", "--yes", "--resume")
-	if doc := m.result(0, "keepcut-fleet", "regrade", "--yes"); r.paid() != 5 || doc.Cells[0].Pass != 5 {
+	if doc := m.result(0, "keepcut", "regrade", "--yes"); r.paid() != 5 || doc.Cells[0].Pass != 5 {
 		t.Errorf("%d starts: %+v", r.paid(), doc.Cells)
 	}
 }

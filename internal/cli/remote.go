@@ -18,6 +18,7 @@ import (
 	"github.com/keepcut/keepcut/internal/redact"
 	"github.com/keepcut/keepcut/internal/report"
 	"github.com/keepcut/keepcut/internal/shell"
+	"github.com/keepcut/keepcut/internal/spec"
 	"github.com/keepcut/keepcut/internal/store"
 )
 
@@ -30,7 +31,9 @@ type Remote interface {
 	// Pack gathers what the other machines need. search is nil unless the plan is its.
 	Pack(ctx context.Context, p *plan.Plan, search *plan.Ablation) error
 	// Submit starts what was packed. It reports whether the user wants to follow it.
-	Submit(ctx context.Context, run *store.Writer, problem *ablate.Problem, documents []string, l experiment.Limits) (follow bool, err error)
+	// The unjudged trials are not run again, though they are in error.
+	Submit(ctx context.Context, run *store.Writer, problem *ablate.Problem, documents []string, unjudged []spec.Record,
+		l experiment.Limits) (follow bool, err error)
 	// Follow fills the folder until the run ends, and returns why it stopped early, if it did.
 	Follow(context.Context, *store.Writer, *report.Progress) (stopped, err error)
 }
@@ -112,7 +115,8 @@ func (s *session) submit(ctx context.Context) error {
 	if err := s.run.SaveText(awayFile, nil); err != nil {
 		return err
 	}
-	switch follow, err := s.remote.Submit(ctx, s.run, problem, slices.Collect(maps.Keys(s.documents)), s.flags.Limits); {
+	documents := slices.Collect(maps.Keys(s.documents))
+	switch follow, err := s.remote.Submit(ctx, s.run, problem, documents, s.unjudged, s.flags.Limits); {
 	case err != nil:
 		return fmt.Errorf("%w\n%s tries again", err, s.resumeCommand())
 	case follow:

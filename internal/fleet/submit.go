@@ -110,6 +110,8 @@ type Submission struct {
 	Documents []string
 	Limits    experiment.Limits
 	Capped    map[string]bool
+	// Unjudged lists the trials that lack only a judge's verdict, and so are not run again.
+	Unjudged []spec.Record
 	// Silence and Events are as in a leg. Events may be 0.
 	Silence time.Duration
 	Events  int
@@ -137,6 +139,9 @@ func (f *Fleet) Submit(ctx context.Context, s Submission) (err error) {
 	}
 	if in.History, err = experiment.Recall(&s.Run.Run, s.Problem != nil); err != nil {
 		return err
+	}
+	for _, record := range s.Unjudged {
+		in.History.Keep(record, false)
 	}
 	const payload = 3 << 19 // of the server's 2 MB, which leaves room for a search's outcomes
 	if data, _ := json.Marshal(in); len(data) > payload {

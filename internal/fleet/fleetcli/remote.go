@@ -17,6 +17,7 @@ import (
 	"github.com/keepcut/keepcut/internal/harness"
 	"github.com/keepcut/keepcut/internal/plan"
 	"github.com/keepcut/keepcut/internal/report"
+	"github.com/keepcut/keepcut/internal/spec"
 	"github.com/keepcut/keepcut/internal/store"
 )
 
@@ -106,8 +107,12 @@ func (r *remote) Pack(ctx context.Context, p *plan.Plan, search *plan.Ablation) 
 	return r.fleet.Vet(r.parcel)
 }
 
-func (r *remote) Submit(ctx context.Context, run *store.Writer, problem *ablate.Problem, documents []string, l experiment.Limits) (bool, error) {
-	return !r.detach, r.fleet.Submit(ctx, fleet.Submission{Run: run, Parcel: r.parcel, Problem: problem, Documents: documents, Limits: l, Capped: r.capped, Silence: r.silence, Events: r.events})
+func (r *remote) Submit(ctx context.Context, run *store.Writer, problem *ablate.Problem, documents []string, unjudged []spec.Record,
+	l experiment.Limits) (bool, error) {
+	return !r.detach, r.fleet.Submit(ctx, fleet.Submission{
+		Run: run, Parcel: r.parcel, Problem: problem, Documents: documents, Unjudged: unjudged,
+		Limits: l, Capped: r.capped, Silence: r.silence, Events: r.events,
+	})
 }
 
 func (r *remote) Follow(ctx context.Context, run *store.Writer, progress *report.Progress) (stopped, err error) {

@@ -72,6 +72,10 @@ func invoke(l harness.Launch) (harness.Invocation, error) {
 			"CLAUDE_CODE_TMPDIR":                   l.Temp,
 		},
 	}
+	if l.Rehearsal == "" {
+		// On Opus the CLI gives up at the third 529, whatever the retries. This spreads the three over twelve seconds.
+		in.Env["CLAUDE_CODE_OVERLOADED_RETRY_BASE_DELAY_MS"] = "4000"
+	}
 	set := settings{Excludes: ancestorFiles(l.Work), DisableHooks: l.Agent.NoHooks, Hooks: map[string][]harness.HookGroup{}}
 	if l.Sandboxed { // the repository may switch on the CLI's own, which cannot start inside another
 		set.Sandbox = map[string]bool{"enabled": false}
