@@ -129,6 +129,7 @@ type File struct {
 	root     bool // see IsRoot
 	lo, hi   int  // its pieces
 	spans    []span
+	byPiece  []span // the spans again, sorted by their first piece
 	declares declaration
 	cuts     []span // of a file that declares: what goes when no piece of a run is kept, the outer first
 	anchors  map[string]run
@@ -176,10 +177,8 @@ func (u Unit) Whole() bool { return u.lo == u.File.lo && u.hi == u.File.hi }
 // unit: front matter and a shared heading go to the first that needs them.
 func (u Unit) Text() []byte {
 	var text []byte
-	for _, s := range u.File.spans {
-		if u.lo <= s.lo && s.lo < u.hi {
-			text = append(text, u.File.Data[s.start:s.end]...)
-		}
+	for _, s := range u.ownSpans() {
+		text = append(text, u.File.Data[s.start:s.end]...)
 	}
 	return text
 }

@@ -5,6 +5,9 @@ import (
 	"cmp"
 	"fmt"
 	"path"
+	"slices"
+
+	"github.com/keepcut/keepcut/internal/input"
 )
 
 // ReachOf predicts how a unit gets to a harness's model: as its file does,
@@ -28,21 +31,33 @@ func (u Unit) Body() []byte {
 	if u.lo != u.File.lo {
 		return append([]byte("\n"), u.Text()...) // so that a leading rule is not taken for front matter
 	}
-	return u.Text()[parseMarkdown(u.File.Data).offset:]
+	_, body := input.FrontMatter(u.File.Data)
+	return u.Text()[body:]
 }
 
 func (u Unit) start() int {
-	for _, sp := range u.File.spans {
-		if u.lo <= sp.lo && sp.lo < u.hi {
-			return sp.start
-		}
+	if spans := u.ownSpans(); len(spans) > 0 {
+		return spans[0].start
 	}
 	return 0
 }
 
+// ownSpans returns the spans whose first piece is in u, in the order of the file.
+func (u Unit) ownSpans() []span {
+	compare := func(s span, piece int) int { return cmp.Compare(s.lo, piece) }
+	from, _ := slices.BinarySearchFunc(u.File.byPiece, u.lo, compare)
+	to, _ := slices.BinarySearchFunc(u.File.byPiece, u.hi, compare)
+	spans := slices.Clone(u.File.byPiece[from:to])
+	slices.SortStableFunc(spans, func(a, b span) int { return cmp.Compare(a.start, b.start) })
+	return spans
+}
+
 // Listing returns what every request says of a skill: its name and description.
 func (f *File) Listing() string {
-	if hidden, _ := header(f.Data, "disable-model-invocation"); f.Kind != Skill || hidden == "true" {
+	if f.Kind != Skill {
+		return ""
+	}
+	if hidden, _ := header(f.Data, "disable-model-invocation"); hidden == "true" {
 		return ""
 	}
 	name, _ := header(f.Data, "name")

@@ -65,6 +65,8 @@ func (s *Set) divide(f *File) {
 		f.spans = []span{{0, len(f.Data), run{f.lo, f.lo + 1}}}
 	}
 	f.hi = len(s.pieces)
+	f.byPiece = slices.Clone(f.spans)
+	slices.SortStableFunc(f.byPiece, func(a, b span) int { return a.lo - b.lo })
 }
 
 func (s splitter) divide() {
@@ -154,14 +156,16 @@ func sectionNames(sections []section) [][]string {
 			names[i+1] = []string{plain}
 		}
 	}
+	var parents []int
 	for i := 1; i < len(sections); i++ {
-		qualified := slug(sections[i].title, "section")
-		for j := i - 1; j > 0; j-- {
-			if sections[j].level < sections[i].level {
-				qualified = names[j][0] + "/" + qualified
-				break
-			}
+		for len(parents) > 0 && sections[parents[len(parents)-1]].level >= sections[i].level {
+			parents = parents[:len(parents)-1]
 		}
+		qualified := slug(sections[i].title, "section")
+		if len(parents) > 0 {
+			qualified = names[parents[len(parents)-1]][0] + "/" + qualified
+		}
+		parents = append(parents, i)
 		if names[i] == nil || !taken[qualified] {
 			names[i] = append(names[i], unique(qualified, func(name string) bool { return taken[name] }))
 			taken[names[i][len(names[i])-1]] = true

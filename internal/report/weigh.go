@@ -88,17 +88,28 @@ func (p *weighPage) always(units []weigh.Unit) {
 
 // others lists units by their reason, and as one file where they make up all of it.
 func (p *weighPage) others(units []weigh.Unit, delivery instruction.Delivery, title string) {
+	firstReason := map[string]string{}
+	mixed := map[string]bool{} // the files whose units have different reasons
+	for _, u := range units {
+		if reason, seen := firstReason[u.File]; !seen {
+			firstReason[u.File] = u.Reason
+		} else if reason != u.Reason {
+			mixed[u.File] = true
+		}
+	}
 	var merged []weigh.Unit
+	rowOf := map[string]int{}
 	for _, u := range units {
 		if u.Delivery != delivery {
 			continue
 		}
-		if !slices.ContainsFunc(units, func(v weigh.Unit) bool { return v.File == u.File && v.Reason != u.Reason }) {
+		if !mixed[u.File] {
 			u.ID = u.File
 		}
-		if i := slices.IndexFunc(merged, func(m weigh.Unit) bool { return m.ID == u.ID }); i >= 0 {
+		if i, seen := rowOf[u.ID]; seen {
 			merged[i].Tokens, merged[i].Bytes = merged[i].Tokens+u.Tokens, merged[i].Bytes+u.Bytes
 		} else {
+			rowOf[u.ID] = len(merged)
 			merged = append(merged, u)
 		}
 	}

@@ -3,6 +3,7 @@ package weigh
 import (
 	"context"
 	"fmt"
+	"index/suffixarray"
 	"maps"
 	"path"
 	"path/filepath"
@@ -30,7 +31,7 @@ type Sight struct {
 	// marked is the text of a request made with every instruction file in place,
 	// each with its marker. Files often repeat each other, so their text alone
 	// cannot tell which one was read.
-	marked  string
+	marked  *suffixarray.Index
 	markers map[*instruction.File]string
 	twin    map[*instruction.File]bool // skills that another folder has under the same name
 }
@@ -52,10 +53,17 @@ func Look(ctx context.Context, p *plan.Plan, lab *plan.Lab, harness string, unit
 		return nil, err
 	}
 	if n := len(p.Resolved); units {
-		s.Bare, s.marked = requests[n], scripted.Flatten(requests[n+1].Text()+"\n"+requests[n+1].ToolText)
+		s.Bare = requests[n]
+		s.marked = suffixarray.New([]byte(scripted.Flatten(requests[n+1].Text() + "\n" + requests[n+1].ToolText)))
 	}
 	s.Arms = requests[:len(p.Resolved)]
 	return s, nil
+}
+
+// sent reports whether the marked request holds some text, however it is spaced.
+func (s *Sight) sent(text string) bool {
+	text = scripted.Flatten(text)
+	return text == "" || len(s.marked.Lookup([]byte(text), 1)) > 0
 }
 
 func (s *Sight) mark(set *instruction.Set, harness string) spec.Tree {

@@ -139,24 +139,24 @@ func weighUnits(p *plan.Plan, place Place, seen *Sight) []Unit {
 func (s *Sight) correct(u instruction.Unit, predicted instruction.Reach, harness string) (reach instruction.Reach, listed bool) {
 	if u.File.Kind == instruction.Skill {
 		name, description, _ := strings.Cut(scripted.Flatten(u.File.Listing()), ": ")
-		listed = description != "" && strings.Contains(s.marked, description[:min(len(description), 60)])
-		if predicted.Delivery == instruction.Never && listed && strings.Contains(s.marked, name) && !s.twin[u.File] {
+		listed = description != "" && s.sent(description[:min(len(description), 60)])
+		if predicted.Delivery == instruction.Never && listed && s.sent(name) && !s.twin[u.File] {
 			return instruction.Reach{Delivery: instruction.OnDemand, Reason: "a skill that the request lists"}, true
 		}
 		return predicted, listed && predicted.Delivery != instruction.Never
 	}
 	marker, marked := s.markers[u.File]
 	signature := scripted.Flatten(instruction.Signature(u.Body()))
-	switch arrived := strings.Contains(s.marked, marker); {
+	switch arrived := s.sent(marker); {
 	case !marked || arrived && signature == "":
-	case arrived && strings.Contains(s.marked, signature):
+	case arrived && s.sent(signature):
 		if predicted.Delivery != instruction.Never || u.File.Reach[harness].Delivery == instruction.Never {
 			return instruction.Reach{Delivery: instruction.Always}, false
 		}
 	case predicted.Delivery != instruction.Always:
 	case arrived:
 		// A cap can fall inside a unit, which then arrives in part.
-		if opening, _, _ := strings.Cut(strings.TrimSpace(string(instruction.Stripped(u.Body()))), "\n"); scripted.Contains(s.marked, opening) {
+		if opening, _, _ := strings.Cut(strings.TrimSpace(string(instruction.Stripped(u.Body()))), "\n"); s.sent(opening) {
 			return instruction.Reach{Delivery: instruction.Always, Reason: "only its start was in the request"}, false
 		}
 		return instruction.Reach{Delivery: instruction.Never, Reason: "its file was cut short before it"}, false
