@@ -154,15 +154,15 @@ func TestPageOfTheDemo(t *testing.T) {
 	if strings.Contains(b.text("#answer"), "every request") {
 		t.Error("the same tokens are counted in two ways")
 	}
-	b.want("#answer", "Certified", "1 time in 20", "Case safe-query did worse without it. Passed 4/4 with it, 0/4 without it.")
+	b.want("#answer", "Certified", "1 time in 20", "Case safe-query did worse without it. Passed 7/7 with it, 0/7 without it.")
 	b.want(".passage.cut", "cut", "## Clean code")
 	b.want("#effects svg title", "CLAUDE.md#licence: pinned, 13 tokens; effect unknown")
 	b.want("#patch .removed", "-## Clean code")
 
 	b.click("#files a", "#verification")
 	unit := b.here("unit")
-	if chips := b.text(".chips a"); strings.Count(chips, "pass") != 4 || strings.Count(chips, "fail") != 4 {
-		t.Errorf("the trials behind 4/4 and 0/4 are:\n%s", chips)
+	if chips := b.text(".chips a"); strings.Count(chips, "pass") != 7 || strings.Count(chips, "fail") != 7 {
+		t.Errorf("the trials behind 7/7 and 0/7 are:\n%s", chips)
 	}
 	b.click("a.button", "Compare")
 	compare := b.here("compare")

@@ -60,6 +60,11 @@ unit a verdict. That takes hundreds. Either way it prints the plan and asks befo
 }
 
 func (a *app) ablate(ctx context.Context, f trialFlags, q plan.Question) error {
+	release, err := a.holdFiles(ctx, f.Dir)
+	if err != nil {
+		return err
+	}
+	defer release()
 	project, err := a.load(f.Options)
 	if err != nil {
 		return err

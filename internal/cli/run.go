@@ -81,6 +81,11 @@ func (a *app) run(ctx context.Context, f trialFlags) error {
 	if err := a.shardable(f); err != nil {
 		return err
 	}
+	release, err := a.holdFiles(ctx, f.Dir)
+	if err != nil {
+		return err
+	}
+	defer release()
 	project, err := a.load(f.Options)
 	if err != nil {
 		return err

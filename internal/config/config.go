@@ -121,6 +121,11 @@ type file struct {
 	Probes       input.Value   `yaml:"probes" holds:"text|probes"`
 }
 
+// misnamings returns the names that people give the configuration by mistake.
+func misnamings() []string {
+	return []string{"keepcut.yml", ".keepcut.yaml", ".keepcut.yml", "keepcut.yaml.txt", ".keepcut/keepcut.yaml", ".keepcut/config.yaml"}
+}
+
 // Root returns the folder of the project that dir is in: the nearest one with a
 // configuration or a plugin's manifest, else the top of the git repository, else dir.
 func Root(dir string) (string, error) {
@@ -133,7 +138,7 @@ func Root(dir string) (string, error) {
 	}
 	for d := dir; ; d = filepath.Dir(d) {
 		// .git is a file in a worktree. As a folder without HEAD, it is no repository.
-		for _, marker := range []string{FileName, "keepcut.yml", instruction.Manifest, ".git", ".git/HEAD"} {
+		for _, marker := range append(misnamings(), FileName, instruction.Manifest, ".git", ".git/HEAD") {
 			if info, err := os.Stat(filepath.Join(d, marker)); err == nil && !info.IsDir() {
 				return d, nil
 			}
@@ -150,8 +155,10 @@ func Load(dir string) (*Config, error) {
 	doc, err := input.Read(filepath.Join(dir, FileName))
 	c := &Config{Dir: dir, Found: err == nil}
 	if errors.Is(err, fs.ErrNotExist) {
-		if _, err := os.Stat(filepath.Join(dir, "keepcut.yml")); err == nil {
-			return nil, errors.New("keepcut.yml is not read; rename it to " + FileName)
+		for _, name := range misnamings() {
+			if _, err := os.Stat(filepath.Join(dir, name)); err == nil {
+				return nil, errors.New(name + " is not read; rename it to " + FileName)
+			}
 		}
 		doc, err = input.Parse(FileName, nil), nil
 	}

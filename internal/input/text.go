@@ -2,14 +2,15 @@ package input
 
 import (
 	"bytes"
-	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
 	"os"
-	"unicode/utf16"
 	"unicode/utf8"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 )
 
 // MaxFileBytes bounds every file that keepcut reads as input.
@@ -49,24 +50,15 @@ func pathError(path string, err error) error {
 	return fmt.Errorf("%s: %w", Display(path), err)
 }
 
-// Clean returns data as UTF-8 without a byte order mark, with lines that end
-// in LF. It does not check that the result is valid.
+// Decode returns data as UTF-8 without a byte order mark. It does not check that the result is valid.
+func Decode(data []byte) []byte {
+	text, _, _ := transform.Bytes(unicode.BOMOverride(transform.Nop), data) // what cannot be decoded becomes U+FFFD
+	return bytes.TrimLeft(text, BOM)
+}
+
+// Clean is Decode, with lines that end in LF.
 func Clean(data []byte) []byte {
-	var order binary.ByteOrder
-	switch {
-	case bytes.HasPrefix(data, []byte{0xff, 0xfe}):
-		order = binary.LittleEndian
-	case bytes.HasPrefix(data, []byte{0xfe, 0xff}):
-		order = binary.BigEndian
-	}
-	if order != nil {
-		units := make([]uint16, len(data)/2)
-		for i := range units {
-			units[i] = order.Uint16(data[2*i:])
-		}
-		data = []byte(string(utf16.Decode(units)))
-	}
-	data = bytes.TrimLeft(data, BOM)
+	data = Decode(data)
 	data = bytes.ReplaceAll(data, []byte("\r\n"), []byte("\n"))
 	return bytes.ReplaceAll(data, []byte("\r"), []byte("\n"))
 }

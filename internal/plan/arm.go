@@ -96,9 +96,8 @@ func (p *Project) Resolve(a config.Arm) (Arm, error) {
 		tree, err := instruction.ReadTree(dir)
 		errs = append(errs, err)
 		maps.DeleteFunc(tree, func(path string, _ spec.File) bool { return firstSegment(path) == "evals" })
-		// The folder's own name could give the arm away.
 		name := instruction.PluginName(dir)
-		folder := string(rune('a'+i)) + "/" + name
+		folder := armPluginFolder(i, dir)
 		arm.plugins[folder] = tree
 		maps.Copy(arm.servers, serversOf(name, folder, instruction.PluginReader(dir)))
 		for _, h := range p.InUse {
@@ -180,4 +179,9 @@ func (p *Project) agent(a Arm) spec.Agent {
 	maps.Copy(agent.Env, a.Env)
 	agent.Descriptions = p.descriptions(a)
 	return agent
+}
+
+// armPluginFolder returns where a trial has the i-th plugin of its arm. The name of dir could give the arm away.
+func armPluginFolder(i int, dir string) string {
+	return string(rune('a'+i)) + "/" + instruction.PluginName(dir)
 }

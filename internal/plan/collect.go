@@ -61,7 +61,8 @@ func (c *collector) add(path string) {
 	c.folders[path], c.err = true, errors.Join(c.err, err)
 	for _, e := range entries {
 		switch name, inner := e.Name(), filepath.Join(path, e.Name()); {
-		case name == ".git" || name == "node_modules" || name == store.Folder:
+		case name == ".git" || name == store.Folder:
+		case name == nodeModules && !strings.Contains(path, "/"+nodeModules): // but a package that was asked for has its own
 		case c.cases[inner]:
 			c.addCases(inner)
 		default:

@@ -54,7 +54,7 @@ func (p *Plan) policy() (*sandbox.Policy, error) {
 	readable := slices.DeleteFunc(tools.Readable, func(path string) bool { return sandbox.WithinAny(path, answers) })
 
 	// What the user names is readable wherever it is kept, even among the cases.
-	readable = slices.Concat(readable, named, p.Config.Readable, p.routeFiles())
+	readable = slices.Concat(readable, named, p.Config.Readable, p.packageFolders(), p.routeFiles())
 	if self, err := os.Executable(); err == nil { // it is also the guard's hook
 		readable = append(readable, self)
 	}

@@ -45,6 +45,7 @@ func (p *Plan) OpenLab(workers int) (*Lab, error) {
 		return nil, err
 	}
 	runner := &trial.Runner{Harnesses: map[string]*harness.Harness{}, Dir: p.Config.Dir, Host: p.Host, Redactor: p.Redactor()}
+	runner.Packages = p.pluginPackages()
 	for _, h := range p.known() {
 		runner.Harnesses[h.Name] = h
 	}

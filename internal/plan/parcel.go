@@ -64,6 +64,9 @@ func (p *Plan) Pack(ctx context.Context, search *Ablation, carry []string) (*Par
 		real := sandbox.Normal(abs)[0]
 		named, readable = append(named, real), append(readable, around(real, hidden)...)
 	}
+	if err := p.checkPackagesCarried(named); err != nil {
+		return nil, err
+	}
 	earlier := p.pastTree(c)
 	root := filepath.Dir(p.Config.Dir) // the project keeps its name, which a skill or a plugin may go by
 	delete(c.folders, "")

@@ -150,6 +150,9 @@ func Load(o Options) (*Project, error) {
 	if err := p.findInstructions(p.listing()); err != nil {
 		return nil, err
 	}
+	if err := p.checkEncodings(); err != nil {
+		return nil, err
+	}
 	return p, p.findAutomation()
 }
 

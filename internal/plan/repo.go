@@ -41,12 +41,12 @@ func gitFiles(dir string, args ...string) ([]string, error) {
 // maxListed keeps a start in a huge folder that is no repository, such as a home, from taking minutes.
 const maxListed = 200_000
 
-// tracked returns the project's files that git tracks.
+// tracked returns the project's files that git tracks, those of submodules included.
 func (p *Project) tracked() ([]string, error) {
 	if p.parcel != nil {
 		return slices.Clone(p.parcel.Tracked), nil
 	}
-	return gitFiles(p.Config.Dir, "--cached")
+	return gitFiles(p.Config.Dir, "--cached", "--recurse-submodules")
 }
 
 // listing returns the project's files that git does not ignore.
@@ -96,7 +96,7 @@ func (p *Project) public(paths []string) []string {
 }
 
 // Base returns what "workspace: repo" starts from: the tracked files, without
-// the instructions, which each arm brings, and without anything private.
+// the instructions, which each arm brings, other tools' copies of them, and anything private.
 func (p *Project) Base() (workspace.Base, error) {
 	tracked, err := p.tracked()
 	if err != nil {
@@ -122,6 +122,25 @@ func (p *Project) Base() (workspace.Base, error) {
 			base.Edited[path] = spec.File{Data: rest}
 		}
 	}
-	base.Paths = slices.DeleteFunc(p.public(tracked), func(path string) bool { return taken[path] })
+	base.Paths = slices.DeleteFunc(p.public(tracked), func(path string) bool { return taken[path] || isForeignRule(path) })
+	p.warnOfEmptySubmodules()
 	return base, nil
+}
+
+// warnOfEmptySubmodules warns of each submodule that is not checked out.
+func (p *Project) warnOfEmptySubmodules() {
+	if p.parcel != nil {
+		return
+	}
+	staged, _ := gitFiles(p.Config.Dir, "--stage") // tracked has reported any error
+	for _, entry := range staged {
+		about, path, _ := strings.Cut(entry, "\t")
+		const submoduleMode = "160000 "
+		if !strings.HasPrefix(about, submoduleMode) {
+			continue
+		}
+		if files, _ := os.ReadDir(p.Config.Path(path)); len(files) == 0 {
+			p.Warnf("the submodule %s is not checked out, so trials lack it too; run git submodule update --init --recursive", path)
+		}
+	}
 }

@@ -134,11 +134,12 @@ func (w worker) run(ctx context.Context, p Probe) (Outcome, error) {
 }
 
 // script returns the arguments that make bash run p. bash cannot read a file with
-// a byte order mark or CRLF, in which even "exit 0" exits with 2. It is given such a file's clean text, under the file's name.
+// a byte order mark, CRLF or CR: "exit 0" exits with 2, or the whole file is one comment.
+// It is given such a file's clean text, under the file's name.
 func (p Probe) script() []string {
-	windows := 2*bytes.Count(p.text, []byte("\r\n")) > bytes.Count(p.text, []byte("\n"))
-	marked := bytes.HasPrefix(p.text, []byte("\ufeff")) || bytes.HasPrefix(p.text, []byte("\xff\xfe")) || bytes.HasPrefix(p.text, []byte("\xfe\xff"))
-	if !windows && !marked {
+	// A stray CR may be part of a pattern, so only a file with many is taken to end its lines so.
+	returns := 2*bytes.Count(p.text, []byte("\r")) > bytes.Count(p.text, []byte("\n"))
+	if !returns && bytes.Equal(input.Decode(p.text), p.text) {
 		return []string{p.path}
 	}
 	itself := strings.NewReplacer("${BASH_SOURCE[0]", "${0", "${BASH_SOURCE}", "${0}", "${BASH_SOURCE%", "${0%", "$BASH_SOURCE", "${0}")

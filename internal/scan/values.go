@@ -15,7 +15,7 @@ var (
 	errRead = errors.New("it cannot be read")
 )
 
-// values cuts a log into JSON values, without checking them: one on each line,
+// values cuts a log into JSON values, without checking them: one or more on each line,
 // or the items of an array. Otherwise only the first may run over several lines,
 // and any that follows one which did.
 type values struct {
@@ -27,20 +27,23 @@ type values struct {
 	inArray  bool
 	// spread means that the last value ran over several lines, outside an array.
 	spread bool
+	// rest is what follows the last value on its line.
+	rest []byte
 }
 
 const bom = "\ufeff"
 
 func newValues(r io.Reader) *values {
-	in := bufio.NewReaderSize(r, 256<<10)
-	if head, _ := in.Peek(2); string(head) == "\xff\xfe" || string(head) == "\xfe\xff" { // as PowerShell saves output
-		in = bufio.NewReader(transform.NewReader(in, unicode.BOMOverride(transform.Nop)))
-	}
-	return &values{r: in, at: 1}
+	const size = 256 << 10
+	text := transform.NewReader(bufio.NewReaderSize(r, size), unicode.BOMOverride(transform.Nop))
+	return &values{r: bufio.NewReaderSize(text, size), at: 1}
 }
 
 // peek skips white space and byte order marks, and returns the byte after them.
 func (v *values) peek() (byte, error) {
+	if len(v.rest) > 0 {
+		return v.rest[0], nil
+	}
 	for {
 		next, err := v.r.Peek(len(bom))
 		switch {
@@ -65,6 +68,9 @@ func (v *values) skip(n int) { _, _ = v.r.Discard(n) } // they have been peeked 
 
 // next returns a value that is good until the next call, or io.EOF.
 func (v *values) next() ([]byte, error) {
+	if len(v.rest) > 0 {
+		return v.firstOf(v.rest), nil
+	}
 	c, err := v.peek()
 	if v.inArray && err == nil && c == ']' {
 		v.skip(1)
@@ -90,10 +96,28 @@ func (v *values) next() ([]byte, error) {
 		return v.object()
 	}
 	line, err := v.restOfLine()
-	if err != nil || !maySpread || c != '{' || new(nesting).end(line) >= 0 {
-		return line, err
+	if err != nil {
+		return nil, err
 	}
-	return v.finish(append(bytes.Clone(line), '\n'))
+	if maySpread && c == '{' && new(nesting).end(line) < 0 {
+		return v.finish(append(bytes.Clone(line), '\n'))
+	}
+	// Following the braces is slow, so it is done only where two events may meet.
+	if bytes.Contains(line, []byte(`}{"`)) || bytes.IndexByte(line, '\r') >= 0 {
+		return v.firstOf(line), nil
+	}
+	return line, nil
+}
+
+// firstOf returns the first object of a line, and keeps the rest. Two processes that append to one
+// log can leave two events on a line, and a file whose lines end in CR alone is one long line.
+func (v *values) firstOf(line []byte) []byte {
+	end := new(nesting).end(line)
+	if end < 0 {
+		end = len(line)
+	}
+	v.rest = bytes.TrimLeft(line[end:], " \t\r")
+	return line[:end]
 }
 
 func (v *values) restOfLine() ([]byte, error) {

@@ -51,6 +51,9 @@ func (a *attempt) launchAgent(ctx context.Context, root *os.Root) error {
 			launch.PluginDirs = append(launch.PluginDirs, dir)
 		}
 	}
+	if err := a.linkPackages(); err != nil {
+		return err
+	}
 	if err := a.addContext(&launch); err != nil {
 		return err
 	}

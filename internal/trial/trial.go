@@ -32,6 +32,8 @@ type Runner struct {
 	// Bases are the folders that a Spec's Base stands for.
 	Bases    map[spec.Digest]string
 	Redactor *redact.Redactor
+	// Packages are those that are installed for the plugins that trials may have.
+	Packages []Packages
 	// Store receives traces, changes and workspaces. If it is nil they are dropped.
 	Store Store
 	// Spare returns a further slot, for a judge that goes through a harness; the

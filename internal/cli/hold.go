@@ -1,0 +1,14 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/keepcut/keepcut/internal/probe"
+	"github.com/keepcut/keepcut/internal/report"
+)
+
+// holdFiles keeps probe --ablate from having one of the project's files away while trials are planned and run.
+func (a *app) holdFiles(ctx context.Context, project string) (release func(), err error) {
+	return probe.Hold(ctx, project, func(text string) { fmt.Fprintln(a.stderr, report.Plain(text)) })
+}
