@@ -161,8 +161,8 @@ func TestPageOfTheDemo(t *testing.T) {
 
 	b.click("#files a", "#verification")
 	unit := b.here("unit")
-	if chips := b.text(".chips a"); strings.Count(chips, "pass") != 7 || strings.Count(chips, "fail") != 7 {
-		t.Errorf("the trials behind 7/7 and 0/7 are:\n%s", chips)
+	if chips := b.text(".chips a"); strings.Count(chips, "pass") != 9 || strings.Count(chips, "fail") != 7 {
+		t.Errorf("the trials behind 8/8 and 1/8 are:\n%s", chips)
 	}
 	b.click("a.button", "Compare")
 	compare := b.here("compare")
