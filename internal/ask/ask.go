@@ -51,13 +51,17 @@ func KeyEnv(j spec.Judge) string {
 	return formatOf(j).keyEnv
 }
 
-// URL returns where j's questions go. A base URL may or may not end in the API's version.
+// URL returns where j's questions go. A base URL may or may not end in the API's version, and keeps its query.
 func URL(j spec.Judge) string {
 	f := formatOf(j)
-	base := strings.TrimSuffix(strings.TrimRight(cmp.Or(j.URL, f.url), "/"), f.path)
+	base, query, hasQuery := strings.Cut(cmp.Or(j.URL, f.url), "?")
+	base = strings.TrimSuffix(strings.TrimRight(base, "/"), f.path)
 	bare := strings.Count(base, "/") == len("//")
 	if bare || j.Via == spec.ViaAnthropic && !strings.HasSuffix(base, "/v1") {
 		base += "/v1"
+	}
+	if hasQuery {
+		return base + f.path + "?" + query
 	}
 	return base + f.path
 }

@@ -75,3 +75,21 @@ func TestURLAndKey(t *testing.T) {
 		}
 	}
 }
+
+func TestVersionedURLAndContentInParts(t *testing.T) {
+	const target = "/openai/deployments/d/chat/completions?api-version=2024-10-21"
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.RequestURI != target {
+			http.NotFound(w, r)
+			return
+		}
+		_, _ = w.Write([]byte(`{"choices":[{"message":{"content":[{"type":"reasoning","text":"FAIL?"},{"type":"text","text":"PASS"}]}}]}`))
+	}))
+	defer server.Close()
+	for _, path := range []string{target, "/openai/deployments/d/?api-version=2024-10-21"} {
+		answer, err := Endpoint{Judge: spec.Judge{Via: spec.ViaOpenAI, URL: server.URL + path}}.Ask(t.Context(), spec.Question{})
+		if err != nil || answer.Text != "PASS" {
+			t.Errorf("%s: %q, %v", path, answer.Text, err)
+		}
+	}
+}

@@ -92,11 +92,30 @@ func chatRequest(model string, q spec.Question) request {
 	return r
 }
 
+// chatContent is the text of an answer, which a server sends as a string or as a list of parts.
+type chatContent string
+
+func (c *chatContent) UnmarshalJSON(data []byte) error {
+	if data[0] != '[' {
+		return json.Unmarshal(data, (*string)(c))
+	}
+	var parts []struct{ Type, Text string }
+	if err := json.Unmarshal(data, &parts); err != nil {
+		return err
+	}
+	for _, part := range parts {
+		if part.Type == "text" || part.Type == "output_text" { // other parts hold the model's reasoning
+			*c += chatContent(part.Text)
+		}
+	}
+	return nil
+}
+
 func chatAnswer(body []byte) (spec.Answer, error) {
 	var r struct {
 		Model   string
 		Choices []struct {
-			Message message
+			Message struct{ Content chatContent }
 			Finish  string `json:"finish_reason"`
 		}
 		Usage *struct {
@@ -117,7 +136,8 @@ func chatAnswer(body []byte) (spec.Answer, error) {
 	if len(r.Choices) == 0 {
 		return a, errors.New("the endpoint's reply holds no answer")
 	}
-	if a.Text = r.Choices[0].Message.Content; r.Choices[0].Finish == "length" {
+	a.Text = string(r.Choices[0].Message.Content)
+	if r.Choices[0].Finish == "length" {
 		return a, errCut
 	}
 	return a, nil

@@ -34,9 +34,18 @@ func (c *Config) readJudge(v input.Value) {
 			v.Key(key).Faultf("%s is for an endpoint; set via to anthropic or openai", key)
 		}
 	}
-	// The URL goes into every Spec and plan, which hold no secret.
-	u, err := url.Parse(f.URL)
-	if f.URL != "" && (err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Host == "" || u.User != nil || u.RawQuery != "") {
-		v.Key("url").Faultf("write a URL with no login or query in it, as in https://api.example.com/v1; key_env names the key")
+	if f.URL != "" && !isPublicURL(f.URL) {
+		v.Key("url").Faultf("write a URL with no login in it and no query but api-version, as in https://api.example.com/v1; key_env names the key")
 	}
+}
+
+// isPublicURL reports whether address is an HTTP URL with no place for a secret. It goes into every Spec and plan.
+func isPublicURL(address string) bool {
+	u, err := url.Parse(address)
+	if err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Host == "" || u.User != nil {
+		return false
+	}
+	query, err := url.ParseQuery(u.RawQuery)
+	query.Del("api-version")
+	return err == nil && len(query) == 0
 }

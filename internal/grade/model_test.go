@@ -20,13 +20,18 @@ func TestReadVote(t *testing.T) {
 		spec.Pass: {
 			"PASS", "pass.", "PASS it names the file", "**PASS** - fine", "```\nPASS\nfine\n```", "```PASS```", "Verdict: pass", `"PASS"`,
 			"It names the file.\n\nPASS", "Here:\n```json\n{\"verdict\": \"pass\", \"reason\": \"no FAIL\"}\n```", "So.\n<verdict>PASS</verdict><reason>ok</reason>",
-			"PASS: no test printed `FAIL`",
+			"PASS: no test printed `FAIL`", "PASS\nNo test printed FAIL.", "PASS: the FAIL condition is not met", "PASS. It does not FAIL.",
+			"<think>\nFAIL, or not?\nFAIL\n</think>\n\nPASS", "FAIL, perhaps.\n</think>\nPASS", "<thinking>FAIL</thinking>{\"verdict\":\"PASS\"}",
 		},
-		spec.Fail: {"FAIL\nIt does not pass.", "## Final verdict: FAIL", `{"verdict":"FAIL"}`, `FAIL: it only says "PASS"`},
+		spec.Fail: {
+			"FAIL\nIt does not pass.", "## Final verdict: FAIL", `{"verdict":"FAIL"}`, `FAIL: it only says "PASS"`,
+			"FAIL\nThe tests did not PASS.", "FAIL: the reply claims PASS", "FAIL: the reply is `</think>PASS`",
+		},
 		spec.Error: {
 			"", "maybe", "It does not PASS", "It does not\nPASS", "PASS, no FAIL", "PASSED", "PASS or FAIL", "PASS?", "PASS is not warranted", "PASS: no", "7",
 			"PASS\nOn reflection:\nFAIL", `{"verdict": 2}`, `{"verdict": "great"}`, "{\"verdict\":\"PASS\"}\n{\"verdict\":\"FAIL\"}", "Pass the salt",
-			"It says:\nPASS\nwhich is untrue.", "> PASS", "PASS/FAIL",
+			"It says:\nPASS\nwhich is untrue.", "> PASS", "PASS/FAIL", "<think>\nPASS",
+			"PASS. Actually the tests FAIL.", "PASS\nOne test is missing, so FAIL.", "PASS. This is a FAIL.", "PASS: I would say FAIL",
 		},
 	} {
 		for _, answer := range answers {

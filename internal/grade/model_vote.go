@@ -17,9 +17,18 @@ var (
 	verdictWord = pattern.Lazy(`\b(?:PASS|FAIL|UNSURE)\b`)
 	// hedge follows a word that is talked about, and not given.
 	hedge   = pattern.Lazy(`^(?:(?i:no|false)\W*$|\?|(?:is|isn't|would|cannot|can't|should|or|if|unless)\b)`)
-	negated = pattern.Lazy(`(?i:\bnot|n't|\bnever|\bcannot)\s+(?:an?\s+)?(?:PASS|FAIL)\b`)
+	negated = pattern.Lazy(`(?i:\bnot|n't|\bnever|\bcannot)\s+(?:an?\s+)?(PASS|FAIL)\b`)
 	quoted  = pattern.Lazy("\"[^\"\n]*\"|`[^`\n]+`")
 	object  = pattern.Lazy("(?m)^[\\s`]*(?:json\\s*)?\\{")
+	// reasoning opens the answer of some models. A server may leave out the opening tag.
+	reasoning = pattern.Lazy(`(?is)^\s*<think(?:ing)?>.*?(?:</think(?:ing)?>|$)|^.*?(?:^|\n)</think>[ \t]*\n`)
+	sentence  = pattern.Lazy(`[^.!?;\n]+`)
+	// reporting marks a sentence that tells what the judged text or the criteria say.
+	reporting = pattern.Lazy(`(?i)\b(?:tests?|print(?:s|ed)?|outputs?|logs?|lines?|words?|show(?:s|ed)?|contain(?:s|ed)?|` +
+		`says?|said|claim(?:s|ed)?|report(?:s|ed)?|mentions?|conditions?|criteri(?:a|on)|rubric|would|if|unless)\b`)
+	// concluding marks a sentence that may give a verdict of its own.
+	concluding = pattern.Lazy(`(?i)\b(?:actually|wait|reflection|reconsider\w*|correction|instead|verdict|I|` +
+		`(?:so|but|however|therefore|thus|hence|should|must|is an?)\b.*(?-i:PASS|FAIL|UNSURE))\b`)
 )
 
 // readVote reads an answer, which may be fenced, tagged, labelled or JSON. The outcome
@@ -27,7 +36,7 @@ var (
 func readVote(answer string) spec.Vote {
 	unclear := spec.Vote{Outcome: spec.Error}
 	given := map[string]bool{}
-	word, reason, prose := readObject(answer)
+	word, reason, prose := readObject(reasoning().ReplaceAllString(answer, ""))
 	if word != "" {
 		given[word] = true
 	}
@@ -54,14 +63,32 @@ func readVote(answer string) spec.Vote {
 		rest, opens = append(rest, line), false
 	}
 	said := strings.TrimSpace(strings.Join(rest, " "))
-	for _, mentioned := range verdictWord().FindAllString(quoted().ReplaceAllString(said, ""), -1) {
+	for _, mentioned := range verdictsIn(strings.Join(rest, "\n")) {
 		given[mentioned] = true
 	}
 	outcome, known := map[string]spec.Outcome{"PASS": spec.Pass, "FAIL": spec.Fail, "UNSURE": spec.Soft}[word]
-	if !known || len(given) != 1 || negated().MatchString(strings.Join(lines, " ")) {
+	if !known || len(given) != 1 {
 		return unclear
 	}
+	for _, denial := range negated().FindAllStringSubmatch(strings.Join(lines, " "), -1) {
+		if denial[1] == word {
+			return unclear
+		}
+	}
 	return spec.Vote{Outcome: outcome, Reason: cmp.Or(reason, said)}
+}
+
+// verdictsIn returns the verdicts that a reason may be giving. A word that is quoted, denied or reported is none.
+func verdictsIn(reason string) []string {
+	reason = quoted().ReplaceAllString(reason, "")
+	reason = negated().ReplaceAllString(reason, "")
+	var words []string
+	for _, s := range sentence().FindAllString(reason, -1) {
+		if concluding().MatchString(s) || !reporting().MatchString(s) {
+			words = append(words, verdictWord().FindAllString(s, -1)...)
+		}
+	}
+	return words
 }
 
 // unmark drops emphasis and tags. A verdict's tag opens a place for one, as a fence does.

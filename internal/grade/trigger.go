@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/keepcut/keepcut/internal/input"
+	"github.com/keepcut/keepcut/internal/shell"
 	"github.com/keepcut/keepcut/internal/spec"
 	"github.com/keepcut/keepcut/internal/trace"
 )
@@ -33,13 +34,14 @@ func (c check) trigger(t spec.Trigger) spec.Finding {
 	names := c.skillNames(t.Skill)
 	var others []string
 	for _, call := range c.Trace.Calls() {
-		switch used := skillUsed(call); {
-		case used == "":
-		case slices.Contains(names, used[strings.LastIndexByte(used, ':')+1:]):
-			f.Outcome, f.Found = passIf(t.Should), "it fired, by "+call.Tool+" "+c.head(string(call.Input))
-			return f
-		case !slices.Contains(others, used):
-			others = append(others, used)
+		for _, used := range skillsUsed(call) {
+			if slices.Contains(names, used[strings.LastIndexByte(used, ':')+1:]) {
+				f.Outcome, f.Found = passIf(t.Should), "it fired, by "+call.Tool+" "+c.head(string(call.Input))
+				return f
+			}
+			if used != "" && !slices.Contains(others, used) {
+				others = append(others, used)
+			}
 		}
 	}
 	f.Outcome, f.Found = passIf(!t.Should), "no skill fired"
@@ -69,20 +71,23 @@ func (c check) skillNames(folder string) []string {
 	return names
 }
 
-// skillUsed returns the skill that a call loads, or "". A plugin's is called plugin:skill.
-func skillUsed(call *trace.Call) string {
+// skillsUsed returns the skills that a call loads. A plugin's is called plugin:skill.
+func skillsUsed(call *trace.Call) []string {
 	var in struct {
-		Skill string `json:"skill"`
-		File  string `json:"file_path"`
+		Skill   string `json:"skill"`
+		File    string `json:"file_path"`
+		Command string `json:"command"`
 	}
 	if call.Result != nil && call.Result.Status == trace.Failed || json.Unmarshal(call.Input, &in) != nil {
-		return ""
+		return nil
 	}
 	switch folder, file := path.Split(strings.ReplaceAll(in.File, `\`, "/")); {
 	case call.Tool == trace.Skill:
-		return strings.TrimPrefix(strings.TrimSpace(in.Skill), "/")
+		return []string{strings.TrimPrefix(strings.TrimSpace(in.Skill), "/")}
 	case call.Tool == trace.Read && file == "SKILL.md" && folder != "":
-		return path.Base(folder)
+		return []string{path.Base(folder)}
+	case call.Tool == trace.Bash && call.Result != nil && call.Result.Status == trace.OK:
+		return shell.PrintedSkills(in.Command)
 	}
-	return ""
+	return nil
 }

@@ -23,6 +23,9 @@ func TestTrigger(t *testing.T) {
 		{trace.Read, `{"file_path":"/w/skills/greet/SKILL.md"}`, trace.OK, false, spec.Pass, spec.Fail, nil},
 		{trace.Read, `{"file_path":"greet/SKILL.md"}`, trace.Failed, false, spec.Fail, spec.Pass, nil},
 		{trace.Skill, `{"skill":"greet-all"}`, trace.OK, false, spec.Fail, spec.Pass, []string{"greet-all"}},
+		{trace.Bash, `{"command":"cd /w && cat .claude/skills/greet/SKILL.md"}`, trace.OK, false, spec.Pass, spec.Fail, nil},
+		{trace.Bash, `{"command":"cat .claude/skills/greet/SKILL.md"}`, trace.Refused, false, spec.Fail, spec.Pass, nil},
+		{trace.Bash, `{"command":"ls .claude/skills/greet/SKILL.md"}`, trace.OK, false, spec.Fail, spec.Pass, nil},
 		{trace.Bash, `{"command":"ls"}`, trace.OK, true, spec.Soft, spec.Soft, nil},
 	} {
 		tr := &trace.Trace{}

@@ -204,6 +204,8 @@ type Result struct {
 	Text   string `json:"text,omitempty"`
 	// Code is a structured error's. It is set only in a bounded trace, which has no Text.
 	Code string `json:"code,omitempty"`
+	// DataHidden means that the harness shows only an MCP error's text, and drops any structured part.
+	DataHidden bool `json:"data_hidden,omitempty"`
 	// Exit is a shell command's exit code, or nil if unknown.
 	Exit *int `json:"exit,omitempty"`
 }

@@ -37,6 +37,7 @@ func New() *harness.Harness {
 		Invoke: invoke, Hook: harness.ToolUseHook(),
 		NewParser: func(l harness.Launch) harness.Parser {
 			p := newParser()
+			p.named = l.Model != ""
 			if len(l.Watch) > 0 {
 				p.reached = func() []string { return loadedFiles(l) }
 			}

@@ -26,6 +26,8 @@ type event struct {
 		ID     string
 		NotRun string `json:"non_execution_kind"`
 		Ended  string `json:"call_ended"`
+		// MCPError is "downstream_error" for an error that the server itself answered with.
+		MCPError string `json:"mcp_error_source"`
 	} `json:"tool_result_meta"`
 
 	// rate_limit_event

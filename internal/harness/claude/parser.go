@@ -19,7 +19,9 @@ type parser struct {
 	lines     strings.Builder
 	reply     strings.Builder // the text of the last message from the model
 	calls     map[string]*trace.Call
-	asked     string // the model named at the start
+	asked     string   // the model that the CLI requests, after its aliases and remapping
+	named     bool     // the user chose the model
+	answered  []string // the models that the provider named in the agent's own replies
 	swappedTo string
 	lastReply string // the id of the last message from the model
 	first     int    // the context of the first request
@@ -134,6 +136,7 @@ func (p *parser) assistant(e event) {
 	p.retrying, p.refusals = false, 0
 	if e.Parent == "" {
 		p.t.Model = cmp.Or(m.Model, p.t.Model)
+		p.answered = append(p.answered, m.Model)
 		p.first = cmp.Or(p.first, m.Usage.Input+m.Usage.CacheRead+m.Usage.CacheWrite)
 		if m.ID == "" || m.ID != p.lastReply {
 			p.t.Turns++
@@ -176,6 +179,9 @@ func (p *parser) user(e event) {
 			notRun := meta.NotRun != "" && meta.Ended != "stopped_during_run" || meta.Ended == "target_unavailable"
 			if meta.ID == b.ToolUseID && notRun {
 				result.Status = trace.Refused
+			}
+			if meta.ID == b.ToolUseID && meta.MCPError == "downstream_error" {
+				result.DataHidden = true
 			}
 		}
 		if call.Result = result; call.Tool == trace.Bash {
@@ -246,9 +252,8 @@ func (p *parser) End(exit harness.Exit) trace.Trace {
 	default:
 		t.End = trace.NoStart
 	}
-	if served := p.swap(r); served != "" && t.End.Graded() {
-		t.End, t.Model = trace.ModelSwapped, served
-		t.Message = fmt.Sprintf("%s answered in place of %s; name the model by its full id", served, p.asked)
+	if served := p.swap(r); served != "" {
+		harness.MarkSwapped(t, p.asked, served)
 	}
 	harness.RequireAnswer(t)
 	harness.CountCutReply(t, p.generated(r))
@@ -287,17 +292,6 @@ func (p *parser) failure(r event) trace.End {
 	return trace.EndOfStatus(r.Status).Refined(r.Result)
 }
 
-// swap returns the model that answered if it is not the one that was asked for.
-// Other models beside that one are no swap: subagents have their own.
-func (p *parser) swap(r event) string {
-	used := slices.Sorted(maps.Keys(r.ModelUsage))
-	if p.swappedTo != "" || p.asked == "" || len(used) == 0 ||
-		slices.ContainsFunc(used, func(m string) bool { return strings.HasPrefix(family(m), family(p.asked)) }) {
-		return p.swappedTo
-	}
-	return used[0]
-}
-
 // count adds up usage and cost. The plain usage field leaves out subagents, and
 // the totals are repeated in every result, so neither will do where there is better.
 func (p *parser) count() {
@@ -320,7 +314,7 @@ func (p *parser) count() {
 			p.t.Model = cmp.Or(p.t.Model, model)
 		}
 	}
-	if u := last.Usage; u != nil && total.Context() == 0 {
+	if u := last.Usage; u != nil && total.Context() == 0 && total.Output == 0 {
 		total.Add(trace.Usage{Input: u.Input, CacheRead: u.CacheRead, CacheWrite: u.CacheWrite, Output: u.Output})
 	}
 	if p.t.Cost = cost; last.Usage != nil || last.ModelUsage != nil {

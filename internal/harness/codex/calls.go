@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"path"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
@@ -166,11 +165,6 @@ func parsePatch(patch, dir string) []change {
 	return changes
 }
 
-var (
-	reader    = pattern.Lazy(`(?:^|[;&|(\n])\s*(?:cat|sed|head|tail|nl|bat|less|more)\s[^;&|>\n]*`)
-	skillFile = pattern.Lazy(`skills/(?:\.system/)?([^/\s'"*]+)/SKILL\.md`)
-)
-
 // withSkills adds a Skill call after each command that printed a skill's file,
 // which is all that using a skill comes to in Codex.
 func withSkills(events []trace.Event) []trace.Event {
@@ -181,13 +175,7 @@ func withSkills(events []trace.Event) []trace.Event {
 		if c == nil || c.Tool != trace.Bash || c.Result == nil || c.Result.Status != trace.OK {
 			continue
 		}
-		var names []string
-		for _, read := range reader().FindAllString(command(c), -1) {
-			for _, match := range skillFile().FindAllStringSubmatch(read, -1) {
-				names = append(names, match[1])
-			}
-		}
-		for _, name := range slices.Compact(names) {
+		for _, name := range shell.PrintedSkills(command(c)) {
 			out = append(out, trace.Event{Kind: trace.Called, Call: &trace.Call{
 				ID: c.ID, Tool: trace.Skill, Input: marshal(map[string]string{"skill": name}), Parent: c.Parent, Result: &trace.Result{Status: trace.OK},
 			}})

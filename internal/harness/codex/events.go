@@ -2,6 +2,7 @@ package codex
 
 import (
 	"encoding/json"
+	"reflect"
 	"strings"
 
 	"github.com/keepcut/keepcut/internal/harness"
@@ -31,13 +32,37 @@ type outcome struct {
 	Exit         harness.ExitCode `json:"exit_code"`
 	Server, Tool string
 	Arguments    json.RawMessage
-	Result       struct{ Content text }
+	Result       toolResult
 	Error        struct{ Message string }
+}
+
+// A toolResult is what an MCP tool returned. The stream and the saved conversation spell its structured part differently.
+type toolResult struct {
+	Content  text
+	Streamed json.RawMessage `json:"structured_content"`
+	Saved    json.RawMessage `json:"structuredContent"`
+}
+
+// text returns the content, followed by the structured part unless the content repeats it.
+func (r toolResult) text() string {
+	content := string(r.Content)
+	structured := r.Streamed
+	if structured == nil {
+		structured = r.Saved
+	}
+	var fromContent, fromStructured any
+	if json.Unmarshal(structured, &fromStructured) != nil || fromStructured == nil {
+		return content
+	}
+	if json.Unmarshal([]byte(content), &fromContent) == nil && reflect.DeepEqual(fromContent, fromStructured) {
+		return content
+	}
+	return strings.TrimPrefix(content+"\n"+string(structured), "\n")
 }
 
 // result returns nil for a call that is still running.
 func (o outcome) result() *trace.Result {
-	r := &trace.Result{Status: trace.OK, Text: o.Output + string(o.Result.Content) + o.Error.Message, Exit: o.Exit.Code}
+	r := &trace.Result{Status: trace.OK, Text: o.Output + o.Result.text() + o.Error.Message, Exit: o.Exit.Code}
 	switch {
 	case o.Status == "in_progress":
 		return nil

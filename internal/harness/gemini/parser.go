@@ -3,7 +3,6 @@ package gemini
 import (
 	"cmp"
 	"encoding/json"
-	"fmt"
 	"maps"
 	"path/filepath"
 	"slices"
@@ -172,9 +171,8 @@ func (p *parser) End(exit harness.Exit) trace.Trace {
 	if !t.End.Graded() || t.End == trace.Completed && !p.open || t.End != trace.Completed && !whole {
 		t.Reply = ""
 	}
-	if served := p.swap(saved); served != "" && t.End.Graded() {
-		t.End, t.Model = trace.ModelSwapped, served
-		t.Message = fmt.Sprintf("%s answered in place of %s; name the model by its full id", served, p.asked)
+	if served := p.swap(saved); served != "" {
+		harness.MarkSwapped(t, p.asked, served)
 	}
 	harness.RequireAnswer(t)
 	p.meter.Enforce(t, "Gemini CLI's saved conversation holds")
@@ -202,30 +200,6 @@ func (p *parser) count(saved *conversation) {
 		}
 	}
 	t.Model = cmp.Or(t.Model, busiest)
-}
-
-// swap returns a model that answered in place of the one asked for. Only full
-// ids can be compared: not aliases, nor the names that a gateway makes up.
-func (p *parser) swap(saved *conversation) string {
-	isID := func(name string) bool {
-		return strings.HasPrefix(name, "gemini-") && !strings.HasSuffix(name, "-latest")
-	}
-	other := func(name string) bool { return isID(p.asked) && isID(name) && !strings.HasPrefix(name, p.asked) }
-	for _, m := range saved.replies {
-		if other(m.Model) {
-			return m.Model
-		}
-	}
-	if len(saved.replies) > 0 || p.result == nil || p.result.Stats == nil {
-		return ""
-	}
-	// In the totals, other models beside the right one may be a subagent's.
-	for name, used := range p.result.Stats.Models {
-		if used.Total > 0 && !other(name) {
-			return ""
-		}
-	}
-	return p.t.Model
 }
 
 const (

@@ -56,6 +56,9 @@ func connect(o harness.Origin, r *harness.Route) error {
 	if settings.Provider["amazon-bedrock"].Options.Profile != "" { // the trial gets the profile's credentials in its place
 		mergeInto(merged, object{"provider": object{"amazon-bedrock": object{"options": object{"profile": ""}}}})
 	}
+	if url := anthropicURL(o, settings); url != "" {
+		mergeInto(merged, object{"provider": object{"anthropic": object{"options": object{"baseURL": url}}}})
+	}
 	if len(merged) > 0 {
 		if r.Settings, err = json.Marshal(merged); err != nil {
 			return err
@@ -64,6 +67,21 @@ func connect(o harness.Origin, r *harness.Route) error {
 
 	useProviders(o, settings, r)
 	return nil
+}
+
+// anthropicURL returns ANTHROPIC_BASE_URL as the CLI needs it, or "" if it needs no correction.
+// Claude Code adds /v1 to that variable and OpenCode does not, so one value could not serve both.
+func anthropicURL(o harness.Origin, settings providerSettings) string {
+	env := o.Host.With(o.Configured)
+	base := strings.TrimRight(env["ANTHROPIC_BASE_URL"], "/")
+	own, configured := settings.Provider["anthropic"]
+	if base == "" || strings.HasSuffix(base, "/v1") || own.Options.BaseURL != "" || own.API != "" {
+		return ""
+	}
+	if !configured && env["ANTHROPIC_API_KEY"] == "" && storedProviders(o.Host)["anthropic"] == "" {
+		return "" // settings for a provider would switch it on
+	}
+	return base + "/v1"
 }
 
 // useProviders gives a route the credentials of each provider that is set up, and names them all: a trial's model chooses among them.

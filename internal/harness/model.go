@@ -1,0 +1,60 @@
+package harness
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/keepcut/keepcut/internal/pattern"
+	"github.com/keepcut/keepcut/internal/trace"
+)
+
+var (
+	modelFamily = pattern.Lazy(`\b(claude|gemini|gemma|gpt|glm|deepseek|kimi|qwen|llama|mistral|grok|minimax)(.*)`)
+	// A date or a build number has more digits than any part of a version.
+	modelVersion = pattern.Lazy(`\b\d{1,2}(?:[.-]\d{1,2})*\b`)
+	modelSize    = pattern.Lazy(`\b(?:opus|sonnet|haiku|pro|flash(?:-lite)?)\b`)
+)
+
+// A modelID is what a model's name says in any provider's spelling. A part that the name lacks is "".
+type modelID struct{ family, size, version string }
+
+func parseModelID(name string) modelID {
+	match := modelFamily().FindStringSubmatch(strings.ToLower(name))
+	if match == nil {
+		return modelID{}
+	}
+	version := strings.ReplaceAll(modelVersion().FindString(match[2]), "-", ".")
+	return modelID{
+		family:  match[1],
+		size:    modelSize().FindString(match[2]),
+		version: strings.TrimSuffix(version, ".0"),
+	}
+}
+
+// IsModelID reports whether name is the id of one model, and not an alias or a name that a gateway made up.
+func IsModelID(name string) bool { return parseModelID(name).version != "" }
+
+// OtherModel reports whether the model that answered is plainly not the one requested.
+// A false alarm would discard a paid trial, so a name that cannot be read is never another model.
+func OtherModel(requested, answered string) bool {
+	want, got := parseModelID(requested), parseModelID(answered)
+	if want.version == "" || got.family == "" {
+		return false
+	}
+	differ := func(a, b string) bool { return a != "" && b != "" && a != b }
+	return want.family != got.family || differ(want.size, got.size) || differ(want.version, got.version)
+}
+
+// AllOtherModels reports whether there are answers, and each is plainly from another model than the one requested.
+func AllOtherModels(requested string, answered []string) bool {
+	return len(answered) > 0 && !slices.ContainsFunc(answered, func(name string) bool { return !OtherModel(requested, name) })
+}
+
+// MarkSwapped ends a trial that would be graded as one that another model answered.
+func MarkSwapped(t *trace.Trace, requested, answered string) {
+	if t.End.Graded() {
+		t.End, t.Model = trace.ModelSwapped, answered
+		t.Message = fmt.Sprintf("%s answered in place of %s; name a model that the endpoint serves, by its full id", answered, requested)
+	}
+}
