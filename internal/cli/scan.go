@@ -24,7 +24,8 @@ func (a *app) scanCommand() *cobra.Command {
 them as JSON. It prints no content and no path, and calls no model.
 
 FILE is a log of Claude Code, Codex, Gemini CLI, OpenCode or dsh, a sample file,
-ATIF trajectories, or a stored run: its folder, its id, or latest.`,
+ATIF trajectories, or a stored run: its folder, its id, or latest. A folder of runs
+stands for its latest.`,
 		Example: `  keepcut scan latest
   keepcut scan ~/.claude/projects/*/*.jsonl
   keepcut scan --shell-tool mcp__nu__run session.jsonl`,
@@ -65,7 +66,12 @@ func scanInput(ctx context.Context, s *scan.Scanner, name string) error {
 	case err != nil || !info.IsDir():
 		return s.File(ctx, name)
 	case !store.IsRun(name):
-		return errors.New("a folder that is not a run; name the logs in it")
+		if len(store.List(name)) == 0 {
+			return errors.New("a folder that is not a run; name the logs in it")
+		}
+		if run, err = store.Find(name, store.Latest, ""); err != nil {
+			return scan.ErrDamagedRun
+		}
 	default:
 		if run, err = store.Open(name); err != nil {
 			return scan.ErrDamagedRun

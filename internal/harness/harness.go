@@ -60,9 +60,8 @@ type Harness struct {
 	// set, takes the values of those that were given, and may change the Harness.
 	Settings  []Setting
 	Configure func(values map[string]string) error
-	// Prepare, if set, is called once a run, after the yes. It can run the program
-	// with some arguments, outside any sandbox.
-	Prepare func(host workspace.Env, run func(env workspace.Env, args ...string) error) error
+	// Prepare, if set, is called once a run, after the yes. It can run the program, in the sandbox.
+	Prepare func(run func(Preparation) error) error
 
 	// Invoke says how to start the program, and NewParser reads what it prints.
 	Invoke    func(Launch) (Invocation, error)
@@ -74,6 +73,14 @@ type Harness struct {
 
 	// Play, if set, runs the agent inside keepcut, in place of all that concerns a program.
 	Play func(context.Context, Launch, Tools) trace.Trace
+}
+
+// A Preparation is one start of the program before the trials.
+type Preparation struct {
+	Args []string
+	Env  workspace.Env
+	// Reads and Writes are what it needs of the user's files. Each of Writes is a folder, and is created if it is missing.
+	Reads, Writes []string
 }
 
 // A Login is what can be told of a CLI's login without using it.

@@ -31,6 +31,11 @@ func (h *Harness) Path() (string, error) {
 
 // AskVersion runs a program with --version, in an empty home, and returns the number that it prints.
 func AskVersion(ctx context.Context, path string) (string, error) {
+	return AskVersionWith(ctx, path)
+}
+
+// AskVersionWith is AskVersion for a program that needs more variables to name that home.
+func AskVersionWith(ctx context.Context, path string, homeVariables ...string) (string, error) {
 	home, err := os.MkdirTemp("", "kc-version-")
 	if err != nil {
 		return "", err
@@ -41,6 +46,9 @@ func AskVersion(ctx context.Context, path string) (string, error) {
 	cmd := exec.CommandContext(ctx, path, "--version")
 	cmd.Dir, cmd.WaitDelay = home, time.Second
 	cmd.Env = []string{"PATH=" + os.Getenv("PATH"), "HOME=" + home, "TMPDIR=" + home}
+	for _, name := range homeVariables {
+		cmd.Env = append(cmd.Env, name+"="+home)
+	}
 	out, err := cmd.CombinedOutput()
 	if err != nil {
 		return "", fmt.Errorf("%s --version: %w: %.300s; reinstall it", path, err, strings.TrimSpace(string(out)))

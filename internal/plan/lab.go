@@ -8,12 +8,10 @@ import (
 	"maps"
 	"os"
 	"slices"
-	"strings"
 	"sync/atomic"
 
 	"github.com/keepcut/keepcut/internal/harness"
 	"github.com/keepcut/keepcut/internal/sandbox"
-	"github.com/keepcut/keepcut/internal/shell"
 	"github.com/keepcut/keepcut/internal/spec"
 	"github.com/keepcut/keepcut/internal/trial"
 	"github.com/keepcut/keepcut/internal/workspace"
@@ -130,39 +128,6 @@ func (l *Lab) prepareBase(ctx context.Context) error {
 		}
 	}
 	return err
-}
-
-func (l *Lab) prepare(ctx context.Context, h *harness.Harness) error {
-	if _, err := h.Path(); h.Prepare == nil || err != nil || slices.Contains(l.prepared, h.Name) {
-		return nil
-	}
-	if err := h.Prepare(l.plan.Host, l.runner(ctx, h)); err != nil {
-		return errors.New(l.Runner.Message(err.Error()))
-	}
-	l.prepared = append(l.prepared, h.Name)
-	return nil
-}
-
-// runner returns a function that runs a harness's program in an empty workspace, with no sandbox.
-func (l *Lab) runner(ctx context.Context, h *harness.Harness) func(workspace.Env, ...string) error {
-	return func(env workspace.Env, args ...string) error {
-		path, err := h.Path()
-		if err != nil {
-			return err
-		}
-		slot, err := workspace.Acquire(l.root)
-		if err != nil {
-			return err
-		}
-		defer slot.Close()
-		host := l.plan.Host
-		env = slot.Env(host).With(host.Pick(slices.Concat(harness.Network(), l.plan.Config.PassEnv)...), env)
-		step := spec.Step{Run: shell.Quote(append([]string{path}, args...)...), Timeout: workspace.PrepareTimeout}
-		if err := slot.Build(ctx, workspace.Layout{Fixture: []spec.Step{step}, Env: env}); err != nil {
-			return fmt.Errorf("%s: %s", step.Run, strings.TrimPrefix(err.Error(), "fixture step 1 "))
-		}
-		return nil
-	}
 }
 
 // Run makes one attempt at a trial. Calls for different workers may overlap.

@@ -88,6 +88,8 @@ type Agent struct {
 	// NoFallback means that the full set has the harness's own root file, so that
 	// no arm may load another in its place.
 	NoFallback bool `json:"no_fallback,omitempty"`
+	// Judge means that the agent answers a judge's question, and so must have none of the plugins under test.
+	Judge bool `json:"-"`
 }
 
 // A Price is a model's, in US dollars for a million tokens.

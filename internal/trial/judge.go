@@ -114,6 +114,7 @@ func (r *Runner) askHarness(ctx context.Context, how Asking, q spec.Question) (s
 		return spec.Answer{}, fmt.Errorf("no judge can be asked through %q; set judge.via in keepcut.yaml", how.Judge.Via)
 	}
 	s := spec.Spec{Order: how.order(), Agent: r.JudgeAgent, Rehearsed: how.Rehearsed, Seed: how.Seed, Stage: judgeStage(h, q)}
+	s.Agent.Judge = true
 	if how.Rehearsed {
 		// Nothing keeps a user's own command from calling a real provider.
 		if s.Stage.Script = q.Script; h.Install == "" {

@@ -1,5 +1,4 @@
-// Package dsh drives DeepSeek Harness. It follows the documentation and source
-// of 0.1.7, and is tested against a stand-in, not against a release.
+// Package dsh drives DeepSeek Harness.
 package dsh
 
 import (
@@ -15,17 +14,19 @@ import (
 )
 
 const (
-	keyVariable = "DEEPSEEK_API_KEY"
-	urlVariable = "DEEPSEEK_BASE_URL"
-	userDir     = ".dsh"
+	keyVariable  = "DEEPSEEK_API_KEY"
+	urlVariable  = "DEEPSEEK_BASE_URL"
+	homeVariable = "DSH_HOME"
+	userDir      = ".dsh"
 )
 
 // New returns the harness.
 func New() *harness.Harness {
 	s := &setup{profile: stockProfile}
 	h := &harness.Harness{
-		Name: "dsh", Program: "dsh", Minimum: "0.1.5", // the first whose source is known to have --json
-		Install: "npm install -g @deepseek-ai/dsh",
+		Name: "dsh", Program: "dsh", Tested: "0.2.1-rc.2",
+		Minimum: "0.1.5", // the first whose source is known to have --json
+		Install: "pipx install deepseek-harness-runtime-bin==0.2.1rc2",
 		Version: s.version,
 		Loading: instruction.Loading{
 			Roots:  []string{"AGENTS.md", "CLAUDE.md", "AGENTS.local.md", "CLAUDE.local.md"},
@@ -46,7 +47,7 @@ func New() *harness.Harness {
 }
 
 func (s *setup) invoke(l harness.Launch) (harness.Invocation, error) {
-	profile, links, homeErr := s.trialHome(l.Rehearsal != "")
+	profile, links, homeErr := s.trialHome(l)
 	own, patchErr := s.ownPatch(l)
 	if err := errors.Join(unsupported(l), homeErr, patchErr); err != nil {
 		return harness.Invocation{}, err
@@ -55,7 +56,7 @@ func (s *setup) invoke(l harness.Launch) (harness.Invocation, error) {
 		Args: []string{"--profile", profile},
 		// As an argument, a prompt that starts with a dash would be read as a flag.
 		Stdin:      l.Stage.Prompt,
-		Env:        workspace.Env{"DSH_HOME": filepath.Join(l.Home, userDir), "DSH_TELEMETRY_DISABLED": "1"},
+		Env:        workspace.Env{homeVariable: filepath.Join(l.Home, userDir), "DSH_TELEMETRY_DISABLED": "1"},
 		SetupFiles: spec.Tree{}, HomeFiles: links,
 	}
 	patch := func(name string, data []byte) {
@@ -71,9 +72,6 @@ func (s *setup) invoke(l harness.Launch) (harness.Invocation, error) {
 		// It stays where it is, since a plugin's relative name resolves beside it.
 		in.Args = append(in.Args, "--patch", s.modelPatch)
 		in.Reads = append(in.Reads, s.modelPatch)
-	}
-	if filepath.IsAbs(s.pkg) { // the profile links to it
-		in.Reads = append(in.Reads, s.pkg)
 	}
 	if l.Agent.Patch != "" {
 		patch("arm.yml", []byte(l.Agent.Patch))
@@ -104,7 +102,7 @@ func splitPatches(args []string) (patches, rest []string) {
 }
 
 // unsupported names all that a launch asks for and dsh cannot do. AllowedTools
-// needs nothing: every tool of the profile is on offer.
+// matters only for the web: every other tool of the profile is on offer.
 func unsupported(l harness.Launch) error {
 	var errs []error
 	if len(l.Stage.DisallowedTools) > 0 {

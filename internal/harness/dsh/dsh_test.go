@@ -60,15 +60,15 @@ func TestBadSettings(t *testing.T) {
 func TestPrepare(t *testing.T) {
 	dir := enter(t, values{"home/profiles/old/package.json": "{}", "plugin/package.json": "{}"})
 	for want, v := range map[string]values{
-		"--profile keepcut --from-default-profile headless --help;plugin --profile keepcut add " + dir + "/plugin;": {"package": "plugin"},
-		"--profile headless --help;":       {"profile": "headless"},
-		"plugin --profile old add @a/b@1;": {"profile": "old", "package": "@a/b@1"},
-		"":                                 {"profile": "old", "package": "plugin", "skip-install": "true"},
+		"--profile keepcut --from-default-profile headless --dump-config;plugin --profile keepcut add " + dir + "/plugin;": {"package": "plugin"},
+		"--profile headless --dump-config;": {"profile": "headless"},
+		"plugin --profile old add @a/b@1;":  {"profile": "old", "package": "@a/b@1"},
+		"":                                  {"profile": "old", "package": "plugin", "skip-install": "true"},
 	} {
 		v["dsh-home"] = "home"
 		got := ""
-		err := configured(t, v).Prepare(nil, func(_ workspace.Env, args ...string) error {
-			got += strings.Join(args, " ") + ";"
+		err := configured(t, v).Prepare(func(step harness.Preparation) error {
+			got += strings.Join(step.Args, " ") + ";"
 			return nil
 		})
 		if err != nil || got != want {
@@ -119,9 +119,11 @@ func TestInvoke(t *testing.T) {
 		Stdin: "-x", Env: workspace.Env{"DSH_HOME": "/h/.dsh", "DSH_TELEMETRY_DISABLED": "1", "DSH_PERMISSION_MODE": "danger-full-access"},
 		Reads: []string{dir + "/model.yml"},
 		HomeFiles: spec.Tree{
-			".dsh/profiles": {Link: dir + "/home/profiles"}, ".dsh/.env": {Link: dir + "/home/.env"}, ".dsh/settings.yaml": {Link: dir + "/home/settings.yaml"},
+			".dsh/profiles/keepcut/package.json": {Link: dir + "/home/profiles/keepcut/package.json"},
+			".dsh/.env":                          {Link: dir + "/home/.env"},
 		},
 		SetupFiles: spec.Tree{"arm.yml": {Data: []byte("- off")}, "keepcut.yml": {Data: []byte(`[{"id":"session-title-llm","disabled":true},` +
+			`{"id":"tool-web","config":{"search":false,"fetch":false}},` +
 			`{"id":"agent-default-model","config":{"provider":"other","model":"a/b"}},` +
 			`{"insert":[{"id":"keepcut-mcp-a_b",` + client + `,"config":{"serverName":"a_b","transport":"stdio","command":"run","args":["x"],"failOnStartupError":true}}]},` +
 			`{"insert":[{"id":"keepcut-mcp-web",` + client + `,"config":{"serverName":"web","transport":"streamable-http","url":"http://localhost/mcp","failOnStartupError":true}}]}]`)}},

@@ -7,11 +7,32 @@ import (
 
 	"go.yaml.in/yaml/v4"
 
+	"github.com/keepcut/keepcut/internal/harness"
 	"github.com/keepcut/keepcut/internal/input"
 	"github.com/keepcut/keepcut/internal/loan"
+	"github.com/keepcut/keepcut/internal/workspace"
 )
 
 const credentialsFile = ".credentials.yaml"
+
+func (s *setup) login(host workspace.Env) harness.Login {
+	switch {
+	case s.home != "":
+		return harness.Login{Stored: storedLogin(s.home)}
+	case host[keyVariable] == "" && s.modelPatch == "": // a patch may name another provider, with its own key
+		return harness.Login{Advice: "set " + keyVariable + ", or name the folder that holds your login with --dsh-home"}
+	}
+	return harness.Login{}
+}
+
+// loginRows makes dsh read the stored login, if a live trial has that and no key.
+// The headless profile takes only keys from the environment.
+func (s *setup) loginRows(l harness.Launch) []row {
+	if l.Rehearsal != "" || l.Route.Credential != "" || s.home == "" || storedLogin(s.home) == nil {
+		return nil
+	}
+	return []row{{ID: "credentials", Disabled: new(false)}}
+}
 
 // storedLogin returns the credentials in a dsh home, or nil if it has none.
 func storedLogin(home string) *loan.Login {

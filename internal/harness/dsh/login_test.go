@@ -25,9 +25,6 @@ records:
 func TestARefreshReachesTheUsersCredentials(t *testing.T) {
 	dir := enter(t, values{"home/" + credentialsFile: credentials})
 	login := configured(t, values{"dsh-home": "home"}).Login(nil)
-	if len(login.Writable) != 1 || filepath.Base(login.Writable[0]) != "profiles" {
-		t.Errorf("the agent can write to %q", login.Writable)
-	}
 	home := t.TempDir()
 	lent, err := new(loan.Lender).Lend(t.Context(), *login.Stored, loan.Borrower{Home: home})
 	if err != nil {

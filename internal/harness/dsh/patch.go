@@ -21,7 +21,7 @@ import (
 type row struct {
 	ID       string `json:"id,omitempty"`
 	Name     string `json:"name,omitempty"`
-	Disabled bool   `json:"disabled,omitempty"`
+	Disabled *bool  `json:"disabled,omitempty"`
 	Config   any    `json:"config,omitempty"`
 	Insert   []row  `json:"insert,omitempty"`
 }
@@ -32,8 +32,19 @@ type modelConfig struct {
 }
 
 type providerConfig struct {
-	BaseURL     string `json:"baseURL"`
-	KeyVariable string `json:"apiKeyEnv"`
+	BaseURL     string      `json:"baseURL"`
+	KeyVariable string      `json:"apiKeyEnv"`
+	Retries     retryPolicy `json:"retryPolicy"`
+}
+
+type retryPolicy struct {
+	Mode       string `json:"mode"`
+	MaxRetries int    `json:"maxRetries"`
+}
+
+type webConfig struct {
+	Search bool `json:"search"`
+	Fetch  bool `json:"fetch"`
 }
 
 type personaConfig struct {
@@ -65,8 +76,23 @@ func (s *setup) ownPatch(l harness.Launch) ([]byte, error) {
 	persona, personaErr := s.persona(l)
 	servers, serverErr := serverRows(l.Agent.MCP)
 	// A title costs a request that the stream does not count.
-	data, err := json.Marshal(slices.Concat([]row{{ID: "session-title-llm", Disabled: true}}, model, persona, servers))
+	noTitle := []row{{ID: "session-title-llm", Disabled: new(true)}}
+	data, err := json.Marshal(slices.Concat(noTitle, webRows(l.Stage.AllowedTools), s.loginRows(l), model, persona, servers))
 	return data, errors.Join(modelErr, personaErr, serverErr, err)
+}
+
+// webRows withholds each web tool that a case does not ask for.
+func webRows(allowed []string) []row {
+	var web webConfig
+	for _, rule := range allowed {
+		tool, _, _ := strings.Cut(rule, "(")
+		web.Search = web.Search || ownName(tool) == webSearch
+		web.Fetch = web.Fetch || ownName(tool) == webFetch
+	}
+	if web.Search && web.Fetch {
+		return nil
+	}
+	return []row{{ID: "tool-web", Config: web}}
 }
 
 // modelChoice selects a model, named MODEL or PROVIDER/MODEL.
@@ -82,8 +108,8 @@ func (s *setup) modelChoice(l harness.Launch) ([]row, error) {
 		// The profile and the arm's patch may each choose a provider, or move this one.
 		return []row{
 			{ID: "agent-default-model", Config: modelConfig{stockProvider, cmp.Or(model, stockModel)}},
-			{ID: "llm-deepseek", Config: providerConfig{l.Rehearsal, keyVariable}},
-			{ID: "llm-pi-ai", Disabled: true},
+			{ID: "llm-deepseek", Config: providerConfig{l.Rehearsal, keyVariable, retryPolicy{Mode: "normal", MaxRetries: 0}}},
+			{ID: "llm-pi-ai", Disabled: new(true)},
 		}, nil
 	case l.Model == "":
 		return nil, nil
@@ -92,7 +118,7 @@ func (s *setup) modelChoice(l harness.Launch) ([]row, error) {
 }
 
 // persona appends the system prompt. dsh has no way to add to a row, so the
-// stock profile's own two sentences are given again.
+// stock profile's own sentence is given again.
 func (s *setup) persona(l harness.Launch) ([]row, error) {
 	switch prompt := l.Stage.SystemPrompt; {
 	case prompt == "":
@@ -104,7 +130,7 @@ func (s *setup) persona(l harness.Launch) ([]row, error) {
 	default:
 		return []row{{ID: personaRow, Config: personaConfig{
 			Prefix: "You are a coding agent powered by the {{model}} model.",
-			Suffix: "Your working directory is {{cwd}}.\n\n" + prompt,
+			Suffix: prompt,
 		}}}, nil
 	}
 }

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"path"
 	"path/filepath"
 	"regexp"
 	"strings"
@@ -20,8 +19,10 @@ import (
 const (
 	stockProfile = "headless"
 	// ownProfile is the default in a user's home, so that no package is installed in a profile that they use.
-	ownProfile = "keepcut"
-	patchFile  = "cordis.patch.yml"
+	ownProfile   = "keepcut"
+	patchFile    = "cordis.patch.yml"
+	manifestFile = "package.json"
+	dotenvFile   = ".env"
 )
 
 // A setup holds the settings. Its paths are absolute, or "" if not given.
@@ -90,7 +91,7 @@ func (s *setup) configure(h *harness.Harness, values map[string]string) error {
 // version returns the program's version, and after a + a hash of the settings
 // that change what the agent observes. Prepare does not change it.
 func (s *setup) version(ctx context.Context, program string) (string, error) {
-	version, err := harness.AskVersion(ctx, program)
+	version, err := harness.AskVersionWith(ctx, program, homeVariable) // the Python wheel's dsh needs it even for this
 	if err != nil || s.home == "" && s.modelPatch == "" {
 		return version, err
 	}
@@ -110,72 +111,45 @@ func rowsOf(name string) string {
 func (s *setup) profileDir() string { return filepath.Join(s.home, "profiles", s.profile) }
 
 func (s *setup) hasProfile() bool {
-	_, err := os.Stat(filepath.Join(s.profileDir(), "package.json"))
+	_, err := os.Stat(filepath.Join(s.profileDir(), manifestFile))
 	return err == nil
 }
 
-func (s *setup) login(host workspace.Env) harness.Login {
-	switch {
-	case s.home != "":
-		return harness.Login{Stored: storedLogin(s.home), Writable: []string{filepath.Join(s.home, "profiles")}} // dsh writes there as it starts
-	case host[keyVariable] == "" && s.modelPatch == "": // a patch may name another provider, with its own key
-		return harness.Login{Advice: "set " + keyVariable + ", or name the folder that holds your login with --dsh-home"}
-	}
-	return harness.Login{}
-}
-
 // prepare creates the profile and installs the package in it.
-func (s *setup) prepare(_ workspace.Env, run func(workspace.Env, ...string) error) error {
+func (s *setup) prepare(run func(harness.Preparation) error) error {
 	if s.home == "" {
 		return nil
 	}
 	// pnpm's store must outlive the run: it refuses to add to a profile whose store has moved.
 	kept := filepath.Join(s.home, ".keepcut")
-	env := workspace.Env{
-		"DSH_HOME": s.home, "DSH_TELEMETRY_DISABLED": "1", "PNPM_HOME": filepath.Join(kept, "pnpm"),
-		"XDG_DATA_HOME": filepath.Join(kept, "xdg-data"), "XDG_CACHE_HOME": filepath.Join(kept, "xdg-cache"),
+	step := harness.Preparation{
+		Env: workspace.Env{
+			homeVariable:             s.home,
+			"DSH_TELEMETRY_DISABLED": "1",
+			"PNPM_HOME":              filepath.Join(kept, "pnpm"),
+			"XDG_DATA_HOME":          filepath.Join(kept, "xdg-data"),
+			"XDG_CACHE_HOME":         filepath.Join(kept, "xdg-cache"),
+		},
+		Reads:  []string{filepath.Join(s.home, patchFile)},
+		Writes: []string{filepath.Join(s.home, "profiles"), kept},
 	}
 	if !s.hasProfile() {
-		args := []string{"--profile", s.profile}
+		step.Args = []string{"--profile", s.profile}
 		if s.profile != stockProfile { // which creates itself, and may not be the target of a copy
-			args = append(args, "--from-default-profile", stockProfile)
+			step.Args = append(step.Args, "--from-default-profile", stockProfile)
 		}
-		if err := run(env, append(args, "--help")...); err != nil {
+		// This creates the profile without starting it. A start would move the user's settings.yaml into it.
+		step.Args = append(step.Args, "--dump-config")
+		if err := run(step); err != nil {
 			return err
 		}
 	}
 	if s.pkg == "" || s.skipInstall {
 		return nil
 	}
-	return run(env, "plugin", "--profile", s.profile, "add", s.pkg)
-}
-
-// trialHome returns the profile to start, and the files of a trial's home. That
-// home is always a fresh one, with links to the user's profiles and settings. Their
-// AGENTS.md, skills and sessions stay behind, whatever a patch does to the rows
-// that would load them.
-func (s *setup) trialHome(rehearsal bool) (profile string, links spec.Tree, err error) {
-	if s.home == "" {
-		return stockProfile, nil, nil
+	step.Args = []string{"plugin", "--profile", s.profile, "add", s.pkg}
+	if filepath.IsAbs(s.pkg) {
+		step.Reads = append(step.Reads, s.pkg)
 	}
-	profile, links = s.profile, spec.Tree{}
-	shared := []string{patchFile}
-	switch {
-	case s.hasProfile():
-		shared = append(shared, "profiles")
-	case s.pkg != "":
-		return "", nil, fmt.Errorf("the dsh profile %s does not exist yet; keepcut check, with the same flags, creates it", s.profile)
-	default: // nothing was prepared, as for weigh, and a new profile would be a copy of this one
-		profile = stockProfile
-	}
-	if !rehearsal { // these hold keys, and the settings outrank every patch
-		shared = append(shared, ".env", "settings.yaml")
-	}
-	for _, name := range shared {
-		target := filepath.Join(s.home, name)
-		if _, err := os.Stat(target); err == nil {
-			links[path.Join(userDir, name)] = spec.File{Link: target}
-		}
-	}
-	return profile, links, nil
+	return run(step)
 }

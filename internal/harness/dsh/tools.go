@@ -13,6 +13,11 @@ import (
 	"github.com/keepcut/keepcut/internal/trace"
 )
 
+const (
+	webSearch = "web_search"
+	webFetch  = "web_fetch"
+)
+
 // A toolName pairs one of dsh's tools with keepcut's. Their input keys are alike, but for a skill's.
 type toolName struct{ own, canonical string }
 
@@ -21,6 +26,7 @@ func toolNames() []toolName {
 	return []toolName{
 		{"bash", trace.Bash}, {"pwsh", trace.Bash}, {"read", trace.Read}, {"write", trace.Write}, {"edit", trace.Edit},
 		{"glob", trace.Glob}, {"grep", trace.Grep}, {"skill", trace.Skill}, {"subagent", trace.Agent}, {"subagent_fork", trace.Agent},
+		{webSearch, "WebSearch"}, {webFetch, "WebFetch"},
 	}
 }
 
