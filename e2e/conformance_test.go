@@ -23,8 +23,19 @@ func rootFiles() map[string]string {
 }
 
 func eachCLI(t *testing.T, test func(t *testing.T, cli, root string)) {
+	eachOf(t, rootFiles(), test)
+}
+
+// eachCLIAndDsh adds dsh, which has no hooks, and loads CLAUDE.md as well as its root file.
+func eachCLIAndDsh(t *testing.T, test func(t *testing.T, cli, root string)) {
+	roots := rootFiles()
+	roots["dsh"] = "AGENTS.md"
+	eachOf(t, roots, test)
+}
+
+func eachOf(t *testing.T, roots map[string]string, test func(t *testing.T, cli, root string)) {
 	t.Parallel()
-	for cli, root := range rootFiles() {
+	for cli, root := range roots {
 		t.Run(cli, func(t *testing.T) {
 			testkit.Need(t, cli)
 			t.Parallel()
@@ -78,7 +89,7 @@ rehearsal:
 `
 
 func TestConformanceSameCaseSameOutcome(t *testing.T) {
-	eachCLI(t, func(t *testing.T, cli, _ string) {
+	eachCLIAndDsh(t, func(t *testing.T, cli, _ string) {
 		p := newProject(t, map[string]string{
 			"evals/work/case.yaml": workCase, "server.sh": tinyServer, "keepcut.yaml": "arms: {full: {mcp: {docs: {command: ./server.sh}}}}\n",
 		})
@@ -111,7 +122,7 @@ func TestConformanceSameCaseSameOutcome(t *testing.T) {
 }
 
 func TestConformanceIsolation(t *testing.T) {
-	eachCLI(t, func(t *testing.T, cli, root string) {
+	eachCLIAndDsh(t, func(t *testing.T, cli, root string) {
 		files := map[string]string{"evals/a/case.yaml": `
 workspace: repo
 execution: {prompt: Go.}
@@ -124,6 +135,9 @@ rehearsal:
 			files[name] = "CANARY-FALLBACK\n"
 		}
 		files[root] = "OWN-RULE\n"
+		if cli == "dsh" {
+			delete(files, "CLAUDE.md")
+		}
 		p := newProject(t, files)
 		p.commit()
 		write(t, p.home, outsiders("CANARY-HOME"))
@@ -136,7 +150,7 @@ rehearsal:
 }
 
 func TestConformanceOutagesAreErrors(t *testing.T) {
-	eachCLI(t, func(t *testing.T, cli, _ string) {
+	eachCLIAndDsh(t, func(t *testing.T, cli, _ string) {
 		for fault, want := range map[string]trace.End{"401": trace.BadLogin, "429": trace.RateLimited, "cut": trace.APIError} {
 			p := newProject(t, map[string]string{
 				"evals/a/case.yaml": "execution: {prompt: Go.}\ngraders: [{type: tool_used, tool: Bash, max: 0}]\nrehearsal: [{fault: " + fault + "}]\n",
@@ -156,7 +170,7 @@ func TestConformanceOutagesAreErrors(t *testing.T) {
 }
 
 func TestConformanceWeigh(t *testing.T) {
-	eachCLI(t, func(t *testing.T, cli, root string) {
+	eachCLIAndDsh(t, func(t *testing.T, cli, root string) {
 		const same = "Every one of these files says the same thing.\n"
 		p := newProject(t, map[string]string{"CLAUDE.md": same, "AGENTS.md": same, "GEMINI.md": same})
 		doc := p.weigh("--harness", cli)

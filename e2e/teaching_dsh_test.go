@@ -2,40 +2,103 @@ package e2e
 
 import (
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"github.com/keepcut/keepcut/internal/scripted"
+	"github.com/keepcut/keepcut/internal/spec"
+	"github.com/keepcut/keepcut/internal/testkit"
 )
 
-// TestTeachingOnTheDshStandIn follows docs/teaching.md, against a stand-in and not against dsh.
-func TestTeachingOnTheDshStandIn(t *testing.T) {
-	t.Parallel()
-	dsh := filepath.Join(t.TempDir(), "dsh")
-	if out, err := exec.Command("go", "build", "-o", dsh, "../internal/harness/dsh/testdata/standin/main.go").CombinedOutput(); err != nil {
-		t.Fatalf("%v\n%s", err, out)
+// dshTeacher is the repository of a dsh plugin that adds a guide to the system prompt, with its evaluation.
+func dshTeacher() map[string]string {
+	return map[string]string{
+		"package.json": `{"name": "teacher", "version": "1.0.0", "type": "module", "main": "index.js",
+			"dsh": {"bundle": {"patch": "./cordis.patch.yml"}}}`,
+		"cordis.patch.yml": "- insert: [{id: teaching, name: teacher, config: {guide: full}}]\n",
+		"index.js": `export const inject = ['systemPrompt']
+export function apply(ctx, config) {
+  ctx.systemPrompt.section({name: 'teaching', order: 500, text: 'GUIDE-' + config.guide})
+}
+`,
+		"AGENTS.md":        "How to work on the plugin.\n",
+		"eval/compact.yml": "- {id: teaching, config: {guide: compact}}\n",
+		"eval/off.yml":     "- {id: teaching, config: {guide: off}}\n",
+		"eval/cases.json": `[{"id": "a", "prompt": "List the Markdown files.", "fixtures": {"a.md": ""},
+			"expect": {"finalMatches": "only a.md"}}]`,
+		// As in docs/moving.md.
+		"keepcut.yaml": `arms:
+  full: {keep: []}
+  compact: {keep: [], patch: eval/compact.yml}
+  off: {keep: [], patch: eval/off.yml}
+guard: {rules: [nushell], install: false}
+`,
+		"home/.env": "DEEPSEEK_API_KEY=" + dummyKey + "\n",
 	}
-	p := newProject(t, map[string]string{
-		"keepcut.yaml":     "arms: {full: {}, compact: {patch: eval/compact.yml}, off: {patch: eval/off.yml}}\nguard: {rules: [nushell], install: false}\n",
-		"eval/cases.json":  `[{"id": "a", "prompt": "Go.", "expect": {"finalMatches": "done"}, "rehearsal": [{"bash": "echo a"}, {"say": "Done."}]}]`,
-		"eval/compact.yml": "- {id: teaching, config: {guide: compact}}\n", "eval/off.yml": "- {id: teaching, config: {guide: off}}\n",
-		"small.yml": "[]\n", "guide.txt": "A guide.\n", "home/settings.yaml": "",
-	})
-	p.exec(0, "keepcut", "run", "eval/cases.json", "--package", ".", "--dsh", dsh, "--dsh-home", "home", "--model-patch", "small.yml",
-		"--arms", "full,compact,off", "--cases", "a", "--samples", "1", "--timeout-ms", "60000", "--out", "runs", "--rehearse", "--yes")
+}
+
+// pupil plays a model that has a bash habit unless it has read a guide.
+func pupil(r scripted.Request, _ spec.Move) spec.Move {
+	switch text := r.Text(); {
+	case strings.Contains(text, `"score"`):
+		return spec.Move{Say: "I cannot judge."}
+	case strings.Contains(text, "AGENTS.md\na.md"):
+		return spec.Move{Say: "Two files."}
+	case strings.Contains(text, "a.md\n"):
+		return spec.Move{Say: "Only a.md."}
+	case strings.Contains(text, "GUIDE-full"), strings.Contains(text, "GUIDE-compact"):
+		return bash("ls")
+	}
+	return bash("true && ls")
+}
+
+func TestTeachingOnDsh(t *testing.T) {
+	testkit.Need(t, "pnpm")
+	testkit.NeedNu(t)
+	p := dshProject(t, dshTeacher())
+	at := serve(t, &scripted.Model{}, pupil)
+	write(t, p.dir, map[string]string{"small.yml": dshModelPatch(at)})
+	flags := []string{"--dsh-home", "home", "--model-patch", "small.yml", "--yes"}
+	run := []string{"run", "eval/cases.json", "--package", ".", "--arms", "full,compact,off", "--samples", "1", "--out", "runs"}
+	p.exec(0, "keepcut", append(run, flags...)...)
+	requests := at.take()
+	for _, guide := range []string{"GUIDE-full", "GUIDE-compact", "GUIDE-off"} {
+		if !anyHas(requests, guide) {
+			t.Errorf("no request has %s", guide)
+		}
+	}
+	if anyHas(requests, "How to work on the plugin") {
+		t.Error("the repository's AGENTS.md reached the model")
+	}
+
 	summaries, _ := filepath.Glob(filepath.Join(p.dir, "runs/*/summary.md"))
 	if len(summaries) != 1 {
 		t.Fatal(summaries)
 	}
-	if text, err := os.ReadFile(summaries[0]); !strings.HasPrefix(string(text), "# Teaching eval: small.yml\n") || !strings.Contains(string(text), "| a | off | 1 | 1 |") {
-		t.Errorf("%v: %s", err, text)
+	summary, err := os.ReadFile(summaries[0])
+	testkit.Check(t, err)
+	// The columns are the trials, successes, clean first commands and violations.
+	for _, want := range []string{
+		"# Teaching eval: small.yml\n", "| a | full | 1 | 1 | 1 | 0 |", "| a | compact | 1 | 1 | 1 | 0 |", "| a | off | 1 | 1 | 0 | 1 |",
+	} {
+		if !strings.Contains(string(summary), want) {
+			t.Errorf("no %q in:\n%s", want, summary)
+		}
 	}
+
 	// dsh does not state the exit code of a success, in a run or in its samples.
-	run := filepath.Dir(summaries[0])
-	samples, _ := filepath.Glob(filepath.Join(run, "samples/a/*/*.json"))
-	for _, inputs := range [][]string{{run}, samples} {
-		if out, _ := p.exec(0, "keepcut", append([]string{"scan"}, inputs...)...); !strings.Contains(out, `"unknown": 3`) {
+	samples, _ := filepath.Glob(filepath.Join(p.dir, "runs/*/samples/a/*/*.json"))
+	for _, inputs := range [][]string{{"runs"}, samples} {
+		out, _ := p.exec(0, "keepcut", append([]string{"scan"}, inputs...)...)
+		if !strings.Contains(out, `"unknown": 3`) {
 			t.Errorf("%v: %s", inputs, out)
 		}
+	}
+
+	// The pupil gives no scores, hence the exit code.
+	p.exec(3, "keepcut", append([]string{"judge", "runs"}, flags...)...)
+	if requests := at.take(); len(requests) == 0 || anyHas(requests, "GUIDE-") {
+		t.Errorf("want a judge without the plugin; it sent %d requests", len(requests))
 	}
 }
