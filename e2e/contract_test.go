@@ -34,12 +34,12 @@ func planProject(t *testing.T) *project {
 			t.Fatal(err)
 		}
 	}
-	for _, path := range []string{planExample + "/keepcut.yaml", "../go.mod", "../go.sum"} {
-		content, err := os.ReadFile(path)
+	for _, name := range []string{"keepcut.yaml", "go.mod", "go.sum"} {
+		content, err := os.ReadFile(filepath.Join(planExample, name))
 		if err != nil {
 			t.Fatal(err)
 		}
-		write(t, p.dir, map[string]string{filepath.Base(path): string(content)})
+		write(t, p.dir, map[string]string{name: string(content)})
 	}
 	out, err := exec.Command("go", "env", "GOCACHE", "GOMODCACHE", "CGO_ENABLED", "GOROOT").Output()
 	if err != nil {
@@ -165,6 +165,9 @@ func TestPlanContractVerdicts(t *testing.T) {
 				if !slices.ContainsFunc(findings, func(f spec.Finding) bool { return f.Grader == b.grader && f.Outcome == spec.Fail && f.Step == b.step }) {
 					t.Errorf("%s: want %s to fail at step %d: %+v", b.script, b.grader, b.step, findings)
 				}
+			}
+			if name == "P6" {
+				want("work without its step record", spec.Fail, playPlans(t, p, planScripts("create activate read")))
 			}
 			if name == "P1" {
 				want("a write that names no plan", spec.Soft, playPlans(t, p, planScripts("create write-bare")))

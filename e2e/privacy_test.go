@@ -9,6 +9,7 @@ import (
 
 	"github.com/keepcut/keepcut/internal/spec"
 	"github.com/keepcut/keepcut/internal/testkit"
+	"github.com/keepcut/keepcut/internal/trace"
 )
 
 // talker prints Claude Code's stream with a canary in every place that it can, and then ends as $ENDING says.
@@ -217,8 +218,26 @@ func TestCleanupCancelsOnlyWhatTheTrialOwns(t *testing.T) {
 		if holding(t, `"verdict_before_cleanup":"`+string(spec.Pass), filepath.Join(p.dir, ".keepcut")) == nil {
 			t.Error("the verdict was not kept")
 		}
-		p.exec(0, "sed", "-i", "s/test ! -e broken && //", "keepcut.yaml")
 		p.exec(3, "keepcut", "run", "--resume", "--yes")
+		p.exec(0, "sed", "-i", "s/test ! -e broken && //", "keepcut.yaml")
+		doc := p.result(0, "run", "--resume", "--yes")
+		if c := cell(t, doc, "P1", "full"); c.Pass != 1 || c.Error != 0 {
+			t.Errorf("after the cleanup was redone: %+v", c)
+		}
+		if records, _ := traces(t, doc); len(records[0].Attempts) != 1 {
+			t.Errorf("the one attempt is counted again: %+v", records[0].Attempts)
+		}
+		if _, all := traces(t, doc); all[0].End != trace.Completed {
+			t.Errorf("a regrade would see the ending %s", all[0].End)
+		}
 		require(p, state, "own\n", 1)
+	})
+	t.Run("failing after Ctrl-C", func(t *testing.T) {
+		p, state := cleanupProject(t, "hang")
+		write(t, p.dir, map[string]string{"broken": ""})
+		p.stopAt(filepath.Join(state, "starts"), os.Interrupt, args...)
+		p.exec(0, "rm", "broken")
+		p.exec(0, "keepcut", "run", "--resume", "--yes")
+		require(p, state, "own\n", 2)
 	})
 }

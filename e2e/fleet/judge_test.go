@@ -3,6 +3,7 @@
 package fleet
 
 import (
+	"regexp"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -35,8 +36,12 @@ func TestAFailingJudgeStopsTheFleet(t *testing.T) {
 		t.Fatalf("%d starts:\n%s", r.paid(), log)
 	}
 	move.Store(&spec.Move{Say: "PASS"})
-	m.run(3, "keepcut-fleet", "run", "--yes", "--resume")
-	if doc := m.result(0, "keepcut", "regrade", "--yes"); r.paid() != 5 || doc.Cells[0].Pass != 5 {
+	_, log = m.run(3, "keepcut-fleet", "run", "--yes", "--resume")
+	advice := regexp.MustCompile(`only the judge failed on 3 of them\s+keepcut regrade (\S+) asks`).FindStringSubmatch(log)
+	if advice == nil || strings.Contains(log, "tries them again") {
+		t.Fatalf("the closing line does not name the command that asks the judge:\n%s", log)
+	}
+	if doc := m.result(0, "keepcut", "regrade", advice[1], "--yes"); r.paid() != 5 || doc.Cells[0].Pass != 5 {
 		t.Errorf("%d starts: %+v", r.paid(), doc.Cells)
 	}
 }

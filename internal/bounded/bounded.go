@@ -4,6 +4,7 @@
 package bounded
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"slices"
@@ -99,6 +100,7 @@ const Withheld = "(not stored: bounded privacy)"
 // The trace that it names must have been through Trace.
 func Record(r spec.Record) spec.Record {
 	out := spec.Record{Schema: r.Schema, Order: r.Order, Key: r.Key, Outcome: r.Outcome, Verdict: r.Verdict, Trace: r.Trace}
+	out.EndBeforeCleanup = r.EndBeforeCleanup
 	m := r.Measures // an id is read from a result, so only the counts are kept
 	out.Measures = spec.Measures{
 		ShellCalls: m.ShellCalls, FirstClean: m.FirstClean, LongSleep: m.LongSleep, BackgroundCalls: m.BackgroundCalls, JobCalls: m.JobCalls,
@@ -123,7 +125,7 @@ func Record(r spec.Record) spec.Record {
 	for _, f := range r.Findings {
 		kept := spec.Finding{
 			Grader: f.Grader, Hash: f.Hash, Outcome: f.Outcome, Weight: f.Weight, Indicator: f.Indicator, Step: f.Step, Judge: f.Judge,
-			Wanted: "its condition to hold", Found: Withheld,
+			Wanted: "its condition to hold", Found: cmp.Or(f.Reason, Withheld), Reason: f.Reason,
 		}
 		if f.Step > 0 && f.Outcome == spec.Fail {
 			kept.Found = fmt.Sprintf("that step %d broke it", f.Step)

@@ -11,6 +11,7 @@ import (
 	"github.com/keepcut/keepcut/internal/report"
 	"github.com/keepcut/keepcut/internal/result"
 	"github.com/keepcut/keepcut/internal/shell"
+	"github.com/keepcut/keepcut/internal/spec"
 	"github.com/keepcut/keepcut/internal/store"
 )
 
@@ -29,6 +30,8 @@ type ending struct {
 	stopped error
 	// resume is the command that goes on with the run, or "" if this command cannot name one.
 	resume string
+	// onFleet means that resuming asks no judge about stored work.
+	onFleet bool
 	// reporting means that the command ran and graded nothing, so that its own failure is not an early stop.
 	reporting bool
 	// ungated means that the result does not decide the exit code.
@@ -54,7 +57,7 @@ func (a *app) endRun(e ending) error {
 	case len(debts) > 0:
 		return e.incomplete(fmt.Sprintf("incomplete: the cleanup of %s failed", report.Count(len(debts), "trial")), "; %s tries it again")
 	case !doc.Complete && e.resume != "":
-		return e.incomplete("incomplete: some trials stayed in error", "; %s tries them again")
+		return e.stayedInError()
 	case !doc.Complete:
 		message := "incomplete: some trials did not run, or stayed in error. " + doc.Merged.Lacks()
 		return exitError{exitIncomplete, errors.New(strings.TrimSpace(message))}
@@ -70,6 +73,29 @@ func (e ending) incomplete(message, advice string) error {
 		message += fmt.Sprintf(advice, e.resume)
 	}
 	return exitError{exitIncomplete, errors.New(message)}
+}
+
+// stayedInError returns the error of a resumable run whose trials have all run, with the command that mends each kind of error.
+func (e ending) stayedInError() error {
+	const message = "incomplete: some trials stayed in error"
+	unjudged := 0
+	if e.onFleet {
+		err := e.run.Records(func(r spec.Record) {
+			if r.JudgeFailed() {
+				unjudged++
+			}
+		})
+		if err != nil {
+			return err
+		}
+	}
+	if unjudged == 0 {
+		return e.incomplete(message, "; %s tries them again")
+	}
+	regrade := "keepcut regrade " + shell.Quote(input.Display(e.run.Dir))
+	return exitError{exitIncomplete, fmt.Errorf(
+		"%s, and only the judge failed on %d of them\n%s asks the judge again about their stored work; if there are others, first run %s",
+		message, unjudged, regrade, e.resume)}
 }
 
 // saveResults writes the result in the formats of the tools that the run's cases came from.
@@ -89,6 +115,7 @@ func (s *session) conclude(stopped error) error {
 		flags:   s.flags,
 		stopped: stopped,
 		resume:  s.resumeCommand(),
+		onFleet: s.remote != nil,
 	})
 }
 

@@ -238,10 +238,7 @@ func (s *session) execute(ctx context.Context) error {
 	defer progress.Close()
 	s.lab.Runner.Store = s.run
 	// A trial that ran beside what an earlier one left open could not be told from it.
-	debts, err := s.run.Debts()
-	if err == nil {
-		err = s.lab.Settle(ctx, debts)
-	}
+	err := s.redoCleanups(ctx)
 	if err == nil {
 		err = s.rejudge(ctx)
 	}

@@ -53,7 +53,7 @@ func contractGate(p spec.Plan, doc *result.Document) error {
 		return exitError{exitFault, errors.New("failed: " + strings.Join(slices.Compact(failed), ", "))}
 	}
 	if soft != nil {
-		return exitError{exitIncomplete, errors.New("soft, since too little was seen to pass or fail: " + strings.Join(slices.Compact(soft), ", "))}
+		return exitError{exitIncomplete, errors.New("soft, so neither a pass nor a fail: " + strings.Join(slices.Compact(soft), ", "))}
 	}
 	return nil
 }

@@ -12,12 +12,14 @@ import (
 )
 
 // A Verdict is what came of a contract. Its texts name steps, tools and error
-// codes, but never quote an input or a result, so that a bounded run can keep them.
+// codes, but never quote an input or a result.
 type Verdict struct {
 	Outcome spec.Outcome
 	// Step is the place, from 1, of the call that broke the contract, or 0.
 	Step          int
 	Wanted, Found string
+	// Reason says why the outcome is soft, or is a failure at no step. It names no tool, so a bounded run can keep it.
+	Reason string
 	// Unstored means that the outcome is soft because of a redaction.
 	Unstored bool
 }
@@ -70,11 +72,23 @@ func fail(s *step, did string) Verdict {
 }
 
 func soft(t truth) Verdict {
-	return Verdict{Outcome: spec.Soft, Found: "too little to tell, since " + t.why, Unstored: t.redacted}
+	return Verdict{
+		Outcome:  spec.Soft,
+		Found:    "too little to tell, since " + t.why,
+		Reason:   "too little to tell, since " + t.reason,
+		Unstored: t.redacted,
+	}
 }
 
 func neverArose() Verdict {
-	return Verdict{Outcome: spec.Soft, Found: "no such call, so the situation never arose"}
+	const reason = "no such call, so the situation never arose"
+	return Verdict{Outcome: spec.Soft, Found: reason, Reason: reason}
+}
+
+// neverCame is the verdict on a required call that the trace would have shown.
+func neverCame() Verdict {
+	const reason = "no such call, although the harness would have shown it"
+	return Verdict{Outcome: spec.Fail, Found: reason, Reason: reason}
 }
 
 func (r run) selects(c spec.Contract) func(*step) truth {
@@ -116,7 +130,7 @@ func (r run) succeeds(c spec.Contract) Verdict {
 		if some = some.or(r.effect(c, s)); some == yes {
 			return Verdict{Outcome: spec.Pass, Found: s.String() + " succeeded"}
 		}
-		if r.match(c.Calls, s) == yes {
+		if matches := r.match(c.Calls, s); matches == yes || matches != no && last == nil {
 			last = s
 		}
 	}
@@ -124,7 +138,7 @@ func (r run) succeeds(c spec.Contract) Verdict {
 	case some != no:
 		return soft(some)
 	case last == nil:
-		return neverArose()
+		return neverCame()
 	}
 	return fail(last, last.outcome())
 }
@@ -233,7 +247,8 @@ func (r run) once(c spec.Contract, s *step) ruling {
 			seen := aSeen.and(bSeen)
 			if (len(a) == 0) != (len(b) == 0) {
 				// The absent one stands for a default, which may be what the other names.
-				seen = seen.and(doubt(fmt.Sprintf("only one of steps %d and %d gives %s", earlier.n, s.n, at)))
+				onlyOne := fmt.Sprintf("only one of steps %d and %d gives ", earlier.n, s.n)
+				seen = seen.and(doubt(onlyOne+at, onlyOne+"the key"))
 			}
 			repeat = repeat.and(given(seen, len(a) == 0 || overlap(normals(a), normals(b))))
 		}
@@ -248,9 +263,9 @@ func (r run) stops(c spec.Contract, s *step) ruling {
 	holds, allowedAsBash := yes, no
 	for _, g := range r.Gaps {
 		if g.AsBash && c.Allow != nil && named(c.Allow.Tools, g.Tool) {
-			allowedAsBash = doubt(g.Reason)
+			allowedAsBash = hiddenCalls(g)
 		} else if !g.AsBash && !g.InputOnly {
-			holds = doubt(g.Reason)
+			holds = hiddenCalls(g)
 		}
 	}
 	for _, next := range r.steps[s.n:] {

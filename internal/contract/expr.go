@@ -91,10 +91,10 @@ func (r run) expr(c spec.Contract) Verdict {
 	if seen != yes {
 		return soft(seen)
 	}
-	if len(calls) == 0 {
-		return neverArose()
-	}
 	env := environment(calls)
+	if len(calls) == 0 && c.Calls == nil {
+		return withoutCalls(program, env)
+	}
 	var broken *step
 	rule := func(_ spec.Contract, s *step) ruling {
 		env["call"] = calls[s.n-1]
@@ -115,4 +115,14 @@ func (r run) expr(c spec.Contract) Verdict {
 		return Verdict{Outcome: spec.Error, Found: fmt.Sprintf("the expression met a missing value, a wrong type or its memory budget at %s", broken)}
 	}
 	return v
+}
+
+// withoutCalls decides an expression on a trial that made no call. An expression that is false
+// then requires a call. Any other was never put to the test.
+func withoutCalls(program *vm.Program, env map[string]any) Verdict {
+	out, err := (&vm.VM{MemoryBudget: memoryBudget}).Run(program, env)
+	if holds, ok := out.(bool); err == nil && ok && !holds {
+		return neverCame()
+	}
+	return neverArose()
 }

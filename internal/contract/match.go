@@ -26,19 +26,22 @@ type step struct {
 
 func newStep(t *trace.Trace, c *trace.Call, n int, redacted func(string) bool) *step {
 	s := &step{Call: c, n: n, argsWhole: yes}
+	place := fmt.Sprintf("step %d", n)
 	shown := func(ok bool, part, text string) truth {
 		switch {
 		case redacted(text):
-			return truth{why: fmt.Sprintf("a secret was removed from the %s of %s", part, s), redacted: true}
+			const removed = "a secret was removed from the %s of %s"
+			return truth{why: fmt.Sprintf(removed, part, s), reason: fmt.Sprintf(removed, part, place), redacted: true}
 		case !ok:
-			return doubt(fmt.Sprintf("the %s of %s was not shown", part, s))
+			const notShown = "the %s of %s was not shown"
+			return doubt(fmt.Sprintf(notShown, part, s), fmt.Sprintf(notShown, part, place))
 		}
 		return yes
 	}
 	s.args, _ = decode(string(c.Input))
 	s.argsSeen = shown(s.args != nil, "input", string(c.Input))
 	if why := t.Unseen(c.Tool, true); why != "" {
-		s.argsWhole = doubt(why)
+		s.argsWhole = doubt(why, "the input of "+place+" may not have been shown in full")
 	}
 	s.statusSeen = shown(c.Result != nil, "result", "")
 	s.codeSeen, s.resultSeen = s.statusSeen, s.statusSeen
@@ -163,7 +166,7 @@ func (r run) preceded(s *step, after, until *spec.Matcher) truth {
 func (r run) hidden(m *spec.Matcher) truth {
 	for _, g := range r.Gaps {
 		if m != nil && !g.InputOnly && (g.Tool == "" || named(m.Tools, g.Tool)) {
-			return doubt(g.Reason)
+			return hiddenCalls(g)
 		}
 	}
 	return no

@@ -43,7 +43,8 @@ func Recall(run *store.Run, adaptive bool) (h *History, err error) {
 		for _, attempt := range r.Attempts {
 			learn(h.dearest, agentOf(r.Cell), attempt)
 		}
-		if r.Outcome == spec.Error && !adaptive && r.Last().End != trace.CleanupFailed {
+		_, onlyCleanupFailed := r.CleanedUp()
+		if r.Outcome == spec.Error && !adaptive && !onlyCleanupFailed {
 			return
 		}
 		if h.Keep(r, adaptive); r.Origin != "" && !run.Plan.Reused(r) {

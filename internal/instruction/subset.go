@@ -220,9 +220,17 @@ func (sub Subset) holds(ln *link) bool {
 	})
 }
 
-// LargestRules returns the n largest rule files that a harness can load.
+// LargestRules returns the n largest of the rule files that some harness always sends.
 func (s *Set) LargestRules(n int) []*File {
-	rules := slices.DeleteFunc(slices.Clone(s.Files), func(f *File) bool { return f.Kind != Rule || !f.Delivered() })
+	var rules []*File
+	for _, f := range s.Files {
+		for _, reach := range f.Reach {
+			if f.Kind == Rule && reach.Delivery == Always {
+				rules = append(rules, f)
+				break
+			}
+		}
+	}
 	slices.SortStableFunc(rules, func(a, b *File) int { return cmp.Compare(len(b.Data), len(a.Data)) })
 	return rules[:min(n, len(rules))]
 }

@@ -28,12 +28,15 @@ func (src source) mistakes() (ids []string) {
 				ids = append(ids, "array-literal")
 			case i == 0 && isNot(w.raw):
 				ids = append(ids, "powershell-not")
+			case w.shape() == "garbage" && w.raw == "&" && i == len(s.words)-1: // (^make) &
+				ids = append(ids, "background")
 			case w.shape() == "garbage" && !lacksFile(s.words[i:]) && !src.mistypedComparison(s, i):
 				ids = append(ids, operatorID(w.raw))
 			}
 		}
 		for _, c := range s.calls() {
 			ids = append(ids, src.redirections(c)...)
+			ids = append(ids, src.habits(s, c)...)
 			if name := c.internal(); name != "" && src.declared[name] == "" {
 				for i := range c.args {
 					ids = append(ids, src.argumentID(c, i))

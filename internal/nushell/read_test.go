@@ -91,6 +91,12 @@ func TestObjections(t *testing.T) {
 		"percent-sigil":        {`ls | % { $in }`, `ls|%{1}`},
 		"pipe-redirect":        {`ls | > f`, `ls | o> f`, `^make o>| lines`, `^make |& lines`},
 		"glob-named-arguments": {`glob --pattern '*.go'`, `glob . -name x`, `glob pattern="*.go"`, `glob '*.go' depth=2`},
+		"background": {
+			`^npm run dev &`, `sleep 5sec &`, `./server&`, `^sleep 5&`, `^make o> log &`, `^server & ^curl localhost`, "^server &\nls", `(^make) &`,
+		},
+		"string-variable":   {`cd "$HOME/src"`, `print "home: $HOME"`, `^echo a/$HOME`, `let dir = "${HOME}/src"`},
+		"brace-expansion":   {`^mkdir -p src/{a,b}`},
+		"line-continuation": {"^curl \\\n  -s localhost", "^make a \\\r\n  b"},
 	}
 	p := realParser(t)
 	for want, commands := range table {

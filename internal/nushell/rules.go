@@ -16,7 +16,7 @@ func rules() []rule {
 		{"foreach-loop", "Nushell has no foreach. Write `for x in [1 2] { print $x }` or `[1 2] | each {|x| $x * 2 }`."},
 		{"powershell-cmdlet", "That is a PowerShell cmdlet. Use Nushell's own commands, such as ls, open, where, each and select; `help --find word` searches them."},
 		{"and-or", "Nushell has no && or ||. Write `^make; ^make test`, which stops at a failure, or `try { ^make } catch { print failed }`; conditions use and and or."},
-		{"command-substitution", "Leave out the dollar sign: `let here = (pwd)`, or `$\"in (pwd)\"` inside a string."},
+		{"command-substitution", "Leave out the dollar sign: `let here = (pwd)`, or `$\"in (pwd)\"` inside a string. For the text itself, use single quotes."},
 		{"exit-status", "Get the exit status from `(^make | complete).exit_code`, or from `$env.LAST_EXIT_CODE`."},
 		{"bash-flag", "That is Nushell's own command, which has other flags: `ls **/*` lists recursively, and `mkdir a/b` makes the parents. For the system's program, write a caret, as in `^ls -R`."},
 		{"comma-column", "Separate columns with spaces, not commas: `ls | select name size`."},
@@ -30,5 +30,9 @@ func rules() []rule {
 		{"percent-sigil", "In Nushell, % is not a loop. Write `[1 2] | each {|x| $x * 2 }`."},
 		{"pipe-redirect", "A redirection is not a stage of a pipeline. Write `ls | to json | save out.json`, `^make o> out.txt` or `^make o+e>| lines`."},
 		{"glob-named-arguments", "Give glob one pattern, with the folder in it: `glob 'src/**/*.rs'`. To narrow it, write `glob '**/*' --depth 2 --no-dir`."},
+		{"background", "Nushell passes & to the command as an argument. Write `job spawn { ^make }` to run it in the background."},
+		{"string-variable", "Nushell expands nothing in a plain string. Write `$env.HOME`, or `$\"in ($env.HOME)\"`; for the text itself, use single quotes."},
+		{"brace-expansion", "Nushell does not expand braces here. Name each path, as in `mkdir src/a src/b`."},
+		{"line-continuation", "A backslash does not continue a line. Write the command on one line, or put parentheses round all of its lines."},
 	}
 }

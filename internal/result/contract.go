@@ -32,6 +32,8 @@ type Judgement struct {
 	Name    string       `json:"name" yaml:"name"`
 	Outcome spec.Outcome `json:"outcome" yaml:"outcome"`
 	Step    int          `json:"step,omitempty" yaml:"step,omitempty"`
+	// Reason says why a contract is soft, or failed at no step.
+	Reason string `json:"reason,omitempty" yaml:"reason,omitempty"`
 }
 
 // Trajectories returns a run's trials in order. They are bounded even where the run is not.
@@ -43,7 +45,7 @@ func Trajectories(run *store.Run) (all []Trajectory, err error) {
 			Rehearsed: run.Plan.Rehearsed, Verdict: r.Outcome, BeforeCleanup: r.Verdict, End: last.End, Graders: []Judgement{}, Calls: []trace.Call{},
 		}
 		for _, f := range r.Findings {
-			t.Graders = append(t.Graders, Judgement{f.Grader, f.Outcome, f.Step})
+			t.Graders = append(t.Graders, Judgement{f.Grader, f.Outcome, f.Step, f.Reason})
 		}
 		var stored trace.Trace
 		if r.Trace != "" && err == nil {

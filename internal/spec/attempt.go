@@ -62,12 +62,43 @@ func (r Record) Judged() bool {
 	return slices.ContainsFunc(r.Findings, func(f Finding) bool { return len(f.Votes) > 0 && f.Outcome != Error })
 }
 
+// WithFailedCleanup returns the record of a single attempt as an error, with its verdict and its ending set aside.
+func (r Record) WithFailedCleanup(message string) Record {
+	last := r.Last()
+	r.Verdict = r.Outcome
+	r.Outcome = Error
+	r.EndBeforeCleanup = last.End
+	last.End = trace.CleanupFailed
+	last.Message = message
+	r.Attempts = []Attempt{last}
+	return r
+}
+
+// CleanedUp returns the record that a trial would have had if its cleanup had not failed.
+// It reports false unless the cleanup alone kept the trial from having a verdict.
+func (r Record) CleanedUp() (Record, bool) {
+	last := r.Last()
+	if last.End != trace.CleanupFailed || r.Verdict == Error || r.EndBeforeCleanup == "" {
+		return r, false
+	}
+	last.End = r.EndBeforeCleanup
+	last.Message = ""
+	r.Attempts = []Attempt{last} // the run has the earlier ones already
+	r.Outcome = r.Verdict
+	r.Verdict = ""
+	r.EndBeforeCleanup = ""
+	return r, true
+}
+
 // After returns the record with the attempts of earlier tries at its trial before its own.
 // An attempt that the record already has is not added again.
 func (r Record) After(earlier []Attempt) Record {
 	var attempts []Attempt
 	for _, a := range earlier {
-		same := func(b Attempt) bool { return !a.Started.IsZero() && a.Started.Equal(b.Started) && a.End == b.End }
+		same := func(b Attempt) bool {
+			// An attempt gets its own ending back once its cleanup has been redone.
+			return !a.Started.IsZero() && a.Started.Equal(b.Started) && (a.End == b.End || a.End == trace.CleanupFailed)
+		}
 		if !slices.ContainsFunc(attempts, same) && !slices.ContainsFunc(r.Attempts, same) {
 			attempts = append(attempts, a)
 		}

@@ -19,7 +19,7 @@ type Outcome string
 const (
 	Pass  Outcome = "pass"
 	Fail  Outcome = "fail"
-	Soft  Outcome = "soft"  // the harness showed too little to tell
+	Soft  Outcome = "soft"  // the harness showed too little to tell, or a contract's situation never arose
 	Error Outcome = "error" // the trial says nothing about the agent
 )
 
@@ -31,6 +31,8 @@ type Record struct {
 	Outcome Outcome `json:"outcome"`
 	// Verdict is the outcome that a failed cleanup turned into Error.
 	Verdict Outcome `json:"verdict_before_cleanup,omitempty"`
+	// EndBeforeCleanup is how the agent had ended in such a trial.
+	EndBeforeCleanup trace.End `json:"end_before_cleanup,omitempty"`
 	// Attempts has at least one entry. The last one decided the outcome.
 	Attempts []Attempt `json:"attempts"`
 	Findings []Finding `json:"findings,omitempty"`
@@ -133,6 +135,8 @@ type Finding struct {
 	Judge Judge  `json:"judge,omitzero"`
 	// Step is the place, from 1, of the call that broke a contract.
 	Step int `json:"step,omitempty"`
+	// Reason says why a contract is soft, or failed at no step. It holds nothing that the agent, a tool or a CLI wrote.
+	Reason string `json:"reason,omitempty"`
 	// Unstored marks a soft finding on a stored trial that lacks what the grader needs.
 	Unstored bool `json:"unstored,omitempty"`
 }

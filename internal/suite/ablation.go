@@ -39,7 +39,7 @@ func (l *loader) ablation(path string, doc *input.Document) {
 	if len(c.Graders) == 0 {
 		doc.Root.Key("oracles").Faultf("the case has no oracle, so nothing could fail; add one under oracles")
 	}
-	l.add(c, id)
+	l.addFound(foundCase{Case: c, nameAt: id, ablationJSON: true})
 }
 
 type oracleFile struct {

@@ -25,7 +25,11 @@ var contractTable = map[string]map[string]string{
 		`step {"to":"done"} > -; step {"to":"open"}`:     "fail 1",
 		`step {"to":"done"} > ?`:                         "soft",
 		`step {"to":"[redacted]"}`:                       "unstored",
-		`get`:                                            "soft",
+		`get`:                                            "fail",
+		`step {"to":"open"}`:                             "fail",
+		``:                                               "fail",
+		`gap; get`:                                       "soft",
+		`step null`:                                      "soft",
 	},
 	`rejected: {tool: put, after: {tool: new, same: {plan: result.id}}, until: {tool: start, same: plan}}, error: draft`: {
 		`new > {"id":"p1"}; put {"plan":"p1"} > !draft; start {"plan":"p1"}; put {"plan":"p1"}`: "pass",
@@ -85,7 +89,8 @@ var contractTable = map[string]map[string]string{
 		`step > ?; end {"n":1}`: "soft",
 		`step`:                  "soft",
 	},
-	`expr: 'len(of("a")) == 1'`:                      {`a; b`: "pass", `a; a; b`: "fail 3"},
+	`expr: 'len(of("a")) == 1'`:                      {`a; b`: "pass", `a; a; b`: "fail 3", ``: "fail", `gap`: "soft"},
+	`expr: 'len(of("a")) == 0'`:                      {`b`: "pass", ``: "soft"},
 	`expr: 'len(map(1..len(calls)*9999999, #)) > 0'`: {`a`: "error"},
 }
 
@@ -172,6 +177,20 @@ func TestContractSeeingLessNeverReverses(t *testing.T) {
 					t.Fatalf("%s\non %s\n%s became %+v", text, script, full, v)
 				}
 			})
+		}
+	}
+}
+
+// A bounded run stores the reason, and a tool's name may be the model's own text.
+func TestContractReasonNamesNoTool(t *testing.T) {
+	c, _ := readContract(`succeeds: "*"`)
+	hidden := &trace.Trace{Gaps: []trace.Gap{{Reason: "private may be a tool of an MCP server"}}}
+	for want, tr := range map[string]*trace.Trace{
+		"too little to tell, since the result of step 1 was not shown":   scriptedTrace("private > ?"),
+		"too little to tell, since the harness does not show every call": hidden,
+	} {
+		if v := contract.Check(c, tr, holdsMark); v.Reason != want {
+			t.Errorf("got %+v, want the reason %q", v, want)
 		}
 	}
 }

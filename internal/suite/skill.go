@@ -120,7 +120,7 @@ func (s *skillSuite) item(v input.Value, n int) {
 		return
 	}
 	s.inputs(&c, v.Key("files"))
-	c.Name = unique(s.name+"-"+cmp.Or(label, strconv.Itoa(n)), func(name string) bool { return s.named[name] != "" })
+	c.Name = unique(s.name+"-"+cmp.Or(label, strconv.Itoa(n)), func(name string) bool { return s.taken[name] })
 	s.add(c, v)
 }
 

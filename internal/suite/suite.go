@@ -25,15 +25,16 @@ type loader struct {
 	evalDir string
 	docs    []*input.Document
 	errs    []error
-	named   map[string]string // where each name was first given
-	seen    map[string]bool   // files and folders, without links
+	taken   map[string]bool // the names of the cases found
+	found   []foundCase
+	seen    map[string]bool // files and folders, without links
 }
 
 // Load reads the cases in the given files and folders. Its error lists every
 // fault of every file; the Suite then holds what could be read. A plugin's folder
 // stands for its cases: those in evalDir, if that is given.
 func Load(paths []string, evalDir ...string) (Suite, error) {
-	l := &loader{evalDir: append(evalDir, "")[0], named: map[string]string{}, seen: map[string]bool{}}
+	l := &loader{evalDir: append(evalDir, "")[0], taken: map[string]bool{}, seen: map[string]bool{}}
 	for _, p := range paths {
 		p, _ = filepath.Abs(p) // without a working directory, Stat fails too
 		switch info, err := os.Stat(p); {
@@ -49,6 +50,7 @@ func Load(paths []string, evalDir ...string) (Suite, error) {
 			l.file(p, true)
 		}
 	}
+	l.nameCases()
 	var faults, warnings input.Faults
 	for _, d := range l.docs {
 		faults, warnings = append(faults, d.Faults...), append(warnings, d.Warnings...)
@@ -137,14 +139,4 @@ func (l *loader) read(path string) *input.Document {
 	}
 	l.docs = append(l.docs, doc)
 	return doc
-}
-
-// add takes a case whose name was given at name.
-func (l *loader) add(c spec.Case, name input.Value) {
-	if first, ok := l.named[c.Name]; ok {
-		name.Faultf("the case at %s is also called %q; rename one", first, c.Name)
-		return
-	}
-	l.named[c.Name] = name.Where()
-	l.Cases = append(l.Cases, c)
 }

@@ -84,12 +84,14 @@ func (r *Runner) Observe(ctx context.Context, slot *workspace.Slot, s spec.Spec,
 	}
 	record := a.grade(ctx)
 	if debt != nil {
-		if cleanupErr = r.Settle(ctx, slot, *s.Cleanup, *debt); cleanupErr != nil {
-			record.Outcome, record.Verdict = spec.Error, record.Outcome
-			a.trace.End, a.trace.Message = trace.CleanupFailed, cleanupErr.Error()
-		}
+		cleanupErr = r.Settle(ctx, slot, *s.Cleanup, *debt)
 	}
-	if err = a.store(&record); s.Bounded == nil {
+	// The stored trace keeps the agent's own ending, which graders need once the cleanup has been redone.
+	err = a.store(&record)
+	if debt != nil && cleanupErr != nil {
+		record = record.WithFailedCleanup(a.Message(cleanupErr.Error()))
+	}
+	if s.Bounded == nil {
 		return record, err
 	}
 	if record = bounded.Record(record); cleanupErr != nil {
