@@ -37,12 +37,16 @@ type Options struct {
 
 // Find returns the instructions of the repository at root, a path without links.
 func Find(root string, o Options) (*Set, error) {
-	f := &finder{root: root, options: o, set: &Set{loaders: o.Loaders}, bySource: map[string]*File{}}
+	f := &finder{root: root, options: o, set: &Set{}, bySource: map[string]*File{}}
 	for _, l := range o.Loaders {
+		f.set.loaders = append(f.set.loaders, Loader{Name: l.Name, Loading: f.configure(l.Loading)})
+	}
+	f.options.Loaders = f.set.loaders
+	for _, l := range f.set.loaders {
 		f.load(l)
 	}
 	for _, other := range o.Others {
-		f.load(Loader{Loading: other})
+		f.load(Loader{Loading: f.configure(other)})
 	}
 	f.include()
 	f.subjects()
@@ -51,7 +55,7 @@ func Find(root string, o Options) (*Set, error) {
 		markImportedRoots(file)
 	}
 	slices.SortStableFunc(f.set.Files, func(a, b *File) int {
-		kinds := []Kind{Root, Imported, Rule, Nested, Skill, Part, Included}
+		kinds := []Kind{Root, Imported, Rule, Nested, Style, Skill, Agent, Command, Part, Included}
 		return slices.Index(kinds, a.Kind) - slices.Index(kinds, b.Kind)
 	})
 	for _, file := range f.set.Files {
@@ -86,6 +90,9 @@ func (f *finder) load(l Loader) {
 	for _, dir := range l.Skills {
 		f.skills(l, dir)
 	}
+	for _, c := range l.Catalogs {
+		f.catalog(l, c)
+	}
 	for _, p := range f.options.Listing {
 		for _, dir := range l.Skills {
 			if above, _, ok := strings.Cut(p, "/"+dir+"/"); ok && l.NestedSkills && path.Base(p) == "SKILL.md" {
@@ -105,7 +112,7 @@ func (f *finder) load(l Loader) {
 	}
 	// Breadth first, so that each import is reached in as few hops as it can be.
 	frontier := slices.DeleteFunc(slices.Clone(f.set.Files), func(file *File) bool {
-		return file.Kind == Skill || !file.Reach[l.Name].Delivery.Better(Never)
+		return file.Kind.Listable() || file.Kind == Style || !file.Reach[l.Name].Delivery.Better(Never)
 	})
 	for hop := 1; l.ImportHops > 0 && l.Name != "" && hop <= l.ImportHops+1; hop++ {
 		var next []*File
@@ -143,7 +150,8 @@ func (f *finder) subfolders(l Loader) []string {
 func (f *finder) folder(l Loader, dir string, kind Kind, reach Reach, winners map[string]string) {
 	winner := ""
 	for _, name := range l.Roots {
-		if file := f.add(l, path.Join(dir, name), kind, reach); file != nil && winner == "" && l.hasContent(file.Data) {
+		file := f.add(l, path.Join(dir, name), kind, reach)
+		if winner == "" && l.shadows(file, path.Join(dir, name)) {
 			winner = path.Join(dir, name)
 		}
 	}
@@ -156,10 +164,19 @@ func (f *finder) folder(l Loader, dir string, kind Kind, reach Reach, winners ma
 		if winner != "" && reach.Delivery != Never {
 			reach = Reach{Delivery: Never, Reason: "shadowed by " + winner, ShadowedBy: winner}
 		}
-		if file := f.add(l, path.Join(dir, name), kind, reach); file != nil && winner == "" && l.hasContent(file.Data) {
+		file := f.add(l, path.Join(dir, name), kind, reach)
+		if winner == "" && l.shadows(file, path.Join(dir, name)) {
 			winner = path.Join(dir, name)
 		}
 	}
+}
+
+// shadows reports whether the root file at p, which may be nil, keeps the harness from reading a fallback.
+func (l Loading) shadows(file *File, p string) bool {
+	if file == nil || !l.hasContent(file.Data) {
+		return false
+	}
+	return l.Refine == nil || l.Refine(Found{Path: p, Kind: Root, Data: file.Data}, Reach{Delivery: Always}).Delivery != Never
 }
 
 func (f *finder) rules(l Loader, dir string, reach Reach) {
@@ -180,18 +197,16 @@ func (f *finder) rules(l Loader, dir string, reach Reach) {
 	})
 }
 
-const skillReason = "a skill: listed always, its body sent when the agent uses it"
-
 func (f *finder) skills(l Loader, dir string) {
 	entries, _ := os.ReadDir(f.onDisk(dir)) // most repositories have no such folder
 	for _, e := range entries {
 		folder := path.Join(dir, e.Name())
-		reach := Reach{Delivery: OnDemand, Reason: skillReason}
-		if !slices.Contains(l.Skills, dir) {
+		data, _ := input.ReadBytes(f.onDisk(folder + "/SKILL.md")) // add reports a failure
+		found := Found{Path: folder + "/SKILL.md", Kind: Skill, Data: data}
+		reach := l.onDemand(found)
+		if !slices.Contains(l.Skills, dir) && l.listing(found).Name != "" {
 			reach.Reason = "a skill that is listed once the agent works in its part of the tree"
-		}
-		if data, _ := input.ReadBytes(f.onDisk(folder + "/SKILL.md")); (&File{Kind: Skill, Data: data}).Listing() == "" {
-			reach.Reason = "a skill that is not listed, and is sent only when a prompt invokes it"
+			reach.ListedLater = true
 		}
 		if file := f.add(l, folder+"/SKILL.md", Skill, reach); file != nil && file.Support == nil {
 			file.Support = f.support(folder)
@@ -230,6 +245,7 @@ func (f *finder) imports(l Loader, file *File, hop int) (reached []*File) {
 		base = file.Target
 	}
 	for _, ln := range file.imports {
+		f.trimImport(l, base, ln)
 		target := sibling(base, ln.path)
 		if path.IsAbs(ln.path) || strings.HasPrefix(ln.path, "~") || !filepath.IsLocal(target) {
 			continue
@@ -256,6 +272,16 @@ func (f *finder) imports(l Loader, file *File, hop int) (reached []*File) {
 		}
 	}
 	return reached
+}
+
+// trimImport takes the punctuation that ends a clause off an import, unless a file has it in its name.
+func (f *finder) trimImport(l Loader, base string, ln *link) {
+	trimmed := strings.TrimRight(ln.path, l.ImportPunctuation)
+	if _, err := os.Stat(f.onDisk(sibling(base, ln.path))); err == nil || trimmed == ln.path {
+		return
+	}
+	ln.end -= len(ln.path) - len(trimmed)
+	ln.path = trimmed
 }
 
 // add records that l finds a file at p. It returns nil if there is none.
@@ -290,6 +316,9 @@ func (f *finder) add(l Loader, p string, kind Kind, reach Reach) *File {
 	if l.Confined && file.Target == "" && (kind == Rule || kind == Imported) {
 		reach = Reach{Delivery: Never, Reason: "a link that leaves the workspace"}
 	}
+	if l.Refine != nil && reach.Delivery != Never {
+		reach = l.Refine(Found{Path: p, Kind: kind, Data: file.Data}, reach)
+	}
 	if l.Eager && reach.Delivery == OnDemand {
 		reach = Reach{Delivery: Always}
 	}
@@ -303,7 +332,8 @@ func (f *finder) add(l Loader, p string, kind Kind, reach Reach) *File {
 		}
 	}
 	if reach.Delivery.Better(known.Delivery) {
-		known.Delivery, known.Reason, known.ShadowedBy = reach.Delivery, reach.Reason, reach.ShadowedBy
+		reach.Paths = known.Paths
+		known = reach
 	}
 	file.Reach[l.Name] = known
 	return file

@@ -29,10 +29,14 @@ type Loading struct {
 	Skills []string
 	// NestedSkills means that such folders count in subfolders too.
 	NestedSkills bool
+	// Catalogs are the folders of its subagents, commands and output styles.
+	Catalogs []Catalog
 	// Plugins means that it loads Claude Code plugins.
 	Plugins bool
 	// ImportHops is how far @path imports are followed; 0 for not at all.
 	ImportHops int
+	// ImportPunctuation holds the characters that may follow an import without being part of its path.
+	ImportPunctuation string
 	// Confined means that a rule or an import whose link leaves the workspace is skipped.
 	Confined bool
 	// MaxBytes caps what is sent of a root file; 0 for no cap.
@@ -41,6 +45,12 @@ type Loading struct {
 	Strips bool
 	// Eager means that whatever is read at all is taken to be sent at once.
 	Eager bool
+	// Configure, if set, returns these rules as a repository's settings change them.
+	Configure func(Loading, Repository) Loading
+	// Refine, if set, corrects the reach that the other rules give a file.
+	Refine func(Found, Reach) Reach
+	// List, if set, replaces DefaultListing.
+	List func(Found) Listing
 }
 
 // hasContent reports whether anything of a file would be sent.
@@ -82,6 +92,8 @@ type Reach struct {
 	Paths []string
 	// ShadowedBy is the file that keeps a fallback from being read, if that is the reason.
 	ShadowedBy string
+	// ListedLater means that the first request does not list the file.
+	ListedLater bool
 }
 
 // A Kind says why a file is an instruction.
@@ -94,6 +106,9 @@ const (
 	Rule     Kind = "rule"
 	Imported Kind = "import"
 	Skill    Kind = "skill"
+	Agent    Kind = "subagent"
+	Command  Kind = "command"
+	Style    Kind = "style"    // an output style
 	Part     Kind = "part"     // a plugin's agent, command, hooks or servers
 	Included Kind = "included" // named in the configuration only
 )

@@ -161,7 +161,9 @@ func (f *finder) looseSkill(dir, subject, prefix string) {
 		default:
 			at = path.Join(l.Skills[0], filepath.Base(dir))
 		}
-		file.Reach[l.Name] = Reach{Delivery: OnDemand, Reason: skillReason, Paths: []string{at + "/SKILL.md"}}
+		reach := l.onDemand(Found{Path: at + "/SKILL.md", Kind: Skill, Data: file.Data})
+		reach.Paths = []string{at + "/SKILL.md"}
+		file.Reach[l.Name] = reach
 		if l.Eager {
 			file.Reach[l.Name] = Reach{Delivery: Always, Paths: []string{at + "/SKILL.md"}}
 		}

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"fmt"
-	"path"
 	"slices"
 
 	"github.com/keepcut/keepcut/internal/input"
@@ -17,7 +16,7 @@ func (s *Set) ReachOf(u Unit, harness string) Reach {
 	switch {
 	case u.File.Stays && !l.Plugins && len(s.Servers(u)) < u.hi-u.lo:
 		return noPlugins(harness)
-	case reach.Delivery == Never || u.File.Kind == Skill || u.File.Kind == Part:
+	case reach.Delivery == Never || u.File.Kind.Listable() || u.File.Kind == Part:
 	case !l.hasContent(u.Body()) && len(u.File.imports) == 0:
 		return Reach{Delivery: Never, Reason: "it is empty, or only a comment, which is not sent"}
 	case l.MaxBytes > 0 && reach.Delivery == Always && u.start() >= l.MaxBytes:
@@ -50,19 +49,6 @@ func (u Unit) ownSpans() []span {
 	spans := slices.Clone(u.File.byPiece[from:to])
 	slices.SortStableFunc(spans, func(a, b span) int { return cmp.Compare(a.start, b.start) })
 	return spans
-}
-
-// Listing returns what every request says of a skill: its name and description.
-func (f *File) Listing() string {
-	if f.Kind != Skill {
-		return ""
-	}
-	if hidden, _ := header(f.Data, "disable-model-invocation"); hidden == "true" {
-		return ""
-	}
-	name, _ := header(f.Data, "name")
-	description, _ := header(f.Data, "description")
-	return cmp.Or(name, path.Base(path.Dir(f.Path))) + ": " + description
 }
 
 // Signature returns the longest line of a text that a harness would pass on

@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/keepcut/keepcut/internal/input"
 	"github.com/keepcut/keepcut/internal/spec"
 )
 
@@ -141,7 +142,7 @@ func (s *Set) Sent(tree spec.Tree, harness string) []byte {
 		if content.Link != "" {
 			content = tree[f.Target]
 		}
-		if text := f.sent(content.Data, reach.Delivery, s.Loading(harness)); len(text) > 0 {
+		if text := f.sent(content.Data, reach, s.Loading(harness)); len(text) > 0 {
 			sent = append(append(sent, text...), '\n')
 		}
 	}
@@ -149,12 +150,15 @@ func (s *Set) Sent(tree spec.Tree, harness string) []byte {
 }
 
 // sent returns the part of data, a rendering of f, that is in every request.
-func (f *File) sent(data []byte, delivery Delivery, l Loading) []byte {
+func (f *File) sent(data []byte, reach Reach, l Loading) []byte {
 	switch {
-	case delivery == OnDemand && f.Kind == Skill && data != nil:
-		return []byte((&File{Path: f.Path, Kind: Skill, Data: data}).Listing())
-	case delivery != Always || f.Kind == Part:
+	case reach.Delivery == OnDemand && !reach.ListedLater && data != nil:
+		return []byte(l.listing(Found{Path: reach.Paths[0], Kind: f.Kind, Data: data}).Text())
+	case reach.Delivery != Always || f.Kind == Part:
 		return nil
+	case f.Kind == Style || f.Kind == Agent: // their comments are sent
+		_, body := input.FrontMatter(data)
+		return data[body:]
 	case l.Strips:
 		return Stripped(data)
 	case l.MaxBytes > 0:

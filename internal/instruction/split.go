@@ -57,7 +57,7 @@ func (s *Set) divide(f *File) {
 	f.lo, f.anchors = len(s.pieces), map[string]run{}
 	if f.declares != 0 {
 		entrySplitter{s, f}.divide()
-	} else if f.Kind != Skill && f.Kind != Part && !f.Borrowed && isMarkdown(f.Path) {
+	} else if !f.Kind.Listable() && f.Kind != Part && !f.Borrowed && isMarkdown(f.Path) {
 		splitter{s, f, parseMarkdown(f.Data), map[string]bool{}}.divide()
 	}
 	if len(s.pieces) == f.lo {

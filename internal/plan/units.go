@@ -23,7 +23,7 @@ func (p *Project) BestReach(u instruction.Unit) (harness string, best instructio
 // Tokens estimates the size of a unit as a harness would send it.
 func (p *Project) Tokens(u instruction.Unit, harness string) int {
 	text := u.Text()
-	if p.Instructions.Loading(harness).Strips && u.File.Kind != instruction.Skill && p.Instructions.ReachOf(u, harness).Delivery != instruction.Never {
+	if p.Instructions.Loading(harness).Strips && !u.File.Kind.Listable() && p.Instructions.ReachOf(u, harness).Delivery != instruction.Never {
 		text = instruction.Stripped(append([]byte("\n"), u.Body()...))[1:]
 	}
 	return tokens.Count(string(text))

@@ -116,9 +116,13 @@ func weighUnits(p *plan.Plan, place Place, seen *Sight) []Unit {
 	units := []Unit{}
 	for _, u := range p.Instructions.Units {
 		reach := p.Instructions.ReachOf(u, place.Harness)
-		listed := u.File.Listing() != "" && reach.Delivery != instruction.Never
-		if seen != nil {
-			reach, listed = seen.correct(u, reach, place.Harness)
+		listing := p.Instructions.Listing(u.File, place.Harness)
+		switch {
+		case seen == nil:
+		case u.File.Kind.Listable() && reach.Delivery != instruction.Always:
+			reach, listing = seen.correctListing(u.File, reach, listing)
+		default:
+			reach = seen.correct(u, reach, place.Harness)
 		}
 		w := Unit{
 			ID: u.ID, File: u.File.Path, Place: place, Bytes: len(u.Text()), Tokens: p.Tokens(u, place.Harness),
@@ -126,8 +130,8 @@ func weighUnits(p *plan.Plan, place Place, seen *Sight) []Unit {
 		}
 		if w.Delivery == instruction.Always {
 			w.Load = w.Tokens
-		} else if listed {
-			w.Load = tokens.Count(u.File.Listing())
+		} else {
+			w.Load = tokens.Count(listing.Text())
 		}
 		units = append(units, w)
 	}
@@ -135,35 +139,53 @@ func weighUnits(p *plan.Plan, place Place, seen *Sight) []Unit {
 	return units
 }
 
-// correct returns what the request shows of a unit. Where it disagrees with the prediction, it is right.
-func (s *Sight) correct(u instruction.Unit, predicted instruction.Reach, harness string) (reach instruction.Reach, listed bool) {
-	if u.File.Kind == instruction.Skill {
-		name, description, _ := strings.Cut(scripted.Flatten(u.File.Listing()), ": ")
-		listed = description != "" && s.sent(description[:min(len(description), 60)])
-		if predicted.Delivery == instruction.Never && listed && s.sent(name) && !s.twin[u.File] {
-			return instruction.Reach{Delivery: instruction.OnDemand, Reason: "a skill that the request lists"}, true
-		}
-		return predicted, listed && predicted.Delivery != instruction.Never
+// correctListing returns what the request shows of a file that a harness offers by name.
+func (s *Sight) correctListing(f *instruction.File, reach instruction.Reach, l instruction.Listing) (instruction.Reach, instruction.Listing) {
+	const opening = 60 // enough of a description to know it by
+	described := func(l instruction.Listing) bool {
+		description := scripted.Flatten(l.Description)
+		return s.sent(description[:min(len(description), opening)])
 	}
+	switch {
+	case reach.Delivery == instruction.Never:
+		usual := instruction.DefaultListing(instruction.Found{Path: f.Path, Kind: f.Kind, Data: f.Data})
+		if usual.Description != "" && described(usual) && s.sent(usual.Name) && f.Kind == instruction.Skill && !s.twin[f] {
+			return instruction.Reach{Delivery: instruction.OnDemand, Reason: "a skill that the request lists"}, usual
+		}
+	case l.Name == "":
+	case f.Subject != "": // the request was made without the subjects of cases
+		return reach, instruction.Listing{}
+	case !s.sent(l.Name):
+		reach.Reason = fmt.Sprintf("a %s that the request does not list", f.Kind)
+		return reach, instruction.Listing{}
+	case !described(l):
+		reach.Reason = fmt.Sprintf("a %s listed by name only: its description was dropped from the request", f.Kind)
+		return reach, instruction.Listing{Name: l.Name}
+	}
+	return reach, l
+}
+
+// correct returns what the request shows of a unit. Where it disagrees with the prediction, it is right.
+func (s *Sight) correct(u instruction.Unit, predicted instruction.Reach, harness string) instruction.Reach {
 	marker, marked := s.markers[u.File]
 	signature := scripted.Flatten(instruction.Signature(u.Body()))
 	switch arrived := s.sent(marker); {
 	case !marked || arrived && signature == "":
 	case arrived && s.sent(signature):
 		if predicted.Delivery != instruction.Never || u.File.Reach[harness].Delivery == instruction.Never {
-			return instruction.Reach{Delivery: instruction.Always}, false
+			return instruction.Reach{Delivery: instruction.Always}
 		}
 	case predicted.Delivery != instruction.Always:
 	case arrived:
 		// A cap can fall inside a unit, which then arrives in part.
 		if opening, _, _ := strings.Cut(strings.TrimSpace(string(instruction.Stripped(u.Body()))), "\n"); s.sent(opening) {
-			return instruction.Reach{Delivery: instruction.Always, Reason: "only its start was in the request"}, false
+			return instruction.Reach{Delivery: instruction.Always, Reason: "only its start was in the request"}
 		}
-		return instruction.Reach{Delivery: instruction.Never, Reason: "its file was cut short before it"}, false
+		return instruction.Reach{Delivery: instruction.Never, Reason: "its file was cut short before it"}
 	default:
-		return instruction.Reach{Delivery: instruction.Never, Reason: fmt.Sprintf("not in the request that %s sent", harness)}, false
+		return instruction.Reach{Delivery: instruction.Never, Reason: fmt.Sprintf("not in the request that %s sent", harness)}
 	}
-	return predicted, false
+	return predicted
 }
 
 func (l *Load) weighArms(p *plan.Plan, seen *Sight) {
