@@ -31,6 +31,7 @@ func (s *Set) After(sub Subset) *Set {
 			continue
 		}
 		left := &File{Path: f.Path, Names: f.Names, Kind: f.Kind, Data: text, Borrowed: f.Borrowed, Stays: f.Stays, declares: f.declares}
+		left.passages = f.passagesIn(text)
 		after.Files = append(after.Files, left)
 		after.divide(left)
 		after.group(left, ByFile)

@@ -46,8 +46,9 @@ func Find(root string, o Options) (*Set, error) {
 		f.load(l)
 	}
 	for _, other := range o.Others {
-		f.load(Loader{Loading: f.configure(other)})
+		f.load(Loader{Loading: f.configure(other).withoutDocuments()})
 	}
+	f.shareDocuments()
 	f.include()
 	f.subjects()
 	for _, file := range f.set.Files {
@@ -55,7 +56,7 @@ func Find(root string, o Options) (*Set, error) {
 		markImportedRoots(file)
 	}
 	slices.SortStableFunc(f.set.Files, func(a, b *File) int {
-		kinds := []Kind{Root, Imported, Rule, Nested, Style, Skill, Agent, Command, Part, Included}
+		kinds := []Kind{Root, Imported, Rule, Nested, Settings, Style, Skill, Agent, Command, Part, Included}
 		return slices.Index(kinds, a.Kind) - slices.Index(kinds, b.Kind)
 	})
 	for _, file := range f.set.Files {
@@ -75,18 +76,20 @@ type finder struct {
 
 // load finds the files of one harness. A Loader with no name delivers nothing.
 func (f *finder) load(l Loader) {
-	if l.Name == "" {
-		// Last resorts have names that any document might, so they count only for a harness in use.
-		l.Fallbacks = l.Fallbacks[:min(len(l.Fallbacks), 1)]
-	}
 	if l.Overrides != nil {
-		l.Roots, l.Fallbacks = l.Overrides, l.Roots
+		l.Fallbacks = slices.Concat(l.Roots, l.Fallbacks)
+		l.Roots = l.Overrides
+	}
+	if l.DeepSkills {
+		l.Skills = slices.Concat(l.Skills, f.skillGroups(l.Skills))
 	}
 	winners := map[string]string{}
 	f.folder(l, ".", Root, Reach{Delivery: Always}, winners)
 	if l.Rules != "" {
 		f.rules(l, l.Rules, Reach{Delivery: Always})
 	}
+	f.globs(l)
+	f.passages(l)
 	for _, dir := range l.Skills {
 		f.skills(l, dir)
 	}

@@ -25,8 +25,14 @@ type Loading struct {
 	Nested bool
 	// Rules is a folder whose .md files are all read, or "".
 	Rules string
+	// Globs match further files that every request carries.
+	Globs []string
+	// Passages are the places in its settings files that hold text for the model.
+	Passages []Passage
 	// Skills are the folders that hold a folder for each skill.
 	Skills []string
+	// DeepSkills means that a skill's folder may lie at any depth below those.
+	DeepSkills bool
 	// NestedSkills means that such folders count in subfolders too.
 	NestedSkills bool
 	// Catalogs are the folders of its subagents, commands and output styles.
@@ -109,6 +115,7 @@ const (
 	Agent    Kind = "subagent"
 	Command  Kind = "command"
 	Style    Kind = "style"    // an output style
+	Settings Kind = "settings" // a settings file, of which only the Passages are units
 	Part     Kind = "part"     // a plugin's agent, command, hooks or servers
 	Included Kind = "included" // named in the configuration only
 )
@@ -134,7 +141,7 @@ type File struct {
 	// Borrowed marks an import that has a life of its own, such as package.json
 	// or a README. It is one unit, and removing it removes only the import.
 	Borrowed bool
-	// Stays marks a plugin's manifest. Only its hooks and servers can be removed.
+	// Stays marks a plugin's manifest or a settings file. Only its hooks, servers or passages can be removed.
 	Stays bool
 	// Unusual marks a plugin's manifest, and a part that only the manifest leads to.
 	Unusual bool
@@ -153,6 +160,7 @@ type File struct {
 	via      []*link // the imports through which it arrives
 
 	enclosures []enclosure
+	passages   []Passage // of a settings file, one for each piece
 }
 
 // Delivered reports whether the file can reach the model of any harness.

@@ -14,6 +14,7 @@ import (
 func (s *Set) ReachOf(u Unit, harness string) Reach {
 	reach, l := u.File.Reach[harness], s.Loading(harness)
 	switch {
+	case u.File.Kind == Settings:
 	case u.File.Stays && !l.Plugins && len(s.Servers(u)) < u.hi-u.lo:
 		return noPlugins(harness)
 	case reach.Delivery == Never || u.File.Kind.Listable() || u.File.Kind == Part:

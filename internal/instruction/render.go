@@ -46,6 +46,9 @@ func (f *File) render(sub Subset, present map[*File]bool, needed map[*link]bool)
 	if f.Borrowed || len(f.imports) == 0 && sub.CoversFile(f) {
 		return f.Data
 	}
+	if f.Kind == Settings {
+		return f.renderPassages(sub, present)
+	}
 	if f.declares != 0 {
 		return f.renderEntries(sub)
 	}
@@ -156,6 +159,8 @@ func (f *File) sent(data []byte, reach Reach, l Loading) []byte {
 		return []byte(l.listing(Found{Path: reach.Paths[0], Kind: f.Kind, Data: data}).Text())
 	case reach.Delivery != Always || f.Kind == Part:
 		return nil
+	case f.Kind == Settings:
+		return passageText(f.passagesIn(data))
 	case f.Kind == Style || f.Kind == Agent: // their comments are sent
 		_, body := input.FrontMatter(data)
 		return data[body:]

@@ -57,10 +57,12 @@ func (s *Set) divide(f *File) {
 	f.lo, f.anchors = len(s.pieces), map[string]run{}
 	if f.declares != 0 {
 		entrySplitter{s, f}.divide()
+	} else if f.Kind == Settings {
+		s.dividePassages(f)
 	} else if !f.Kind.Listable() && f.Kind != Part && !f.Borrowed && isMarkdown(f.Path) {
 		splitter{s, f, parseMarkdown(f.Data), map[string]bool{}}.divide()
 	}
-	if len(s.pieces) == f.lo {
+	if len(s.pieces) == f.lo && f.Kind != Settings { // a settings file may only name other files
 		s.pieces = append(s.pieces, piece{file: f})
 		f.spans = []span{{0, len(f.Data), run{f.lo, f.lo + 1}}}
 	}

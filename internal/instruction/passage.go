@@ -1,0 +1,99 @@
+package instruction
+
+import (
+	"bytes"
+	"path"
+	"path/filepath"
+	"slices"
+)
+
+// A Passage is a stretch of a settings file that holds text for the model, or that names a file of such text.
+// The settings must stay valid without the stretch.
+type Passage struct {
+	// File is the path of the settings file, and Start and End are offsets in that file.
+	File       string
+	Start, End int
+	// Name is the setting's name, and Text is what the harness sends.
+	Name, Text string
+	// Target is the path, from the top of the repository, of the file that the passage names in place of Text.
+	Target string
+}
+
+// passages finds the settings files that hold text or name files of text.
+// Such a file stays in every arm, and loses only the passages that the arm lacks.
+func (f *finder) passages(l Loader) {
+	for _, p := range l.Passages {
+		var target *File
+		if p.Target != "" {
+			if !filepath.IsLocal(p.Target) {
+				continue
+			}
+			target = f.add(l, path.Clean(p.Target), Style, Reach{Delivery: Always})
+			if target == nil {
+				continue
+			}
+		}
+		file := f.add(l, p.File, Settings, Reach{Delivery: Always})
+		if file == nil {
+			continue
+		}
+		file.Stays = true
+		if target == nil {
+			file.passages = append(file.passages, p)
+			continue
+		}
+		ln := &link{start: p.Start, end: p.End, from: file, to: target}
+		file.imports = append(file.imports, ln)
+	}
+}
+
+// dividePassages gives a settings file a piece for each passage of text. The rest of the file is in no unit.
+func (s *Set) dividePassages(f *File) {
+	for _, p := range f.passages {
+		name := unique(slug(p.Name, "setting"), func(name string) bool { return f.anchors[name] != run{} })
+		own := run{len(s.pieces), len(s.pieces) + 1}
+		s.pieces = append(s.pieces, piece{file: f, section: name, item: name})
+		f.anchors[name] = own
+		f.spans = append(f.spans, span{p.Start, p.End, own})
+	}
+}
+
+// renderPassages returns a settings file without the passages that sub lacks, or that name a file which is gone.
+func (f *File) renderPassages(sub Subset, present map[*File]bool) []byte {
+	d := draft{data: f.Data, kept: slices.Repeat([]bool{true}, len(f.Data))}
+	for _, sp := range f.spans {
+		d.set(sub.any(sp.run), stretch{sp.start, sp.end})
+	}
+	for _, ln := range f.imports {
+		d.set(present[ln.to], stretch{ln.start, ln.end})
+	}
+	return d.text()
+}
+
+// SettingsText returns what a harness sends of a unit of a settings file.
+func (u Unit) SettingsText() []byte {
+	return passageText(u.File.passages[u.lo-u.File.lo : u.hi-u.File.lo])
+}
+
+// passagesIn returns the passages that remain in data, a rendering of a settings file, at their new offsets.
+func (f *File) passagesIn(data []byte) []Passage {
+	var left []Passage
+	for _, p := range f.passages {
+		source := f.Data[p.Start:p.End]
+		p.Start = bytes.Index(data, source)
+		p.End = p.Start + len(source)
+		if p.Start >= 0 {
+			left = append(left, p)
+		}
+	}
+	return left
+}
+
+// passageText returns what a harness sends of some passages.
+func passageText(passages []Passage) []byte {
+	var text []byte
+	for _, p := range passages {
+		text = append(text, p.Text+"\n"...)
+	}
+	return text
+}
