@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/keepcut/keepcut/internal/fidelity"
 	"github.com/keepcut/keepcut/internal/harness"
 	"github.com/keepcut/keepcut/internal/plan"
 	"github.com/keepcut/keepcut/internal/spec"
@@ -23,7 +24,7 @@ type Document struct {
 
 // A Finding is something wrong, and what to do about it.
 type Finding struct {
-	// Kind is one of idle, answer, fixture, git, rehearsal, selector, arms, cli, guard and server.
+	// Kind is one of idle, answer, fixture, git, rehearsal, selector, arms, fidelity, cli, guard and server.
 	Kind string `json:"kind"`
 	// Subject is a case's path, an arm, a harness, a unit or a place in a file.
 	Subject string `json:"subject"`
@@ -75,6 +76,7 @@ func All(ctx context.Context, p *plan.Plan, lab *plan.Lab) (*Document, error) {
 		c.answer(one)
 	}
 	c.arms(ctx)
+	c.fidelity(ctx)
 	c.guard(ctx)
 	c.servers()
 	c.Coverage = Cover(p.Project, c.idlePasses)
@@ -109,6 +111,15 @@ func (c *checker) selectors() {
 			c.fault("selector", sel.Where, problem+"instruction", fix)
 		}
 	}
+}
+
+// fidelity looks for text that the arm full lacks, or that the arm bare has.
+func (c *checker) fidelity(ctx context.Context) {
+	faults, warnings := fidelity.Compare(ctx, c.plan, c.lab)
+	for _, f := range faults {
+		c.fault("fidelity", f.Place(), f.Problem(), fidelity.Fix)
+	}
+	c.plan.Warnings = append(c.plan.Warnings, warnings...)
 }
 
 // guard proves the guard on each harness that can be rehearsed.

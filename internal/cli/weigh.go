@@ -11,6 +11,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/keepcut/keepcut/internal/fidelity"
+	"github.com/keepcut/keepcut/internal/input"
 	"github.com/keepcut/keepcut/internal/plan"
 	"github.com/keepcut/keepcut/internal/report"
 	"github.com/keepcut/keepcut/internal/weigh"
@@ -29,6 +31,7 @@ func (a *app) weighCommand() *cobra.Command {
 		Short: "Show what each instruction costs, and whether it reaches the model",
 		Long: `Starts the real CLI against a scripted model and reads the request that it sends. It is
 free, and needs no configuration, no cases and no login. With no CLI installed, it predicts.
+It exits 1 if the CLI sends text from the repository that the arm full lacks, or that bare has.
 
 With several folders, it also ranks the units that they share by tokens × copies.
 With --max-tokens it is a gate: it exits 1 if any harness sends more with every request.`,
@@ -77,7 +80,13 @@ func (a *app) weigh(ctx context.Context, f weighFlags, dirs []string) error {
 		if err != nil {
 			return err
 		}
-		if err = doc.Add(ctx, p, lab); err == nil && f.live && liveErr == nil {
+		faults, warnings := fidelity.Compare(ctx, p, lab)
+		p.Warnings = append(p.Warnings, warnings...)
+		for _, fault := range faults {
+			fault.File = input.Display(p.Config.Path(fault.File))
+			doc.Faults = append(doc.Faults, fault)
+		}
+		if err = doc.Add(ctx, p, lab); err == nil && f.live && liveErr == nil && len(doc.Faults) == 0 {
 			liveErr = doc.AddLive(ctx, p, lab)
 		}
 		if lab.Close(); err != nil {
@@ -100,10 +109,14 @@ func (a *app) weigh(ctx context.Context, f weighFlags, dirs []string) error {
 	} else {
 		err = report.Weights(a.stdout, a.out, doc, f.all, afterWeigh(plans[0], doc))
 	}
+	faults := fidelity.Refusal(doc.Faults)
 	if gate := doc.Gate; gate != nil && !gate.Passed {
-		return exitError{exitFault, errors.Join(overweight(gate), liveErr, err)}
+		faults = errors.Join(overweight(gate), faults)
 	} else if gate != nil {
 		fmt.Fprintln(a.stderr, withinLimit(doc))
+	}
+	if faults != nil {
+		return exitError{exitFault, errors.Join(faults, liveErr, err)}
 	}
 	if liveErr != nil {
 		return exitError{exitIncomplete, liveErr}

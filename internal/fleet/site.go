@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/keepcut/keepcut/internal/depot"
+	"github.com/keepcut/keepcut/internal/fidelity"
 	"github.com/keepcut/keepcut/internal/plan"
 	"github.com/keepcut/keepcut/internal/process"
 	"github.com/keepcut/keepcut/internal/spec"
@@ -121,6 +122,9 @@ func (s *site) ready(ctx context.Context) error {
 	}
 	if err == nil {
 		err = s.lab.ProveGuard(ctx)
+	}
+	if err == nil {
+		_, err = fidelity.Prove(ctx, s.plan, s.lab) // a worker has nobody to warn
 	}
 	if err == nil {
 		err = s.shelf.depot.Put(ctx, s.shelf.key("ready", string(s.ticket.Inputs)), nil)

@@ -13,6 +13,7 @@ import (
 	"github.com/keepcut/keepcut/internal/harness"
 	"github.com/keepcut/keepcut/internal/scripted"
 	"github.com/keepcut/keepcut/internal/spec"
+	"github.com/keepcut/keepcut/internal/workspace"
 )
 
 // Survey plans to look at arms rather than to run cases: the full set first,
@@ -71,15 +72,18 @@ func (p *Plan) Unobservable(ctx context.Context, h *harness.Harness) string {
 	return ""
 }
 
-// FirstRequest rehearses a trial and returns the request that carried its prompt.
-func (l *Lab) FirstRequest(ctx context.Context, worker int, s spec.Spec) (scripted.Request, error) {
+// Workers returns how many trials the lab can run at once.
+func (l *Lab) Workers() int { return len(l.slots) - 1 }
+
+// FirstRequest rehearses a trial among the files of source, and returns the request that carried its prompt.
+func (l *Lab) FirstRequest(ctx context.Context, worker int, s spec.Spec, source workspace.Base) (scripted.Request, error) {
 	slot, err := l.slot(worker)
 	if err != nil {
 		return scripted.Request{}, err
 	}
 	var mu sync.Mutex
 	var first scripted.Request
-	record, err := l.Runner.Observe(ctx, slot, s, func(r scripted.Request) {
+	seen, err := l.Runner.Glimpse(ctx, slot, s, source, func(r scripted.Request) {
 		mu.Lock()
 		defer mu.Unlock()
 		// A side request, as for a title, offers no tools.
@@ -89,8 +93,12 @@ func (l *Lab) FirstRequest(ctx context.Context, worker int, s spec.Spec) (script
 	})
 	mu.Lock()
 	defer mu.Unlock()
-	if err == nil && first.Body == nil {
-		err = fmt.Errorf("%s sent no request: %s", s.Harness, cmp.Or(record.Last().Message, string(record.Last().End)))
+	if first.Body != nil {
+		return first, nil
 	}
-	return first, err
+	reason := cmp.Or(seen.Message, string(seen.End))
+	if err != nil {
+		reason = err.Error()
+	}
+	return first, fmt.Errorf("%s sent no request: %s", s.Harness, l.Runner.Message(reason))
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/keepcut/keepcut/internal/plan"
 	"github.com/keepcut/keepcut/internal/scripted"
 	"github.com/keepcut/keepcut/internal/spec"
+	"github.com/keepcut/keepcut/internal/workspace"
 )
 
 // Workers is how many CLIs Look runs at once, at most.
@@ -115,7 +116,7 @@ func send(ctx context.Context, lab *plan.Lab, specs []spec.Spec) ([]scripted.Req
 	for worker := range Workers {
 		workers.Go(func() {
 			for i := range queue {
-				requests[i], errs[i] = lab.FirstRequest(ctx, worker, specs[i])
+				requests[i], errs[i] = lab.FirstRequest(ctx, worker, specs[i], workspace.Base{})
 			}
 		})
 	}

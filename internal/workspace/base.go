@@ -72,20 +72,27 @@ func (b Base) Hash() (spec.Digest, error) {
 	return spec.Digest(hex.EncodeToString(h.Sum(nil))), err
 }
 
+func (b Base) copyTo(dir string) error {
+	err := b.each(func(rel, from string, _ fs.FileInfo) error {
+		if _, replaced := b.Edited[rel]; replaced {
+			return nil
+		}
+		to := filepath.Join(dir, rel)
+		if err := os.MkdirAll(filepath.Dir(to), 0o755); err != nil {
+			return err
+		}
+		return cloneEntry(from, to)
+	})
+	return errors.Join(err, WriteTree(dir, b.Edited))
+}
+
 // BuildBase copies b into the slot's workspace as a repository with one commit.
 // Trials clone it from there, so later edits to the original change none of them.
 func (s *Slot) BuildBase(ctx context.Context, b Base, env Env) error {
 	if err := s.Build(ctx, Layout{Git: true, Env: env}); err != nil {
 		return err
 	}
-	err := b.each(func(rel, from string, _ fs.FileInfo) error {
-		to := filepath.Join(s.Work, rel)
-		if err := os.MkdirAll(filepath.Dir(to), 0o755); err != nil {
-			return err
-		}
-		return cloneEntry(from, to)
-	})
-	if err = errors.Join(err, WriteTree(s.Work, b.Edited)); err != nil {
+	if err := b.copyTo(s.Work); err != nil {
 		return err
 	}
 	// As one pack, the objects are a few files to clone instead of thousands.

@@ -24,7 +24,9 @@ const StepTimeout = 2 * time.Minute
 // A Layout is what a workspace starts with, in the order in which it is put there.
 type Layout struct {
 	// Base is a folder to copy, or "".
-	Base    string
+	Base string
+	// Source holds files to copy straight from a project, uncommitted, where there is no Base.
+	Source  Base
 	Files   spec.Tree
 	Fixture []spec.Step
 	// Git means that the workspace must end up as a repository.
@@ -68,14 +70,19 @@ func (s *Slot) Build(ctx context.Context, l Layout) error {
 			return err
 		}
 	}
+	if err := l.Source.copyTo(s.Work); err != nil {
+		return err
+	}
 	root, err := os.OpenRoot(s.Work)
 	if err != nil {
 		return err
 	}
 	defer root.Close()
 	var ignored []byte
-	if s.hasRepo {
+	if s.hasRepo || len(l.Source.Paths) > 0 {
 		l.Files = throughLinks(root, l.Files)
+	}
+	if s.hasRepo {
 		if ignored, err = s.adoptBase(root, l.Base); err != nil {
 			return err
 		}

@@ -1,0 +1,111 @@
+package fidelity
+
+import (
+	"encoding/json"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/BurntSushi/toml"
+
+	"github.com/keepcut/keepcut/internal/harness"
+	"github.com/keepcut/keepcut/internal/input"
+	"github.com/keepcut/keepcut/internal/sandbox"
+	"github.com/keepcut/keepcut/internal/spec"
+)
+
+// programKeys returns the settings, beside a harness's hooks and servers, that have a CLI run or fetch a program.
+func programKeys() []string {
+	return []string{
+		"apiKeyHelper", "awsAuthRefresh", "awsCredentialExport", "gcpAuthRefresh", "otelHeadersHelper", // Claude Code
+		"extraKnownMarketplaces", "fileSuggestion", "statusLine",
+		"hooks", "mcp_servers", "notify", // Codex
+		"mcp", "tools.discoveryCommand", // Gemini CLI
+		"formatter", "lsp", // OpenCode
+	}
+}
+
+// programFolders returns the folders whose code a CLI runs when it starts, beside those of its hooks.
+func programFolders() []string { return []string{".opencode/tool", ".opencode/tools"} }
+
+// disarm returns a view in which the CLI starts none of the repository's programs. The other settings stay.
+func disarm(v view, h *harness.Harness) view {
+	keys := programKeys()
+	var settings, unwanted []string
+	for _, folder := range programFolders() {
+		unwanted = append(unwanted, spellings(v.source.Dir, folder)...)
+	}
+	for _, f := range h.ProjectFiles {
+		keys = append(keys, f.Key)
+		if f.Key == "" && filepath.Ext(f.Path) != ".toml" {
+			unwanted = append(unwanted, spellings(v.source.Dir, f.Path)...)
+			continue
+		}
+		settings = append(settings, f.Path)
+	}
+	if h.Name == "claude" {
+		settings = append(settings, ".claude/settings.local.json")
+	}
+	paths := v.paths()
+	edited := spec.Tree{}
+	for _, name := range settings {
+		for _, path := range spellings(v.source.Dir, name) {
+			if !slices.Contains(paths, path) || v.read(path) == nil {
+				continue
+			}
+			data, err := withoutKeys(name, v.read(path), keys)
+			if err != nil { // what cannot be edited goes whole
+				unwanted = append(unwanted, path)
+				continue
+			}
+			edited[path] = spec.File{Data: data}
+		}
+	}
+	return v.with(edited).without(func(path string) bool { return sandbox.WithinAny(path, unwanted) })
+}
+
+// spellings returns a path in dir and, if links lead elsewhere, where they lead.
+func spellings(dir, path string) []string {
+	real, err := filepath.EvalSymlinks(filepath.Join(dir, path))
+	if err == nil {
+		real, err = filepath.Rel(dir, real)
+	}
+	if dir == "" || err != nil || real == path {
+		return []string{path}
+	}
+	return []string{path, real}
+}
+
+// withoutKeys returns a settings file without some keys. A dot in a key leads into a table.
+// A file that has none of them stays as it is, so that its lines keep their numbers.
+func withoutKeys(name string, data []byte, keys []string) ([]byte, error) {
+	var settings map[string]any
+	var err error
+	isTOML := filepath.Ext(name) == ".toml"
+	if isTOML {
+		err = toml.Unmarshal(input.Clean(data), &settings)
+	} else {
+		err = json.Unmarshal(harness.PlainJSON(input.Clean(data)), &settings)
+	}
+	if err != nil {
+		return nil, err
+	}
+	changed := false
+	for _, key := range keys {
+		table := settings
+		if outer, inner, nested := strings.Cut(key, "."); nested {
+			table, _ = settings[outer].(map[string]any)
+			key = inner
+		}
+		_, found := table[key]
+		changed = changed || found
+		delete(table, key)
+	}
+	switch {
+	case !changed:
+		return data, nil
+	case isTOML:
+		return toml.Marshal(settings)
+	}
+	return json.MarshalIndent(settings, "", "  ")
+}
