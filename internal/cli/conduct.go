@@ -9,6 +9,7 @@ import (
 
 	"github.com/keepcut/keepcut/internal/check"
 	"github.com/keepcut/keepcut/internal/experiment"
+	"github.com/keepcut/keepcut/internal/fidelity"
 	"github.com/keepcut/keepcut/internal/matrix"
 	"github.com/keepcut/keepcut/internal/plan"
 	"github.com/keepcut/keepcut/internal/regrade"
@@ -107,10 +108,7 @@ func (a *app) conduct(ctx context.Context, f trialFlags, j job) (err error) {
 		return err
 	}
 	if a.remote == nil { // else each worker does so
-		if err := s.lab.Prepare(ctx); err != nil {
-			return err
-		}
-		if err := s.lab.ProveGuard(ctx); err != nil {
+		if err := s.ready(ctx); err != nil {
 			return err
 		}
 	}
@@ -126,6 +124,18 @@ func (a *app) conduct(ctx context.Context, f trialFlags, j job) (err error) {
 		return s.submit(ctx)
 	}
 	return s.conclude(s.execute(ctx))
+}
+
+// ready prepares the lab, and proves for free that the trials will measure what they claim to.
+func (s *session) ready(ctx context.Context) error {
+	if err := s.lab.Prepare(ctx); err != nil {
+		return err
+	}
+	if err := s.lab.ProveGuard(ctx); err != nil {
+		return err
+	}
+	warnings, err := fidelity.Prove(ctx, s.plan, s.lab)
+	return errors.Join(err, report.Warnings(s.stderr, s.log, warnings))
 }
 
 // equip checks that the plan can be run, and finds what will run it.

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/keepcut/keepcut/internal/fidelity"
 	"github.com/keepcut/keepcut/internal/input"
 	"github.com/keepcut/keepcut/internal/instruction"
 	"github.com/keepcut/keepcut/internal/plan"
@@ -27,6 +28,8 @@ type Document struct {
 	Groups []Group `json:"groups,omitempty"`
 	// Gate is nil unless a limit was set.
 	Gate *Gate `json:"gate,omitempty"`
+	// Faults are the files whose text the arm full lacks, or the arm bare has.
+	Faults []fidelity.Fault `json:"faults,omitempty"`
 }
 
 // A Place is a folder as one harness sees it.
