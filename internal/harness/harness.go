@@ -44,6 +44,8 @@ type Harness struct {
 	UserFiles map[string]string
 	// ProjectFiles are where a repository sets up its own hooks and servers.
 	ProjectFiles []ProjectFile
+	// SettingsFiles are where a repository chooses a model, an effort and its instructions.
+	SettingsFiles []SettingsFile
 	// NeedsGit means that the workspace must be a repository, for the CLI to start
 	// or to keep it from looking above the workspace.
 	NeedsGit bool
@@ -102,7 +104,7 @@ type Setting struct {
 }
 
 // A ProjectFile holds hooks or, with Servers, MCP servers: under Key, if it is
-// JSON with other things in it, and otherwise as a whole file or folder.
+// JSON or TOML with other things in it, and otherwise as a whole file or folder.
 type ProjectFile struct {
 	Path, Key string
 	Servers   bool

@@ -44,6 +44,12 @@ func (f *finder) include() {
 			f.errs = append(f.errs, fmt.Errorf("%s: %q matches no file; %s", sel.Where, sel.Text, input.Suggest(sel.Text, candidates)))
 		}
 	}
+	// A settings file must stop naming a file when an arm lacks that file.
+	for _, file := range f.set.Files {
+		if file.Kind == Settings && slices.ContainsFunc(file.imports, func(ln *link) bool { return wanted[ln.to] }) {
+			want(file)
+		}
+	}
 	// Files that are never delivered stay in the set, which keeps them out of workspaces.
 	f.set.Files = slices.DeleteFunc(f.set.Files, func(file *File) bool { return !wanted[file] && file.Delivered() })
 	for _, file := range f.set.Files {

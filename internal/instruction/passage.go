@@ -17,6 +17,26 @@ type Passage struct {
 	Name, Text string
 	// Target is the path, from the top of the repository, of the file that the passage names in place of Text.
 	Target string
+	// OnDemand means that the text is sent only when the agent uses a subagent or a command.
+	OnDemand bool
+}
+
+func (p Passage) reach() Reach {
+	if p.OnDemand {
+		return Reach{Delivery: OnDemand, Reason: "sent only when its subagent or command is used"}
+	}
+	return Reach{Delivery: Always}
+}
+
+// WithoutPassages returns the content of the settings file at name, without any of its passages.
+func (l Loading) WithoutPassages(name string, data []byte) []byte {
+	d := draft{data: data, kept: slices.Repeat([]bool{true}, len(data))}
+	for _, p := range l.Passages {
+		if p.File == name && p.End <= len(data) {
+			d.set(false, stretch{p.Start, p.End})
+		}
+	}
+	return d.text()
 }
 
 // passages finds the settings files that hold text or name files of text.
@@ -28,13 +48,13 @@ func (f *finder) passages(l Loader) {
 			if !filepath.IsLocal(p.Target) {
 				continue
 			}
-			target = f.add(l, path.Clean(p.Target), Style, Reach{Delivery: Always})
+			target = f.add(l, path.Clean(p.Target), Style, p.reach())
 			if target == nil {
 				continue
 			}
 		}
 		file := f.add(l, p.File, Settings, Reach{Delivery: Always})
-		if file == nil {
+		if file == nil || p.End > len(file.Data) { // an arm's copy may be shorter than the file that was configured
 			continue
 		}
 		file.Stays = true
@@ -72,7 +92,15 @@ func (f *File) renderPassages(sub Subset, present map[*File]bool) []byte {
 
 // SettingsText returns what a harness sends of a unit of a settings file.
 func (u Unit) SettingsText() []byte {
-	return passageText(u.File.passages[u.lo-u.File.lo : u.hi-u.File.lo])
+	return passageText(u.passages(), u.passageReach().Delivery)
+}
+
+func (u Unit) passages() []Passage { return u.File.passages[u.lo-u.File.lo : u.hi-u.File.lo] }
+
+// passageReach returns the surest reach among the passages of a unit.
+func (u Unit) passageReach() Reach {
+	isAlways := func(p Passage) bool { return !p.OnDemand }
+	return Passage{OnDemand: !slices.ContainsFunc(u.passages(), isAlways)}.reach()
 }
 
 // passagesIn returns the passages that remain in data, a rendering of a settings file, at their new offsets.
@@ -89,11 +117,13 @@ func (f *File) passagesIn(data []byte) []Passage {
 	return left
 }
 
-// passageText returns what a harness sends of some passages.
-func passageText(passages []Passage) []byte {
+// passageText returns the text of those passages that have a delivery.
+func passageText(passages []Passage, delivery Delivery) []byte {
 	var text []byte
 	for _, p := range passages {
-		text = append(text, p.Text+"\n"...)
+		if p.reach().Delivery == delivery {
+			text = append(text, p.Text+"\n"...)
+		}
 	}
 	return text
 }

@@ -14,6 +14,9 @@ import (
 func (s *Set) ReachOf(u Unit, harness string) Reach {
 	reach, l := u.File.Reach[harness], s.Loading(harness)
 	switch {
+	case u.File.Kind == Settings && reach.Delivery != Never:
+		reach = u.passageReach()
+		reach.Paths = u.File.Reach[harness].Paths
 	case u.File.Kind == Settings:
 	case u.File.Stays && !l.Plugins && len(s.Servers(u)) < u.hi-u.lo:
 		return noPlugins(harness)

@@ -160,7 +160,7 @@ func (f *File) sent(data []byte, reach Reach, l Loading) []byte {
 	case reach.Delivery != Always || f.Kind == Part:
 		return nil
 	case f.Kind == Settings:
-		return passageText(f.passagesIn(data))
+		return passageText(f.passagesIn(data), Always)
 	case f.Kind == Style || f.Kind == Agent: // their comments are sent
 		_, body := input.FrontMatter(data)
 		return data[body:]

@@ -20,6 +20,7 @@ type Arm struct {
 	Subset instruction.Subset
 	// Files are by harness.
 	Files   map[string]spec.Tree
+	overlay spec.Tree
 	plugins map[string]spec.Tree
 	servers map[string]spec.Server // those of its plugins
 	// earlier means that its instructions are those of Project.earlier.
@@ -87,6 +88,7 @@ func (p *Project) Resolve(a config.Arm) (Arm, error) {
 	if a.Overlay != "" {
 		overlay, err := instruction.ReadTree(a.Overlay)
 		errs = append(errs, err)
+		arm.overlay = overlay
 		for _, files := range arm.Files {
 			maps.Copy(files, overlay)
 		}

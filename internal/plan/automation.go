@@ -27,11 +27,17 @@ type Automation struct {
 	without map[string][]byte
 	// hookFiles are what an empty workspace needs to run the hooks.
 	hookFiles spec.Tree
+	// off holds, by path, the keys that are switched off, and brought those of the hooks that an empty workspace gets.
+	off, brought map[string][]string
+	settings     []settingsFile
 }
 
 func (p *Project) findAutomation() error {
 	a := &p.Automation
 	a.without, a.hookFiles = map[string][]byte{}, spec.Tree{}
+	a.off = map[string][]string{}
+	a.brought = map[string][]string{}
+	a.settings = p.findSettings()
 	var err error
 	if a.servers, err = config.ReadServers(p.Config.Path(".mcp.json")); errors.Is(err, fs.ErrNotExist) || !p.Config.ProjectMCP {
 		err = nil // a file that is not used cannot be wrong
@@ -52,14 +58,15 @@ func (p *Project) readAutomation(f harness.ProjectFile) {
 	}
 	var names []string
 	var data []byte
-	var settings map[string]json.RawMessage
 	if data, _ = input.ReadBytes(name); a.without[f.Path] != nil {
 		data = a.without[f.Path]
 	}
-	// What cannot be read as JSON cannot be edited, so it goes whole when it is off.
-	if f.Key == "" || json.Unmarshal(input.Clean(data), &settings) != nil {
+	settings := harness.ParseDocument(f.Path, data)
+	part, _ := json.Marshal(settings[f.Key]) // it has just been parsed
+	// What cannot be parsed cannot be edited, so it goes whole when it is off.
+	if f.Key == "" || settings == nil {
 		names, settings = []string{f.Path}, nil
-	} else if value := input.Parse("part.json", settings[f.Key]).Root; f.Servers {
+	} else if value := input.Parse("part.json", part).Root; f.Servers {
 		for _, e := range value.Entries() {
 			names = append(names, e.Key.Text())
 		}
@@ -80,12 +87,13 @@ func (p *Project) readAutomation(f harness.ProjectFile) {
 		a.without[f.Path] = nil
 	case !on:
 		delete(settings, f.Key)
-		a.without[f.Path], _ = json.MarshalIndent(settings, "", "  ") // it has just been parsed
+		a.without[f.Path] = settings.Encode(f.Path)
+		a.off[f.Path] = append(a.off[f.Path], f.Key)
 	case !f.Servers && p.Config.ProjectHooks != nil:
 		p.bringHooks(f, names)
 		if settings != nil {
-			only, _ := json.Marshal(map[string]json.RawMessage{f.Key: settings[f.Key]})
-			a.hookFiles[f.Path] = spec.File{Data: only}
+			a.hookFiles[f.Path] = spec.File{Data: settings.Only([]string{f.Key}).Encode(f.Path)}
+			a.brought[f.Path] = append(a.brought[f.Path], f.Key)
 		}
 	}
 }

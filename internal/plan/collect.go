@@ -268,6 +268,7 @@ func (p *Plan) collectCases(c *collector) {
 // collect gathers all that the plan was made from, and the project's own programs.
 func (p *Plan) collect(c *collector) (tracked []string) {
 	cfg := p.Config
+	defer p.collectSettings(c) // last, since a tracked file may be needed whole
 	p.collectInstructions(c)
 	programs, _ := p.programs()
 	paths := [][]string{{cfg.Path("keepcut.yaml"), cfg.Path(instruction.Manifest)}, cfg.Files, programs}

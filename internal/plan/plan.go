@@ -268,8 +268,12 @@ func (p *Plan) Spec(o spec.Order) spec.Spec {
 func (p *Plan) SpecFor(o spec.Order, arm Arm) spec.Spec { return p.specOf(o, p.Case(o.Case), arm) }
 
 func (p *Plan) specOf(o spec.Order, c spec.Case, arm Arm) spec.Spec {
+	files := p.withSettings(arm.Files[o.Harness], o.Harness, c.Repo)
+	if len(p.Automation.settings) > 0 {
+		maps.Copy(files, arm.overlay) // an overlay's own settings stay as they were written
+	}
 	s := spec.Spec{
-		Order: o, Files: arm.Files[o.Harness], Plugins: arm.plugins, Fixture: p.fixture(c), Graders: p.graders(c, arm),
+		Order: o, Files: files, Plugins: arm.plugins, Fixture: p.fixture(c), Graders: p.graders(c, arm),
 		Beside: c.Beside, Judge: p.Judge(o.Harness), Prices: p.Config.Prices,
 		Then: p.then(c, p.Stored.Rehearsed), Bounded: c.Bounded, Cleanup: c.Cleanup, Shell: p.Config.Shell,
 		Stage: p.stage(c, c.Stage, p.Stored.Rehearsed), Agent: p.agent(arm), Rehearsed: p.Stored.Rehearsed,
@@ -278,7 +282,7 @@ func (p *Plan) specOf(o spec.Order, c spec.Case, arm Arm) spec.Spec {
 		s.Base, s.Files = p.Stored.Base, p.source(arm).withPlain(s.Files)
 	} else if hooks := p.Automation.hookFiles; len(hooks) > 0 {
 		s.Files = maps.Clone(hooks)
-		maps.Copy(s.Files, arm.Files[o.Harness])
+		maps.Copy(s.Files, files)
 	}
 	from := p.source(arm)
 	for _, f := range from.Instructions.Files {

@@ -47,6 +47,8 @@ func Look(ctx context.Context, p *plan.Plan, lab *plan.Lab, harness string, unit
 	if units {
 		bare, marked := specs[0], specs[0]
 		bare.Files, marked.Files, marked.Agent.NoFallback = nil, s.mark(p.Instructions, harness), false
+		bare.Files = p.WithSettings(nil, harness)
+		marked.Files = p.WithSettings(marked.Files, harness)
 		specs = append(specs, bare, marked)
 	}
 	requests, err := send(ctx, lab, specs)

@@ -6,10 +6,10 @@ import (
 	"maps"
 	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/keepcut/keepcut/internal/harness"
-	"github.com/keepcut/keepcut/internal/instruction"
 	"github.com/keepcut/keepcut/internal/spec"
 	"github.com/keepcut/keepcut/internal/trace"
 	"github.com/keepcut/keepcut/internal/workspace"
@@ -18,6 +18,7 @@ import (
 const (
 	// stateDir is the CLI's folder, in a home or in a repository.
 	stateDir   = ".codex"
+	configFile = stateDir + "/config.toml"
 	hooksFile  = stateDir + "/hooks.json"
 	trustHooks = "--dangerously-bypass-hook-trust"
 )
@@ -32,21 +33,24 @@ func New() *harness.Harness {
 		Name: "codex", Program: "codex", Tested: "0.177.3", Minimum: "0.150.0",
 		Install: "npm install -g @openai/codex",
 		Version: harness.AskVersion,
-		Loading: instruction.Loading{Roots: []string{"AGENTS.md"}, Overrides: []string{"AGENTS.override.md"}, Skills: skillDirs(), MaxBytes: 32 << 10},
+		Loading: loading(),
 		UserDir: stateDir,
 		UserFiles: map[string]string{
 			"AGENTS.md": "AGENTS.md", "AGENTS.override.md": "AGENTS.override.md", stateDir + "/skills": "skills",
 		},
-		ProjectFiles: []harness.ProjectFile{{Path: hooksFile, Key: "hooks"}, {Path: stateDir + "/config.toml", Servers: true}},
-		NeedsGit:     true, // else it does not start
-		Login:        login,
-		Keys:         keys(),
-		Endpoint:     endpointVariables(),
-		Connect:      route,
-		Invoke:       invoke,
-		NewParser:    func(l harness.Launch) harness.Parser { return newParser(l) },
-		Translate:    translate,
-		Hook:         hook,
+		ProjectFiles: []harness.ProjectFile{
+			{Path: hooksFile, Key: "hooks"}, {Path: configFile, Key: "hooks"}, {Path: configFile, Key: "mcp_servers", Servers: true},
+		},
+		SettingsFiles: settingsFiles(),
+		NeedsGit:      true, // else it does not start
+		Login:         login,
+		Keys:          keys(),
+		Endpoint:      endpointVariables(),
+		Connect:       route,
+		Invoke:        invoke,
+		NewParser:     func(l harness.Launch) harness.Parser { return newParser(l) },
+		Translate:     translate,
+		Hook:          hook,
 	}
 }
 
@@ -55,7 +59,7 @@ func invoke(l harness.Launch) (harness.Invocation, error) {
 		Args: []string{"exec", "--json"}, Stdin: l.Stage.Prompt,
 		// Both HOME and CODEX_HOME must be fresh: each alone lets some of the user's skills in.
 		Env:       workspace.Env{"CODEX_HOME": filepath.Join(l.Home, stateDir)},
-		HomeFiles: spec.Tree{stateDir + "/config.toml": {Data: slices.Concat(l.Route.Settings, []byte(userConfig(l)))}},
+		HomeFiles: spec.Tree{configFile: {Data: slices.Concat(l.Route.Settings, []byte(userConfig(l)))}},
 	}
 	if rules := commandRules(l.Stage.DisallowedTools); rules != "" {
 		in.HomeFiles[stateDir+"/rules/keepcut.rules"] = spec.File{Data: []byte(rules)}
@@ -95,7 +99,13 @@ func hooksOn(l harness.Launch) bool {
 	}
 	data, _ := readRegular(filepath.Join(l.Work, hooksFile), 0) // no file, no hooks
 	var file struct{ Hooks map[string]struct{} }
-	return harness.Decode(bytes.TrimSpace(data), &file) && len(file.Hooks) > 0
+	return harness.Decode(bytes.TrimSpace(data), &file) && len(file.Hooks) > 0 || len(workspaceSettings(l).Hooks) > 0
+}
+
+// workspaceSettings reads the config.toml of a launch's workspace.
+func workspaceSettings(l harness.Launch) projectSettings {
+	data, _ := readRegular(filepath.Join(l.Work, configFile), 0) // the file is optional
+	return parseSettings(data)
 }
 
 // overrides returns the settings that must outrank a repository's own, as TOML values by name.
@@ -129,7 +139,8 @@ func overrides(l harness.Launch) map[string]string {
 		set["web_search"] = quote("disabled")
 	}
 	if l.Stage.SystemPrompt != "" {
-		set["developer_instructions"] = quote(l.Stage.SystemPrompt)
+		// This setting replaces the repository's, so it repeats that text.
+		set["developer_instructions"] = quote(strings.TrimSpace(workspaceSettings(l).Instructions + "\n\n" + l.Stage.SystemPrompt))
 	}
 	return set
 }

@@ -46,6 +46,7 @@ func New(name, dir string, command []string, like *harness.Harness, loading inst
 	}
 	if like != nil {
 		h.ProjectFiles = like.ProjectFiles
+		h.SettingsFiles = like.SettingsFiles
 		h.NewParser, h.Translate, h.Keys, h.Endpoint = like.NewParser, like.Translate, like.Keys, like.Endpoint
 		h.Priced = like.Priced
 	}

@@ -9,7 +9,6 @@ import (
 	"path/filepath"
 
 	"github.com/keepcut/keepcut/internal/harness"
-	"github.com/keepcut/keepcut/internal/instruction"
 	"github.com/keepcut/keepcut/internal/spec"
 	"github.com/keepcut/keepcut/internal/workspace"
 )
@@ -24,14 +23,12 @@ func New() *harness.Harness {
 	return &harness.Harness{
 		Name: "gemini", Program: "gemini", Tested: "0.72.0", Minimum: "0.40.0",
 		Install: "npm install -g " + npmPackage, Version: version,
-		Loading: instruction.Loading{
-			Roots: []string{"GEMINI.md"}, Skills: []string{".gemini/skills", ".agents/skills"},
-			Nested: true, ImportHops: 5, Confined: true,
-		},
+		Loading: loading(),
 		UserDir: ".gemini", UserFiles: map[string]string{"GEMINI.md": "GEMINI.md", ".gemini/skills": "skills"},
-		ProjectFiles: []harness.ProjectFile{{Path: settingsFile, Key: "hooks"}, {Path: settingsFile, Key: "mcpServers", Servers: true}},
-		NeedsGit:     true, // else it loads the GEMINI.md of the folders above
-		Keys:         keyVariables(), Endpoint: endpointVariables(), Connect: connect,
+		ProjectFiles:  []harness.ProjectFile{{Path: settingsFile, Key: "hooks"}, {Path: settingsFile, Key: "mcpServers", Servers: true}},
+		SettingsFiles: settingsFiles(),
+		NeedsGit:      true, // else it loads the GEMINI.md of the folders above
+		Keys:          keyVariables(), Endpoint: endpointVariables(), Connect: connect,
 		Login: login, Invoke: invoke, Translate: translate, Hook: hook(),
 		NewParser: func(l harness.Launch) harness.Parser { return newParser(l) },
 	}
@@ -88,6 +85,13 @@ func invoke(l harness.Launch) (harness.Invocation, error) {
 	}
 	in.HomeFiles[settingsFile] = spec.File{Data: set}
 	in.HomeFiles[".gemini/policies/keepcut.toml"] = spec.File{Data: rules}
+	enabled, err := acknowledgments(l.Work)
+	if err != nil {
+		return in, err
+	}
+	if enabled != nil {
+		in.HomeFiles[acknowledgmentsFile] = spec.File{Data: enabled}
+	}
 	if l.Stage.SystemPrompt != "" {
 		// The user's own file ends the system instruction. GEMINI_SYSTEM_MD would replace it.
 		in.HomeFiles[".gemini/GEMINI.md"] = spec.File{Data: []byte(l.Stage.SystemPrompt)}

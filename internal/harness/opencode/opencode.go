@@ -11,7 +11,6 @@ import (
 	"slices"
 
 	"github.com/keepcut/keepcut/internal/harness"
-	"github.com/keepcut/keepcut/internal/instruction"
 	"github.com/keepcut/keepcut/internal/spec"
 	"github.com/keepcut/keepcut/internal/workspace"
 )
@@ -22,10 +21,7 @@ func New() *harness.Harness {
 		Name: "opencode", Program: "opencode", Tested: "1.19.5", Minimum: "1.19.0",
 		Install: "npm install -g opencode-ai",
 		Version: harness.AskVersion,
-		Loading: instruction.Loading{
-			Roots: []string{"AGENTS.md"}, Fallbacks: []string{"CLAUDE.md", "CONTEXT.md"}, Nested: true,
-			Skills: []string{".opencode/skills", ".agents/skills", ".claude/skills"},
-		},
+		Loading: loading(),
 		UserDir: ".config/opencode", UserFiles: map[string]string{"AGENTS.md": "AGENTS.md", ".opencode/skills": "skills"},
 		ProjectFiles: []harness.ProjectFile{{Path: ".opencode/plugins"}, {Path: ".opencode/plugin"}},
 		NeedsGit:     true, // else it loads the instructions and skills of the folders above
@@ -36,6 +32,7 @@ func New() *harness.Harness {
 	}
 	for _, name := range configFiles() {
 		h.ProjectFiles = append(h.ProjectFiles, harness.ProjectFile{Path: name, Key: "plugin"}, harness.ProjectFile{Path: name, Key: "mcp", Servers: true})
+		h.SettingsFiles = append(h.SettingsFiles, harness.SettingsFile{Path: name, Keys: settingsKeys()})
 	}
 	return h
 }
