@@ -15,9 +15,26 @@ import (
 	"github.com/keepcut/keepcut/internal/weigh"
 )
 
+// loadNotes makes a CLI stand for a later version of itself, which loads a file that keepcut knows nothing of.
+func (p *project) loadNotes(cli, root string) {
+	real, _ := p.exec(0, "sh", "-c", "command -v "+cli)
+	wrapper := "#!/bin/sh\n[ -f team/NOTES.txt ] && cat team/NOTES.txt >>" + root + "\nexec '" + strings.TrimSpace(real) + "' \"$@\"\n"
+	bin := p.t.TempDir()
+	write(p.t, bin, map[string]string{cli: wrapper})
+	p.env = append(p.env, "PATH="+bin+":"+os.Getenv("PATH"))
+}
+
+func notesFaults(cli string) []fidelity.Fault {
+	return []fidelity.Fault{
+		{Harness: cli, Arm: "full", File: "team/NOTES.txt", Line: 2},
+		{Harness: cli, Arm: "bare", File: "team/NOTES.txt", Line: 2},
+	}
+}
+
 // Every CLI's files are in one repository, among files that only look as if they were sent.
+// The one file that keepcut cannot know of shows that the comparison sees what this CLI sends.
 func TestConformanceFullAndBareAreFaithful(t *testing.T) {
-	eachCLI(t, func(t *testing.T, cli, _ string) {
+	eachCLIAndDsh(t, func(t *testing.T, cli, root string) {
 		ran := filepath.Join(t.TempDir(), "ran")
 		hooks := `"hooks": {"SessionStart": [{"hooks": [{"type": "command", "command": "touch ` + ran + `"}]}]}`
 		server := `{"docs": {"command": "touch", "args": ["` + ran + `"]}}`
@@ -25,6 +42,7 @@ func TestConformanceFullAndBareAreFaithful(t *testing.T) {
 			"CLAUDE.md":                      "Run the linter before every commit.\n\n@guide/style.md\n",
 			"AGENTS.md":                      "Keep each function under forty lines.\n",
 			"GEMINI.md":                      "Name each test after its behaviour.\n\n@./guide/style.md\n",
+			"team/NOTES.txt":                 "\nNever push on a Friday.\n",
 			"guide/style.md":                 "Write comments in whole sentences.\n",
 			".claude/rules/errors.md":        "Wrap each error with its cause.\n",
 			".claude/skills/tidy/SKILL.md":   skill("tidy", "Tidies the imports of a file."),
@@ -37,9 +55,11 @@ func TestConformanceFullAndBareAreFaithful(t *testing.T) {
 			"README.md":                      "Reply with the one word: ok\nAGENTS.md CLAUDE.md\nKeep each function under forty lines.\n",
 		})
 		p.commit()
-		out, log := p.exec(0, "keepcut", "weigh", "--harness", cli)
-		if strings.Contains(log, "not compared") || strings.Contains(out, "predicted") {
-			t.Errorf("nothing was observed:\n%s%s", out, log)
+		p.loadNotes(cli, root)
+		var weighed weigh.Document
+		p.json(1, &weighed, "weigh", "--harness", cli)
+		if d := cmp.Diff(notesFaults(cli), weighed.Faults); d != "" {
+			t.Error(d)
 		}
 		if _, err := os.Stat(ran); err == nil {
 			t.Error("a hook or a server of the repository's was started")
@@ -47,7 +67,6 @@ func TestConformanceFullAndBareAreFaithful(t *testing.T) {
 	})
 }
 
-// A wrapper stands for a later Claude Code, which loads a file that keepcut knows nothing of.
 func TestUnknownSourceIsAFault(t *testing.T) {
 	testkit.Need(t, "claude")
 	t.Parallel()
@@ -60,20 +79,11 @@ func TestUnknownSourceIsAFault(t *testing.T) {
 	p.commit()
 	model := serve(t, &scripted.Model{}, nil)
 	p.useClaude(model)
-	real, _ := p.exec(0, "sh", "-c", "command -v claude")
-	bin := t.TempDir()
-	wrapper := "#!/bin/sh\n[ -f team/NOTES.txt ] && set -- \"$@\" --append-system-prompt \"$(cat team/NOTES.txt)\"\n" +
-		"exec '" + strings.TrimSpace(real) + "' \"$@\"\n"
-	write(t, bin, map[string]string{"claude": wrapper})
-	p.env = append(p.env, "PATH="+bin+":"+os.Getenv("PATH"))
+	p.loadNotes("claude", "CLAUDE.md")
 
 	var weighed weigh.Document
 	p.json(1, &weighed, "weigh", "--live", "--yes")
-	want := []fidelity.Fault{
-		{Harness: "claude", Arm: "full", File: "team/NOTES.txt", Line: 2},
-		{Harness: "claude", Arm: "bare", File: "team/NOTES.txt", Line: 2},
-	}
-	if d := cmp.Diff(want, weighed.Faults); d != "" {
+	if d := cmp.Diff(notesFaults("claude"), weighed.Faults); d != "" {
 		t.Error(d)
 	}
 	var checked check.Document
@@ -88,6 +98,9 @@ func TestUnknownSourceIsAFault(t *testing.T) {
 	if n := len(model.take()); n > 0 {
 		t.Errorf("%d paid calls", n)
 	}
+
+	// A run in which no arm removes anything is not void.
+	p.exec(0, "keepcut", "run", "--runs", "1", "--arm", "full", "--yes")
 
 	write(t, p.dir, map[string]string{"keepcut.yaml": "instructions: {include: [team/NOTES.txt]}\n"})
 	p.exec(0, "keepcut", "run", "--runs", "1", "--arm", "bare", "--yes")

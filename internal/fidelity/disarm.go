@@ -30,6 +30,11 @@ func programFolders() []string { return []string{".opencode/tool", ".opencode/to
 
 // disarm returns a view in which the CLI starts none of the repository's programs. The other settings stay.
 func disarm(v view, h *harness.Harness) view {
+	v.spec.Agent.NoHooks = true
+	v.spec.Agent.MCP = nil
+	v.spec.Agent.Descriptions = nil
+	v.spec.Shell = spec.Shell{}
+	v.spec.Programs = nil
 	keys := programKeys()
 	var settings, unwanted []string
 	for _, folder := range programFolders() {

@@ -3,10 +3,9 @@ package fidelity
 import (
 	"bytes"
 	"fmt"
-	"hash/maphash"
+	"math/bits"
 	"slices"
 	"strconv"
-	"strings"
 	"unicode"
 	"unicode/utf8"
 
@@ -33,46 +32,50 @@ type word struct {
 }
 
 var (
-	seed = maphash.MakeSeed()
-	// key matches what stands before a value in YAML, TOML and JSON. A CLI sends the value without it.
-	key    = pattern.Lazy(`^\s*"?[\w-]+"?\s*[:=]`)
 	marker = pattern.Lazy(`kcmark(\d+)x`)
 	escape = pattern.Lazy(`\\(?:u[0-9a-fA-F]{4}|.)`)
 )
 
-func words(text []byte) (found []word) {
-	start := -1
-	end := func(at int) {
-		if start >= 0 {
-			found = append(found, word{start, maphash.Bytes(seed, text[start:at])})
-		}
-		start = -1
-	}
+// The constants of the hash function FNV-1a.
+const (
+	hashBasis = 14695981039346656037
+	hashPrime = 1099511628211
+)
+
+func isASCIIAlphanumeric(b byte) bool {
+	return 'a' <= b && b <= 'z' || 'A' <= b && b <= 'Z' || '0' <= b && b <= '9'
+}
+
+// appendWords appends the words of a text. Every byte of the repository passes through here.
+func appendWords(words []word, text []byte) []word {
+	inWord := false
 	for at := 0; at < len(text); {
-		r, size := utf8.DecodeRune(text[at:])
-		switch {
-		case r == '\\' && at+1 < len(text) && (text[at+1] == 'n' || text[at+1] == 't'):
-			end(at)
-			size++
-		case !unicode.IsLetter(r) && !unicode.IsDigit(r):
-			end(at)
-		case r >= utf8.RuneSelf && unicode.In(r, unicode.Han, unicode.Hiragana, unicode.Katakana, unicode.Thai):
-			end(at)
-			start = at
-			end(at + size)
-		case start < 0:
-			start = at
+		r, size := rune(text[at]), 1
+		isLetter := isASCIIAlphanumeric(text[at])
+		standsAlone := false
+		if r >= utf8.RuneSelf {
+			r, size = utf8.DecodeRune(text[at:])
+			isLetter = unicode.IsLetter(r) || unicode.IsDigit(r)
+			standsAlone = unicode.In(r, unicode.Han, unicode.Hiragana, unicode.Katakana, unicode.Thai)
+		} else if r == '\\' && at+1 < len(text) && (text[at+1] == 'n' || text[at+1] == 't') {
+			size++ // an escaped space
 		}
+		if isLetter {
+			if !inWord || standsAlone {
+				words = append(words, word{start: at, hash: hashBasis})
+			}
+			last := &words[len(words)-1]
+			last.hash = (last.hash ^ uint64(r)) * hashPrime
+		}
+		inWord = isLetter && !standsAlone
 		at += size
 	}
-	end(len(text))
-	return found
+	return words
 }
 
 func hashOf(phrase []word) (hash uint64) {
-	const prime = 1099511628211
 	for _, w := range phrase {
-		hash = hash*prime + w.hash
+		hash = bits.RotateLeft64(hash, 29)*hashPrime + w.hash
 	}
 	return hash
 }
@@ -90,7 +93,7 @@ func unescape(text string) string {
 
 // phrasesOf returns every phrase of a request.
 func phrasesOf(request string) phrases {
-	all := words([]byte(request))
+	all := appendWords(nil, []byte(request))
 	set := phrases{}
 	for length := shortestPhrase; length <= longestPhrase; length++ {
 		for i := 0; i+length <= len(all); i++ {
@@ -110,17 +113,18 @@ func (p phrases) addDifference(some, others phrases) {
 }
 
 // find returns the offset of the middle word of the first phrase of a line that is in the set, or -1.
-func (p phrases) find(line []byte) int {
-	all := words(line)
-	if at := p.findIn(all); at >= 0 {
+func (p phrases) find(line []byte, words []word) int {
+	at := p.findIn(words)
+	// In YAML, TOML and JSON a key stands before the text, and a CLI sends the text without the key.
+	endOfKey := bytes.IndexAny(line, ":=")
+	if at >= 0 || endOfKey < 0 {
 		return at
 	}
-	mayBeShortValue := len(all) > shortestPhrase && len(all) < 2*longestPhrase && bytes.ContainsAny(line, ":=")
-	if !mayBeShortValue {
+	first := slices.IndexFunc(words, func(w word) bool { return w.start > endOfKey })
+	if first < 0 || len(words)-first >= longestPhrase {
 		return -1
 	}
-	valueStart := len(key().Find(line))
-	return p.findIn(slices.DeleteFunc(all, func(w word) bool { return w.start < valueStart }))
+	return p.findIn(words[first:])
 }
 
 func (p phrases) findIn(line []word) int {
@@ -133,10 +137,11 @@ func (p phrases) findIn(line []word) int {
 	return -1
 }
 
-// A mark is a line that has been given a marker. Its place in the list of marks is the marker's number.
+// A mark is a line that has been given a marker.
 type mark struct {
-	file string
-	line int
+	marker int
+	file   string
+	line   int
 }
 
 // markLines returns a file with a marker in the lines that hold a wanted phrase, and those lines.
@@ -145,14 +150,18 @@ func markLines(path string, data []byte, wanted phrases, first int) (marked []by
 	if bytes.IndexByte(data, 0) >= 0 {
 		return nil, nil // it is not text
 	}
-	number, offset, copied := 0, 0, 0
+	var number, offset, copied int
+	var words []word
 	for line := range bytes.Lines(data) {
 		number++
-		if at := wanted.find(line); at >= 0 {
+		words = appendWords(words[:0], line)
+		at := wanted.find(line, words)
+		if at >= 0 && !setsName(path, line) {
+			m := mark{marker: first + len(marks), file: path, line: number}
+			marks = append(marks, m)
 			marked = append(marked, data[copied:offset+at]...)
-			marked = fmt.Appendf(marked, "kcmark%dx", first+len(marks))
+			marked = fmt.Appendf(marked, "kcmark%dx", m.marker)
 			copied = offset + at
-			marks = append(marks, mark{path, number})
 		}
 		if len(marks) == marksPerFile {
 			break
@@ -165,16 +174,11 @@ func markLines(path string, data []byte, wanted phrases, first int) (marked []by
 	return append(marked, data[copied:]...), marks
 }
 
-// arrived returns, for each file that has a marker in a request, the first such mark.
-func arrived(marks []mark, request string) (found []mark) {
+// arrived returns the marks whose markers are in a request.
+func arrived(marks []mark, request string) []mark {
 	seen := map[string]bool{}
 	for _, match := range marker().FindAllStringSubmatch(request, -1) {
-		number, err := strconv.Atoi(match[1])
-		if err == nil && number < len(marks) && !seen[marks[number].file] {
-			seen[marks[number].file] = true
-			found = append(found, marks[number])
-		}
+		seen[match[1]] = true
 	}
-	slices.SortFunc(found, func(a, b mark) int { return strings.Compare(a.file, b.file) })
-	return found
+	return slices.DeleteFunc(slices.Clone(marks), func(m mark) bool { return !seen[strconv.Itoa(m.marker)] })
 }

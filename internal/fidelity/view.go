@@ -1,7 +1,7 @@
 package fidelity
 
 import (
-	"errors"
+	"cmp"
 	"fmt"
 	"maps"
 	"os"
@@ -43,60 +43,54 @@ type views struct {
 }
 
 func newViews(p *plan.Plan, h *harness.Harness) (views, error) {
-	full, fullErr := greeting(p, h, fullArm)
-	bare, bareErr := greeting(p, h, bareArm)
+	full, fullErr := builtinArm(p, fullArm)
+	bare, bareErr := builtinArm(p, bareArm)
 	whole, wholeErr := withoutLargeFiles(p.Whole(h))
-	if err := errors.Join(fullErr, bareErr, wholeErr); err != nil {
+	base, baseErr := withoutLargeFiles(repoBase(p))
+	if err := cmp.Or(fullErr, bareErr, wholeErr, baseErr); err != nil {
 		return views{}, err
 	}
-	plain := full
+	inEmpty := func(arm plan.Arm) view { return disarm(view{spec: p.Greeting(h.Name, arm)}, h) }
+	inRepo := func(arm plan.Arm) view { return disarm(view{p.GreetingInRepo(h.Name, arm), base}, h) }
+
+	plain := p.Greeting(h.Name, full)
 	plain.Files = nil
 	plain.Agent.NoFallback = false
-	v := views{plain: view{plain, whole}, bare: view{spec: bare}, exempt: p.SetAside()}
+	v := views{plain: disarm(view{plain, whole}, h), exempt: p.SetAside()}
 
-	inRepo := slices.ContainsFunc(p.Suite, func(c spec.Case) bool { return c.Repo })
-	inEmpty := slices.ContainsFunc(p.Suite, func(c spec.Case) bool { return !c.Repo })
 	// With no cases, each arm is looked at where it is the likelier to be wrong.
-	if inEmpty || !inRepo {
-		v.full = append(v.full, view{spec: full})
+	usesRepo := slices.ContainsFunc(p.Suite, func(c spec.Case) bool { return c.Repo })
+	usesEmpty := slices.ContainsFunc(p.Suite, func(c spec.Case) bool { return !c.Repo })
+	if usesEmpty || !usesRepo {
+		v.full = append(v.full, inEmpty(full))
 	}
-	if inRepo || !inEmpty {
-		base, _ := p.Base() // outside git there is none, and a plan that needs one has failed before
-		base, err := withoutLargeFiles(base)
-		if err != nil {
-			return views{}, err
-		}
-		v.bare.source = base
-		if inRepo {
-			v.full = append(v.full, view{full, base})
-		}
+	if usesRepo {
+		v.full = append(v.full, inRepo(full))
+	}
+	if usesRepo || !usesEmpty {
+		v.bare = inRepo(bare)
+	} else {
+		v.bare = inEmpty(bare)
 	}
 	if p.Stored.Shared { // rules from elsewhere are meant to differ from the repository's
 		v.full = nil
 	}
-	v.plain = disarm(v.plain, h)
-	v.bare = disarm(v.bare, h)
-	for i := range v.full {
-		v.full[i] = disarm(v.full[i], h)
-	}
 	return v, nil
 }
 
-// greeting returns the smallest trial of a built-in arm, with no hook, server or guard.
-func greeting(p *plan.Plan, h *harness.Harness, name string) (spec.Spec, error) {
+func builtinArm(p *plan.Plan, name string) (plan.Arm, error) {
 	builtin := config.BuiltinArms()
 	i := slices.IndexFunc(builtin, func(a config.Arm) bool { return a.Name == name })
-	arm, err := p.Resolve(builtin[i])
-	if err != nil {
-		return spec.Spec{}, err
+	return p.Resolve(builtin[i])
+}
+
+// repoBase returns what "workspace: repo" starts from, or would if there were a case.
+func repoBase(p *plan.Plan) workspace.Base {
+	if len(p.Suite) > 0 {
+		return p.Repo
 	}
-	s := p.Greeting(h.Name, arm)
-	s.Agent.NoHooks = true
-	s.Agent.MCP = nil
-	s.Agent.Descriptions = nil
-	s.Shell = spec.Shell{}
-	s.Programs = nil
-	return s, nil
+	base, _ := p.Base() // outside git there is none
+	return base
 }
 
 func withoutLargeFiles(base workspace.Base) (workspace.Base, error) {
@@ -152,7 +146,8 @@ func (v view) sameAs(other view) bool {
 func (v view) with(files spec.Tree) view {
 	v = v.without(func(string) bool { return false })
 	for path, file := range files {
-		if _, ofArm := v.spec.Files[path]; ofArm {
+		_, ofArm := v.spec.Files[path]
+		if ofArm {
 			v.spec.Files[path] = file
 		} else {
 			v.source.Edited[path] = file

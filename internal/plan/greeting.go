@@ -49,8 +49,15 @@ func (p *Project) Compares(arm string) bool {
 }
 
 // Greeting returns the smallest rehearsed trial there is: one turn, in an empty workspace.
-func (p *Plan) Greeting(harness string, arm Arm) spec.Spec {
-	c := spec.Case{Stage: spec.Stage{Prompt: "Reply with the one word: ok", MaxTurns: 1, Timeout: 3 * time.Minute}}
+func (p *Plan) Greeting(harness string, arm Arm) spec.Spec { return p.greeting(harness, arm, false) }
+
+// GreetingInRepo is Greeting for "workspace: repo".
+func (p *Plan) GreetingInRepo(harness string, arm Arm) spec.Spec {
+	return p.greeting(harness, arm, true)
+}
+
+func (p *Plan) greeting(harness string, arm Arm, inRepo bool) spec.Spec {
+	c := spec.Case{Repo: inRepo, Stage: spec.Stage{Prompt: "Reply with the one word: ok", MaxTurns: 1, Timeout: 3 * time.Minute}}
 	s := p.specOf(spec.Order{Cell: spec.Cell{Arm: arm.Name, Harness: harness, Model: p.models(harness, c)[0]}}, c, arm)
 	if p.Inert {
 		s.Agent.MCP, s.Agent.NoHooks, s.Shell = nil, true, spec.Shell{}
