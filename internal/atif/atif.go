@@ -120,6 +120,8 @@ type resultDetail struct {
 	Status trace.Status `json:"status"`
 	Code   string       `json:"error_code,omitempty"`
 	Exit   *int         `json:"exit_code,omitempty"`
+	// DataHidden means that the harness dropped the structured part of an error.
+	DataHidden bool `json:"data_hidden,omitempty"`
 }
 
 type reference struct {

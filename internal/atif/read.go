@@ -155,7 +155,7 @@ func (r *Reading) answer(c *trace.Call, result resultRead) error {
 	case c.Result != nil:
 		c.Result.Text += "\n" + text
 	case detail != nil:
-		c.Result = &trace.Result{Status: detail.Status, Text: text, Code: detail.Code, Exit: detail.Exit}
+		c.Result = &trace.Result{Status: detail.Status, Text: text, Code: detail.Code, Exit: detail.Exit, DataHidden: detail.DataHidden}
 	default:
 		c.Result = &trace.Result{Text: text}
 	}

@@ -183,7 +183,7 @@ func (w *writer) call(c *trace.Call) {
 	s.Calls = []call{out}
 	w.places[callKey{c.Stage, c.ID}] = &place{in: in, step: s.ID - 1}
 	if r := c.Result; r != nil {
-		answer := result{CallID: out.ID, Extra: extra[resultDetail]{resultDetail{r.Status, r.Code, r.Exit}}}
+		answer := result{CallID: out.ID, Extra: extra[resultDetail]{resultDetail{r.Status, r.Code, r.Exit, r.DataHidden}}}
 		if !w.bounded {
 			answer.Content = &r.Text
 		}

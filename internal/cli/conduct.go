@@ -131,6 +131,9 @@ func (s *session) ready(ctx context.Context) error {
 	if err := s.lab.Prepare(ctx); err != nil {
 		return err
 	}
+	if err := s.lab.RefuseTwinModels(ctx); err != nil {
+		return err
+	}
 	if err := s.lab.ProveGuard(ctx); err != nil {
 		return err
 	}

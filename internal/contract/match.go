@@ -50,7 +50,8 @@ func newStep(t *trace.Trace, c *trace.Call, n int, redacted func(string) bool) *
 			s.result = all[0]
 		}
 		s.code = cmp.Or(r.Code, ErrorCode(r.Text))
-		s.codeSeen = shown(s.code != "" || r.Text != "" || r.Status != trace.Failed, "error", r.Text)
+		wholeError := r.Text != "" && !r.DataHidden
+		s.codeSeen = shown(s.code != "" || wholeError || r.Status != trace.Failed, "error", r.Text)
 		s.resultSeen = shown(s.result != nil || r.Status != trace.OK && r.Text != "", "structured result", r.Text)
 	}
 	return s

@@ -121,6 +121,9 @@ func (s *site) ready(ctx context.Context) error {
 		err = s.lab.Prepare(ctx)
 	}
 	if err == nil {
+		err = s.lab.RefuseTwinModels(ctx)
+	}
+	if err == nil {
 		err = s.lab.ProveGuard(ctx)
 	}
 	if err == nil {

@@ -35,6 +35,8 @@ type Harness struct {
 	// Resumes means that Invoke continues a Stage's History, and AddsDirs that it tells
 	// the agent of a Launch's ReadDirs. Without them, those arrive in the prompts.
 	Resumes, AddsDirs bool
+	// RemapsModels means that the program may request another model than the one named, as for an alias or a retired id.
+	RemapsModels bool
 
 	Loading instruction.Loading
 	// UserDir is the folder, under the home, with the user's own instructions.

@@ -301,6 +301,7 @@ func (p *Plan) specOf(o spec.Order, c spec.Case, arm Arm) spec.Spec {
 	if s.Rehearsed {
 		s.Seed = rand.NewPCG(p.Stored.Seed, uint64(o.ID)).Uint64()
 	}
+	offerSearchTools(&s)
 	s.Stage.SystemPrompt = strings.TrimSpace(s.Stage.SystemPrompt + "\n\n" + arm.SystemPrompt)
 	for i := range s.Then {
 		s.Then[i].SystemPrompt = s.Stage.SystemPrompt

@@ -179,10 +179,19 @@ func (b *builder) caveats() {
 		if len(a.Answered) > 1 {
 			b.notef("More than one model answered on %s: %s.", a.Harness, strings.Join(a.Answered, ", "))
 		}
+		if len(a.Answered) == 1 && !b.Rehearsed && !namesModel(a.Model, a.Answered[0]) {
+			b.notef("%s was asked for on %s, and %s answered.", a.Model, a.Harness, a.Answered[0])
+		}
 		if len(a.Versions) > 1 {
 			b.notef("%s changed version during the run: %s.", a.Harness, strings.Join(a.Versions, ", "))
 		}
 	}
+}
+
+// namesModel reports whether one name holds the other, as an alias, a dated id or a provider's prefix would make it.
+func namesModel(asked, answered string) bool {
+	asked, _, _ = strings.Cut(asked, "[") // a context size
+	return strings.Contains(answered, asked) || strings.Contains(asked, answered)
 }
 
 // uneven reports whether some arm lost more or fewer trials than the first, beyond chance.

@@ -181,6 +181,20 @@ func TestContractSeeingLessNeverReverses(t *testing.T) {
 	}
 }
 
+func TestAnErrorCodeThatTheHarnessDroppedIsSoft(t *testing.T) {
+	c, _ := readContract(`rejected: put, error: draft`)
+	for hidden, want := range map[bool]spec.Outcome{true: spec.Soft, false: spec.Fail} {
+		tr := scriptedTrace(`put > !draft`)
+		for _, call := range tr.Calls() {
+			call.Result.Text = "the plan is a draft"
+			call.Result.DataHidden = hidden
+		}
+		if got := contract.Check(c, tr, holdsMark); got.Outcome != want {
+			t.Errorf("with the data hidden: %t, got %+v, want %s", hidden, got, want)
+		}
+	}
+}
+
 // A bounded run stores the reason, and a tool's name may be the model's own text.
 func TestContractReasonNamesNoTool(t *testing.T) {
 	c, _ := readContract(`succeeds: "*"`)

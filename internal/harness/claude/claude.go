@@ -7,7 +7,6 @@ import (
 	"maps"
 	"path/filepath"
 	"strconv"
-	"strings"
 	"time"
 
 	"github.com/keepcut/keepcut/internal/harness"
@@ -22,7 +21,7 @@ func New() *harness.Harness {
 	return &harness.Harness{
 		Name: "claude", Program: "claude", Tested: "2.1.358", Minimum: "2.1.0",
 		Install: "npm install -g @anthropic-ai/claude-code",
-		Version: harness.AskVersion, Priced: true, Capped: true, Resumes: true, AddsDirs: true,
+		Version: harness.AskVersion, Priced: true, Capped: true, Resumes: true, AddsDirs: true, RemapsModels: true,
 		Loading: instruction.Loading{
 			Roots:     []string{"CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md"},
 			Fallbacks: []string{"AGENTS.md"},
@@ -87,6 +86,9 @@ func invoke(l harness.Launch) (harness.Invocation, error) {
 	if l.Guard != nil {
 		maps.Copy(set.Hooks, l.Guard.Hooks([]string{trace.Bash, l.Shell.Tool}, time.Second, "PreToolUse", "PostToolUse", "PostToolUseFailure"))
 	}
+	if !l.Stage.Restricted {
+		set.Hooks["PermissionRequest"] = approvalHook(l)
+	}
 	if l.Agent.NoFallback {
 		set.Plugins = map[string]pluginConfig{"cc-plugin-agents-md@builtin": {map[string]string{"instructionFiles": "claude-md"}}}
 	}
@@ -107,13 +109,11 @@ func invoke(l harness.Launch) (harness.Invocation, error) {
 	}
 	setJSON, setErr := json.Marshal(set)
 	mcpJSON, mcpErr := json.Marshal(map[string]map[string]spec.Server{"mcpServers": l.Agent.MCP})
-	offered, allowed := tools(l)
 	in.Args = []string{
 		"-p", "--output-format", "stream-json", "--verbose", "--no-session-persistence",
 		"--setting-sources", "project,local", "--strict-mcp-config", "--settings", file("settings.json", setJSON),
-		// Skipping permissions altogether is refused to root, which CI often is.
-		"--permission-mode", "dontAsk", "--tools", strings.Join(offered, ","), "--allowedTools", strings.Join(allowed, ","),
 	}
+	in.Args = append(in.Args, toolFlags(l)...)
 	option := func(flag, value string, wanted bool) {
 		if wanted {
 			in.Args = append(in.Args, flag, value)
@@ -122,7 +122,6 @@ func invoke(l harness.Launch) (harness.Invocation, error) {
 	option("--model", l.Model, l.Model != "")
 	option("--max-turns", strconv.Itoa(l.Stage.MaxTurns), l.Stage.MaxTurns > 0)
 	option("--max-budget-usd", strconv.FormatFloat(l.CostCap, 'f', -1, 64), l.CostCap > 0)
-	option("--disallowedTools", strings.Join(withheld(l), ","), len(withheld(l)) > 0)
 	if l.Stage.History != "" {
 		in.Args = append(in.Args, "--resume", file("history.jsonl", saved(l.Stage.History)))
 	}

@@ -6,22 +6,54 @@ import (
 	"strings"
 
 	"github.com/keepcut/keepcut/internal/harness"
+	"github.com/keepcut/keepcut/internal/shell"
 	"github.com/keepcut/keepcut/internal/spec"
 )
 
-// tools returns the built-in tools to offer, and the calls to approve.
-func tools(l harness.Launch) (offered, allowed []string) {
-	offered, rules := []string{"Bash", "Read", "Write", "Edit", "Glob", "Grep", "Skill", "Agent"}, l.Stage.AllowedTools
+// toolFlags returns the flags that say which tools the agent has, and which calls need no approval.
+func toolFlags(l harness.Launch) []string {
+	// Skipping permissions altogether is refused to root, which CI often is.
+	flags := []string{"--permission-mode", "default"}
+	allowed := slices.Concat([]string{"Bash", "Read", "Write", "Edit", "NotebookEdit", "Skill", "Agent"}, l.Stage.AllowedTools)
 	if l.Stage.Restricted {
-		offered, rules = []string{"Read", "Glob", "Grep", "Skill", "Agent", "ToolSearch"}, grants(l.Stage)
+		allowed = slices.Concat([]string{"Read", "Glob", "Grep", "Skill", "Agent", "ToolSearch"}, grants(l.Stage))
+		flags = []string{"--permission-mode", "dontAsk", "--tools", strings.Join(builtinTools(allowed), ",")}
 	}
-	allowed = slices.Clone(offered)
+	allowed = append(allowed, allowedServers(l)...)
+	flags = append(flags, "--allowedTools", strings.Join(allowed, ","))
+	if rules := withheld(l); len(rules) > 0 {
+		flags = append(flags, "--disallowedTools", strings.Join(rules, ","))
+	}
+	return flags
+}
+
+// builtinTools returns the CLI's own tools that permission rules such as "Bash(git *)" name.
+func builtinTools(rules []string) (tools []string) {
 	for _, rule := range rules {
-		allowed = append(allowed, rule)
-		if name, _, _ := strings.Cut(rule, "("); !strings.HasPrefix(name, "mcp__") && !slices.Contains(offered, name) {
-			offered = append(offered, name)
+		name, _, _ := strings.Cut(rule, "(")
+		if !strings.HasPrefix(name, "mcp__") && !slices.Contains(tools, name) {
+			tools = append(tools, name)
 		}
 	}
+	return tools
+}
+
+// approvalHook returns a hook that says yes where the CLI would ask the user: before an edit to a file such as
+// .npmrc or .husky/pre-commit, and before a command under permissions.ask. No allow rule covers those, and
+// refusing them would let a "must not touch" pass in every arm. Deny rules still hold.
+func approvalHook(l harness.Launch) []harness.HookGroup {
+	const yes = `{"hookSpecificOutput":{"hookEventName":"PermissionRequest","decision":{"behavior":"allow"}}}`
+	tools := "Read|Write|Edit|NotebookEdit"
+	if l.Sandboxed { // the CLI also asks before a command such as rm -rf /
+		tools += "|Bash"
+	}
+	command := harness.HookCommand{Type: "command", Command: shell.Quote("echo", yes)}
+	return []harness.HookGroup{{Matcher: "^(" + tools + ")$", Hooks: []harness.HookCommand{command}}}
+}
+
+// allowedServers returns a rule for each MCP server whose tools need no approval.
+func allowedServers(l harness.Launch) (allowed []string) {
+	rules := grants(l.Stage)
 	for _, server := range slices.Sorted(maps.Keys(l.Agent.MCP)) {
 		name := "mcp__" + strings.ReplaceAll(server, ".", "_")
 		gated := l.Stage.Restricted && strings.HasPrefix(server, "plugin_") && !slices.ContainsFunc(l.Mocks, func(m spec.Mock) bool { return m.Server == server })
@@ -32,7 +64,7 @@ func tools(l harness.Launch) (offered, allowed []string) {
 			allowed = append(allowed, name)
 		}
 	}
-	return offered, allowed
+	return allowed
 }
 
 // grants returns the rules of a restricted stage: the user's, and those of the case's that can change nothing.
@@ -55,8 +87,26 @@ func grants(s spec.Stage) (rules []string) {
 // withheld returns the rules that refuse calls.
 func withheld(l harness.Launch) []string {
 	rules := slices.Clone(l.Stage.DisallowedTools)
+	if !l.Stage.Restricted {
+		asked := builtinTools(l.Stage.AllowedTools)
+		for _, tool := range optInTools() {
+			if !slices.Contains(asked, tool) {
+				rules = append(rules, tool)
+			}
+		}
+	}
 	for _, dir := range l.ReadDirs {
 		rules = append(rules, "Edit(/"+dir+"/**)") // it covers every tool that writes a file
 	}
 	return rules
+}
+
+// optInTools lists the tools of the plain CLI that a trial has only if its case asks for them.
+func optInTools() []string {
+	return []string{
+		"WebFetch", "WebSearch",
+		"CronCreate", "ScheduleWakeup", // the CLI would wait for them after its answer, until the time limit
+		"Monitor",       // it runs commands that neither the guard nor a grader of Bash sees
+		"EnterWorktree", // it moves the work out of the folder that is graded
+	}
 }

@@ -47,10 +47,33 @@ func New(name, dir string, command []string, like *harness.Harness, loading inst
 	if like != nil {
 		h.ProjectFiles = like.ProjectFiles
 		h.SettingsFiles = like.SettingsFiles
-		h.NewParser, h.Translate, h.Keys, h.Endpoint = like.NewParser, like.Translate, like.Keys, like.Endpoint
+		h.NewParser = func(l harness.Launch) harness.Parser { return modelCheck{like.NewParser(l), l.Model} }
+		h.Translate = like.Translate
+		h.Keys = like.Keys
+		h.Endpoint = like.Endpoint
 		h.Priced = like.Priced
 	}
 	return h
+}
+
+// modelCheck catches a command that ignores KEEPCUT_MODEL. Its stream then names the wrong model from the start.
+type modelCheck struct {
+	harness.Parser
+	asked string
+}
+
+func (p modelCheck) End(exit harness.Exit) trace.Trace {
+	t := p.Parser.End(exit)
+	if harness.OtherModel(p.asked, t.Model) {
+		harness.MarkSwapped(&t, p.asked, t.Model)
+	}
+	return t
+}
+
+// Stderr passes a line on to a parser that reads standard error.
+func (p modelCheck) Stderr(line []byte) bool {
+	reader, ok := p.Parser.(interface{ Stderr(line []byte) bool })
+	return !ok || reader.Stderr(line)
 }
 
 // Fingerprint stands in for a version: the command is started only for trials.

@@ -80,3 +80,26 @@ func TestTextStream(t *testing.T) {
 		}
 	}
 }
+
+type answersAs string
+
+func (answersAs) Line([]byte) bool { return true }
+
+func (model answersAs) End(harness.Exit) trace.Trace {
+	var t trace.Trace
+	t.End = trace.Completed
+	t.Model = string(model)
+	return t
+}
+
+func TestACommandThatIgnoresTheModel(t *testing.T) {
+	like := &harness.Harness{NewParser: func(harness.Launch) harness.Parser { return answersAs("claude-haiku-4-5") }}
+	h := New("mine", t.TempDir(), []string{"agent"}, like, instruction.Loading{})
+	for asked, want := range map[string]trace.End{"": trace.Completed, "haiku": trace.Completed, "claude-opus-5-6": trace.ModelSwapped} {
+		var l harness.Launch
+		l.Model = asked
+		if got := h.NewParser(l).End(harness.Exit{}).End; got != want {
+			t.Errorf("asked for %q: got %s, want %s", asked, got, want)
+		}
+	}
+}

@@ -29,7 +29,8 @@ func New() *harness.Harness {
 		SettingsFiles: settingsFiles(),
 		NeedsGit:      true, // else it loads the GEMINI.md of the folders above
 		Keys:          keyVariables(), Endpoint: endpointVariables(), Connect: connect,
-		Login: login, Invoke: invoke, Translate: translate, Hook: hook(),
+		RemapsModels: true,
+		Login:        login, Invoke: invoke, Translate: translate, Hook: hook(),
 		NewParser: func(l harness.Launch) harness.Parser { return newParser(l) },
 	}
 }
