@@ -16,6 +16,8 @@ type SettingsFile struct {
 	// Keys are the settings that hold in an empty workspace too: those that choose the model, its effort and the instructions.
 	// None may hold a secret or start a program. A dot leads into a table.
 	Keys []string
+	// Confine, if set, takes out of those settings what cannot hold outside the user's own checkout.
+	Confine func(Document)
 }
 
 // A Document is the top-level table of a settings file.

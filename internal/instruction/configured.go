@@ -60,9 +60,10 @@ func isHidden(p string) bool {
 }
 
 // withoutDocuments returns the rules of a harness that is not in use.
-// A project's own documents stay in the workspace, even if that harness is configured to read them.
+// A project's own documents and settings stay in the workspace, even if that harness is configured to read them.
 func (l Loading) withoutDocuments() Loading {
 	isVisible := func(p string) bool { return !isHidden(p) }
+	l.Passages = nil
 	l.Globs = slices.DeleteFunc(slices.Clone(l.Globs), isVisible)
 	l.Skills = slices.DeleteFunc(slices.Clone(l.Skills), isVisible)
 	l.Roots = slices.DeleteFunc(slices.Clone(l.Roots), ForPeople)

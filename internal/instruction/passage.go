@@ -58,12 +58,12 @@ func (f *finder) passages(l Loader) {
 			continue
 		}
 		file.Stays = true
-		if target == nil {
+		switch {
+		case target != nil:
+			file.imports = append(file.imports, &link{start: p.Start, end: p.End, from: file, to: target})
+		case !slices.Contains(file.passages, p): // two harnesses may read one file
 			file.passages = append(file.passages, p)
-			continue
 		}
-		ln := &link{start: p.Start, end: p.End, from: file, to: target}
-		file.imports = append(file.imports, ln)
 	}
 }
 
@@ -85,7 +85,9 @@ func (f *File) renderPassages(sub Subset, present map[*File]bool) []byte {
 		d.set(sub.any(sp.run), stretch{sp.start, sp.end})
 	}
 	for _, ln := range f.imports {
-		d.set(present[ln.to], stretch{ln.start, ln.end})
+		if !present[ln.to] {
+			d.set(false, stretch{ln.start, ln.end})
+		}
 	}
 	return d.text()
 }

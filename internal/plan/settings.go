@@ -68,6 +68,9 @@ func (p *Project) withSettings(files spec.Tree, harnessName string, inRepository
 		} else {
 			doc = doc.Only(slices.Concat(f.Keys, p.Automation.brought[f.Path]))
 		}
+		if f.Confine != nil {
+			f.Confine(doc)
+		}
 		delete(all, f.Path)
 		if len(doc) > 0 {
 			all[f.Path] = spec.File{Data: doc.Encode(f.Path)}

@@ -170,6 +170,9 @@ func (s *Sight) correctListing(f *instruction.File, reach instruction.Reach, l i
 
 // correct returns what the request shows of a unit. Where it disagrees with the prediction, it is right.
 func (s *Sight) correct(u instruction.Unit, predicted instruction.Reach, harness string) instruction.Reach {
+	if u.File.Kind == instruction.Settings && predicted.Delivery == instruction.Always && !s.sent(instruction.Signature(u.SettingsText())) {
+		return instruction.Reach{Delivery: instruction.OnDemand, Reason: "not in the first request that " + harness + " sent"}
+	}
 	marker, marked := s.markers[u.File]
 	signature := scripted.Flatten(instruction.Signature(u.Body()))
 	switch arrived := s.sent(marker); {

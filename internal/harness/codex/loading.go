@@ -5,7 +5,6 @@ import (
 	"path"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/BurntSushi/toml"
 
@@ -93,38 +92,4 @@ func (s projectSettings) list(f instruction.Found) instruction.Listing {
 		return instruction.Listing{Name: name, Description: f.Header("description")}
 	}
 	return instruction.Listing{Name: name, Note: "listed by name only, since codex leaves descriptions out (omit_skill_descriptions)"}
-}
-
-// passages returns the statements of a config.toml that hold instructions or name a file of them.
-// Both kinds come before the first table.
-func passages(data []byte) []instruction.Passage {
-	var found []instruction.Passage
-	start := 0
-	end := 0
-	for line := range strings.Lines(string(data)) {
-		if start == end && strings.HasPrefix(strings.TrimSpace(line), "[") {
-			break
-		}
-		end += len(line)
-		var statement struct {
-			Text string `toml:"developer_instructions"`
-			File string `toml:"model_instructions_file"`
-		}
-		if toml.Unmarshal(data[start:end], &statement) != nil {
-			continue // the value goes on in the next line
-		}
-		passage := instruction.Passage{File: configFile, Start: start, End: end}
-		start = end
-		switch {
-		case statement.Text != "":
-			passage.Name = "developer_instructions"
-			passage.Text = statement.Text
-		case statement.File != "" && !path.IsAbs(statement.File):
-			passage.Target = path.Join(stateDir, statement.File)
-		default:
-			continue
-		}
-		found = append(found, passage)
-	}
-	return found
 }

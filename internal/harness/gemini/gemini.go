@@ -4,6 +4,7 @@ package gemini
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -97,7 +98,7 @@ func invoke(l harness.Launch) (harness.Invocation, error) {
 		// The user's own file ends the system instruction. GEMINI_SYSTEM_MD would replace it.
 		in.HomeFiles[".gemini/GEMINI.md"] = spec.File{Data: []byte(l.Stage.SystemPrompt)}
 	}
-	return in, fenceEnv(l.Work)
+	return in, errors.Join(makeIncludedFolders(l.Work), fenceEnv(l.Work))
 }
 
 // fenceEnv puts an empty .env in the slot's own folder, above the workspace. The

@@ -31,7 +31,7 @@ func loading() instruction.Loading {
 }
 
 func settingsFiles() []harness.SettingsFile {
-	return []harness.SettingsFile{{Path: settingsFile, Keys: []string{
+	return []harness.SettingsFile{{Path: settingsFile, Confine: dropOutsideFolders, Keys: []string{
 		"model.name", "modelConfigs.aliases", "modelConfigs.customAliases", "modelConfigs.overrides", "modelConfigs.customOverrides",
 		"context.fileName", "context.importFormat", "context.includeDirectories", "context.loadMemoryFromIncludeDirectories",
 		"skills", "agents.overrides", "experimental.enableAgents",
@@ -68,9 +68,15 @@ type projectSettings struct {
 	repo instruction.Repository
 }
 
+func parseSettings(data []byte) projectSettings {
+	var settings projectSettings
+	_ = json.Unmarshal(harness.PlainJSON(input.Clean(data)), &settings) // the CLI reports a file that it cannot read
+	return settings
+}
+
 func configure(l instruction.Loading, repo instruction.Repository) instruction.Loading {
-	settings := projectSettings{repo: repo}
-	_ = json.Unmarshal(harness.PlainJSON(input.Clean(repo.Read(settingsFile))), &settings) // the CLI reports a file that it cannot read
+	settings := parseSettings(repo.Read(settingsFile))
+	settings.repo = repo
 	// The configured names add to GEMINI.md, and do not replace it.
 	l.Roots = slices.Clone(l.Roots)
 	for _, name := range settings.Context.FileName {
@@ -79,8 +85,8 @@ func configure(l instruction.Loading, repo instruction.Repository) instruction.L
 			l.Roots = append(l.Roots, name)
 		}
 	}
-	for _, dir := range settings.Context.IncludeDirectories {
-		for dir = path.Clean(dir); filepath.IsLocal(dir) && dir != "."; dir = path.Dir(dir) {
+	for _, dir := range settings.ownFolders() {
+		for dir = path.Clean(dir); dir != "."; dir = path.Dir(dir) {
 			for _, name := range l.Roots {
 				l.Globs = append(l.Globs, path.Join(dir, name))
 			}
