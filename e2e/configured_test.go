@@ -181,3 +181,18 @@ func TestConfiguredInstructions(t *testing.T) {
 		})
 	}
 }
+
+func TestOpenCodeStartsWithoutItsDefaultAgent(t *testing.T) {
+	testkit.Need(t, "opencode")
+	t.Parallel()
+	p := newProject(t, map[string]string{
+		"opencode.json":             `{"default_agent": "coach"}`,
+		".opencode/agents/coach.md": "---\ndescription: Coaches.\nmode: primary\n---\nExplain each step before you take it.\n",
+	})
+	p.commit()
+	doc := p.weigh("--harness", "opencode")
+	want := map[string]string{".opencode/agents/coach.md": "always"}
+	if d := cmp.Diff(want, deliveries(doc, "opencode")); d != "" || doc.Loads[0].Predicted != "" {
+		t.Errorf("predicted: %q\n%s", doc.Loads[0].Predicted, d)
+	}
+}

@@ -23,7 +23,7 @@ func (s *Set) ReachOf(u Unit, harness string) Reach {
 	case reach.Delivery == Never || u.File.Kind.Listable() || u.File.Kind == Part:
 	case !l.hasContent(u.Body()) && len(u.File.imports) == 0:
 		return Reach{Delivery: Never, Reason: "it is empty, or only a comment, which is not sent"}
-	case l.MaxBytes > 0 && reach.Delivery == Always && u.start() >= l.MaxBytes:
+	case l.MaxBytes > 0 && u.File.Kind != Style && reach.Delivery == Always && u.start() >= l.MaxBytes:
 		return Reach{Delivery: Never, Reason: fmt.Sprintf("past %s's cap of %d bytes", harness, l.MaxBytes)}
 	}
 	return reach

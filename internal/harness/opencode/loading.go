@@ -15,14 +15,18 @@ import (
 	"github.com/keepcut/keepcut/internal/instruction"
 )
 
+func agentDirs() []string {
+	return []string{".opencode/agents", ".opencode/agent", ".opencode/modes", ".opencode/mode"}
+}
+
 func loading() instruction.Loading {
 	l := instruction.Loading{
 		Roots: []string{"AGENTS.md"}, Fallbacks: []string{"CLAUDE.md", "CONTEXT.md"}, Nested: true,
 		Skills: []string{".opencode/skills", ".opencode/skill", ".agents/skills", ".claude/skills"}, DeepSkills: true,
 		Configure: configure,
 	}
-	for _, dir := range []string{"agents", "agent", "modes", "mode"} {
-		l.Catalogs = append(l.Catalogs, instruction.Catalog{Dir: ".opencode/" + dir, Ext: ".md", Kind: instruction.Agent})
+	for _, dir := range agentDirs() {
+		l.Catalogs = append(l.Catalogs, instruction.Catalog{Dir: dir, Ext: ".md", Kind: instruction.Agent})
 	}
 	for _, dir := range []string{"commands", "command"} {
 		l.Catalogs = append(l.Catalogs, instruction.Catalog{Dir: ".opencode/" + dir, Ext: ".md", Kind: instruction.Command})
@@ -77,7 +81,7 @@ func configure(l instruction.Loading, repo instruction.Repository) instruction.L
 		}
 	}
 	for _, name := range configFiles() {
-		l.Passages = append(l.Passages, files[name].passages(name, repo.Read(name), merged.DefaultAgent)...)
+		l.Passages = append(l.Passages, files[name].passages(name, repo, merged.DefaultAgent)...)
 	}
 	root := repo.Read("AGENTS.md")
 	merged.hasEmptyRoot = root != nil && len(bytes.TrimSpace(root)) == 0
@@ -87,8 +91,14 @@ func configure(l instruction.Loading, repo instruction.Repository) instruction.L
 }
 
 // passages returns the text of the agents and commands in one configuration file.
-func (s projectSettings) passages(file string, data []byte, defaultAgent string) []instruction.Passage {
-	finder := passageFinder{file: file, data: data}
+func (s projectSettings) passages(file string, repo instruction.Repository, defaultAgent string) []instruction.Passage {
+	finder := passageFinder{file: file, data: repo.Read(file)}
+	for _, dir := range agentDirs() {
+		definition := path.Join(dir, defaultAgent+".md")
+		if s.DefaultAgent == defaultAgent && repo.Read(definition) != nil {
+			finder.addChoice(defaultAgent, definition)
+		}
+	}
 	for _, name := range slices.Sorted(maps.Keys(s.Agents)) {
 		a := s.Agents[name]
 		finder.add(name+"-prompt", a.Prompt, name != defaultAgent)

@@ -12,7 +12,7 @@ import (
 )
 
 var (
-	textKey = pattern.Lazy(`"(?:prompt|description|template)"\s*:\s*`)
+	textKey = pattern.Lazy(`"(?:prompt|description|template|default_agent)"\s*:\s*`)
 	// fileReference matches where the CLI puts the content of one of the repository's files.
 	fileReference = pattern.Lazy(`\{file:([^/~}][^}]*)\}`)
 )
@@ -45,6 +45,16 @@ func (f *passageFinder) add(name string, quoted []byte, onDemand bool) {
 		from = match[1]
 	}
 	f.addText(passage, at+from, at+len(quoted)-1)
+}
+
+// addChoice records a setting that chooses the agent which the file at target defines.
+// The CLI does not start if that setting outlasts the file.
+func (f *passageFinder) addChoice(agent, target string) {
+	quoted, _ := json.Marshal(agent) // every string has a JSON form
+	at := f.locate(quoted)
+	if at >= 0 {
+		f.found = append(f.found, instruction.Passage{File: f.file, Start: at + 1, End: at + len(quoted) - 1, Target: target})
+	}
 }
 
 func (f *passageFinder) addText(passage instruction.Passage, start, end int) {
