@@ -107,6 +107,37 @@ func TestClaudeLoadingRules(t *testing.T) {
 		},
 		"the fallback imported": {files: files{"AGENTS.md": "@@", "CLAUDE.md": "@@\n\n@AGENTS.md"}, want: files{"AGENTS.md": always, "CLAUDE.md": always}},
 		"a local file shadows":  {files: files{"AGENTS.md": "@@", "CLAUDE.local.md": "@@"}, want: files{"AGENTS.md": never, "CLAUDE.local.md": always}},
+		"imports in running text": {
+			files: files{
+				"CLAUDE.md": "@@ See @a.md. Then @b.md, (and @c.md)? Not (@d.md) or @e.md's.",
+				"a.md":      "@@", "b.md": "@@", "c.md": "@@", "d.md": "@@", "e.md": "@@",
+			},
+			want: files{"CLAUDE.md": always, "a.md": always, "b.md": always, "c.md": always},
+		},
+		"both fallbacks": {
+			files: files{"AGENTS.md": "@@", ".claude/AGENTS.md": "@@"},
+			want:  files{"AGENTS.md": always, ".claude/AGENTS.md": always},
+		},
+		"excluded": {
+			files: files{
+				"CLAUDE.md": "@@", "AGENTS.md": "@@ @a.md", "a.md": "@@", ".claude/rules/x.md": "@@", ".claude/rules/y.md": "@@",
+				".claude/settings.json":       `{"claudeMdExcludes": ["**/CLAUDE.md", "**/a.md", ".claude/rules/y.md"]}`,
+				".claude/settings.local.json": `{"claudeMdExcludes": ["**/rules/x.md"]}`,
+			},
+			want: files{"CLAUDE.md": never, "AGENTS.md": always, "a.md": never, ".claude/rules/x.md": never, ".claude/rules/y.md": always},
+		},
+		"a style and a main agent": {
+			files: files{
+				".claude/output-styles/a.md": "---\nname: Terse\n---\n<!-- @@ -->\n", ".claude/output-styles/b.md": "@@",
+				".claude/agents/m.md":   skill("lead", "Leads.") + "@@",
+				".claude/settings.json": `{"outputStyle": "Terse", "agent": "lead"}`,
+			},
+			want: files{".claude/output-styles/a.md": always, ".claude/output-styles/b.md": never, ".claude/agents/m.md": always},
+		},
+		"a command": {
+			files: files{".claude/commands/s.md": "Listed.\n\n@@"},
+			want:  files{".claude/commands/s.md": onDemand},
+		},
 		"skills": {
 			files: files{".claude/skills/s/SKILL.md": skill("s", "Listed.") + "@@", ".agents/skills/o/SKILL.md": skill("o", "Not listed.") + "@@"},
 			want:  files{".claude/skills/s/SKILL.md": onDemand},

@@ -42,6 +42,7 @@ func Find(root string, o Options) (*Set, error) {
 		f.set.loaders = append(f.set.loaders, Loader{Name: l.Name, Loading: f.configure(l.Loading)})
 	}
 	f.options.Loaders = f.set.loaders
+	f.nested = f.nestedCandidates()
 	for _, l := range f.set.loaders {
 		f.load(l)
 	}
@@ -71,6 +72,7 @@ type finder struct {
 	options  Options
 	set      *Set
 	bySource map[string]*File
+	nested   []string // see nestedCandidates
 	errs     []error
 }
 
@@ -96,7 +98,7 @@ func (f *finder) load(l Loader) {
 	for _, c := range l.Catalogs {
 		f.catalog(l, c)
 	}
-	for _, p := range f.options.Listing {
+	for _, p := range f.nested {
 		for _, dir := range l.Skills {
 			if above, _, ok := strings.Cut(p, "/"+dir+"/"); ok && l.NestedSkills && path.Base(p) == "SKILL.md" {
 				f.skills(l, above+"/"+dir)
@@ -129,9 +131,9 @@ func (f *finder) load(l Loader) {
 // subfolders returns the folders below the root that hold files for l.
 func (f *finder) subfolders(l Loader) []string {
 	var dirs []string
-	for _, p := range f.options.Listing {
+	for _, p := range f.nested {
 		for _, name := range slices.Concat(l.Roots, l.Fallbacks) {
-			if dir, ok := strings.CutSuffix(p, "/"+name); ok && !strings.HasPrefix(path.Base(dir), ".") {
+			if dir, ok := strings.CutSuffix(p, "/"+name); ok && !isHarnessFolder(path.Base(dir)) {
 				dirs = append(dirs, dir)
 			}
 		}
@@ -146,6 +148,11 @@ func (f *finder) subfolders(l Loader) []string {
 			return file.Kind == Skill && strings.HasPrefix(dir+"/", path.Dir(file.Path)+"/")
 		})
 	})
+}
+
+// isHarnessFolder reports whether an agent CLI keeps its own files in a folder of this name. Such a folder is no part of the tree.
+func isHarnessFolder(name string) bool {
+	return slices.Contains([]string{".claude", ".codex", ".gemini", ".opencode", ".dsh", ".agents"}, name)
 }
 
 // folder finds the root files of dir, or else its fallbacks. winners holds, for the
@@ -168,7 +175,7 @@ func (f *finder) folder(l Loader, dir string, kind Kind, reach Reach, winners ma
 			reach = Reach{Delivery: Never, Reason: "shadowed by " + winner, ShadowedBy: winner}
 		}
 		file := f.add(l, path.Join(dir, name), kind, reach)
-		if winner == "" && l.shadows(file, path.Join(dir, name)) {
+		if winner == "" && !l.AllFallbacks && l.shadows(file, path.Join(dir, name)) {
 			winner = path.Join(dir, name)
 		}
 	}

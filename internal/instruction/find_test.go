@@ -68,6 +68,11 @@ func TestFind(t *testing.T) {
 		want    files
 	}{
 		{
+			"hidden folders count, and test data does not",
+			files{".github/CLAUDE.md": "a", "tests/CLAUDE.md": "b", "tests/fixtures/x/CLAUDE.md": "c", "a/testdata/.claude/rules/r.md": "d"}, nil,
+			files{".github/CLAUDE.md": "nested on-demand", "tests/CLAUDE.md": "nested on-demand"},
+		},
+		{
 			"root and nested",
 			files{"CLAUDE.md": "a", ".claude/CLAUDE.md": "b", "x/y/CLAUDE.md": "c", "x/.claude/rules/r.md": "d", "README.md": "e"}, nil,
 			files{"CLAUDE.md": "root always", ".claude/CLAUDE.md": "root always", "x/y/CLAUDE.md": "nested on-demand", "x/.claude/rules/r.md": "rule on-demand"},

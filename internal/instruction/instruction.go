@@ -19,6 +19,8 @@ type Loading struct {
 	Roots []string
 	// Fallbacks are read where no root file has content, and no earlier fallback.
 	Fallbacks []string
+	// AllFallbacks means that one fallback does not shadow the next.
+	AllFallbacks bool
 	// Overrides are read in place of the Roots, where one has content.
 	Overrides []string
 	// Nested means that such files in a subfolder arrive once the agent works there.

@@ -14,6 +14,8 @@ type Listing struct {
 	Name string
 	// Description is as the harness sends it. Note says why, if that is less than the file has.
 	Description, Note string
+	// Bulleted means that the request has the entry as "- Name: Description".
+	Bulleted bool
 }
 
 // Text returns the entry.

@@ -21,6 +21,7 @@ func (s *Set) ReachOf(u Unit, harness string) Reach {
 	case u.File.Stays && !l.Plugins && len(s.Servers(u)) < u.hi-u.lo:
 		return noPlugins(harness)
 	case reach.Delivery == Never || u.File.Kind.Listable() || u.File.Kind == Part:
+	case u.File.Kind == Style && len(bytes.TrimSpace(u.Body())) > 0: // its comments are sent
 	case !l.hasContent(u.Body()) && len(u.File.imports) == 0:
 		return Reach{Delivery: Never, Reason: "it is empty, or only a comment, which is not sent"}
 	case l.MaxBytes > 0 && u.File.Kind != Style && reach.Delivery == Always && u.start() >= l.MaxBytes:

@@ -152,6 +152,11 @@ func (s *Set) Sent(tree spec.Tree, harness string) []byte {
 	return sent
 }
 
+// SentWhole returns what every request has of f, given that the harness always sends the file.
+func (s *Set) SentWhole(f *File, harness string) []byte {
+	return f.sent(f.Data, Reach{Delivery: Always}, s.Loading(harness))
+}
+
 // sent returns the part of data, a rendering of f, that is in every request.
 func (f *File) sent(data []byte, reach Reach, l Loading) []byte {
 	switch {

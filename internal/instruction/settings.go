@@ -1,6 +1,10 @@
 package instruction
 
-import "github.com/keepcut/keepcut/internal/input"
+import (
+	"strings"
+
+	"github.com/keepcut/keepcut/internal/input"
+)
 
 // A Repository gives a harness's Configure function access to the repository's settings.
 type Repository struct {
@@ -22,6 +26,18 @@ type Found struct {
 func (f Found) Header(key string) string {
 	value, _ := header(f.Data, key)
 	return value
+}
+
+// HeaderList is Header for a value that may be a list, whose items it joins with commas.
+func (f Found) HeaderList(key string) string {
+	var items []string
+	for _, item := range input.Parse("front.md", f.Data).Root.Key(key).Items() {
+		items = append(items, item.Text())
+	}
+	if len(items) == 0 {
+		return f.Header(key)
+	}
+	return strings.Join(items, ", ")
 }
 
 // Scoped reports whether the file's front matter limits it to some paths.

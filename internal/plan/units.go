@@ -26,6 +26,9 @@ func (p *Project) Tokens(u instruction.Unit, harness string) int {
 	if p.Instructions.Loading(harness).Strips && !u.File.Kind.Listable() && p.Instructions.ReachOf(u, harness).Delivery != instruction.Never {
 		text = instruction.Stripped(append([]byte("\n"), u.Body()...))[1:]
 	}
+	if u.File.Kind == instruction.Style { // its comments are sent
+		text = u.Body()
+	}
 	if u.File.Kind == instruction.Settings {
 		text = u.SettingsText()
 	}

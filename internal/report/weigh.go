@@ -28,6 +28,7 @@ func Weights(w io.Writer, t Terminal, d *weigh.Document, all bool, next string) 
 			p.line(yellow, "Predicted from the known loading rules, since %s. Token counts are estimates.", load.Predicted)
 		}
 		units := slices.DeleteFunc(slices.Clone(d.Units), func(u weigh.Unit) bool { return u.Place != load.Place })
+		p.cutListings(units)
 		p.always(units)
 		p.others(units, instruction.OnDemand, "Sent on demand")
 		p.others(units, instruction.Never, "Never sent")
@@ -60,6 +61,14 @@ func (p *weighPage) some(headers []string, rows [][]cell) {
 func (p *weighPage) more(n int) {
 	if n > 0 {
 		p.item(dim, "  ", "and %d more; --all lists them, and --split file adds them up by file", n)
+	}
+}
+
+// cutListings warns of listings that arrive in part, since the agent chooses a skill by its description.
+func (p *weighPage) cutListings(units []weigh.Unit) {
+	cut := slices.DeleteFunc(slices.Clone(units), func(u weigh.Unit) bool { return !u.ListingCut })
+	if len(cut) > 0 {
+		p.line(yellow, "The request shortens or drops %s; --all says which, under \"Sent on demand\".", Count(len(cut), "description"))
 	}
 }
 

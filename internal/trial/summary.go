@@ -23,8 +23,7 @@ func reached(s spec.Spec, t *trace.Trace) []string {
 			if c.Result == nil || c.Result.Status != trace.OK {
 				return false
 			}
-			var in struct{ Skill string }
-			used := c.Tool == trace.Skill && json.Unmarshal(c.Input, &in) == nil && strings.HasSuffix(name, path.Join("/", in.Skill[strings.LastIndexByte(in.Skill, ':')+1:], "SKILL.md"))
+			used := invokes(c, name, s.Files[name].Data)
 			if used || !strings.Contains(string(c.Input), path.Base(name)) {
 				return used
 			}
@@ -32,6 +31,24 @@ func reached(s spec.Spec, t *trace.Trace) []string {
 			return signature != "" && strings.Contains(c.Result.Text, signature)
 		})
 	})
+}
+
+// invokes reports whether a call uses the skill, the command or the subagent that a file defines.
+func invokes(c *trace.Call, name string, data []byte) bool {
+	var in struct {
+		Skill    string
+		Subagent string `json:"subagent_type"`
+	}
+	if json.Unmarshal(c.Input, &in) != nil {
+		return false
+	}
+	if in.Subagent != "" {
+		listing := instruction.DefaultListing(instruction.Found{Path: name, Kind: instruction.Agent, Data: data})
+		return path.Base(name) != "SKILL.md" && listing.Name == in.Subagent
+	}
+	skill := in.Skill[strings.LastIndexByte(in.Skill, ':')+1:]
+	command := "/commands/" + strings.ReplaceAll(in.Skill, ":", "/") + ".md"
+	return c.Tool == trace.Skill && (strings.HasSuffix(name, path.Join("/", skill, "SKILL.md")) || strings.HasSuffix(name, command))
 }
 
 // estimate prices the tokens of a CLI or an endpoint that reported no cost.

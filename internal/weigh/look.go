@@ -85,6 +85,8 @@ func (s *Sight) mark(set *instruction.Set, harness string) spec.Tree {
 			skills[name] = f
 		} else if f.Kind == instruction.Settings || path.Ext(f.Path) == ".toml" {
 			continue // a marker would break its syntax
+		} else if f.Kind.Listable() && f.Reach[harness].Delivery != instruction.Always {
+			continue // a marker would stand in for a missing description
 		} else if len(strings.TrimSpace(string(instruction.Stripped(data)))) > 0 { // a marker would make an empty file count
 			_, body := input.FrontMatter(data)
 			s.markers[f] = fmt.Sprintf("KC%dKC", i)

@@ -51,6 +51,8 @@ type Unit struct {
 	// of all the instructions that are. For a skill, that is its listing.
 	Load  int     `json:"load_tokens"`
 	Share float64 `json:"share"`
+	// ListingCut means that requests lack some or all of its listing. Reason says how.
+	ListingCut bool `json:"listing_cut,omitempty"`
 
 	text spec.Digest
 }
@@ -135,37 +137,13 @@ func weighUnits(p *plan.Plan, place Place, seen *Sight) []Unit {
 			w.Load = w.Tokens
 		} else {
 			w.Load = tokens.Count(listing.Text())
+			w.ListingCut = listing.Note != ""
 		}
 		units = append(units, w)
 	}
+	shareOut(p.Instructions, place.Harness, units)
 	slices.SortStableFunc(units, func(a, b Unit) int { return b.Tokens - a.Tokens })
 	return units
-}
-
-// correctListing returns what the request shows of a file that a harness offers by name.
-func (s *Sight) correctListing(f *instruction.File, reach instruction.Reach, l instruction.Listing) (instruction.Reach, instruction.Listing) {
-	const opening = 60 // enough of a description to know it by
-	described := func(l instruction.Listing) bool {
-		description := scripted.Flatten(l.Description)
-		return s.sent(description[:min(len(description), opening)])
-	}
-	switch {
-	case reach.Delivery == instruction.Never:
-		usual := instruction.DefaultListing(instruction.Found{Path: f.Path, Kind: f.Kind, Data: f.Data})
-		if usual.Description != "" && described(usual) && s.sent(usual.Name) && f.Kind == instruction.Skill && !s.twin[f] {
-			return instruction.Reach{Delivery: instruction.OnDemand, Reason: "a skill that the request lists"}, usual
-		}
-	case l.Name == "":
-	case f.Subject != "": // the request was made without the subjects of cases
-		return reach, instruction.Listing{}
-	case !s.sent(l.Name):
-		reach.Reason = fmt.Sprintf("a %s that the request does not list", f.Kind)
-		return reach, instruction.Listing{}
-	case !described(l):
-		reach.Reason = fmt.Sprintf("a %s listed by name only: its description was dropped from the request", f.Kind)
-		return reach, instruction.Listing{Name: l.Name}
-	}
-	return reach, l
 }
 
 // correct returns what the request shows of a unit. Where it disagrees with the prediction, it is right.

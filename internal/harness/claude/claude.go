@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"github.com/keepcut/keepcut/internal/harness"
-	"github.com/keepcut/keepcut/internal/instruction"
 	"github.com/keepcut/keepcut/internal/spec"
 	"github.com/keepcut/keepcut/internal/trace"
 	"github.com/keepcut/keepcut/internal/workspace"
@@ -22,12 +21,7 @@ func New() *harness.Harness {
 		Name: "claude", Program: "claude", Tested: "2.1.358", Minimum: "2.1.0",
 		Install: "npm install -g @anthropic-ai/claude-code",
 		Version: harness.AskVersion, Priced: true, Capped: true, Resumes: true, AddsDirs: true, RemapsModels: true,
-		Loading: instruction.Loading{
-			Roots:     []string{"CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md"},
-			Fallbacks: []string{"AGENTS.md"},
-			Rules:     ".claude/rules", Skills: []string{".claude/skills"},
-			Nested: true, NestedSkills: true, Plugins: true, ImportHops: 4, Confined: true, Strips: true,
-		},
+		Loading: loading(), SettingsFiles: settingsFiles(),
 		UserDir: ".claude", UserFiles: map[string]string{".claude": "."},
 		ProjectFiles: []harness.ProjectFile{{Path: ".claude/settings.json", Key: "hooks"}},
 		Login:        login,
@@ -100,6 +94,8 @@ func invoke(l harness.Launch) (harness.Invocation, error) {
 	case !l.Route.NoStoredLogin && !hasKey(l.Route.Env.With(l.Agent.Env)):
 		useStoredLogin(l, &in)
 	}
+	// An arm that sets the model or the effort must outrank the repository's settings.
+	set.Env = workspace.Env(l.Agent.Env).Pick(requestVariables()...).With(set.Env)
 	if err := carryOver(l, &in, &set); err != nil {
 		return in, err
 	}
