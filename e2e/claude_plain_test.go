@@ -66,5 +66,9 @@ func TestTwoNamesOfOneModelAreRefused(t *testing.T) {
 	if paid := len(model.take()); paid > 0 || !strings.Contains(log, "would compare a model with itself") {
 		t.Errorf("%d requests were paid for:\n%s", paid, log)
 	}
-	p.exec(0, "keepcut", append(run, "haiku,claude-opus-5-6")...)
+	doc := p.result(0, append(run, "haiku,claude-opus-4-1")...)
+	notes := strings.Join(doc.Notes, "\n")
+	if !strings.Contains(notes, "claude-opus-4-1 was asked for on claude, and claude-opus-5-6 answered") || strings.Contains(notes, "haiku") {
+		t.Errorf("want a note on the retired id, and none on the alias:\n%s", notes)
+	}
 }

@@ -9,7 +9,6 @@ import (
 
 	"github.com/keepcut/keepcut/internal/spec"
 	"github.com/keepcut/keepcut/internal/testkit"
-	"github.com/keepcut/keepcut/internal/trace"
 )
 
 // talker prints Claude Code's stream with a canary in every place that it can, and then ends as $ENDING says.
@@ -227,8 +226,8 @@ func TestCleanupCancelsOnlyWhatTheTrialOwns(t *testing.T) {
 		if records, _ := traces(t, doc); len(records[0].Attempts) != 1 {
 			t.Errorf("the one attempt is counted again: %+v", records[0].Attempts)
 		}
-		if _, all := traces(t, doc); all[0].End != trace.Completed {
-			t.Errorf("a regrade would see the ending %s", all[0].End)
+		if c := cell(t, p.result(0, "regrade"), "P1", "full"); c.Pass != 1 {
+			t.Errorf("after a regrade: %+v", c)
 		}
 		require(p, state, "own\n", 1)
 	})

@@ -188,10 +188,10 @@ func (b *builder) caveats() {
 	}
 }
 
-// namesModel reports whether one name holds the other, as an alias, a dated id or a provider's prefix would make it.
+// namesModel reports whether asked is an alias or an undated id of the model that answered, or has only a provider's prefix more.
 func namesModel(asked, answered string) bool {
 	asked, _, _ = strings.Cut(asked, "[") // a context size
-	return strings.Contains(answered, asked) || strings.Contains(asked, answered)
+	return strings.Contains(answered, asked) || strings.Contains(asked, "/"+answered) || strings.Contains(asked, "."+answered)
 }
 
 // uneven reports whether some arm lost more or fewer trials than the first, beyond chance.
