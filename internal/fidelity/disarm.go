@@ -6,10 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/BurntSushi/toml"
-
 	"github.com/keepcut/keepcut/internal/harness"
-	"github.com/keepcut/keepcut/internal/input"
 	"github.com/keepcut/keepcut/internal/sandbox"
 	"github.com/keepcut/keepcut/internal/spec"
 )
@@ -48,8 +45,8 @@ func disarm(v view, h *harness.Harness) view {
 		}
 		settings = append(settings, f.Path)
 	}
-	if h.Name == "claude" {
-		settings = append(settings, ".claude/settings.local.json")
+	for _, f := range h.SettingsFiles {
+		settings = append(settings, f.Path)
 	}
 	paths := v.paths()
 	edited := spec.Tree{}
@@ -58,8 +55,8 @@ func disarm(v view, h *harness.Harness) view {
 			if !slices.Contains(paths, path) || v.read(path) == nil {
 				continue
 			}
-			data, err := withoutKeys(name, v.read(path), keys)
-			if err != nil { // what cannot be edited goes whole
+			data := withoutKeys(name, v.read(path), keys)
+			if data == nil { // what cannot be edited goes whole
 				unwanted = append(unwanted, path)
 				continue
 			}
@@ -81,36 +78,32 @@ func spellings(dir, path string) []string {
 	return []string{path, real}
 }
 
-// withoutKeys returns a settings file without some keys. A dot in a key leads into a table.
-// A file that has none of them stays as it is, so that its lines keep their numbers.
-func withoutKeys(name string, data []byte, keys []string) ([]byte, error) {
-	var settings map[string]any
-	var err error
-	isTOML := filepath.Ext(name) == ".toml"
-	if isTOML {
-		err = toml.Unmarshal(input.Clean(data), &settings)
-	} else {
-		err = json.Unmarshal(harness.PlainJSON(input.Clean(data)), &settings)
-	}
-	if err != nil {
-		return nil, err
+// withoutKeys returns a settings file without some keys, or nil if the file cannot be parsed. A dot in a key leads
+// into a table of a JSON file. A file that has none of the keys stays as it is, so that its lines keep their numbers.
+func withoutKeys(name string, data []byte, keys []string) []byte {
+	settings := harness.ParseDocument(name, data)
+	if settings == nil {
+		return nil
 	}
 	changed := false
 	for _, key := range keys {
-		table := settings
-		if outer, inner, nested := strings.Cut(key, "."); nested {
-			table, _ = settings[outer].(map[string]any)
-			key = inner
+		outer, inner, nested := strings.Cut(key, ".")
+		value, found := settings[outer]
+		if !found {
+			continue
 		}
-		_, found := table[key]
-		changed = changed || found
-		delete(table, key)
+		table, isJSON := value.(json.RawMessage)
+		if !nested {
+			delete(settings, key)
+			changed = true
+		} else if isJSON {
+			rest := withoutKeys(name, table, []string{inner})
+			settings[outer] = json.RawMessage(rest)
+			changed = changed || !slices.Equal(rest, table)
+		}
 	}
-	switch {
-	case !changed:
-		return data, nil
-	case isTOML:
-		return toml.Marshal(settings)
+	if !changed {
+		return data
 	}
-	return json.MarshalIndent(settings, "", "  ")
+	return settings.Encode(name)
 }

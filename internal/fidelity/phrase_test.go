@@ -42,9 +42,9 @@ func TestSettingsLoseOnlyTheirPrograms(t *testing.T) {
 		"opencode.jsonc": "// ours\n" + `{"mcp": {"a": {"command": ["gone"]}}, "tools": {"discoveryCommand": "gone", "core": "kept"}}`,
 		"config.toml":    "model = 'kept'\nnotify = ['gone']\n[mcp_servers.a]\ncommand = 'gone'\n",
 	} {
-		got, err := withoutKeys(name, []byte(settings), programKeys())
-		if err != nil || strings.Contains(string(got), "gone") || !strings.Contains(string(got), "kept") {
-			t.Errorf("%s: %v\n%s", name, err, got)
+		got := withoutKeys(name, []byte(settings), programKeys())
+		if strings.Contains(string(got), "gone") || !strings.Contains(string(got), "kept") {
+			t.Errorf("%s:\n%s", name, got)
 		}
 	}
 }

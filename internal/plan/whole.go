@@ -23,8 +23,8 @@ func (p *Plan) Whole(h *harness.Harness) workspace.Base {
 	for _, f := range h.ProjectFiles {
 		named = append(named, f.Path)
 	}
-	if h.Name == "claude" {
-		named = append(named, ".claude/settings.local.json")
+	for _, f := range h.SettingsFiles {
+		named = append(named, f.Path)
 	}
 	// A path through a linked folder is in the copy by way of the link.
 	named = slices.DeleteFunc(named, func(path string) bool {
