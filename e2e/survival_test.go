@@ -76,7 +76,7 @@ func TestARunSurvivesOnClaude(t *testing.T) {
 	t.Parallel()
 	const token = "dummy-subscription-token-0123456789"
 	p := newProject(t, map[string]string{
-		"CLAUDE.md": "Be brief.\n", "keepcut.yaml": "trial_budget_usd: 0.2\npass_env: [DUMMY_KEY]\n",
+		"CLAUDE.md": "Be brief.\n", "keepcut.yaml": "trial_budget_usd: 0.2\npass_env: [DUMMY_KEY]\nenv: {CLAUDE_CODE_MAX_RETRIES: '2'}\n",
 		"evals/a/case.yaml": `execution: {prompt: Go.}
 graders:
   - {name: printed, type: regex, target: trace, pattern: key-for-tests}
@@ -87,7 +87,7 @@ graders:
 	script := spec.Script{bash("echo $DUMMY_KEY $CLAUDE_CODE_OAUTH_TOKEN | tee key.txt; echo x > " + p.dir + "/escaped")}
 	model := serve(t, &scripted.Model{Script: script}, func(_ scripted.Request, move spec.Move) spec.Move {
 		switch n := requests.Add(1); {
-		case n >= 3 && n <= 14: // more than the CLI retries by itself
+		case n >= 3 && n <= 14: // more than the two retries of each of the four CLIs
 			return spec.Move{Fault: "429"}
 		case n == 20:
 			return spec.Move{Fault: spec.FaultUsageLimit}

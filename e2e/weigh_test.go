@@ -3,7 +3,6 @@ package e2e
 import (
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"testing"
 
@@ -250,7 +249,9 @@ func TestProjectHooksAndServers(t *testing.T) {
 			t.Errorf("%q: the plan lacks %q:\n%s", tt.config, tt.plan, plan)
 		}
 		for _, r := range model.take() {
-			if hook, server := strings.Contains(r.Text(), "HOOK-2"), slices.Contains(r.Tools, "mcp__docs__look"); hook != tt.hook || server != tt.server {
+			hook := strings.Contains(r.Text(), "HOOK-2")
+			server := strings.Contains(r.Text(), "mcp__docs__look") // the CLI lists it by name, for ToolSearch
+			if hook != tt.hook || server != tt.server {
 				t.Errorf("%q in %s: hook %t, server %t", tt.config, tt.name, hook, server)
 			}
 		}

@@ -66,6 +66,9 @@ func invoke(l harness.Launch) (harness.Invocation, error) {
 			"CLAUDE_CODE_TMPDIR":                   l.Temp,
 		},
 	}
+	if len(l.Agent.Descriptions) > 0 { // else the descriptions under test are sent only once the agent searches for a tool
+		in.Env["ENABLE_TOOL_SEARCH"] = "false"
+	}
 	if l.Rehearsal == "" {
 		// On Opus the CLI gives up at the third 529, whatever the retries. This spreads the three over twelve seconds.
 		in.Env["CLAUDE_CODE_OVERLOADED_RETRY_BASE_DELAY_MS"] = "4000"
