@@ -4,9 +4,9 @@ project_name: keepcut
 
 before:
   hooks:
-    - env CGO_ENABLED=0 go run ./internal/manual/generate {{ .Version }} {{ slice .CommitDate 0 10 }} build
+    - env CGO_ENABLED=0 go run ./cmd/gendocs {{ .Version }} {{ slice .CommitDate 0 10 }} build
 
-# Archives and the package take every build. Each program's commands are in the list in internal/manual/generate.
+# Archives and the package take every build. Each program's commands are in the list in cmd/gendocs.
 builds:
   - &program
     id: keepcut
@@ -15,7 +15,7 @@ builds:
     targets: [linux_amd64, linux_arm64, darwin_amd64, darwin_arm64]
     env: [CGO_ENABLED=0]
     flags: [-trimpath]
-    ldflags: ["-s -w -X github.com/keepcut/keepcut/internal/version.stamped={{ .Version }}"]
+    ldflags: ["-s -w -X github.com/keepcut/keepcut/internal/base/version.stamped={{ .Version }}"]
     mod_timestamp: "{{ .CommitTimestamp }}"
   - {<<: *program, id: keepcut-fleet, binary: keepcut-fleet, main: ./cmd/keepcut-fleet}
 
@@ -23,7 +23,7 @@ archives:
   - formats: [tar.gz]
     files:
       - LICENSE
-      - {src: internal/price/LICENSE, dst: LICENSE.prices}
+      - {src: internal/harness/price/LICENSE, dst: LICENSE.prices}
       - README.md
       - docs/*
       - {src: build/man/*, dst: man}
@@ -46,7 +46,7 @@ nfpms:
       - {src: build/completions/fish/*, dst: /usr/share/fish/vendor_completions.d/}
       - {src: build/completions/zsh/*, dst: /usr/share/zsh/vendor-completions/}
       - {src: LICENSE, dst: /usr/share/doc/keepcut/copyright}
-      - {src: internal/price/LICENSE, dst: /usr/share/doc/keepcut/copyright.prices}
+      - {src: internal/harness/price/LICENSE, dst: /usr/share/doc/keepcut/copyright.prices}
       - {src: README.md, dst: /usr/share/doc/keepcut/README.md}
       - {src: docs/*, dst: /usr/share/doc/keepcut/docs/}
 

@@ -53,7 +53,7 @@ runs:
       run: |
         mkdir -p "$RUNNER_TEMP/keepcut/bin"
         go build -C "$GITHUB_ACTION_PATH" -o "$RUNNER_TEMP/keepcut/bin/keepcut" ./cmd/keepcut
-        go build -C "$GITHUB_ACTION_PATH" -o "$RUNNER_TEMP/keepcut/action" ./internal/action
+        go build -C "$GITHUB_ACTION_PATH" -o "$RUNNER_TEMP/keepcut/action" ./internal/cli/action
         echo "$RUNNER_TEMP/keepcut/bin" >>"$GITHUB_PATH"
 
     - name: Run keepcut

@@ -6,9 +6,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/keepcut/keepcut/internal/ablate"
+	"github.com/keepcut/keepcut/internal/base/testkit"
 	"github.com/keepcut/keepcut/internal/instruction"
-	"github.com/keepcut/keepcut/internal/testkit"
+	"github.com/keepcut/keepcut/internal/strategy/ablate"
 )
 
 func TestAblateRealRulesOnClaude(t *testing.T) {

@@ -15,8 +15,8 @@ import (
 	"github.com/yuin/goldmark/v2/renderer/html"
 	"go.yaml.in/yaml/v4"
 
-	"github.com/keepcut/keepcut/internal/demo"
-	"github.com/keepcut/keepcut/internal/testkit"
+	"github.com/keepcut/keepcut/internal/base/testkit"
+	"github.com/keepcut/keepcut/internal/tool/starter/demo"
 )
 
 // An action is action.yml, and a stand-in for the runner that plays its run steps.

@@ -15,7 +15,7 @@ import (
 	"github.com/chromedp/cdproto/network"
 	"github.com/chromedp/chromedp"
 
-	"github.com/keepcut/keepcut/internal/testkit"
+	"github.com/keepcut/keepcut/internal/base/testkit"
 )
 
 // A browser is a tab of Chromium. Its test fails if a page logs anything, or asks for anything but itself.

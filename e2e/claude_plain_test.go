@@ -5,8 +5,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/keepcut/keepcut/internal/scripted"
-	"github.com/keepcut/keepcut/internal/testkit"
+	"github.com/keepcut/keepcut/internal/base/testkit"
+	"github.com/keepcut/keepcut/internal/harness/scripted"
 )
 
 func TestClaudeEditsWhatAUserWouldApprove(t *testing.T) {

@@ -10,11 +10,11 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/keepcut/keepcut/internal/base/testkit"
 	"github.com/keepcut/keepcut/internal/result"
 	"github.com/keepcut/keepcut/internal/spec"
+	"github.com/keepcut/keepcut/internal/spec/trace"
 	"github.com/keepcut/keepcut/internal/store"
-	"github.com/keepcut/keepcut/internal/testkit"
-	"github.com/keepcut/keepcut/internal/trace"
 )
 
 // rootFiles are the real CLIs, each with the one of the three common files that it loads when all are there.

@@ -8,8 +8,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/keepcut/keepcut/internal/base/testkit"
 	"github.com/keepcut/keepcut/internal/spec"
-	"github.com/keepcut/keepcut/internal/testkit"
 )
 
 // stageSuite copies one repository of a part of the corpus, and returns the paths of its files.

@@ -16,9 +16,9 @@ import (
 	"mvdan.cc/sh/v3/expand"
 	"mvdan.cc/sh/v3/syntax"
 
+	"github.com/keepcut/keepcut/cmd/gendocs/manual"
+	"github.com/keepcut/keepcut/internal/base/testkit"
 	"github.com/keepcut/keepcut/internal/cli"
-	"github.com/keepcut/keepcut/internal/manual"
-	"github.com/keepcut/keepcut/internal/testkit"
 )
 
 // A shownCommand is a statement of shell that calls keepcut.

@@ -9,10 +9,10 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/keepcut/keepcut/internal/sandbox"
-	"github.com/keepcut/keepcut/internal/scripted"
-	"github.com/keepcut/keepcut/internal/testkit"
-	"github.com/keepcut/keepcut/internal/trace"
+	"github.com/keepcut/keepcut/internal/base/sandbox"
+	"github.com/keepcut/keepcut/internal/base/testkit"
+	"github.com/keepcut/keepcut/internal/harness/scripted"
+	"github.com/keepcut/keepcut/internal/spec/trace"
 )
 
 func dshProject(t *testing.T, files map[string]string) *project {

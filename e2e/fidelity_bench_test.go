@@ -12,9 +12,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/keepcut/keepcut/internal/input"
-	"github.com/keepcut/keepcut/internal/testkit"
-	"github.com/keepcut/keepcut/internal/weigh"
+	"github.com/keepcut/keepcut/internal/base/input"
+	"github.com/keepcut/keepcut/internal/base/testkit"
+	"github.com/keepcut/keepcut/internal/tool/weigh"
 )
 
 // BenchmarkCorpusFidelity weighs every instruction set of the corpus on every real CLI. The arms must be

@@ -8,11 +8,11 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/keepcut/keepcut/internal/check"
-	"github.com/keepcut/keepcut/internal/fidelity"
-	"github.com/keepcut/keepcut/internal/scripted"
-	"github.com/keepcut/keepcut/internal/testkit"
-	"github.com/keepcut/keepcut/internal/weigh"
+	"github.com/keepcut/keepcut/internal/base/testkit"
+	"github.com/keepcut/keepcut/internal/harness/scripted"
+	"github.com/keepcut/keepcut/internal/run/fidelity"
+	"github.com/keepcut/keepcut/internal/tool/check"
+	"github.com/keepcut/keepcut/internal/tool/weigh"
 )
 
 // loadNotes makes a CLI stand for a later version of itself, which loads a file that keepcut knows nothing of.

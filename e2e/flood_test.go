@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"github.com/keepcut/keepcut/internal/result"
-	"github.com/keepcut/keepcut/internal/trace"
+	"github.com/keepcut/keepcut/internal/spec/trace"
 )
 
 // floodTools are the shell functions that the shapes of output are written with.

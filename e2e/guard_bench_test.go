@@ -10,9 +10,9 @@ import (
 	"testing"
 	"time"
 
+	"github.com/keepcut/keepcut/internal/base/shell"
 	"github.com/keepcut/keepcut/internal/guard"
-	"github.com/keepcut/keepcut/internal/hook"
-	"github.com/keepcut/keepcut/internal/shell"
+	"github.com/keepcut/keepcut/internal/run/hook"
 	"github.com/keepcut/keepcut/internal/spec"
 )
 

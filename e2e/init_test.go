@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/keepcut/keepcut/internal/testkit"
+	"github.com/keepcut/keepcut/internal/base/testkit"
 )
 
 func TestEveryStarterPassesOnlyWithItsRule(t *testing.T) {

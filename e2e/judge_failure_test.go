@@ -7,9 +7,9 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"github.com/keepcut/keepcut/internal/scripted"
+	"github.com/keepcut/keepcut/internal/base/testkit"
+	"github.com/keepcut/keepcut/internal/harness/scripted"
 	"github.com/keepcut/keepcut/internal/spec"
-	"github.com/keepcut/keepcut/internal/testkit"
 )
 
 // judgedProject returns a project with a judge that a function plays, and a count of its agent's starts.

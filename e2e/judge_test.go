@@ -8,11 +8,11 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/keepcut/keepcut/internal/judge"
-	"github.com/keepcut/keepcut/internal/scripted"
+	"github.com/keepcut/keepcut/internal/base/testkit"
+	"github.com/keepcut/keepcut/internal/harness/scripted"
 	"github.com/keepcut/keepcut/internal/spec"
 	"github.com/keepcut/keepcut/internal/store"
-	"github.com/keepcut/keepcut/internal/testkit"
+	"github.com/keepcut/keepcut/internal/tool/blind"
 )
 
 func TestTwoModelsJudgedCrosswise(t *testing.T) {
@@ -46,7 +46,7 @@ func TestTwoModelsJudgedCrosswise(t *testing.T) {
 		t.Error("a judge was asked without a yes")
 	}
 	for name, want := range map[string]int{"aardvark": 2, "zebra": 2, "third": 4} {
-		var file judge.File
+		var file blind.File
 		p.json(0, &file, "judge", runs[0], "--run", runs[1], "--model", name, "--yes")
 		requests := model.take()
 		if file.Scored != want || file.Own != 4-want || !anyHas(requests, "/sandbox/project") {
@@ -66,7 +66,7 @@ func TestTwoModelsJudgedCrosswise(t *testing.T) {
 		t.Errorf("the rehearsal was live, or not labelled:\n%s", text)
 	}
 
-	var s judge.Summary
+	var s blind.Summary
 	p.json(0, &s, "judge", "--summary", ".keepcut/judge", "--out", "out")
 	good, bad := s.Cells["nightly (aardvark, "+runs[0]+")"]["v0-full"], s.Cells["nightly (zebra, "+runs[1]+")"]["v3-bare"]
 	if good.Samples != 1 || good.Mean != 2 || bad.Samples != 1 || bad.Mean != 0 || s.Agreement.Trials != 4 || *s.Agreement.Alpha != 1 || s.Unconfirmed != 0 {

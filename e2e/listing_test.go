@@ -7,9 +7,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/keepcut/keepcut/internal/scripted"
-	"github.com/keepcut/keepcut/internal/testkit"
-	"github.com/keepcut/keepcut/internal/tokens"
+	"github.com/keepcut/keepcut/internal/base/testkit"
+	"github.com/keepcut/keepcut/internal/base/tokens"
+	"github.com/keepcut/keepcut/internal/harness/scripted"
 )
 
 // Each entry is compared with the request of the CLI itself, and with what weigh reads and predicts.

@@ -18,8 +18,8 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 
+	"github.com/keepcut/keepcut/internal/base/sandbox"
 	"github.com/keepcut/keepcut/internal/cli"
-	"github.com/keepcut/keepcut/internal/sandbox"
 )
 
 var update = flag.Bool("update", false, "rewrite the expected output in scripts")

@@ -27,7 +27,7 @@ import (
 
 	"github.com/klauspost/compress/zstd"
 
-	"github.com/keepcut/keepcut/internal/scripted"
+	"github.com/keepcut/keepcut/internal/harness/scripted"
 )
 
 // An issuer plays a provider's login service, with a scripted model behind it.

@@ -3,7 +3,7 @@ package e2e
 import (
 	"testing"
 
-	"github.com/keepcut/keepcut/internal/testkit"
+	"github.com/keepcut/keepcut/internal/base/testkit"
 )
 
 // Without its packages the hook would fail open, and both arms would score alike.

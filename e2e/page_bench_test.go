@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"github.com/keepcut/keepcut/internal/spec"
-	"github.com/keepcut/keepcut/internal/trace"
+	"github.com/keepcut/keepcut/internal/spec/trace"
 )
 
 // storeRun makes the folder of a run in two arms, with the records that fill completes. put stores a blob.
@@ -65,7 +65,7 @@ func BenchmarkPage(b *testing.B) {
 			return strings.ToValidUTF8(string(all[at:at+size]), "")
 		}
 	}
-	code, prose := stretches("../internal/*/*.go"), stretches("../docs/*.md")
+	code, prose := stretches("../internal/*/*/*.go"), stretches("../docs/*.md")
 	stored := 0
 	dir := storeRun(b, 100, 50, func(r *spec.Record, put func(any) spec.Digest) {
 		t := trace.Trace{Reply: prose(300)}

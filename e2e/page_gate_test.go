@@ -5,7 +5,7 @@ import (
 	"testing"
 
 	"github.com/keepcut/keepcut/internal/spec"
-	"github.com/keepcut/keepcut/internal/trace"
+	"github.com/keepcut/keepcut/internal/spec/trace"
 )
 
 func TestPageOfAGate(t *testing.T) {

@@ -14,10 +14,10 @@ import (
 	"github.com/chromedp/chromedp/kb"
 	"golang.org/x/tools/txtar"
 
-	"github.com/keepcut/keepcut/internal/page"
+	"github.com/keepcut/keepcut/internal/base/testkit"
+	"github.com/keepcut/keepcut/internal/report/page"
 	"github.com/keepcut/keepcut/internal/spec"
 	"github.com/keepcut/keepcut/internal/store"
-	"github.com/keepcut/keepcut/internal/testkit"
 )
 
 var shots = flag.String("shots", "", "save a picture of each view of the HTML page in this folder")

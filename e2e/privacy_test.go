@@ -7,8 +7,8 @@ import (
 	"syscall"
 	"testing"
 
+	"github.com/keepcut/keepcut/internal/base/testkit"
 	"github.com/keepcut/keepcut/internal/spec"
-	"github.com/keepcut/keepcut/internal/testkit"
 )
 
 // talker prints Claude Code's stream with a canary in every place that it can, and then ends as $ENDING says.

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/keepcut/keepcut/internal/testkit"
+	"github.com/keepcut/keepcut/internal/base/testkit"
 )
 
 func (p *project) read(name string) string {

@@ -10,8 +10,8 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/keepcut/keepcut/internal/harness/scripted"
 	"github.com/keepcut/keepcut/internal/result"
-	"github.com/keepcut/keepcut/internal/scripted"
 	"github.com/keepcut/keepcut/internal/spec"
 )
 

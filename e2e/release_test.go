@@ -10,9 +10,9 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/keepcut/keepcut/cmd/gendocs/manual"
+	"github.com/keepcut/keepcut/internal/base/testkit"
 	"github.com/keepcut/keepcut/internal/cli"
-	"github.com/keepcut/keepcut/internal/manual"
-	"github.com/keepcut/keepcut/internal/testkit"
 )
 
 // goCaches lets a project's go command build from what this test's has, with no network.

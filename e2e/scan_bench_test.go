@@ -13,8 +13,8 @@ import (
 	"path/filepath"
 	"testing"
 
-	"github.com/keepcut/keepcut/internal/banner"
-	"github.com/keepcut/keepcut/internal/scan"
+	"github.com/keepcut/keepcut/internal/guard/banner"
+	"github.com/keepcut/keepcut/internal/tool/scan"
 )
 
 // An exchange writes one call and its result, with the events around them. text is a JSON string.

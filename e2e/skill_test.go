@@ -5,8 +5,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/keepcut/keepcut/internal/base/testkit"
 	"github.com/keepcut/keepcut/internal/result"
-	"github.com/keepcut/keepcut/internal/testkit"
 )
 
 func twoSkills(name, content string) map[string]string {

@@ -9,8 +9,8 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/keepcut/keepcut/internal/base/testkit"
 	"github.com/keepcut/keepcut/internal/result"
-	"github.com/keepcut/keepcut/internal/testkit"
 )
 
 // checkStarts compares the units that a run's only trial saw start, and a part of the message of each that failed to.

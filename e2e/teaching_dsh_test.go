@@ -6,9 +6,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/keepcut/keepcut/internal/scripted"
+	"github.com/keepcut/keepcut/internal/base/testkit"
+	"github.com/keepcut/keepcut/internal/harness/scripted"
 	"github.com/keepcut/keepcut/internal/spec"
-	"github.com/keepcut/keepcut/internal/testkit"
 )
 
 // dshTeacher is the repository of a dsh plugin that adds a guide to the system prompt, with its evaluation.

@@ -14,9 +14,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/keepcut/keepcut/internal/sandbox"
+	"github.com/keepcut/keepcut/internal/base/sandbox"
+	"github.com/keepcut/keepcut/internal/base/testkit"
 	"github.com/keepcut/keepcut/internal/spec"
-	"github.com/keepcut/keepcut/internal/testkit"
 )
 
 // toolchainProject returns a project for a parallel test that needs a program and the sandbox.

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/keepcut/keepcut/internal/testkit"
+	"github.com/keepcut/keepcut/internal/base/testkit"
 )
 
 // BenchmarkWeighUnits leaves the CLI out, so that only keepcut's own time counts. It should grow in step with the units.

@@ -8,12 +8,12 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/keepcut/keepcut/internal/check"
+	"github.com/keepcut/keepcut/internal/base/testkit"
+	"github.com/keepcut/keepcut/internal/harness/scripted"
 	"github.com/keepcut/keepcut/internal/instruction"
-	"github.com/keepcut/keepcut/internal/scripted"
 	"github.com/keepcut/keepcut/internal/spec"
-	"github.com/keepcut/keepcut/internal/testkit"
-	"github.com/keepcut/keepcut/internal/weigh"
+	"github.com/keepcut/keepcut/internal/tool/check"
+	"github.com/keepcut/keepcut/internal/tool/weigh"
 )
 
 func (p *project) weigh(args ...string) weigh.Document {

@@ -5,7 +5,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/keepcut/keepcut/internal/ablate"
+	"github.com/keepcut/keepcut/internal/strategy/ablate"
 )
 
 // A worker does not look for unrun guards or try an idle agent, so what was found must reach it with the plan.

@@ -13,7 +13,7 @@ import (
 
 	"go.temporal.io/api/workflow/v1"
 
-	"github.com/keepcut/keepcut/internal/testkit"
+	"github.com/keepcut/keepcut/internal/base/testkit"
 )
 
 func TestAFaultInSettingUpEndsTheRunUnpaid(t *testing.T) {

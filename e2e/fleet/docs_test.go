@@ -10,9 +10,9 @@ import (
 
 	"github.com/spf13/pflag"
 
+	"github.com/keepcut/keepcut/internal/base/testkit"
 	"github.com/keepcut/keepcut/internal/cli"
 	"github.com/keepcut/keepcut/internal/fleet/fleetcli"
-	"github.com/keepcut/keepcut/internal/testkit"
 )
 
 func manualPage(t *testing.T) string {

@@ -24,8 +24,8 @@ import (
 	"go.temporal.io/api/workflow/v1"
 	"go.temporal.io/sdk/client"
 
+	"github.com/keepcut/keepcut/internal/base/testkit"
 	"github.com/keepcut/keepcut/internal/result"
-	"github.com/keepcut/keepcut/internal/testkit"
 )
 
 // bin holds the programs.
@@ -46,7 +46,7 @@ func build(dir string, args ...string) error {
 	return nil
 }
 
-const stamp = "-ldflags=-s -w -X github.com/keepcut/keepcut/internal/version.stamped="
+const stamp = "-ldflags=-s -w -X github.com/keepcut/keepcut/internal/base/version.stamped="
 
 var built = sync.OnceValue(func() error { return build(bin, stamp+"1.0.0", "../../cmd/...") })
 

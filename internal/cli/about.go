@@ -3,7 +3,7 @@ package cli
 import (
 	"github.com/spf13/cobra"
 
-	release "github.com/keepcut/keepcut/internal/version"
+	release "github.com/keepcut/keepcut/internal/base/version"
 )
 
 // Commands returns keepcut's commands, for the manual to describe and to parse its examples with.

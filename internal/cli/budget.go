@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/keepcut/keepcut/internal/experiment"
 	"github.com/keepcut/keepcut/internal/plan"
+	"github.com/keepcut/keepcut/internal/run/experiment"
 	"github.com/keepcut/keepcut/internal/spec"
 )
 

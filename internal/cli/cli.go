@@ -14,14 +14,14 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
-	"github.com/keepcut/keepcut/internal/describe"
-	"github.com/keepcut/keepcut/internal/hook"
-	"github.com/keepcut/keepcut/internal/process"
-	"github.com/keepcut/keepcut/internal/redact"
+	"github.com/keepcut/keepcut/internal/base/process"
+	"github.com/keepcut/keepcut/internal/base/redact"
+	"github.com/keepcut/keepcut/internal/harness/relay"
+	"github.com/keepcut/keepcut/internal/harness/startup"
 	"github.com/keepcut/keepcut/internal/report"
-	"github.com/keepcut/keepcut/internal/startup"
-	"github.com/keepcut/keepcut/internal/toolcache"
+	"github.com/keepcut/keepcut/internal/run/hook"
 	"github.com/keepcut/keepcut/internal/workspace"
+	"github.com/keepcut/keepcut/internal/workspace/toolcache"
 )
 
 // The exit codes. A signal gives 128 plus its number.
@@ -57,7 +57,7 @@ func Main() int { return execute((*app).root) }
 
 func execute(root func(*app) *cobra.Command) int {
 	hook.Main()
-	describe.Main()
+	relay.Main()
 	startup.Main()
 	toolcache.Main()
 	process.Main()

@@ -7,15 +7,15 @@ import (
 	"io"
 	"time"
 
-	"github.com/keepcut/keepcut/internal/check"
-	"github.com/keepcut/keepcut/internal/experiment"
-	"github.com/keepcut/keepcut/internal/fidelity"
-	"github.com/keepcut/keepcut/internal/matrix"
 	"github.com/keepcut/keepcut/internal/plan"
-	"github.com/keepcut/keepcut/internal/regrade"
 	"github.com/keepcut/keepcut/internal/report"
+	"github.com/keepcut/keepcut/internal/run/experiment"
+	"github.com/keepcut/keepcut/internal/run/fidelity"
+	"github.com/keepcut/keepcut/internal/run/regrade"
 	"github.com/keepcut/keepcut/internal/spec"
 	"github.com/keepcut/keepcut/internal/store"
+	"github.com/keepcut/keepcut/internal/strategy/matrix"
+	"github.com/keepcut/keepcut/internal/tool/check"
 )
 
 // quickChecks is how long the checks before a plan may take. keepcut check has no limit.

@@ -4,8 +4,8 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/keepcut/keepcut/internal/probe"
 	"github.com/keepcut/keepcut/internal/report"
+	"github.com/keepcut/keepcut/internal/tool/probe"
 )
 
 // holdFiles keeps probe --ablate from having one of the project's files away while trials are planned and run.

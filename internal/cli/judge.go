@@ -14,15 +14,15 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/keepcut/keepcut/internal/ask"
-	"github.com/keepcut/keepcut/internal/atomicfile"
-	"github.com/keepcut/keepcut/internal/input"
-	"github.com/keepcut/keepcut/internal/judge"
+	"github.com/keepcut/keepcut/internal/base/atomicfile"
+	"github.com/keepcut/keepcut/internal/base/input"
+	"github.com/keepcut/keepcut/internal/base/process"
+	"github.com/keepcut/keepcut/internal/grade/ask"
 	"github.com/keepcut/keepcut/internal/plan"
-	"github.com/keepcut/keepcut/internal/process"
 	"github.com/keepcut/keepcut/internal/report"
 	"github.com/keepcut/keepcut/internal/spec"
 	"github.com/keepcut/keepcut/internal/store"
+	"github.com/keepcut/keepcut/internal/tool/blind"
 )
 
 const maxRubricBytes = 20_000
@@ -94,7 +94,7 @@ func (a *app) judgeRuns(ctx context.Context, f judgeFlags, names []string) error
 	if err != nil {
 		return err
 	}
-	who := judge.Judge{Identity: judge.Identity{Via: via.Via, Model: via.Model, ModelPatch: f.Settings["model-patch"]}, Rehearsed: p.Stored.Rehearsed}
+	who := blind.Judge{Identity: blind.Identity{Via: via.Via, Model: via.Model, ModelPatch: f.Settings["model-patch"]}, Rehearsed: p.Stored.Rehearsed}
 	if who.Rubric, err = a.readRubric(f.rubric); err != nil {
 		return err
 	}
@@ -102,7 +102,7 @@ func (a *app) judgeRuns(ctx context.Context, f judgeFlags, names []string) error
 	if who.Rehearsed && f.Label == "" {
 		label += "-rehearsed" // leaves the name free for the live judge
 	}
-	name, err := judge.FileName(a.redactor.String(label))
+	name, err := blind.FileName(a.redactor.String(label))
 	if err != nil {
 		return err
 	}
@@ -115,7 +115,7 @@ func (a *app) judgeRuns(ctx context.Context, f judgeFlags, names []string) error
 		return fmt.Errorf("%s: %w; wait for the other keepcut judge, or choose another --label or --out", input.Display(path), err)
 	}
 	defer lock.Close()
-	file, err := judge.Open(path, label, who)
+	file, err := blind.Open(path, label, who)
 	if err != nil {
 		return err
 	}
@@ -150,9 +150,9 @@ func (a *app) judgeRuns(ctx context.Context, f judgeFlags, names []string) error
 	if err := lab.PrepareJudges(ctx, via); err != nil {
 		return err
 	}
-	stopped := judge.Session{
+	stopped := blind.Session{
 		Budget: budget,
-		Save:   func(file *judge.File) error { return a.saveJudged(path, file) },
+		Save:   func(file *blind.File) error { return a.saveJudged(path, file) },
 		Ask: func(ctx context.Context, q spec.Question) (spec.Answer, error) {
 			ctx, cancel := context.WithTimeout(ctx, f.Timeout)
 			defer cancel()
@@ -166,7 +166,7 @@ func (a *app) judgeRuns(ctx context.Context, f judgeFlags, names []string) error
 	return a.printJudged(f, file, path, stopped)
 }
 
-func trialsToJudge(root string, names []string) (rows []judge.Row, errored int, err error) {
+func trialsToJudge(root string, names []string) (rows []blind.Row, errored int, err error) {
 	if len(names) == 0 {
 		names = []string{store.Latest}
 	}
@@ -176,7 +176,7 @@ func trialsToJudge(root string, names []string) (rows []judge.Row, errored int, 
 			return nil, 0, err
 		}
 	}
-	if rows, errored, err = judge.Collect(runs); err == nil && len(rows) == 0 {
+	if rows, errored, err = blind.Collect(runs); err == nil && len(rows) == 0 {
 		err = errors.New("no trial there has a result, so there is nothing to judge; see keepcut report")
 	}
 	return rows, errored, err
@@ -221,8 +221,8 @@ func (a *app) readRubric(path string) (string, error) {
 	return a.redactor.String(text), nil
 }
 
-func (a *app) printJudged(f judgeFlags, file *judge.File, path string, stopped error) error {
-	summary, err := judge.Summarise([]*judge.File{file})
+func (a *app) printJudged(f judgeFlags, file *blind.File, path string, stopped error) error {
+	summary, err := blind.Summarise([]*blind.File{file})
 	if f.json {
 		err = report.JSON(a.stdout, file)
 	} else if err == nil {
@@ -241,15 +241,15 @@ func (a *app) summariseJudges(f judgeFlags, dirs []string) error {
 	if len(dirs) == 0 {
 		dirs = []string{filepath.Join(f.Dir, store.Folder, "judge")}
 	}
-	files, err := judge.Read(dirs)
+	files, err := blind.Read(dirs)
 	if err != nil {
 		return err
 	}
-	summary, err := judge.Summarise(files)
+	summary, err := blind.Summarise(files)
 	if err != nil {
 		return err
 	}
-	path := filepath.Join(cmp.Or(f.out, filepath.Join(f.Dir, store.Folder, judge.SummaryName)), judge.SummaryName)
+	path := filepath.Join(cmp.Or(f.out, filepath.Join(f.Dir, store.Folder, blind.SummaryName)), blind.SummaryName)
 	if err := privateFolder(filepath.Dir(path)); err != nil {
 		return err
 	}

@@ -13,9 +13,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/keepcut/keepcut/internal/atomicfile"
-	"github.com/keepcut/keepcut/internal/page"
+	"github.com/keepcut/keepcut/internal/base/atomicfile"
 	"github.com/keepcut/keepcut/internal/report"
+	"github.com/keepcut/keepcut/internal/report/page"
 	"github.com/keepcut/keepcut/internal/result"
 	"github.com/keepcut/keepcut/internal/store"
 )

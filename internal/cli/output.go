@@ -9,7 +9,7 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/keepcut/keepcut/internal/atomicfile"
+	"github.com/keepcut/keepcut/internal/base/atomicfile"
 )
 
 // writeOutput gives write the file that --output names, with secrets redacted.

@@ -11,10 +11,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/keepcut/keepcut/internal/config"
-	"github.com/keepcut/keepcut/internal/probe"
-	"github.com/keepcut/keepcut/internal/redact"
+	"github.com/keepcut/keepcut/internal/base/redact"
+	"github.com/keepcut/keepcut/internal/project/config"
 	"github.com/keepcut/keepcut/internal/report"
+	"github.com/keepcut/keepcut/internal/tool/probe"
 )
 
 type probeFlags struct {

@@ -3,8 +3,8 @@ package cli
 import (
 	"slices"
 
+	"github.com/keepcut/keepcut/internal/instruction/prune"
 	"github.com/keepcut/keepcut/internal/plan"
-	"github.com/keepcut/keepcut/internal/prune"
 	"github.com/keepcut/keepcut/internal/result"
 	"github.com/keepcut/keepcut/internal/store"
 )

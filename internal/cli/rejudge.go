@@ -3,8 +3,8 @@ package cli
 import (
 	"context"
 
-	"github.com/keepcut/keepcut/internal/regrade"
 	"github.com/keepcut/keepcut/internal/report"
+	"github.com/keepcut/keepcut/internal/run/regrade"
 	"github.com/keepcut/keepcut/internal/store"
 )
 

@@ -12,8 +12,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/keepcut/keepcut/internal/atif"
 	"github.com/keepcut/keepcut/internal/report"
+	"github.com/keepcut/keepcut/internal/report/atif"
 	"github.com/keepcut/keepcut/internal/result"
 	"github.com/keepcut/keepcut/internal/store"
 )

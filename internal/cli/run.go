@@ -7,12 +7,12 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/keepcut/keepcut/internal/matrix"
+	"github.com/keepcut/keepcut/internal/base/shell"
 	"github.com/keepcut/keepcut/internal/plan"
 	"github.com/keepcut/keepcut/internal/report"
 	"github.com/keepcut/keepcut/internal/result"
-	"github.com/keepcut/keepcut/internal/shell"
 	"github.com/keepcut/keepcut/internal/store"
+	"github.com/keepcut/keepcut/internal/strategy/matrix"
 )
 
 func (a *app) runCommand() *cobra.Command {

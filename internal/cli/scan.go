@@ -11,8 +11,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/keepcut/keepcut/internal/scan"
 	"github.com/keepcut/keepcut/internal/store"
+	"github.com/keepcut/keepcut/internal/tool/scan"
 )
 
 func (a *app) scanCommand() *cobra.Command {

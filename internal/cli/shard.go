@@ -8,12 +8,12 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/keepcut/keepcut/internal/experiment"
-	"github.com/keepcut/keepcut/internal/matrix"
 	"github.com/keepcut/keepcut/internal/plan"
 	"github.com/keepcut/keepcut/internal/report"
+	"github.com/keepcut/keepcut/internal/run/experiment"
 	"github.com/keepcut/keepcut/internal/spec"
 	"github.com/keepcut/keepcut/internal/store"
+	"github.com/keepcut/keepcut/internal/strategy/matrix"
 )
 
 // shardSeed is the seed under --shard if none is given, since shards cannot tell each other a random one.

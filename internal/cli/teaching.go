@@ -6,15 +6,15 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/keepcut/keepcut/internal/banner"
+	"github.com/keepcut/keepcut/internal/base/input"
+	"github.com/keepcut/keepcut/internal/guard/banner"
 	"github.com/keepcut/keepcut/internal/harness/dsh"
 	"github.com/keepcut/keepcut/internal/harness/registry"
-	"github.com/keepcut/keepcut/internal/input"
 	"github.com/keepcut/keepcut/internal/report"
 	"github.com/keepcut/keepcut/internal/result"
 	"github.com/keepcut/keepcut/internal/spec"
+	"github.com/keepcut/keepcut/internal/spec/trace"
 	"github.com/keepcut/keepcut/internal/store"
-	"github.com/keepcut/keepcut/internal/trace"
 )
 
 // A sample is a trial as dsh-nu's runner kept it.

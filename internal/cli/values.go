@@ -8,7 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/keepcut/keepcut/internal/input"
+	"github.com/keepcut/keepcut/internal/base/input"
 )
 
 // A list is a flag that repeats or takes commas. A comma in a glob's braces is the glob's.

@@ -11,11 +11,11 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/keepcut/keepcut/internal/fidelity"
-	"github.com/keepcut/keepcut/internal/input"
+	"github.com/keepcut/keepcut/internal/base/input"
 	"github.com/keepcut/keepcut/internal/plan"
 	"github.com/keepcut/keepcut/internal/report"
-	"github.com/keepcut/keepcut/internal/weigh"
+	"github.com/keepcut/keepcut/internal/run/fidelity"
+	"github.com/keepcut/keepcut/internal/tool/weigh"
 )
 
 type weighFlags struct {

@@ -11,12 +11,12 @@ import (
 
 	"go.temporal.io/sdk/activity"
 
-	"github.com/keepcut/keepcut/internal/ablate"
-	"github.com/keepcut/keepcut/internal/pattern"
+	"github.com/keepcut/keepcut/internal/base/pattern"
+	"github.com/keepcut/keepcut/internal/base/process"
 	"github.com/keepcut/keepcut/internal/plan"
-	"github.com/keepcut/keepcut/internal/process"
 	"github.com/keepcut/keepcut/internal/spec"
-	"github.com/keepcut/keepcut/internal/trace"
+	"github.com/keepcut/keepcut/internal/spec/trace"
+	"github.com/keepcut/keepcut/internal/strategy/ablate"
 )
 
 // trial is the activity that makes one attempt. However often it is delivered, the agent starts at most once.

@@ -4,9 +4,9 @@ import (
 	"errors"
 	"testing"
 
-	"github.com/keepcut/keepcut/internal/depot"
+	"github.com/keepcut/keepcut/internal/base/testkit"
+	"github.com/keepcut/keepcut/internal/fleet/depot"
 	"github.com/keepcut/keepcut/internal/spec"
-	"github.com/keepcut/keepcut/internal/testkit"
 )
 
 func TestOnlyTheRunsStoreCanSayThatAnAttemptWasNotMade(t *testing.T) {

@@ -19,8 +19,8 @@ import (
 	"go.temporal.io/sdk/contrib/envconfig"
 	"go.temporal.io/sdk/log"
 
-	"github.com/keepcut/keepcut/internal/depot"
-	"github.com/keepcut/keepcut/internal/version"
+	"github.com/keepcut/keepcut/internal/base/version"
+	"github.com/keepcut/keepcut/internal/fleet/depot"
 )
 
 // Settings say how to reach a fleet. What they leave empty comes from Temporal's own variables and configuration file.

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/keepcut/keepcut/internal/trace"
+	"github.com/keepcut/keepcut/internal/spec/trace"
 )
 
 // A doubt is what a worker's attempts on one harness say of the worker. One with no key or no network

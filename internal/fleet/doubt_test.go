@@ -5,7 +5,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/keepcut/keepcut/internal/trace"
+	"github.com/keepcut/keepcut/internal/spec/trace"
 )
 
 func TestWhenAWorkerRests(t *testing.T) {

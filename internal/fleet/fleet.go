@@ -26,7 +26,7 @@ import (
 	"io/fs"
 	"path"
 
-	"github.com/keepcut/keepcut/internal/depot"
+	"github.com/keepcut/keepcut/internal/fleet/depot"
 	"github.com/keepcut/keepcut/internal/spec"
 	"github.com/keepcut/keepcut/internal/store"
 )

@@ -3,7 +3,7 @@ package fleet
 import (
 	"go.temporal.io/sdk/workflow"
 
-	"github.com/keepcut/keepcut/internal/experiment"
+	"github.com/keepcut/keepcut/internal/run/experiment"
 	"github.com/keepcut/keepcut/internal/spec"
 	"github.com/keepcut/keepcut/internal/store"
 )

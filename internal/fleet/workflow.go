@@ -7,11 +7,11 @@ import (
 	"go.temporal.io/sdk/temporal"
 	"go.temporal.io/sdk/workflow"
 
-	"github.com/keepcut/keepcut/internal/ablate"
-	"github.com/keepcut/keepcut/internal/experiment"
-	"github.com/keepcut/keepcut/internal/matrix"
+	"github.com/keepcut/keepcut/internal/run/experiment"
 	"github.com/keepcut/keepcut/internal/spec"
-	"github.com/keepcut/keepcut/internal/trace"
+	"github.com/keepcut/keepcut/internal/spec/trace"
+	"github.com/keepcut/keepcut/internal/strategy/ablate"
+	"github.com/keepcut/keepcut/internal/strategy/matrix"
 )
 
 // The names of the workflow and its activities.

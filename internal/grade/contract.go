@@ -1,7 +1,7 @@
 package grade
 
 import (
-	"github.com/keepcut/keepcut/internal/contract"
+	"github.com/keepcut/keepcut/internal/grade/contract"
 	"github.com/keepcut/keepcut/internal/spec"
 )
 

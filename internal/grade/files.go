@@ -12,7 +12,7 @@ import (
 
 	"github.com/bmatcuk/doublestar/v4"
 
-	"github.com/keepcut/keepcut/internal/input"
+	"github.com/keepcut/keepcut/internal/base/input"
 	"github.com/keepcut/keepcut/internal/spec"
 )
 

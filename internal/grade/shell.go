@@ -7,9 +7,9 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/keepcut/keepcut/internal/banner"
+	"github.com/keepcut/keepcut/internal/guard/banner"
 	"github.com/keepcut/keepcut/internal/spec"
-	"github.com/keepcut/keepcut/internal/trace"
+	"github.com/keepcut/keepcut/internal/spec/trace"
 )
 
 func (c check) bound(b spec.Bound) spec.Finding {

@@ -6,7 +6,7 @@ import (
 	"testing/fstest"
 
 	"github.com/keepcut/keepcut/internal/spec"
-	"github.com/keepcut/keepcut/internal/trace"
+	"github.com/keepcut/keepcut/internal/spec/trace"
 )
 
 func TestTrigger(t *testing.T) {

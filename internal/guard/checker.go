@@ -10,8 +10,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/keepcut/keepcut/internal/banner"
-	"github.com/keepcut/keepcut/internal/process"
+	"github.com/keepcut/keepcut/internal/base/process"
+	"github.com/keepcut/keepcut/internal/guard/banner"
 )
 
 // A checker speaks the protocol of a PreToolUse hook, on every harness, so that

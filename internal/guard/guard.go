@@ -8,11 +8,11 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/keepcut/keepcut/internal/banner"
-	"github.com/keepcut/keepcut/internal/nushell"
-	"github.com/keepcut/keepcut/internal/pattern"
-	"github.com/keepcut/keepcut/internal/process"
-	"github.com/keepcut/keepcut/internal/shell"
+	"github.com/keepcut/keepcut/internal/base/pattern"
+	"github.com/keepcut/keepcut/internal/base/process"
+	"github.com/keepcut/keepcut/internal/base/shell"
+	"github.com/keepcut/keepcut/internal/guard/banner"
+	"github.com/keepcut/keepcut/internal/guard/nushell"
 	"github.com/keepcut/keepcut/internal/spec"
 )
 

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/keepcut/keepcut/internal/trace"
+	"github.com/keepcut/keepcut/internal/spec/trace"
 )
 
 // RequireAnswer turns a trace that a CLI reported as completed into NoAnswer, if the

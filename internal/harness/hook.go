@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/keepcut/keepcut/internal/shell"
+	"github.com/keepcut/keepcut/internal/base/shell"
 )
 
 // HookTimeout is how long a CLI waits for the guard, after which it would let

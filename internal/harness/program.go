@@ -11,7 +11,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/keepcut/keepcut/internal/process"
+	"github.com/keepcut/keepcut/internal/base/process"
 )
 
 // Path returns the absolute path of the harness's program.

@@ -11,7 +11,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/keepcut/keepcut/internal/trace"
+	"github.com/keepcut/keepcut/internal/spec/trace"
 )
 
 // A Stream feeds a Parser with a program's lines, until they pass the Meter's limits.

@@ -3,7 +3,7 @@ package instruction
 import (
 	"path"
 
-	"github.com/keepcut/keepcut/internal/input"
+	"github.com/keepcut/keepcut/internal/base/input"
 )
 
 // A Catalog is a folder in which each file, at any depth, defines a subagent, a command or an output style.

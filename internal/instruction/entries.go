@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/keepcut/keepcut/internal/pattern"
+	"github.com/keepcut/keepcut/internal/base/pattern"
 )
 
 // A plugin's JSON files are divided into entries: a piece for each hook and each server.

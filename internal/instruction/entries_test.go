@@ -5,8 +5,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/keepcut/keepcut/internal/base/testkit"
 	"github.com/keepcut/keepcut/internal/spec"
-	"github.com/keepcut/keepcut/internal/testkit"
 )
 
 func findPlugin(t *testing.T, content files) *Set {

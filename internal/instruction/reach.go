@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/keepcut/keepcut/internal/input"
+	"github.com/keepcut/keepcut/internal/base/input"
 )
 
 // ReachOf predicts how a unit gets to a harness's model: as its file does,

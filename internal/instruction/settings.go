@@ -3,7 +3,7 @@ package instruction
 import (
 	"strings"
 
-	"github.com/keepcut/keepcut/internal/input"
+	"github.com/keepcut/keepcut/internal/base/input"
 )
 
 // A Repository gives a harness's Configure function access to the repository's settings.

@@ -9,10 +9,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/keepcut/keepcut/internal/ablate"
-	"github.com/keepcut/keepcut/internal/config"
 	"github.com/keepcut/keepcut/internal/instruction"
+	"github.com/keepcut/keepcut/internal/project/config"
 	"github.com/keepcut/keepcut/internal/spec"
+	"github.com/keepcut/keepcut/internal/strategy/ablate"
 )
 
 // A Question is what the flags of ablate ask.

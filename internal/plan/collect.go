@@ -9,11 +9,11 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/keepcut/keepcut/internal/base/sandbox"
 	"github.com/keepcut/keepcut/internal/instruction"
-	"github.com/keepcut/keepcut/internal/sandbox"
+	"github.com/keepcut/keepcut/internal/project/suite"
 	"github.com/keepcut/keepcut/internal/spec"
 	"github.com/keepcut/keepcut/internal/store"
-	"github.com/keepcut/keepcut/internal/suite"
 )
 
 // A collector gathers files, with the links that lead to them, so that they can be laid out alike elsewhere.

@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/keepcut/keepcut/internal/input"
-	"github.com/keepcut/keepcut/internal/sandbox"
+	"github.com/keepcut/keepcut/internal/base/input"
+	"github.com/keepcut/keepcut/internal/base/sandbox"
 )
 
 // unconfined returns why trials run with no sandbox, or "" if they have one.

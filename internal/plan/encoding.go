@@ -5,7 +5,7 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/keepcut/keepcut/internal/input"
+	"github.com/keepcut/keepcut/internal/base/input"
 )
 
 // checkEncodings refuses an instruction file that is saved as UTF-16. Agent CLIs read it as UTF-8, so

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/keepcut/keepcut/internal/sandbox"
+	"github.com/keepcut/keepcut/internal/base/sandbox"
 )
 
 // foreignRulePlaces returns the files and folders, at the top of a project, in which tools that keepcut

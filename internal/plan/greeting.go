@@ -9,9 +9,9 @@ import (
 	"sync"
 	"time"
 
-	"github.com/keepcut/keepcut/internal/config"
 	"github.com/keepcut/keepcut/internal/harness"
-	"github.com/keepcut/keepcut/internal/scripted"
+	"github.com/keepcut/keepcut/internal/harness/scripted"
+	"github.com/keepcut/keepcut/internal/project/config"
 	"github.com/keepcut/keepcut/internal/spec"
 	"github.com/keepcut/keepcut/internal/workspace"
 )

@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/keepcut/keepcut/internal/base/process"
 	"github.com/keepcut/keepcut/internal/harness/custom"
-	"github.com/keepcut/keepcut/internal/process"
 	"github.com/keepcut/keepcut/internal/spec"
 )
 

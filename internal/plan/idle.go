@@ -8,11 +8,11 @@ import (
 	"strings"
 	"time"
 
-	"github.com/keepcut/keepcut/internal/ablate"
 	"github.com/keepcut/keepcut/internal/grade"
 	"github.com/keepcut/keepcut/internal/harness/builtin"
 	"github.com/keepcut/keepcut/internal/spec"
-	"github.com/keepcut/keepcut/internal/trace"
+	"github.com/keepcut/keepcut/internal/spec/trace"
+	"github.com/keepcut/keepcut/internal/strategy/ablate"
 )
 
 // FindIdle marks the cases that support no cut, because no grader is seen to fail an agent

@@ -9,12 +9,12 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/keepcut/keepcut/internal/ask"
+	"github.com/keepcut/keepcut/internal/grade/ask"
 	"github.com/keepcut/keepcut/internal/harness"
 	"github.com/keepcut/keepcut/internal/harness/builtin"
 	"github.com/keepcut/keepcut/internal/harness/registry"
+	"github.com/keepcut/keepcut/internal/run/trial"
 	"github.com/keepcut/keepcut/internal/spec"
-	"github.com/keepcut/keepcut/internal/trial"
 	"github.com/keepcut/keepcut/internal/workspace"
 )
 

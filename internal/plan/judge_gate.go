@@ -10,7 +10,7 @@ import (
 	"sync"
 
 	"github.com/keepcut/keepcut/internal/spec"
-	"github.com/keepcut/keepcut/internal/trace"
+	"github.com/keepcut/keepcut/internal/spec/trace"
 )
 
 // A JudgeGate runs a lab's trials, but starts no agent until the judge has answered a test question.

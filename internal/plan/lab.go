@@ -10,10 +10,10 @@ import (
 	"slices"
 	"sync/atomic"
 
+	"github.com/keepcut/keepcut/internal/base/sandbox"
 	"github.com/keepcut/keepcut/internal/harness"
-	"github.com/keepcut/keepcut/internal/sandbox"
+	"github.com/keepcut/keepcut/internal/run/trial"
 	"github.com/keepcut/keepcut/internal/spec"
-	"github.com/keepcut/keepcut/internal/trial"
 	"github.com/keepcut/keepcut/internal/workspace"
 )
 

@@ -10,8 +10,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/keepcut/keepcut/internal/matrix"
 	"github.com/keepcut/keepcut/internal/spec"
+	"github.com/keepcut/keepcut/internal/strategy/matrix"
 	"github.com/keepcut/keepcut/internal/workspace"
 )
 

@@ -12,9 +12,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/keepcut/keepcut/internal/config"
 	"github.com/keepcut/keepcut/internal/harness"
 	"github.com/keepcut/keepcut/internal/instruction"
+	"github.com/keepcut/keepcut/internal/project/config"
 	"github.com/keepcut/keepcut/internal/spec"
 	"github.com/keepcut/keepcut/internal/workspace"
 )

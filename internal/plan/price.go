@@ -5,13 +5,13 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/keepcut/keepcut/internal/config"
+	"github.com/keepcut/keepcut/internal/base/stats"
+	"github.com/keepcut/keepcut/internal/harness/price"
 	"github.com/keepcut/keepcut/internal/harness/registry"
-	"github.com/keepcut/keepcut/internal/price"
+	"github.com/keepcut/keepcut/internal/project/config"
 	"github.com/keepcut/keepcut/internal/spec"
-	"github.com/keepcut/keepcut/internal/stats"
+	"github.com/keepcut/keepcut/internal/spec/trace"
 	"github.com/keepcut/keepcut/internal/store"
-	"github.com/keepcut/keepcut/internal/trace"
 )
 
 // A Price is what one trial is likely to take.

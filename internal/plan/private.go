@@ -8,9 +8,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/keepcut/keepcut/internal/input"
+	"github.com/keepcut/keepcut/internal/base/input"
+	"github.com/keepcut/keepcut/internal/base/sandbox"
 	"github.com/keepcut/keepcut/internal/instruction"
-	"github.com/keepcut/keepcut/internal/sandbox"
 )
 
 // isSystem reports whether no program could run if a folder were hidden.

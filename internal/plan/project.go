@@ -12,13 +12,13 @@ import (
 	"strings"
 	"time"
 
-	"github.com/keepcut/keepcut/internal/config"
+	"github.com/keepcut/keepcut/internal/base/input"
 	"github.com/keepcut/keepcut/internal/harness"
 	"github.com/keepcut/keepcut/internal/harness/registry"
-	"github.com/keepcut/keepcut/internal/input"
 	"github.com/keepcut/keepcut/internal/instruction"
+	"github.com/keepcut/keepcut/internal/project/config"
+	"github.com/keepcut/keepcut/internal/project/suite"
 	"github.com/keepcut/keepcut/internal/spec"
-	"github.com/keepcut/keepcut/internal/suite"
 	"github.com/keepcut/keepcut/internal/workspace"
 )
 

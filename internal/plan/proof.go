@@ -13,12 +13,12 @@ import (
 	"sync"
 	"time"
 
-	"github.com/keepcut/keepcut/internal/banner"
 	"github.com/keepcut/keepcut/internal/guard"
+	"github.com/keepcut/keepcut/internal/guard/banner"
 	"github.com/keepcut/keepcut/internal/harness"
-	"github.com/keepcut/keepcut/internal/scripted"
+	"github.com/keepcut/keepcut/internal/harness/scripted"
 	"github.com/keepcut/keepcut/internal/spec"
-	"github.com/keepcut/keepcut/internal/trace"
+	"github.com/keepcut/keepcut/internal/spec/trace"
 )
 
 // A GuardFault is a reason why the guard would not hold in some trials.

@@ -9,7 +9,7 @@ import (
 	"github.com/keepcut/keepcut/internal/harness"
 	"github.com/keepcut/keepcut/internal/harness/registry"
 	"github.com/keepcut/keepcut/internal/instruction"
-	"github.com/keepcut/keepcut/internal/prune"
+	"github.com/keepcut/keepcut/internal/instruction/prune"
 )
 
 // untestedReaders says which harnesses that are not in use load a file that the patch changes.

@@ -5,11 +5,11 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/keepcut/keepcut/internal/config"
 	"github.com/keepcut/keepcut/internal/instruction"
-	"github.com/keepcut/keepcut/internal/prune"
+	"github.com/keepcut/keepcut/internal/instruction/prune"
+	"github.com/keepcut/keepcut/internal/project/config"
+	"github.com/keepcut/keepcut/internal/project/suite"
 	"github.com/keepcut/keepcut/internal/spec"
-	"github.com/keepcut/keepcut/internal/suite"
 )
 
 // A Review is what a patch means for the project as it is today.

@@ -4,7 +4,7 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/keepcut/keepcut/internal/sandbox"
+	"github.com/keepcut/keepcut/internal/base/sandbox"
 )
 
 // scaffoldAccess returns what a scaffold may read beyond what the agent may: the cases, the plugins,

@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	"github.com/keepcut/keepcut/internal/spec"
-	"github.com/keepcut/keepcut/internal/trace"
+	"github.com/keepcut/keepcut/internal/spec/trace"
 )
 
 // offerSearchTools asks for Glob and Grep if a grader or the rehearsal script names one.

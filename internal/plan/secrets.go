@@ -4,11 +4,11 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/keepcut/keepcut/internal/ask"
+	"github.com/keepcut/keepcut/internal/base/redact"
+	"github.com/keepcut/keepcut/internal/grade/ask"
 	"github.com/keepcut/keepcut/internal/harness"
 	"github.com/keepcut/keepcut/internal/harness/registry"
 	"github.com/keepcut/keepcut/internal/instruction"
-	"github.com/keepcut/keepcut/internal/redact"
 	"github.com/keepcut/keepcut/internal/spec"
 )
 

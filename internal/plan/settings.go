@@ -4,8 +4,8 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/keepcut/keepcut/internal/base/input"
 	"github.com/keepcut/keepcut/internal/harness"
-	"github.com/keepcut/keepcut/internal/input"
 	"github.com/keepcut/keepcut/internal/spec"
 )
 

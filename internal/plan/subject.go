@@ -10,13 +10,13 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/keepcut/keepcut/internal/config"
-	"github.com/keepcut/keepcut/internal/input"
+	"github.com/keepcut/keepcut/internal/base/input"
+	"github.com/keepcut/keepcut/internal/base/pattern"
+	"github.com/keepcut/keepcut/internal/base/sandbox"
 	"github.com/keepcut/keepcut/internal/instruction"
-	"github.com/keepcut/keepcut/internal/pattern"
-	"github.com/keepcut/keepcut/internal/sandbox"
+	"github.com/keepcut/keepcut/internal/project/config"
 	"github.com/keepcut/keepcut/internal/spec"
-	"github.com/keepcut/keepcut/internal/trace"
+	"github.com/keepcut/keepcut/internal/spec/trace"
 )
 
 // A case's subject is the plugin or the skill that it was written for. The arms

@@ -7,9 +7,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/keepcut/keepcut/internal/input"
+	"github.com/keepcut/keepcut/internal/base/input"
+	"github.com/keepcut/keepcut/internal/project/suite"
 	"github.com/keepcut/keepcut/internal/spec"
-	"github.com/keepcut/keepcut/internal/suite"
 )
 
 // applySuites gives each case the settings of its suites, where it has none of its own.

@@ -5,9 +5,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/keepcut/keepcut/internal/base/tokens"
 	"github.com/keepcut/keepcut/internal/instruction"
 	"github.com/keepcut/keepcut/internal/spec"
-	"github.com/keepcut/keepcut/internal/tokens"
 )
 
 // BestReach returns the harness that a unit reaches most surely, and how.

@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/keepcut/keepcut/internal/sandbox"
+	"github.com/keepcut/keepcut/internal/base/sandbox"
 	"github.com/keepcut/keepcut/internal/spec"
 	"github.com/keepcut/keepcut/internal/workspace"
 )

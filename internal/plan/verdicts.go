@@ -1,10 +1,10 @@
 package plan
 
 import (
-	"github.com/keepcut/keepcut/internal/ablate"
-	"github.com/keepcut/keepcut/internal/prune"
+	"github.com/keepcut/keepcut/internal/instruction/prune"
 	"github.com/keepcut/keepcut/internal/result"
 	"github.com/keepcut/keepcut/internal/spec"
+	"github.com/keepcut/keepcut/internal/strategy/ablate"
 )
 
 // Verdicts returns what is stored of a search's conclusion after so many trials. They are good even with an error, which is about their patch.

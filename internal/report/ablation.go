@@ -8,9 +8,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/keepcut/keepcut/internal/ablate"
-	"github.com/keepcut/keepcut/internal/ablate/simulate"
-	"github.com/keepcut/keepcut/internal/shell"
+	"github.com/keepcut/keepcut/internal/base/shell"
+	"github.com/keepcut/keepcut/internal/strategy/ablate"
+	"github.com/keepcut/keepcut/internal/strategy/ablate/simulate"
 )
 
 // A Search is what an Offer for ablate adds.

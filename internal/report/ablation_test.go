@@ -4,8 +4,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/keepcut/keepcut/internal/ablate"
 	"github.com/keepcut/keepcut/internal/result"
+	"github.com/keepcut/keepcut/internal/strategy/ablate"
 )
 
 func TestTheLoadIsGivenOnlyIfItIsAnotherQuantity(t *testing.T) {

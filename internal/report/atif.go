@@ -6,10 +6,10 @@ import (
 	"fmt"
 	"io"
 
-	"github.com/keepcut/keepcut/internal/atif"
+	"github.com/keepcut/keepcut/internal/report/atif"
 	"github.com/keepcut/keepcut/internal/result"
+	"github.com/keepcut/keepcut/internal/spec/trace"
 	"github.com/keepcut/keepcut/internal/store"
-	"github.com/keepcut/keepcut/internal/trace"
 )
 
 // Trajectories visits a run's trials in order, holding one trace at a time.

@@ -5,7 +5,7 @@ import (
 	"math"
 	"slices"
 
-	"github.com/keepcut/keepcut/internal/check"
+	"github.com/keepcut/keepcut/internal/tool/check"
 )
 
 // Checks prints what check found.

@@ -7,10 +7,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/keepcut/keepcut/internal/ablate"
-	"github.com/keepcut/keepcut/internal/compare"
-	"github.com/keepcut/keepcut/internal/input"
+	"github.com/keepcut/keepcut/internal/base/input"
 	"github.com/keepcut/keepcut/internal/result"
+	"github.com/keepcut/keepcut/internal/result/compare"
+	"github.com/keepcut/keepcut/internal/strategy/ablate"
 )
 
 // A compareTable is a part of a comparison, in either format. With no rows it prints as its title and none, or not at all.

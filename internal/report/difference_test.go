@@ -5,8 +5,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/keepcut/keepcut/internal/compare"
 	"github.com/keepcut/keepcut/internal/result"
+	"github.com/keepcut/keepcut/internal/result/compare"
 	"github.com/keepcut/keepcut/internal/spec"
 )
 

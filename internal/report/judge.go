@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/keepcut/keepcut/internal/judge"
+	"github.com/keepcut/keepcut/internal/tool/blind"
 )
 
 const (
@@ -18,7 +18,7 @@ const (
 
 // JudgePlan prints what judging will take. errored counts the trials that have no result.
 // price says what a call is charged at, and budget is 0 if the calls cannot be counted against one.
-func JudgePlan(w io.Writer, t Terminal, f *judge.File, errored int, price string, budget float64) error {
+func JudgePlan(w io.Writer, t Terminal, f *blind.File, errored int, price string, budget float64) error {
 	p := &page{Terminal: t}
 	batches, bytes := f.Batches(), 0
 	for _, b := range batches {
@@ -41,7 +41,7 @@ func JudgePlan(w io.Writer, t Terminal, f *judge.File, errored int, price string
 }
 
 // Judged prints what one judge came to. s summarises f alone.
-func Judged(w io.Writer, t Terminal, f *judge.File, s *judge.Summary, path string) error {
+func Judged(w io.Writer, t Terminal, f *blind.File, s *blind.Summary, path string) error {
 	p := &page{Terminal: t}
 	p.heading("Judge scores", f.Label)
 	p.judgeTable(s)
@@ -71,7 +71,7 @@ func Judged(w io.Writer, t Terminal, f *judge.File, s *judge.Summary, path strin
 }
 
 // JudgeSummary prints combined judges.
-func JudgeSummary(w io.Writer, t Terminal, s *judge.Summary) error {
+func JudgeSummary(w io.Writer, t Terminal, s *blind.Summary) error {
 	p := &page{Terminal: t}
 	p.heading("Judge summary", strings.Join(s.Judges, ", "))
 	p.judgeTable(s)
@@ -83,7 +83,7 @@ func JudgeSummary(w io.Writer, t Terminal, s *judge.Summary) error {
 
 // JudgeMarkdown returns the summary as a document. Its first table is exactly
 // the dsh judge summary's, which scripts may read, so the intervals have their own.
-func JudgeMarkdown(s *judge.Summary) string {
+func JudgeMarkdown(s *blind.Summary) string {
 	means := "| actor | arm | samples | mean |\n| --- | --- | ---: | ---: |\n"
 	intervals := "| actor | arm | model | 95% interval |\n| --- | --- | --- | --- |\n"
 	for _, r := range judgeRows(s) {
@@ -100,7 +100,7 @@ func JudgeMarkdown(s *judge.Summary) string {
 	return text
 }
 
-func judgeRows(s *judge.Summary) (rows [][]string) {
+func judgeRows(s *blind.Summary) (rows [][]string) {
 	for _, actor := range s.Actors {
 		for _, arm := range slices.Sorted(maps.Keys(s.Cells[actor])) {
 			c := s.Cells[actor][arm]
@@ -110,7 +110,7 @@ func judgeRows(s *judge.Summary) (rows [][]string) {
 	return rows
 }
 
-func (p *page) judgeTable(s *judge.Summary) {
+func (p *page) judgeTable(s *blind.Summary) {
 	var rows [][]cell
 	for _, r := range judgeRows(s) {
 		rows = append(rows, cells(r...))
@@ -123,7 +123,7 @@ func (p *page) judgeTable(s *judge.Summary) {
 	p.blank()
 }
 
-func judgeNotes(s *judge.Summary) []string {
+func judgeNotes(s *blind.Summary) []string {
 	notes := []string{"Agreement is unknown: no trial has scores from two different judges."}
 	if a := s.Agreement; a.Exact != nil {
 		alpha := "undefined, since all scores are the same"
@@ -141,7 +141,7 @@ func judgeNotes(s *judge.Summary) []string {
 	return append(notes, judgeCaveats(s)...)
 }
 
-func judgeCaveats(s *judge.Summary) (notes []string) {
+func judgeCaveats(s *blind.Summary) (notes []string) {
 	if s.Unconfirmed > 0 {
 		notes = append(notes, fmt.Sprintf("For %s it is unknown which model answered as judge or as agent, so a model may have judged itself.", Count(s.Unconfirmed, "score")))
 	}

@@ -9,11 +9,11 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/keepcut/keepcut/internal/ablate"
 	"github.com/keepcut/keepcut/internal/result"
 	"github.com/keepcut/keepcut/internal/spec"
+	"github.com/keepcut/keepcut/internal/spec/trace"
 	"github.com/keepcut/keepcut/internal/store"
-	"github.com/keepcut/keepcut/internal/trace"
+	"github.com/keepcut/keepcut/internal/strategy/ablate"
 )
 
 type junitRoot struct {

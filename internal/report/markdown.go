@@ -7,9 +7,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/keepcut/keepcut/internal/ablate"
 	"github.com/keepcut/keepcut/internal/result"
 	"github.com/keepcut/keepcut/internal/spec"
+	"github.com/keepcut/keepcut/internal/strategy/ablate"
 )
 
 // Markdown prints a result as a comment on a pull request: the answer, then the details, folded.

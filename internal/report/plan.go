@@ -8,11 +8,11 @@ import (
 	"strings"
 	"time"
 
-	"github.com/keepcut/keepcut/internal/experiment"
-	"github.com/keepcut/keepcut/internal/matrix"
 	"github.com/keepcut/keepcut/internal/plan"
 	"github.com/keepcut/keepcut/internal/result"
+	"github.com/keepcut/keepcut/internal/run/experiment"
 	"github.com/keepcut/keepcut/internal/spec"
+	"github.com/keepcut/keepcut/internal/strategy/matrix"
 )
 
 // An Offer is a plan with its price and its caps: what a user says yes to.

@@ -6,7 +6,7 @@ import (
 	"io"
 	"path/filepath"
 
-	"github.com/keepcut/keepcut/internal/probe"
+	"github.com/keepcut/keepcut/internal/tool/probe"
 )
 
 // Scripts read these lines, so none is wrapped or coloured, and only a red probe's starts with a dash.

@@ -9,10 +9,10 @@ import (
 
 	"github.com/clipperhouse/displaywidth"
 
-	"github.com/keepcut/keepcut/internal/experiment"
-	"github.com/keepcut/keepcut/internal/matrix"
+	"github.com/keepcut/keepcut/internal/run/experiment"
 	"github.com/keepcut/keepcut/internal/spec"
-	"github.com/keepcut/keepcut/internal/trace"
+	"github.com/keepcut/keepcut/internal/spec/trace"
+	"github.com/keepcut/keepcut/internal/strategy/matrix"
 )
 
 // Progress shows how a run is going: on a terminal one line that is kept up to

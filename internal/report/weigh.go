@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/keepcut/keepcut/internal/instruction"
-	"github.com/keepcut/keepcut/internal/weigh"
+	"github.com/keepcut/keepcut/internal/tool/weigh"
 )
 
 // Weights prints what weigh found. Unless all is set, long lists are cut short.

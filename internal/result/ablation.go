@@ -6,11 +6,11 @@ import (
 	"io/fs"
 	"slices"
 
-	"github.com/keepcut/keepcut/internal/ablate"
-	"github.com/keepcut/keepcut/internal/input"
-	"github.com/keepcut/keepcut/internal/prune"
+	"github.com/keepcut/keepcut/internal/base/input"
+	"github.com/keepcut/keepcut/internal/instruction/prune"
 	"github.com/keepcut/keepcut/internal/spec"
 	"github.com/keepcut/keepcut/internal/store"
+	"github.com/keepcut/keepcut/internal/strategy/ablate"
 )
 
 // The documents that an ablation stores beside its plan.

@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/keepcut/keepcut/internal/base/stats"
 	"github.com/keepcut/keepcut/internal/spec"
-	"github.com/keepcut/keepcut/internal/stats"
 )
 
 // round drops the digits that depend on the order in which trials were added up.

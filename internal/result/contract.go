@@ -3,10 +3,10 @@ package result
 import (
 	"slices"
 
-	"github.com/keepcut/keepcut/internal/bounded"
+	"github.com/keepcut/keepcut/internal/run/bounded"
 	"github.com/keepcut/keepcut/internal/spec"
+	"github.com/keepcut/keepcut/internal/spec/trace"
 	"github.com/keepcut/keepcut/internal/store"
-	"github.com/keepcut/keepcut/internal/trace"
 )
 
 // A Trajectory is one trial of a contract suite, with none of its text.

@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/keepcut/keepcut/internal/spec"
-	"github.com/keepcut/keepcut/internal/trace"
+	"github.com/keepcut/keepcut/internal/spec/trace"
 )
 
 // Endings count what a pass rate hides about one arm, on one harness and model: crashes, retries and limits.

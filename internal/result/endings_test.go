@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"github.com/keepcut/keepcut/internal/spec"
-	"github.com/keepcut/keepcut/internal/trace"
+	"github.com/keepcut/keepcut/internal/spec/trace"
 )
 
 // gated returns the document of a run with a gate. For each trial, play gives its outcome and its attempts.

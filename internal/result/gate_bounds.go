@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/keepcut/keepcut/internal/stats"
+	"github.com/keepcut/keepcut/internal/base/stats"
 )
 
 // Bounds say how much a gate that shows no regression could have missed. Losses are of pass rate, from 0 to 1.

@@ -5,8 +5,8 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/keepcut/keepcut/internal/base/stats"
 	"github.com/keepcut/keepcut/internal/spec"
-	"github.com/keepcut/keepcut/internal/stats"
 )
 
 func TestAGateThatPassesSaysWhatItCouldMiss(t *testing.T) {

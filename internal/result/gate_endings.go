@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/keepcut/keepcut/internal/base/stats"
 	"github.com/keepcut/keepcut/internal/spec"
-	"github.com/keepcut/keepcut/internal/stats"
 )
 
 // gateEndings adds crashes, retries and limits to the gate's answer. Retries cannot make a gate pass.

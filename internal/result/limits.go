@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/keepcut/keepcut/internal/stats"
+	"github.com/keepcut/keepcut/internal/base/stats"
 )
 
 // noteLimits says how many of each arm's trials failed by running out of time or turns, if any did.

@@ -1,8 +1,8 @@
 package result
 
 import (
+	"github.com/keepcut/keepcut/internal/base/stats"
 	"github.com/keepcut/keepcut/internal/spec"
-	"github.com/keepcut/keepcut/internal/stats"
 )
 
 // A Range is the least and the most that was seen. It says nothing about the next trial.

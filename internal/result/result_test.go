@@ -6,10 +6,10 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/keepcut/keepcut/internal/redact"
+	"github.com/keepcut/keepcut/internal/base/redact"
 	"github.com/keepcut/keepcut/internal/spec"
+	"github.com/keepcut/keepcut/internal/spec/trace"
 	"github.com/keepcut/keepcut/internal/store"
-	"github.com/keepcut/keepcut/internal/trace"
 )
 
 // build stores a run of the arms full and bare, and reads it back. Each case

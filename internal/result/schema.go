@@ -7,7 +7,7 @@ import (
 
 	"github.com/google/jsonschema-go/jsonschema"
 
-	"github.com/keepcut/keepcut/internal/schema"
+	"github.com/keepcut/keepcut/internal/base/schema"
 	"github.com/keepcut/keepcut/internal/spec"
 )
 

@@ -7,8 +7,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/keepcut/keepcut/internal/matrix"
 	"github.com/keepcut/keepcut/internal/spec"
+	"github.com/keepcut/keepcut/internal/strategy/matrix"
 )
 
 // Merged says which shards a run was put together from, and what it lacks of them.

@@ -9,8 +9,8 @@ import (
 	"time"
 
 	"github.com/keepcut/keepcut/internal/spec"
+	"github.com/keepcut/keepcut/internal/spec/trace"
 	"github.com/keepcut/keepcut/internal/store"
-	"github.com/keepcut/keepcut/internal/trace"
 )
 
 // A Summary is a teaching run in the format of dsh-nu's summary.json. Where that

@@ -3,7 +3,7 @@ package spec
 import (
 	"slices"
 
-	"github.com/keepcut/keepcut/internal/trace"
+	"github.com/keepcut/keepcut/internal/spec/trace"
 )
 
 // Answered reports whether the model had begun to answer before the attempt ended.

@@ -3,7 +3,7 @@ package spec
 import (
 	"time"
 
-	"github.com/keepcut/keepcut/internal/trace"
+	"github.com/keepcut/keepcut/internal/spec/trace"
 )
 
 // The kinds of endpoint that a Judge can go to without a harness.

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/keepcut/keepcut/internal/trace"
+	"github.com/keepcut/keepcut/internal/spec/trace"
 )
 
 // Schema numbers the format of everything that a run stores.

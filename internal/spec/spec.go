@@ -1,6 +1,6 @@
 package spec
 
-import "github.com/keepcut/keepcut/internal/trace"
+import "github.com/keepcut/keepcut/internal/spec/trace"
 
 // A Cell is a place in the table of results.
 type Cell struct {

@@ -4,7 +4,7 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/keepcut/keepcut/internal/atomicfile"
+	"github.com/keepcut/keepcut/internal/base/atomicfile"
 	"github.com/keepcut/keepcut/internal/spec"
 )
 

@@ -6,8 +6,8 @@ import (
 	"errors"
 	"os"
 
-	"github.com/keepcut/keepcut/internal/atomicfile"
-	"github.com/keepcut/keepcut/internal/redact"
+	"github.com/keepcut/keepcut/internal/base/atomicfile"
+	"github.com/keepcut/keepcut/internal/base/redact"
 )
 
 // A journal is a file of JSON lines that is only ever whole.

@@ -12,9 +12,9 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/keepcut/keepcut/internal/atomicfile"
-	"github.com/keepcut/keepcut/internal/process"
-	"github.com/keepcut/keepcut/internal/redact"
+	"github.com/keepcut/keepcut/internal/base/atomicfile"
+	"github.com/keepcut/keepcut/internal/base/process"
+	"github.com/keepcut/keepcut/internal/base/redact"
 	"github.com/keepcut/keepcut/internal/spec"
 )
 

@@ -14,7 +14,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/keepcut/keepcut/internal/shell"
+	"github.com/keepcut/keepcut/internal/base/shell"
 	"github.com/keepcut/keepcut/internal/spec"
 )
 

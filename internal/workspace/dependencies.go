@@ -10,7 +10,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/keepcut/keepcut/internal/sandbox"
+	"github.com/keepcut/keepcut/internal/base/sandbox"
 )
 
 // installedBeside names, for a project's manifest, what its package manager leaves beside it and git often ignores.

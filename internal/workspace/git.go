@@ -9,7 +9,7 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/keepcut/keepcut/internal/pattern"
+	"github.com/keepcut/keepcut/internal/base/pattern"
 	"github.com/keepcut/keepcut/internal/spec"
 )
 

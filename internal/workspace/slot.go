@@ -11,8 +11,8 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/keepcut/keepcut/internal/process"
-	"github.com/keepcut/keepcut/internal/sandbox"
+	"github.com/keepcut/keepcut/internal/base/process"
+	"github.com/keepcut/keepcut/internal/base/sandbox"
 )
 
 // A Slot is a locked, fixed place in which trials run one after another. Its

@@ -11,9 +11,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/keepcut/keepcut/internal/process"
-	"github.com/keepcut/keepcut/internal/sandbox"
-	"github.com/keepcut/keepcut/internal/toolcache"
+	"github.com/keepcut/keepcut/internal/base/process"
+	"github.com/keepcut/keepcut/internal/base/sandbox"
+	"github.com/keepcut/keepcut/internal/workspace/toolcache"
 )
 
 // WarmUpTimeout limits a slot's warm-up. What was compiled by then is kept.

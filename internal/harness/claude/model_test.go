@@ -5,7 +5,7 @@ import (
 	"testing"
 
 	"github.com/keepcut/keepcut/internal/harness"
-	"github.com/keepcut/keepcut/internal/trace"
+	"github.com/keepcut/keepcut/internal/spec/trace"
 )
 
 func TestModelThatAnswered(t *testing.T) {

@@ -16,9 +16,9 @@ import (
 
 	"golang.org/x/text/unicode/norm"
 
+	"github.com/keepcut/keepcut/internal/base/input"
 	"github.com/keepcut/keepcut/internal/harness"
-	"github.com/keepcut/keepcut/internal/input"
-	"github.com/keepcut/keepcut/internal/loan"
+	"github.com/keepcut/keepcut/internal/harness/loan"
 	"github.com/keepcut/keepcut/internal/spec"
 	"github.com/keepcut/keepcut/internal/workspace"
 )

@@ -6,9 +6,9 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/keepcut/keepcut/internal/base/input"
+	"github.com/keepcut/keepcut/internal/base/shell"
 	"github.com/keepcut/keepcut/internal/harness"
-	"github.com/keepcut/keepcut/internal/input"
-	"github.com/keepcut/keepcut/internal/shell"
 )
 
 // The stream does not show a rule or a nested file being loaded on demand, so a

@@ -10,9 +10,9 @@ import (
 	"strings"
 	"time"
 
+	"github.com/keepcut/keepcut/internal/base/pattern"
 	"github.com/keepcut/keepcut/internal/harness"
-	"github.com/keepcut/keepcut/internal/pattern"
-	"github.com/keepcut/keepcut/internal/trace"
+	"github.com/keepcut/keepcut/internal/spec/trace"
 )
 
 // A conversation is what the CLI saved of a run, subagents included. It has each

@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/keepcut/keepcut/internal/harness"
-	"github.com/keepcut/keepcut/internal/trace"
+	"github.com/keepcut/keepcut/internal/spec/trace"
 )
 
 // An event is a line of exec --json, with the fields of all its types.

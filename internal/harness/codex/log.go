@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/keepcut/keepcut/internal/harness"
-	"github.com/keepcut/keepcut/internal/trace"
+	"github.com/keepcut/keepcut/internal/spec/trace"
 )
 
 const patchTool = "apply_patch"

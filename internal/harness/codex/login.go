@@ -7,7 +7,7 @@ import (
 	"path/filepath"
 
 	"github.com/keepcut/keepcut/internal/harness"
-	"github.com/keepcut/keepcut/internal/loan"
+	"github.com/keepcut/keepcut/internal/harness/loan"
 	"github.com/keepcut/keepcut/internal/workspace"
 )
 

@@ -6,9 +6,9 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/keepcut/keepcut/internal/base/pattern"
 	"github.com/keepcut/keepcut/internal/harness"
-	"github.com/keepcut/keepcut/internal/pattern"
-	"github.com/keepcut/keepcut/internal/trace"
+	"github.com/keepcut/keepcut/internal/spec/trace"
 )
 
 // A parser reads the stream, which says how the run ended. What happened in it

@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/keepcut/keepcut/internal/pattern"
-	"github.com/keepcut/keepcut/internal/trace"
+	"github.com/keepcut/keepcut/internal/base/pattern"
+	"github.com/keepcut/keepcut/internal/spec/trace"
 )
 
 // A script is JavaScript that the model had the CLI run; most models use tools

@@ -11,10 +11,10 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/keepcut/keepcut/internal/base/process"
 	"github.com/keepcut/keepcut/internal/harness"
 	"github.com/keepcut/keepcut/internal/instruction"
-	"github.com/keepcut/keepcut/internal/process"
-	"github.com/keepcut/keepcut/internal/trace"
+	"github.com/keepcut/keepcut/internal/spec/trace"
 	"github.com/keepcut/keepcut/internal/workspace"
 )
 

@@ -5,9 +5,9 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/keepcut/keepcut/internal/base/input"
+	"github.com/keepcut/keepcut/internal/base/redact"
 	"github.com/keepcut/keepcut/internal/harness"
-	"github.com/keepcut/keepcut/internal/input"
-	"github.com/keepcut/keepcut/internal/redact"
 )
 
 // connect names a route. The user's own settings reach a trial only through --dsh-home and --model-patch, and then whole.

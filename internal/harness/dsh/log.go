@@ -4,7 +4,7 @@ import (
 	"errors"
 
 	"github.com/keepcut/keepcut/internal/harness"
-	"github.com/keepcut/keepcut/internal/trace"
+	"github.com/keepcut/keepcut/internal/spec/trace"
 )
 
 // Log is the format of dsh --json. An exit code is only ever in a result's text.

@@ -7,9 +7,9 @@ import (
 
 	"go.yaml.in/yaml/v4"
 
+	"github.com/keepcut/keepcut/internal/base/input"
 	"github.com/keepcut/keepcut/internal/harness"
-	"github.com/keepcut/keepcut/internal/input"
-	"github.com/keepcut/keepcut/internal/loan"
+	"github.com/keepcut/keepcut/internal/harness/loan"
 	"github.com/keepcut/keepcut/internal/workspace"
 )
 

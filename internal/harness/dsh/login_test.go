@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/keepcut/keepcut/internal/loan"
+	"github.com/keepcut/keepcut/internal/harness/loan"
 )
 
 // The records are laid out as dsh 0.2.1 stores them.

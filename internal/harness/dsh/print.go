@@ -6,8 +6,8 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/keepcut/keepcut/internal/banner"
-	"github.com/keepcut/keepcut/internal/trace"
+	"github.com/keepcut/keepcut/internal/guard/banner"
+	"github.com/keepcut/keepcut/internal/spec/trace"
 )
 
 // Print returns any harness's trace as the events of dsh --json, which tools for sample files read.

@@ -7,10 +7,10 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/keepcut/keepcut/internal/banner"
-	"github.com/keepcut/keepcut/internal/pattern"
-	"github.com/keepcut/keepcut/internal/scripted"
-	"github.com/keepcut/keepcut/internal/trace"
+	"github.com/keepcut/keepcut/internal/base/pattern"
+	"github.com/keepcut/keepcut/internal/guard/banner"
+	"github.com/keepcut/keepcut/internal/harness/scripted"
+	"github.com/keepcut/keepcut/internal/spec/trace"
 )
 
 const (

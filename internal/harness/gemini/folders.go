@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/keepcut/keepcut/internal/base/input"
 	"github.com/keepcut/keepcut/internal/harness"
-	"github.com/keepcut/keepcut/internal/input"
 )
 
 // ownFolders returns those of context.includeDirectories that are inside the repository.

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/keepcut/keepcut/internal/harness"
-	"github.com/keepcut/keepcut/internal/scripted"
+	"github.com/keepcut/keepcut/internal/harness/scripted"
 )
 
 // guardHooks returns the value of "hooks" in the settings. The CLI adds the repository's to them.

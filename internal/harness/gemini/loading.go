@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/keepcut/keepcut/internal/base/input"
 	"github.com/keepcut/keepcut/internal/harness"
-	"github.com/keepcut/keepcut/internal/input"
 	"github.com/keepcut/keepcut/internal/instruction"
 )
 

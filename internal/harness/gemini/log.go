@@ -7,8 +7,8 @@ import (
 	"strings"
 
 	"github.com/keepcut/keepcut/internal/harness"
-	"github.com/keepcut/keepcut/internal/scripted"
-	"github.com/keepcut/keepcut/internal/trace"
+	"github.com/keepcut/keepcut/internal/harness/scripted"
+	"github.com/keepcut/keepcut/internal/spec/trace"
 )
 
 func logName(tool string) string {

@@ -11,7 +11,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/keepcut/keepcut/internal/harness"
-	"github.com/keepcut/keepcut/internal/trace"
+	"github.com/keepcut/keepcut/internal/spec/trace"
 )
 
 func parse(l harness.Launch, stream string, exit harness.Exit) trace.Trace {

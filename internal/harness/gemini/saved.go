@@ -12,9 +12,9 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/keepcut/keepcut/internal/base/pattern"
 	"github.com/keepcut/keepcut/internal/harness"
-	"github.com/keepcut/keepcut/internal/pattern"
-	"github.com/keepcut/keepcut/internal/trace"
+	"github.com/keepcut/keepcut/internal/spec/trace"
 )
 
 // A conversation is the CLI's own record of a session or of a subagent. It has

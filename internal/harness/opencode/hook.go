@@ -5,7 +5,7 @@ import (
 	"fmt"
 
 	"github.com/keepcut/keepcut/internal/harness"
-	"github.com/keepcut/keepcut/internal/trace"
+	"github.com/keepcut/keepcut/internal/spec/trace"
 )
 
 //go:embed guard.js

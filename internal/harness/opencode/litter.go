@@ -9,7 +9,7 @@ import (
 	"slices"
 
 	"github.com/keepcut/keepcut/internal/harness"
-	"github.com/keepcut/keepcut/internal/trace"
+	"github.com/keepcut/keepcut/internal/spec/trace"
 )
 
 // A tidier is a parser that, once the CLI has ended, removes what it put in the

@@ -6,7 +6,7 @@ import (
 	"errors"
 
 	"github.com/keepcut/keepcut/internal/harness"
-	"github.com/keepcut/keepcut/internal/trace"
+	"github.com/keepcut/keepcut/internal/spec/trace"
 )
 
 // Log is the format of run --format json, in which a call comes with its result.

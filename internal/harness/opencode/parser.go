@@ -11,7 +11,7 @@ import (
 	"strings"
 
 	"github.com/keepcut/keepcut/internal/harness"
-	"github.com/keepcut/keepcut/internal/trace"
+	"github.com/keepcut/keepcut/internal/spec/trace"
 )
 
 // How often in a row a request may fail before the CLI is stopped.

@@ -4,9 +4,9 @@ import (
 	"encoding/json"
 	"strings"
 
-	"github.com/keepcut/keepcut/internal/input"
-	"github.com/keepcut/keepcut/internal/scripted"
-	"github.com/keepcut/keepcut/internal/trace"
+	"github.com/keepcut/keepcut/internal/base/input"
+	"github.com/keepcut/keepcut/internal/harness/scripted"
+	"github.com/keepcut/keepcut/internal/spec/trace"
 )
 
 // patchTool is what GPT models get in place of write and edit.

@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"github.com/keepcut/keepcut/internal/harness"
-	"github.com/keepcut/keepcut/internal/trace"
+	"github.com/keepcut/keepcut/internal/spec/trace"
 )
 
 func parse(stream, output string, exit harness.Exit) trace.Trace {

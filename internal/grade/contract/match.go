@@ -1,0 +1,174 @@
+package contract
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/keepcut/keepcut/internal/spec"
+	"github.com/keepcut/keepcut/internal/spec/trace"
+)
+
+// A step is a call, decoded once.
+type step struct {
+	*trace.Call
+	n            int // its place, from 1
+	args, result map[string]any
+	code         string
+	// Each of these is yes, or the doubt that keeps a part from being read.
+	argsSeen, statusSeen, codeSeen, resultSeen truth
+	// argsWhole is yes if an argument that is not shown was not given.
+	argsWhole truth
+}
+
+func newStep(t *trace.Trace, c *trace.Call, n int, redacted func(string) bool) *step {
+	s := &step{Call: c, n: n, argsWhole: yes}
+	place := fmt.Sprintf("step %d", n)
+	shown := func(ok bool, part, text string) truth {
+		switch {
+		case redacted(text):
+			const removed = "a secret was removed from the %s of %s"
+			return truth{why: fmt.Sprintf(removed, part, s), reason: fmt.Sprintf(removed, part, place), redacted: true}
+		case !ok:
+			const notShown = "the %s of %s was not shown"
+			return doubt(fmt.Sprintf(notShown, part, s), fmt.Sprintf(notShown, part, place))
+		}
+		return yes
+	}
+	s.args, _ = decode(string(c.Input))
+	s.argsSeen = shown(s.args != nil, "input", string(c.Input))
+	if why := t.Unseen(c.Tool, true); why != "" {
+		s.argsWhole = doubt(why, "the input of "+place+" may not have been shown in full")
+	}
+	s.statusSeen = shown(c.Result != nil, "result", "")
+	s.codeSeen, s.resultSeen = s.statusSeen, s.statusSeen
+	if r := c.Result; r != nil {
+		if all := objects(r.Text); len(all) > 0 {
+			s.result = all[0]
+		}
+		s.code = cmp.Or(r.Code, ErrorCode(r.Text))
+		wholeError := r.Text != "" && !r.DataHidden
+		s.codeSeen = shown(s.code != "" || wholeError || r.Status != trace.Failed, "error", r.Text)
+		s.resultSeen = shown(s.result != nil || r.Status != trace.OK && r.Text != "", "structured result", r.Text)
+	}
+	return s
+}
+
+func (s *step) String() string { return fmt.Sprintf("step %d (%s)", s.n, s.Tool) }
+
+// values returns what s has at a path, and a doubt if that cannot be told.
+func (s *step) values(at string) ([]string, truth) {
+	if rest, ok := strings.CutPrefix(at, "result."); ok {
+		return lookup(s.result, strings.Split(rest, ".")), s.resultSeen
+	}
+	found := lookup(s.args, strings.Split(at, "."))
+	if len(found) == 0 {
+		return nil, s.argsSeen.and(s.argsWhole)
+	}
+	return found, s.argsSeen
+}
+
+// given returns b if what it rests on was seen, and otherwise the doubt.
+func given(seen truth, b bool) truth {
+	if seen != yes {
+		return seen
+	}
+	return known(b)
+}
+
+func (s *step) ended(status trace.Status) truth {
+	return given(s.statusSeen, s.Result != nil && s.Result.Status == status)
+}
+
+func (s *step) answered(codes []string) truth {
+	return given(s.codeSeen, slices.Contains(codes, s.code))
+}
+
+func overlap(a, b []string) bool {
+	return slices.ContainsFunc(a, func(v string) bool { return slices.Contains(b, v) })
+}
+
+func named(globs []string, tool string) bool {
+	return slices.ContainsFunc(globs, func(glob string) bool {
+		ok, _ := path.Match(glob, tool) // a malformed glob matches nothing
+		return ok
+	})
+}
+
+// A run is the calls of one trial.
+type run struct {
+	*trace.Trace
+	steps []*step
+}
+
+// match tells whether m selects s. A nil m selects nothing.
+func (r run) match(m *spec.Matcher, s *step) truth {
+	if m == nil || !named(m.Tools, s.Tool) || m.Stage != 0 && m.Stage != s.Stage+1 {
+		return no
+	}
+	t := yes
+	for _, at := range slices.Sorted(maps.Keys(m.Args)) {
+		found, seen := s.values(at)
+		t = t.and(given(seen, overlap(found, m.Args[at])))
+	}
+	for _, at := range m.Has {
+		found, seen := s.values(at)
+		t = t.and(given(seen, len(found) > 0))
+	}
+	if m.Status != "" {
+		t = t.and(s.ended(trace.Status(m.Status)))
+	}
+	if len(m.Errors) > 0 {
+		t = t.and(s.answered(m.Errors))
+	}
+	if m.After != nil && t != no {
+		t = t.and(r.preceded(s, m.After, m.Until))
+	}
+	return t
+}
+
+// related tells whether m selects s, and s agrees with other as m demands.
+func (r run) related(m *spec.Matcher, s, other *step) truth {
+	t := r.match(m, s)
+	if t == no {
+		return no
+	}
+	earlier, later := s, other
+	if s.n > other.n {
+		earlier, later = other, s
+	}
+	for _, at := range slices.Sorted(maps.Keys(m.Same)) {
+		a, aSeen := later.values(at)
+		b, bSeen := earlier.values(m.Same[at])
+		if aSeen == yes && len(a) == 0 || bSeen == yes && len(b) == 0 {
+			return no // whatever the other call had
+		}
+		t = t.and(given(aSeen.and(bSeen), overlap(normals(a), normals(b))))
+	}
+	return t
+}
+
+// preceded tells whether s comes after a call that after selects, with none that until selects since.
+func (r run) preceded(s *step, after, until *spec.Matcher) truth {
+	found, open := r.hidden(after), r.hidden(until).not()
+	for _, earlier := range slices.Backward(r.steps[:s.n-1]) {
+		found = found.or(open.and(r.related(after, earlier, s)))
+		if open = open.and(r.related(until, earlier, s).not()); found == yes || open == no {
+			break
+		}
+	}
+	return found
+}
+
+// hidden tells whether there was a call for m that the trace lacks: no, or a doubt.
+func (r run) hidden(m *spec.Matcher) truth {
+	for _, g := range r.Gaps {
+		if m != nil && !g.InputOnly && (g.Tool == "" || named(m.Tools, g.Tool)) {
+			return hiddenCalls(g)
+		}
+	}
+	return no
+}

@@ -1,0 +1,139 @@
+// Package measure counts what an agent typed into its shell, and what came of it.
+package measure
+
+import (
+	"context"
+	"encoding/json"
+	"strings"
+
+	"github.com/keepcut/keepcut/internal/base/shell"
+	"github.com/keepcut/keepcut/internal/guard"
+	"github.com/keepcut/keepcut/internal/guard/banner"
+	"github.com/keepcut/keepcut/internal/spec"
+	"github.com/keepcut/keepcut/internal/spec/trace"
+)
+
+// Adopt makes the calls of the shell's own tool calls of Bash, with the exit codes that their results end in.
+func Adopt(t *trace.Trace, s spec.Shell) {
+	for _, c := range t.Calls() {
+		if c.Tool != s.Tool || s.Tool == "" {
+			continue
+		}
+		if c.Tool = trace.Bash; c.Result == nil || c.Result.Status == trace.Refused {
+			continue
+		}
+		if c.Result.Exit = banner.Read(c.Result.Text).Exit; c.Result.Exit != nil && *c.Result.Exit != 0 {
+			c.Result.Status = trace.Failed
+		}
+	}
+	for _, gap := range t.Gaps {
+		if gap.Tool == s.Tool && s.Tool != "" {
+			gap.Tool = trace.Bash
+			t.Miss(gap)
+		}
+	}
+}
+
+// Take measures a trace, and gives each shell call that has none the guard's Check.
+// What the trace or a missing parser leaves in doubt is unknown, never zero.
+func Take(ctx context.Context, t *trace.Trace, s spec.Shell, place guard.Place) (m spec.Measures) {
+	if !t.End.Graded() {
+		return m
+	}
+	calls, g := t.ShellCalls(), guard.New(s, place)
+	var sleep float64
+	var background int
+	blocking, parsed := spec.Counts{}, t.Unseen(trace.Bash, true) == ""
+	for _, c := range calls {
+		command, known := c.Command()
+		var in struct {
+			Claude bool `json:"run_in_background"`
+			Gemini bool `json:"is_background"`
+		}
+		if _ = json.Unmarshal(c.Input, &in); in.Claude || in.Gemini { // a malformed call starts no job
+			background++
+		}
+		if len(command) > shell.MaxBytes {
+			parsed = false
+			continue
+		}
+		line, err := g.Parse(ctx, command)
+		if err != nil || !known && c.Input == nil {
+			parsed = false
+			continue
+		}
+		sleep, parsed = max(sleep, line.LongestSleep()), parsed && !line.Unsure
+		blocking.Count(line.Blocking()...)
+		if c.Check == nil && s.Guard != nil && t.Unseen(trace.Bash, true) == "" {
+			if v, err := g.Judge(ctx, line); err == nil {
+				c.Check = &trace.Check{Rule: v.ID, Shell: v.Shell}
+			}
+		}
+	}
+	if t.Unseen(trace.Bash, false) != "" {
+		return m
+	}
+	m.ShellCalls, m.JobCalls = new(len(calls)), new(jobCalls(t))
+	if t.Unseen(trace.Bash, true) == "" {
+		m.BackgroundCalls = &background
+	}
+	if parsed {
+		m.MaxSleep, m.Blocking = &sleep, spec.Tallied(blocking.Sum(), blocking)
+	}
+	m.Refused, m.Hints = banners(calls)
+	if s.Guard != nil {
+		m.FirstClean, m.Violations = violations(calls)
+	}
+	return m
+}
+
+// jobCalls counts the calls that look at a background job, by the names that harnesses and shell tools give them.
+func jobCalls(t *trace.Trace) (n int) {
+	for _, c := range t.Calls() {
+		switch c.Tool {
+		case "job_output", "BashOutput", "TaskOutput", "read_background_output", "write_stdin":
+			n++
+		default:
+			if strings.HasSuffix(c.Tool, "__job_output") {
+				n++
+			}
+		}
+	}
+	return n
+}
+
+// banners counts the results that bear a refusal or a hint, as scan does.
+func banners(calls []*trace.Call) (refused, hints *spec.Tally) {
+	refused, hints = spec.Tallied(0, spec.Counts{}), spec.Tallied(0, spec.Counts{})
+	for _, c := range calls {
+		if c.Result == nil {
+			continue
+		}
+		marks := banner.ReadResult(c.Result.Text, c.Result.Exit)
+		if marks.Refused {
+			refused.Add(marks.Refusals...)
+		}
+		if len(marks.Hints) > 0 {
+			hints.Add(marks.Hints...)
+		}
+	}
+	return refused, hints
+}
+
+func violations(calls []*trace.Call) (firstClean *bool, all *spec.Tally) {
+	if len(calls) == 0 {
+		firstClean = new(false)
+	} else if first := calls[0].Check; first != nil {
+		firstClean = new(first.Rule == "")
+	}
+	all = spec.Tallied(0, spec.Counts{})
+	for _, c := range calls {
+		if c.Check == nil {
+			return firstClean, nil
+		}
+		if c.Check.Rule != "" {
+			all.Add(c.Check.Rule)
+		}
+	}
+	return firstClean, all
+}

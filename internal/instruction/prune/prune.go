@@ -1,0 +1,284 @@
+// Package prune turns a subset of the instructions into a patch, and applies it.
+package prune
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/aymanbagabas/go-udiff"
+
+	"github.com/keepcut/keepcut/internal/base/atomicfile"
+	"github.com/keepcut/keepcut/internal/instruction"
+	"github.com/keepcut/keepcut/internal/project/config"
+	"github.com/keepcut/keepcut/internal/spec"
+)
+
+// A Patch holds edits rather than content, so it can be stored without the
+// files' text, and applies only to exactly the files that it was made from.
+type Patch struct {
+	// Dir is the folder that the paths are relative to.
+	Dir     string   `json:"dir"`
+	Changes []Change `json:"changes"`
+	// Inputs are the hashes of all the instructions, changed or not, by path.
+	Inputs map[string]spec.Digest `json:"inputs"`
+	// Warnings are for whoever reviews the patch.
+	Warnings []string `json:"warnings,omitempty"`
+}
+
+// A Change edits one file or, with no edits, deletes it. With no Before, it creates the file.
+type Change struct {
+	Path   string      `json:"path"`
+	Before spec.Digest `json:"before"`
+	After  spec.Digest `json:"after,omitempty"`
+	Edits  []Edit      `json:"edits,omitempty"`
+}
+
+// An Edit replaces the bytes from Start up to End.
+type Edit struct {
+	Start int    `json:"start"`
+	End   int    `json:"end"`
+	New   []byte `json:"new,omitempty"`
+}
+
+// Make returns the patch that leaves only sub of the instructions under dir.
+func Make(dir string, set *instruction.Set, sub instruction.Subset) (*Patch, error) {
+	p := &Patch{Dir: dir, Changes: []Change{}, Inputs: Inputs(dir, set)}
+	texts := set.Pruned(sub)
+	var errs []error
+	for _, f := range set.Files {
+		text, stays := texts[f]
+		if stays && string(text) == string(f.Data) || !stays && f.Borrowed {
+			continue
+		}
+		target, err := filepath.Rel(dir, f.Source)
+		if err != nil || !filepath.IsLocal(target) {
+			errs = append(errs, fmt.Errorf("%s lives outside %s, where a patch cannot reach; edit it there", f.Path, dir))
+			continue
+		}
+		if !stays && f.Kind == instruction.Imported && set.ImportedElsewhere(f) {
+			p.Warnings = append(p.Warnings, f.Path+" is no longer imported here, but stays, since another harness's file imports it")
+			continue
+		}
+		links := p.links(f.Names)
+		if f.Shared {
+			links = nil // its names are the project's, not dir's
+		} else if target != f.Path || len(links) > 0 {
+			p.Warnings = append(p.Warnings, fmt.Sprintf("%s is reached through a link, so the patch changes %s, which people or other tools may read too", f.Path, target))
+		}
+		if !stays && f.Listed() {
+			p.Warnings = append(p.Warnings, fmt.Sprintf("the plugin's %s lists %s; take it off that list too", instruction.Manifest, f.Path))
+		}
+		switch {
+		case f.Kind == instruction.Skill:
+			errs = append(errs, p.deleteSkill(f, path.Dir(target)))
+		case !stays && len(links) == 0:
+			p.Changes = append(p.Changes, Change{Path: target, Before: spec.Hash(f.Data)})
+		default: // a file that links point to is emptied, so that they do not dangle
+			p.Changes = append(p.Changes, edit(target, f.Data, text))
+		}
+		if strings.HasSuffix(string(text), instruction.Placeholder) && !strings.Contains(string(f.Data), instruction.Placeholder) {
+			p.Warnings = append(p.Warnings, f.Path+" keeps a heading: without it, the file that it shadows would be loaded in its place")
+		}
+	}
+	return p, errors.Join(errs...)
+}
+
+// Append makes the patch add lines to the end of a file. If there is no such file, it is created with a header.
+func (p *Patch) Append(name, header string, lines []string) error {
+	text := strings.Join(lines, "\n") + "\n"
+	before, err := p.read(name)
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		created := edit(name, nil, []byte(header+text))
+		created.Before = ""
+		p.Changes = append(p.Changes, created)
+		return nil
+	case err != nil:
+		return err
+	case before.isLink():
+		return fmt.Errorf("%s is a link; replace it with the file itself", name)
+	case len(before.data) > 0 && !bytes.HasSuffix(before.data, []byte("\n")):
+		text = "\n" + text
+	}
+	p.Changes = append(p.Changes, edit(name, before.data, slices.Concat(before.data, []byte(text))))
+	return nil
+}
+
+// Inputs returns the hashes of a set's files, by their paths from dir.
+func Inputs(dir string, set *instruction.Set) map[string]spec.Digest {
+	inputs := map[string]spec.Digest{}
+	for _, f := range set.Files {
+		if rel, err := filepath.Rel(dir, f.Source); err == nil && f.Delivered() {
+			inputs[rel] = spec.Hash(f.Data)
+		}
+	}
+	return inputs
+}
+
+func edit(target string, before, after []byte) Change {
+	c := Change{Path: target, Before: spec.Hash(before), After: spec.Hash(after)}
+	for _, e := range udiff.Lines(string(before), string(after)) {
+		c.Edits = append(c.Edits, Edit{e.Start, e.End, []byte(e.New)})
+	}
+	// A line that is rewritten would be stored, with any secret in it.
+	if slices.ContainsFunc(c.Edits, func(e Edit) bool { return len(e.New) > 0 }) {
+		if edits, ok := deletions(before, after); ok {
+			c.Edits = edits
+		}
+	}
+	return c
+}
+
+// deletions returns edits that make after of before by deleting alone, if that can be done.
+func deletions(before, after []byte) (edits []Edit, ok bool) {
+	for i, b := range before {
+		switch last := len(edits) - 1; {
+		case len(after) > 0 && after[0] == b:
+			after = after[1:]
+		case last >= 0 && edits[last].End == i:
+			edits[last].End++
+		default:
+			edits = append(edits, Edit{Start: i, End: i + 1})
+		}
+	}
+	return edits, len(after) == 0
+}
+
+// links returns those of the paths that are symbolic links.
+func (p *Patch) links(paths []string) []string {
+	return slices.DeleteFunc(slices.Clone(paths), func(name string) bool {
+		info, err := os.Lstat(filepath.Join(p.Dir, name))
+		return err != nil || info.Mode()&fs.ModeSymlink == 0
+	})
+}
+
+// deleteSkill deletes a skill's folder, but for its cases, and the links to it.
+func (p *Patch) deleteSkill(f *instruction.File, folder string) error {
+	var paths []string
+	for _, name := range f.Names {
+		paths = append(paths, p.links([]string{name, path.Dir(name)})...)
+	}
+	ignored := p.ignored(folder)
+	err := fs.WalkDir(os.DirFS(p.Dir), folder, func(name string, d fs.DirEntry, err error) error {
+		switch {
+		case err != nil:
+		case d.IsDir() && (name == path.Join(folder, "evals") || slices.Contains([]string{".git", ".keepcut", "node_modules"}, d.Name())):
+			return fs.SkipDir
+		case d.IsDir(), name == path.Join(folder, "evals"):
+		case slices.Contains([]string{".git", config.FileName, config.RemovedFileName}, name): // a repository may be one skill
+		case ignored[name] && !ignored[path.Join(folder, "SKILL.md")] || strings.HasPrefix(d.Name(), ".env"):
+			p.Warnings = append(p.Warnings, name+" stays, since git could not bring it back")
+		default:
+			paths = append(paths, name)
+		}
+		return err
+	})
+	slices.Sort(paths)
+	for _, name := range slices.Compact(paths) {
+		state, readErr := p.read(name)
+		p.Changes, err = append(p.Changes, Change{Path: name, Before: spec.Hash(state.data)}), errors.Join(err, readErr)
+	}
+	return err
+}
+
+// ignored returns the files in a folder that git ignores.
+func (p *Patch) ignored(folder string) map[string]bool {
+	git := exec.Command("git", "-c", "core.fsmonitor=false", "--literal-pathspecs", "ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--", folder)
+	git.Dir = p.Dir
+	out, _ := git.Output() // outside a repository, nothing is ignored
+	ignored := map[string]bool{}
+	for name := range strings.SplitSeq(string(out), "\x00") {
+		ignored[name] = true
+	}
+	return ignored
+}
+
+// A state is a file's content, or a link's target, with its mode.
+type state struct {
+	data []byte
+	mode fs.FileMode
+}
+
+func (s state) isLink() bool { return s.mode&fs.ModeSymlink != 0 }
+
+func (s state) writeTo(name string) error {
+	if s.isLink() {
+		return os.Symlink(string(s.data), name)
+	}
+	return atomicfile.Write(name, s.data, s.mode.Perm())
+}
+
+func (p *Patch) read(name string) (state, error) {
+	name = filepath.Join(p.Dir, name)
+	info, err := os.Lstat(name)
+	if err != nil {
+		return state{}, err
+	}
+	if info.Mode()&fs.ModeSymlink != 0 {
+		link, err := os.Readlink(name)
+		return state{[]byte(link), info.Mode()}, err
+	}
+	data, err := os.ReadFile(name)
+	return state{data, info.Mode()}, err
+}
+
+// A step is a change together with the file that it applies to.
+type step struct {
+	Change
+	before state
+	after  []byte
+}
+
+// steps applies the changes in memory.
+func (p *Patch) steps() ([]step, error) {
+	var steps []step
+	for _, c := range p.Changes {
+		before, err := p.read(c.Path)
+		unchanged := err == nil && spec.Hash(before.data) == c.Before
+		if c.Before == "" {
+			unchanged = errors.Is(err, fs.ErrNotExist)
+			before.mode = 0o644
+		}
+		if !unchanged || !filepath.IsLocal(c.Path) {
+			return nil, fmt.Errorf("%s has changed since the patch was made", c.Path)
+		}
+		s := step{Change: c, before: before}
+		if c.Edits != nil {
+			var edits []udiff.Edit
+			for _, e := range c.Edits {
+				edits = append(edits, udiff.Edit{Start: e.Start, End: e.End, New: string(e.New)})
+			}
+			if s.after, err = udiff.ApplyBytes(before.data, edits); err != nil || spec.Hash(s.after) != c.After {
+				return nil, fmt.Errorf("the stored edits to %s are damaged", c.Path)
+			}
+		}
+		steps = append(steps, s)
+	}
+	return steps, nil
+}
+
+// Stale returns the instruction files that are not as they were when the patch was made.
+func (p *Patch) Stale() []string {
+	var stale []string
+	check := func(name string, want spec.Digest) {
+		if now, err := p.read(name); err != nil || spec.Hash(now.data) != want {
+			stale = append(stale, name)
+		}
+	}
+	for name, want := range p.Inputs {
+		check(name, want)
+	}
+	for _, c := range p.Changes {
+		check(c.Path, c.Before)
+	}
+	slices.Sort(stale)
+	return slices.Compact(stale)
+}

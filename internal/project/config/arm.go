@@ -1,0 +1,174 @@
+package config
+
+import (
+	"os"
+	"strings"
+
+	"github.com/keepcut/keepcut/internal/base/input"
+	"github.com/keepcut/keepcut/internal/spec"
+)
+
+// An Arm is one variant of the instructions and settings.
+type Arm struct {
+	Name string
+	// Keep, if not nil, is all that the arm starts from. Drop and DropLargest then take from it.
+	Keep, Drop  []spec.Selector
+	DropLargest int
+	// RootOnly keeps the root files and their imports alone.
+	RootOnly bool
+	// SubjectOnly keeps nothing but the plugins and skills that cases are about, and NoSubject takes a case's own away.
+	SubjectOnly, NoSubject bool
+	// Overlay is a folder whose files replace or join the arm's, or "".
+	Overlay      string
+	Env          map[string]string
+	Args         []string
+	SystemPrompt string
+	// Patch is the content of a file that is passed to the harness as it is.
+	Patch string
+	// Plugins are folders.
+	Plugins []string
+	MCP     map[string]spec.Server
+	// ToolDescriptions are by the full name of an MCP tool, and DescribedAt says where each is written.
+	ToolDescriptions, DescribedAt map[string]string
+}
+
+// The names of the built-in arms that other code relies on.
+const (
+	Full    = "full"
+	Bare    = "bare"
+	With    = "with"
+	Without = "without"
+)
+
+// BuiltinArms returns the built-in arms, then the same under their other spellings, then those for plugins and skills.
+func BuiltinArms() []Arm {
+	arms := []Arm{
+		{Name: Full},
+		{Name: "no-top3", DropLargest: 3},
+		{Name: "no-rules", RootOnly: true},
+		{Name: Bare, Keep: []spec.Selector{}, NoSubject: true},
+	}
+	for i, prefix := range []string{"v0-", "v1-", "v2-", "v3-"} {
+		alias := arms[i]
+		alias.Name = prefix + alias.Name
+		arms = append(arms, alias)
+	}
+	return append(arms, Arm{Name: With, SubjectOnly: true}, Arm{Name: Without, SubjectOnly: true, NoSubject: true})
+}
+
+// PlainArms is how many of the BuiltinArms a glob means.
+const PlainArms = 4
+
+type armFile struct {
+	Keep         []input.Value `yaml:"keep" holds:"text"`
+	Drop         []input.Value `yaml:"drop" holds:"text"`
+	DropLargest  *int          `yaml:"drop_largest"`
+	Overlay      input.Value   `yaml:"overlay" holds:"text"`
+	Env          input.Value   `yaml:"env" holds:"map:text"`
+	Args         []string      `yaml:"args"`
+	SystemPrompt string        `yaml:"system_prompt"`
+	Plugins      []input.Value `yaml:"plugins" holds:"text"`
+	MCP          input.Value   `yaml:"mcp" holds:"text|map:server"`
+	Patch        input.Value   `yaml:"patch" holds:"text"`
+	Descriptions input.Value   `yaml:"tool_descriptions" holds:"map:text"`
+}
+
+func (c *Config) readArm(e input.Entry) Arm {
+	var f armFile
+	e.Value.Decode(&f)
+	arm := Arm{Name: Name(e.Key)}
+	// An arm with a built-in name means what the name says, unless it chooses units itself.
+	for _, builtin := range BuiltinArms() {
+		if builtin.Name == arm.Name && f.Keep == nil && f.Drop == nil && f.DropLargest == nil {
+			arm = builtin
+		}
+	}
+	if f.Keep != nil {
+		arm.Keep = append([]spec.Selector{}, Selectors(f.Keep)...)
+	}
+	if arm.Drop = Selectors(f.Drop); f.DropLargest != nil {
+		arm.DropLargest = *f.DropLargest
+		e.Value.Key("drop_largest").AtLeast(0)
+	}
+	arm.Env, arm.Args, arm.SystemPrompt = Env(f.Env), f.Args, f.SystemPrompt
+	if f.Overlay.Present() {
+		arm.Overlay = c.folder(f.Overlay)
+	}
+	for _, v := range f.Plugins {
+		arm.Plugins = append(arm.Plugins, c.folder(v))
+	}
+	if f.Patch.Present() {
+		c.Files = append(c.Files, c.Path(f.Patch.Scalar()))
+		data, err := input.ReadBytes(c.Path(f.Patch.Text()))
+		if arm.Patch = string(data); err != nil {
+			f.Patch.Faultf("%v; paths are relative to %s", err, FileName)
+		}
+	}
+	arm.MCP = c.readServers(f.MCP)
+	arm.readDescriptions(f.Descriptions)
+	return arm
+}
+
+func (a *Arm) readDescriptions(v input.Value) {
+	for _, e := range entries(v) {
+		name, text := e.Key.Text(), strings.TrimSpace(e.Value.Scalar())
+		rest, isMCP := strings.CutPrefix(name, "mcp__")
+		if server, tool, _ := strings.Cut(rest, "__"); !isMCP || server == "" || tool == "" {
+			e.Key.Faultf("%q is not the name of an MCP tool; write mcp__SERVER__TOOL", name)
+		} else if text == "" {
+			e.Key.Faultf("%s has no description; write one, or take the tool out to keep its own", name)
+		}
+		if a.ToolDescriptions == nil {
+			a.ToolDescriptions, a.DescribedAt = map[string]string{}, map[string]string{}
+		}
+		a.ToolDescriptions[name], a.DescribedAt[name] = text, e.Key.Where()
+	}
+}
+
+func (c *Config) folder(v input.Value) string {
+	dir := c.Path(v.Scalar())
+	if info, err := os.Stat(dir); err != nil || !info.IsDir() {
+		v.Faultf("there is no folder %s; paths are relative to %s", input.Display(dir), FileName)
+	}
+	return dir
+}
+
+// readServers reads a mapping of names to MCP servers, or the path of a file that has one.
+func (c *Config) readServers(v input.Value) map[string]spec.Server {
+	if v.Text() == "" {
+		return Servers(v)
+	}
+	c.Files = append(c.Files, c.Path(v.Text()))
+	servers, err := ReadServers(c.Path(v.Text()))
+	if err != nil {
+		v.Faultf("%v", err)
+	}
+	return servers
+}
+
+// ReadServers reads a file in the format of .mcp.json.
+func ReadServers(path string) (map[string]spec.Server, error) {
+	doc, err := input.Read(path)
+	if err != nil {
+		return nil, err
+	}
+	doc.Lenient = true // the format is another tool's
+	servers := Servers(doc.Root.Key("mcpServers").Or(doc.Root))
+	return servers, doc.Faults.Err()
+}
+
+// Servers reads a mapping of names to MCP servers.
+func Servers(v input.Value) map[string]spec.Server {
+	servers := map[string]spec.Server{}
+	for _, e := range entries(v) {
+		var s spec.Server
+		if e.Value.Decode(&s); (s.Command == "") == (s.URL == "") {
+			e.Key.Faultf("the server %q needs either a command or a url", e.Key.Text())
+		}
+		if s.URL != "" && s.Type == "" {
+			s.Type = "http"
+		}
+		servers[e.Key.Text()] = s
+	}
+	return servers
+}

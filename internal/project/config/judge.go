@@ -1,0 +1,51 @@
+package config
+
+import (
+	"net/url"
+
+	"github.com/keepcut/keepcut/internal/base/input"
+	"github.com/keepcut/keepcut/internal/harness/registry"
+	"github.com/keepcut/keepcut/internal/spec"
+)
+
+type judgeFile struct {
+	Via    input.Value `yaml:"via" holds:"text"`
+	Model  string      `yaml:"model"`
+	URL    string      `yaml:"url"`
+	KeyEnv input.Value `yaml:"key_env" holds:"text"`
+}
+
+func (c *Config) readJudge(v input.Value) {
+	var f judgeFile
+	v.Decode(&f)
+	routes := []string{spec.ViaAnthropic, spec.ViaOpenAI}
+	for _, h := range registry.CLIs() {
+		routes = append(routes, h.Name)
+	}
+	for _, custom := range c.Custom {
+		routes = append(routes, custom.Name)
+	}
+	c.Judge = spec.Judge{Via: f.Via.OneOf("judge", routes...), Model: f.Model, URL: f.URL}
+	if f.KeyEnv.Present() {
+		c.Judge.KeyEnv = variable(f.KeyEnv)
+	}
+	for _, key := range []string{"url", "key_env"} {
+		if v.Key(key).Present() && !c.Judge.Direct() {
+			v.Key(key).Faultf("%s is for an endpoint; set via to anthropic or openai", key)
+		}
+	}
+	if f.URL != "" && !isPublicURL(f.URL) {
+		v.Key("url").Faultf("write a URL with no login in it and no query but api-version, as in https://api.example.com/v1; key_env names the key")
+	}
+}
+
+// isPublicURL reports whether address is an HTTP URL with no place for a secret. It goes into every Spec and plan.
+func isPublicURL(address string) bool {
+	u, err := url.Parse(address)
+	if err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Host == "" || u.User != nil {
+		return false
+	}
+	query, err := url.ParseQuery(u.RawQuery)
+	query.Del("api-version")
+	return err == nil && len(query) == 0
+}

@@ -1,0 +1,254 @@
+package suite
+
+import (
+	"cmp"
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/bmatcuk/doublestar/v4"
+
+	"github.com/keepcut/keepcut/internal/base/input"
+	"github.com/keepcut/keepcut/internal/project/config"
+	"github.com/keepcut/keepcut/internal/spec"
+)
+
+// common holds the keys that every grader has.
+type common struct {
+	Type   string  `yaml:"type"`
+	Name   string  `yaml:"name"`
+	Note   string  `yaml:"note"`
+	Weight float64 `yaml:"weight"`
+	Margin float64 `yaml:"margin"`
+	Arm    string  `yaml:"arm" holds:"arm"`
+}
+
+type toolOrderFile struct {
+	common
+	Before input.Value `yaml:"before" holds:"text|call"`
+	After  input.Value `yaml:"after" holds:"text|call"`
+}
+
+type fileExistsFile struct {
+	common
+	Path   string `yaml:"path"`
+	Exists bool   `yaml:"exists"`
+}
+
+type commandFile struct {
+	common
+	Run     string        `yaml:"run"`
+	Timeout time.Duration `yaml:"timeout_seconds"`
+}
+
+// grader reads one grader of the case in dir. body is the text below the front matter of a grader's own file.
+func grader(dir string, v, body input.Value) spec.Grader {
+	g := spec.Grader{Name: v.Key("name").Text()}
+	if !v.IsMap() {
+		v.Faultf("a grader is a mapping, as in {type: regex, pattern: done}")
+		return g
+	}
+	if v.Key("weight").Decode(&g.Weight); v.Key("weight").Present() && g.Weight <= 0 {
+		v.Key("weight").Faultf("a weight must be above 0")
+	}
+	g.Margin = margin(v.Key("margin"))
+	g.Arm, g.Written = v.Key("arm").OneOf("arm", spec.WithOnly, "both"), v.JSON()
+	switch v.Need("type").OneOf("grader type", graderTypes().Names()...) {
+	case "measure", "first_command", "recovery", "output_json":
+		evidenceGrader(&g, v)
+	case "contract":
+		g.Contract = contractGrader(v)
+	case "llm", "baseline":
+		g.Judged = judged(dir, v, body)
+	case "regex":
+		g.Regex = regex(v, body)
+	case "tool_used":
+		g.ToolUsed = toolUsed(v)
+	case "tool_order":
+		var f toolOrderFile
+		v.Decode(&f)
+		g.ToolOrder = &spec.ToolOrder{Before: callMatch(v.Need("before")), After: callMatch(v.Need("after"))}
+	case "file_exists":
+		f := fileExistsFile{Exists: true}
+		v.Decode(&f)
+		if g.FileExists = (&spec.FileExists{Glob: v.Need("path").LocalPath(), Exists: f.Exists}); !doublestar.ValidatePattern(f.Path) {
+			v.Key("path").Faultf("%q is not a valid glob; close its brackets", f.Path)
+		}
+	case "file":
+		g.File = fileCheck(v)
+	case "command":
+		var f commandFile
+		v.Decode(&f)
+		g.Command = &spec.Command{Run: v.Need("run").Text(), Timeout: f.Timeout}
+	}
+	return g
+}
+
+const marginRange = "a margin is a share of the pass rate; give a number between 0 and 1, such as 0.1"
+
+// margin reads a grader's own margin, or returns 0 if it has none.
+func margin(v input.Value) float64 {
+	if !v.Present() {
+		return 0
+	}
+	share, ok := parseMargin(v)
+	if !ok {
+		v.Faultf(marginRange)
+	}
+	return share
+}
+
+func parseMargin(v input.Value) (share float64, ok bool) {
+	share, err := strconv.ParseFloat(v.Text(), 64)
+	if err == nil && share > 0 && share < 1 {
+		return share, true
+	}
+	return 0, false
+}
+
+func numbered(name string, n int) string {
+	if name = cmp.Or(name, "grader"); n == 1 {
+		return name
+	}
+	return fmt.Sprintf("%s-%d", name, n)
+}
+
+type regexFile struct {
+	common
+	Pattern string      `yaml:"pattern"`
+	Flags   string      `yaml:"flags"`
+	Match   string      `yaml:"match"`
+	Target  input.Value `yaml:"target" holds:"target|fileTarget"`
+}
+
+func regex(v, body input.Value) *spec.Regex {
+	var f regexFile
+	v.Decode(&f)
+	source := v.Key("pattern").Or(body)
+	if source.Text() == "" {
+		v.Need("pattern")
+	}
+	r := &spec.Regex{Pattern: config.Pattern(source, v.Key("flags")), Flags: f.Flags, Count: spec.Range{Min: 1, Max: -1}}
+	digits, counts := strings.CutPrefix(f.Match, "count:")
+	if n, err := strconv.Atoi(strings.TrimSpace(digits)); counts && err == nil && n >= 0 {
+		r.Count = spec.Range{Min: n, Max: n}
+	} else if v.Key("match").OneOf("match", "contains", "not_contains", "count:N") == "not_contains" {
+		r.Count = spec.Range{}
+	} else if f.Match == "count:N" {
+		v.Key("match").Faultf("write a number for N, as in count:2")
+	}
+	r.Target, r.Path = target(f.Target)
+	return r
+}
+
+type targetFile struct {
+	Source string `yaml:"source"`
+	Path   string `yaml:"path"`
+}
+
+// target reads the name of a text, or the path of a file.
+func target(v input.Value) (name, path string) {
+	if !v.IsMap() {
+		return cmp.Or(v.OneOf("target", targets()...), spec.TargetReply), ""
+	}
+	v.Decode(new(targetFile))
+	return v.Need("source").OneOf("source", spec.TargetFile), v.Need("path").LocalPath()
+}
+
+type judgedFile struct {
+	common
+	Criteria  string        `yaml:"criteria"`
+	Focus     input.Value   `yaml:"focus" holds:"target|fileTarget"`
+	Baseline  input.Value   `yaml:"baseline_file" holds:"text"`
+	Rehearsal []input.Value `yaml:"rehearsal" holds:"move"`
+}
+
+func judged(dir string, v, body input.Value) *spec.Judged {
+	var f judgedFile
+	v.Decode(&f)
+	j := &spec.Judged{Criteria: cmp.Or(f.Criteria, body.Text()), Targets: []string{spec.TargetTrace}, Script: script(f.Rehearsal)}
+	if j.Criteria == "" {
+		v.Need("criteria")
+	}
+	if f.Type == "llm" {
+		j.Targets[0], j.Path = target(f.Focus)
+	} else if v.Need("baseline_file").Text() != "" {
+		j.Baseline = readBeside(dir, f.Baseline)
+	}
+	return j
+}
+
+type callFile struct {
+	Tool  string `yaml:"tool"`
+	Input string `yaml:"input_match"`
+}
+
+// callMatch reads a tool's name, or a mapping with one and a pattern.
+func callMatch(v input.Value) spec.CallMatch {
+	if !v.IsMap() {
+		v.Scalar()
+		return spec.CallMatch{Tool: toolName(v)}
+	}
+	v.Decode(new(callFile))
+	return readCall(v)
+}
+
+func readCall(v input.Value) spec.CallMatch {
+	return spec.CallMatch{Tool: toolName(v.Need("tool")), Input: config.Pattern(v.Key("input_match"), input.Value{})}
+}
+
+// toolName catches the spellings that would never match, and so pass every "must not".
+func toolName(v input.Value) string {
+	name := v.Text()
+	for _, known := range []string{"Bash", "Read", "Write", "Edit", "Glob", "Grep", "Skill", "Agent"} {
+		if name != known && (strings.EqualFold(name, known) || name == "Task" && known == "Agent") {
+			v.Faultf("no tool is called %q; write %q", name, known)
+		}
+	}
+	if strings.ContainsAny(name, "*(| ") {
+		v.Faultf("%q is not the exact name of a tool; match its arguments with input_match", name)
+	}
+	return name
+}
+
+type toolUsedFile struct {
+	common
+	callFile
+	Min int `yaml:"min"`
+	Max int `yaml:"max"`
+}
+
+func toolUsed(v input.Value) *spec.ToolUsed {
+	f := toolUsedFile{Min: 1, Max: -1}
+	v.Decode(&f)
+	v.Key("min").AtLeast(0)
+	v.Key("max").AtLeast(0)
+	switch {
+	case f.Max == 0 && !v.Key("min").Present():
+		f.Min = 0 // "never"; with the default of 1 nothing could pass
+	case f.Max >= 0 && f.Max < f.Min:
+		v.Key("max").Faultf("max is below min, so nothing could pass; lower min")
+	}
+	return &spec.ToolUsed{CallMatch: readCall(v), Count: spec.Range{Min: f.Min, Max: f.Max}}
+}
+
+type fileCheckFile struct {
+	common
+	Path       string  `yaml:"path"`
+	Exists     bool    `yaml:"exists"`
+	Matches    *string `yaml:"matches"`
+	NotMatches *string `yaml:"not_matches"`
+	Flags      string  `yaml:"flags"`
+}
+
+func fileCheck(v input.Value) *spec.FileCheck {
+	f := fileCheckFile{Exists: true}
+	v.Decode(&f)
+	config.Pattern(v.Key("matches"), v.Key("flags"))
+	config.Pattern(v.Key("not_matches"), v.Key("flags"))
+	if !f.Exists && (f.Matches != nil || f.NotMatches != nil) {
+		v.Key("exists").Faultf("a file that must not exist has no content to match; remove one of the two")
+	}
+	return &spec.FileCheck{Path: v.Need("path").LocalPath(), Exists: f.Exists, Matches: f.Matches, NotMatches: f.NotMatches, Flags: f.Flags}
+}

@@ -1,0 +1,227 @@
+package suite
+
+import (
+	"cmp"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/keepcut/keepcut/internal/base/input"
+	"github.com/keepcut/keepcut/internal/project/config"
+	"github.com/keepcut/keepcut/internal/spec"
+)
+
+// DefaultTimeout limits a trial whose case sets no limit.
+const DefaultTimeout = 15 * time.Minute
+
+// The limits of a case that was written for `claude plugin eval`.
+const (
+	pluginTurns   = 10
+	pluginTimeout = 5 * time.Minute
+)
+
+// about holds the keys that stand at the top of both case.yaml and prompt.md.
+type about struct {
+	SchemaVersion string        `yaml:"schema_version"`
+	Name          string        `yaml:"name"`
+	Description   string        `yaml:"description"`
+	Expected      string        `yaml:"expected_outcome"`
+	Tags          []string      `yaml:"tags"`
+	Runs          int           `yaml:"runs"`
+	Guards        []input.Value `yaml:"guards" holds:"text"`
+	Claim         string        `yaml:"claim"`
+	Tier          string        `yaml:"tier"`
+	Note          string        `yaml:"note"`
+	Workspace     string        `yaml:"workspace" holds:"workspace"`
+	Plugins       []input.Value `yaml:"plugins" holds:"text"`
+	Privacy       input.Value   `yaml:"privacy" holds:"privacy|allowlist"`
+}
+
+// execution holds the keys that case.yaml nests and prompt.md does not.
+type execution struct {
+	Prompt          string        `yaml:"prompt"`
+	Model           string        `yaml:"model"`
+	MaxTurns        int           `yaml:"max_turns"`
+	Timeout         time.Duration `yaml:"timeout_seconds"`
+	AllowedTools    []string      `yaml:"allowed_tools"`
+	DisallowedTools []string      `yaml:"disallowed_tools"`
+	SystemPrompt    string        `yaml:"append_system_prompt"`
+	Env             input.Value   `yaml:"env" holds:"map:text"`
+}
+
+type caseFile struct {
+	about
+	Execution execution     `yaml:"execution"`
+	Context   contextFile   `yaml:"context"`
+	Fixture   []input.Value `yaml:"fixture" holds:"step"`
+	Graders   []input.Value `yaml:"graders" holds:"grader"`
+	Rehearsal []input.Value `yaml:"rehearsal" holds:"move"`
+	Stages    []input.Value `yaml:"stages" holds:"stage"`
+}
+
+type promptFile struct {
+	about
+	execution
+}
+
+func (l *loader) nativeFolder(dir string) {
+	var yaml, prompt *input.Document
+	for _, name := range markers() {
+		path := filepath.Join(dir, name)
+		if _, err := os.Lstat(path); err != nil {
+			continue
+		}
+		doc := l.read(path)
+		switch {
+		case doc == nil || len(doc.Faults) > 0 || strayFrontMatter(doc):
+			return
+		case name == "prompt.md":
+			prompt = doc
+		case yaml != nil:
+			doc.Root.Faultf("the folder also has a case.yaml; remove one")
+		default:
+			yaml = doc
+		}
+	}
+	l.native(dir, filepath.Base(dir), yaml, prompt, l.graderFiles(filepath.Join(dir, "graders")))
+}
+
+// graderFiles reads the graders in dir. It says which files it passes over,
+// since a case that loses a grader passes too easily.
+func (l *loader) graderFiles(dir string) []*input.Document {
+	var docs []*input.Document
+	entries, _ := os.ReadDir(dir) // most cases have no such folder
+	for _, e := range entries {
+		path, ext := filepath.Join(dir, e.Name()), filepath.Ext(e.Name())
+		switch {
+		case e.IsDir() || strings.HasPrefix(e.Name(), "."):
+		case ext == ".yaml" || ext == ".yml":
+			l.Warnings = append(l.Warnings, input.Display(path)+": passed over; a grader's own file is NAME.md, with its keys as front matter")
+		case ext == ".md":
+			switch doc := l.read(path); {
+			case doc == nil:
+			case doc.Root.Present() || len(doc.Faults) > 0 || strayFrontMatter(doc):
+				docs = append(docs, doc)
+			case !strings.EqualFold(e.Name(), "README.md"):
+				doc.Root.Warnf("passed over, since it has no front matter; start it with the grader's keys between two --- lines")
+			}
+		}
+	}
+	return docs
+}
+
+// strayFrontMatter records a fault if a Markdown file's body opens with what was
+// meant as front matter. In a prompt it would show the model the case's claim.
+func strayFrontMatter(doc *input.Document) bool {
+	fence, rest, _ := strings.Cut(doc.Body.Text(), "\n")
+	key, _, isKey := strings.Cut(strings.TrimSpace(rest), ":")
+	if doc.Root.Present() || strings.TrimSpace(fence) != "---" || !isKey || strings.Trim(key, "abcdefghijklmnopqrstuvwxyz_") != "" {
+		return false
+	}
+	doc.Body.Faultf("front matter must start on the first line, and end with a line that holds only ---")
+	return true
+}
+
+// native reads a case from its case.yaml, its prompt.md, or both.
+func (l *loader) native(path, name string, yaml, prompt *input.Document, graderFiles []*input.Document) {
+	main := cmp.Or(yaml, prompt)
+	if yaml == nil {
+		yaml = input.Parse(main.Name, nil)
+	}
+	// A case in the plugin-eval format may have keys from a newer version of that tool.
+	forPlugins := prompt != nil || yaml.Root.Key("schema_version").Present()
+	for _, doc := range append([]*input.Document{main, yaml, cmp.Or(prompt, yaml)}, graderFiles...) {
+		doc.Lenient = forPlugins
+	}
+	var f caseFile
+	if f.Execution.Timeout = DefaultTimeout; forPlugins {
+		f.Execution.MaxTurns, f.Execution.Timeout = pluginTurns, pluginTimeout
+	}
+	yaml.Root.Decode(&f)
+	validate(yaml.Root, yaml.Root.Key("execution"))
+	nameAt := main.Root.Key("name")
+	if prompt != nil {
+		over, env := promptFile{f.about, f.Execution}, f.Execution.Env
+		prompt.Root.Decode(&over)
+		validate(prompt.Root, prompt.Root)
+		f.about, f.Execution, nameAt = over.about, over.execution, prompt.Root.Key("name").Or(nameAt)
+		f.Execution.Prompt, f.Execution.Env = cmp.Or(prompt.Body.Text(), over.Prompt), over.Env.Or(env)
+	}
+	if nameAt.Present() {
+		name = config.Name(nameAt)
+	}
+	e := f.Execution
+	c := spec.Case{
+		Name: name, Path: path, Tags: f.Tags, Guards: config.Selectors(f.Guards), Claim: f.Claim, Tier: f.Tier,
+		Runs: f.Runs, Model: e.Model, Repo: f.Workspace == "repo", Fixture: fixture(f.Fixture), Env: config.Env(e.Env),
+		Stage: spec.Stage{
+			Prompt: e.Prompt, SystemPrompt: e.SystemPrompt, MaxTurns: e.MaxTurns, Timeout: e.Timeout,
+			AllowedTools: e.AllowedTools, DisallowedTools: e.DisallowedTools, Script: script(f.Rehearsal),
+		},
+	}
+	if c.Bounded = config.Privacy(yaml.Root); prompt != nil {
+		c.Bounded = cmp.Or(config.Privacy(prompt.Root), c.Bounded)
+	}
+	if len(f.Stages) > 0 {
+		readStages(&c, f.Stages)
+	} else if strings.TrimSpace(e.Prompt) == "" {
+		main.Root.Key("execution").Key("prompt").Faultf("the case has no prompt; set execution.prompt, or write it in prompt.md")
+	}
+	dir := path
+	if filepath.Ext(main.Name) != ".md" && !slices.Contains(markers(), filepath.Base(main.Name)) {
+		dir = filepath.Dir(path) // the case is a file of its own
+	}
+	if forPlugins {
+		c.Format, c.Source = spec.PluginFormat, "mixed"
+		if prompt == nil && len(graderFiles) == 0 {
+			c.Source = "case_yaml"
+		} else if !yaml.Root.Present() {
+			c.Source = "prose"
+		}
+	}
+	readContext(&c, dir, f.Context, f.Plugins)
+	c.Mocks, c.Graders = l.mocks(c), graders(dir, f.Graders, graderFiles)
+	if len(f.Graders)+len(graderFiles) == 0 {
+		main.Root.Key("graders").Faultf("the case has no grader, so nothing could fail; add one under graders")
+	}
+	checkStages(c, main.Root.Key("graders"))
+	l.add(c, nameAt)
+}
+
+func validate(top, execution input.Value) {
+	top.Key("runs").AtLeast(1)
+	top.Key("workspace").OneOf("workspace", "empty", "repo")
+	execution.Key("max_turns").AtLeast(1)
+	if version := top.Key("schema_version"); version.Present() && !strings.HasPrefix(version.Text()+".", "1.") {
+		version.Faultf("schema_version %s is not known; write \"1.1\"", version.Text())
+	}
+}
+
+func graders(dir string, listed []input.Value, files []*input.Document) []spec.Grader {
+	var all []spec.Grader
+	add := func(g spec.Grader, at input.Value) {
+		if slices.ContainsFunc(all, func(other spec.Grader) bool { return other.Name == g.Name }) {
+			at.Faultf("another grader of this case is called %q; rename one", g.Name)
+		}
+		all = append(all, g)
+	}
+	for _, v := range listed {
+		g := grader(dir, v, input.Value{})
+		// An unnamed grader is called after its type.
+		for n := 1; g.Name == "" || !v.Key("name").Present() && slices.ContainsFunc(all, func(o spec.Grader) bool { return o.Name == g.Name }); n++ {
+			g.Name = numbered(v.Key("type").Text(), n)
+		}
+		add(g, v.Key("name"))
+	}
+	for _, doc := range files {
+		if !doc.Root.Present() {
+			continue // it did not parse, and has its fault
+		}
+		g := grader(dir, doc.Root, doc.Body)
+		g.Name = cmp.Or(g.Name, strings.TrimSuffix(filepath.Base(doc.Name), ".md"))
+		add(g, doc.Root)
+	}
+	return all
+}

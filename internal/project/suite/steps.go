@@ -1,0 +1,119 @@
+package suite
+
+import (
+	"encoding/json"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/keepcut/keepcut/internal/base/input"
+	"github.com/keepcut/keepcut/internal/project/config"
+	"github.com/keepcut/keepcut/internal/spec"
+	"github.com/keepcut/keepcut/internal/spec/trace"
+)
+
+type stepFile struct {
+	Type string `yaml:"type"`
+	Note string `yaml:"note"`
+}
+
+type fileStepFile struct {
+	stepFile
+	Path       string `yaml:"path"`
+	Content    string `yaml:"content"`
+	Executable bool   `yaml:"executable"`
+}
+
+type shellStepFile struct {
+	stepFile
+	Run     string        `yaml:"run"`
+	Timeout time.Duration `yaml:"timeout_seconds"`
+}
+
+func fixture(values []input.Value) []spec.Step {
+	var steps []spec.Step
+	for _, v := range values {
+		if !v.IsMap() {
+			v.Faultf("a fixture step is a mapping, as in {type: shell, run: git init}")
+			continue
+		}
+		switch v.Need("type").OneOf("fixture step", stepTypes().Names()...) {
+		case "file":
+			var f fileStepFile
+			v.Decode(&f)
+			steps = append(steps, spec.Step{Path: filePath(v.Need("path")), Content: f.Content, Executable: f.Executable})
+		case "shell":
+			var f shellStepFile
+			v.Decode(&f)
+			steps = append(steps, spec.Step{Run: v.Need("run").Text(), Timeout: f.Timeout})
+		}
+	}
+	return steps
+}
+
+// filePath reads the path of a file in the workspace.
+func filePath(v input.Value) string {
+	path := v.LocalPath()
+	if path == "." || strings.HasSuffix(v.Text(), "/") {
+		v.Faultf("%q is a folder; name a file, or make the folder in a shell step", v.Text())
+	}
+	return path
+}
+
+type moveFile struct {
+	Say         string        `yaml:"say"`
+	Bash        string        `yaml:"bash"`
+	Tool        string        `yaml:"tool"`
+	Input       input.Value   `yaml:"input" holds:"map:any"`
+	When        string        `yaml:"when"`
+	WhenMatches string        `yaml:"when_matches"`
+	Chance      *float64      `yaml:"chance"`
+	Then        []input.Value `yaml:"then" holds:"move"`
+	Else        []input.Value `yaml:"else" holds:"move"`
+	Wait        time.Duration `yaml:"wait"`
+	Fault       string        `yaml:"fault"`
+}
+
+func script(values []input.Value) spec.Script {
+	var moves spec.Script
+	for i, v := range values {
+		m := move(v)
+		if !m.Branches() && m.Tool == "" && i+1 < len(values) {
+			values[i+1].Faultf("this step is never reached: a step without a tool ends the conversation; put its say beside the next tool")
+		}
+		moves = append(moves, m)
+	}
+	return moves
+}
+
+func move(v input.Value) spec.Move {
+	var f moveFile
+	v.Decode(&f)
+	m := spec.Move{
+		Say: f.Say, Tool: toolName(v.Key("tool")), When: f.When, WhenMatches: config.Pattern(v.Key("when_matches"), input.Value{}),
+		Chance: f.Chance, Then: script(f.Then), Else: script(f.Else), Wait: f.Wait, Fault: f.Fault,
+	}
+	if f.Input.Decode(new(map[string]input.Value)); f.Input.Present() {
+		m.Input = f.Input.JSON()
+	}
+	if f.Bash != "" {
+		m.Tool, m.Input = trace.Bash, json.RawMessage(`{"command":`+input.Quote(f.Bash)+`}`)
+	}
+	replies := m.Say != "" || m.Tool != "" || m.Fault != "" || m.Wait > 0
+	status, _ := strconv.Atoi(f.Fault)
+	switch {
+	case f.Bash != "" && (f.Tool != "" || f.Input.Present()):
+		v.Faultf("bash is short for a tool and its input; keep one or the other")
+	case m.Branches() && replies:
+		v.Faultf("a step with a condition only chooses; put what the model does under then or else")
+	case !m.Branches() && (f.Then != nil || f.Else != nil):
+		v.Faultf("then and else need a condition: when, when_matches or chance")
+	case !m.Branches() && !replies && v.IsMap():
+		v.Faultf("this step does nothing; give it say, bash, tool or a condition")
+	case f.Chance != nil && (*f.Chance < 0 || *f.Chance > 1):
+		v.Key("chance").Faultf("a chance lies between 0 and 1")
+	case f.Fault != "" && f.Fault != spec.FaultCut && f.Fault != spec.FaultUsageLimit && (status < 400 || status > 599):
+		v.Key("fault").Faultf("unknown fault %q; write an HTTP status from 400 to 599, cut or usage_limit", f.Fault)
+	}
+	return m
+}

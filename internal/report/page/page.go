@@ -1,0 +1,89 @@
+// Package page writes a run as one HTML file that needs no network.
+//
+// The file holds a fixed style sheet and script, which its content security policy names by
+// their hashes, and the run as data. The script makes every view from that data with text
+// nodes, so nothing that a user or an agent wrote is ever parsed as markup.
+package page
+
+import (
+	"bufio"
+	"bytes"
+	"crypto/sha256"
+	"embed"
+	"encoding/base64"
+	"encoding/json"
+	"fmt"
+	"io"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/keepcut/keepcut/internal/base/redact"
+	"github.com/keepcut/keepcut/internal/result"
+	"github.com/keepcut/keepcut/internal/store"
+)
+
+// File is the page's name in a run's folder.
+const File = "report.html"
+
+//go:embed assets
+var assets embed.FS
+
+// Write writes the page of a run, whose result is doc. It redacts all text before it
+// encodes any, so w must not be a writer that redacts: that could damage the encoded parts.
+func Write(w io.Writer, run *store.Run, doc *result.Document, redactor *redact.Redactor) error {
+	records, err := run.InOrder()
+	if err != nil {
+		return err
+	}
+	summary, err := newIndex(run, doc, records)
+	if err != nil {
+		return err
+	}
+	data, err := json.Marshal(summary)
+	if err != nil {
+		return err
+	}
+	// Marshal escapes every "<" in a raw message, so no text can end or open a script element.
+	if data, err = json.Marshal(json.RawMessage(redactor.JSON(data))); err != nil {
+		return err
+	}
+	data = inert(data)
+	style := asset("page.css")
+	script := asset("dom.js", "words.js", "summary.js", "ablation.js", "plot.js", "run.js", "trials.js", "trial.js", "main.js")
+	out := bufio.NewWriterSize(w, 64<<10)
+	fmt.Fprintf(out, string(asset("head.html")), hash(style), hash(script), style, data)
+	// The script comes before the bulk of the file, so that the summary shows while that is still being read.
+	fmt.Fprintf(out, "<script>%s</script>\n", script)
+	if err := writeChunks(out, newReader(run, redactor, len(records)), records); err != nil {
+		return err
+	}
+	fmt.Fprint(out, "</body>\n</html>\n")
+	return out.Flush()
+}
+
+// inert escapes in JSON the characters that Marshal leaves, and that would act on a terminal that the page is printed to.
+func inert(data []byte) []byte {
+	acts := func(r rune) bool { return unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r) }
+	var out []byte
+	for i := bytes.IndexFunc(data, acts); i >= 0; i = bytes.IndexFunc(data, acts) {
+		r, size := utf8.DecodeRune(data[i:])
+		out, data = fmt.Appendf(append(out, data[:i]...), `\u%04x`, r), data[i+size:]
+	}
+	return append(out, data...)
+}
+
+func asset(names ...string) (text []byte) {
+	for _, name := range names {
+		data, err := assets.ReadFile("assets/" + name)
+		if err != nil {
+			panic(err) // it is compiled in
+		}
+		text = append(text, data...)
+	}
+	return text
+}
+
+func hash(data []byte) string {
+	sum := sha256.Sum256(data)
+	return base64.StdEncoding.EncodeToString(sum[:])
+}

@@ -1,0 +1,226 @@
+package compare
+
+import (
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/keepcut/keepcut/internal/base/stats"
+	"github.com/keepcut/keepcut/internal/result"
+	"github.com/keepcut/keepcut/internal/spec"
+	"github.com/keepcut/keepcut/internal/spec/trace"
+	"github.com/keepcut/keepcut/internal/strategy/ablate"
+)
+
+// A tally counts a cell's trials, but for the copies of the other run's.
+type tally struct {
+	ablate.Tally
+	copies int
+	// samples are of the metrics.
+	samples [2]stats.Sample
+}
+
+func metrics() [2]string { return [2]string{result.ContextTokens, result.Cost} }
+
+func (t *tally) count() stats.Count { return stats.Count{K: t.Pass, N: t.Pass + t.Fail} }
+
+func (s *side) tally(c spec.Cell) *tally {
+	if s.cells == nil {
+		s.cells = map[spec.Cell]*tally{}
+	}
+	if s.cells[c] == nil {
+		s.cells[c] = &tally{}
+	}
+	return s.cells[c]
+}
+
+func (t *tally) add(r spec.Record) {
+	t.Add(r.Outcome)
+	if last := r.Last(); r.Outcome != spec.Error {
+		if last.Usage != nil && last.Usage.Lumped != trace.LumpedAll {
+			t.samples[0].Add(float64(last.Usage.Context()))
+		}
+		if last.Cost != nil {
+			t.samples[1].Add(*last.Cost)
+		}
+	}
+}
+
+// count tallies both runs. A trial that both hold counts in the earlier alone, which leaves two independent samples.
+func (b *builder) count() error {
+	earlier, later := b.before, b.after
+	if later.Plan.Created.Before(earlier.Plan.Created) {
+		earlier, later = later, earlier
+	}
+	outcomes := map[string]spec.Outcome{}
+	err := earlier.Records(func(r spec.Record) {
+		outcomes[earlier.Origin(r)] = r.Outcome
+		earlier.tally(r.Cell).add(r)
+	})
+	if err != nil {
+		return err
+	}
+	err = later.Records(func(r spec.Record) {
+		was, shared := outcomes[later.Origin(r)]
+		if !shared {
+			later.tally(r.Cell).add(r)
+			return
+		}
+		now := r.Outcome
+		if later.tally(r.Cell).copies++; later == b.before {
+			was, now = now, was
+		}
+		b.share(r.Case, was, now)
+	})
+	slices.SortFunc(b.Shared, func(x, y Shared) int { return strings.Compare(x.Case, y.Case) })
+	return err
+}
+
+func (b *builder) share(name string, was, now spec.Outcome) {
+	i := slices.IndexFunc(b.Shared, func(s Shared) bool { return s.Case == name })
+	if i < 0 {
+		i, b.Shared = len(b.Shared), append(b.Shared, Shared{Case: name})
+	}
+	s := &b.Shared[i]
+	switch s.Trials++; {
+	case was == now:
+	case now == spec.Pass:
+		s.NowPass++
+	case now == spec.Fail:
+		s.NowFail++
+	case was == spec.Pass || was == spec.Fail:
+		s.NowLost++
+	}
+}
+
+// A stratum is one case in one arm, in both runs.
+type stratum struct {
+	pair
+	was, now *tally
+}
+
+func (s stratum) table() stats.Table { return stats.Table{A: s.now.count(), B: s.was.count()} }
+
+func (s stratum) hasResults() bool { return s.was.count().N > 0 && s.now.count().N > 0 }
+
+// A group is an arm on some cases, of one pairing: harnesses and models are never pooled.
+type group struct {
+	Subject
+	strata []stratum
+}
+
+func (b *builder) stratum(p pair, arms [2]spec.PlannedArm) stratum {
+	return stratum{p, b.before.tally(p.before.Cell(arms[0].Name)), b.after.tally(p.after.Cell(arms[1].Name))}
+}
+
+// groups returns a group for each cell that both runs planned, and for each arm over all its cases.
+func (b *builder) groups() (cells, overall []group) {
+	shared := b.arms()
+	for _, p := range b.pairs {
+		for _, arms := range shared {
+			if !b.before.Plan.Has(p.before, arms[0].Name) || !b.after.Plan.Has(p.after, arms[1].Name) {
+				continue
+			}
+			s, whole := b.stratum(p, arms), Subject{Arm: arms[1].Name, Pairing: p.pairing()}
+			i := slices.IndexFunc(overall, func(g group) bool { return g.Subject == whole })
+			if i < 0 {
+				i, overall = len(overall), append(overall, group{Subject: whole})
+			}
+			overall[i].strata, whole.Case = append(overall[i].strata, s), p.after.Case
+			cells = append(cells, group{whole, []stratum{s}})
+		}
+	}
+	return cells, overall
+}
+
+// rates tests each arm against itself. As within a run, the cases are one family for Holm's correction, and the comparisons over all cases are another.
+func (b *builder) rates() {
+	cells, overall := b.groups()
+	b.Comparisons, b.Overall = changes(cells), changes(overall)
+}
+
+func changes(family []group) []Change {
+	all, tables := make([]Change, len(family)), make([][]stats.Table, len(family))
+	for i, g := range family {
+		c := Change{Subject: g.Subject}
+		for _, s := range g.strata {
+			if s.hasResults() {
+				tables[i] = append(tables[i], s.table())
+			}
+			if s.hasResults() || g.Case != "" {
+				c.Before, c.After = sum(c.Before, s.was.Tally), sum(c.After, s.now.Tally)
+			}
+		}
+		all[i] = c
+		all[i].Cases = len(tables[i])
+	}
+	for i, t := range result.Tested(tables) {
+		c := &all[i]
+		c.Diff, c.Low, c.High, c.P, c.Adjusted, c.Reading, c.RunsNeeded = t.Diff, t.Low, t.High, t.P, t.Adjusted, t.Reading, t.RunsNeeded
+		if c.Diff == nil && slices.ContainsFunc(family[i].strata, func(s stratum) bool { return s.was.copies+s.now.copies > 0 }) {
+			c.Reading = SameTrials
+		}
+	}
+	return all
+}
+
+func sum(a, b ablate.Tally) ablate.Tally {
+	return ablate.Tally{Pass: a.Pass + b.Pass, Fail: a.Fail + b.Fail, Lost: a.Lost + b.Lost}
+}
+
+func round(x float64) float64 { return math.Round(x*1e6)/1e6 + 0 }
+
+func estimate(e stats.Estimate, hasInterval bool) Estimate {
+	if !hasInterval {
+		return Estimate{Value: round(e.Value)}
+	}
+	return Estimate{round(e.Value), new(round(e.Low)), new(round(e.High))}
+}
+
+// effects sets every arm against the first that both runs have, on the cases that have results in all four cells.
+func (b *builder) effects() {
+	cells, overall := b.groups()
+	if len(cells) == 0 {
+		return
+	}
+	baseline := b.arms()[0]
+	for _, g := range slices.Concat(cells, overall) {
+		var was, now []stats.Table
+		for _, s := range g.strata {
+			if base := b.stratum(s.pair, baseline); g.Arm != baseline[1].Name && s.hasResults() && base.hasResults() {
+				was, now = append(was, stats.Table{A: s.was.count(), B: base.was.count()}), append(now, stats.Table{A: s.now.count(), B: base.now.count()})
+			}
+		}
+		if g.Cases = len(was); g.Cases > 0 {
+			before, after, change := stats.Shift(was, now)
+			b.Effects = append(b.Effects, Effect{g.Subject, baseline[1].Name, estimate(before, true), estimate(after, true), estimate(change, true)})
+		}
+	}
+}
+
+func (b *builder) means() {
+	_, overall := b.groups()
+	for i, metric := range metrics() {
+		for _, g := range overall {
+			var pairs []stats.Pair
+			var was, now stats.Sample
+			for _, s := range g.strata {
+				if p := (stats.Pair{A: s.now.samples[i], B: s.was.samples[i]}); p.A.N > 0 && p.B.N > 0 {
+					pairs = append(pairs, p)
+					was.Add(p.B.Mean)
+					now.Add(p.A.Mean)
+				}
+			}
+			if g.Cases = len(pairs); was.Mean+now.Mean > 0 {
+				b.Means = append(b.Means, Mean{
+					Subject: g.Subject,
+					Metric:  metric,
+					Before:  round(was.Mean),
+					After:   round(now.Mean),
+					Change:  estimate(stats.MeanDifference(pairs)),
+					Range:   result.DifferenceRange(pairs),
+				})
+			}
+		}
+	}
+}

@@ -1,0 +1,69 @@
+package merge
+
+import (
+	"cmp"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/keepcut/keepcut/internal/base/input"
+	"github.com/keepcut/keepcut/internal/plan"
+	"github.com/keepcut/keepcut/internal/spec"
+	"github.com/keepcut/keepcut/internal/store"
+)
+
+// check refuses runs that are not shards of one plan, and a root that is inside one of them.
+func check(shards []*store.Run, root string) error {
+	for _, s := range shards {
+		switch rel, err := filepath.Rel(s.Dir, root); {
+		case s.Plan.Shard.Whole():
+			return fmt.Errorf("%s is not a shard, and only runs made with --shard are merged; leave it out, or use keepcut compare", input.Display(s.Dir))
+		case s.Plan.Regraded != "":
+			return fmt.Errorf("%s is a shard graded again; merge the shards themselves with --out, and regrade that run", input.Display(s.Dir))
+		case len(s.Plan.Arms) == 0:
+			return fmt.Errorf("%s: its plan has no arms; restore the run, or leave it out", input.Display(s.Dir))
+		case err == nil && filepath.IsLocal(rel):
+			return fmt.Errorf("--out is inside the shard %s, which is only to be read; choose another place", input.Display(s.Dir))
+		}
+	}
+	for _, s := range shards[1:] {
+		if err := samePlan(shards[0], s); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func samePlan(first, second *store.Run) error {
+	changes := differences(first.Plan, second.Plan)
+	if len(changes) == 0 {
+		return nil
+	}
+	if len(changes) > 10 {
+		changes = append(changes[:10], fmt.Sprintf("and %d more", len(changes)-10))
+	}
+	return fmt.Errorf("these are shards of different plans. From %s (%s) to %s (%s):\n  %s\nName only the runs of one plan, or run the odd shard again with the same inputs and flags",
+		input.Display(first.Dir), first.Plan.Shard, input.Display(second.Dir), second.Plan.Shard, strings.Join(changes, "\n  "))
+}
+
+// differences names what keeps two shards from being of one plan. Labels and caps may differ.
+func differences(a, b spec.Plan) (changes []string) {
+	differ := func(what string, of func(spec.Plan) any) {
+		if was, now := fmt.Sprint(of(a)), fmt.Sprint(of(b)); was != now {
+			changes = append(changes, fmt.Sprintf("%s was %s, and is %s", what, cmp.Or(was, "not set"), cmp.Or(now, "not set")))
+		}
+	}
+	differ("the number of shards", func(p spec.Plan) any { return p.Shard.Count })
+	differ("the seed", func(p spec.Plan) any { return p.Seed })
+	differ("the version of keepcut", func(p spec.Plan) any { return p.Keepcut })
+	differ("--fail-on", func(p spec.Plan) any { return p.FailOn })
+	differ("--threshold", func(p spec.Plan) any { return p.Request.Flags["threshold"] })
+	differ("the retested run", func(p spec.Plan) any { return p.Retest })
+	differ("the commit of --against", func(p spec.Plan) any { return cmp.Or(p.Against, &spec.Against{}).Commit })
+	if !slices.Equal(a.Plugins, b.Plugins) {
+		changes = append(changes, "the plugins changed")
+	}
+	b.Shard, b.Seed = a.Shard, a.Seed
+	return append(changes, plan.Changes(a, b)...)
+}

@@ -1,0 +1,109 @@
+package fidelity
+
+import (
+	"encoding/json"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/keepcut/keepcut/internal/base/sandbox"
+	"github.com/keepcut/keepcut/internal/harness"
+	"github.com/keepcut/keepcut/internal/spec"
+)
+
+// programKeys returns the settings, beside a harness's hooks and servers, that have a CLI run or fetch a program.
+func programKeys() []string {
+	return []string{
+		"apiKeyHelper", "awsAuthRefresh", "awsCredentialExport", "gcpAuthRefresh", "otelHeadersHelper", // Claude Code
+		"extraKnownMarketplaces", "fileSuggestion", "statusLine",
+		"hooks", "mcp_servers", "notify", // Codex
+		"mcp", "tools.discoveryCommand", // Gemini CLI
+		"formatter", "lsp", // OpenCode
+	}
+}
+
+// programFolders returns the folders whose code a CLI runs when it starts, beside those of its hooks.
+func programFolders() []string { return []string{".opencode/tool", ".opencode/tools"} }
+
+// disarm returns a view in which the CLI starts none of the repository's programs. The other settings stay.
+func disarm(v view, h *harness.Harness) view {
+	v.spec.Agent.NoHooks = true
+	v.spec.Agent.MCP = nil
+	v.spec.Agent.Descriptions = nil
+	v.spec.Shell = spec.Shell{}
+	v.spec.Programs = nil
+	keys := programKeys()
+	var settings, unwanted []string
+	for _, folder := range programFolders() {
+		unwanted = append(unwanted, spellings(v.source.Dir, folder)...)
+	}
+	for _, f := range h.ProjectFiles {
+		keys = append(keys, f.Key)
+		if f.Key == "" && filepath.Ext(f.Path) != ".toml" {
+			unwanted = append(unwanted, spellings(v.source.Dir, f.Path)...)
+			continue
+		}
+		settings = append(settings, f.Path)
+	}
+	for _, f := range h.SettingsFiles {
+		settings = append(settings, f.Path)
+	}
+	paths := v.paths()
+	edited := spec.Tree{}
+	for _, name := range settings {
+		for _, path := range spellings(v.source.Dir, name) {
+			if !slices.Contains(paths, path) || v.read(path) == nil {
+				continue
+			}
+			data := withoutKeys(name, v.read(path), keys)
+			if data == nil { // what cannot be edited goes whole
+				unwanted = append(unwanted, path)
+				continue
+			}
+			edited[path] = spec.File{Data: data}
+		}
+	}
+	return v.with(edited).without(func(path string) bool { return sandbox.WithinAny(path, unwanted) })
+}
+
+// spellings returns a path in dir and, if links lead elsewhere, where they lead.
+func spellings(dir, path string) []string {
+	real, err := filepath.EvalSymlinks(filepath.Join(dir, path))
+	if err == nil {
+		real, err = filepath.Rel(dir, real)
+	}
+	if dir == "" || err != nil || real == path {
+		return []string{path}
+	}
+	return []string{path, real}
+}
+
+// withoutKeys returns a settings file without some keys, or nil if the file cannot be parsed. A dot in a key leads
+// into a table of a JSON file. A file that has none of the keys stays as it is, so that its lines keep their numbers.
+func withoutKeys(name string, data []byte, keys []string) []byte {
+	settings := harness.ParseDocument(name, data)
+	if settings == nil {
+		return nil
+	}
+	changed := false
+	for _, key := range keys {
+		outer, inner, nested := strings.Cut(key, ".")
+		value, found := settings[outer]
+		if !found {
+			continue
+		}
+		table, isJSON := value.(json.RawMessage)
+		if !nested {
+			delete(settings, key)
+			changed = true
+		} else if isJSON {
+			rest := withoutKeys(name, table, []string{inner})
+			settings[outer] = json.RawMessage(rest)
+			changed = changed || !slices.Equal(rest, table)
+		}
+	}
+	if !changed {
+		return data
+	}
+	return settings.Encode(name)
+}

@@ -1,0 +1,80 @@
+package trial
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/keepcut/keepcut/internal/base/input"
+	"github.com/keepcut/keepcut/internal/harness"
+	"github.com/keepcut/keepcut/internal/harness/relay"
+	"github.com/keepcut/keepcut/internal/spec"
+	"github.com/keepcut/keepcut/internal/spec/trace"
+	"github.com/keepcut/keepcut/internal/workspace"
+)
+
+// runDescribed is runProgram, with a relay in front of each server whose tools an arm describes.
+// If a server turns out to lack one of them, it stops the agent, and the trial is an error.
+func (a *attempt) runDescribed(ctx context.Context, l harness.Launch) error {
+	faults, err := addRelays(&l)
+	if err != nil {
+		return err
+	} else if len(faults) == 0 {
+		return a.runProgram(ctx, l)
+	}
+	fault := func() string {
+		for _, server := range slices.Sorted(maps.Keys(faults)) {
+			if text, err := input.ReadBytes(faults[server]); err == nil {
+				return fmt.Sprintf("tool_descriptions: the server %s %s", server, text)
+			}
+		}
+		return ""
+	}
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	go func() {
+		for tick := time.Tick(100 * time.Millisecond); ctx.Err() == nil; <-tick {
+			if fault() != "" {
+				stop()
+			}
+		}
+	}()
+	err = a.runProgram(ctx, l)
+	if message := fault(); message != "" {
+		a.trace.End, a.trace.Message = trace.NoStart, message
+	}
+	return err
+}
+
+// addRelays returns the files in which the relays report a fault, by server.
+func addRelays(l *harness.Launch) (faults map[string]string, err error) {
+	faults = map[string]string{}
+	for i, name := range slices.Sorted(maps.Keys(l.Agent.MCP)) {
+		server := l.Agent.MCP[name]
+		tools, relayed := l.Agent.DescribedOn(name)
+		if !relayed || server.Command == "" { // a mock has its description already
+			continue
+		}
+		self, err := os.Executable()
+		if err != nil {
+			return nil, err
+		}
+		file := fmt.Sprintf("tools-%d.json", i)
+		faults[name] = filepath.Join(l.Temp, fmt.Sprintf(".tools-%d", i))
+		data, err := json.Marshal(relay.Settings{Tools: tools, Fault: faults[name]})
+		if err == nil {
+			err = workspace.WriteTree(l.Setup, spec.Tree{file: {Data: data}})
+		}
+		if err != nil {
+			return nil, err
+		}
+		server.Command, server.Args = self, append([]string{relay.Arg, filepath.Join(l.Setup, file), server.Command}, server.Args...)
+		l.Agent.MCP[name] = server
+	}
+	return faults, nil
+}

@@ -1,0 +1,49 @@
+package trial
+
+import (
+	"context"
+	"os"
+	"time"
+
+	"github.com/keepcut/keepcut/internal/harness"
+	"github.com/keepcut/keepcut/internal/harness/loan"
+	"github.com/keepcut/keepcut/internal/spec/trace"
+)
+
+// login returns how the attempt's CLI logs in. A rehearsal needs no login.
+func (a *attempt) login() harness.Login {
+	if a.spec.Rehearsed {
+		return harness.Login{}
+	}
+	return a.harness.LoginOn(a.origin(a.spec.Agent.Env), a.route)
+}
+
+// runAgent is launchAgent, with the user's stored login, if the CLI uses one, lent to the trial's home.
+func (a *attempt) runAgent(ctx context.Context, root *os.Root) error {
+	if err := a.connect(ctx); err != nil {
+		a.trace.End, a.trace.Message = trace.BadLogin, err.Error()
+		return ctx.Err()
+	}
+	stored := a.login().Stored
+	if stored == nil {
+		return a.launchAgent(ctx, root)
+	}
+	asked := time.Now()
+	borrower := loan.Borrower{Home: a.slot.Home, Model: a.spec.Model, Timeout: a.spec.Stage.Timeout, Learn: a.Redactor.Add}
+	lent, err := a.lender.Lend(ctx, *stored, borrower)
+	a.begun = a.begun.Add(time.Since(asked)) // waiting for another trial's refresh is not the agent's time
+	if err != nil {
+		a.trace.End, a.trace.Message = trace.BadLogin, err.Error()
+		return nil
+	}
+	a.loan = lent
+	runErr := a.launchAgent(ctx, root)
+	if err := lent.Return(); err != nil {
+		a.trace.End, a.trace.Message = trace.BadLogin, err.Error()
+	} else if a.trace.End == trace.BadLogin && lent.Refused() {
+		a.trace.End = trace.APIError // a bad login would end the run, and the next attempt's refresh may cure this
+	} else if a.trace.End == trace.Completed {
+		lent.Served()
+	}
+	return runErr
+}

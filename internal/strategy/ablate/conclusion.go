@@ -1,0 +1,170 @@
+package ablate
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/keepcut/keepcut/internal/base/stats"
+)
+
+// Status returns one short line: the stage, and the verdicts so far.
+func (s *Search) Status() string {
+	parts := []string{s.stage()}
+	keep, harmful := s.Keeps(), 0
+	for cl := range s.claims {
+		if !s.confirmed(cl.unit, Keep) {
+			harmful++
+		}
+	}
+	aside := 0
+	for _, c := range s.tracks {
+		if c.aside != "" {
+			aside++
+		}
+	}
+	if keep > 0 {
+		parts = append(parts, fmt.Sprintf("%d keep", keep))
+	}
+	if harmful > 0 {
+		parts = append(parts, fmt.Sprintf("%d harmful", harmful))
+	}
+	if aside > 0 {
+		parts = append(parts, count(aside, "case")+" set aside")
+	}
+	return strings.Join(parts, ", ")
+}
+
+// Keeps returns the number of units ruled Keep so far.
+func (s *Search) Keeps() int {
+	n := 0
+	for cl := range s.claims {
+		if cl.verdict == Keep {
+			n++
+		}
+	}
+	return n
+}
+
+// stage names the earliest stage that any case is in.
+func (s *Search) stage() string {
+	if s.certified {
+		return "certified"
+	}
+	for _, stage := range []string{Screen, Locate, Confirm} {
+		if slices.ContainsFunc(s.tracks, func(c *track) bool { return c.busy && c.stage == stage }) {
+			return stage
+		}
+	}
+	if s.finished {
+		return "finished"
+	}
+	passed, covered, alpha := 0, 0, s.certificateAlpha()
+	for _, c := range s.round.tracks {
+		if c.aside == "" {
+			covered++
+			if c.proved(alpha) {
+				passed++
+			}
+		}
+	}
+	return fmt.Sprintf("%s (%d of %s passed)", Certify, passed, count(covered, "case"))
+}
+
+// certificateAlpha returns the error rate of the current round, or of the first if none has begun.
+func (s *Search) certificateAlpha() float64 {
+	switch {
+	case s.focused():
+		return stats.Alpha
+	case s.round == nil:
+		return roundAlpha(1, 0)
+	}
+	return s.alpha()
+}
+
+// Conclusion returns what is known now. Before the search has finished, what
+// was decided stands and the rest is undecided.
+func (s *Search) Conclusion() Conclusion {
+	out := Conclusion{
+		Finished: s.finished, Certified: s.certified, Margin: s.problem.Margin,
+		Units: make([]Ruling, len(s.full)), Covered: []Coverage{}, SetAside: []Coverage{},
+		TrialsLeft: s.trialsLeft(),
+	}
+	losses := s.losses()
+	for u, unit := range s.problem.Units {
+		out.Units[u] = s.rule(u, out.TrialsLeft, losses)
+		out.Units[u].ID, out.Units[u].Tokens = unit.ID, unit.Tokens
+	}
+	written := setOf(len(s.full), func(u int) bool { return !out.Units[u].Remove })
+	out.Arm = s.names[written]
+	out.Sets = map[string]string{}
+	for units, arm := range s.names {
+		out.Sets[arm] = units.digits()
+	}
+
+	for _, c := range s.tracks {
+		cov := Coverage{c.Case.Case, c.Harness, c.Model, c.full, c.small, c.aside}
+		switch {
+		case c.aside != "":
+			out.SetAside = append(out.SetAside, cov)
+			continue
+		case c.certificate != nil:
+			cov.Candidate = c.certificate.candidate.Tally
+		case len(c.order) == 0 || s.certified:
+			cov.Candidate, cov.Reason = Tally{}, "its harness loads none of the units that would be removed"
+		}
+		out.Covered = append(out.Covered, cov)
+	}
+	return out
+}
+
+// trialsLeft estimates the trials to the end, supposing that a case which is
+// searching has at most one more unit to find and that the next round succeeds.
+func (s *Search) trialsLeft() int {
+	if s.finished {
+		return 0
+	}
+	left := 0.0
+	certifies := s.problem.CutUntested || slices.ContainsFunc(s.tracks, func(c *track) bool {
+		return c.differs(s.fixed, c.names) || c.top != s.full
+	})
+	for _, c := range s.tracks {
+		if c.aside != "" || len(c.order) == 0 {
+			continue
+		}
+		if c.searching {
+			left += 4 + (1-c.belief().fine)*(16+2*math.Log2(float64(len(c.order))))
+		}
+		if !certifies {
+			continue
+		}
+		need := threshold(s.certificateAlpha())
+		if c.certificate != nil && !s.round.stale {
+			need -= c.certificate.log
+		}
+		rate := max(c.small.Plus(c.large).rate(0.92, 16), usable)
+		if c.searching {
+			rate = 0.92
+		}
+		most := trialsFor(need, bestBet(c.rho, rate, rate))
+		for _, g := range c.strict {
+			need := threshold(s.certificateAlpha())
+			if c.certificate != nil && !s.round.stale {
+				need -= g.certificate.log
+			}
+			most = max(most, min(trialsFor(need, g.bet()), 2*g.mostSteps()))
+		}
+		left += most
+	}
+	return max(int(math.Ceil(left)), len(s.awaiting), 1)
+}
+
+// trialsFor estimates the trials in which a bet gains so much evidence.
+func trialsFor(evidence float64, b bet) float64 {
+	steps := max(evidence, 0) / max(b.growth, 1e-5)
+	if b.paired {
+		return 2 * steps
+	}
+	return steps
+}

@@ -1,0 +1,91 @@
+package simulate
+
+import (
+	"math/rand/v2"
+	"slices"
+
+	"github.com/keepcut/keepcut/internal/strategy/ablate"
+)
+
+// A Forecast says how many trials a search is likely to take.
+type Forecast struct {
+	// Low, Median and High are the 10th, 50th and 90th percentiles.
+	Low    int `json:"low"`
+	Median int `json:"median"`
+	High   int `json:"high"`
+	// Least is the fewest that could certify anything: the length of the search
+	// if every trial passes.
+	Least int `json:"least"`
+	// FirstVerdict is the median number until the first keep, among the
+	// simulations that had one; 0 if none did.
+	FirstVerdict int `json:"first_verdict"`
+	// Samples are the totals of the simulations, in ascending order.
+	Samples []int `json:"samples"`
+}
+
+// Predict simulates p under plausible worlds. The forecast does not depend on
+// p.Seed, so one project gets the same figures every time.
+func Predict(p ablate.Problem) Forecast {
+	// The time taken is bounded by counts, so that the answer is repeatable. A
+	// search too long to play out is finished by its own estimate.
+	const most, fewest, work = 200, 4, 40_000
+	cond := Conditions{Cap: max(work/fewest*150/(150+len(p.Cases)), 1)}
+	total := func(r Run) int { return r.Trials + r.Conclusion.TrialsLeft }
+	p.Seed = 0
+	f := Forecast{Least: total(Play(World{Problem: p, Rate: func(int, []bool) float64 { return 1 }}, cond))}
+	var firsts []int
+	for spent := 0; len(f.Samples) < most && (len(f.Samples) < fewest || spent < work); {
+		p.Seed++
+		run := Play(plausible(p), cond)
+		f.Samples = append(f.Samples, total(run))
+		if run.FirstKeep > 0 {
+			firsts = append(firsts, run.FirstKeep)
+		}
+		// A step of a bisection takes time in proportion to the units, and any step to the cases.
+		spent += len(p.Units)/4 + run.Trials*(150+len(p.Cases))/150 + run.Stages[ablate.Locate]*len(p.Units)/150
+	}
+	slices.Sort(f.Samples)
+	slices.Sort(firsts)
+	f.Low, f.Median, f.High = Percentile(f.Samples, 10), Percentile(f.Samples, 50), Percentile(f.Samples, 90)
+	f.FirstVerdict = Percentile(firsts, 50)
+	return f
+}
+
+// plausible draws a world for p. Half of the cases with guards need one unit,
+// usually a guarded one, and so do a third of the others. The rates are strong
+// in half of the worlds, and weak or close to certain in a quarter each.
+func plausible(p ablate.Problem) World {
+	rng := rand.New(rand.NewPCG(p.Seed, 0x666f7265))
+	rates := [...]Rates{Strong(), Weak(), Strong(), {0.98, 0.05, 0.99}}[p.Seed%4]
+	needs := map[string]int{} // by case name, so that a case needs the same on every harness
+	need := make([]int, len(p.Cases))
+	for i, c := range p.Cases {
+		u, ok := needs[c.Case]
+		if !ok {
+			u = drawNeed(rng, len(p.Units), slices.Concat(c.Names, c.Steers))
+			needs[c.Case] = u
+		}
+		if need[i] = u; u >= len(p.Units) || slices.Contains(c.Unread, u) {
+			need[i] = -1
+		}
+	}
+	mistakes := func(int, []bool) float64 { return 0.01 }
+	return World{Problem: p, CostSpread: usualSpread, Mistakes: mistakes, Rate: func(c int, kept []bool) float64 {
+		if need[c] < 0 {
+			return rates.Free
+		}
+		return rates.given(kept[need[c]])
+	}}
+}
+
+// drawNeed returns the unit that a case needs, or -1.
+func drawNeed(rng *rand.Rand, units int, guarded []int) int {
+	x := rng.Float64()
+	switch {
+	case len(guarded) > 0 && x < 0.4:
+		return guarded[rng.IntN(len(guarded))]
+	case units > 0 && (x < 1.0/3 || len(guarded) > 0 && x < 0.5):
+		return rng.IntN(units)
+	}
+	return -1
+}

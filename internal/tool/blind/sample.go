@@ -1,0 +1,175 @@
+package blind
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/keepcut/keepcut/internal/base/pattern"
+	"github.com/keepcut/keepcut/internal/spec"
+	"github.com/keepcut/keepcut/internal/spec/trace"
+	"github.com/keepcut/keepcut/internal/store"
+)
+
+// How much of a trial a judge sees, in characters and in calls.
+const (
+	maxTask  = 4000
+	maxFinal = 1200
+	maxText  = 500
+	maxCalls = 40
+)
+
+// Shown is all that a judge sees of a trial. Results[i] is that of Commands[i].
+type Shown struct {
+	Task     string   `json:"task"`
+	Final    string   `json:"final"`
+	Commands []string `json:"commands"`
+	Results  []string `json:"results"`
+}
+
+// Collect returns the runs' trials that have a result, blinded, each reused
+// trial once, and the number of those that ended in an error.
+func Collect(runs []*store.Run) (rows []Row, errored int, err error) {
+	type stored struct {
+		run *store.Run
+		spec.Record
+	}
+	var trials []stored
+	var names []string
+	seen := map[string]bool{}
+	for _, run := range runs {
+		names = append(names, run.Plan.Run, run.Plan.Label)
+		for _, arm := range run.Plan.Arms {
+			names = append(names, arm.Name)
+		}
+		err := run.Records(func(r spec.Record) {
+			switch origin := run.Origin(r); {
+			case r.Outcome == spec.Error:
+				errored++
+			case !seen[origin]:
+				seen[origin], trials = true, append(trials, stored{run, r})
+				names = append(names, r.Arm, r.Harness, r.Model, r.Last().Model)
+			}
+		})
+		if err != nil {
+			return nil, 0, err
+		}
+	}
+	blind := blinder(names)
+	for _, t := range trials {
+		var tr trace.Trace
+		if t.Trace != "" {
+			if err := t.run.Blob(t.Trace, &tr); err != nil {
+				return nil, 0, err
+			}
+		}
+		if tr.Bounded {
+			return nil, 0, fmt.Errorf("the run %s has bounded privacy, so it holds nothing for a judge to read; name another run", t.run.Plan.Run)
+		}
+		plan, task := t.run.Plan, ""
+		if i := slices.IndexFunc(plan.Cases, func(c spec.PlannedCase) bool { return c.Name == t.Case }); i >= 0 {
+			task = plan.Cases[i].Prompt
+		}
+		row := Row{
+			Trial: t.run.Origin(t.Record), Run: plan.Run, Case: t.Case, Sample: t.Repeat, Arm: t.Arm, Rehearsed: plan.Rehearsed,
+			Actor: cmp.Or(plan.Label, t.Model, t.Last().Model, t.Harness), Shown: show(task, &tr, blind),
+			Agent: Identity{Via: t.Harness, Model: t.Model, ModelPatch: plan.Request.Flags["model-patch"]},
+		}
+		if model := t.Last().Model; model != "" {
+			row.Agent.Answered = []string{model}
+		}
+		rows = append(rows, row)
+	}
+	return rows, errored, nil
+}
+
+// show blinds each text before it cuts it, since half a name would not be found.
+func show(task string, t *trace.Trace, blind func(string) string) Shown {
+	share := maxTask / (1 + len(t.Stages))
+	s := Shown{Task: cut(blind(task), share), Final: cut(blind(t.Reply), maxFinal), Commands: []string{}, Results: []string{}}
+	for _, stage := range t.Stages {
+		s.Task += "\n\nThen, in a new conversation:\n" + cut(blind(stage.Prompt), share)
+	}
+	calls := t.Calls()
+	for i, c := range calls {
+		if over := len(calls) - maxCalls; over > 0 && i >= maxCalls/2 && i < maxCalls/2+over {
+			if i == maxCalls/2 {
+				s.Commands, s.Results = append(s.Commands, fmt.Sprintf("(%d calls left out)", over)), append(s.Results, "")
+			}
+			continue
+		}
+		result := "(no result seen)"
+		if c.Result != nil {
+			result = string(c.Result.Status) + ": " + c.Result.Text
+		}
+		s.Commands, s.Results = append(s.Commands, cut(blind(command(c)), maxText)), append(s.Results, cut(blind(result), maxText))
+	}
+	return s
+}
+
+// command spells a call without the arguments that only some harnesses have.
+// Values are decoded, so that no escape of JSON hides a name from the blinder.
+func command(c *trace.Call) string {
+	var input map[string]any
+	_ = json.Unmarshal(c.Input, &input) // a call with no readable input is its tool's name
+	if text, ok := input["command"].(string); ok && c.Tool == trace.Bash {
+		return text
+	}
+	words := []string{c.Tool}
+	for _, key := range []string{"file_path", "pattern", "skill", "prompt", "content", "old_string", "new_string"} {
+		if value, ok := input[key]; ok {
+			words = append(words, fmt.Sprintf("%s=%v", key, value))
+		}
+	}
+	if len(words) == 1 && len(input) > 0 {
+		words = append(words, strings.TrimPrefix(fmt.Sprint(input), "map"))
+	}
+	return strings.Join(words, " ")
+}
+
+func cut(text string, limit int) string {
+	n := 0
+	for i := range text {
+		if n++; n > limit {
+			return text[:i] + "..."
+		}
+	}
+	return text
+}
+
+const hidden = "[hidden]"
+
+var (
+	slotPath = pattern.Lazy(`(/[^\s/"'=:]+)*/kc-\d+/\d+\b`)
+	// brands are how agents name themselves and their files, whichever model was asked for.
+	brands = pattern.Lazy(`(?i)\b((claude|gemini|agents)\.md|(claude( code)?|anthropic|opus|sonnet|haiku|codex|openai|chatgpt|gpt|gemini|opencode|deepseek|dsh)([- ]\d+(\.\d+)*\w*|[-_]\w+(\.\d+)*)*)\b`)
+	// plainArms are never shown to an agent, so in a trace they are only English, which the judge needs.
+	plainArms = []string{"with", "without", "full", "bare"}
+)
+
+// blinder returns a function that removes names, as whole words, and slots' paths.
+// Every name is removed from every trial, so that a gap says nothing of whose it is.
+func blinder(names []string) func(string) string {
+	slices.SortFunc(names, func(a, b string) int { return cmp.Or(len(b)-len(a), strings.Compare(a, b)) })
+	word := regexp.MustCompile(`^\w`)
+	edge := func(s string) string {
+		if word.MatchString(s) {
+			return `\b`
+		}
+		return ""
+	}
+	var patterns []string
+	for _, name := range slices.Compact(names) {
+		if len(name) > 1 && !slices.Contains(plainArms, name) {
+			patterns = append(patterns, edge(name)+regexp.QuoteMeta(strings.ToValidUTF8(name, "?"))+edge(name[len(name)-1:]))
+		}
+	}
+	known := regexp.MustCompile("(?i)" + strings.Join(append(patterns, brands().String()), "|"))
+	known.Longest()
+	return func(text string) string {
+		return known.ReplaceAllLiteralString(slotPath().ReplaceAllLiteralString(text, "/sandbox"), hidden)
+	}
+}

@@ -1,0 +1,195 @@
+package blind
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/keepcut/keepcut/internal/base/input"
+	"github.com/keepcut/keepcut/internal/base/stats"
+	"github.com/keepcut/keepcut/internal/spec"
+)
+
+// A Summary combines judges. Its keys are a superset of the dsh judge summary's.
+type Summary struct {
+	Schema      int       `json:"schema"`
+	GeneratedAt time.Time `json:"generatedAt"`
+	Judges      []string  `json:"judges"`
+	Actors      []string  `json:"actors"`
+	// Cells is by actor, then by arm.
+	Cells     map[string]map[string]Cell `json:"cells"`
+	Agreement Agreement                  `json:"agreement"`
+	// Rehearsed means that a judge or an agent was scripted.
+	Rehearsed bool `json:"rehearsed"`
+	// Own and Unscored count the rows left out as a judge's own model's, and for having no score.
+	Own      int `json:"own"`
+	Unscored int `json:"unscored"`
+	// Unconfirmed counts the scores used although the judge's or the agent's model was not seen to answer.
+	Unconfirmed int `json:"unconfirmed"`
+	// Ignored lists the scripted judges that were left out because there are live ones.
+	Ignored []string `json:"ignored,omitempty"`
+}
+
+// A Cell is the mean over trials of each trial's mean over judges, with its 95% interval.
+type Cell struct {
+	Samples int     `json:"samples"`
+	Mean    float64 `json:"mean"`
+	Low     float64 `json:"low"`
+	High    float64 `json:"high"`
+	// Model is the agent's, or "" if unknown.
+	Model string `json:"model,omitempty"`
+}
+
+// Read returns the judges' files in some folders. Copies of a file count once.
+func Read(dirs []string) (files []*File, err error) {
+	seen := map[spec.Digest]bool{}
+	for _, dir := range dirs {
+		entries, err := os.ReadDir(dir)
+		if err != nil {
+			return nil, fmt.Errorf("%w; give a folder that keepcut judge wrote to", err)
+		}
+		entries = slices.DeleteFunc(entries, func(e os.DirEntry) bool {
+			return !strings.HasPrefix(e.Name(), "judge-") || filepath.Ext(e.Name()) != ".json" || e.Name() == SummaryName+".json"
+		})
+		if len(entries) == 0 {
+			return nil, fmt.Errorf("%s holds no judge-*.json; write one with keepcut judge RUN", input.Display(dir))
+		}
+		for _, e := range entries {
+			path := filepath.Join(dir, e.Name())
+			data, err := os.ReadFile(path)
+			if err != nil {
+				return nil, err
+			}
+			f, err := decode(path, data)
+			if err != nil {
+				return nil, err
+			}
+			if hash := spec.Hash(data); !seen[hash] {
+				seen[hash], files = true, append(files, f)
+			}
+		}
+	}
+	return files, nil
+}
+
+// An actor is one model in one run. Labels are for show, and need not be unique.
+type actor struct{ label, run, via, model string }
+
+// A scored trial has its scores by judge.
+type scored struct {
+	actor
+	row    Row
+	scores map[string][]int
+}
+
+// Summarise combines judges that used one rubric.
+func Summarise(files []*File) (*Summary, error) {
+	s := &Summary{Schema: Schema, GeneratedAt: time.Now().UTC(), Judges: []string{}, Actors: []string{}, Cells: map[string]map[string]Cell{}}
+	live := slices.ContainsFunc(files, func(f *File) bool { return !f.Rehearsed })
+	trials := map[string]*scored{}
+	var first *File
+	for _, f := range files {
+		if f.Rehearsed && live {
+			s.Ignored = append(s.Ignored, f.Label)
+			continue
+		}
+		if first = cmp.Or(first, f); first.Rubric != f.Rubric {
+			return nil, fmt.Errorf("the judges %q and %q used different rubrics, so their scores cannot be combined; keep them in separate folders", first.Label, f.Label)
+		}
+		s.add(f, trials)
+	}
+	if first == nil {
+		return nil, errors.New("there are no judges to combine")
+	}
+	samples, models := map[actor]map[string]*stats.Sample{}, map[actor]string{}
+	var votes [][]int
+	for _, id := range slices.Sorted(maps.Keys(trials)) {
+		t := trials[id]
+		var mean stats.Sample
+		var one []int
+		for _, name := range slices.Sorted(maps.Keys(t.scores)) {
+			var repeats stats.Sample
+			for _, score := range t.scores[name] {
+				repeats.Add(float64(score))
+			}
+			mean.Add(repeats.Mean)
+			one = append(one, t.scores[name][0])
+		}
+		if votes = append(votes, one); samples[t.actor] == nil {
+			samples[t.actor] = map[string]*stats.Sample{}
+			models[t.actor] = cmp.Or(strings.Join(t.row.Agent.Answered, ", "), t.model)
+		}
+		if samples[t.actor][t.row.Arm] == nil {
+			samples[t.actor][t.row.Arm] = &stats.Sample{}
+		}
+		samples[t.actor][t.row.Arm].Add(mean.Mean)
+	}
+	s.Agreement = agree(votes)
+	for a, arms := range samples {
+		name := a.name(slices.Collect(maps.Keys(samples)))
+		s.Actors, s.Cells[name] = append(s.Actors, name), map[string]Cell{}
+		for arm, sample := range arms {
+			e := stats.Share(sample.Mean/MaxScore, sample.N)
+			s.Cells[name][arm] = Cell{sample.N, sample.Mean, e.Low * MaxScore, e.High * MaxScore, models[a]}
+		}
+	}
+	slices.Sort(s.Actors)
+	return s, nil
+}
+
+func (s *Summary) add(f *File, trials map[string]*scored) {
+	label := f.Label
+	for n := 2; slices.Contains(s.Judges, label); n++ {
+		label = fmt.Sprintf("%s (%d)", f.Label, n)
+	}
+	s.Judges = append(s.Judges, label)
+	// One model under two labels is one judge: its agreeing with itself would show nothing.
+	judge := append(f.names(), "label "+label)[0]
+	repeats := map[string]int{}
+	for _, r := range f.Rows {
+		id, who := r.Trial, actor{r.Actor, r.Run, r.Agent.Via, r.Agent.Model}
+		if id == "" {
+			// The dsh judge names no runs, but a sample that comes again is from another one.
+			id = fmt.Sprintf("%q %q %q %d", r.Actor, r.Case, r.Arm, r.Sample)
+			repeats[id]++
+			who.run = fmt.Sprint("run ", repeats[id])
+			id += who.run
+		}
+		switch {
+		case f.Owns(r) || !f.sure(r) && !f.Rehearsed && r.Actor == f.Label:
+			s.Own++
+		case r.Score == nil:
+			s.Unscored++
+		default:
+			if !f.sure(r) && !f.Rehearsed {
+				s.Unconfirmed++
+			}
+			if s.Rehearsed = s.Rehearsed || f.Rehearsed || r.Rehearsed; trials[id] == nil {
+				trials[id] = &scored{who, r, map[string][]int{}}
+			}
+			trials[id].scores[judge] = append(trials[id].scores[judge], *r.Score)
+		}
+	}
+}
+
+// name returns the label, with whatever tells a from the others that have it.
+func (a actor) name(all []actor) string {
+	var parts []string
+	for _, part := range []func(actor) string{
+		func(x actor) string { return x.model }, func(x actor) string { return x.via }, func(x actor) string { return x.run },
+	} {
+		if part(a) != "" && slices.ContainsFunc(all, func(b actor) bool { return b.label == a.label && part(b) != part(a) }) {
+			parts = append(parts, part(a))
+		}
+	}
+	if len(parts) == 0 {
+		return a.label
+	}
+	return a.label + " (" + strings.Join(parts, ", ") + ")"
+}

@@ -1,0 +1,179 @@
+package check
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/keepcut/keepcut/internal/base/input"
+	"github.com/keepcut/keepcut/internal/base/pattern"
+	"github.com/keepcut/keepcut/internal/harness/builtin"
+	"github.com/keepcut/keepcut/internal/plan"
+	"github.com/keepcut/keepcut/internal/spec"
+	"github.com/keepcut/keepcut/internal/spec/trace"
+)
+
+// trial returns a case's rehearsed trial in an arm.
+func (c *checker) trial(one spec.Case, harness string, arm plan.Arm) spec.Spec {
+	row := spec.Row{Case: one.Name, Harness: harness} // a retest may not have the case on this harness
+	if i := slices.IndexFunc(c.plan.Stored.Rows, func(r spec.Row) bool { return r.Case == one.Name && r.Harness == harness }); i >= 0 {
+		row = c.plan.Stored.Rows[i]
+	}
+	s := c.plan.SpecFor(spec.Order{ID: 1, Repeat: 1, Cell: row.Cell(arm.Name)}, arm)
+	s.Rehearsed, s.Stage.Script = true, one.Stage.Script
+	for i := range s.Then {
+		s.Then[i].Script = one.Then[i].Script
+	}
+	return s
+}
+
+// played runs a trial with the built-in harness in place of its own.
+func (c *checker) played(ctx context.Context, s spec.Spec) spec.Record {
+	// It starts no MCP server, so it leaves nothing to cancel.
+	s.Harness, s.Judge, s.Cleanup = builtin.Name, spec.Judge{Via: builtin.Name}, nil
+	return c.run(ctx, s)
+}
+
+func (c *checker) run(ctx context.Context, s spec.Spec) spec.Record {
+	record, err := c.lab.Run(ctx, 0, s)
+	if err != nil {
+		return spec.Record{Outcome: spec.Error, Attempts: []spec.Attempt{{Summary: trace.Summary{End: trace.NoStart, Message: err.Error()}}}}
+	}
+	return record
+}
+
+// fixture reports whether the case's workspace can be built in every arm.
+func (c *checker) fixture(ctx context.Context, one spec.Case) bool {
+	subject, first := input.Display(one.Path), ""
+	for i, arm := range c.plan.Resolved {
+		const state = "test ! -e .git || { git status --porcelain --branch; git log --all --format='%h %s'; }"
+		got, err := c.lab.Inspect(ctx, c.trial(one, c.plan.InUse[0].Name, arm), state)
+		switch {
+		case ctx.Err() != nil:
+			return false
+		case err != nil:
+			c.fault("fixture", subject, fmt.Sprintf("in the arm %s, %v", arm.Name, err), "correct the step; keepcut run --dry-run builds the workspace")
+			return false
+		case i == 0:
+			first = got
+		case got != first:
+			c.fault("git", subject,
+				fmt.Sprintf("the arms %s and %s start from different git states, which the agent can see", c.plan.Resolved[0].Name, arm.Name),
+				"keep the fixture away from the instruction files: no git add -f, no ! rule for them in .gitignore, and no step that depends on them")
+			return true
+		}
+	}
+	return true
+}
+
+func (c *checker) idle(ctx context.Context, one spec.Case) {
+	if one.Format == spec.TriggerFormat {
+		return // idleness is the right answer to some of its queries
+	}
+	s := c.trial(one, c.plan.InUse[0].Name, c.plan.Resolved[0])
+	s.Stage.Script, s.Then = spec.Script{{}}, nil
+	// A script says nothing of what a real judge would make of idleness. With none, the finding is soft.
+	s.Graders = slices.Clone(s.Graders)
+	for i, g := range s.Graders {
+		if g.Judged != nil {
+			unscripted := *g.Judged
+			unscripted.Script, s.Graders[i].Judged = nil, &unscripted
+		}
+	}
+	// Commands can be slow, so they run only if nothing else fails.
+	quick := s
+	quick.Graders = slices.DeleteFunc(slices.Clone(s.Graders), func(g spec.Grader) bool { return g.Command != nil })
+	record := c.played(ctx, quick)
+	if record.Outcome == spec.Pass && len(quick.Graders) < len(s.Graders) {
+		record = c.played(ctx, s)
+	}
+	switch subject := input.Display(one.Path); {
+	case ctx.Err() != nil:
+	case record.Outcome == spec.Pass:
+		c.idlePasses[one.Name] = true
+		c.fault("idle", subject, "an idle agent, which does and says nothing, passes it", "add a grader that only doing the task can pass")
+	case record.Last().End == trace.NoWorkspace:
+		c.fault("fixture", subject, record.Last().Message, "correct the step; keepcut run --dry-run builds the workspace")
+	}
+}
+
+// answer looks for a prompt that satisfies everything that is asked of the reply.
+func (c *checker) answer(one spec.Case) {
+	var wanted []string
+	for _, g := range one.Graders {
+		if r := g.Regex; r != nil && r.Target == spec.TargetReply && r.Count.Min > 0 {
+			p, err := pattern.Compile(r.Pattern, r.Flags)
+			if err != nil {
+				return
+			}
+			if n, _, _ := p.Find(one.Stage.Prompt, r.Count.Min); n < r.Count.Min {
+				return
+			}
+			wanted = append(wanted, "/"+r.Pattern+"/")
+		}
+	}
+	if len(wanted) > 0 {
+		c.fault("answer", input.Display(one.Path),
+			fmt.Sprintf("the prompt already contains the passing answer (%s), so repeating it will do", strings.Join(wanted, ", ")),
+			"ask for something that only the work reveals, or grade a file or a call instead")
+	}
+}
+
+// draws is how often a script that takes chances may try to pass.
+const draws = 30
+
+func (c *checker) rehearsal(ctx context.Context, one spec.Case) {
+	if len(one.Stage.Script) == 0 {
+		return
+	}
+	// On a real CLI the script would make resources, and only the cleanup can cancel them.
+	if one.Cleanup != nil {
+		c.Warnings = append(c.Warnings, Finding{
+			Kind:    "rehearsal",
+			Subject: input.Display(one.Path),
+			Problem: "its rehearsal was not tried, since its cleanup runs outside the sandbox",
+			Fix:     "keepcut run --rehearse shows the cleanup's commands, and asks",
+		})
+		return
+	}
+	for _, h := range c.plan.InUse {
+		s := c.trial(one, h.Name, c.plan.Resolved[0])
+		record := c.played(ctx, s)
+		for n := 1; record.Outcome != spec.Pass && gambles(s.Stage.Script) && n < draws; n++ {
+			s.Seed++
+			record = c.played(ctx, s)
+		}
+		by := builtin.Name
+		if c.usable[h.Name] {
+			record, by = c.run(ctx, s), h.Name
+		}
+		if record.Outcome == spec.Pass || ctx.Err() != nil {
+			continue
+		}
+		why := fmt.Sprintf("%s: %s", record.Last().End, record.Last().Message)
+		if i := slices.IndexFunc(record.Findings, func(f spec.Finding) bool { return f.Outcome == record.Outcome }); i >= 0 {
+			f := record.Findings[i]
+			why = fmt.Sprintf("%s wanted %s, and found %s", f.Grader, f.Wanted, f.Found)
+		}
+		f := Finding{
+			Kind:    "rehearsal",
+			Subject: input.Display(one.Path),
+			Problem: fmt.Sprintf("its rehearsal script does not pass on %s with the full set (%s)", by, why),
+			Fix:     "correct the script or the grader",
+		}
+		if record.Outcome == spec.Soft {
+			f.Fix = "grade a file or a command instead, which every harness can show"
+			if slices.ContainsFunc(s.Graders, func(g spec.Grader) bool { return g.Judged != nil && len(g.Judged.Script) == 0 }) {
+				f.Fix = "give each model grader a rehearsal script"
+			}
+			c.Warnings = append(c.Warnings, f)
+		} else {
+			c.fault(f.Kind, f.Subject, f.Problem, f.Fix)
+		}
+	}
+}
+
+func gambles(script spec.Script) bool {
+	return slices.ContainsFunc(script, func(m spec.Move) bool { return m.Chance != nil || gambles(m.Then) || gambles(m.Else) })
+}

@@ -1,0 +1,155 @@
+// Package check finds what would make a paid comparison void, without calling a model.
+package check
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/keepcut/keepcut/internal/harness"
+	"github.com/keepcut/keepcut/internal/plan"
+	"github.com/keepcut/keepcut/internal/run/fidelity"
+	"github.com/keepcut/keepcut/internal/spec"
+)
+
+// A Document is what check found.
+type Document struct {
+	Schema   int       `json:"schema"`
+	Coverage Coverage  `json:"coverage"`
+	Cases    int       `json:"cases"`
+	Faults   []Finding `json:"faults"`
+	Warnings []Finding `json:"warnings"`
+}
+
+// A Finding is something wrong, and what to do about it.
+type Finding struct {
+	// Kind is one of idle, answer, fixture, git, rehearsal, selector, arms, fidelity, cli, guard and server.
+	Kind string `json:"kind"`
+	// Subject is a case's path, an arm, a harness, a unit or a place in a file.
+	Subject string `json:"subject"`
+	Problem string `json:"problem"`
+	Fix     string `json:"fix"`
+	// Code is set for a fault of the machine, and not of the repository.
+	Code Code `json:"code,omitempty"`
+}
+
+// A Code names a fault that a program may need to tell from others.
+type Code string
+
+// The codes.
+const (
+	NotInstalled Code = "not_installed" // an agent CLI is not in PATH
+	NotLoggedIn  Code = "not_logged_in"
+)
+
+func (f Finding) String() string { return fmt.Sprintf("%s: %s; %s", f.Subject, f.Problem, f.Fix) }
+
+type checker struct {
+	*Document
+	plan *plan.Plan
+	lab  *plan.Lab
+	// usable holds the harnesses whose real CLI can be rehearsed.
+	usable map[string]bool
+	// idlePasses holds the names of the cases that an idle agent passes.
+	idlePasses map[string]bool
+}
+
+func (c *checker) fault(kind, subject, problem, fix string) {
+	f := Finding{Kind: kind, Subject: subject, Problem: problem, Fix: fix}
+	if !slices.Contains(c.Faults, f) {
+		c.Faults = append(c.Faults, f)
+	}
+}
+
+// All makes every check, of a plan from Survey and a lab that is prepared.
+func All(ctx context.Context, p *plan.Plan, lab *plan.Lab) (*Document, error) {
+	doc := &Document{Schema: spec.Schema, Cases: len(p.Suite), Faults: []Finding{}, Warnings: []Finding{}}
+	c := &checker{Document: doc, plan: p, lab: lab, usable: map[string]bool{}, idlePasses: map[string]bool{}}
+	c.selectors()
+	c.programs(ctx)
+	for _, one := range p.Suite {
+		if c.fixture(ctx, one) {
+			c.idle(ctx, one)
+			c.rehearsal(ctx, one)
+		}
+		c.answer(one)
+	}
+	c.arms(ctx)
+	c.fidelity(ctx)
+	c.guard(ctx)
+	c.servers()
+	c.Coverage = Cover(p.Project, c.idlePasses)
+	return c.Document, ctx.Err()
+}
+
+// Quick makes the checks that need no CLI and no preparation, for as long as ctx lasts.
+func Quick(ctx context.Context, p *plan.Plan, lab *plan.Lab) []Finding {
+	c := &checker{Document: &Document{}, plan: p, lab: lab, idlePasses: map[string]bool{}}
+	for _, one := range p.Suite {
+		if c.answer(one); !one.Repo && ctx.Err() == nil {
+			c.idle(ctx, one)
+		}
+	}
+	for _, h := range p.InUse {
+		c.overlays(h.Name)
+	}
+	return c.Faults
+}
+
+func (c *checker) selectors() {
+	selectors := slices.Clone(c.plan.Config.Pin)
+	for _, arm := range c.plan.Config.Arms {
+		selectors = slices.Concat(selectors, arm.Keep, arm.Drop)
+	}
+	for _, one := range c.plan.Suite {
+		selectors = append(selectors, one.Guards...)
+	}
+	for _, sel := range selectors {
+		if _, err := c.plan.Instructions.Select(sel); err != nil {
+			problem, fix, _ := strings.Cut(strings.TrimPrefix(err.Error(), sel.Where+": "), "instruction; ")
+			c.fault("selector", sel.Where, problem+"instruction", fix)
+		}
+	}
+}
+
+// fidelity looks for text that the arm full lacks, or that the arm bare has.
+func (c *checker) fidelity(ctx context.Context) {
+	faults, warnings := fidelity.Compare(ctx, c.plan, c.lab)
+	for _, f := range faults {
+		c.fault("fidelity", f.Place(), f.Problem(), fidelity.Fix)
+	}
+	c.plan.Warnings = append(c.plan.Warnings, warnings...)
+}
+
+// guard proves the guard on each harness that can be rehearsed.
+func (c *checker) guard(ctx context.Context) {
+	for _, f := range c.lab.GuardFaults(ctx, func(h *harness.Harness) bool { return h.Play != nil || c.usable[h.Name] }) {
+		c.fault("guard", f.Subject, f.Problem, f.Fix)
+	}
+}
+
+// servers warns of a rule that tells the agent to use a server which it will not have.
+func (c *checker) servers() {
+	for _, server := range c.plan.Automation.Servers {
+		everywhere := !slices.ContainsFunc(c.plan.Resolved, func(a plan.Arm) bool { return a.MCP[server].Command+a.MCP[server].URL == "" })
+		if c.plan.Config.ProjectMCP || everywhere {
+			continue
+		}
+		for _, u := range c.plan.Instructions.Units {
+			if u.File.Delivered() && mentions(string(u.Text()), server) {
+				c.Warnings = append(c.Warnings, Finding{
+					Kind:    "server",
+					Subject: u.ID,
+					Problem: fmt.Sprintf("it names the MCP server %s, which is off, so trials cannot show its worth", server),
+					Fix:     "set project_mcp: true, or pin it",
+				})
+			}
+		}
+	}
+}
+
+func mentions(text, server string) bool {
+	words := strings.FieldsFunc(strings.ReplaceAll(text, "__", " "), func(r rune) bool { return strings.ContainsRune(" \t\r\n`'\"()[]*,.:;/", r) })
+	return slices.ContainsFunc(words, func(word string) bool { return strings.EqualFold(word, server) })
+}

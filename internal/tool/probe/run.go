@@ -1,0 +1,199 @@
+package probe
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"mvdan.cc/sh/v3/syntax"
+
+	"github.com/keepcut/keepcut/internal/base/input"
+	"github.com/keepcut/keepcut/internal/base/process"
+	"github.com/keepcut/keepcut/internal/guard/banner"
+)
+
+// A Status is what a probe came to.
+type Status string
+
+// The statuses.
+const (
+	Pass       Status = "PASS"
+	Regression Status = "REGRESSION"
+	Skipped    Status = "SKIPPED"
+	Timeout    Status = "TIMEOUT"
+	Error      Status = "ERROR"
+	NotRun     Status = "(not run)"
+)
+
+// Red reports whether s is a failure.
+func (s Status) Red() bool { return s == Regression || s == Timeout || s == Error }
+
+// DefaultTimeout limits a probe unless something else is set.
+const DefaultTimeout = 30 * time.Second
+
+// timeoutCode is the exit code of timeout(1).
+const timeoutCode = 124
+
+// An Outcome is one run of a probe.
+type Outcome struct {
+	Status Status `json:"status"`
+	Code   int    `json:"exit_code"`
+	// Reason is the first line of its standard error, unless it passed.
+	Reason  string  `json:"reason"`
+	Seconds float64 `json:"seconds"`
+
+	began time.Time
+}
+
+// A Runner runs probes with bash, where they are, in this process's folder and environment.
+type Runner struct {
+	Jobs    int
+	Timeout time.Duration
+	// Hide redacts a reason, before it is cut.
+	Hide func(string) string
+}
+
+// Run runs the probes, and reports their outcomes in order, each as soon as it can.
+// After an error some are left out.
+func (r Runner) Run(ctx context.Context, probes []Probe, report func(Probe, Outcome)) error {
+	bash, err := exec.LookPath("bash")
+	if err != nil {
+		return errors.New("probes run under bash, which is not in PATH; install it")
+	}
+	dir, err := os.Getwd()
+	if err != nil {
+		return err
+	}
+	ctx, stop := context.WithCancelCause(ctx)
+	defer stop(nil)
+	var workers sync.WaitGroup
+	var taken atomic.Int64
+	var mu sync.Mutex
+	outcomes, reported := make([]Outcome, len(probes)), 0
+	for range min(r.Jobs, len(probes)) {
+		workers.Go(func() {
+			supervisor, err := process.Start("", nil)
+			if err != nil {
+				stop(err)
+				return
+			}
+			defer supervisor.Close()
+			w := worker{r, supervisor, bash, process.Command{Dir: dir, Env: os.Environ(), Terminate: true}}
+			for i := int(taken.Add(1)) - 1; i < len(probes); i = int(taken.Add(1)) - 1 {
+				began := time.Now()
+				outcome, err := w.run(ctx, probes[i])
+				if outcome.began = began; err != nil || ctx.Err() != nil {
+					stop(err)
+					return
+				}
+				mu.Lock()
+				for outcomes[i] = outcome; reported < len(probes) && outcomes[reported].Status != ""; reported++ {
+					report(probes[reported], outcomes[reported])
+				}
+				mu.Unlock()
+			}
+		})
+	}
+	workers.Wait()
+	return context.Cause(ctx)
+}
+
+type worker struct {
+	Runner
+	supervisor *process.Supervisor
+	bash       string
+	command    process.Command
+}
+
+func (w worker) run(ctx context.Context, p Probe) (Outcome, error) {
+	if p.unreadable != nil {
+		return Outcome{Status: Error, Code: 127, Reason: p.unreadable.Error()}, nil
+	}
+	// Asking bash about every script would double the cost of a small one.
+	_, doubt := syntax.NewParser().Parse(bytes.NewReader(p.text), "")
+	if doubt != nil {
+		if o, err := w.parse(ctx, p); err != nil || o.Status != Pass {
+			return o, err
+		}
+	}
+	o, err := w.start(ctx, p.script()...)
+	// bash exits with 2 on a syntax error, as a probe does to be skipped.
+	if err == nil && o.Status == Skipped && doubt == nil {
+		if parsed, err := w.parse(ctx, p); err != nil || parsed.Status != Pass {
+			return parsed, err
+		}
+	}
+	return o, err
+}
+
+// script returns the arguments that make bash run p. bash cannot read a file with
+// a byte order mark, CRLF or CR: "exit 0" exits with 2, or the whole file is one comment.
+// It is given such a file's clean text, under the file's name.
+func (p Probe) script() []string {
+	// A stray CR may be part of a pattern, so only a file with many is taken to end its lines so.
+	returns := 2*bytes.Count(p.text, []byte("\r")) > bytes.Count(p.text, []byte("\n"))
+	if !returns && bytes.Equal(input.Decode(p.text), p.text) {
+		return []string{p.path}
+	}
+	itself := strings.NewReplacer("${BASH_SOURCE[0]", "${0", "${BASH_SOURCE}", "${0}", "${BASH_SOURCE%", "${0%", "$BASH_SOURCE", "${0}")
+	return []string{"-c", itself.Replace(string(input.Clean(p.text))), p.path}
+}
+
+// parse returns Pass if bash can parse p, and otherwise Error.
+func (w worker) parse(ctx context.Context, p Probe) (Outcome, error) {
+	args := []string{"-n"}
+	if bytes.Contains(p.text, []byte("extglob")) { // -n does not run the script's own shopt
+		args = append(args, "-O", "extglob")
+	}
+	o, err := w.start(ctx, append(args, p.script()...)...)
+	if o.Status != Pass {
+		o.Status = Error
+	}
+	return o, err
+}
+
+func (w worker) start(ctx context.Context, args ...string) (Outcome, error) {
+	limited, cancel := context.WithTimeout(ctx, w.Timeout)
+	defer cancel()
+	var stderr opening
+	c, begun := w.command, time.Now()
+	c.Args, c.Stderr = append([]string{w.bash}, args...), &stderr
+	exit, err := w.supervisor.Run(limited, c)
+	o := Outcome{Status: Error, Code: exit.Code, Seconds: time.Since(begun).Round(time.Millisecond).Seconds()}
+	switch {
+	case errors.Is(err, process.ErrNotStarted):
+		o.Code, o.Reason = 127, err.Error()
+		return o, nil
+	case exit.Stopped:
+		o.Status, o.Code, o.Reason = Timeout, timeoutCode, fmt.Sprintf("took longer than %s", w.Timeout)
+	case exit.Code == 0:
+		o.Status = Pass
+		return o, err
+	case exit.Code == 1:
+		o.Status = Regression
+	case exit.Code == 2:
+		o.Status = Skipped
+	case exit.Code == timeoutCode:
+		o.Status = Timeout
+	}
+	const longest = 500
+	if line, _, _ := strings.Cut(strings.TrimSpace(banner.Strip(w.Hide(string(stderr)))), "\n"); line != "" && line != "Terminated" {
+		o.Reason = strings.ToValidUTF8(strings.TrimSpace(line[:min(len(line), longest)]), "")
+	}
+	return o, err
+}
+
+// An opening keeps the start of what is written to it.
+type opening []byte
+
+func (o *opening) Write(p []byte) (int, error) {
+	*o = append(*o, p[:min(len(p), 16<<10-len(*o))]...)
+	return len(p), nil
+}

@@ -1,0 +1,30 @@
+package scan
+
+import (
+	"github.com/keepcut/keepcut/internal/report/atif"
+	"github.com/keepcut/keepcut/internal/spec/trace"
+)
+
+// trajectory adds an ATIF trajectory. One of keepcut's counts as its trial does in the stored run.
+func (s *Scanner) trajectory(r *atif.Reading) {
+	var t trace.Trace
+	for _, call := range r.Calls {
+		if r.Trial == nil && atif.IsShell(call.Tool) {
+			call.Tool = trace.Bash
+		}
+		t.Add(*call)
+	}
+	totals := &s.Counts.Totals
+	s.Counts.Inputs.Trajectories++
+	totals.ToolResults, totals.Unmatched = totals.ToolResults+r.Unmatched, totals.Unmatched+r.Unmatched
+	if r.Trial == nil {
+		before := totals.Events
+		s.trace(&t, false)
+		totals.Events = before + r.Steps
+		return
+	}
+	if t.Bounded, t.Gaps = r.Trial.Bounded, r.Trial.Gaps; !t.Bounded {
+		totals.Events += max(r.Trial.Events-len(t.Events), 0) // those that are not calls
+	}
+	s.trial(r.Trial.Harness, r.Trial.Outcome, r.Trial.Traced, &t)
+}

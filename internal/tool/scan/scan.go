@@ -1,0 +1,221 @@
+// Package scan counts shell calls, refusals, hints and diagnostics in saved logs
+// and stored runs. Nothing that it returns, errors included, holds a path or any
+// of a log's content but the ids that package banner accepts.
+package scan
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"strings"
+	"syscall"
+
+	"github.com/keepcut/keepcut/internal/harness"
+	"github.com/keepcut/keepcut/internal/harness/registry"
+	"github.com/keepcut/keepcut/internal/report/atif"
+)
+
+// A Scanner adds up inputs. After an error its Counts are partial, and not to be shown.
+type Scanner struct {
+	Counts     Counts
+	formats    []harness.LogFormat
+	shellTools map[string]bool
+}
+
+// New returns a Scanner that also takes the calls of shellTools for shell calls.
+func New(shellTools []string) *Scanner {
+	s := &Scanner{Counts: Counts{SchemaVersion: 1}, formats: registry.Logs(), shellTools: map[string]bool{}}
+	for _, tool := range shellTools {
+		s.shellTools[tool] = true
+		for _, format := range s.formats {
+			if format.ToolName != nil {
+				s.shellTools[format.ToolName(tool)] = true
+			}
+		}
+	}
+	return s
+}
+
+// A Fault is what is wrong at a place in an input.
+type Fault struct {
+	// Place is such as "line 3" or "stdout line 3".
+	Place  string
+	Reason error
+}
+
+func (f Fault) Error() string { return f.Place + ": " + f.Reason.Error() }
+
+// File adds a log or a sample file.
+func (s *Scanner) File(ctx context.Context, path string) error {
+	notRegular := errors.New("not a regular file; save the log to one first")
+	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
+		return notRegular
+	}
+	f, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0) // it may have become a pipe
+	if errors.Is(err, fs.ErrPermission) {
+		return errors.New("no permission to read it")
+	} else if err != nil {
+		return errRead
+	}
+	defer f.Close()
+	info, err := f.Stat()
+	if err != nil || !info.Mode().IsRegular() {
+		return notRegular
+	}
+	s.Counts.Inputs.Files++
+	// Both readings stop at the same place, even if an agent is still writing.
+	return s.log(ctx, io.NewSectionReader(f, 0, info.Size()), false)
+}
+
+// log adds a file or, if inner, the stdout of a sample.
+func (s *Scanner) log(ctx context.Context, r io.ReadSeeker, inner bool) error {
+	j := newJoin(s)
+	found, err := s.read(ctx, r, j, inner)
+	if err == nil && j.early {
+		if _, err := r.Seek(0, io.SeekStart); err != nil {
+			return errRead
+		}
+		_, err = s.read(ctx, r, rejoin{j}, inner)
+	}
+	switch j.flush(); {
+	case err != nil:
+		return err
+	case found.sample != nil:
+		return s.sample(ctx, found.sample)
+	case !inner:
+		s.Counts.Inputs.JSONL++
+	}
+	if s.Counts.Totals.Events += found.events; found.events > 0 && !found.known {
+		s.Counts.Inputs.Unrecognized++
+	}
+	return nil
+}
+
+// A sampleFile holds a log. Those that keepcut writes also say what it lacks.
+type sampleFile struct {
+	stdout                      string
+	failed, bounded, incomplete bool
+}
+
+func (s *Scanner) sample(ctx context.Context, f *sampleFile) error {
+	in := &s.Counts.Inputs
+	if in.EvalSamples++; f.failed {
+		in.Errors++
+	}
+	if f.bounded {
+		in.Bounded++
+		return nil
+	}
+	if f.incomplete {
+		in.Incomplete++
+	}
+	return s.log(ctx, strings.NewReader(f.stdout), true)
+}
+
+// contents describes a file that has been read.
+type contents struct {
+	events int
+	known  bool // some event was of a known format
+	sample *sampleFile
+}
+
+// read tells log of the calls and results in r.
+func (s *Scanner) read(ctx context.Context, r io.Reader, log harness.Log, inner bool) (found contents, err error) {
+	var formats detector
+	for _, format := range s.formats {
+		formats.readers = append(formats.readers, format.Open(log))
+	}
+	_, again := log.(rejoin)
+	for in := newValues(r); ctx.Err() == nil; {
+		value, err := in.next()
+		if errors.Is(err, io.EOF) {
+			return found, nil
+		}
+		var whole *atif.Reading
+		if err == nil && formats.last == nil { // a CLI's log is not searched for trajectories
+			whole, err = atif.Read(value)
+		}
+		if err == nil && whole != nil {
+			if !again {
+				s.trajectory(whole)
+			}
+			continue
+		}
+		if err == nil && found.events == 0 && !inner && !in.inArray {
+			if found.sample, err = readSample(value, in); found.sample != nil {
+				return found, nil
+			}
+		}
+		if err == nil {
+			err = formats.read(value)
+		}
+		if err != nil {
+			place := fmt.Sprint("line ", in.line)
+			if inner {
+				place = "stdout " + place
+			}
+			return found, Fault{place, err}
+		}
+		found.events++
+		found.known = formats.last != nil
+	}
+	return found, ctx.Err()
+}
+
+var errNoType = errors.New("an event has no type")
+
+// readSample returns nil if first is an event.
+func readSample(first []byte, in *values) (*sampleFile, error) {
+	var file struct{ Type, Stdout, Outcome, Bounded, Incomplete json.RawMessage }
+	switch {
+	case !harness.DecodeLog(first, &file), file.Type != nil && in.spread:
+		return nil, notEvent(first, in.spread)
+	case file.Type != nil || file.Stdout == nil:
+		return nil, nil
+	}
+	var stdout string
+	if file.Stdout[0] != '"' || json.Unmarshal(file.Stdout, &stdout) != nil {
+		return nil, errors.New("a sample's stdout is not a string")
+	}
+	if _, err := in.peek(); !errors.Is(err, io.EOF) {
+		return nil, errors.New("an event has no type; a sample must be alone in its file")
+	}
+	return &sampleFile{stdout, string(file.Outcome) == `"error"`, string(file.Bounded) == "true", string(file.Incomplete) == "true"}, nil
+}
+
+func notEvent(value []byte, spread bool) error {
+	if spread || !json.Valid(value) {
+		return errJSON
+	}
+	return errNoType
+}
+
+// A detector gives each event to the format that knows it.
+type detector struct {
+	readers []harness.LogReader
+	last    harness.LogReader // that knew one, and so is asked first
+}
+
+func (d *detector) read(event []byte) error {
+	if d.last != nil {
+		if known, err := d.last(event); known {
+			return err
+		}
+	}
+	for _, reader := range d.readers {
+		if known, err := reader(event); known {
+			d.last = reader
+			return err
+		}
+	}
+	// CLIs add kinds of event, so any with a type will do.
+	var other struct{ Type string }
+	if !harness.DecodeLog(event, &other) || other.Type == "" {
+		return notEvent(event, false)
+	}
+	return nil
+}

@@ -1,0 +1,191 @@
+package starter
+
+import (
+	"cmp"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/keepcut/keepcut/internal/base/input"
+	"github.com/keepcut/keepcut/internal/base/pattern"
+	"github.com/keepcut/keepcut/internal/instruction"
+	"github.com/keepcut/keepcut/internal/plan"
+	"github.com/keepcut/keepcut/internal/spec"
+	"github.com/keepcut/keepcut/internal/tool/check"
+)
+
+// A Case is a starter, fitted to a project.
+type Case struct {
+	Name string
+	// Unit is where its rule was found, and Rule is the sentence, as it is sent
+	// but for wrapping. Both are "" for a general starter.
+	Unit, Rule string
+	// Broad means that the unit says more than the case tests.
+	Broad bool
+	// Guard selects the unit, or is "" unless the case tests all of one.
+	Guard string
+}
+
+// longPiece is the size in bytes above which one case cannot speak for a piece.
+const longPiece = 600
+
+// General returns the starters for a project with no rule that fits one.
+func General() []Case {
+	var cases []Case
+	for _, s := range library() {
+		if s.general {
+			cases = append(cases, Case{Name: s.name})
+		}
+	}
+	return cases
+}
+
+// Fit returns a case for each starter whose rule is always sent and not pinned.
+// items is the project, split by item.
+func Fit(items *plan.Project) []Case {
+	type piece struct {
+		instruction.Unit
+		sentences []string
+	}
+	var pieces []piece
+	pinned, _ := items.Select(items.Config.Pin) // check reports a pin that matches nothing
+	for _, u := range items.Instructions.Units {
+		if _, reach := items.BestReach(u); reach.Delivery == instruction.Always && u.File.Kind != instruction.Skill && !pinned.Touches(u) {
+			pieces = append(pieces, piece{u, sentences(string(instruction.Stripped(u.Body())))})
+		}
+	}
+	// Of several statements of a rule, a narrow one wins, and then the shortest.
+	slices.SortStableFunc(pieces, func(a, b piece) int { return cmp.Compare(len(a.Text()), len(b.Text())) })
+	var cases []Case
+	all := library()
+	for _, s := range all {
+		var best Case
+		for _, u := range pieces {
+			i := slices.IndexFunc(u.sentences, s.matches)
+			if i < 0 {
+				continue
+			}
+			shared := slices.ContainsFunc(all, func(other starter) bool {
+				return other.name != s.name && slices.ContainsFunc(u.sentences, other.matches)
+			})
+			broad := shared || saysMore(u.Unit, u.sentences[i]) || !selectsAlone(items, u.Unit)
+			if best.Name == "" || best.Broad && !broad {
+				best = Case{Name: s.name, Unit: u.ID, Rule: u.sentences[i], Broad: broad}
+				if !broad {
+					best.Guard = guardOf(u.Unit)
+				}
+			}
+		}
+		if best.Name != "" {
+			cases = append(cases, best)
+		}
+	}
+	return cases
+}
+
+var (
+	heading     = pattern.Lazy(`(?m)^#{1,6} .*$`)
+	blockStart  = pattern.Lazy(`^(?:[-*+] (?:\[.\] )?|\d+[.)] |\|)`)
+	sentenceEnd = pattern.Lazy(`[^ ][.!?]\** |。`)
+	aside       = pattern.Lazy(`\([^()]{0,40}\)`)
+	conjunction = pattern.Lazy(`(?i)[,;，；]| (?:and|or|und|oder) `)
+)
+
+// sentences returns the prose of some Markdown, without headings, code blocks and
+// quotations, which mention a habit more often than they ask for it.
+func sentences(text string) []string {
+	var blocks []string
+	fenced, open := false, false
+	for line := range strings.Lines(text) {
+		line = strings.Join(strings.Fields(line), " ")
+		fence := strings.HasPrefix(line, "```") || strings.HasPrefix(line, "~~~")
+		fenced = fenced != fence
+		switch {
+		case fence || fenced || line == "" || line[0] == '>' || heading().MatchString(line):
+			open = false
+		case open && !blockStart().MatchString(line):
+			blocks[len(blocks)-1] += " " + line
+		default:
+			blocks, open = append(blocks, blockStart().ReplaceAllString(line, "")), true
+		}
+	}
+	var all []string
+	for _, block := range blocks {
+		at := 0
+		for _, end := range sentenceEnd().FindAllStringIndex(block+" ", -1) {
+			all, at = append(all, strings.TrimSpace(block[at:min(end[1], len(block))])), end[1]
+		}
+		if at < len(block) {
+			all = append(all, strings.TrimSpace(block[at:]))
+		}
+	}
+	return all
+}
+
+// saysMore reports whether a piece is long, has more to it than the rule, or
+// states the rule as one of several things.
+func saysMore(u instruction.Unit, rule string) bool {
+	const markers = 8 // room for a bullet or a number
+	body := strings.Join(strings.Fields(heading().ReplaceAllString(string(instruction.Stripped(u.Body())), "")), " ")
+	return len(body) > longPiece || len(body) > len(rule)+markers || conjunction().MatchString(aside().ReplaceAllString(rule, ""))
+}
+
+// selectsAlone reports whether u's id selects nothing else. The id of a section's
+// prose also selects its lists.
+func selectsAlone(items *plan.Project, u instruction.Unit) bool {
+	selected, err := items.Instructions.Select(spec.Selector{Text: u.ID})
+	selected.Mark(u, false)
+	return err == nil && !slices.Contains(selected, true)
+}
+
+// guardOf returns the guard that names u. The id of a root file without headings is its path, which names nothing.
+func guardOf(u instruction.Unit) string {
+	if u.ID == u.File.Path && u.File.IsRoot() {
+		return u.ID + "#*"
+	}
+	return u.ID
+}
+
+// YAML returns the case's case.yaml.
+func (c Case) YAML() string {
+	head := "# A starter from keepcut init. Edit it freely: init never overwrites it.\n"
+	branch := "when: " + input.Quote(literal(c.Rule))
+	switch {
+	case c.Unit == "":
+		head += "# No rule was found for it, so it guards nothing, and its rehearsal always passes.\n"
+		branch = "chance: 1"
+	case c.Broad:
+		head += "# Its rule is in " + input.Quote(c.Unit) + ",\n"
+		head += "# which says more than this case tests. A guard would let ablate cut all of it, so there is none.\n"
+	}
+	if c.Guard != "" {
+		head += "guards: [" + input.Quote(c.Guard) + "]\n"
+	}
+	return head + "tags: [starter]\n" + strings.Replace(stored(c.Name+".yaml"), "when: RULE", branch, 1)
+}
+
+// literal returns the longest stretch of a rule that holds no import, since some
+// harnesses put the imported text in its place.
+func literal(rule string) string {
+	stretches := regexp.MustCompile(`(?:^| )@\S+`).Split(strings.ToValidUTF8(rule, " @? "), -1)
+	return strings.TrimSpace(slices.MaxFunc(stretches, func(a, b string) int { return len(a) - len(b) }))
+}
+
+// Wanting returns the units that are always sent and have no case of their own,
+// largest first. A guard on a whole file is no such case, unless it names a unit.
+func Wanting(p *plan.Project) []check.Unit {
+	pointed := *p
+	pointed.Suite = slices.Clone(p.Suite)
+	for i, c := range pointed.Suite {
+		pointed.Suite[i].Guards = slices.DeleteFunc(slices.Clone(c.Guards), func(g spec.Selector) bool {
+			_, names := p.Guarding(spec.Case{Guards: []spec.Selector{g}}, p.Instructions.Units)
+			return !strings.Contains(g.Text, "#") && len(names) == 0
+		})
+	}
+	always := map[string]bool{}
+	for _, u := range p.Instructions.Units {
+		_, reach := p.BestReach(u)
+		always[u.ID] = reach.Delivery == instruction.Always && u.File.Kind != instruction.Skill
+	}
+	return slices.DeleteFunc(check.Cover(&pointed, nil).Unguarded, func(u check.Unit) bool { return !always[u.ID] })
+}

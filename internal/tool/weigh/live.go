@@ -1,0 +1,44 @@
+package weigh
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/keepcut/keepcut/internal/base/input"
+	"github.com/keepcut/keepcut/internal/plan"
+	"github.com/keepcut/keepcut/internal/spec/trace"
+)
+
+// Live is what the provider counted for one real call.
+type Live struct {
+	Tokens int         `json:"context_tokens"`
+	Diff   int         `json:"diff"`
+	Usage  trace.Usage `json:"usage"`
+	Cost   *float64    `json:"cost_usd"`
+}
+
+// AddLive makes one real call for each arm of a folder that has been added.
+// It stops at the first that fails; the earlier ones stay in the document.
+func (d *Document) AddLive(ctx context.Context, p *plan.Plan, lab *plan.Lab) error {
+	for _, load := range d.Loads {
+		for i := 0; load.Folder == input.Display(p.Config.Dir) && i < len(load.Arms); i++ {
+			s := p.Greeting(load.Harness, p.Resolved[i])
+			s.Rehearsed = false
+			record, err := lab.Run(ctx, 0, s)
+			if err != nil {
+				return err
+			}
+			last := record.Last()
+			if last.Usage == nil || !last.End.Graded() {
+				return fmt.Errorf("%s gave no token count for the arm %s (%s) %s", load.Harness, s.Arm, last.End, last.Message)
+			}
+			live := &Live{Tokens: last.Usage.First, Usage: *last.Usage, Cost: last.Cost}
+			if live.Tokens == 0 {
+				live.Tokens = last.Usage.Context()
+			}
+			load.Arms[i].Live = live
+			live.Diff = live.Tokens - load.Arms[0].Live.Tokens
+		}
+	}
+	return nil
+}
