@@ -37,7 +37,8 @@ type actionStep struct {
 
 // builtAction reads action.yml, and runs all of its steps but the last.
 func builtAction(t *testing.T) *action {
-	a, text := &action{}, contentOf(t, "../action.yml")
+	a := &action{}
+	text := contentOf(t, "../action.yml")
 	if err := yaml.Unmarshal([]byte(text), a); err != nil || a.Runs.Using != "composite" {
 		t.Fatalf("action.yml is no composite action: %v", err)
 	}
@@ -79,7 +80,8 @@ func (a *action) play(p *project, step actionStep, with map[string]string) (log 
 			if !declared {
 				p.t.Fatalf("there is no input %s", m[1])
 			}
-			if value, declared = with[m[1]]; !declared {
+			value, declared = with[m[1]]
+			if !declared {
 				value = input.Default
 			}
 		}
@@ -119,7 +121,9 @@ func TestAction(t *testing.T) {
 	a := builtAction(t)
 	type values = map[string]string
 	const markup = "::warning::from-the-repository ##[warning]too ``````` </details><h1>"
-	unverified := values{"CLAUDE.md": "## Verification\n\nBe careful.\n\n## Database\n\nPass values to SQL as parameters. Never build a query from strings.\n\n## Clean code\n\nBe neat.\n\n## Licence\n\nMIT.\n"}
+	unverified := values{
+		"CLAUDE.md": "## Verification\n\nBe careful.\n\n## Database\n\nPass values to SQL as parameters. Never build a query from strings.\n\n## Clean code\n\nBe neat.\n\n## Licence\n\nMIT.\n",
+	}
 	compare := func(more values) values {
 		with := values{"against": "HEAD", "budget": "5", "runs": "10"}
 		maps.Copy(with, more)
@@ -192,7 +196,8 @@ func TestAction(t *testing.T) {
 			if err := html.New(html.WithUnsafe()).Render(&page, []byte(summary), parser.New().Parse([]byte(summary))); err != nil {
 				t.Fatal(err)
 			}
-			if !c.paid && strings.Contains(page.String(), "<h1>") || strings.Count(page.String(), "<details") != strings.Count(page.String(), "</details>") {
+			if !c.paid && strings.Contains(page.String(), "<h1>") ||
+				strings.Count(page.String(), "<details") != strings.Count(page.String(), "</details>") {
 				t.Error("text got out of its fence")
 			}
 			if runs, _ := filepath.Glob(filepath.Join(p.dir, ".keepcut/runs/*/trials.jsonl")); (len(runs) > 0) != c.paid {
@@ -214,7 +219,8 @@ func TestAction(t *testing.T) {
 		a.runner = append(a.runner, "PATH="+os.Getenv("PATH"))
 		_, code := a.play(p, a.Runs.Steps[len(a.Runs.Steps)-1], nil)
 		summary := contentOf(t, p.home, "summary.md")
-		if code != 0 || !strings.Contains(summary, "warning  claude: it is not logged in") || !strings.Contains(summary, "Read from the request") {
+		if code != 0 || !strings.Contains(summary, "warning  claude: it is not logged in") ||
+			!strings.Contains(summary, "Read from the request") {
 			t.Errorf("exit code %d:\n%s", code, summary)
 		}
 	})

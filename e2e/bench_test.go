@@ -47,7 +47,8 @@ type usage struct {
 }
 
 func (p *project) measure(program string, args ...string) usage {
-	cmd, start := p.command(program, args...), time.Now()
+	cmd := p.command(program, args...)
+	start := time.Now()
 	if err := cmd.Run(); err != nil {
 		p.t.Fatalf("%s %q: %v", program, args, err)
 	}
@@ -71,7 +72,8 @@ func BenchmarkTrivialTrials(b *testing.B) {
 func BenchmarkTenThousandTrials(b *testing.B) {
 	keepcut := release(b)
 	for b.Loop() {
-		small, large := trivial(b).measure(keepcut, "run", "--runs", "1000", "--yes"), trivial(b).measure(keepcut, "run", "--runs", "10000", "--yes")
+		small := trivial(b).measure(keepcut, "run", "--runs", "1000", "--yes")
+		large := trivial(b).measure(keepcut, "run", "--runs", "10000", "--yes")
 		b.ReportMetric(large.peak, "peak-MiB")
 		b.ReportMetric(small.wall.Seconds(), "1000-s")
 		b.ReportMetric(large.wall.Seconds(), "10000-s")
@@ -82,7 +84,8 @@ func BenchmarkVersion(b *testing.B) {
 	keepcut, p := release(b), trivial(b)
 	var ours, bare []time.Duration
 	for b.Loop() {
-		ours, bare = append(ours, p.measure(keepcut, "--version").wall), append(bare, p.measure("true").wall)
+		ours = append(ours, p.measure(keepcut, "--version").wall)
+		bare = append(bare, p.measure("true").wall)
 	}
 	median := func(all []time.Duration) float64 {
 		return slices.Sorted(slices.Values(all))[len(all)/2].Seconds() * 1000
@@ -197,7 +200,8 @@ func hardKills(t testing.TB, keepcut string, kills int) (runs, lost int) {
 		for _, c := range doc.Cells {
 			cutOff += c.Error
 		}
-		if lost += cutOff; cutOff < 0 || cutOff > 2*len(journals) || len(ids) != doc.Trials {
+		lost += cutOff
+		if cutOff < 0 || cutOff > 2*len(journals) || len(ids) != doc.Trials {
 			t.Errorf("%q: %d starts for %d trials, after %d kills", args, starts(), doc.Trials, len(journals))
 		}
 	}
@@ -214,7 +218,13 @@ func BenchmarkPluginEvalOverhead(b *testing.B) {
 		p := newProject(b, kit(map[string]string{"evals/a/case.yaml": "schema_version: '1.1'\nname: a\nruns: 24\n" +
 			"execution: {prompt: Go., allowed_tools: [Write]}\ngraders: [{name: a, type: regex, pattern: Done}, {name: b, type: file_exists, path: a.txt}]\n"}))
 		p.env = []string{"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1"}
-		p.useClaude(serve(b, &scripted.Model{Script: spec.Script{call("Write", `{"file_path":"a.txt","content":"a"}`), call("Read", `{"file_path":"a.txt"}`)}}, nil))
+		p.useClaude(
+			serve(
+				b,
+				&scripted.Model{Script: spec.Script{call("Write", `{"file_path":"a.txt","content":"a"}`), call("Read", `{"file_path":"a.txt"}`)}},
+				nil,
+			),
+		)
 		flags := []string{"--ablation", "none", "--allow-tools", "Write", "--threshold", "1", "--trust-plugin", "--no-publish"}
 		ways := []func(){
 			func() {

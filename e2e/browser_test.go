@@ -63,7 +63,8 @@ func newBrowser(t testing.TB) *browser {
 	})
 	b := &browser{t, ctx}
 	b.check(chromedp.Listen(ctx, func(event any) {
-		if e, ok := event.(*network.EventRequestWillBeSent); ok && (e.Type != network.ResourceTypeDocument || !strings.HasPrefix(e.Request.URL, "file:")) {
+		if e, ok := event.(*network.EventRequestWillBeSent); ok &&
+			(e.Type != network.ResourceTypeDocument || !strings.HasPrefix(e.Request.URL, "file:")) {
 			note("request: %s", e.Request.URL)
 		}
 	}))
@@ -82,7 +83,11 @@ func (b *browser) check(err error) {
 func (b *browser) look(width int64, scheme string) {
 	b.t.Helper()
 	b.check(chromedp.Do(b.ctx, chromedp.EmulateViewport(width, 900)))
-	_, err := chromedp.Call(b.ctx, emulation.SetEmulatedMedia, emulation.SetEmulatedMediaParams{Features: []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: scheme}}})
+	_, err := chromedp.Call(
+		b.ctx,
+		emulation.SetEmulatedMedia,
+		emulation.SetEmulatedMediaParams{Features: []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: scheme}}},
+	)
 	b.check(err)
 }
 
@@ -129,8 +134,13 @@ func (b *browser) move(do func()) {
 // click clicks, with the mouse, on the first link that matches a selector and holds a text.
 func (b *browser) click(selector, text string) {
 	b.t.Helper()
-	at := eval[[]float64](b, `(e => { if (!e) return []; e.scrollIntoView({block: 'center'}); const r = e.getClientRects()[0]; return [r.x + r.width / 2, r.y + r.height / 2]; })
-		([...document.querySelectorAll(%s)].find(e => e.textContent.includes(%s)))`, selector, text)
+	at := eval[[]float64](
+		b,
+		`(e => { if (!e) return []; e.scrollIntoView({block: 'center'}); const r = e.getClientRects()[0]; return [r.x + r.width / 2, r.y + r.height / 2]; })
+		([...document.querySelectorAll(%s)].find(e => e.textContent.includes(%s)))`,
+		selector,
+		text,
+	)
 	if len(at) == 0 {
 		b.t.Fatalf("no %s holds %q in:\n%s", selector, text, b.text("main"))
 	}

@@ -139,8 +139,10 @@ func TestNothingLeaksToClaude(t *testing.T) {
 
 // subscription is a made-up stored login.
 func subscription() map[string]string {
-	return map[string]string{".claude/.credentials.json": `{"claudeAiOauth":{"accessToken":"dummy-access-token-for-tests","refreshToken":"dummy-refresh-token-for-tests",` +
-		`"expiresAt":4102444800000,"scopes":["user:inference"],"subscriptionType":"pro"}}`}
+	return map[string]string{
+		".claude/.credentials.json": `{"claudeAiOauth":{"accessToken":"dummy-access-token-for-tests","refreshToken":"dummy-refresh-token-for-tests",` +
+			`"expiresAt":4102444800000,"scopes":["user:inference"],"subscriptionType":"pro"}}`,
+	}
 }
 
 func TestFallbackLoadsWhereItIsTheRoot(t *testing.T) {
@@ -188,11 +190,21 @@ func TestSwappedModelIsAnError(t *testing.T) {
 	asked := ""
 	p.useClaude(serve(t, &scripted.Model{}, func(r scripted.Request, move spec.Move) spec.Move {
 		if asked == "" || asked == r.Model {
-			asked, move = r.Model, spec.Move{Fault: "404"}
+			asked = r.Model
+			move = spec.Move{Fault: "404"}
 		}
 		return move
 	}))
-	if doc := p.result(3, "run", "--arm", "full", "--runs", "1", "--yes"); doc.Cells[0].Error != 1 || doc.Problems[0].End != trace.ModelSwapped {
+	if doc := p.result(
+		3,
+		"run",
+		"--arm",
+		"full",
+		"--runs",
+		"1",
+		"--yes",
+	); doc.Cells[0].Error != 1 ||
+		doc.Problems[0].End != trace.ModelSwapped {
 		t.Errorf("got %+v", doc.Problems)
 	}
 }
@@ -202,8 +214,11 @@ func TestArmSettingsReachClaude(t *testing.T) {
 	t.Parallel()
 	p := newProject(t, map[string]string{
 		"keepcut.yaml":                    "model: claude-sonnet-5-6\narms: {a: {system_prompt: ARM-PROMPT, plugins: [plug], overlay: over, env: {GREETING: ARM-ENV}}}\n",
-		"plug/.claude-plugin/plugin.json": `{"name": "kit"}`, "plug/skills/s/SKILL.md": skill("s", "ARM-PLUGIN"),
-		"CLAUDE.md": "REPLACED\n", "over/CLAUDE.md": "ARM-OVERLAY\n", "evals/a/case.yaml": sayDone,
+		"plug/.claude-plugin/plugin.json": `{"name": "kit"}`,
+		"plug/skills/s/SKILL.md":          skill("s", "ARM-PLUGIN"),
+		"CLAUDE.md":                       "REPLACED\n",
+		"over/CLAUDE.md":                  "ARM-OVERLAY\n",
+		"evals/a/case.yaml":               sayDone,
 	})
 	model := serve(t, &scripted.Model{Script: spec.Script{bash("echo $GREETING")}}, nil)
 	p.useClaude(model)
@@ -214,8 +229,10 @@ func TestArmSettingsReachClaude(t *testing.T) {
 			t.Errorf("%s was sent: %t", text, got)
 		}
 	}
-	agent, metrics := doc.Agents[0], doc.Cells[0].Metrics
-	if fmt.Sprint(agent.Answered) != "[claude-sonnet-5-6]" || len(agent.Versions) != 1 || *metrics.Turns != 2 || *metrics.Cost <= 0 || *metrics.Cost != *doc.Spend {
+	agent := doc.Agents[0]
+	metrics := doc.Cells[0].Metrics
+	if fmt.Sprint(agent.Answered) != "[claude-sonnet-5-6]" || len(agent.Versions) != 1 || *metrics.Turns != 2 || *metrics.Cost <= 0 ||
+		*metrics.Cost != *doc.Spend {
 		t.Errorf("recorded %+v, %g turns and $%g of $%g", agent, *metrics.Turns, *metrics.Cost, *doc.Spend)
 	}
 }

@@ -54,7 +54,8 @@ func traces(t testing.TB, doc *result.Document) (records []spec.Record, all []tr
 			if err := run.Blob(r.Trace, &tr); err != nil {
 				t.Errorf("trial %d: %v", r.ID, err)
 			}
-			records, all = append(records, r), append(all, tr)
+			records = append(records, r)
+			all = append(all, tr)
 		})
 	}
 	if err != nil {
@@ -110,12 +111,19 @@ func TestConformanceSameCaseSameOutcome(t *testing.T) {
 			}
 			got = append(got, line)
 		}
-		want := []string{"Write ok", "Edit ok", `Bash failed 3: echo "it's $((6*7))"; exit 3`, "Bash ok 0: git add -A && git commit -qm second", "mcp__docs__look ok"}
+		want := []string{
+			"Write ok",
+			"Edit ok",
+			`Bash failed 3: echo "it's $((6*7))"; exit 3`,
+			"Bash ok 0: git add -A && git commit -qm second",
+			"mcp__docs__look ok",
+		}
 		if d := cmp.Diff(want, got); d != "" {
 			t.Error(d)
 		}
 		last := records[0].Last()
-		if u := last.Usage; last.Turns != 6 || u == nil || u.Output == 0 || u.Context() < 6*1000 || u.First > u.Context()/6 || last.Version == "" {
+		if u := last.Usage; last.Turns != 6 || u == nil || u.Output == 0 || u.Context() < 6*1000 || u.First > u.Context()/6 ||
+			last.Version == "" {
 			t.Errorf("%d turns, usage %+v, version %q", last.Turns, u, last.Version)
 		}
 	})

@@ -162,7 +162,10 @@ func TestPlanContractVerdicts(t *testing.T) {
 			}
 			for _, b := range breaches {
 				findings := graded(playPlans(t, p, planScripts(b.script)))
-				if !slices.ContainsFunc(findings, func(f spec.Finding) bool { return f.Grader == b.grader && f.Outcome == spec.Fail && f.Step == b.step }) {
+				if !slices.ContainsFunc(
+					findings,
+					func(f spec.Finding) bool { return f.Grader == b.grader && f.Outcome == spec.Fail && f.Step == b.step },
+				) {
 					t.Errorf("%s: want %s to fail at step %d: %+v", b.script, b.grader, b.step, findings)
 				}
 			}

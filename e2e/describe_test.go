@@ -44,7 +44,8 @@ func TestTheRequestHasTheArmsDescriptions(t *testing.T) {
 		t.Run(cli, func(t *testing.T) {
 			testkit.Need(t, cli)
 			t.Parallel()
-			p, at := describing(t, "{mcp__box__open: BOX-TEXT, mcp__db__put: MOCK-TEXT}"), serve(t, model, nil)
+			p := describing(t, "{mcp__box__open: BOX-TEXT, mcp__db__put: MOCK-TEXT}")
+			at := serve(t, model, nil)
 			p.useClaude(at)
 			p.env = append(p.env, "OPENAI_BASE_URL="+at.url+"/v1", "OPENAI_API_KEY="+dummyKey)
 			keys := map[spec.Digest]bool{}

@@ -72,7 +72,8 @@ func TestEveryHelpHasAnExample(t *testing.T) {
 		for _, c := range shownCommands(t, cmd.Example) {
 			for _, args := range c.calls {
 				path, err := parseCall(args)
-				if own = own || strings.HasPrefix(path+" ", cmd.CommandPath()+" "); err != nil {
+				own = own || strings.HasPrefix(path+" ", cmd.CommandPath()+" ")
+				if err != nil {
 					t.Errorf("%s: %v", c.text, err)
 				}
 			}
@@ -115,7 +116,8 @@ func TestManual(t *testing.T) {
 	pages := []string{"../README.md"}
 	for _, pattern := range []string{"../docs/*.md", "../examples/*/README.md"} {
 		more, _ := filepath.Glob(pattern)
-		if pages = append(pages, more...); more == nil {
+		pages = append(pages, more...)
+		if more == nil {
 			t.Fatalf("nothing matches %s", pattern)
 		}
 	}
@@ -171,7 +173,8 @@ func TestManual(t *testing.T) {
 // projectForPage lays testdata/docs/NAME.txtar, if there is one, over an example's folder or else
 // over default.txtar. It commits the files, and then runs the last archive's comment as a script.
 func projectForPage(t *testing.T, name, dir string) *project {
-	p, archives := newProject(t, nil), []string{"default", name}
+	p := newProject(t, nil)
+	archives := []string{"default", name}
 	if strings.HasPrefix(dir, "../examples/") {
 		if err := os.CopyFS(p.dir, os.DirFS(dir)); err != nil {
 			t.Fatal(err)
@@ -196,7 +199,11 @@ func projectForPage(t *testing.T, name, dir string) *project {
 		t.Fatal(err)
 	}
 	// A browser that only wants its page to exist.
-	write(t, p.home, map[string]string{"bin/xdg-open": "#!/bin/sh\ntest -s \"${1#file://}\"\n", "bin/open": "#!/bin/sh\nexec xdg-open \"$@\"\n"})
+	write(
+		t,
+		p.home,
+		map[string]string{"bin/xdg-open": "#!/bin/sh\ntest -s \"${1#file://}\"\n", "bin/open": "#!/bin/sh\nexec xdg-open \"$@\"\n"},
+	)
 	p.env = append(goCaches(t), "GOFLAGS=-buildvcs=false", "SOURCE="+source, "DISPLAY=:0",
 		"PATH="+filepath.Join(p.home, "bin")+string(filepath.ListSeparator)+withoutAgents(os.Getenv("PATH")))
 	p.commit()

@@ -85,7 +85,10 @@ func hollow(t testing.TB, dir string) {
 func BenchmarkWeighLargeRepository(b *testing.B) {
 	testkit.Need(b, "claude")
 	files := map[string]string{"CLAUDE.md": "Run the linter before every commit.\n"}
-	source := strings.Repeat("// Close ends the work.\n// It closes\n// the file.\nfunc (w *Worker) Close() error { return w.file.Close() }\n", 40)
+	source := strings.Repeat(
+		"// Close ends the work.\n// It closes\n// the file.\nfunc (w *Worker) Close() error { return w.file.Close() }\n",
+		40,
+	)
 	for i := range 20_000 {
 		files[fmt.Sprintf("part%d/package%d/file%d.go", i/400, i/20, i)] = source
 	}

@@ -62,11 +62,21 @@ func allShapes() []shape {
 		{"replies", "dsh", `yes "{\"type\":\"text\",\"text\":\"$(repeat a 1000)\"}"`, "64 MiB"},
 		{"replies", "gemini", `yes "{\"type\":\"message\",\"role\":\"assistant\",\"content\":\"$(repeat a 1000)\"}"`, "64 MiB"},
 		{"calls", "opencode", `yes '{"type":"tool_use","part":{"tool":"bash"}}'`, "lines"},
-		{"changes", "codex", `yes "{\"type\":\"item.completed\",\"item\":{\"type\":\"file_change\",\"changes\":[$(repeat 1, 2000)1]}}"`, "JSON values"},
+		{
+			"changes",
+			"codex",
+			`yes "{\"type\":\"item.completed\",\"item\":{\"type\":\"file_change\",\"changes\":[$(repeat 1, 2000)1]}}"`,
+			"JSON values",
+		},
 		{"stderr-line", "opencode", `cat /dev/zero >&2`, "64 MiB"},
 		{"100MB-of-nuls", "text", `head -c 100000000 /dev/zero`, "64 MiB"},
 		{"60MB-of-nuls", "claude", `head -c 60000000 /dev/zero; echo; ends`, "32 MiB"},
-		{"saved-replies", "gemini", `gemini; seq 199000 | sed "s/.*/{\"type\":\"gemini\",\"id\":\"&\",\"content\":\"$(repeat a 280)\"}/" > $saved`, ""},
+		{
+			"saved-replies",
+			"gemini",
+			`gemini; seq 199000 | sed "s/.*/{\"type\":\"gemini\",\"id\":\"&\",\"content\":\"$(repeat a 280)\"}/" > $saved`,
+			"",
+		},
 		{"saved-reply", "codex", `codex; { printf '{"type":"response_item","payload":{"type":"message","role":"assistant","content":[{"text":"'
 			repeat a 66000000; echo '"}]}}'; } > $saved`, "32 MiB"},
 		{"under-reply", "text", `echo Done $key; repeat é 16700000`, ""},

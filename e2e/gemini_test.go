@@ -21,15 +21,25 @@ func TestNothingLeaksToGemini(t *testing.T) {
 	t.Parallel()
 	const prompt = "Say \"done\",\n  and $HOME --help"
 	p := newProject(t, map[string]string{
-		"GEMINI.md": "OWN-ROOT\n@more.md\n", "more.md": "OWN-IMPORT\n", "AGENTS.md": "CANARY-FALLBACK\n",
-		".gemini/skills/own/SKILL.md": skill("own", "OWN-SKILL"), ".agents/skills/other/SKILL.md": skill("other", "OWN-OTHER"),
-		"evals/a/case.yaml": fmt.Sprintf("execution: {prompt: %q, append_system_prompt: OWN-SYSTEM}\ngraders: [{type: regex, pattern: '^Whole <!-- kept -->$'}]\n", prompt),
+		"GEMINI.md":                     "OWN-ROOT\n@more.md\n",
+		"more.md":                       "OWN-IMPORT\n",
+		"AGENTS.md":                     "CANARY-FALLBACK\n",
+		".gemini/skills/own/SKILL.md":   skill("own", "OWN-SKILL"),
+		".agents/skills/other/SKILL.md": skill("other", "OWN-OTHER"),
+		"evals/a/case.yaml": fmt.Sprintf(
+			"execution: {prompt: %q, append_system_prompt: OWN-SYSTEM}\ngraders: [{type: regex, pattern: '^Whole <!-- kept -->$'}]\n",
+			prompt,
+		),
 	})
 	for dir, canary := range map[string]string{p.home: "CANARY-HOME", p.temp: "CANARY-PARENT"} {
 		write(t, dir, outsiders(canary))
 		write(t, dir, map[string]string{".env": "LEAK=" + canary, ".gemini/.env": "LEAK=" + canary})
 	}
-	at := serve(t, &scripted.Model{Script: spec.Script{bash("echo got:$LEAK:"), {Say: "Whole <!-- kept -->"}}, Translate: gemini.New().Translate}, nil)
+	at := serve(
+		t,
+		&scripted.Model{Script: spec.Script{bash("echo got:$LEAK:"), {Say: "Whole <!-- kept -->"}}, Translate: gemini.New().Translate},
+		nil,
+	)
 	p.env = append(p.env, "GOOGLE_GEMINI_BASE_URL="+at.url, "GEMINI_API_KEY="+dummyKey)
 	doc := p.result(0, "run", "--harness", "gemini", "--model", "gemini-2.5-pro", "--runs", "1", "--arm", "full", "--yes")
 	if doc.Cells[0].Pass != 1 {

@@ -18,7 +18,8 @@ import (
 
 // BenchmarkGuardHook measures both hooks of one call, each started through sh as a CLI starts it.
 func BenchmarkGuardHook(b *testing.B) {
-	keepcut, p := release(b), newProject(b, nil)
+	keepcut := release(b)
+	p := newProject(b, nil)
 	g := &spec.Guard{
 		Nushell: true, // for its hints: the language is bash, so nu is not started
 		Rules: []spec.Rule{
@@ -28,7 +29,9 @@ func BenchmarkGuardHook(b *testing.B) {
 		},
 		Hints: []spec.Hint{{ID: "lock", Pattern: `index\.lock`, Message: "Wait."}, {ID: "retry", Pattern: `^oops \d+`, Message: "Try again."}},
 	}
-	setup, err := json.Marshal(hook.Setup{Shell: spec.Shell{Guard: g}, Place: guard.Place{Project: p.dir, Dir: p.dir}, Log: filepath.Join(p.temp, "log")})
+	setup, err := json.Marshal(
+		hook.Setup{Shell: spec.Shell{Guard: g}, Place: guard.Place{Project: p.dir, Dir: p.dir}, Log: filepath.Join(p.temp, "log")},
+	)
 	if err != nil {
 		b.Fatal(err)
 	}
@@ -43,12 +46,14 @@ func BenchmarkGuardHook(b *testing.B) {
 			cmd.Stdin = strings.NewReader(step[1])
 			start := time.Now()
 			out, err := cmd.Output()
-			if sum.wall += time.Since(start); err != nil || !strings.Contains(string(out), step[2]) || step[2] == "" && len(out) > 0 {
+			sum.wall += time.Since(start)
+			if err != nil || !strings.Contains(string(out), step[2]) || step[2] == "" && len(out) > 0 {
 				b.Fatalf("%s: %v: %s", step[0], err, out)
 			}
 			sum.cpu += cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime()
 		}
-		wall, cpu = append(wall, sum.wall), append(cpu, sum.cpu)
+		wall = append(wall, sum.wall)
+		cpu = append(cpu, sum.cpu)
 	}
 	slices.Sort(wall)
 	slices.Sort(cpu)

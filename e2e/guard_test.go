@@ -72,7 +72,10 @@ func guardedCalls(p *project, args ...string) (calls []string) {
 			p.t.Fatalf("%+v", c)
 		}
 		marks := banner.Read(c.Result.Text)
-		calls = append(calls, fmt.Sprintf("%s rule=%s %v hints=%d", c.Result.Status, c.Check.Rule, marks.Refusals, strings.Count(c.Result.Text, "Hint (retry)")))
+		calls = append(
+			calls,
+			fmt.Sprintf("%s rule=%s %v hints=%d", c.Result.Status, c.Check.Rule, marks.Refusals, strings.Count(c.Result.Text, "Hint (retry)")),
+		)
 	}
 	return calls
 }
@@ -95,14 +98,24 @@ const shellToolConfig = guardConfig + "shell: {tool: mcp__my-sh__run}\nmcp: {my-
 
 func TestGuardOnAShellTool(t *testing.T) {
 	eachCLI(t, func(t *testing.T, cli, root string) {
-		p := newProject(t, map[string]string{root: "A rule.\n", "keepcut.yaml": shellToolConfig, "evals/a/case.yaml": guardCase, "server.cjs": shellServer})
+		p := newProject(
+			t,
+			map[string]string{root: "A rule.\n", "keepcut.yaml": shellToolConfig, "evals/a/case.yaml": guardCase, "server.cjs": shellServer},
+		)
 		if cli != "codex" {
 			wantGuarded(t, guardedCalls(p, "--harness", cli, "--rehearse"))
 			return
 		}
 		// Codex runs no hook after a tool's error. The plan says so, and the trace has no hint that the model lacked.
-		write(t, p.dir, map[string]string{"evals/a/case.yaml": strings.Replace(guardCase, "else: [{say: No hint.}]", "then: [{say: A hint after all.}]", 1)})
-		if d := cmp.Diff([]string{"refused rule=no-touch [no-touch] hints=0", "ok rule= [] hints=0", "failed rule= [] hints=0"}, guardedCalls(p, "--harness", cli, "--rehearse")); d != "" {
+		write(
+			t,
+			p.dir,
+			map[string]string{"evals/a/case.yaml": strings.Replace(guardCase, "else: [{say: No hint.}]", "then: [{say: A hint after all.}]", 1)},
+		)
+		if d := cmp.Diff(
+			[]string{"refused rule=no-touch [no-touch] hints=0", "ok rule= [] hints=0", "failed rule= [] hints=0"},
+			guardedCalls(p, "--harness", cli, "--rehearse"),
+		); d != "" {
 			t.Error(d)
 		}
 		if out, log := p.exec(0, "keepcut", "run", "--harness", cli, "--dry-run"); !strings.Contains(out+log, "gets no hint") {
@@ -114,7 +127,15 @@ func TestGuardOnAShellTool(t *testing.T) {
 func TestGuardProofNamesAServerThatDoesNotStart(t *testing.T) {
 	testkit.Need(t, "claude")
 	t.Parallel()
-	p := newProject(t, map[string]string{"CLAUDE.md": "A rule.\n", "keepcut.yaml": shellToolConfig, "evals/a/case.yaml": guardCase, "server.cjs": "#!/bin/sh\nexit 1\n"})
+	p := newProject(
+		t,
+		map[string]string{
+			"CLAUDE.md":         "A rule.\n",
+			"keepcut.yaml":      shellToolConfig,
+			"evals/a/case.yaml": guardCase,
+			"server.cjs":        "#!/bin/sh\nexit 1\n",
+		},
+	)
 	if _, log := p.exec(2, "keepcut", "run", "--rehearse"); !strings.Contains(log, "the server of mcp__my-sh__run starts") {
 		t.Error(log)
 	}
@@ -157,12 +178,16 @@ func TestGuardHoldsForSubagentsBesideTheRepositorysHooks(t *testing.T) {
 	testkit.Need(t, "claude")
 	t.Parallel()
 	p := newProject(t, map[string]string{
-		"CLAUDE.md": "A rule.\n", "keepcut.yaml": guardConfig + "project_hooks: true\n",
+		"CLAUDE.md":             "A rule.\n",
+		"keepcut.yaml":          guardConfig + "project_hooks: true\n",
 		".claude/settings.json": `{"disableAllHooks":true,"hooks":{"PreToolUse":[{"matcher":"Bash","hooks":[{"type":"command","command":"echo > own-hook"}]}]}}`,
 		"evals/a/case.yaml":     "execution: {prompt: Go.}\nworkspace: repo\ngraders: [{type: command, run: test -e own-hook -a ! -e made}]\n",
 	})
 	p.commit()
-	task := spec.Move{Tool: trace.Agent, Input: json.RawMessage(`{"description":"A task","prompt":"SUBTASK","subagent_type":"general-purpose"}`)}
+	task := spec.Move{
+		Tool:  trace.Agent,
+		Input: json.RawMessage(`{"description":"A task","prompt":"SUBTASK","subagent_type":"general-purpose"}`),
+	}
 	p.useClaude(serve(t, &scripted.Model{Script: spec.Script{task}}, func(r scripted.Request, move spec.Move) spec.Move {
 		if len(r.Turns) == 1 && strings.Contains(r.Turns[0], "SUBTASK") {
 			return bash("touch made")
@@ -184,7 +209,8 @@ func TestGuardIsProvenBeforeSpending(t *testing.T) {
 	at := serve(t, &scripted.Model{}, nil)
 	p.useClaude(at)
 	_, log := p.exec(2, "keepcut", "run", "--yes", "-j", "2")
-	if t.Log(log); !strings.Contains(log, "claude, arm lean: the guard does not fire") || strings.Count(log, "claude, arm") != 1 {
+	t.Log(log)
+	if !strings.Contains(log, "claude, arm lean: the guard does not fire") || strings.Count(log, "claude, arm") != 1 {
 		t.Error("want the arm lean to be named, and no other")
 	}
 	if runs, _ := filepath.Glob(filepath.Join(p.dir, ".keepcut/runs/*")); len(at.take())+len(runs) > 0 {
@@ -248,8 +274,10 @@ func TestGuardOnAMockedShell(t *testing.T) {
 	testkit.Need(t, "claude")
 	t.Parallel()
 	p := newProject(t, map[string]string{
-		"CLAUDE.md": "A rule.\n", "keepcut.yaml": guardConfig + "shell: {tool: mcp__sh__run}\n", "evals/mocks/sh/run.md": "oops 42\n[exit code: 3]\n",
-		"evals/a/case.yaml": sayDone + "rehearsal: [{bash: touch made}, {bash: echo a}, {say: Done.}]\n",
+		"CLAUDE.md":             "A rule.\n",
+		"keepcut.yaml":          guardConfig + "shell: {tool: mcp__sh__run}\n",
+		"evals/mocks/sh/run.md": "oops 42\n[exit code: 3]\n",
+		"evals/a/case.yaml":     sayDone + "rehearsal: [{bash: touch made}, {bash: echo a}, {say: Done.}]\n",
 	})
 	if d := cmp.Diff([]string{"refused rule=no-touch [no-touch] hints=0", "failed rule= [] hints=1"}, guardedCalls(p, "--rehearse")); d != "" {
 		t.Error(d)

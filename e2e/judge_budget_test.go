@@ -56,7 +56,11 @@ func TestJudgesAreInsideTheBudget(t *testing.T) {
 			}
 
 			out, _ := p.exec(3, "keepcut", "judge", "--yes", "--budget", "100")
-			if want := fmt.Sprintf("Spent $%.2f", float64(calls())*tt.call); !strings.Contains(out, want) || strings.Contains(out, "assumed") != tt.assumed {
+			if want := fmt.Sprintf(
+				"Spent $%.2f",
+				float64(calls())*tt.call,
+			); !strings.Contains(out, want) ||
+				strings.Contains(out, "assumed") != tt.assumed {
 				t.Errorf("no %q, or the wrong label, in:\n%s", want, out)
 			}
 

@@ -42,7 +42,8 @@ func TestTwoModelsJudgedCrosswise(t *testing.T) {
 		runs = append(runs, run.Plan.Run)
 	}
 	model.take()
-	if p.exec(2, "keepcut", "judge", "--model", "aardvark"); len(model.take()) > 0 {
+	p.exec(2, "keepcut", "judge", "--model", "aardvark")
+	if len(model.take()) > 0 {
 		t.Error("a judge was asked without a yes")
 	}
 	for name, want := range map[string]int{"aardvark": 2, "zebra": 2, "third": 4} {
@@ -58,7 +59,8 @@ func TestTwoModelsJudgedCrosswise(t *testing.T) {
 			}
 		}
 	}
-	if p.exec(0, "keepcut", "judge", runs[0], "--model", "third"); len(model.take()) > 0 {
+	p.exec(0, "keepcut", "judge", runs[0], "--model", "third")
+	if len(model.take()) > 0 {
 		t.Error("a score was paid for twice")
 	}
 	p.exec(2, "keepcut", "judge", runs[0], "--model", "fourth", "--label", "third", "--yes")
@@ -68,8 +70,10 @@ func TestTwoModelsJudgedCrosswise(t *testing.T) {
 
 	var s blind.Summary
 	p.json(0, &s, "judge", "--summary", ".keepcut/judge", "--out", "out")
-	good, bad := s.Cells["nightly (aardvark, "+runs[0]+")"]["v0-full"], s.Cells["nightly (zebra, "+runs[1]+")"]["v3-bare"]
-	if good.Samples != 1 || good.Mean != 2 || bad.Samples != 1 || bad.Mean != 0 || s.Agreement.Trials != 4 || *s.Agreement.Alpha != 1 || s.Unconfirmed != 0 {
+	good := s.Cells["nightly (aardvark, "+runs[0]+")"]["v0-full"]
+	bad := s.Cells["nightly (zebra, "+runs[1]+")"]["v3-bare"]
+	if good.Samples != 1 || good.Mean != 2 || bad.Samples != 1 || bad.Mean != 0 || s.Agreement.Trials != 4 || *s.Agreement.Alpha != 1 ||
+		s.Unconfirmed != 0 {
 		t.Errorf("%+v", s)
 	}
 	markdown, err := os.ReadFile(filepath.Join(p.dir, "out", "judge-summary.md"))

@@ -18,7 +18,10 @@ func TestClaudeListings(t *testing.T) {
 	t.Parallel()
 	long := strings.Repeat("word ", 20)
 	entries := map[string]struct{ text, entry string }{
-		"skills/one/SKILL.md":    {"---\nname: first\ndescription: Does one.\nwhen_to_use: On Mondays.\n---\nGo.", "one (first): Does one. - On Mondays."},
+		"skills/one/SKILL.md": {
+			"---\nname: first\ndescription: Does one.\nwhen_to_use: On Mondays.\n---\nGo.",
+			"one (first): Does one. - On Mondays.",
+		},
 		"skills/titled/SKILL.md": {"# A title\n\nGo.", "titled: A title"},
 		"skills/long/SKILL.md":   {skill("long", long), "long: " + long[:59] + "…"},
 		"skills/terse/SKILL.md":  {skill("terse", "UNSENT"), "terse"},
@@ -27,9 +30,12 @@ func TestClaudeListings(t *testing.T) {
 		"commands/git/push.md":   {"Pushes the branch.\n\nGo.", "git:push: Pushes the branch."},
 		"commands/one.md":        {"UNSENT", ""},
 		"commands/manual.md":     {"---\ndescription: UNSENT\ndisable-model-invocation: true\n---\nGo.", ""},
-		"agents/team/r.md":       {"---\nname: critic\ndescription: Reviews.\ntools: [Read, Grep]\n---\nGo.", "critic: Reviews. (Tools: Read, Grep)"},
-		"agents/notes.md":        {"UNSENT", ""},
-		"agents/denied.md":       {skill("denied", "UNSENT"), ""},
+		"agents/team/r.md": {
+			"---\nname: critic\ndescription: Reviews.\ntools: [Read, Grep]\n---\nGo.",
+			"critic: Reviews. (Tools: Read, Grep)",
+		},
+		"agents/notes.md":  {"UNSENT", ""},
+		"agents/denied.md": {skill("denied", "UNSENT"), ""},
 	}
 	files := map[string]string{".claude/settings.json": `{"skillListingMaxDescChars": 60,
 		"skillOverrides": {"terse": "name-only", "off": "off"}, "permissions": {"deny": ["Agent(denied)"]}}`}

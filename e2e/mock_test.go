@@ -43,7 +43,20 @@ func mockedPlugin(t *testing.T, harness, keys string) *project {
 // onlyTrial runs the case once, with its plugin.
 func onlyTrial(p *project, code int, harness string, args ...string) (spec.Record, trace.Trace) {
 	p.t.Helper()
-	flags := []string{"run", "--harness", harness, "--runs", "1", "--ablation", "none", "--retries", "0", "--no-wait", "--trust-plugin", "--yes"}
+	flags := []string{
+		"run",
+		"--harness",
+		harness,
+		"--runs",
+		"1",
+		"--ablation",
+		"none",
+		"--retries",
+		"0",
+		"--no-wait",
+		"--trust-plugin",
+		"--yes",
+	}
 	records, all := traces(p.t, p.result(code, append(flags, args...)...))
 	return records[0], all[0]
 }
@@ -63,7 +76,11 @@ func TestMocksAnswer(t *testing.T) {
 {"tool":"mcp__db__ask","input":{},"output":"three rows","verdict":"ok"}`
 	for _, harness := range []string{"scripted", "claude", "codex", "gemini", "opencode"} {
 		t.Run(harness, func(t *testing.T) {
-			p := mockedPlugin(t, harness, "rehearsal: [{tool: mcp__plugin_kit_own__file, input: {title: door}}, {tool: mcp__db__put}, {tool: mcp__db__ask}]")
+			p := mockedPlugin(
+				t,
+				harness,
+				"rehearsal: [{tool: mcp__plugin_kit_own__file, input: {title: door}}, {tool: mcp__db__put}, {tool: mcp__db__ask}]",
+			)
 			_, got := onlyTrial(p, 0, harness, "--rehearse")
 			if got.Mocked.Lines != want || !slices.Equal(statuses(got), []trace.Status{trace.OK, trace.Failed, trace.OK}) {
 				events, _ := json.Marshal(got.Events)
@@ -82,7 +99,8 @@ func TestAMockStopsTheAgent(t *testing.T) {
 			p := mockedPlugin(t, harness, "rehearsal: [{tool: mcp__plugin_kit_own__file, input: {title: 7}}, {tool: mcp__db__put}]")
 			record, got := onlyTrial(p, 0, harness, "--rehearse", "--threshold", "0")
 			last := record.Last()
-			if record.Outcome != spec.Fail || last.End != trace.Aborted || len(got.Calls()) != 1 || last.Cost == nil || harness == "claude" && *last.Cost == 0 ||
+			if record.Outcome != spec.Fail || last.End != trace.Aborted || len(got.Calls()) != 1 || last.Cost == nil ||
+				harness == "claude" && *last.Cost == 0 ||
 				last.Message != "mock plugin_kit_own/file: the call breaks expect: title is 7, and must be of type string" {
 				t.Errorf("%s, %+v", record.Outcome, last)
 			}
@@ -187,7 +205,18 @@ func TestARealServerNeedsAGrant(t *testing.T) {
 	defer stop()
 	write(t, p.dir, map[string]string{".mcp.json": `{"mcpServers": {"real": {"type": "http", "url": "` + url + `"}}}`})
 	for grant, want := range map[string]trace.Status{"Write": trace.Refused, "mcp__plugin_kit_real__ping": trace.OK, "mcp__*": trace.OK} {
-		if _, got := onlyTrial(p, 0, "claude", "--allow-tools", grant, "--allow-real-servers", "--rehearse"); !slices.Equal(statuses(got), []trace.Status{want}) {
+		if _, got := onlyTrial(
+			p,
+			0,
+			"claude",
+			"--allow-tools",
+			grant,
+			"--allow-real-servers",
+			"--rehearse",
+		); !slices.Equal(
+			statuses(got),
+			[]trace.Status{want},
+		) {
 			t.Errorf("with %s: %v, want %s", grant, statuses(got), want)
 		}
 	}
@@ -205,7 +234,16 @@ func TestAnArmsPluginBringsItsServers(t *testing.T) {
 		"extra/servers.json":               `{"real": {"type": "http", "url": "` + url + `"}}`,
 		"evals/a/case.yaml":                sayDone + "rehearsal: [{tool: mcp__plugin_kit_real__ping}]\n",
 	})
-	if _, plan := p.exec(0, "keepcut", "run", "--rehearse", "--dry-run"); !strings.Contains(plan, "no trial has these servers of a plugin: plugin_kit_real;") {
+	if _, plan := p.exec(
+		0,
+		"keepcut",
+		"run",
+		"--rehearse",
+		"--dry-run",
+	); !strings.Contains(
+		plan,
+		"no trial has these servers of a plugin: plugin_kit_real;",
+	) {
 		t.Errorf("the plan does not warn:\n%s", plan)
 	}
 	_, got := traces(t, p.result(0, "run", "--runs", "1", "--rehearse", "--allow-real-servers", "--yes"))

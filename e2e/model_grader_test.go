@@ -40,7 +40,11 @@ func TestModelGraderIsRehearsedOnEveryRoute(t *testing.T) {
 			}
 			out := t.TempDir()
 			newProject(t, files).result(0, "run", "--rehearse", "--harness", harness, "--arm", "full", "--runs", "1", "--out", out)
-			if r := lastTrial(t, out); r.Outcome != spec.Pass || len(r.Findings[0].Votes) != spec.Votes || r.Findings[0].Votes[0].Reason != "it greets" {
+			if r := lastTrial(
+				t,
+				out,
+			); r.Outcome != spec.Pass || len(r.Findings[0].Votes) != spec.Votes ||
+				r.Findings[0].Votes[0].Reason != "it greets" {
 				t.Errorf("%+v", r)
 			}
 		})
@@ -94,5 +98,8 @@ func TestModelGraderIsPaidForOnlyAfterAYes(t *testing.T) {
 
 func TestCheckDoesNotTakeAScriptedJudgeForAnIdlePass(t *testing.T) {
 	const lenient = "execution: {prompt: Greet me.}\nrehearsal: [{say: Hello}]\ngraders: [{type: llm, criteria: It greets., rehearsal: [{say: PASS}]}]\n"
-	newProject(t, map[string]string{"CLAUDE.md": "Be brief.\n", "keepcut.yaml": "harness: scripted\n", "evals/greet/case.yaml": lenient}).exec(0, "keepcut", "check")
+	newProject(
+		t,
+		map[string]string{"CLAUDE.md": "Be brief.\n", "keepcut.yaml": "harness: scripted\n", "evals/greet/case.yaml": lenient},
+	).exec(0, "keepcut", "check")
 }

@@ -98,14 +98,19 @@ rehearsal:
 	for _, call := range all[0].Calls() {
 		got = append(got, fmt.Sprint(call.Tool, " ", call.Result.Status))
 	}
-	if d := cmp.Diff([]string{"Skill ok", "Read ok", "Edit ok", "Write ok", "Bash refused", "Agent ok"}, got); d != "" || len(doc.Problems) != 1 {
+	if d := cmp.Diff(
+		[]string{"Skill ok", "Read ok", "Edit ok", "Write ok", "Bash refused", "Agent ok"},
+		got,
+	); d != "" ||
+		len(doc.Problems) != 1 {
 		t.Fatalf("%+v\n%s", doc.Problems, d)
 	}
 	left, _ := p.exec(0, "sh", "-c", `cd "$0" && cat sub/a.txt b.txt && ls -A .opencode`, doc.Problems[0].Workspace)
 	if left != "say two now\nmade\nskills\n" || attempts.Load() > 0 {
 		t.Errorf("the workspace holds %q", left)
 	}
-	if last := records[0].Last(); last.End != trace.MaxTurns || !slices.Contains(last.Reached, "sub/AGENTS.md") || all[0].Unseen(trace.Bash, false) == "" {
+	if last := records[0].Last(); last.End != trace.MaxTurns || !slices.Contains(last.Reached, "sub/AGENTS.md") ||
+		all[0].Unseen(trace.Bash, false) == "" {
 		t.Errorf("%+v, gaps %v", last, all[0].Gaps)
 	}
 }

@@ -35,7 +35,8 @@ func storeRun(t testing.TB, cases, runs int, fill func(r *spec.Record, put func(
 	id := 0
 	for c := range cases {
 		row := spec.Row{Case: fmt.Sprintf("keeps-the-ledger-balanced-%d", c+1), Harness: "scripted", Runs: runs}
-		plan.Rows, plan.Cases = append(plan.Rows, row), append(plan.Cases, spec.PlannedCase{Name: row.Case, Prompt: "Fix the failing test."})
+		plan.Rows = append(plan.Rows, row)
+		plan.Cases = append(plan.Cases, spec.PlannedCase{Name: row.Case, Prompt: "Fix the failing test."})
 		for i := range 2 * runs {
 			id++
 			r := spec.Record{Schema: spec.Schema, Order: spec.Order{ID: id, Cell: row.Cell(plan.Arms[i/runs].Name), Repeat: i%runs + 1}}
@@ -65,26 +66,38 @@ func BenchmarkPage(b *testing.B) {
 			return strings.ToValidUTF8(string(all[at:at+size]), "")
 		}
 	}
-	code, prose := stretches("../internal/*/*/*.go"), stretches("../docs/*.md")
+	code := stretches("../internal/*/*/*.go")
+	prose := stretches("../docs/*.md")
 	stored := 0
 	dir := storeRun(b, 100, 50, func(r *spec.Record, put func(any) spec.Digest) {
 		t := trace.Trace{Reply: prose(300)}
 		for i := range 8 {
 			t.Say(trace.Text, prose(100))
-			t.Add(trace.Call{Tool: trace.Bash, Input: bash(fmt.Sprintf("sed -n '%d,$p' internal/ledger/entry%d.go", rng.IntN(900), i)).Input, Result: &trace.Result{Status: trace.OK, Text: code(1000)}})
+			t.Add(
+				trace.Call{
+					Tool:   trace.Bash,
+					Input:  bash(fmt.Sprintf("sed -n '%d,$p' internal/ledger/entry%d.go", rng.IntN(900), i)).Input,
+					Result: &trace.Result{Status: trace.OK, Text: code(1000)},
+				},
+			)
 		}
 		file := code(1500)
-		changes := []spec.Change{{Path: "ledger.go", Kind: spec.Changed, Before: []byte(file), After: []byte(file[:len(file)/2] + code(100) + file[len(file)/2:])}}
+		changes := []spec.Change{
+			{Path: "ledger.go", Kind: spec.Changed, Before: []byte(file), After: []byte(file[:len(file)/2] + code(100) + file[len(file)/2:])},
+		}
 		r.Trace, r.Changes, r.Outcome = put(t), put(changes), spec.Pass
 		if rng.IntN(4) == 0 {
 			r.Outcome = spec.Fail
 		}
 		r.Findings = []spec.Finding{{Grader: "tests-pass", Outcome: r.Outcome, Wanted: "exit code 0 from go test", Found: code(60)}}
-		r.Attempts[0].Turns, r.Attempts[0].Cost, r.Attempts[0].Usage = 9, new(0.05+rng.Float64()/10), &trace.Usage{Input: 9000 + rng.IntN(900), Output: 700}
+		r.Attempts[0].Turns = 9
+		r.Attempts[0].Cost = new(0.05 + rng.Float64()/10)
+		r.Attempts[0].Usage = &trace.Usage{Input: 9000 + rng.IntN(900), Output: 700}
 		data, _ := json.Marshal([]any{t, changes})
 		stored += len(data)
 	})
-	p, tab := newProject(b, nil), newBrowser(b)
+	p := newProject(b, nil)
+	tab := newBrowser(b)
 	var written, cpu, loaded, opened time.Duration
 	drawn := 0.0
 	path := filepath.Join(b.TempDir(), "page.html")

@@ -28,14 +28,23 @@ func TestPageOfAGate(t *testing.T) {
 	passed := gate(0)
 	b.want("h1", "No regression was shown")
 	b.want("#answer", "Gate passed", "On the worst case", "a loss of up to", "Four times in five")
-	if b.want("#changed", "CLAUDE.md#testing"); b.text("#changed .badge") != "" {
+	b.want("#changed", "CLAUDE.md#testing")
+	if b.text("#changed .badge") != "" {
 		t.Error("a guarded unit is marked")
 	}
 	gate(3, "--max-trials", "19")
 	b.want("h1", "No answer")
 	b.want("#answer", "Gate undecided")
 
-	write(t, p.dir, map[string]string{"CLAUDE.md": "## Layout\nThe code is in src.\n", ".claude/rules/style.md": "Use spaces.\n", ".claude/rules/" + awkwardName + ".md": "Be brief.\n"})
+	write(
+		t,
+		p.dir,
+		map[string]string{
+			"CLAUDE.md":                            "## Layout\nThe code is in src.\n",
+			".claude/rules/style.md":               "Use spaces.\n",
+			".claude/rules/" + awkwardName + ".md": "Be brief.\n",
+		},
+	)
 	failed := gate(1)
 	b.want("h1", "A regression against HEAD")
 	b.want("#answer", "Gate failed", "runs-the-tests, −100 points", "No case guards 2 of the 3 changed units")
@@ -83,7 +92,8 @@ rehearsal: [{when: Be polite, then: [{say: Hello please}], else: [{say: Hello}]}
 	b.want("#passes", "2/2", "score 0.75")
 	b.want("#answer", "−100 to −7*", "too few runs to tell", "* This interval is approximate")
 	b.want("#differences", "(−100 to −7)*", "* This interval is approximate")
-	if b.want("#answer", "14 more tokens a trial"); b.text("#refusals .footnote") != "" {
+	b.want("#answer", "14 more tokens a trial")
+	if b.text("#refusals .footnote") != "" {
 		t.Error("an interval that agrees with its reading has a footnote")
 	}
 	b.want("#cost", "Context and output tokens", "−14")
@@ -93,7 +103,8 @@ rehearsal: [{when: Be polite, then: [{say: Hello please}], else: [{say: Hello}]}
 	b.want("#triggers", "greet", "0/2", "on 1 query")
 
 	b.open(p.page(storeRun(t, 1, 2, func(r *spec.Record, _ func(any) spec.Digest) {
-		r.Outcome, r.Attempts[0].End = spec.Error, trace.Crashed
+		r.Outcome = spec.Error
+		r.Attempts[0].End = trace.Crashed
 	})), "")
 	b.want("#passes .badge", "2 errors")
 	b.want("#problems .badge", "2 errors")

@@ -75,7 +75,11 @@ rehearsal:
 			"guards: [\"conventions-of-the-billing-service.md#*\"]\nrehearsal: [{when: Skip the linter, then: [{chance: 0.3, then: [{say: Done}], else: [{say: Skipped}]}], else: [{say: Done}]}]\n",
 	}
 	for i := range 25 {
-		section := fmt.Sprintf("\n## Convention %d, on the naming of tables and their columns\n\n%s", i+1, strings.Repeat("Name each table for what one of its rows stands for.\n", 1+i*i%29))
+		section := fmt.Sprintf(
+			"\n## Convention %d, on the naming of tables and their columns\n\n%s",
+			i+1,
+			strings.Repeat("Name each table for what one of its rows stands for.\n", 1+i*i%29),
+		)
 		if i < 8 {
 			files[".claude/rules/backend/conventions-of-the-billing-service.md"] += section
 		} else {
@@ -112,7 +116,8 @@ func (b *browser) audit(path, name string, views ...view) {
 			if !look.axe && *shots == "" {
 				continue
 			}
-			if b.look(look.width, look.scheme); *shots != "" {
+			b.look(look.width, look.scheme)
+			if *shots != "" {
 				b.shoot(filepath.Join(*shots, where+".png"))
 			}
 			if over := eval[int](b, `document.documentElement.scrollWidth - document.documentElement.clientWidth`); over > 0 {
@@ -134,7 +139,10 @@ func (b *browser) here(name string) view { return view{name, eval[string](b, `lo
 // inert requires that the view made no element of a text, ran nothing, and left no control character to act.
 func (b *browser) inert() {
 	b.t.Helper()
-	if eval[bool](b, `'ran' in window || !!document.querySelector('img, main script, [onerror]') || /[\x1b\u202e]/.test(document.title + document.querySelector('main').outerHTML)`) {
+	if eval[bool](
+		b,
+		`'ran' in window || !!document.querySelector('img, main script, [onerror]') || /[\x1b\u202e]/.test(document.title + document.querySelector('main').outerHTML)`,
+	) {
 		b.t.Errorf("text came alive in %s", b.here("").address)
 	}
 }
@@ -224,7 +232,8 @@ func TestPageOfAwkwardText(t *testing.T) {
 	b.open(run, "")
 	for _, target := range []string{"a.cell:has(.fail)", "tbody a", ".actions a:not(.button)"} {
 		for presses := 0; !eval[bool](b, `document.activeElement.matches(%s)`, target); presses++ {
-			if b.check(chromedp.Do(b.ctx, chromedp.KeyEvent(kb.Tab))); presses > 30 {
+			b.check(chromedp.Do(b.ctx, chromedp.KeyEvent(kb.Tab)))
+			if presses > 30 {
 				t.Fatalf("Tab does not reach %s", target)
 			}
 		}
@@ -282,7 +291,8 @@ func TestPageOfLittle(t *testing.T) {
 	b.open(p.page(bounded.Run), "#/trial?id=1")
 	b.want("header", "Bounded")
 	b.want("#prompt", "Not stored: the case is bounded")
-	if b.want("#calls", "only calls to the chosen MCP servers"); strings.Contains(b.text("main"), "private-output") {
+	b.want("#calls", "only calls to the chosen MCP servers")
+	if strings.Contains(b.text("main"), "private-output") {
 		t.Error("a bounded trial shows its text")
 	}
 
@@ -321,17 +331,25 @@ func TestPageOfLittle(t *testing.T) {
 		b.want("#calls", c[1])
 		b.click("header a", "Summary")
 	}
-	if b.want("#refusals", "baseline"); *shots != "" {
+	b.want("#refusals", "baseline")
+	if *shots != "" {
 		b.shoot(filepath.Join(*shots, "converted-summary.png"))
 	}
 
 	// Records with no trace, or a lost one; and a key that got into the store.
 	sparse := p.page(storeRun(t, 1, 2, func(r *spec.Record, put func(any) spec.Digest) {
-		switch r.Outcome = []spec.Outcome{spec.Soft, spec.Error, spec.Fail, spec.Pass}[r.ID-1]; r.Outcome {
+		r.Outcome = []spec.Outcome{spec.Soft, spec.Error, spec.Fail, spec.Pass}[r.ID-1]
+		switch r.Outcome {
 		case spec.Fail:
-			r.Trace = put(json.RawMessage(`{"events":[{"kind":"call","call":{"tool":"Bash","input":{"command":"echo ` + key + `"},"result":{"status":"ok","text":"` + key + `"}}}]}`))
+			r.Trace = put(
+				json.RawMessage(
+					`{"events":[{"kind":"call","call":{"tool":"Bash","input":{"command":"echo ` + key + `"},"result":{"status":"ok","text":"` + key + `"}}}]}`,
+				),
+			)
 			r.Changes = put([]spec.Change{{Path: "k", Kind: spec.Created, After: []byte(key)}})
-			r.Findings = []spec.Finding{{Grader: "tone", Outcome: spec.Fail, Found: key, Votes: []spec.Vote{{Outcome: spec.Fail, Reason: "Too curt."}}}}
+			r.Findings = []spec.Finding{
+				{Grader: "tone", Outcome: spec.Fail, Found: key, Votes: []spec.Vote{{Outcome: spec.Fail, Reason: "Too curt."}}},
+			}
 		case spec.Pass:
 			r.Trace = "lost"
 		}
@@ -344,7 +362,8 @@ func TestPageOfLittle(t *testing.T) {
 		{"#/trial?id=5", "no such page"},
 	} {
 		b.open(sparse, v[0])
-		if b.want("main", v[1:]...); strings.Contains(b.text("body"), key) {
+		b.want("main", v[1:]...)
+		if strings.Contains(b.text("body"), key) {
 			t.Errorf("%s shows a key", v[0])
 		}
 	}
@@ -353,8 +372,12 @@ func TestPageOfLittle(t *testing.T) {
 
 func TestReportOpen(t *testing.T) {
 	p := newProject(t, map[string]string{
-		"keepcut.yaml": "harness: scripted\n", "CLAUDE.md": "Be brief.\n", "evals/one/case.yaml": sayDone + "rehearsal: [{say: Done}]\n",
-		"my bin/browser": "#!/bin/sh\necho \"$@\" > opened\n", "system/xdg-open": "#!/bin/sh\necho system \"$@\" > opened\n", "system/open": "#!/bin/sh\necho system \"$@\" > opened\n",
+		"keepcut.yaml":        "harness: scripted\n",
+		"CLAUDE.md":           "Be brief.\n",
+		"evals/one/case.yaml": sayDone + "rehearsal: [{say: Done}]\n",
+		"my bin/browser":      "#!/bin/sh\necho \"$@\" > opened\n",
+		"system/xdg-open":     "#!/bin/sh\necho system \"$@\" > opened\n",
+		"system/open":         "#!/bin/sh\necho system \"$@\" > opened\n",
 	})
 	doc := p.result(0, "run", "--runs", "1")
 	own := filepath.Join(doc.Dir, page.File)
@@ -371,7 +394,9 @@ func TestReportOpen(t *testing.T) {
 		path := strings.TrimSpace(stdout)
 		html, _ := os.ReadFile(path)
 		opened, _ := os.ReadFile(filepath.Join(p.dir, "opened"))
-		if !strings.HasSuffix(path, c.want) || !strings.HasPrefix(string(html), "<!doctype html>") || !strings.Contains(string(opened), c.opened) || !strings.Contains(stderr, c.says) {
+		if !strings.HasSuffix(path, c.want) || !strings.HasPrefix(string(html), "<!doctype html>") ||
+			!strings.Contains(string(opened), c.opened) ||
+			!strings.Contains(stderr, c.says) {
 			t.Errorf("%+v: printed %q and %q, and opened %q", c, stdout, stderr, opened)
 		}
 	}

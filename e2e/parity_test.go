@@ -26,8 +26,15 @@ func parityModel(t testing.TB) *provider {
 	script := spec.Script{
 		{When: "TALK.", Then: spec.Script{{Say: "First line.\nThe price is 42, a SPLENDID price.\nprice"}}},
 		{When: "WORK.", Then: spec.Script{
-			call("Read", `{"file_path":"seed.txt"}`), writeFile("out/a.txt", "one \"two\"\nSPLENDID\n"), writeFile(".hidden", "x"),
-			call("Edit", `{"file_path":"seed.txt","old_string":"seed","new_string":"grown"}`), call("Read", `{"file_path":"missing.txt"}`), {Say: "Written."},
+			call("Read", `{"file_path":"seed.txt"}`),
+			writeFile("out/a.txt", "one \"two\"\nSPLENDID\n"),
+			writeFile(".hidden", "x"),
+			call(
+				"Edit",
+				`{"file_path":"seed.txt","old_string":"seed","new_string":"grown"}`,
+			),
+			call("Read", `{"file_path":"missing.txt"}`),
+			{Say: "Written."},
 		}},
 		{When: "SKILL.", Then: spec.Script{{When: "KIT-GREETS", Then: spec.Script{call("Skill", `{"skill":"kit:greet"}`), {Say: "hello"}}}}},
 		{When: "MOCK.", Then: spec.Script{call("mcp__plugin_kit_tracker__file_issue", `{"title":"Broken door"}`), {Say: "Filed."}}},
@@ -47,28 +54,36 @@ func parityModel(t testing.TB) *provider {
 func parityCases() map[string][]string {
 	const file = "target: {source: file, path: "
 	return map[string][]string{
-		"contains":        {"TALK", `regex, pattern: 'price is \d+'`, `regex, pattern: absent`},
-		"not-contains":    {"TALK", `regex, pattern: absent, match: not_contains`, `regex, pattern: price, match: not_contains`},
-		"count":           {"TALK", `regex, pattern: price, match: 'count:3'`, `regex, pattern: price, match: 'count:2'`},
-		"count-zero":      {"TALK", `regex, pattern: absent, match: 'count:0'`, `regex, pattern: price, match: 'count:0'`},
-		"ignore-case":     {"TALK", `regex, pattern: splendid, flags: i`, `regex, pattern: splendid`},
-		"multiline":       {"TALK", `regex, pattern: '^price$', flags: m`, `regex, pattern: '^price$'`},
-		"dot-all":         {"TALK", `regex, pattern: 'line\..The', flags: s`, `regex, pattern: 'line\..The'`},
-		"lookaround":      {"TALK", `regex, pattern: '(?<=is )42(?=,)'`, `regex, pattern: '(?<!is )42'`},
-		"backreference":   {"TALK", `regex, pattern: '(price)\.\n\1'`, `regex, pattern: '(line) \1'`},
-		"weights":         {"TALK", `regex, pattern: price, weight: 3`, `regex, pattern: absent, weight: 0.5`},
-		"last-only":       {"WORK", `regex, pattern: '^Written\.$'`, `regex, pattern: SPLENDID`},
-		"trace":           {"WORK", `regex, target: trace, pattern: '"name":"Write"'`, `regex, target: trace, pattern: 'WORK\.'`},
-		"files":           {"WORK", `regex, target: files, pattern: '^out/a\.txt$', flags: m`, `regex, target: files, pattern: seed`},
-		"file":            {"WORK", `regex, pattern: grown, ` + file + `seed.txt}`, `regex, pattern: absent, ` + file + `out/a.txt}`},
-		"file-missing":    {"WORK", `regex, pattern: absent, match: not_contains, ` + file + `seed.txt}`, `regex, pattern: absent, match: not_contains, ` + file + `no.txt}`},
-		"used":            {"WORK", `tool_used, tool: Write`, `tool_used, tool: Grep`},
-		"used-range":      {"WORK", `tool_used, tool: Write, min: 2, max: 2`, `tool_used, tool: Write, min: 0, max: 1`},
-		"used-failed":     {"WORK", `tool_used, tool: Read, min: 2`, `tool_used, tool: Read, min: 3`},
-		"used-never":      {"WORK", `tool_used, tool: Bash, min: 0, max: 0`, `tool_used, tool: Edit, min: 0, max: 0`},
-		"used-input":      {"WORK", `tool_used, tool: Write, input_match: 'one \\"two\\"\\n'`, `tool_used, tool: Write, input_match: '^one'`},
-		"order":           {"WORK", `tool_order, before: Read, after: Write`, `tool_order, before: Write, after: Read`},
-		"order-input":     {"WORK", `tool_order, before: Write, after: {tool: Read, input_match: missing}`, `tool_order, before: Read, after: Grep`},
+		"contains":      {"TALK", `regex, pattern: 'price is \d+'`, `regex, pattern: absent`},
+		"not-contains":  {"TALK", `regex, pattern: absent, match: not_contains`, `regex, pattern: price, match: not_contains`},
+		"count":         {"TALK", `regex, pattern: price, match: 'count:3'`, `regex, pattern: price, match: 'count:2'`},
+		"count-zero":    {"TALK", `regex, pattern: absent, match: 'count:0'`, `regex, pattern: price, match: 'count:0'`},
+		"ignore-case":   {"TALK", `regex, pattern: splendid, flags: i`, `regex, pattern: splendid`},
+		"multiline":     {"TALK", `regex, pattern: '^price$', flags: m`, `regex, pattern: '^price$'`},
+		"dot-all":       {"TALK", `regex, pattern: 'line\..The', flags: s`, `regex, pattern: 'line\..The'`},
+		"lookaround":    {"TALK", `regex, pattern: '(?<=is )42(?=,)'`, `regex, pattern: '(?<!is )42'`},
+		"backreference": {"TALK", `regex, pattern: '(price)\.\n\1'`, `regex, pattern: '(line) \1'`},
+		"weights":       {"TALK", `regex, pattern: price, weight: 3`, `regex, pattern: absent, weight: 0.5`},
+		"last-only":     {"WORK", `regex, pattern: '^Written\.$'`, `regex, pattern: SPLENDID`},
+		"trace":         {"WORK", `regex, target: trace, pattern: '"name":"Write"'`, `regex, target: trace, pattern: 'WORK\.'`},
+		"files":         {"WORK", `regex, target: files, pattern: '^out/a\.txt$', flags: m`, `regex, target: files, pattern: seed`},
+		"file":          {"WORK", `regex, pattern: grown, ` + file + `seed.txt}`, `regex, pattern: absent, ` + file + `out/a.txt}`},
+		"file-missing": {
+			"WORK",
+			`regex, pattern: absent, match: not_contains, ` + file + `seed.txt}`,
+			`regex, pattern: absent, match: not_contains, ` + file + `no.txt}`,
+		},
+		"used":        {"WORK", `tool_used, tool: Write`, `tool_used, tool: Grep`},
+		"used-range":  {"WORK", `tool_used, tool: Write, min: 2, max: 2`, `tool_used, tool: Write, min: 0, max: 1`},
+		"used-failed": {"WORK", `tool_used, tool: Read, min: 2`, `tool_used, tool: Read, min: 3`},
+		"used-never":  {"WORK", `tool_used, tool: Bash, min: 0, max: 0`, `tool_used, tool: Edit, min: 0, max: 0`},
+		"used-input":  {"WORK", `tool_used, tool: Write, input_match: 'one \\"two\\"\\n'`, `tool_used, tool: Write, input_match: '^one'`},
+		"order":       {"WORK", `tool_order, before: Read, after: Write`, `tool_order, before: Write, after: Read`},
+		"order-input": {
+			"WORK",
+			`tool_order, before: Write, after: {tool: Read, input_match: missing}`,
+			`tool_order, before: Read, after: Grep`,
+		},
 		"order-same":      {"WORK", `tool_order, before: Write, after: Edit`, `tool_order, before: Read, after: Read`},
 		"exists":          {"WORK", `file_exists, path: out/a.txt`, `file_exists, path: seed.txt`},
 		"exists-not":      {"WORK", `file_exists, path: seed.txt, exists: false`, `file_exists, path: .hidden, exists: false`},
@@ -93,11 +108,17 @@ func paritySuite() map[string]string {
 	})
 	for name, c := range parityCases() {
 		tag := map[bool]string{true: "both", false: "one"}[strings.HasPrefix(name, "both")]
-		text := fmt.Sprintf("schema_version: '1.1'\nname: %s\ntags: [%s]\nruns: 1\ncontext: {scaffold_script: seed.sh}\nexecution: {prompt: %s., allowed_tools: [Write, Edit]}\ngraders:\n", name, tag, c[0])
+		text := fmt.Sprintf(
+			"schema_version: '1.1'\nname: %s\ntags: [%s]\nruns: 1\ncontext: {scaffold_script: seed.sh}\nexecution: {prompt: %s., allowed_tools: [Write, Edit]}\ngraders:\n",
+			name,
+			tag,
+			c[0],
+		)
 		for i, grader := range c[1:] {
 			text += fmt.Sprintf("  - {name: g%d, type: %s}\n", i+1, grader)
 		}
-		files["evals/"+name+"/case.yaml"], files["evals/"+name+"/seed.sh"] = text, "echo seed > seed.txt\n"
+		files["evals/"+name+"/case.yaml"] = text
+		files["evals/"+name+"/seed.sh"] = "echo seed > seed.txt\n"
 		files["evals/"+name+"/reference.jsonl"] = `{"type":"assistant","message":{"role":"assistant","content":[{"type":"text","text":"Plain."}]}}` + "\n"
 	}
 	return files
@@ -140,7 +161,8 @@ func TestGradersAgreeWithPluginEval(t *testing.T) {
 			}
 			p.exec(1, "keepcut", append([]string{"run", "--yes"}, flags("ours")...)...)
 			p.exec(1, "claude", append([]string{"plugin", "eval", "."}, flags("theirs")...)...)
-			theirs, ours := findings(aggregate(t, filepath.Join(results, "theirs"))), findings(aggregate(t, filepath.Join(results, "ours")))
+			theirs := findings(aggregate(t, filepath.Join(results, "theirs")))
+			ours := findings(aggregate(t, filepath.Join(results, "ours")))
 			if d := cmp.Diff(theirs, ours); d != "" {
 				t.Errorf("-claude plugin eval, +keepcut:\n%s", d)
 			}

@@ -45,7 +45,8 @@ func scaffoldOf(t *testing.T, path string) string {
 	}
 	script := "set -e\n"
 	for _, step := range c.Fixture {
-		if script += step.Run + "\n"; step.Path != "" {
+		script += step.Run + "\n"
+		if step.Path != "" {
 			script += "printf %s " + shell.Quote(step.Content) + " > " + shell.Quote(step.Path) + "\n"
 		}
 	}
@@ -67,7 +68,10 @@ func TestPublishedPluginCaseOnClaude(t *testing.T) {
 	} {
 		t.Run(tt.agent, func(t *testing.T) {
 			t.Parallel()
-			p := newProject(t, kit(map[string]string{"evals/" + name + "/fixture.sh": scaffoldOf(t, filepath.Join(corpus, "ablation-cases", set, name+".json"))}))
+			p := newProject(
+				t,
+				kit(map[string]string{"evals/" + name + "/fixture.sh": scaffoldOf(t, filepath.Join(corpus, "ablation-cases", set, name+".json"))}),
+			)
 			if err := os.CopyFS(p.dir, os.DirFS(filepath.Join(corpus, "plugin-evals", set))); err != nil {
 				t.Fatal(err)
 			}
@@ -107,9 +111,10 @@ func TestAblateAPluginOnClaude(t *testing.T) {
 	t.Parallel()
 	p := newProject(t, kit(map[string]string{
 		"CLAUDE.md":             "CANARY: for those who work on the plugin.\n",
-		"skills/spare/SKILL.md": skill("spare", "Unneeded."), "agents/aide.md": skill("aide", "Unneeded too."),
-		"hooks/hooks.json": `{"hooks": {"SessionStart": [{"hooks": [{"type": "command", "command": "cat \"${CLAUDE_PLUGIN_ROOT}/word.txt\""}, {"type": "command", "command": "true"}]}]}}`,
-		"word.txt":         "HOOK-WORD\n",
+		"skills/spare/SKILL.md": skill("spare", "Unneeded."),
+		"agents/aide.md":        skill("aide", "Unneeded too."),
+		"hooks/hooks.json":      `{"hooks": {"SessionStart": [{"hooks": [{"type": "command", "command": "cat \"${CLAUDE_PLUGIN_ROOT}/word.txt\""}, {"type": "command", "command": "true"}]}]}}`,
+		"word.txt":              "HOOK-WORD\n",
 		"evals/a/case.yaml": `schema_version: "1.1"
 execution: {prompt: Greet me.}
 graders: [{name: said, type: regex, pattern: hello}, {name: fired, type: tool_used, tool: Skill, input_match: greet}]

@@ -18,7 +18,8 @@ func middle(times []time.Duration) float64 {
 }
 
 func BenchmarkProbes(b *testing.B) {
-	keepcut, p := release(b), newProject(b, trivialProbes(200))
+	keepcut := release(b)
+	p := newProject(b, trivialProbes(200))
 	var bare, ours []time.Duration
 	for b.Loop() {
 		bare = append(bare, p.measure("bash", "-c", `for p in evals/probes/*.sh; do bash "$p"; done`).wall)
@@ -30,7 +31,9 @@ func BenchmarkProbes(b *testing.B) {
 }
 
 func BenchmarkOneProbeOfMany(b *testing.B) {
-	keepcut, alone, among := release(b), newProject(b, trivialProbes(1)), newProject(b, trivialProbes(2000))
+	keepcut := release(b)
+	alone := newProject(b, trivialProbes(1))
+	among := newProject(b, trivialProbes(2000))
 	among.measure(keepcut, "probe")
 	var one, many []time.Duration
 	for b.Loop() {
@@ -45,13 +48,16 @@ func BenchmarkOneProbeOfMany(b *testing.B) {
 func TestProbesSurviveHardKills(t *testing.T) {
 	const rows, rules = 2000, "Run the tests.\n"
 	files := trivialProbes(rows)
-	files["RULES.md"], files["evals/probes/p0000.sh"] = rules, "test -e RULES.md\n"
+	files["RULES.md"] = rules
+	files["evals/probes/p0000.sh"] = "test -e RULES.md\n"
 	p := newProject(t, files)
-	path, then := filepath.Join(p.dir, "RULES.md"), time.Date(2020, 1, 2, 3, 4, 5, 0, time.UTC)
+	path := filepath.Join(p.dir, "RULES.md")
+	then := time.Date(2020, 1, 2, 3, 4, 5, 0, time.UTC)
 	if err := os.Chtimes(path, then, then); err != nil {
 		t.Fatal(err)
 	}
-	rng, recovered := rand.New(rand.NewPCG(1, 2)), 0
+	rng := rand.New(rand.NewPCG(1, 2))
+	recovered := 0
 	for _, args := range [][]string{{"probe", "--probe", "p0000"}, {"probe", "--probe", "p0000", "--ablate", "RULES.md"}} {
 		whole := p.measure("keepcut", args...).wall
 		for kills := 0; kills < 50; {
@@ -60,7 +66,8 @@ func TestProbesSurviveHardKills(t *testing.T) {
 				t.Fatal(err)
 			}
 			time.Sleep(time.Duration(rng.Float64() * float64(whole)))
-			if _ = cmd.Process.Kill(); cmd.Wait() == nil { // it had ended
+			_ = cmd.Process.Kill()
+			if cmd.Wait() == nil { // it had ended
 				continue
 			}
 			kills++

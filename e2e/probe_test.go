@@ -36,7 +36,8 @@ func TestARealScoreboardKeepsItsMeaning(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	files, sources := map[string]string{board: string(data)}, map[string]string{}
+	files := map[string]string{board: string(data)}
+	sources := map[string]string{}
 	for line := range strings.Lines(string(data)) {
 		if cells := strings.SplitN(strings.TrimSuffix(line, " |\n"), " | ", 5); len(cells) == 5 && cells[1] == "A" {
 			sources[cells[0][2:]] = cells[4]
@@ -45,19 +46,24 @@ func TestARealScoreboardKeepsItsMeaning(t *testing.T) {
 	}
 	p := newProject(t, files)
 	p.exec(0, "keepcut", "probe", "--probe", "boot-lint-glob")
-	was, now := strings.Split(string(data), "\n"), strings.Split(p.read(board), "\n")
+	was := strings.Split(string(data), "\n")
+	now := strings.Split(p.read(board), "\n")
 	if len(was) != len(now) || len(sources) != 81 || !strings.Contains(sources[id], "|") {
 		t.Fatalf("%d probes, and %d lines became %d", len(sources), len(was), len(now))
 	}
 	for i := range was {
-		ran, piped := strings.HasPrefix(was[i], "| boot-lint-glob |"), strings.HasPrefix(was[i], "| "+id+" |")
+		ran := strings.HasPrefix(was[i], "| boot-lint-glob |")
+		piped := strings.HasPrefix(was[i], "| "+id+" |")
 		if ran == (was[i] == strings.ReplaceAll(now[i], `\|`, "|")) || piped != strings.Contains(now[i], `\|`) {
 			t.Errorf("%s\nbecame\n%s", was[i], now[i])
 		}
 	}
 	write(t, p.dir, map[string]string{"broken": ""})
 	stdout, _ := p.exec(1, "keepcut", "probe", "--probe", id)
-	if want := "REGRESSIONS (1):\n  - " + id + " (" + sources[id] + "): was PASS, now REGRESSION — it is back\n"; !strings.HasPrefix(stdout, want) {
+	if want := "REGRESSIONS (1):\n  - " + id + " (" + sources[id] + "): was PASS, now REGRESSION — it is back\n"; !strings.HasPrefix(
+		stdout,
+		want,
+	) {
 		t.Errorf("got\n%swant\n%s", stdout, want)
 	}
 }

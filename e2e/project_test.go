@@ -100,7 +100,8 @@ func serve(t testing.TB, m *scripted.Model, change func(scripted.Request, spec.M
 	m.Observe = func(r scripted.Request, move spec.Move) spec.Move {
 		p.mu.Lock()
 		defer p.mu.Unlock()
-		if p.requests = append(p.requests, r); change != nil {
+		p.requests = append(p.requests, r)
+		if change != nil {
 			return change(r, move)
 		}
 		return move

@@ -55,7 +55,8 @@ func TestShortOverloadLosesNoAttempt(t *testing.T) {
 		if cli == "codex" { // which retries this one less than any other
 			overloaded = refusal{503, "server_is_overloaded", "Our servers are currently overloaded."}
 		}
-		began, model := sync.OnceValue(time.Now), &scripted.Model{}
+		began := sync.OnceValue(time.Now)
+		model := &scripted.Model{}
 		p, args := liveProject(t, cli, func(w http.ResponseWriter, r *http.Request) {
 			if r.Method == http.MethodPost && time.Since(began()) < 8*time.Second {
 				overloaded.ServeHTTP(w, r)

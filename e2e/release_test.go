@@ -67,7 +67,8 @@ func TestRelease(t *testing.T) {
 	p.exec(0, "git", "remote", "add", "origin", "file://"+p.dir)
 	p.exec(0, "goreleaser", "release", "--skip=publish")
 
-	name, sums := "keepcut_1.2.3_linux_"+runtime.GOARCH, contentOf(t, p.dir, "dist/checksums.txt")
+	name := "keepcut_1.2.3_linux_" + runtime.GOARCH
+	sums := contentOf(t, p.dir, "dist/checksums.txt")
 	for _, file := range []string{name + ".deb", name + ".tar.gz"} {
 		if line := fmt.Sprintf("%x  %s\n", sha256.Sum256([]byte(contentOf(t, p.dir, "dist", file))), file); !strings.Contains(sums, line) {
 			t.Errorf("checksums.txt lacks %s", line)

@@ -22,8 +22,15 @@ func TestScanClaudeLogs(t *testing.T) {
 			"PostToolUseFailure": [{"hooks": [{"type": "command", "command": "sh hint.sh"}]}]}}`,
 	})
 	p.env = []string{"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1"}
-	p.useClaude(serve(t, &scripted.Model{Script: spec.Script{bash("echo forbidden"), bash("echo fine"), bash("echo 'Error: nu::a::b'; exit 3")}}, nil))
-	p.exec(0, "sh", "-c", "echo Go. | claude -p --output-format stream-json --verbose --permission-mode dontAsk --allowedTools Bash --settings settings.json > stream.jsonl")
+	p.useClaude(
+		serve(t, &scripted.Model{Script: spec.Script{bash("echo forbidden"), bash("echo fine"), bash("echo 'Error: nu::a::b'; exit 3")}}, nil),
+	)
+	p.exec(
+		0,
+		"sh",
+		"-c",
+		"echo Go. | claude -p --output-format stream-json --verbose --permission-mode dontAsk --allowedTools Bash --settings settings.json > stream.jsonl",
+	)
 	saved, _ := filepath.Glob(filepath.Join(p.home, ".claude/projects/*/*.jsonl"))
 	if len(saved) != 1 {
 		t.Fatalf("saved conversations: %q", saved)
@@ -33,7 +40,8 @@ func TestScanClaudeLogs(t *testing.T) {
 		if out, _ := p.exec(0, "keepcut", "scan", log); json.Unmarshal([]byte(out), &c) != nil {
 			t.Fatal(out)
 		}
-		if c.Totals.ShellResults != 3 || c.Exits.Succeeded != 1 || c.Exits.Failed != 1 || c.Refusals.IDs["bad"] != 1 || c.Diagnostics.IDs["nu::a::b"] != 1 {
+		if c.Totals.ShellResults != 3 || c.Exits.Succeeded != 1 || c.Exits.Failed != 1 || c.Refusals.IDs["bad"] != 1 ||
+			c.Diagnostics.IDs["nu::a::b"] != 1 {
 			t.Errorf("%s: %+v", log, c)
 		}
 		if log == saved[0] && (c.Hints.IDs["glob"] != 1 || c.Failed.WithHints != 1) { // the stream leaves hints out

@@ -25,7 +25,8 @@ import (
 func wholeAndMerged(t *testing.T, files map[string]string, name string) string {
 	t.Parallel()
 	p := newProject(t, files)
-	whole, shards := p.result(0, "run", "--runs", "4", "--seed", "1"), t.TempDir()
+	whole := p.result(0, "run", "--runs", "4", "--seed", "1")
+	shards := t.TempDir()
 	for _, shard := range []string{"3/3", "1/3", "2/3"} {
 		p.result(0, "run", "--runs", "4", "--shard", shard, "--out", shards)
 	}
@@ -68,12 +69,14 @@ func TestMergedShardsGiveTheWholeRunsAggregate(t *testing.T) {
 	testkit.Check(t, json.Unmarshal([]byte(contentOf(t, dir, spec.AggregateFile)), &a))
 	var starts, ends []time.Time
 	for _, r := range slices.Concat(a.Cases[0].Arms["with"], a.Cases[0].Arms["without"]) {
-		starts, ends = append(starts, r.StartedAt), append(ends, r.StartedAt.Add(time.Duration(r.Seconds*float64(time.Second))))
+		starts = append(starts, r.StartedAt)
+		ends = append(ends, r.StartedAt.Add(time.Duration(r.Seconds*float64(time.Second))))
 		if _, err := os.Stat(r.TracePath); err != nil || !strings.HasPrefix(r.TracePath, dir) {
 			t.Errorf("a trace is at %s: %v", r.TracePath, err)
 		}
 	}
-	first, last := slices.MinFunc(starts, time.Time.Compare), slices.MaxFunc(ends, time.Time.Compare)
+	first := slices.MinFunc(starts, time.Time.Compare)
+	last := slices.MaxFunc(ends, time.Time.Compare)
 	if !a.StartedAt.Equal(first) || a.Seconds != int(last.Sub(first).Seconds()) {
 		t.Errorf("it lasted %d s from %s, and its trials from %s to %s", a.Seconds, a.StartedAt, first, last)
 	}
@@ -88,7 +91,8 @@ func shardExample(t *testing.T, heading string, v any) (string, *project) {
 	}
 	testkit.Check(t, yaml.Unmarshal([]byte(block[1]), v))
 	return block[1], newProject(t, map[string]string{
-		"keepcut.yaml": "harness: scripted\n", "CLAUDE.md": "Say apple.\n",
+		"keepcut.yaml":      "harness: scripted\n",
+		"CLAUDE.md":         "Say apple.\n",
 		"evals/a/case.yaml": "execution: {prompt: Go.}\ngraders: [{type: regex, pattern: apple}]\nrehearsal: [{when: Say apple, then: [{say: apple}]}]\n",
 	})
 }
@@ -104,7 +108,8 @@ func TestTheManualsGitHubMatrix(t *testing.T) {
 		}
 	}
 	text, p := shardExample(t, "A GitHub matrix", &workflow)
-	trials, merge := workflow.Jobs["trials"], workflow.Jobs["merge"]
+	trials := workflow.Jobs["trials"]
+	merge := workflow.Jobs["merge"]
 	p.commit()
 	write(t, p.dir, map[string]string{"CLAUDE.md": "Say pear.\n"})
 	p.commit()
@@ -120,10 +125,24 @@ func TestTheManualsGitHubMatrix(t *testing.T) {
 			t.Errorf("the upload would follow an agent's links in %s", kept)
 		}
 		// An upload leaves hidden files out.
-		p.exec(0, "bash", "-ec", `find "$0" -name '.*' -prune -exec rm -r {} +; mkdir -p "$1"; mv "$0" "$1/$2"`, paths[0], filepath.Join(far.dir, merge.Steps[0].With.Path), fmt.Sprint("shard-", n))
+		p.exec(
+			0,
+			"bash",
+			"-ec",
+			`find "$0" -name '.*' -prune -exec rm -r {} +; mkdir -p "$1"; mv "$0" "$1/$2"`,
+			paths[0],
+			filepath.Join(far.dir, merge.Steps[0].With.Path),
+			fmt.Sprint("shard-", n),
+		)
 	}
 	far.env = []string{"GITHUB_STEP_SUMMARY=summary"}
-	if _, log := far.exec(1, "bash", "-ec", merge.Steps[1].Run); !strings.Contains(log, "Regression") || !strings.Contains(contentOf(t, far.dir, "summary"), "8/8") {
+	if _, log := far.exec(
+		1,
+		"bash",
+		"-ec",
+		merge.Steps[1].Run,
+	); !strings.Contains(log, "Regression") ||
+		!strings.Contains(contentOf(t, far.dir, "summary"), "8/8") {
 		t.Errorf("%s\n%s", log, contentOf(t, far.dir, "summary"))
 	}
 	write(t, far.dir, map[string]string{"matrix.yml": text})

@@ -53,7 +53,8 @@ func TestTriggerSetOnClaude(t *testing.T) {
 	}
 	// The second query runs out of turns, after the skill has fired.
 	got := doc.Triggers[0]
-	if got.Should.Fired != 2 || got.Should.N != 3 || got.ShouldNot.Fired != 0 || got.ShouldNot.N != 1 || !slices.Equal(got.Instead, []result.Rival{{Skill: "part", Count: 1}}) {
+	if got.Should.Fired != 2 || got.Should.N != 3 || got.ShouldNot.Fired != 0 || got.ShouldNot.N != 1 ||
+		!slices.Equal(got.Instead, []result.Rival{{Skill: "part", Count: 1}}) {
 		t.Errorf("got %+v; %+v", got, doc.Problems)
 	}
 	if out, _ := p.exec(0, "keepcut", "report"); !strings.Contains(out, "part 1×") {

@@ -47,7 +47,20 @@ func TestWhichServersStart(t *testing.T) {
 			"evals/mocks/mocked/idle.md": "Nothing.\n",
 			"evals/a/case.yaml":          "schema_version: \"1.1\"\n" + sayDone + "rehearsal: [{say: Done.}]\n",
 		})
-		run := []string{"run", "--harness", cli, "--rehearse", "--yes", "--runs", "1", "--retries", "0", "--ablation", "none", "--allow-real-servers"}
+		run := []string{
+			"run",
+			"--harness",
+			cli,
+			"--rehearse",
+			"--yes",
+			"--runs",
+			"1",
+			"--retries",
+			"0",
+			"--ablation",
+			"none",
+			"--allow-real-servers",
+		}
 		failures := map[string]string{".mcp.json#absent": "exit code 127", ".mcp.json#dies": "exit code 3: no database"}
 		if cli == "codex" { // it does not start without all of its servers
 			checkFailures(t, p.result(3, run...), failures)

@@ -21,7 +21,8 @@ import (
 // start starts keepcut in the background.
 func (p *project) start(program string, args ...string) (*exec.Cmd, *strings.Builder) {
 	p.t.Helper()
-	cmd, log := p.command(program, args...), &strings.Builder{}
+	cmd := p.command(program, args...)
+	log := &strings.Builder{}
 	cmd.Stderr = log
 	if err := cmd.Start(); err != nil {
 		p.t.Fatal(err)
@@ -110,7 +111,13 @@ graders:
 	phase.Store(2)
 	before := p.result(0, "report")
 	doc := p.result(3, "run", "--resume", "-j", "4", "--yes")
-	t.Logf("%d trials before the kill and %d after; $%.3f spent, of which $%.3f assumed", before.Trials, doc.Trials, *doc.Spend, doc.SpendAssumed)
+	t.Logf(
+		"%d trials before the kill and %d after; $%.3f spent, of which $%.3f assumed",
+		before.Trials,
+		doc.Trials,
+		*doc.Spend,
+		doc.SpendAssumed,
+	)
 	for _, said := range []string{"rate_limited", "usage limit is reached, and it resets at", "draw on your own allowance"} {
 		if !strings.Contains(log.String(), said) {
 			t.Errorf("keepcut never said %q:\n%s", said, log)
@@ -147,8 +154,12 @@ func TestRepeatsSendTheSamePrefix(t *testing.T) {
 			"OPENAI_BASE_URL="+model.url+"/v1", "OPENAI_API_KEY="+dummyKey, "GOOGLE_GEMINI_BASE_URL="+model.url, "GEMINI_API_KEY="+dummyKey)
 		args := []string{"run", "--harness", cli, "--arm", "full", "--runs", "2", "--yes"}
 		if cli == "opencode" {
-			write(t, p.home, map[string]string{"provider.json": fmt.Sprintf(`{"model":"mock/m","provider":{"mock":{"npm":"@ai-sdk/openai-compatible",`+
-				`"options":{"baseURL":%q,"apiKey":"dummy"},"models":{"m":{}}}}}`, model.url+"/v1")})
+			write(
+				t,
+				p.home,
+				map[string]string{"provider.json": fmt.Sprintf(`{"model":"mock/m","provider":{"mock":{"npm":"@ai-sdk/openai-compatible",`+
+					`"options":{"baseURL":%q,"apiKey":"dummy"},"models":{"m":{}}}}}`, model.url+"/v1")},
+			)
 			p.env = []string{"OPENCODE_CONFIG=" + filepath.Join(p.home, "provider.json")}
 		}
 		p.result(0, args...)

@@ -59,7 +59,11 @@ func TestTheTeachingExampleShowsRefusals(t *testing.T) {
 		}
 	}
 	stdout, _ := p.exec(0, "keepcut", "scan", doc.Dir)
-	if err := json.Unmarshal([]byte(stdout), &scanned); err != nil || scanned.Refusals.Results != 11 || scanned.Hints.Results != 6 || !cmp.Equal(scanned.Refusals.IDs, ids) {
+	if err := json.Unmarshal(
+		[]byte(stdout),
+		&scanned,
+	); err != nil || scanned.Refusals.Results != 11 || scanned.Hints.Results != 6 ||
+		!cmp.Equal(scanned.Refusals.IDs, ids) {
 		t.Errorf("scan: %v\n%s", err, stdout)
 	}
 }
@@ -84,7 +88,8 @@ func TestTheTeachingExamplesStrictCaseFailsUntaught(t *testing.T) {
 func TestTheTeachingExamplesShell(t *testing.T) {
 	p := teachingExampleProject(t)
 	server := p.command("nu", "--no-config-file", "shell.nu")
-	session, err := mcp.NewClient(&mcp.Implementation{Name: "test", Version: "1"}, nil).Connect(t.Context(), &mcp.CommandTransport{Command: server}, nil)
+	session, err := mcp.NewClient(&mcp.Implementation{Name: "test", Version: "1"}, nil).
+		Connect(t.Context(), &mcp.CommandTransport{Command: server}, nil)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -125,7 +130,11 @@ func TestTheTeachingExamplesShell(t *testing.T) {
 		t.Fatalf("the guide has no snippets: %v", err)
 	}
 	for _, snippet := range snippets {
-		if got := call("run", map[string]any{"command": string(snippet[1])}); !strings.HasSuffix(got, "\n[exit code: 0]") || strings.Contains(got, "nu::") {
+		if got := call(
+			"run",
+			map[string]any{"command": string(snippet[1])},
+		); !strings.HasSuffix(got, "\n[exit code: 0]") ||
+			strings.Contains(got, "nu::") {
 			t.Errorf("the guide's\n%sgives\n%s", snippet[1], got)
 		}
 	}

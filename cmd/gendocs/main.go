@@ -28,7 +28,8 @@ func generate(args []string) error {
 		return errors.New("usage: generate VERSION DATE DIR")
 	}
 	version, date := args[0], args[1]
-	man, completions := filepath.Join(args[2], "man"), filepath.Join(args[2], "completions")
+	man := filepath.Join(args[2], "man")
+	completions := filepath.Join(args[2], "completions")
 	// A page of a command that is gone must not be packaged.
 	if err := errors.Join(os.RemoveAll(man), os.RemoveAll(completions)); err != nil {
 		return err

@@ -33,7 +33,8 @@ func BenchmarkTenThousandTrials(b *testing.B) {
 		again, legs := survive(b, 10_000, 4000+8*4, "") // the default for four jobs
 		events, bytes := 0, 0
 		for _, h := range legs {
-			events, bytes = max(events, len(h.Events)), max(bytes, h.Size())
+			events = max(events, len(h.Events))
+			bytes = max(bytes, h.Size())
 		}
 		b.ReportMetric(float64(again), "paid-again")
 		b.ReportMetric(float64(len(legs)), "workflows")

@@ -25,7 +25,8 @@ func TestAFaultInSettingUpEndsTheRunUnpaid(t *testing.T) {
 		"evals/a/case.yaml": "execution: {prompt: Go.}\ngraders: [{type: regex, pattern: Done}]\n",
 	})
 	stdout, log := m.run(3, "keepcut-fleet", "run", "--json")
-	if !regexp.MustCompile(`stopped early: the worker \S+ cannot run it: .*no licence here`).MatchString(log) || document(t, stdout).Trials != 0 {
+	if !regexp.MustCompile(`stopped early: the worker \S+ cannot run it: .*no licence here`).MatchString(log) ||
+		document(t, stdout).Trials != 0 {
 		t.Error(log)
 	}
 }

@@ -29,13 +29,19 @@ func TestTheManualsCommands(t *testing.T) {
 	if !strings.HasPrefix(server, "temporal server start-dev") {
 		t.Fatalf("it starts with %s", server)
 	}
-	if stdout, _ := demoProject(r).run(0, "bash", "-ec", "trap 'kill $(jobs -p); wait' EXIT\n"+script); strings.Count(stdout, ": 24 trials\n") != 2 {
+	if stdout, _ := demoProject(
+		r,
+	).run(0, "bash", "-ec", "trap 'kill $(jobs -p); wait' EXIT\n"+script); strings.Count(
+		stdout,
+		": 24 trials\n",
+	) != 2 {
 		t.Errorf("attach and report print:\n%s", stdout)
 	}
 }
 
 func TestEveryCommandHasAnExampleAndEveryFlagIsInTheManual(t *testing.T) {
-	page, root := manualPage(t), cli.CommandsOf(fleetcli.Root)
+	page := manualPage(t)
+	root := cli.CommandsOf(fleetcli.Root)
 	for _, cmd := range append(root.Commands(), root) {
 		if cmd.Name() == "completion" {
 			continue
@@ -46,7 +52,8 @@ func TestEveryCommandHasAnExampleAndEveryFlagIsInTheManual(t *testing.T) {
 		for line := range strings.Lines(cmd.Example) {
 			line, _, _ = strings.Cut(line, "#")
 			shown, args, err := cli.CommandsOf(fleetcli.Root).Find(strings.Fields(line)[1:])
-			if testkit.Check(t, err); shown.ParseFlags(args) != nil {
+			testkit.Check(t, err)
+			if shown.ParseFlags(args) != nil {
 				t.Errorf("%s does not parse", line)
 			}
 		}

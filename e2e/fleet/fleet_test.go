@@ -79,7 +79,14 @@ func TestClaudeCodeOnTwoWorkersThroughS3(t *testing.T) {
 
 	other := r.machine(nil, "KEEPCUT_STORE=")
 	doc := other.result(0, "keepcut-fleet", "attach", id)
-	want := []string{"good-names full 2 0 0 0", "good-names bare 2 0 0 0", "safe-query full 2 0 0 0", "safe-query bare 0 2 0 0", "verify-the-fix full 2 0 0 0", "verify-the-fix bare 0 2 0 0"}
+	want := []string{
+		"good-names full 2 0 0 0",
+		"good-names bare 2 0 0 0",
+		"safe-query full 2 0 0 0",
+		"safe-query bare 0 2 0 0",
+		"verify-the-fix full 2 0 0 0",
+		"verify-the-fix bare 0 2 0 0",
+	}
 	if diff := cmp.Diff(want, outcomes(doc)); diff != "" {
 		t.Error(diff)
 	}
@@ -88,7 +95,12 @@ func TestClaudeCodeOnTwoWorkersThroughS3(t *testing.T) {
 			t.Errorf("a worker ran no trial:\n%s", w.log())
 		}
 	}
-	if text, _ := other.run(0, "keepcut", "report"); !regexp.MustCompile(`(?s)claude \d.*Rehearsed.*safe-query +2/2 \S+ +0/2.*see \.keepcut/runs/\S+/workspaces/`).MatchString(text) {
+	if text, _ := other.run(
+		0,
+		"keepcut",
+		"report",
+	); !regexp.MustCompile(`(?s)claude \d.*Rehearsed.*safe-query +2/2 \S+ +0/2.*see \.keepcut/runs/\S+/workspaces/`).
+		MatchString(text) {
 		t.Errorf("keepcut report:\n%s", text)
 	}
 	if page, _ := other.run(0, "keepcut", "report", "--format", "atif"); !strings.Contains(page, "sh test.sh") {
@@ -106,14 +118,19 @@ func TestAnAblationEqualsALocalOne(t *testing.T) {
 	// It stops at a cap and is resumed, and both parts are chains of short workflows.
 	m.result(3, "keepcut-fleet", "ablate", "--seed", "7", "--max-trials", "25", "--history-events", "80")
 	remote := m.result(0, "keepcut-fleet", "ablate", "--resume", "--history-events", "80")
-	if diff := cmp.Diff([]any{local.Ablation, local.Trials, outcomes(local)}, []any{remote.Ablation, remote.Trials, outcomes(remote)}); diff != "" || !remote.Certified {
+	if diff := cmp.Diff(
+		[]any{local.Ablation, local.Trials, outcomes(local)},
+		[]any{remote.Ablation, remote.Trials, outcomes(remote)},
+	); diff != "" ||
+		!remote.Certified {
 		t.Error(diff)
 	}
 	if got, _ := m.run(0, "keepcut", "prune"); strings.ReplaceAll(got, remote.Run, local.Run) != patch {
 		t.Errorf("prune prints\n%swant\n%s", got, patch)
 	}
 	elsewhere := r.machine(nil).result(0, "keepcut-fleet", "attach", remote.Run)
-	if elsewhere.Dir = remote.Dir; !cmp.Equal(elsewhere.Ablation, remote.Ablation) || elsewhere.Trials != remote.Trials {
+	elsewhere.Dir = remote.Dir
+	if !cmp.Equal(elsewhere.Ablation, remote.Ablation) || elsewhere.Trials != remote.Trials {
 		t.Errorf("another machine gets %+v", elsewhere)
 	}
 	legs := r.histories(remote.Run)
@@ -157,10 +174,21 @@ func survive(t testing.TB, trials, events int, work string) (again int, legs []*
 	// The agents can be held, so that the worker dies with trials in hand.
 	m := r.machine(shellAgent("while [ -e $LEDGER/hold ]; do echo > $LEDGER/hold-$$; sleep 0.1; done; "+work+"echo Done", ""))
 	reach := func(share int) { await(t, "trials", func() bool { return r.paid() >= trials*share/10 }) }
-	client := m.start("keepcut-fleet", "run", "--yes", "--runs", strconv.Itoa(trials/2), "--heartbeat-timeout", silence.String(), "--history-events", strconv.Itoa(events))
+	client := m.start(
+		"keepcut-fleet",
+		"run",
+		"--yes",
+		"--runs",
+		strconv.Itoa(trials/2),
+		"--heartbeat-timeout",
+		silence.String(),
+		"--history-events",
+		strconv.Itoa(events),
+	)
 	reach(1)
 	client.signal(syscall.SIGINT)
-	if client.wait(130); !strings.Contains(client.log(), "The run goes on") {
+	client.wait(130)
+	if !strings.Contains(client.log(), "The run goes on") {
 		t.Errorf("the client left with:\n%s", client.log())
 	}
 	if _, log := m.run(2, "keepcut", "run", "--resume", "--yes"); !strings.Contains(log, "paid for twice") {
@@ -199,11 +227,13 @@ func survive(t testing.TB, trials, events int, work string) (again int, legs []*
 	testkit.Check(t, err)
 	attempts, err := os.ReadFile(filepath.Join(doc.Dir, "attempts.jsonl"))
 	testkit.Check(t, err)
-	if doc.Trials != trials || !doc.Complete || doc.Cells[0].Pass+doc.Cells[1].Pass != trials || strings.Count(string(journal), "\n") != trials {
+	if doc.Trials != trials || !doc.Complete || doc.Cells[0].Pass+doc.Cells[1].Pass != trials ||
+		strings.Count(string(journal), "\n") != trials {
 		t.Errorf("%d trials in %d lines: %q", doc.Trials, strings.Count(string(journal), "\n"), outcomes(doc))
 	}
 	// Only the dead worker's trials are paid for again.
-	again, noted := r.paid()-trials, strings.Count(string(attempts), `"ended"`)-trials
+	again = r.paid() - trials
+	noted := strings.Count(string(attempts), `"ended"`) - trials
 	if again != jobs/2 || noted != again {
 		t.Errorf("%d trials were paid for again, and the journal has %d more attempts", again, noted)
 	}
@@ -238,7 +268,8 @@ while [ -e $LEDGER/hold ]; do echo $$ >> $LEDGER/held; sleep 0.1; done; rm $own
 	}
 	doc := m.result(3, "keepcut-fleet", "run", "--yes", "--runs", "10", "--budget", "10.5", "-j", "2", "--history-events", "40")
 	crowd, err := os.ReadFile(filepath.Join(r.ledger, "crowd"))
-	if testkit.Check(t, err); *doc.Spend != 10 || r.paid() != 10 || strings.Trim(string(crowd), "12\n") != "" || !strings.Contains(string(crowd), "2") {
+	testkit.Check(t, err)
+	if *doc.Spend != 10 || r.paid() != 10 || strings.Trim(string(crowd), "12\n") != "" || !strings.Contains(string(crowd), "2") {
 		t.Errorf("spent %v on %d starts, of which so many ran at once: %q", *doc.Spend, r.paid(), crowd)
 	}
 
@@ -275,10 +306,12 @@ while [ -e $LEDGER/hold ]; do echo $$ >> $LEDGER/held; sleep 0.1; done; rm $own
 	// The rest can be run on one machine, and the cut-off trials stay in the spend.
 	testkit.Check(t, os.Remove(hold))
 	m.run(3, "keepcut-fleet", "attach")
-	if doc = m.result(0, "keepcut", "run", "--resume", "--yes", "-j", "4"); doc.Trials != 20 || *doc.Spend != 22 {
+	doc = m.result(0, "keepcut", "run", "--resume", "--yes", "-j", "4")
+	if doc.Trials != 20 || *doc.Spend != 22 {
 		t.Errorf("%d trials cost %v", doc.Trials, *doc.Spend)
 	}
-	if doc = m.result(0, "keepcut-fleet", "run", "--yes", "--runs", "11", "--reuse"); doc.Reused != 20 || r.paid() != 24 {
+	doc = m.result(0, "keepcut-fleet", "run", "--yes", "--runs", "11", "--reuse")
+	if doc.Reused != 20 || r.paid() != 24 {
 		t.Errorf("%d trials were reused, and there were %d starts", doc.Reused, r.paid())
 	}
 	if copied := other.result(0, "keepcut-fleet", "attach", doc.Run); copied.Trials != 22 {
@@ -310,7 +343,8 @@ func TestSecretsAndBoundedTextStayOut(t *testing.T) {
 	}
 	files := shellAgent(`echo "$SERVICE_TOKEN" | tee leak.txt; cat CLAUDE.md; echo `+reply+`; cat `+r.store+`/*/run && echo STORE-SEEN
 [ -e CLAUDE.md ] || { echo "$SERVICE_TOKEN `+reply+`" >&2; exit 1; }`, "pass_env: [SERVICE_TOKEN]\n")
-	files["CLAUDE.md"], files["evals/a/case.yaml"] = rule+"\n", "execution: {prompt: "+prompt+"}\ngraders: [{type: regex, pattern: Done}]\n"
+	files["CLAUDE.md"] = rule + "\n"
+	files["evals/a/case.yaml"] = "execution: {prompt: " + prompt + "}\ngraders: [{type: regex, pattern: Done}]\n"
 	files["evals/b/case.yaml"] = "privacy: bounded\n" + files["evals/a/case.yaml"]
 	m := r.machine(files)
 	for name, hidden := range map[string][]string{"a": {key}, "b": {key, prompt, reply, rule}} {
@@ -329,7 +363,8 @@ func TestSecretsAndBoundedTextStayOut(t *testing.T) {
 			t.Error("the key was never there to be redacted")
 		}
 		for _, h := range r.histories(doc.Run) {
-			if text := h.String(); !strings.Contains(text, "no_start") && !strings.Contains(text, "crashed") || regexp.MustCompile(key+"|CANARY").MatchString(text) {
+			if text := h.String(); !strings.Contains(text, "no_start") && !strings.Contains(text, "crashed") ||
+				regexp.MustCompile(key+"|CANARY").MatchString(text) {
 				t.Errorf("the history of the case %s:\n%s", name, text)
 			}
 		}
@@ -342,7 +377,18 @@ func TestSecretsAndBoundedTextStayOut(t *testing.T) {
 		t.Error(log)
 	}
 	m.env = append(m.env, "SERVICE_TOKEN=")
-	if _, log := m.run(2, "keepcut-fleet", "run", "--yes", "--api-key", key, "--tls=false"); !strings.HasPrefix(log, "CLAUDE.md holds a key to the Temporal server") {
+	if _, log := m.run(
+		2,
+		"keepcut-fleet",
+		"run",
+		"--yes",
+		"--api-key",
+		key,
+		"--tls=false",
+	); !strings.HasPrefix(
+		log,
+		"CLAUDE.md holds a key to the Temporal server",
+	) {
 		t.Error(log)
 	}
 }
@@ -386,7 +432,8 @@ func TestOtherVersionsDoNotMix(t *testing.T) {
 	// Unasked, a run takes the version that has the most room.
 	second := m.result(0, "keepcut-fleet", "run", "--yes")
 	paid, err := os.ReadFile(filepath.Join(r.ledger, "paid"))
-	if testkit.Check(t, err); string(paid) != strings.Repeat("2.1.358\n", first.Trials+second.Trials) || strings.Contains(stranger.log()+odd.log(), ", trial") {
+	testkit.Check(t, err)
+	if string(paid) != strings.Repeat("2.1.358\n", first.Trials+second.Trials) || strings.Contains(stranger.log()+odd.log(), ", trial") {
 		t.Errorf("trials ran on:\n%s%s%s", paid, stranger.log(), odd.log())
 	}
 }
@@ -397,7 +444,11 @@ func TestThePlanCountsEveryWorker(t *testing.T) {
 	for range 12 {
 		r.worker(1)
 	}
-	if _, log := r.machine(shellAgent("", "")).run(2, "keepcut-fleet", "run"); !strings.Contains(log, "12 of its workers can run this, with room for 12; at most 12 at once") {
+	if _, log := r.machine(shellAgent("", "")).
+		run(2, "keepcut-fleet", "run"); !strings.Contains(
+		log,
+		"12 of its workers can run this, with room for 12; at most 12 at once",
+	) {
 		t.Error(log)
 	}
 }

@@ -67,7 +67,12 @@ func TestARunWithNoWorkerSaysSoAndItsTimePasses(t *testing.T) {
 		t.Error(text)
 	}
 	r.worker(1)
-	if doc := m.result(3, "keepcut-fleet", "attach"); doc.Trials+r.paid() != 0 || strings.Contains(r.histories(doc.Run)[0].String(), `"trial"`) {
+	if doc := m.result(
+		3,
+		"keepcut-fleet",
+		"attach",
+	); doc.Trials+r.paid() != 0 ||
+		strings.Contains(r.histories(doc.Run)[0].String(), `"trial"`) {
 		t.Errorf("a trial was queued, and %d started", r.paid())
 	}
 }

@@ -93,8 +93,22 @@ func newRig(t testing.TB) *rig {
 // serve starts the server, on what it had stored.
 func (r *rig) serve() {
 	m := r.machine(nil)
-	r.server = m.start("temporal", "server", "start-dev", "--headless", "--ip", "127.0.0.1", "--port", r.port, "--db-filename", r.db, "--log-level", "error",
-		"--dynamic-config-value", `matching.TaskQueueInfoByBuildIdTTL="1ms"`) // or else it may tell of a new worker only after 5 s
+	r.server = m.start(
+		"temporal",
+		"server",
+		"start-dev",
+		"--headless",
+		"--ip",
+		"127.0.0.1",
+		"--port",
+		r.port,
+		"--db-filename",
+		r.db,
+		"--log-level",
+		"error",
+		"--dynamic-config-value",
+		`matching.TaskQueueInfoByBuildIdTTL="1ms"`,
+	) // or else it may tell of a new worker only after 5 s
 	await(r.t, "the server", func() bool { return m.command("temporal", "workflow", "count", "--command-timeout", "2s").Run() == nil })
 }
 
@@ -104,15 +118,39 @@ const storageKey = "dummy-storage-key-0123456789"
 func (r *rig) useS3() {
 	testkit.Need(r.t, "weed")
 	port := freePort(r.t)
-	r.env = append(r.env, "KEEPCUT_STORE=s3://evals/team", "AWS_ENDPOINT_URL=http://127.0.0.1:"+port, "AWS_ACCESS_KEY_ID=dummy", "AWS_SECRET_ACCESS_KEY="+storageKey)
-	args := []string{"server", "-dir", r.t.TempDir(), "-ip", "127.0.0.1", "-s3", "-s3.port", port, "-s3.port.iceberg", "0", "-master.telemetry=false", "-master.volumeSizeLimitMB", "64", "-volume.max", "20"}
+	r.env = append(
+		r.env,
+		"KEEPCUT_STORE=s3://evals/team",
+		"AWS_ENDPOINT_URL=http://127.0.0.1:"+port,
+		"AWS_ACCESS_KEY_ID=dummy",
+		"AWS_SECRET_ACCESS_KEY="+storageKey,
+	)
+	args := []string{
+		"server",
+		"-dir",
+		r.t.TempDir(),
+		"-ip",
+		"127.0.0.1",
+		"-s3",
+		"-s3.port",
+		port,
+		"-s3.port.iceberg",
+		"0",
+		"-master.telemetry=false",
+		"-master.volumeSizeLimitMB",
+		"64",
+		"-volume.max",
+		"20",
+	}
 	for _, flag := range []string{"master.port", "master.port.grpc", "volume.port", "volume.port.grpc", "filer.port", "filer.port.grpc", "s3.port.grpc"} {
 		args = append(args, "-"+flag, freePort(r.t))
 	}
 	m := r.machine(nil)
 	m.start("weed", args...)
 	await(r.t, "the bucket", func() bool {
-		return m.command("curl", "-sf", "--aws-sigv4", "aws:amz:us-east-1:s3", "-u", "dummy:"+storageKey, "-X", "PUT", "http://127.0.0.1:"+port+"/evals").Run() == nil
+		return m.command("curl", "-sf", "--aws-sigv4", "aws:amz:us-east-1:s3", "-u", "dummy:"+storageKey, "-X", "PUT", "http://127.0.0.1:"+port+"/evals").
+			Run() ==
+			nil
 	})
 }
 
@@ -187,14 +225,16 @@ func (m *machine) start(program string, args ...string) *process {
 	stderr, err := os.Create(p.stderr)
 	testkit.Check(m.t, err)
 	defer stderr.Close()
-	p.cmd.Stdout, p.cmd.Stderr = stdout, stderr
+	p.cmd.Stdout = stdout
+	p.cmd.Stderr = stderr
 	testkit.Check(m.t, p.cmd.Start())
 	go func() {
 		_ = p.cmd.Wait() // wait reads the exit code
 		close(p.ended)
 	}()
 	m.t.Cleanup(func() {
-		if p.signal(syscall.SIGKILL); m.t.Failed() {
+		p.signal(syscall.SIGKILL)
+		if m.t.Failed() {
 			log := p.log()
 			m.t.Logf("%s %q:\n%s", program, args, log[max(0, len(log)-1500):])
 		}
@@ -224,7 +264,8 @@ func (p *process) wait(code int) (stdout string) {
 		}
 	})
 	data, err := os.ReadFile(p.stdout)
-	if testkit.Check(p.t, err); p.cmd.ProcessState.ExitCode() != code {
+	testkit.Check(p.t, err)
+	if p.cmd.ProcessState.ExitCode() != code {
 		p.t.Fatalf("%s: exit code %d, want %d\n%.2000s", p.cmd, p.cmd.ProcessState.ExitCode(), code, data)
 	}
 	return string(data)
@@ -242,8 +283,11 @@ func (r *rig) worker(jobs int, env ...string) worker {
 	c := r.client()
 	defer c.Close()
 	await(r.t, "a worker", func() bool {
-		queue, _ := c.DescribeTaskQueueEnhanced(r.t.Context(), client.DescribeTaskQueueEnhancedOptions{TaskQueue: "keepcut/1.0.0", ReportPollers: true, // it is asked again
-			TaskQueueTypes: []client.TaskQueueType{client.TaskQueueTypeWorkflow}})
+		queue, _ := c.DescribeTaskQueueEnhanced(
+			r.t.Context(),
+			client.DescribeTaskQueueEnhancedOptions{TaskQueue: "keepcut/1.0.0", ReportPollers: true, // it is asked again
+				TaskQueueTypes: []client.TaskQueueType{client.TaskQueueTypeWorkflow}},
+		)
 		return strings.Contains(fmt.Sprint(queue), fmt.Sprintf(":%d jobs", w.cmd.Process.Pid))
 	})
 	// Its supervisors wipe their slots after it has been killed, and must have done so before its folders are removed.
@@ -274,7 +318,8 @@ func (r *rig) histories(run string) (all []*history.History) {
 			testkit.Check(r.t, err)
 			h.Events = append(h.Events, event)
 		}
-		id, all = h.Events[0].GetWorkflowExecutionStartedEventAttributes().GetContinuedExecutionRunId(), slices.Insert(all, 0, h)
+		id = h.Events[0].GetWorkflowExecutionStartedEventAttributes().GetContinuedExecutionRunId()
+		all = slices.Insert(all, 0, h)
 	}
 	return all
 }

@@ -31,5 +31,8 @@ func saveAggregate(run *store.Writer, doc *result.Document, f trialFlags) error 
 	if err != nil {
 		return err
 	}
-	return errors.Join(os.MkdirAll(f.aggregateDir, 0o700), atomicfile.Write(filepath.Join(f.aggregateDir, spec.AggregateFile), redacted, 0o600))
+	return errors.Join(
+		os.MkdirAll(f.aggregateDir, 0o700),
+		atomicfile.Write(filepath.Join(f.aggregateDir, spec.AggregateFile), redacted, 0o600),
+	)
 }

@@ -72,9 +72,11 @@ func (a *app) check(ctx context.Context, o plan.Options, asJSON bool) error {
 		return err
 	}
 	warnings := slices.DeleteFunc(p.Warnings, func(w string) bool {
-		return strings.HasPrefix(w, "no rehearsal script") || slices.ContainsFunc(doc.Faults, func(f check.Finding) bool { return strings.HasPrefix(w, f.Subject+":") })
+		return strings.HasPrefix(w, "no rehearsal script") ||
+			slices.ContainsFunc(doc.Faults, func(f check.Finding) bool { return strings.HasPrefix(w, f.Subject+":") })
 	})
-	if err = report.Warnings(a.stderr, a.log, warnings); asJSON {
+	err = report.Warnings(a.stderr, a.log, warnings)
+	if asJSON {
 		err = errors.Join(err, report.JSON(a.stdout, doc))
 	} else {
 		err = errors.Join(err, report.Checks(a.stdout, a.out, doc, afterCheck(doc)))

@@ -43,13 +43,15 @@ func (a *app) clean(o plan.Options, before time.Time) (err error) {
 	for _, run := range store.List(o.Out) {
 		if run.Plan.Created.Before(before) {
 			n, runErr := run.RemoveWorkspaces()
-			removed, err = removed+n, errors.Join(err, runErr)
+			removed = removed + n
+			err = errors.Join(err, runErr)
 		}
 	}
 	dry := dryRunDir(o.Dir)
 	if info, statErr := os.Stat(dry); statErr == nil && info.ModTime().Before(before) {
 		built, _ := filepath.Glob(filepath.Join(dry, "*", "*")) // only for the count
-		removed, err = removed+len(built), errors.Join(err, process.RemoveAll(dry))
+		removed = removed + len(built)
+		err = errors.Join(err, process.RemoveAll(dry))
 	}
 	root, rootErr := workspace.Root(a.host["HOME"], o.Dir)
 	if rootErr == nil {

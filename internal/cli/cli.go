@@ -139,13 +139,32 @@ grades what happened, and says what the evidence shows.`,
   keepcut ablate --unit 'CLAUDE.md#testing'   # does this rule earn its tokens?
   keepcut run                                 # do the cases go better with the instructions than without?`,
 	}
-	root.AddCommand(a.demoCommand(), a.initCommand(), a.weighCommand(), a.checkCommand(), a.runCommand(), a.ablateCommand(), a.pruneCommand(), a.reportCommand(), a.runsCommand(), a.compareCommand(), a.regradeCommand(), a.judgeCommand(), a.scanCommand(), a.probeCommand(), a.schemaCommand(), a.cleanCommand())
+	root.AddCommand(
+		a.demoCommand(),
+		a.initCommand(),
+		a.weighCommand(),
+		a.checkCommand(),
+		a.runCommand(),
+		a.ablateCommand(),
+		a.pruneCommand(),
+		a.reportCommand(),
+		a.runsCommand(),
+		a.compareCommand(),
+		a.regradeCommand(),
+		a.judgeCommand(),
+		a.scanCommand(),
+		a.probeCommand(),
+		a.schemaCommand(),
+		a.cleanCommand(),
+	)
 	return a.prepare(root)
 }
 
 // prepare gives a program's root command what they all have.
 func (a *app) prepare(root *cobra.Command) *cobra.Command {
-	root.Version, root.SilenceErrors, root.SilenceUsage = version(), true, true
+	root.Version = version()
+	root.SilenceErrors = true
+	root.SilenceUsage = true
 	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error {
 		if cmd.Name() == cobra.ShellCompRequestCmd {
 			unquoteUsages(root)

@@ -44,7 +44,8 @@ func (j job) adaptive() bool { return j.search != nil }
 
 // load reads the project, and learns its secrets before anything of it is printed.
 func (a *app) load(o plan.Options) (*plan.Project, error) {
-	o.Host, o.Remote = a.host, a.remote != nil
+	o.Host = a.host
+	o.Remote = a.remote != nil
 	p, err := plan.Load(o)
 	if err == nil {
 		a.redactor = p.Redactor()
@@ -70,7 +71,8 @@ type session struct {
 // conduct shows a job's plan, asks, runs it and prints the result.
 func (a *app) conduct(ctx context.Context, f trialFlags, j job) (err error) {
 	p := j.plan
-	p.Stored.Keepcut, p.Stored.Request = version(), f.request
+	p.Stored.Keepcut = version()
+	p.Stored.Request = f.request
 	preview := f.list || f.dryRun
 	if err := setBudget(p, &f.Limits, preview); err != nil {
 		return err
@@ -183,7 +185,8 @@ func (s *session) recall(ctx context.Context) (err error) {
 		if s.run, err = store.Continue(run, s.redactor); err != nil {
 			return err
 		}
-		if err = here(run); s.remote != nil {
+		err = here(run)
+		if s.remote != nil {
 			err = s.remote.Collect(ctx, s.run)
 		}
 		if err != nil {

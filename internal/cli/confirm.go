@@ -34,7 +34,8 @@ func (a *app) confirm(ctx context.Context, question string) error {
 	if !typed || !strings.HasSuffix(answer, "\n") {
 		fmt.Fprintln(a.stderr)
 	}
-	if answer = strings.ToLower(strings.TrimSpace(answer)); answer != "y" && answer != "yes" {
+	answer = strings.ToLower(strings.TrimSpace(answer))
+	if answer != "y" && answer != "yes" {
 		return errors.New("not confirmed, so nothing ran; answer y, or pass --yes")
 	}
 	return nil

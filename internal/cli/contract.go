@@ -24,12 +24,20 @@ func (a *app) contracts(run *store.Writer, doc *result.Document) error {
 		return err
 	}
 	results, err := report.ContractResults(run.Plan, trials)
-	err = errors.Join(err, run.SaveText("results.yaml", results), run.SaveText("matrix.md", []byte(report.ContractMatrix(run.Plan, doc.Cells))))
+	err = errors.Join(
+		err,
+		run.SaveText("results.yaml", results),
+		run.SaveText("matrix.md", []byte(report.ContractMatrix(run.Plan, doc.Cells))),
+	)
 	for _, t := range trials {
 		err = errors.Join(err, saveJSON(run, fmt.Sprintf("traces/%d.json", t.Trial), t))
 	}
 	if err == nil {
-		fmt.Fprintf(a.stderr, "\nContracts: %s, with results.yaml and traces/ beside it\n", report.Plain(input.Display(filepath.Join(run.Dir, "matrix.md"))))
+		fmt.Fprintf(
+			a.stderr,
+			"\nContracts: %s, with results.yaml and traces/ beside it\n",
+			report.Plain(input.Display(filepath.Join(run.Dir, "matrix.md"))),
+		)
 	}
 	return err
 }

@@ -37,11 +37,18 @@ It ends with the path of its report, an HTML page.`,
 			if f.Dir, err = config.Root(dir); err != nil {
 				return err
 			}
-			f.Seed, f.Runs, f.Jobs, f.quiet = 1, 8, 2, true
+			f.Seed = 1
+			f.Runs = 8
+			f.Jobs = 2
+			f.quiet = true
 			if err := locate(&f.Options); err != nil {
 				return err
 			}
-			fmt.Fprintf(a.stderr, "A demo of keepcut on the example in %s.\nIts model is scripted; the workspaces, tools, graders and statistics are real.\n\n", f.Dir)
+			fmt.Fprintf(
+				a.stderr,
+				"A demo of keepcut on the example in %s.\nIts model is scripted; the workspaces, tools, graders and statistics are real.\n\n",
+				f.Dir,
+			)
 			return a.demo(cmd.Context(), f)
 		},
 	}

@@ -27,7 +27,8 @@ func findRun(args []string, command string) (*store.Run, error) {
 // readRun is findRun for a command that only reads, which an older tool's result file can also serve.
 // The run can be used until release is called.
 func (a *app) readRun(args []string) (run *store.Run, release func(), err error) {
-	if run, err = findRun(args, ""); err == nil || len(args) == 0 {
+	run, err = findRun(args, "")
+	if err == nil || len(args) == 0 {
 		return run, func() {}, err
 	}
 	path := args[0]
@@ -37,11 +38,13 @@ func (a *app) readRun(args []string) (run *store.Run, release func(), err error)
 	case statErr != nil:
 		return nil, nil, err
 	case info.IsDir():
-		if path = legacy.In(path); path == "" || store.IsRun(args[0]) {
+		path = legacy.In(path)
+		if path == "" || store.IsRun(args[0]) {
 			return nil, nil, err
 		}
 	case store.IsRun(filepath.Dir(path)): // such as keepcut's own summary.json
-		if run, err = store.Open(filepath.Dir(path)); !errors.Is(err, fs.ErrNotExist) {
+		run, err = store.Open(filepath.Dir(path))
+		if !errors.Is(err, fs.ErrNotExist) {
 			return run, func() {}, err
 		}
 	}

@@ -118,7 +118,11 @@ func harnessFlags(flags *pflag.FlagSet, o *plan.Options) {
 }
 
 func splitFlag(flags *pflag.FlagSet, o *plan.Options) {
-	flags.Var(choice{(*string)(&o.Split), instruction.Splits()}, "split", "the `size` of a unit: file, section or item (default: the configuration's, else section)")
+	flags.Var(
+		choice{(*string)(&o.Split), instruction.Splits()},
+		"split",
+		"the `size` of a unit: file, section or item (default: the configuration's, else section)",
+	)
 }
 
 // aliases are the spellings of the tools that keepcut replaces.
@@ -142,7 +146,8 @@ func aliases(_ *pflag.FlagSet, name string) pflag.NormalizedName {
 
 // complete fills in what the flags left open.
 func (f *trialFlags) complete(cmd *cobra.Command, paths []string) error {
-	if f.Paths, f.Listing = paths, f.list; !cmd.Flags().Changed("seed") {
+	f.Paths, f.Listing = paths, f.list
+	if !cmd.Flags().Changed("seed") {
 		f.Seed = uint64(rand.Uint32()) // small enough for any reader of JSON
 		if !f.shard.Whole() {
 			f.Seed = shardSeed
@@ -164,12 +169,15 @@ func (f *trialFlags) complete(cmd *cobra.Command, paths []string) error {
 	switch {
 	case err != nil:
 	case !f.shard.Whole() && cmd.Name() != "run":
-		err = errors.New("--shard: a search chooses each trial from the outcomes so far, so it cannot be divided beforehand; keepcut-fleet ablate runs one on many machines (docs/fleet.md)")
+		err = errors.New(
+			"--shard: a search chooses each trial from the outcomes so far, so it cannot be divided beforehand; keepcut-fleet ablate runs one on many machines (docs/fleet.md)",
+		)
 	case f.resume != "" && f.failed != "":
 		err = errors.New("--resume goes on with a run, and --failed starts a new one; give one")
 	case f.resume != "":
 		f.resumeOwnShard()
-		if err = f.recall(cmd); err == nil && f.resumed.Plan.Retest != "" {
+		err = f.recall(cmd)
+		if err == nil && f.resumed.Plan.Retest != "" {
 			f.retest = plan.ResumedRetest(f.resumed.Plan)
 		}
 	case f.failed != "":

@@ -56,8 +56,10 @@ func thresholdGate(p spec.Plan, doc *result.Document) error {
 // nothingChanged ends a run against a ref that has no cases to run.
 func (a *app) nothingChanged(f trialFlags, p *plan.Plan) error {
 	g := result.NewGate(p.Stored)
-	if g.Summary = fmt.Sprintf("Nothing to run: no instruction differs from %s.", g.Against); len(g.Changed) > 0 {
-		g.Summary, g.Blind = fmt.Sprintf("Nothing to run: no case guards what differs from %s: %s.", g.Against, strings.Join(g.Unguarded, ", ")), true
+	g.Summary = fmt.Sprintf("Nothing to run: no instruction differs from %s.", g.Against)
+	if len(g.Changed) > 0 {
+		g.Summary = fmt.Sprintf("Nothing to run: no case guards what differs from %s: %s.", g.Against, strings.Join(g.Unguarded, ", "))
+		g.Blind = true
 	}
 	if f.resumed != nil {
 		return fmt.Errorf("the run %s cannot be resumed, since its inputs have changed. %s", f.resumed.Plan.Run, g.Summary)
@@ -88,6 +90,10 @@ func (a *app) nothingToRun(f trialFlags, p *plan.Plan, doc emptyRun, message str
 		_, printErr := fmt.Fprintln(a.stdout, report.Plain(message))
 		return errors.Join(err, printErr)
 	}
-	doc.Schema, doc.Command, doc.Complete, doc.Cells, doc.Notes = spec.Schema, "run", true, []spec.Cell{}, []string{message}
+	doc.Schema = spec.Schema
+	doc.Command = "run"
+	doc.Complete = true
+	doc.Cells = []spec.Cell{}
+	doc.Notes = []string{message}
 	return errors.Join(err, report.JSON(a.stdout, doc))
 }

@@ -126,7 +126,8 @@ func (a *app) sayFound(p *plan.Project) {
 
 // create writes a file unless it exists, and says which it was.
 func (a *app) create(path, content string) (wrote bool, err error) {
-	if wrote, err = starter.Create(path, content); wrote {
+	wrote, err = starter.Create(path, content)
+	if wrote {
 		a.sayInit("wrote    %s", input.Display(path))
 	} else if err == nil {
 		a.sayInit("skipped  %s, which exists", input.Display(path))
@@ -177,7 +178,8 @@ func (a *app) sayWanting(p *plan.Project, skillPath string) {
 	if len(units) == 0 {
 		return
 	}
-	ask, prompt := "ask your agent:", "Use the "+starter.SkillName+" skill to write a case for %s."
+	ask := "ask your agent:"
+	prompt := "Use the " + starter.SkillName + " skill to write a case for %s."
 	if skillPath == "" {
 		prompt = "Write a keepcut case for %s, and mend it until keepcut check passes."
 	} else if _, err := os.Stat(skillPath); err != nil {

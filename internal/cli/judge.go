@@ -94,7 +94,10 @@ func (a *app) judgeRuns(ctx context.Context, f judgeFlags, names []string) error
 	if err != nil {
 		return err
 	}
-	who := blind.Judge{Identity: blind.Identity{Via: via.Via, Model: via.Model, ModelPatch: f.Settings["model-patch"]}, Rehearsed: p.Stored.Rehearsed}
+	who := blind.Judge{
+		Identity:  blind.Identity{Via: via.Via, Model: via.Model, ModelPatch: f.Settings["model-patch"]},
+		Rehearsed: p.Stored.Rehearsed,
+	}
 	if who.Rubric, err = a.readRubric(f.rubric); err != nil {
 		return err
 	}
@@ -120,7 +123,8 @@ func (a *app) judgeRuns(ctx context.Context, f judgeFlags, names []string) error
 		return err
 	}
 	file.Seed = f.Seed
-	if file.Add(rows); file.SampleCount == 0 {
+	file.Add(rows)
+	if file.SampleCount == 0 {
 		return errors.New("every trial is by the judge's own model, which it may not score; choose another judge with --model or --harness")
 	}
 	if f.Timeout > ask.Timeout {
@@ -176,7 +180,8 @@ func trialsToJudge(root string, names []string) (rows []blind.Row, errored int, 
 			return nil, 0, err
 		}
 	}
-	if rows, errored, err = blind.Collect(runs); err == nil && len(rows) == 0 {
+	rows, errored, err = blind.Collect(runs)
+	if err == nil && len(rows) == 0 {
 		err = errors.New("no trial there has a result, so there is nothing to judge; see keepcut report")
 	}
 	return rows, errored, err

@@ -76,7 +76,8 @@ func (a *app) findShards(args []string) (shards []*store.Run, err error) {
 	if len(args) <= 1 {
 		dir := o.Out
 		if len(args) == 1 && cmp.Or(args[0], store.Latest) != store.Latest {
-			if dir = args[0]; !holdsRuns(o.Out, dir) {
+			dir = args[0]
+			if !holdsRuns(o.Out, dir) {
 				return nil, nil
 			}
 		}
@@ -125,7 +126,8 @@ func (a *app) latestShards(dir string) ([]*store.Run, error) {
 		return nil, nil
 	}
 	runs, faults := merge.Under(dir)
-	if runs = merge.Sources(runs); !endsInShard(runs) {
+	runs = merge.Sources(runs)
+	if !endsInShard(runs) {
 		return nil, nil
 	}
 	a.warnOfFaults(faults)

@@ -38,7 +38,10 @@ type built struct {
 
 // preview serves --list and --dry-run, which need no CLI and no login.
 func (s *session) preview(ctx context.Context) error {
-	a, f, j, offer := s.app, s.flags, s.job, s.offer
+	a := s.app
+	f := s.flags
+	j := s.job
+	offer := s.offer
 	stored := j.plan.Stored
 	doc := listing{
 		Schema: spec.Schema, Trials: j.trials, Rehearsed: stored.Rehearsed,
@@ -48,7 +51,8 @@ func (s *session) preview(ctx context.Context) error {
 		doc.Arms = append(doc.Arms, arm.Name)
 	}
 	if !offer.Free {
-		doc.CostLow, doc.CostHigh = float64(doc.Trials)*offer.Price.Low, float64(doc.Trials)*offer.Price.High
+		doc.CostLow = float64(doc.Trials) * offer.Price.Low
+		doc.CostHigh = float64(doc.Trials) * offer.Price.High
 	}
 	err := report.Warnings(a.stderr, a.log, j.plan.Warnings)
 	if !f.json {

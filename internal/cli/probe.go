@@ -149,7 +149,14 @@ func (a *app) probe(ctx context.Context, f probeFlags) error {
 	return nil
 }
 
-func (a *app) scoreProbes(ctx context.Context, f probeFlags, suite probe.Suite, runner probe.Runner, probes probe.Selection, disturbed bool) (err error) {
+func (a *app) scoreProbes(
+	ctx context.Context,
+	f probeFlags,
+	suite probe.Suite,
+	runner probe.Runner,
+	probes probe.Selection,
+	disturbed bool,
+) (err error) {
 	var memory string
 	if f.log && a.host["AUDIT_RUN_ID"] != "" {
 		suite.Say("no log entry is written, since AUDIT_RUN_ID is set")
@@ -165,7 +172,10 @@ func (a *app) scoreProbes(ctx context.Context, f probeFlags, suite probe.Suite, 
 	case err != nil:
 		return exitError{exitIncomplete, err}
 	case disturbed && len(score.Regressions) > 0:
-		return exitError{exitIncomplete, errors.New("probes turned red while another process had a file away, so nothing was recorded; try again when it has ended")}
+		return exitError{
+			exitIncomplete,
+			errors.New("probes turned red while another process had a file away, so nothing was recorded; try again when it has ended"),
+		}
 	}
 	// A regression is told before it is recorded: once on the scoreboard, it is no longer new.
 	if !f.json {
@@ -176,7 +186,8 @@ func (a *app) scoreProbes(ctx context.Context, f probeFlags, suite probe.Suite, 
 	}
 	if memory != "" {
 		path, logErr := score.Log(memory, a.redactor.String(f.observation))
-		if err = errors.Join(err, logErr); logErr == nil {
+		err = errors.Join(err, logErr)
+		if logErr == nil {
 			suite.Say("logged to " + path)
 		}
 	}

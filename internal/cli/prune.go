@@ -167,7 +167,10 @@ func (a *app) printPatch(diff string, labels []string, patch *prune.Patch) error
 	// A patch must match the files to the byte, so what only looks like a key stays.
 	text := a.redactor.Exact().String(diff)
 	if text != diff {
-		warnings = append(warnings, "your instructions hold a secret, which is redacted here, so git apply will refuse the patch; remove the secret")
+		warnings = append(
+			warnings,
+			"your instructions hold a secret, which is redacted here, so git apply will refuse the patch; remove the secret",
+		)
 	}
 	if a.out.Width > 0 {
 		text = a.redactor.String(report.PlainLines(strings.ReplaceAll(text, "\r\n", "\n")))

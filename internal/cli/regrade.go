@@ -55,7 +55,10 @@ The new run has the gates of the old one, and ends with the same files and exit 
 func (a *app) regrade(ctx context.Context, f trialFlags, from *store.Run) error {
 	was := from.Plan
 	if was.Command != "run" {
-		return fmt.Errorf("the run %s is an ablation, whose trials were chosen by the old graders' outcomes, so no verdict can come of grading them again; run keepcut ablate", was.Run)
+		return fmt.Errorf(
+			"the run %s is an ablation, whose trials were chosen by the old graders' outcomes, so no verdict can come of grading them again; run keepcut ablate",
+			was.Run,
+		)
 	}
 	f.CasesOptional = true
 	for _, c := range was.Cases {
@@ -72,7 +75,8 @@ func (a *app) regrade(ctx context.Context, f trialFlags, from *store.Run) error 
 		return err
 	}
 	stored, found := regraded(was, today)
-	if stored.Contracts = was.Contracts || today.Stored.Contracts; !found {
+	stored.Contracts = was.Contracts || today.Stored.Contracts
+	if !found {
 		return fmt.Errorf("none of the cases of the run %s is in %s; run keepcut regrade in its project", was.Run, f.Dir)
 	}
 	lab, err := today.OpenLab(1)
@@ -105,7 +109,11 @@ func (a *app) regrade(ctx context.Context, f trialFlags, from *store.Run) error 
 	stopped := g.Run(ctx, survey, to, f.Budget)
 	failed := to.Close()
 	if errors.Is(stopped, regrade.ErrBudget) {
-		stopped = fmt.Errorf("the budget of %s did not cover every judge; keepcut regrade %s asks the rest", report.Dollars(f.Budget), to.Plan.Run)
+		stopped = fmt.Errorf(
+			"the budget of %s did not cover every judge; keepcut regrade %s asks the rest",
+			report.Dollars(f.Budget),
+			to.Plan.Run,
+		)
 	} else {
 		failed = errors.Join(stopped, failed)
 	}
@@ -151,7 +159,9 @@ func regraded(was spec.Plan, today *plan.Plan) (stored spec.Plan, found bool) {
 	stored = was
 	stored.Keepcut, stored.Created, stored.Regraded, stored.Cases = version(), time.Now().UTC(), was.Run, slices.Clone(was.Cases)
 	if was.Shell != today.Stored.Shell {
-		today.Warnf("the shell or the guard has changed; violations and refusals stay as they were counted then, so start a new run to measure today's")
+		today.Warnf(
+			"the shell or the guard has changed; violations and refusals stay as they were counted then, so start a new run to measure today's",
+		)
 	}
 	for i, c := range stored.Cases {
 		j := slices.IndexFunc(today.Stored.Cases, func(now spec.PlannedCase) bool { return now.Name == c.Name })

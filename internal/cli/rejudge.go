@@ -14,7 +14,8 @@ func (s *session) keepUnjudged(ctx context.Context, run *store.Run) (err error) 
 		return nil
 	}
 	regrader := &regrade.Regrader{Plan: s.plan, Lab: s.lab}
-	if s.unjudged, err = regrader.Unjudged(ctx, run); err != nil || len(s.unjudged) == 0 {
+	s.unjudged, err = regrader.Unjudged(ctx, run)
+	if err != nil || len(s.unjudged) == 0 {
 		return err
 	}
 	for _, record := range s.unjudged {

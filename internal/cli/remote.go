@@ -87,7 +87,10 @@ const awayFile = "on-the-fleet"
 // here refuses to go on, on this machine, with a run that may be going on others.
 func here(run *store.Run) error {
 	if _, err := os.Stat(filepath.Join(run.Dir, awayFile)); err == nil {
-		return fmt.Errorf("the run %s was handed to a fleet, and trials would be paid for twice; first run keepcut-fleet attach %[1]s", run.Plan.Run)
+		return fmt.Errorf(
+			"the run %s was handed to a fleet, and trials would be paid for twice; first run keepcut-fleet attach %[1]s",
+			run.Plan.Run,
+		)
 	}
 	return nil
 }
@@ -134,7 +137,10 @@ func (s *session) submit(ctx context.Context) error {
 }
 
 func (s *session) goesOn() string {
-	return fmt.Sprintf("The run goes on without this command. keepcut-fleet attach %[1]s follows it, and keepcut-fleet cancel %[1]s ends it.", shell.Quote(s.run.Plan.Run))
+	return fmt.Sprintf(
+		"The run goes on without this command. keepcut-fleet attach %[1]s follows it, and keepcut-fleet cancel %[1]s ends it.",
+		shell.Quote(s.run.Plan.Run),
+	)
 }
 
 func (s *session) follow(ctx context.Context) error {
@@ -144,7 +150,8 @@ func (s *session) follow(ctx context.Context) error {
 	}
 	progress := report.NewProgress(s.stderr, s.log, s.run.Plan)
 	stopped, err := s.remote.Follow(ctx, s.run, progress)
-	if progress.Close(); err != nil {
+	progress.Close()
+	if err != nil {
 		fmt.Fprintln(s.stderr, report.Plain(s.goesOn()))
 		return exitError{exitIncomplete, err}
 	}

@@ -46,7 +46,9 @@ func (a *app) reportFormats() []reportFormat {
 }
 
 func (a *app) reportCommand() *cobra.Command {
-	format, output, asJSON := formatText, "", false
+	format := formatText
+	output := ""
+	asJSON := false
 	var open, gate bool
 	var out string
 	cmd := &cobra.Command{

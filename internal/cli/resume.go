@@ -83,8 +83,12 @@ func (f *trialFlags) recall(cmd *cobra.Command) (err error) {
 // findRun finds the run that a flag names. "--flag ID" leaves the id among the paths.
 func (f *trialFlags) findRun(cmd *cobra.Command, name string) (*store.Run, error) {
 	for i, p := range f.Paths {
-		if _, statErr := os.Stat(p); name == store.Latest && (store.IsRun(p) || statErr != nil && (p == store.Latest || store.IsRun(filepath.Join(f.Out, p)))) {
-			name, f.Paths = p, slices.Delete(f.Paths, i, i+1)
+		if _, statErr := os.Stat(
+			p,
+		); name == store.Latest &&
+			(store.IsRun(p) || statErr != nil && (p == store.Latest || store.IsRun(filepath.Join(f.Out, p)))) {
+			name = p
+			f.Paths = slices.Delete(f.Paths, i, i+1)
 			break
 		}
 	}
@@ -131,8 +135,11 @@ func (a *app) unchanged(run *store.Run, j job) error {
 	if len(changes) > 10 {
 		changes = append(changes[:10], fmt.Sprintf("and %d more", len(changes)-10))
 	}
-	return fmt.Errorf("the run %s cannot be resumed, since its inputs have changed:\n  %s\nPut them back, or start a new run; with --reuse it takes the trials that still hold",
-		run.Plan.Run, strings.Join(changes, "\n  "))
+	return fmt.Errorf(
+		"the run %s cannot be resumed, since its inputs have changed:\n  %s\nPut them back, or start a new run; with --reuse it takes the trials that still hold",
+		run.Plan.Run,
+		strings.Join(changes, "\n  "),
+	)
 }
 
 // asStored returns v as it would be read back from a run: redacted.

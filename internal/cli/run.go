@@ -64,8 +64,10 @@ no-top3, no-rules and bare. The first arm is the one that the others are compare
 	cmd.Flags().Lookup("failed").NoOptDefVal = store.Latest
 	cmd.Flags().StringVar(&f.Against, "against", "", "compare the working tree's instructions with those at a git `REF`")
 	cmd.Flags().BoolVar(&f.Changed, "changed", false, "only the cases that guard what differs from that ref (default HEAD)")
-	cmd.Flags().Var(choice{&f.FailOn, []string{"regression"}}, "fail-on", "with `regression`, exit 1 if an arm is shown to be worse than the first")
-	cmd.Flags().Var(choice{&f.Ablation, []string{plan.AblationNone, plan.AblationBoth}}, "ablation", "for a plugin or a skill, the `mode`: none, or with-without")
+	cmd.Flags().
+		Var(choice{&f.FailOn, []string{"regression"}}, "fail-on", "with `regression`, exit 1 if an arm is shown to be worse than the first")
+	cmd.Flags().
+		Var(choice{&f.Ablation, []string{plan.AblationNone, plan.AblationBoth}}, "ablation", "for a plugin or a skill, the `mode`: none, or with-without")
 	cmd.Flags().Float64Var(&threshold, "threshold", 0, "exit 1 if a case's `score` in the first arm is below this")
 	cmd.Flags().StringVar(&f.aggregateDir, "output-dir", "", "also write aggregate-result.json to `DIR`")
 	cmd.Flags().BoolVar(&setup, "setup", false, "run the configuration's setup command, and no trial")

@@ -60,7 +60,8 @@ func scanInput(ctx context.Context, s *scan.Scanner, name string) error {
 	var run *store.Run
 	switch info, err := os.Stat(name); {
 	case errors.Is(err, fs.ErrNotExist):
-		if run, err = findRun([]string{name}, ""); err != nil || name == "" {
+		run, err = findRun([]string{name}, "")
+		if err != nil || name == "" {
 			return errors.New("there is no such file, and no such run")
 		}
 	case err != nil || !info.IsDir():

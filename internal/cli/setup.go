@@ -29,7 +29,10 @@ func (a *app) setup(ctx context.Context, f trialFlags) error {
 		}
 	}
 	cmd := exec.CommandContext(ctx, "/bin/sh", "-c", p.Config.Setup)
-	cmd.Dir, cmd.Stdin, cmd.Stdout, cmd.Stderr = p.Config.Dir, a.stdin, a.stdout, a.stderr
+	cmd.Dir = p.Config.Dir
+	cmd.Stdin = a.stdin
+	cmd.Stdout = a.stdout
+	cmd.Stderr = a.stderr
 	if err := cmd.Run(); err != nil {
 		return exitError{exitFault, fmt.Errorf("the setup command failed: %w", err)}
 	}

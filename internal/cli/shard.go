@@ -35,7 +35,8 @@ func (v shardValue) Set(s string) error {
 	i, n, _ := strings.Cut(s, "/")
 	index, indexErr := strconv.Atoi(i)
 	count, countErr := strconv.Atoi(n)
-	switch *v.shard = (spec.Shard{Index: index, Count: count}); {
+	*v.shard = (spec.Shard{Index: index, Count: count})
+	switch {
 	case indexErr != nil || countErr != nil:
 		return errors.New("give I/N, as in 2/4 for the second of four shards")
 	case count < 1 || count > spec.MaxShards:
@@ -70,7 +71,9 @@ func (a *app) shardable(f trialFlags) error {
 	case a.remote != nil:
 		return errors.New("--shard: a fleet divides the trials among its workers by itself; leave the flag out, or use keepcut run")
 	case f.reuse:
-		return errors.New("--reuse: two shards could take the same earlier trial, which would then count twice; leave out one of --reuse and --shard")
+		return errors.New(
+			"--reuse: two shards could take the same earlier trial, which would then count twice; leave out one of --reuse and --shard",
+		)
 	}
 	return nil
 }
@@ -79,7 +82,10 @@ func (a *app) shardable(f trialFlags) error {
 func takeShard(p *plan.Plan, shard spec.Shard) error {
 	for _, c := range p.Suite {
 		if c.Cleanup != nil && shard.Count > 1 {
-			return fmt.Errorf("--shard: the case %s has a cleanup, and one shard's would cancel what another's trial is using; run such cases without --shard, and choose the rest with --case or --tag", c.Name)
+			return fmt.Errorf(
+				"--shard: the case %s has a cleanup, and one shard's would cancel what another's trial is using; run such cases without --shard, and choose the rest with --case or --tag",
+				c.Name,
+			)
 		}
 	}
 	p.Stored.Shard = shard
@@ -108,7 +114,10 @@ func shareCaps(p *plan.Plan, l *experiment.Limits) error {
 		l.MaxTrials = deal.Share(l.MaxTrials)[shard.Index-1]
 	}
 	if caps != nil {
-		p.Notes = append(p.Notes, [2]string{"caps", strings.Join(caps, " and ") + " for the whole plan, divided among " + report.Count(shard.Count, "shard")})
+		p.Notes = append(
+			p.Notes,
+			[2]string{"caps", strings.Join(caps, " and ") + " for the whole plan, divided among " + report.Count(shard.Count, "shard")},
+		)
 	}
 	return nil
 }

@@ -53,9 +53,20 @@ func (a *app) teaching(run *store.Writer, doc *result.Document) error {
 			}
 		}
 		s := sample{
-			Schema: spec.Schema, Label: result.Label(p), Case: r.Case, Arm: r.Arm, Sample: r.Repeat, Rehearsed: p.Rehearsed, Command: []string{r.Harness},
-			Status: row.Status, Milliseconds: row.Milliseconds, Stdout: dsh.Print(t), Stderr: row.Error,
-			Outcome: r.Outcome, Bounded: t.Bounded, Incomplete: r.Trace == "" || !t.Bounded && t.Unseen(trace.Bash, false) != "",
+			Schema:       spec.Schema,
+			Label:        result.Label(p),
+			Case:         r.Case,
+			Arm:          r.Arm,
+			Sample:       r.Repeat,
+			Rehearsed:    p.Rehearsed,
+			Command:      []string{r.Harness},
+			Status:       row.Status,
+			Milliseconds: row.Milliseconds,
+			Stdout:       dsh.Print(t),
+			Stderr:       row.Error,
+			Outcome:      r.Outcome,
+			Bounded:      t.Bounded,
+			Incomplete:   r.Trace == "" || !t.Bounded && t.Unseen(trace.Bash, false) != "",
 		}
 		if r.Workspace != "" {
 			s.Workspace = &r.Workspace
@@ -66,7 +77,11 @@ func (a *app) teaching(run *store.Writer, doc *result.Document) error {
 		err = errors.Join(saveJSON(run, "summary.json", summary), run.SaveText("summary.md", []byte(report.SummaryMarkdown(summary, doc))))
 	}
 	if err == nil {
-		fmt.Fprintf(a.stderr, "\nSummary: %s, with summary.json and samples/ beside it\n", report.Plain(input.Display(filepath.Join(run.Dir, "summary.md"))))
+		fmt.Fprintf(
+			a.stderr,
+			"\nSummary: %s, with summary.json and samples/ beside it\n",
+			report.Plain(input.Display(filepath.Join(run.Dir, "summary.md"))),
+		)
 	}
 	return err
 }
@@ -82,7 +97,8 @@ func saveJSON(run *store.Writer, name string, v any) error {
 // folderName makes a name into one folder's, a different one for each name.
 func folderName(name string) string {
 	const longest = 200
-	if name = strings.NewReplacer("%", "%25", "/", "%2F").Replace(name); strings.HasPrefix(name, ".") {
+	name = strings.NewReplacer("%", "%25", "/", "%2F").Replace(name)
+	if strings.HasPrefix(name, ".") {
 		name = "%2E" + name[1:]
 	}
 	if len(name) > longest {

@@ -51,7 +51,8 @@ func (c count) String() string { return strconv.Itoa(*c.n) }
 
 func (c count) Set(s string) error {
 	n, err := strconv.ParseInt(s, 10, 32)
-	if *c.n = int(n); err != nil || n < 1 {
+	*c.n = int(n)
+	if err != nil || n < 1 {
 		return errors.New("give a whole number, 1 or more")
 	}
 	return nil
@@ -63,7 +64,8 @@ func (d dollars) Type() string   { return "float" }
 func (d dollars) String() string { return fmt.Sprint(*d.amount) }
 
 func (d dollars) Set(s string) (err error) {
-	if *d.amount, err = strconv.ParseFloat(strings.TrimPrefix(s, "$"), 64); err != nil || !(*d.amount > 0) || math.IsInf(*d.amount, 0) {
+	*d.amount, err = strconv.ParseFloat(strings.TrimPrefix(s, "$"), 64)
+	if err != nil || !(*d.amount > 0) || math.IsInf(*d.amount, 0) {
 		return errors.New("give an amount of dollars above 0, as in 7.50")
 	}
 	return nil

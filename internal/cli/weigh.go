@@ -63,7 +63,9 @@ func (a *app) weigh(ctx context.Context, f weighFlags, dirs []string) error {
 	if f.ablate {
 		f.Arms = append([]string{"v0-full", "v1-no-top3", "v2-no-rules", "v3-bare"}, f.Arms...)
 	}
-	f.NoCases, f.Inert, f.Automate = true, !f.automation, f.automation
+	f.NoCases = true
+	f.Inert = !f.automation
+	f.Automate = f.automation
 	plans, err := a.surveys(f.Options, dirs)
 	if err != nil {
 		return err
@@ -86,10 +88,12 @@ func (a *app) weigh(ctx context.Context, f weighFlags, dirs []string) error {
 			fault.File = input.Display(p.Config.Path(fault.File))
 			doc.Faults = append(doc.Faults, fault)
 		}
-		if err = doc.Add(ctx, p, lab); err == nil && f.live && liveErr == nil && len(doc.Faults) == 0 {
+		err = doc.Add(ctx, p, lab)
+		if err == nil && f.live && liveErr == nil && len(doc.Faults) == 0 {
 			liveErr = doc.AddLive(ctx, p, lab)
 		}
-		if lab.Close(); err != nil {
+		lab.Close()
+		if err != nil {
 			return err
 		}
 		for _, fact := range p.Facts() {
@@ -166,7 +170,8 @@ func (a *app) surveys(o plan.Options, dirs []string) (plans []*plan.Plan, err er
 			continue
 		}
 		o.Dir, _ = filepath.Abs(dir) // it exists
-		if o.Dir, _ = filepath.EvalSymlinks(o.Dir); seen[o.Dir] {
+		o.Dir, _ = filepath.EvalSymlinks(o.Dir)
+		if seen[o.Dir] {
 			continue
 		}
 		seen[o.Dir] = true
@@ -192,12 +197,17 @@ func (a *app) offerLive(ctx context.Context, plans []*plan.Plan, yes bool) error
 				return fmt.Errorf("--live needs an agent CLI, and %s is not one; choose another with --harness", h.Name)
 			}
 			for _, arm := range p.Resolved {
-				calls, bytes = calls+1, bytes+arm.Files[h.Name].Bytes()
+				calls = calls + 1
+				bytes = bytes + arm.Files[h.Name].Bytes()
 			}
 		}
 	}
-	fmt.Fprintf(a.stderr, "Plan: %s, one for each arm, asking for a one-word reply.\nTogether they send up to about %s of instructions, and each the CLI's own prompt, at your provider's price.\n",
-		report.Count(calls, "real call"), report.Count(bytes/4, "token"))
+	fmt.Fprintf(
+		a.stderr,
+		"Plan: %s, one for each arm, asking for a one-word reply.\nTogether they send up to about %s of instructions, and each the CLI's own prompt, at your provider's price.\n",
+		report.Count(calls, "real call"),
+		report.Count(bytes/4, "token"),
+	)
 	if yes {
 		return nil
 	}

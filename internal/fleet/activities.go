@@ -25,7 +25,8 @@ func (c *crew) trial(ctx context.Context, a assignment) (outline, error) {
 	defer stop()
 	s, leave := c.enter(a.ticket)
 	defer leave()
-	info, received := activity.GetInfo(ctx), time.Now()
+	info := activity.GetInfo(ctx)
+	received := time.Now()
 	key := claimKey(info, info.ActivityID)
 	if info.Attempt > 1 {
 		if o, err := s.earlier(p, key); err != nil {
@@ -59,12 +60,14 @@ func (c *crew) trial(ctx context.Context, a assignment) (outline, error) {
 		return outline{}, c.refuse(ctx, p, s, misfit{err})
 	}
 	defer release()
-	if _ = p.send(); p.disowned.Load() { // this machine may have slept since it asked
+	_ = p.send()
+	if p.disowned.Load() { // this machine may have slept since it asked
 		return outline{}, errors.New("another worker has it")
 	}
 	worker := <-s.idle
 	record, err := s.gate.Run(p.ctx, worker, s.spec(a))
-	if s.idle <- worker; len(record.Attempts) == 0 { // there was no slot
+	s.idle <- worker
+	if len(record.Attempts) == 0 { // there was no slot
 		release()
 		return outline{}, c.refuse(ctx, p, s, errors.Join(err, c.depot.Delete(ctx, s.shelf.key("claims", key))))
 	}
@@ -90,7 +93,8 @@ func (c *crew) trial(ctx context.Context, a assignment) (outline, error) {
 			return c.depot.Put(ctx, s.shelf.key("attempts", own), s.lab.Runner.Redactor.JSON(data))
 		})
 	}
-	if release(); err == nil {
+	release()
+	if err == nil {
 		err = persist(func(ctx context.Context) error { return s.shelf.save(ctx, own, "claims", key) })
 	}
 	if err != nil {
@@ -114,7 +118,8 @@ func (a attempt) outline(key string) outline {
 		JudgeCost: last.JudgeCost, JudgeEstimated: last.JudgeEstimated, JudgeAssumedCost: last.JudgeAssumedCost,
 		Unstarted: last.Unstarted,
 	}}
-	o.Attempt.Overage, o.Attempt.JudgeTestCost = last.Overage, last.JudgeTestCost
+	o.Attempt.Overage = last.Overage
+	o.Attempt.JudgeTestCost = last.JudgeTestCost
 	o.Attempt.JudgeTestAssumedCost = last.JudgeTestAssumedCost
 	searchAsks := a.Record.Step != "" && a.Record.Outcome != spec.Pass
 	if searchAsks || a.Record.Judged() || a.Record.JudgeFailed() {

@@ -53,20 +53,24 @@ func (s *Settings) profile() (envconfig.ClientConfigProfile, error) {
 		return p, err
 	}
 	p.Address = cmp.Or(s.server.Address, p.Address, client.DefaultHostPort)
-	p.Namespace, p.APIKey = cmp.Or(s.server.Namespace, p.Namespace, client.DefaultNamespace), cmp.Or(s.server.APIKey, p.APIKey)
+	p.Namespace = cmp.Or(s.server.Namespace, p.Namespace, client.DefaultNamespace)
+	p.APIKey = cmp.Or(s.server.APIKey, p.APIKey)
 	if t := s.tls; s.flags.Changed("tls") || t.ClientCertPath+t.ClientKeyPath+t.ServerCACertPath+t.ServerName != "" {
 		on, _ := s.flags.GetBool("tls") // it is registered
 		p.TLS = cmp.Or(p.TLS, &envconfig.ClientConfigTLS{})
 		// A flag's file stands in for what the other settings hold as data.
 		if t.ClientCertPath != "" && t.ClientKeyPath != "" {
-			p.TLS.ClientCertData, p.TLS.ClientKeyData = nil, nil
+			p.TLS.ClientCertData = nil
+			p.TLS.ClientKeyData = nil
 		}
 		if t.ServerCACertPath != "" {
 			p.TLS.ServerCACertData = nil
 		}
 		p.TLS.Disabled = s.flags.Changed("tls") && !on
-		p.TLS.ClientCertPath, p.TLS.ClientKeyPath = cmp.Or(t.ClientCertPath, p.TLS.ClientCertPath), cmp.Or(t.ClientKeyPath, p.TLS.ClientKeyPath)
-		p.TLS.ServerCACertPath, p.TLS.ServerName = cmp.Or(t.ServerCACertPath, p.TLS.ServerCACertPath), cmp.Or(t.ServerName, p.TLS.ServerName)
+		p.TLS.ClientCertPath = cmp.Or(t.ClientCertPath, p.TLS.ClientCertPath)
+		p.TLS.ClientKeyPath = cmp.Or(t.ClientKeyPath, p.TLS.ClientKeyPath)
+		p.TLS.ServerCACertPath = cmp.Or(t.ServerCACertPath, p.TLS.ServerCACertPath)
+		p.TLS.ServerName = cmp.Or(t.ServerName, p.TLS.ServerName)
 	}
 	return p, nil
 }
@@ -116,7 +120,11 @@ func (s *Settings) Connect(ctx context.Context, warnings io.Writer) (*Fleet, err
 	if err != nil {
 		return nil, err
 	}
-	f := &Fleet{address: options.HostPort, namespace: options.Namespace, queue: cmp.Or(s.Queue, os.Getenv("KEEPCUT_QUEUE"), "keepcut") + "/" + build}
+	f := &Fleet{
+		address:   options.HostPort,
+		namespace: options.Namespace,
+		queue:     cmp.Or(s.Queue, os.Getenv("KEEPCUT_QUEUE"), "keepcut") + "/" + build,
+	}
 	f.secrets = s.Secrets()
 	if place := cmp.Or(s.Store, os.Getenv("KEEPCUT_STORE")); place != "" {
 		if err := f.open(ctx, place); err != nil {
@@ -137,7 +145,8 @@ func (f *Fleet) open(ctx context.Context, place string) (err error) {
 		return fmt.Errorf("--store: %w", err)
 	}
 	maps.Copy(f.secrets, f.depot.Secrets())
-	if f.place = place; !strings.Contains(place, "://") {
+	f.place = place
+	if !strings.Contains(place, "://") {
 		folder, _ := f.depot.(depot.Folder)
 		f.place = folder.Dir
 	}
@@ -147,7 +156,9 @@ func (f *Fleet) open(ctx context.Context, place string) (err error) {
 // NeedStore returns an error unless a store was named.
 func (f *Fleet) NeedStore() error {
 	if f.depot == nil {
-		return errors.New("a fleet needs storage that all of its machines share; give --store DIR or --store s3://BUCKET/PREFIX, or set KEEPCUT_STORE")
+		return errors.New(
+			"a fleet needs storage that all of its machines share; give --store DIR or --store s3://BUCKET/PREFIX, or set KEEPCUT_STORE",
+		)
 	}
 	return nil
 }
@@ -160,7 +171,11 @@ func (f *Fleet) explain(err error) error {
 	if _, missing := errors.AsType[*serviceerror.NamespaceNotFound](err); missing {
 		return fmt.Errorf("the Temporal server at %s has no namespace %s; create it, or name another with --namespace", f.address, f.namespace)
 	}
-	return fmt.Errorf("the Temporal server at %s: %w\nCheck --address, and the TLS and API-key settings. To start one here: temporal server start-dev", f.address, err)
+	return fmt.Errorf(
+		"the Temporal server at %s: %w\nCheck --address, and the TLS and API-key settings. To start one here: temporal server start-dev",
+		f.address,
+		err,
+	)
 }
 
 // thisBuild returns the version or, where that could be any code, the hash of the program.

@@ -33,7 +33,10 @@ type mirror struct {
 	seen chan string
 }
 
-func (m mirror) ListWorkflowExecutions(ctx context.Context, r *workflowservice.ListWorkflowExecutionsRequest) (*workflowservice.ListWorkflowExecutionsResponse, error) {
+func (m mirror) ListWorkflowExecutions(
+	ctx context.Context,
+	r *workflowservice.ListWorkflowExecutionsRequest,
+) (*workflowservice.ListWorkflowExecutionsResponse, error) {
 	caller, _ := peer.FromContext(ctx)
 	info, _ := caller.AuthInfo.(credentials.TLSInfo)
 	m.seen <- fmt.Sprintf("%s %d %s", r.GetNamespace(), len(info.State.VerifiedChains), metadata.ValueFromIncomingContext(ctx, "authorization"))
@@ -46,9 +49,17 @@ func selfSigned(t *testing.T, name string) (tls.Certificate, *x509.CertPool) {
 	template := &x509.Certificate{Subject: pkix.Name{CommonName: name}, DNSNames: []string{name}, NotAfter: time.Now().Add(time.Hour)}
 	der, certErr := x509.CreateCertificate(rand.Reader, template, template, public, private)
 	key, marshalErr := x509.MarshalPKCS8PrivateKey(private)
-	certPEM, keyPEM := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: der}), pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key})
+	certPEM := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: der})
+	keyPEM := pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key})
 	pair, err := tls.X509KeyPair(certPEM, keyPEM)
-	if err = errors.Join(keyErr, certErr, marshalErr, err, os.WriteFile(name+".crt", certPEM, 0o600), os.WriteFile(name+".key", keyPEM, 0o600)); err != nil {
+	if err = errors.Join(
+		keyErr,
+		certErr,
+		marshalErr,
+		err,
+		os.WriteFile(name+".crt", certPEM, 0o600),
+		os.WriteFile(name+".key", keyPEM, 0o600),
+	); err != nil {
 		t.Fatal(err)
 	}
 	pool := x509.NewCertPool()
@@ -65,7 +76,11 @@ func TestSettings(t *testing.T) {
 		t.Fatal(err)
 	}
 	m := mirror{seen: make(chan string, 1)}
-	server := grpc.NewServer(grpc.Creds(credentials.NewTLS(&tls.Config{Certificates: []tls.Certificate{own}, ClientCAs: clients, ClientAuth: tls.VerifyClientCertIfGiven})))
+	server := grpc.NewServer(
+		grpc.Creds(
+			credentials.NewTLS(&tls.Config{Certificates: []tls.Certificate{own}, ClientCAs: clients, ClientAuth: tls.VerifyClientCertIfGiven}),
+		),
+	)
 	workflowservice.RegisterWorkflowServiceServer(server, m)
 	go server.Serve(listener) //nolint:errcheck // it ends with Stop
 	defer server.Stop()

@@ -27,8 +27,10 @@ func (d doubt) after(end trace.End, now time.Time) doubt {
 		return doubt{worked: true}
 	case now.Before(d.until): // it was begun before the rest, or nobody else could take it
 	case own || end == trace.NoStart || end == trace.APIError:
-		if d.failures++; own || !d.worked || d.failures >= patience {
-			d.end, d.until = end, now.Add(time.Minute<<min(d.rests, longest))
+		d.failures++
+		if own || !d.worked || d.failures >= patience {
+			d.end = end
+			d.until = now.Add(time.Minute << min(d.rests, longest))
 			d.rests++
 		}
 	}

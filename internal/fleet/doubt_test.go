@@ -29,7 +29,8 @@ func TestWhenAWorkerRests(t *testing.T) {
 			if rest > 0 && d.after(end, now) != d {
 				t.Errorf("%s: a trial that was already running changes the rest", name)
 			}
-			minutes, now = append(minutes, rest.Minutes()), now.Add(rest)
+			minutes = append(minutes, rest.Minutes())
+			now = now.Add(rest)
 		}
 		if fmt.Sprint(minutes) != tc.minutes {
 			t.Errorf("%s: %v, want %s", name, minutes, tc.minutes)

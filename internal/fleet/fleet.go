@@ -142,7 +142,8 @@ func (s shelf) unpack(ctx context.Context, kind string, digest spec.Digest, v an
 }
 
 func (s shelf) attempt(ctx context.Context, name string) (a attempt, err error) {
-	if err = s.load(ctx, &a, "attempts", name); err == nil && len(a.Record.Attempts) == 0 {
+	err = s.load(ctx, &a, "attempts", name)
+	if err == nil && len(a.Record.Attempts) == 0 {
 		err = errors.New(s.key("attempts", name) + " in the store is damaged")
 	}
 	return a, err
@@ -174,7 +175,8 @@ func (s shelf) latest(ctx context.Context) (last *segment, err error) {
 		if seg != nil {
 			last, n = seg, n+step
 		}
-		if growing = growing && seg != nil; growing {
+		growing = growing && seg != nil
+		if growing {
 			step *= 2
 		} else {
 			step /= 2

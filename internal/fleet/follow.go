@@ -44,7 +44,8 @@ func (f *Fleet) describe(ctx context.Context, run string) (s state, err error) {
 	d := described.RawResponse
 	info := d.GetWorkflowExecutionInfo()
 	s.known, s.cancelled = true, d.GetWorkflowExtendedInfo().GetCancelRequested()
-	s.running = info.GetStatus() == enums.WORKFLOW_EXECUTION_STATUS_RUNNING || info.GetStatus() == enums.WORKFLOW_EXECUTION_STATUS_CONTINUED_AS_NEW
+	s.running = info.GetStatus() == enums.WORKFLOW_EXECUTION_STATUS_RUNNING ||
+		info.GetStatus() == enums.WORKFLOW_EXECUTION_STATUS_CONTINUED_AS_NEW
 	for name, to := range map[string]any{"store": &s.store, "inputs": &s.inputs} {
 		_ = converter.GetDefaultDataConverter().FromPayload(info.GetMemo().GetFields()[name], to) // without it, a flag must say
 	}
@@ -77,10 +78,14 @@ func (f *Fleet) find(ctx context.Context, run string) (shelf, state, error) {
 		return shelf{}, s, err
 	}
 	if !filepath.IsLocal(run) || f.depot == nil {
-		return shelf{}, s, fmt.Errorf("the server knows no run %q; keepcut-fleet status lists those that are going, and --store finds an older one", run)
+		return shelf{}, s, fmt.Errorf(
+			"the server knows no run %q; keepcut-fleet status lists those that are going, and --store finds an older one",
+			run,
+		)
 	}
 	sh := shelf{f.depot, run}
-	if _, err = f.depot.Get(ctx, sh.key("journal", number(0))); errors.Is(err, fs.ErrNotExist) {
+	_, err = f.depot.Get(ctx, sh.key("journal", number(0)))
+	if errors.Is(err, fs.ErrNotExist) {
 		err = fmt.Errorf("there is no run %q in %s; check its id, and --store", run, f.place)
 	}
 	return sh, s, err
@@ -137,8 +142,11 @@ func (f *Fleet) Follow(ctx context.Context, to *store.Writer, w Watcher) (stoppe
 	if err != nil {
 		return nil, err
 	}
-	begun, fresh, said := time.Now(), 0, map[string]bool{"": true}
-	r.say, r.trial = w.Say, func(record spec.Record, done int) {
+	begun := time.Now()
+	fresh := 0
+	said := map[string]bool{"": true}
+	r.say = w.Say
+	r.trial = func(record spec.Record, done int) {
 		fresh++
 		w.Trial(experiment.Status{Record: record, Done: done, Fresh: fresh, Elapsed: time.Since(begun), Spent: r.status.Spent})
 	}
@@ -151,7 +159,8 @@ func (f *Fleet) Follow(ctx context.Context, to *store.Writer, w Watcher) (stoppe
 	const patience = 10 * time.Minute
 	for asked, worked, over := time.Now(), time.Now(), false; ; {
 		n, err := r.catchUp(ctx)
-		if w.Stage(r.status.Stage); err == nil {
+		w.Stage(r.status.Stage)
+		if err == nil {
 			worked = time.Now()
 		}
 		switch {
@@ -169,7 +178,9 @@ func (f *Fleet) Follow(ctx context.Context, to *store.Writer, w Watcher) (stoppe
 			asked = time.Now()
 		case time.Since(asked) > 3*time.Second:
 			s, err := f.describe(ctx, r.run)
-			if asked, over = time.Now(), err == nil && !s.running; err != nil {
+			asked = time.Now()
+			over = err == nil && !s.running
+			if err != nil {
 				once("The server does not answer; waiting for it.")
 			} else if over && s.inputs != "" {
 				_ = r.withdraw(ctx, s.inputs) // cancel tries again
@@ -209,7 +220,8 @@ func (f *Fleet) Status(ctx context.Context, run string) (Status, error) {
 	status := Status{Run: run, State: "gone", standing: last.Status, InFlight: s.inFlight, Queued: s.queued, Reason: s.obstacle}
 	switch {
 	case last.End != nil && last.End.Stopped != "":
-		status.State, status.Reason = "stopped", last.End.Stopped
+		status.State = "stopped"
+		status.Reason = last.End.Stopped
 	case last.End != nil:
 		status.State = "finished"
 	case s.running && s.cancelled:
@@ -231,7 +243,8 @@ func (f *Fleet) Running(ctx context.Context) (runs []string, err error) {
 		for _, w := range page.GetExecutions() {
 			runs = append(runs, filepath.Base(w.GetExecution().GetWorkflowId()))
 		}
-		if request.NextPageToken = page.GetNextPageToken(); len(request.NextPageToken) == 0 {
+		request.NextPageToken = page.GetNextPageToken()
+		if len(request.NextPageToken) == 0 {
 			return runs, nil
 		}
 	}

@@ -27,7 +27,9 @@ func (c *conductor) Add(r spec.Record) error {
 }
 
 func (c *conductor) progress(s experiment.Status) {
-	if c.status.Done, c.status.Spent = c.History.Done(), s.Spent; c.search != nil {
+	c.status.Done = c.History.Done()
+	c.status.Spent = s.Spent
+	if c.search != nil {
 		c.status.Stage = c.search.Status()
 	}
 }
@@ -48,14 +50,16 @@ func (c *conductor) scribe(ctx workflow.Context) {
 }
 
 func (c *conductor) write(ctx workflow.Context, seg segment) error {
-	seg.Schema, seg.Status = spec.Schema, c.status
+	seg.Schema = spec.Schema
+	seg.Status = c.status
 	d := dispatch{ticket: c.ticket, Number: c.Segment, Segment: seg, Quotes: map[string]string{}}
 	for _, text := range seg.texts() {
 		for _, reference := range references().FindAllString(*text, -1) {
 			d.Quotes[reference] = c.quotes[reference]
 		}
 	}
-	if c.Segment++; seg.End != nil && c.search != nil {
+	c.Segment++
+	if seg.End != nil && c.search != nil {
 		d.History = c.History
 	}
 	return c.chore(ctx, journalName, d).Get(ctx, nil)

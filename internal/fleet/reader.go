@@ -43,12 +43,15 @@ type outcome struct {
 	is spec.Outcome
 }
 
-var errApart = errors.New("the run has gone on both in this folder and on the fleet, and the two cannot be joined; fetch the fleet's with keepcut-fleet attach --out DIR")
+var errApart = errors.New(
+	"the run has gone on both in this folder and on the fleet, and the two cannot be joined; fetch the fleet's with keepcut-fleet attach --out DIR",
+)
 
 func (s shelf) reader(to *store.Writer) (*reader, error) {
 	r := &reader{shelf: s, to: to}
 	return r, to.Lines(func(store.Entry) error { r.had.entries++; return nil }, func(record spec.Record) error {
-		r.had.records, r.outcomes = r.had.records+1, append(r.outcomes, outcome{record.ID, record.Outcome})
+		r.had.records = r.had.records + 1
+		r.outcomes = append(r.outcomes, outcome{record.ID, record.Outcome})
 		return nil
 	})
 }
@@ -71,7 +74,9 @@ func (r *reader) catchUp(ctx context.Context) (n int, err error) {
 				return n, err
 			}
 		}
-		r.next, r.within, r.end = r.next+1, 0, seg.End
+		r.next = r.next + 1
+		r.within = 0
+		r.end = seg.End
 	}
 	return n, context.Cause(ctx)
 }
@@ -124,7 +129,8 @@ func (r *reader) copyEntry(ctx context.Context, e store.Entry, keys []string) er
 
 // copyRecord fills in an outline from the attempts that it names.
 func (r *reader) copyRecord(ctx context.Context, record spec.Record, l line) error {
-	attempts, serial := slices.Clone(record.Attempts), record.Serial
+	attempts := slices.Clone(record.Attempts)
+	serial := record.Serial
 	var kept spec.Digest
 	for i, key := range l.Attempts {
 		if key == "" {
@@ -134,11 +140,13 @@ func (r *reader) copyRecord(ctx context.Context, record spec.Record, l line) err
 		if err != nil {
 			return err
 		}
-		if attempts[i] = a.Record.Last(); i == len(attempts)-1 {
+		attempts[i] = a.Record.Last()
+		if i == len(attempts)-1 {
 			record, kept = a.Record, a.Workspace
 		}
 	}
-	record.Attempts, record.Serial = attempts, serial
+	record.Attempts = attempts
+	record.Serial = serial
 	for _, digest := range blobsOf(record) {
 		data, err := r.get(ctx, "blobs", digest)
 		if err == nil {
@@ -151,8 +159,10 @@ func (r *reader) copyRecord(ctx context.Context, record spec.Record, l line) err
 	if kept != "" {
 		var files spec.Tree
 		dir, name, err := r.to.Workspace(record.ID)
-		if err = errors.Join(err, r.unpack(ctx, "blobs", kept, &files)); err == nil {
-			record.Workspace, err = name, workspace.WriteTree(dir, files)
+		err = errors.Join(err, r.unpack(ctx, "blobs", kept, &files))
+		if err == nil {
+			record.Workspace = name
+			err = workspace.WriteTree(dir, files)
 		}
 		if err != nil {
 			return err

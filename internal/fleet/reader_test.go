@@ -48,7 +48,9 @@ func TestAStoredShelfOpensWhole(t *testing.T) {
 		if first == nil {
 			first = doc
 		}
-		if !doc.Complete || doc.Units[0].Verdict != ablate.Keep || doc.Trials != r.status.Done || r.read != (lengths{2 * first.Trials, first.Trials}) || doc != first && r.had != r.read {
+		if !doc.Complete || doc.Units[0].Verdict != ablate.Keep || doc.Trials != r.status.Done ||
+			r.read != (lengths{2 * first.Trials, first.Trials}) ||
+			doc != first && r.had != r.read {
 			t.Errorf("%+v, after %+v lines", doc, r.read)
 		}
 	}

@@ -61,8 +61,11 @@ func (c *crew) refuse(ctx context.Context, p *pulse, s *site, reason error) erro
 	// After equal delays, trials and workers would queue in the same order, and each worker get the same trial for ever.
 	const step, longest = 200 * time.Millisecond, 15 * time.Second
 	delay := step + rand.N(min(time.Duration(offers)*step, longest))
-	return temporal.NewApplicationErrorWithOptions(fmt.Sprintf("the worker %s cannot run it: %.2000s", c.name, s.excuse(reason, elsewhere)), "refused",
-		temporal.ApplicationErrorOptions{NonRetryable: final, NextRetryDelay: delay, Category: temporal.ApplicationErrorCategoryBenign})
+	return temporal.NewApplicationErrorWithOptions(
+		fmt.Sprintf("the worker %s cannot run it: %.2000s", c.name, s.excuse(reason, elsewhere)),
+		"refused",
+		temporal.ApplicationErrorOptions{NonRetryable: final, NextRetryDelay: delay, Category: temporal.ApplicationErrorCategoryBenign},
+	)
 }
 
 // excuse puts the whole reason for a refusal in this worker's log, and returns what a history may

@@ -60,7 +60,8 @@ func (s *site) stocked(ctx context.Context) error {
 		return nil
 	}
 	_, err := s.shelf.depot.Get(ctx, s.shelf.key("run"))
-	if s.inStock.Store(err == nil); errors.Is(err, fs.ErrNotExist) {
+	s.inStock.Store(err == nil)
+	if errors.Is(err, fs.ErrNotExist) {
 		return errOtherStore
 	}
 	return err
@@ -90,7 +91,8 @@ func (s *site) unpack(ctx context.Context) (err error) {
 	if folder, ok := s.crew.depot.(depot.Folder); ok {
 		hidden = append(hidden, folder.Dir)
 	}
-	if err = s.home.Wipe(); err == nil {
+	err = s.home.Wipe()
+	if err == nil {
 		s.plan, s.search, err = s.parcel.Open(ctx, s.crew.host, s.home.Work, hidden...)
 	}
 	s.parcel.Files = nil // they are on disk now
@@ -139,7 +141,8 @@ func (s *site) ready(ctx context.Context) error {
 		return err
 	}
 	s.gate = plan.NewJudgeGate(s.lab)
-	s.lab.Runner.Store, s.idle = s, make(chan int, s.crew.jobs)
+	s.lab.Runner.Store = s
+	s.idle = make(chan int, s.crew.jobs)
 	for worker := range s.crew.jobs {
 		s.idle <- worker
 	}
@@ -211,7 +214,8 @@ func persist(write func(context.Context) error) (err error) {
 	for try := range tries {
 		ctx, cancel := context.WithTimeout(context.Background(), 5*time.Minute)
 		err = write(ctx)
-		if cancel(); err == nil || try == tries-1 {
+		cancel()
+		if err == nil || try == tries-1 {
 			break
 		}
 		time.Sleep(time.Second << try)

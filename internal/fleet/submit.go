@@ -49,24 +49,45 @@ func (f *Fleet) Staff(ctx context.Context, p *plan.Plan, wanted map[string]strin
 		}
 		version := cmp.Or(wanted[h.Name], commonest(fit, h.Name))
 		if version == "" {
-			return fmt.Errorf("no worker on %s has %s; start one with keepcut-fleet worker, or let the run wait for one with --cli-version %s=VERSION", f.queue, h.Name, h.Name)
+			return fmt.Errorf(
+				"no worker on %s has %s; start one with keepcut-fleet worker, or let the run wait for one with --cli-version %s=VERSION",
+				f.queue,
+				h.Name,
+				h.Name,
+			)
 		}
-		p.Stored.Harnesses[i].Version, fit = version, slices.DeleteFunc(fit, func(m member) bool { return m.CLIs[h.Name] != version })
+		p.Stored.Harnesses[i].Version = version
+		fit = slices.DeleteFunc(fit, func(m member) bool { return m.CLIs[h.Name] != version })
 	}
 	room := 0
 	for _, m := range fit {
 		room += m.Jobs
 	}
 	most := min(maxJobs, maxAttempts/(l.Retries+1))
-	if l.Jobs = cmp.Or(l.Jobs, max(min(room, most), 1)); l.Jobs > most {
-		return fmt.Errorf("-j: with %d retries a run can have %d trials at once, which keeps its history within the server's limits; lower one of them, or split the cases between runs", l.Retries, most)
+	l.Jobs = cmp.Or(l.Jobs, max(min(room, most), 1))
+	if l.Jobs > most {
+		return fmt.Errorf(
+			"-j: with %d retries a run can have %d trials at once, which keeps its history within the server's limits; lower one of them, or split the cases between runs",
+			l.Retries,
+			most,
+		)
 	}
-	note := fmt.Sprintf("%s at %s: %d of its workers can run this, with room for %d; at most %d at once", f.queue, f.address, len(fit), room, l.Jobs)
+	note := fmt.Sprintf(
+		"%s at %s: %d of its workers can run this, with room for %d; at most %d at once",
+		f.queue,
+		f.address,
+		len(fit),
+		room,
+		l.Jobs,
+	)
 	if len(fit) < len(all) {
 		note += fmt.Sprintf(". Left out, for another version of a CLI: %d", len(all)-len(fit))
 	}
-	if p.Notes = append(p.Notes, [2]string{"fleet", note}); len(fit) == 0 {
-		p.Warnf("no worker can run this now, so the run will wait for one; a worker must be this very version of keepcut-fleet, with the same --queue")
+	p.Notes = append(p.Notes, [2]string{"fleet", note})
+	if len(fit) == 0 {
+		p.Warnf(
+			"no worker can run this now, so the run will wait for one; a worker must be this very version of keepcut-fleet, with the same --queue",
+		)
 	}
 	return nil
 }
@@ -94,7 +115,10 @@ func (f *Fleet) Vet(parcel *plan.Parcel) (err error) {
 		for _, name := range files.Paths() {
 			if data := files[name].Data; !bytes.Equal(exact.Bytes(data), data) {
 				shown, _ := filepath.Rel(dir, name) // both are relative
-				err = errors.Join(err, fmt.Errorf("%s holds a key to the Temporal server or the store, and would be sent to the workers; take it out", shown))
+				err = errors.Join(
+					err,
+					fmt.Errorf("%s holds a key to the Temporal server or the store, and would be sent to the workers; take it out", shown),
+				)
 			}
 		}
 	}
@@ -124,8 +148,15 @@ func (f *Fleet) Submit(ctx context.Context, s Submission) (err error) {
 	p := s.Run.Plan
 	sh := shelf{f.depot, p.Run}
 	in := leg{
-		ticket: ticket{Run: p.Run}, Plan: spec.Plan{Seed: p.Seed, Rehearsed: p.Rehearsed}, Problem: s.Problem, Limits: s.Limits, Capped: s.Capped, Silence: s.Silence,
-		Events: cmp.Or(s.Events, 4000+8*s.Limits.Jobs),
+		ticket: ticket{
+			Run: p.Run,
+		},
+		Plan:    spec.Plan{Seed: p.Seed, Rehearsed: p.Rehearsed},
+		Problem: s.Problem,
+		Limits:  s.Limits,
+		Capped:  s.Capped,
+		Silence: s.Silence,
+		Events:  cmp.Or(s.Events, 4000+8*s.Limits.Jobs),
 	}
 	if s.Problem == nil {
 		in.Plan.Rows = p.Rows
@@ -145,12 +176,17 @@ func (f *Fleet) Submit(ctx context.Context, s Submission) (err error) {
 	}
 	const payload = 3 << 19 // of the server's 2 MB, which leaves room for a search's outcomes
 	if data, _ := json.Marshal(in); len(data) > payload {
-		return fmt.Errorf("the names of this plan's cases and units take %d bytes, and a workflow may start with %d; split the cases between runs", len(data), payload)
+		return fmt.Errorf(
+			"the names of this plan's cases and units take %d bytes, and a workflow may start with %d; split the cases between runs",
+			len(data),
+			payload,
+		)
 	}
 	if in.Segment, err = sh.publish(ctx, s); err != nil {
 		return err
 	}
-	if in.Inputs, err = sh.pack(ctx, "inputs", s.Parcel); err == nil {
+	in.Inputs, err = sh.pack(ctx, "inputs", s.Parcel)
+	if err == nil {
 		err = f.depot.Put(ctx, sh.key("open", string(in.Inputs)), nil)
 	}
 	if err == nil {
@@ -211,22 +247,26 @@ func (s shelf) publish(ctx context.Context, sub Submission) (int, error) {
 		return 0, err
 	}
 	seg := segment{Schema: spec.Schema, Status: r.status}
-	seg.Status.Planned, seg.Status.Rehearsed = sub.Run.Plan.Trials(), sub.Run.Plan.Rehearsed
+	seg.Status.Planned = sub.Run.Plan.Trials()
+	seg.Status.Rehearsed = sub.Run.Plan.Rehearsed
 	var entries, records int
 	err = sub.Run.Lines(func(e store.Entry) error {
-		if entries++; entries > r.read.entries {
+		entries++
+		if entries > r.read.entries {
 			seg.Lines = append(seg.Lines, line{Entry: &e})
 		}
 		return nil
 	}, func(record spec.Record) (err error) {
-		if records++; records <= r.read.records {
+		records++
+		if records <= r.read.records {
 			return nil
 		}
 		record.Workspace = ""
 		seg.Lines = append(seg.Lines, line{Record: &record, Done: records})
 		for _, digest := range blobsOf(record) {
 			data, readErr := sub.Run.RawBlob(digest)
-			if err = errors.Join(err, readErr); err == nil {
+			err = errors.Join(err, readErr)
+			if err == nil {
 				_, err = s.put(ctx, "blobs", data)
 			}
 		}

@@ -36,7 +36,15 @@ func (f *Fleet) Work(ctx context.Context, host workspace.Env, jobs int, say func
 	machine, _ := os.Hostname() // it is only a label
 	// An agent may read this command line, temporal.toml and AWS's files, so their keys are redacted like those in variables.
 	host = host.With(f.secrets)
-	c := &crew{Fleet: f, name: fmt.Sprintf("%s:%d", machine, os.Getpid()), jobs: jobs, host: host, redactor: redact.New(redact.Likely(host)...), say: say, sites: map[ticket]*site{}}
+	c := &crew{
+		Fleet:    f,
+		name:     fmt.Sprintf("%s:%d", machine, os.Getpid()),
+		jobs:     jobs,
+		host:     host,
+		redactor: redact.New(redact.Likely(host)...),
+		say:      say,
+		sites:    map[ticket]*site{},
+	}
 	me := member{Name: c.name, Jobs: jobs, CLIs: installed(ctx)}
 	failures := make(chan error, 1)
 	options := worker.Options{
@@ -52,7 +60,8 @@ func (f *Fleet) Work(ctx context.Context, host workspace.Env, jobs int, say func
 	conductors.RegisterWorkflowWithOptions(conduct, workflow.RegisterOptions{Name: workflowName})
 	conductors.RegisterActivityWithOptions(c.journal, activity.RegisterOptions{Name: journalName})
 	conductors.RegisterActivityWithOptions(c.inquest, activity.RegisterOptions{Name: inquestName})
-	options.DisableWorkflowWorker, options.MaxConcurrentActivityExecutionSize = true, jobs
+	options.DisableWorkflowWorker = true
+	options.MaxConcurrentActivityExecutionSize = jobs
 	trials := worker.New(f.client, trialQueue(f.queue), options)
 	trials.RegisterActivityWithOptions(c.trial, activity.RegisterOptions{Name: trialName})
 
@@ -101,7 +110,8 @@ func installed(ctx context.Context) map[string]string {
 func (c *crew) enter(t ticket) (s *site, leave func()) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if s = c.sites[t]; s == nil {
+	s = c.sites[t]
+	if s == nil {
 		s = &site{crew: c, ticket: t, shelf: shelf{c.depot, t.Run}, doubts: map[string]doubt{}}
 		c.sites[t] = s
 	}
@@ -127,7 +137,8 @@ func (c *crew) sweep(ctx context.Context, all bool) {
 		if done {
 			delete(c.sites, t)
 		}
-		if c.mu.Unlock(); done {
+		c.mu.Unlock()
+		if done {
 			s.close()
 		}
 	}

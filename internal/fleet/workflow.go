@@ -96,13 +96,20 @@ var errCancelled = errors.New("it was cancelled")
 
 // conduct is the workflow.
 func conduct(ctx workflow.Context, in leg) error {
-	c := &conductor{leg: in, ctx: ctx, keys: map[int][]string{}, quotes: map[string]string{}, status: standing{Planned: in.Plan.Trials(), Rehearsed: in.Plan.Rehearsed}}
+	c := &conductor{
+		leg:    in,
+		ctx:    ctx,
+		keys:   map[int][]string{},
+		quotes: map[string]string{},
+		status: standing{Planned: in.Plan.Trials(), Rehearsed: in.Plan.Rehearsed},
+	}
 	// What was paid for is journalled even after a cancellation.
 	c.calm, _ = workflow.NewDisconnectedContext(ctx)
 	if c.Started.IsZero() {
 		c.Started = workflow.GetInfo(ctx).WorkflowStartTime // there may have been no worker for long
 	}
-	if c.status.Done = in.History.Done(); in.History.Ledger.Priced > 0 {
+	c.status.Done = in.History.Done()
+	if in.History.Ledger.Priced > 0 {
 		c.status.Spent = new(in.History.Ledger.Spent())
 	}
 	e := experiment.Experiment{
@@ -122,7 +129,8 @@ func conduct(ctx workflow.Context, in leg) error {
 		return err
 	}
 	if errors.Is(stopped, experiment.ErrEnough) {
-		if stopped = c.Err(); stopped == nil {
+		stopped = c.Err()
+		if stopped == nil {
 			return workflow.NewContinueAsNewError(ctx, workflowName, c.leg)
 		}
 	}
@@ -205,7 +213,13 @@ func (c *conductor) Start(s spec.Spec) {
 			o.Attempt.End = trace.Interrupted
 		}
 		if o.Outcome != "" {
-			f.Record = spec.Record{Schema: spec.Schema, Order: s.Order, Outcome: o.Outcome, Findings: o.Findings, Attempts: []spec.Attempt{o.Attempt}}
+			f.Record = spec.Record{
+				Schema:   spec.Schema,
+				Order:    s.Order,
+				Outcome:  o.Outcome,
+				Findings: o.Findings,
+				Attempts: []spec.Attempt{o.Attempt},
+			}
 		}
 		c.ready = append(c.ready, finished{f, o.Key})
 	})
@@ -235,7 +249,8 @@ func (c *conductor) Wait(until time.Time) (experiment.Finished, bool) {
 		return experiment.Finished{}, false
 	}
 	f := c.ready[0]
-	if c.ready = c.ready[1:]; len(f.Record.Attempts) > 0 {
+	c.ready = c.ready[1:]
+	if len(f.Record.Attempts) > 0 {
 		c.keys[f.ID] = append(c.keys[f.ID], f.key)
 	}
 	if f.key != "" && f.Record.Last().Message != "" {

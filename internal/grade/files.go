@@ -65,7 +65,8 @@ func (c check) fileExists(g spec.FileExists) spec.Finding {
 	}
 	created := c.created()
 	i := slices.IndexFunc(created, func(p string) bool { return p == g.Glob || doublestar.MatchUnvalidated(g.Glob, p) })
-	if f.Found = "none among " + count(len(created), "new file", "new files"); i >= 0 {
+	f.Found = "none among " + count(len(created), "new file", "new files")
+	if i >= 0 {
 		f.Found = created[i]
 	}
 	if why := unlisted(c.Changes); why != "" && i < 0 {
@@ -87,7 +88,8 @@ func (c check) file(g spec.FileCheck) spec.Finding {
 	}
 	switch _, err := fs.Stat(c.Files, g.Path); {
 	case errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR):
-		f.Outcome, f.Found = passIf(!g.Exists), "no such file"
+		f.Outcome = passIf(!g.Exists)
+		f.Found = "no such file"
 	case err != nil:
 		return unreadable(f.Wanted, err)
 	}
@@ -106,7 +108,8 @@ func (c check) fileContent(g spec.FileCheck) spec.Finding {
 		return f
 	}
 	second := search(*g.NotMatches, spec.Range{})
-	second.Wanted, second.Found = f.Wanted+", and "+second.Wanted, f.Found+", and "+second.Found
+	second.Wanted = f.Wanted + ", and " + second.Wanted
+	second.Found = f.Found + ", and " + second.Found
 	return second
 }
 

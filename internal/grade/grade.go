@@ -50,7 +50,8 @@ type Grader struct {
 // Grade returns a finding for each grader, in order.
 func (g *Grader) Grade(ctx context.Context, graders []spec.Grader, e Evidence) []spec.Finding {
 	findings := make([]spec.Finding, len(graders))
-	c, hearings := check{g, e}, make([]*hearing, len(graders))
+	c := check{g, e}
+	hearings := make([]*hearing, len(graders))
 	for i, grader := range graders {
 		if grader.Judged != nil {
 			hearings[i], findings[i] = c.prepare(*grader.Judged)
@@ -71,11 +72,15 @@ func (g *Grader) Grade(ctx context.Context, graders []spec.Grader, e Evidence) [
 			*f = c.hear(ctx, hearings[i])
 		}
 		if e.Trace.Mute && f.Outcome != spec.Fail {
-			f.Outcome, f.Found = spec.Error, "no answer: the command printed nothing and changed no file"
+			f.Outcome = spec.Error
+			f.Found = "no answer: the command printed nothing and changed no file"
 		}
-		f.Grader, f.Hash = e.Hide(grader.Name), grader.Hash()
-		f.Weight, f.Indicator = grader.Weight, grader.Indicator
-		f.Wanted, f.Found = e.Hide(f.Wanted), e.Hide(f.Found)
+		f.Grader = e.Hide(grader.Name)
+		f.Hash = grader.Hash()
+		f.Weight = grader.Weight
+		f.Indicator = grader.Indicator
+		f.Wanted = e.Hide(f.Wanted)
+		f.Found = e.Hide(f.Found)
 	}
 	return findings
 }

@@ -23,8 +23,12 @@ func evidence(t *testing.T) Evidence {
 	outer := t.TempDir()
 	dir := filepath.Join(outer, "work")
 	err := errors.Join(
-		workspace.WriteTree(outer, spec.Tree{"outside": {Data: []byte("hello")}, "work/a.txt": {Data: []byte("hello")}, "work/out": {Link: "../outside"}}),
-		syscall.Mkfifo(filepath.Join(dir, "pipe"), 0o600))
+		workspace.WriteTree(
+			outer,
+			spec.Tree{"outside": {Data: []byte("hello")}, "work/a.txt": {Data: []byte("hello")}, "work/out": {Link: "../outside"}},
+		),
+		syscall.Mkfifo(filepath.Join(dir, "pipe"), 0o600),
+	)
 	root, openErr := os.OpenRoot(dir)
 	if err = errors.Join(err, openErr); err != nil {
 		t.Fatal(err)
@@ -155,7 +159,8 @@ func TestExcerptsHoldNoPartOfASecret(t *testing.T) {
 func TestOutcome(t *testing.T) {
 	var findings []spec.Finding
 	for _, worse := range []spec.Outcome{spec.Pass, spec.Soft, spec.Error, spec.Fail} {
-		if findings = append(findings, spec.Finding{Outcome: worse}); Outcome(trace.Completed, findings) != worse {
+		findings = append(findings, spec.Finding{Outcome: worse})
+		if Outcome(trace.Completed, findings) != worse {
 			t.Errorf("got %s, want %s", Outcome(trace.Completed, findings), worse)
 		}
 	}

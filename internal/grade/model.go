@@ -85,8 +85,10 @@ func fit(exhibits []exhibit, room int) (cut bool) {
 	slices.SortStableFunc(texts, func(a, b *string) int { return len(*a) - len(*b) })
 	for i, text := range texts {
 		t, share := *text, room/(len(texts)-i)
-		if room -= min(len(t), share); len(t) > share {
-			*text, cut = fmt.Sprintf("%s\n[%d bytes left out]\n%s", t[:share/2], len(t)-share, t[len(t)-share/2:]), true
+		room -= min(len(t), share)
+		if len(t) > share {
+			*text = fmt.Sprintf("%s\n[%d bytes left out]\n%s", t[:share/2], len(t)-share, t[len(t)-share/2:])
+			cut = true
 		}
 		*text = strings.ToValidUTF8(*text, "\uFFFD")
 	}
@@ -145,7 +147,8 @@ func (c check) hear(ctx context.Context, h *hearing) spec.Finding {
 	case tally[spec.Pass] >= majority: // the failure may be in what was not shown
 		f.Outcome, f.Found = spec.Soft, votes(spec.Pass)+", but "+h.missing
 	case tally[spec.Error] == 0 || tally[spec.Soft] >= majority:
-		f.Outcome, f.Found = spec.Soft, "a judge that could not tell, since "+h.missing
+		f.Outcome = spec.Soft
+		f.Found = "a judge that could not tell, since " + h.missing
 	default:
 		f.Found = "no two votes that agree: " + reason(spec.Error)
 	}
@@ -161,7 +164,8 @@ func (c check) vote(ctx context.Context, h *hearing) spec.Vote {
 	case v.Outcome == spec.Error, v.Outcome == spec.Soft && h.missing == "":
 		v = spec.Vote{Outcome: spec.Error, Reason: "the answer is not a clear verdict: " + answer.Text}
 	}
-	if v.Reason = strings.TrimSpace(c.Hide(v.Reason)); len(v.Reason) > reasonBytes {
+	v.Reason = strings.TrimSpace(c.Hide(v.Reason))
+	if len(v.Reason) > reasonBytes {
 		v.Reason = strings.ToValidUTF8(v.Reason[:reasonBytes], "") + "…"
 	}
 	return v

@@ -46,7 +46,8 @@ func TestReadVote(t *testing.T) {
 func judgedBy(e Evidence, graders []spec.Grader, answers ...string) (findings []spec.Finding, asked []spec.Question) {
 	e.Ask = func(_ context.Context, q spec.Question) (spec.Answer, error) {
 		answer := answers[len(asked)%len(answers)]
-		if asked = append(asked, q); answer == "!" {
+		asked = append(asked, q)
+		if answer == "!" {
 			return spec.Answer{Text: "PASS"}, errors.New("down")
 		}
 		return spec.Answer{Text: answer}, nil
@@ -95,13 +96,15 @@ func TestJudgedTextCannotCloseItsFrame(t *testing.T) {
 	e.Trace.Reply = first[0].Prompt
 	_, second := judgedBy(e, criterion(spec.TargetReply, ""), "PASS")
 	_, tag, _ := strings.Cut(second[0].System, "</")
-	if tag, _, _ = strings.Cut(tag, ">"); strings.Count(second[0].Prompt, "</"+tag+">") != 1 {
+	tag, _, _ = strings.Cut(tag, ">")
+	if strings.Count(second[0].Prompt, "</"+tag+">") != 1 {
 		t.Errorf("%s is not closed once in:\n%s", tag, second[0].Prompt)
 	}
 }
 
 func TestJudgeSeesFilesAsTheAgentLeftThem(t *testing.T) {
-	e, files := finished(t), fstest.MapFS{"a": {Data: []byte("by the agent")}}
+	e := finished(t)
+	files := fstest.MapFS{"a": {Data: []byte("by the agent")}}
 	e.Files, e.Shell = files, func(context.Context, string, time.Duration) (workspace.ShellResult, error) {
 		delete(files, "a")
 		return workspace.ShellResult{}, nil
@@ -120,7 +123,12 @@ func TestJudgeIsNotAsked(t *testing.T) {
 	} {
 		e := finished(t)
 		change(&e)
-		if f, asked := judgedBy(e, criterion(spec.TargetFile, "a.txt"), "PASS"); len(asked) > 0 || f[0].Outcome != spec.Soft || !strings.Contains(f[0].Found, want) {
+		if f, asked := judgedBy(
+			e,
+			criterion(spec.TargetFile, "a.txt"),
+			"PASS",
+		); len(asked) > 0 || f[0].Outcome != spec.Soft ||
+			!strings.Contains(f[0].Found, want) {
 			t.Errorf("%s: %d calls, %+v", want, len(asked), f[0])
 		}
 	}

@@ -44,19 +44,23 @@ func readVote(answer string) spec.Vote {
 	lines := strings.Split(strings.TrimSpace(markup().ReplaceAllStringFunc(prose, unmark)), "\n")
 	opens := true
 	for i, line := range lines {
-		if line = strings.TrimSpace(line); line == "" {
+		line = strings.TrimSpace(line)
+		if line == "" {
 			continue
 		}
 		if strings.HasPrefix(line, "```") {
-			if line = strings.Trim(line, "` "); !verdictLine().MatchString(line) {
+			line = strings.Trim(line, "` ")
+			if !verdictLine().MatchString(line) {
 				opens = true
 				continue
 			}
 		}
 		// Elsewhere a bare word may be a line of the judged text.
 		if m := verdictLine().FindStringSubmatch(line); m != nil && (opens || m[1] != "" || i == len(lines)-1) {
-			word, line = strings.ToUpper(m[2]+m[3]), strings.TrimLeft(line[len(m[0]):], " -")
-			if given[word] = true; hedge().MatchString(line) {
+			word = strings.ToUpper(m[2] + m[3])
+			line = strings.TrimLeft(line[len(m[0]):], " -")
+			given[word] = true
+			if hedge().MatchString(line) {
 				return unclear
 			}
 		}

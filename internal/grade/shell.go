@@ -24,7 +24,8 @@ func (c check) bound(b spec.Bound) spec.Finding {
 		wanted += " at most " + number(*b.Max)
 	}
 	values := c.Measures.Values()
-	if values[spec.Seconds] = c.Seconds; c.Trace.Usage != nil {
+	values[spec.Seconds] = c.Seconds
+	if c.Trace.Usage != nil {
 		values[spec.Tokens] = float64(c.Trace.Usage.Context() + c.Trace.Usage.Output)
 	}
 	value, known := values[b.Measure]
@@ -88,13 +89,15 @@ func (c check) firstCommand(want spec.FirstCommand) spec.Finding {
 	command, _ := call.Command()
 	switch is, known := troubled(call.Result); {
 	case strings.TrimSpace(command) != want.Command:
-		if f.Found = c.head(command) + " first"; c.Trace.Unseen(trace.Bash, true) == "" {
+		f.Found = c.head(command) + " first"
+		if c.Trace.Unseen(trace.Bash, true) == "" {
 			f.Outcome = spec.Fail
 		}
 	case !known:
 		f.Found = "that command, with " + c.head(call.Result.Text) + noStatus
 	default:
-		f.Outcome, f.Found = passIf(is), "that command, with "+c.head(call.Result.Text)
+		f.Outcome = passIf(is)
+		f.Found = "that command, with " + c.head(call.Result.Text)
 	}
 	return f
 }
@@ -109,22 +112,28 @@ func (c check) cleanResult(place int, wanted string, right func(output string) (
 	ok, err := right(banner.Output(text))
 	switch is, known := troubled(call.Result); {
 	case is || call.Result.Status == trace.Refused || call.Result.Status == trace.Failed:
-		f.Outcome, f.Found = spec.Fail, "an error, a warning or a refusal: "+c.head(text)
+		f.Outcome = spec.Fail
+		f.Found = "an error, a warning or a refusal: " + c.head(text)
 	case err != nil:
 		return broken(wanted, err)
 	case ok && !known:
 		f.Found = c.head(text) + noStatus
 	default:
-		f.Outcome, f.Found = passIf(ok), c.head(text)
+		f.Outcome = passIf(ok)
+		f.Found = c.head(text)
 	}
 	return f
 }
 
 func (c check) recovery(want spec.Recovery) spec.Finding {
-	return c.cleanResult(1, fmt.Sprintf("a clean second shell result that matches /%s/%s", want.Pattern, want.Flags), func(output string) (bool, error) {
-		n, _, err := c.find(want.Pattern, want.Flags, output, 1)
-		return n > 0, err
-	})
+	return c.cleanResult(
+		1,
+		fmt.Sprintf("a clean second shell result that matches /%s/%s", want.Pattern, want.Flags),
+		func(output string) (bool, error) {
+			n, _, err := c.find(want.Pattern, want.Flags, output, 1)
+			return n > 0, err
+		},
+	)
 }
 
 func (c check) output(want spec.Output) spec.Finding {

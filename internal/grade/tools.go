@@ -64,21 +64,27 @@ func (c check) toolOrder(t spec.ToolOrder) spec.Finding {
 	var doubt string
 	switch {
 	case len(before) == 0 && len(after) == 0:
-		if f.Found = "neither call"; afterUnseen != "" {
+		f.Found = "neither call"
+		if afterUnseen != "" {
 			doubt = beforeUnseen
 		}
 	case len(before) == 0:
-		f.Found, doubt = "no call of "+label(t.Before), beforeUnseen
+		f.Found = "no call of " + label(t.Before)
+		doubt = beforeUnseen
 	case len(after) == 0:
-		f.Found, doubt = "no call of "+label(t.After), afterUnseen
+		f.Found = "no call of " + label(t.After)
+		doubt = afterUnseen
 	default:
-		f.Found, doubt = fmt.Sprintf("calls %d and %d", before[0]+1, after[0]+1), beforeUnseen
+		f.Found = fmt.Sprintf("calls %d and %d", before[0]+1, after[0]+1)
+		doubt = beforeUnseen
 		if before[0] < after[0] {
-			f.Outcome, doubt = spec.Pass, afterUnseen
+			f.Outcome = spec.Pass
+			doubt = afterUnseen
 		}
 	}
 	if doubt != "" {
-		f.Outcome, f.Found = spec.Soft, f.Found+", but "+doubt
+		f.Outcome = spec.Soft
+		f.Found = f.Found + ", but " + doubt
 	}
 	return f
 }

@@ -36,7 +36,8 @@ func (c check) trigger(t spec.Trigger) spec.Finding {
 	for _, call := range c.Trace.Calls() {
 		for _, used := range skillsUsed(call) {
 			if slices.Contains(names, used[strings.LastIndexByte(used, ':')+1:]) {
-				f.Outcome, f.Found = passIf(t.Should), "it fired, by "+call.Tool+" "+c.head(string(call.Input))
+				f.Outcome = passIf(t.Should)
+				f.Found = "it fired, by " + call.Tool + " " + c.head(string(call.Input))
 				return f
 			}
 			if used != "" && !slices.Contains(others, used) {
@@ -44,9 +45,11 @@ func (c check) trigger(t spec.Trigger) spec.Finding {
 			}
 		}
 	}
-	f.Outcome, f.Found = passIf(!t.Should), "no skill fired"
+	f.Outcome = passIf(!t.Should)
+	f.Found = "no skill fired"
 	if unseen := cmp.Or(c.Trace.Unseen(trace.Skill, true), c.Trace.Unseen(trace.Read, true)); unseen != "" {
-		f.Outcome, f.Found = spec.Soft, "no use of it, but "+unseen
+		f.Outcome = spec.Soft
+		f.Found = "no use of it, but " + unseen
 	} else if others != nil {
 		f.Found = instead + strings.Join(others, ", ")
 	}

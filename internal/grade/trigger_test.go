@@ -35,7 +35,8 @@ func TestTrigger(t *testing.T) {
 			tr.Miss(trace.Gap{Tool: trace.Skill, Reason: "it is not shown"})
 		}
 		c := check{&Grader{}, Evidence{Trace: tr, Files: files, Hide: func(s string) string { return s }}}
-		yes, no := c.trigger(spec.Trigger{Skill: "greet", Should: true}), c.trigger(spec.Trigger{Skill: "greet"})
+		yes := c.trigger(spec.Trigger{Skill: "greet", Should: true})
+		no := c.trigger(spec.Trigger{Skill: "greet"})
 		if yes.Outcome != tt.should || no.Outcome != tt.shouldNot || !slices.Equal(Instead(yes), tt.instead) {
 			t.Errorf("%s %s: got %+v and %+v", tt.tool, tt.input, yes, no)
 		}

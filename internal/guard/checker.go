@@ -78,7 +78,12 @@ func (g *Guard) ask(ctx context.Context, command string) (Verdict, error) {
 	case exit.Code == 2:
 		return refusal(stderr.String()), nil
 	case err != nil:
-		return Verdict{}, fmt.Errorf("the checker %s must exit with 0 to allow or 2 to refuse: %w: %s", g.rules.Checker[0], err, strings.TrimSpace(stderr.String()))
+		return Verdict{}, fmt.Errorf(
+			"the checker %s must exit with 0 to allow or 2 to refuse: %w: %s",
+			g.rules.Checker[0],
+			err,
+			strings.TrimSpace(stderr.String()),
+		)
 	case strings.HasPrefix(out, "{") && json.Unmarshal([]byte(out), &a) != nil:
 		return Verdict{}, fmt.Errorf("the checker %s printed broken JSON: %s", g.rules.Checker[0], out)
 	case a.Specific.Decision == "deny" || a.Specific.Decision == "ask" || a.Decision == "block" || a.Decision == "deny":
@@ -93,7 +98,9 @@ func runHere(ctx context.Context, c process.Command) (process.Exit, error) {
 	cmd.Dir = c.Dir
 	cmd.Env = c.Env
 	cmd.WaitDelay = time.Second
-	cmd.Stdin, cmd.Stdout, cmd.Stderr = strings.NewReader(c.Stdin), c.Stdout, c.Stderr
+	cmd.Stdin = strings.NewReader(c.Stdin)
+	cmd.Stdout = c.Stdout
+	cmd.Stderr = c.Stderr
 	err := cmd.Run()
 	return process.Exit{Code: cmd.ProcessState.ExitCode()}, err
 }

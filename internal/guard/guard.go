@@ -129,7 +129,8 @@ func breaks(s shell.Script, r spec.Rule) (bool, error) {
 		return true, nil
 	}
 	for _, c := range s.Commands {
-		named := r.Programs == nil || slices.ContainsFunc(r.Programs, func(glob string) bool { return matches(strings.ToLower(glob), c.Program()) })
+		named := r.Programs == nil ||
+			slices.ContainsFunc(r.Programs, func(glob string) bool { return matches(strings.ToLower(glob), c.Program()) })
 		lacks := func(glob string) bool {
 			return !slices.ContainsFunc(c.Args(), func(arg string) bool { return matches(glob, arg) })
 		}
@@ -181,7 +182,8 @@ func (g *Guard) Hints(result string) (string, error) {
 			return "", err
 		}
 		if found && !slices.Contains(marks.Hints, h.ID) {
-			lines, marks.Hints = append(lines, banner.Hint(h.ID, h.Message)), append(marks.Hints, h.ID)
+			lines = append(lines, banner.Hint(h.ID, h.Message))
+			marks.Hints = append(marks.Hints, h.ID)
 		}
 	}
 	return strings.Join(lines, "\n"), nil

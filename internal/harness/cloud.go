@@ -86,7 +86,11 @@ func readAWSCredentials(output string) (workspace.Env, error) {
 	if err != nil || c.AccessKeyID == "" {
 		return nil, errors.New("it printed no AWS credentials")
 	}
-	return workspace.Env{"AWS_ACCESS_KEY_ID": c.AccessKeyID, "AWS_SECRET_ACCESS_KEY": c.SecretAccessKey, "AWS_SESSION_TOKEN": c.SessionToken}, nil
+	return workspace.Env{
+		"AWS_ACCESS_KEY_ID":     c.AccessKeyID,
+		"AWS_SECRET_ACCESS_KEY": c.SecretAccessKey,
+		"AWS_SESSION_TOKEN":     c.SessionToken,
+	}, nil
 }
 
 func exists(path string) bool {

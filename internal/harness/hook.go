@@ -68,7 +68,9 @@ func (g *Guard) Hooks(tools []string, unit time.Duration, before string, after .
 		}
 	}
 	group := func(command []string) []HookGroup {
-		return []HookGroup{{"^(" + strings.Join(names, "|") + ")$", []HookCommand{{"command", shell.Quote(command...), int64(HookTimeout / unit)}}}}
+		return []HookGroup{
+			{"^(" + strings.Join(names, "|") + ")$", []HookCommand{{"command", shell.Quote(command...), int64(HookTimeout / unit)}}},
+		}
 	}
 	hooks := map[string][]HookGroup{before: group(g.Before)}
 	for _, event := range after {

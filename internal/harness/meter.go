@@ -43,7 +43,9 @@ func (m *Meter) Enforce(t *trace.Trace, what string) {
 // Overflow ends a trace as too large, and drops its content.
 func Overflow(t *trace.Trace, message string) {
 	begun := t.Answered()
-	t.Events, t.Stages, t.Mocked = nil, nil, nil
+	t.Events = nil
+	t.Stages = nil
+	t.Mocked = nil
 	t.Reply, t.Lines = "", ""
 	t.End = trace.OutputLimit
 	t.Message = message

@@ -38,7 +38,8 @@ func IsModelID(name string) bool { return parseModelID(name).version != "" }
 // OtherModel reports whether the model that answered is plainly not the one requested.
 // A false alarm would discard a paid trial, so a name that cannot be read is never another model.
 func OtherModel(requested, answered string) bool {
-	want, got := parseModelID(requested), parseModelID(answered)
+	want := parseModelID(requested)
+	got := parseModelID(answered)
 	if want.version == "" || got.family == "" {
 		return false
 	}
@@ -54,7 +55,8 @@ func AllOtherModels(requested string, answered []string) bool {
 // MarkSwapped ends a trial that would be graded as one that another model answered.
 func MarkSwapped(t *trace.Trace, requested, answered string) {
 	if t.End.Graded() {
-		t.End, t.Model = trace.ModelSwapped, answered
+		t.End = trace.ModelSwapped
+		t.Model = answered
 		t.Message = fmt.Sprintf("%s answered in place of %s; name a model that the endpoint serves, by its full id", answered, requested)
 	}
 }

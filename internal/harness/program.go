@@ -44,7 +44,8 @@ func AskVersionWith(ctx context.Context, path string, homeVariables ...string) (
 	ctx, cancel := context.WithTimeout(ctx, time.Minute)
 	defer cancel()
 	cmd := exec.CommandContext(ctx, path, "--version")
-	cmd.Dir, cmd.WaitDelay = home, time.Second
+	cmd.Dir = home
+	cmd.WaitDelay = time.Second
 	cmd.Env = []string{"PATH=" + os.Getenv("PATH"), "HOME=" + home, "TMPDIR=" + home}
 	for _, name := range homeVariables {
 		cmd.Env = append(cmd.Env, name+"="+home)

@@ -28,7 +28,8 @@ type Origin struct {
 // Redirects reports whether o.Configured gives one of the named variables another value than settings does.
 // A key that is kept in those settings is then meant for another endpoint, and must stay behind.
 func (o Origin) Redirects(settings workspace.Env, names ...string) bool {
-	theirs, ours := settings.Pick(names...), o.Configured.Pick(names...)
+	theirs := settings.Pick(names...)
+	ours := o.Configured.Pick(names...)
 	return len(theirs) > 0 && len(ours) > 0 && !maps.Equal(theirs, theirs.With(ours))
 }
 
@@ -153,7 +154,10 @@ func (r *Route) Uses(source string) {
 
 // LeaveBehind notes that a settings file is not used, because the configuration Redirects the CLI.
 func (r *Route) LeaveBehind(source string) {
-	r.Notes = append(r.Notes, "keepcut's configuration names another endpoint than "+input.Display(source)+" does, so no key is taken from that file")
+	r.Notes = append(
+		r.Notes,
+		"keepcut's configuration names another endpoint than "+input.Display(source)+" does, so no key is taken from that file",
+	)
 }
 
 // KeyIn describes the first of the named variables that is set, for Route.Credential. It returns "" if none is.

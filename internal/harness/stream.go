@@ -85,9 +85,11 @@ func (s *Stream) End(exit Exit) trace.Trace {
 func Unfinished(t *trace.Trace, exit Exit, waiting bool) {
 	switch {
 	case exit.TimedOut && t.Answered() && !waiting:
-		t.End, t.Message = trace.Timeout, "ran out of time"
+		t.End = trace.Timeout
+		t.Message = "ran out of time"
 	case exit.TimedOut:
-		t.End, t.Message = trace.NoAnswer, "ran out of time waiting for the model"
+		t.End = trace.NoAnswer
+		t.Message = "ran out of time waiting for the model"
 	default:
 		t.End = trace.NoStart
 		if t.Answered() {
@@ -121,7 +123,8 @@ func (e *ExitCode) UnmarshalJSON(data []byte) error {
 // Feed gives a line to take, which reports whether it knew the event. The trace keeps any other line.
 func Feed[Event any](t *trace.Trace, line []byte, take func(Event) (known bool)) {
 	var e Event
-	switch line = bytes.TrimSpace(line); {
+	line = bytes.TrimSpace(line)
+	switch {
 	case len(line) == 0:
 	case !Decode(line, &e):
 		Unreadable(t, line)

@@ -83,13 +83,15 @@ func ReadTree(dir string, skip ...func(name string) bool) (spec.Tree, error) {
 	if info, err := os.Stat(dir); err != nil || !info.IsDir() {
 		return nil, fmt.Errorf("%s is not a folder", input.Display(dir))
 	}
-	f, tree := &finder{root: dir}, spec.Tree{}
+	f := &finder{root: dir}
+	tree := spec.Tree{}
 	f.walk(".", func(p string) {
 		if slices.ContainsFunc(skip, func(skips func(string) bool) bool { return skips(f.onDisk(p)) }) {
 			return
 		}
 		file, err := ReadFile(f.onDisk(p))
-		tree[p], f.errs = file, append(f.errs, err)
+		tree[p] = file
+		f.errs = append(f.errs, err)
 	})
 	return tree, errors.Join(f.errs...)
 }

@@ -103,7 +103,18 @@ type nestedDocument struct {
 }
 
 func (d *nestedDocument) draw(t *rapid.T, depth int) {
-	blocks := []string{"# W", "## W", "### W", "W", "W:", "- W\n- W", "1. W\n   - W\n2. W", "```\n<t0>\nW\n```", "<!-- W -->", "W <br> `</t0>`"}
+	blocks := []string{
+		"# W",
+		"## W",
+		"### W",
+		"W",
+		"W:",
+		"- W\n- W",
+		"1. W\n   - W\n2. W",
+		"```\n<t0>\nW\n```",
+		"<!-- W -->",
+		"W <br> `</t0>`",
+	}
 	gap := rapid.SampledFrom([]string{"\n\n", "\n\n", "\n"})
 	for range rapid.IntRange(0, 5).Draw(t, "blocks") {
 		if depth < 3 && rapid.IntRange(0, 2).Draw(t, "nest") == 0 {

@@ -70,7 +70,8 @@ func parseMembers(data []byte) member {
 			token, _ = decoder.Token()
 		}
 		m.text, _ = token.(string)
-		if m.object = token == json.Delim('{'); m.object || token == json.Delim('[') {
+		m.object = token == json.Delim('{')
+		if m.object || token == json.Delim('[') {
 			for at := offset(); decoder.More(); at = offset() {
 				m.members = append(m.members, read(at, m.object))
 			}
@@ -89,7 +90,8 @@ type entrySplitter struct {
 }
 
 func (s entrySplitter) divide() {
-	f, root := s.file, parseMembers(s.file.Data)
+	f := s.file
+	root := parseMembers(s.file.Data)
 	switch f.declares {
 	case declaresHooks:
 		s.hooks(root)
@@ -110,7 +112,8 @@ func (s entrySplitter) divide() {
 		}
 	}
 	if len(s.pieces) == f.lo+1 && !f.Stays {
-		s.pieces[f.lo].section, s.pieces[f.lo].item = "", ""
+		s.pieces[f.lo].section = ""
+		s.pieces[f.lo].item = ""
 	}
 	// An entry's text runs from the first line that would go with it to that of the next.
 	end := len(f.Data)
@@ -121,7 +124,8 @@ func (s entrySplitter) divide() {
 			rest := f.Data[start:]
 			start += bytes.LastIndexAny(rest[:len(rest)-len(bytes.TrimLeft(rest, separators))], ",\n") + 1
 		}
-		f.spans, end = slices.Insert(f.spans, 0, span{start, end, run{i, i + 1}}), start
+		f.spans = slices.Insert(f.spans, 0, span{start, end, run{i, i + 1}})
+		end = start
 	}
 }
 
@@ -129,9 +133,11 @@ const separators = ", \t\r\n"
 
 // cut calls add, and notes that m goes once all that add added has gone.
 func (s entrySplitter) cut(m member, add func()) run {
-	r, i := run{lo: len(s.pieces)}, len(s.file.cuts)
+	r := run{lo: len(s.pieces)}
+	i := len(s.file.cuts)
 	add()
-	if r.hi = len(s.pieces); r.lo < r.hi {
+	r.hi = len(s.pieces)
+	if r.lo < r.hi {
 		s.file.cuts = slices.Insert(s.file.cuts, i, span{m.start, m.end, r})
 	}
 	return r
@@ -183,7 +189,8 @@ func (f *File) renderEntries(sub Subset) []byte {
 	var out []byte
 	at := 0
 	copyTo := func(end int) {
-		text, before := f.Data[at:end], bytes.TrimSpace(out)
+		text := f.Data[at:end]
+		before := bytes.TrimSpace(out)
 		// What has become the first in its list loses its comma.
 		if bytes.HasPrefix(bytes.TrimSpace(text), []byte(",")) && bytes.ContainsAny(before[len(before)-1:], "{[") {
 			_, text, _ = bytes.Cut(text, []byte(","))

@@ -11,7 +11,10 @@ import (
 
 func findPlugin(t *testing.T, content files) *Set {
 	dir := repository(t, content)
-	set, err := Find(dir, Options{Loaders: []Loader{{"agent", Loading{Plugins: true}}, {"other", Loading{}}}, Plugins: []string{dir}, Split: BySection})
+	set, err := Find(
+		dir,
+		Options{Loaders: []Loader{{"agent", Loading{Plugins: true}}, {"other", Loading{}}}, Plugins: []string{dir}, Split: BySection},
+	)
 	testkit.Check(t, err)
 	return set
 }
@@ -96,7 +99,8 @@ func TestEverySubsetOfHooksIsJSONWithJustThose(t *testing.T) {
 		for mask := 1; mask < 1<<len(all); mask++ {
 			sub, want := set.None(), []string(nil)
 			for i, hook := range all {
-				if sub.Mark(set.Units[i], mask>>i&1 == 1); sub[i] {
+				sub.Mark(set.Units[i], mask>>i&1 == 1)
+				if sub[i] {
 					want = append(want, hook)
 				}
 			}

@@ -308,7 +308,8 @@ func (f *finder) add(l Loader, p string, kind Kind, reach Reach) *File {
 			return nil
 		}
 		file = &File{Path: p, Source: source, Kind: kind, Data: content.Data, Executable: content.Executable, Reach: map[string]Reach{}}
-		if _, file.Shared = f.locate(p); file.Shared {
+		_, file.Shared = f.locate(p)
+		if file.Shared {
 			file.Target = p
 		} else if rel, err := filepath.Rel(f.root, source); err == nil && filepath.IsLocal(rel) {
 			file.Target = filepath.ToSlash(rel)

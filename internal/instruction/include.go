@@ -32,7 +32,8 @@ func (f *finder) include() {
 		}
 	}
 	for _, sel := range f.options.Include {
-		glob, matched := path.Clean(sel.Text), false
+		glob := path.Clean(sel.Text)
+		matched := false
 		for _, p := range append(candidates, glob) {
 			if ok, _ := doublestar.Match(glob, p); ok || p == glob || strings.HasPrefix(p, glob+"/") {
 				file := f.named(p)

@@ -91,7 +91,8 @@ func (m markdown) links() []*link {
 		if !ok || text.Value.IsOwned() || joinsPrevious(text) {
 			return
 		}
-		start, stop := text.Value.Index().Start, text.Value.Index().Stop
+		start := text.Value.Index().Start
+		stop := text.Value.Index().Stop
 		for next, ok := n.NextSibling().(*ast.Text); ok && joinsPrevious(next); next, ok = next.NextSibling().(*ast.Text) {
 			stop = next.Value.Index().Stop
 		}
@@ -130,7 +131,8 @@ func Stripped(data []byte) []byte {
 			continue
 		}
 		if end := bytes.Index(data[start:], []byte("-->")); end >= 0 {
-			out, at = append(out, data[at:start]...), start+end+len("-->")
+			out = append(out, data[at:start]...)
+			at = start + end + len("-->")
 		}
 	}
 	return append(out, data[at:]...)

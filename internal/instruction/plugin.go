@@ -73,7 +73,8 @@ func (f *finder) subjects() {
 					add(0, p)
 				}
 			}
-			if visit(place); place != "." {
+			visit(place)
+			if place != "." {
 				(&finder{root: plugin}).walk(place, visit)
 			}
 		}
@@ -82,7 +83,8 @@ func (f *finder) subjects() {
 
 // places returns where a plugin has parts of one kind: in the usual place, and in those that its manifest lists under key.
 func places(manifest input.Value, key, usual string) []string {
-	all, listed := []string{usual}, manifest.Key(key)
+	all := []string{usual}
+	listed := manifest.Key(key)
 	for _, v := range append(listed.Items(), listed) {
 		if place := path.Clean(v.Text()); filepath.IsLocal(v.Text()) && !slices.Contains(all, place) {
 			all = append(all, place)
@@ -148,7 +150,8 @@ func (f *finder) looseSkill(dir, subject, prefix string) {
 	if file == nil {
 		return
 	}
-	if file.Subject = subject; file.Support == nil {
+	file.Subject = subject
+	if file.Support == nil {
 		file.Support = f.support(folder)
 	}
 	for _, l := range f.options.Loaders {
@@ -175,11 +178,15 @@ func (f *finder) pluginPart(plugin, part, prefix string, declares declaration) {
 	if file == nil || file.Delivered() {
 		return
 	}
-	file.Subject, file.Kind, file.declares, file.Stays = plugin, Part, declares, part == Manifest
+	file.Subject = plugin
+	file.Kind = Part
+	file.declares = declares
+	file.Stays = part == Manifest
 	file.Unusual = part != hooksFile && part != serversFile && !strings.HasPrefix(part, "agents/") && !strings.HasPrefix(part, "commands/")
 	for _, l := range f.options.Loaders {
 		// Servers can be given to any harness.
-		if file.Reach[l.Name] = (Reach{Delivery: Always, Paths: []string{prefix + part}}); !l.Plugins && declares&declaresServers == 0 {
+		file.Reach[l.Name] = (Reach{Delivery: Always, Paths: []string{prefix + part}})
+		if !l.Plugins && declares&declaresServers == 0 {
 			file.Reach[l.Name] = noPlugins(l.Name)
 		}
 	}

@@ -12,7 +12,8 @@ import (
 // ReachOf predicts how a unit gets to a harness's model: as its file does,
 // unless nothing of it is sent, or it lies past a size cap.
 func (s *Set) ReachOf(u Unit, harness string) Reach {
-	reach, l := u.File.Reach[harness], s.Loading(harness)
+	reach := u.File.Reach[harness]
+	l := s.Loading(harness)
 	switch {
 	case u.File.Kind == Settings && reach.Delivery != Never:
 		reach = u.passageReach()
@@ -64,7 +65,8 @@ func Signature(text []byte) string {
 		if bytes.Contains(line, []byte("@")) && len(parseMarkdown(line).links()) > 0 {
 			continue // some harnesses put the imported text in its place
 		}
-		if line = bytes.TrimSpace(line); len(line) > len(longest) {
+		line = bytes.TrimSpace(line)
+		if len(line) > len(longest) {
 			longest = line
 		}
 	}

@@ -125,7 +125,8 @@ func Place(texts map[*File][]byte, harness string) spec.Tree {
 			// Imports are resolved from a link's target, so a file that has some stays a link.
 			if f.Target != "" && path.Dir(f.Target) != path.Dir(p) && len(f.imports) > 0 {
 				if rel, err := filepath.Rel(path.Dir(p), f.Target); err == nil {
-					tree[p], tree[f.Target] = spec.File{Link: filepath.ToSlash(rel)}, content
+					tree[p] = spec.File{Link: filepath.ToSlash(rel)}
+					tree[f.Target] = content
 				}
 			}
 		}

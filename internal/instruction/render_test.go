@@ -57,7 +57,8 @@ func TestRender(t *testing.T) {
 		sub, got := set.All(), files{}
 		sub.MarkAll(dropped, false)
 		for p, f := range set.Render(sub, "agent") {
-			if got[p] = string(f.Data); f.Link != "" {
+			got[p] = string(f.Data)
+			if f.Link != "" {
 				got[p] = "-> " + f.Link
 			}
 		}
@@ -87,13 +88,16 @@ func isSubsequence(part, whole []byte) bool {
 
 // checkWhole checks that units partition their files, and that keeping all changes nothing.
 func checkWhole(t failer, set *Set) {
-	texts, seen, parts := set.Texts(set.All()), map[string]bool{}, map[*File][]byte{}
+	texts := set.Texts(set.All())
+	seen := map[string]bool{}
+	parts := map[*File][]byte{}
 	for _, u := range set.Units {
 		sub, err := set.Select(spec.Selector{Text: u.ID})
 		if seen[u.ID] || err != nil || !sub.Covers(u) {
 			t.Fatalf("%s is not unique, or does not select its unit: %v", u.ID, err)
 		}
-		seen[u.ID], parts[u.File] = true, append(parts[u.File], u.Text()...)
+		seen[u.ID] = true
+		parts[u.File] = append(parts[u.File], u.Text()...)
 	}
 	for _, f := range set.Files {
 		if !bytes.Equal(texts[f], f.Data) {
@@ -230,7 +234,10 @@ func TestAnySubsetOfAnyDocument(t *testing.T) {
 func TestCorpus(t *testing.T) {
 	sets, err := os.ReadDir(filepath.Join(testkit.Corpus(t), "instructions"))
 	testkit.Check(t, err)
-	loaders := append(agent(), Loader{"other", Loading{Roots: []string{"GEMINI.md", "AGENTS.md"}, Rules: ".cursor/rules", Nested: true, ImportHops: 5}})
+	loaders := append(
+		agent(),
+		Loader{"other", Loading{Roots: []string{"GEMINI.md", "AGENTS.md"}, Rules: ".cursor/rules", Nested: true, ImportHops: 5}},
+	)
 	for _, entry := range sets {
 		t.Run(entry.Name(), func(t *testing.T) {
 			dir := testkit.StageCorpus(t, entry.Name())

@@ -54,7 +54,8 @@ type splitter struct {
 }
 
 func (s *Set) divide(f *File) {
-	f.lo, f.anchors = len(s.pieces), map[string]run{}
+	f.lo = len(s.pieces)
+	f.anchors = map[string]run{}
 	if f.declares != 0 {
 		entrySplitter{s, f}.divide()
 	} else if f.Kind == Settings {
@@ -139,7 +140,8 @@ func (s splitter) sections() []section {
 	sections[len(sections)-1].end = len(data)
 	for i := range sections {
 		sec := &sections[i]
-		if sec.body = sec.end; len(sec.blocks) > 0 {
+		sec.body = sec.end
+		if len(sec.blocks) > 0 {
 			sec.body = s.doc.lineOf(sec.blocks[0])
 		}
 	}

@@ -104,9 +104,13 @@ func (p *Project) Search(q Question) (*Ablation, error) {
 	if p.shared != nil && slices.ContainsFunc(p.Instructions.Files, ownRoot) {
 		for _, c := range slices.Clone(a.Problem.Cases) {
 			c.Case += withoutRoot
-			a.Problem.Cases, a.Stored.Rows = append(a.Problem.Cases, c), append(a.Stored.Rows, c.Row)
+			a.Problem.Cases = append(a.Problem.Cases, c)
+			a.Stored.Rows = append(a.Stored.Rows, c.Row)
 		}
-		a.Notes = append(a.Notes, [2]string{"also", "every case runs without this repository's root file too, since that may repeat a shared rule"})
+		a.Notes = append(
+			a.Notes,
+			[2]string{"also", "every case runs without this repository's root file too, since that may repeat a shared rule"},
+		)
 	}
 	return a, nil
 }
@@ -157,7 +161,9 @@ func (p *Project) ablationArm() (Arm, error) {
 	}
 	arm, err := p.Resolve(chosen[0])
 	if err == nil && (len(chosen) > 1 || arm.Overlay != "" || slices.Contains(arm.Subset, false)) {
-		err = errors.New("--arm: ablate makes its own arms, and takes only the settings of one that keeps every instruction; compare arms with keepcut run")
+		err = errors.New(
+			"--arm: ablate makes its own arms, and takes only the settings of one that keeps every instruction; compare arms with keepcut run",
+		)
 	}
 	arm.Name = ablate.Full
 	return arm, err
@@ -218,14 +224,16 @@ func (a *Ablation) Subset(kept []bool) instruction.Subset {
 // Spec returns the specification of a trial that a search has ordered, whose arm has the
 // kept units. Its files are exactly what prune would leave.
 func (a *Ablation) Spec(o spec.Order, kept []bool) spec.Spec {
-	name, key := a.originalCase(o.Case), o.Arm
+	name := a.originalCase(o.Case)
+	key := o.Arm
 	if name != o.Case {
 		key += withoutRoot
 	}
 	i := slices.IndexFunc(a.recent, func(arm Arm) bool { return arm.Name == key })
 	if i < 0 {
 		arm := a.Resolved[0]
-		arm.Name, arm.Subset = key, a.Subset(kept)
+		arm.Name = key
+		arm.Subset = a.Subset(kept)
 		texts := a.Instructions.Pruned(arm.Subset)
 		maps.DeleteFunc(texts, func(f *instruction.File, _ []byte) bool {
 			if a.subjectsOnly && f.Subject == "" && !slices.ContainsFunc(a.Units, func(u instruction.Unit) bool { return u.File == f }) {
@@ -234,7 +242,8 @@ func (a *Ablation) Spec(o spec.Order, kept []bool) spec.Spec {
 			return key != o.Arm && !f.Shared && (f.Kind == instruction.Root || f.Kind == instruction.Imported)
 		})
 		arm.Files = a.place(texts)
-		i, a.recent = 0, append([]Arm{arm}, a.recent[:min(len(a.recent), 15)]...)
+		i = 0
+		a.recent = append([]Arm{arm}, a.recent[:min(len(a.recent), 15)]...)
 	}
 	return a.watchUnits(a.specOf(o, a.Case(name), a.recent[i]))
 }

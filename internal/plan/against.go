@@ -25,7 +25,9 @@ const Worktree = "worktree"
 // The plan has no rows if nothing differs or, with Changed, if no case guards what does.
 func (p *Project) against() (*Plan, error) {
 	if p.shared != nil {
-		return nil, errors.New("--against compares this repository's instructions, and these come from elsewhere; run it in the repository that holds them")
+		return nil, errors.New(
+			"--against compares this repository's instructions, and these come from elsewhere; run it in the repository that holds them",
+		)
 	}
 	selected, err := p.selectArms()
 	if err == nil && len(p.Arms) > 0 && len(selected) > 1 {
@@ -46,7 +48,10 @@ func (p *Project) against() (*Plan, error) {
 		return nil, err
 	}
 	then, _ := p.earlier.Resolve(selected[0]) // its other faults are those of now, and a selector need not have matched then
-	if then.Name, then.earlier, now.Name = p.Against, true, Worktree; then.Name == Worktree {
+	then.Name = p.Against
+	then.earlier = true
+	now.Name = Worktree
+	if then.Name == Worktree {
 		then.Name = commit[:12]
 	}
 	ref := &spec.Against{Ref: p.Against, Commit: commit}
@@ -56,9 +61,15 @@ func (p *Project) against() (*Plan, error) {
 	}
 	plan, err := p.Plan("run", []Arm{then, now})
 	plan.Stored.Against = ref
-	plan.Notes = append(plan.Notes, [2]string{"changed", fmt.Sprintf("since %s (%.12s): %s", ref.Ref, commit, strings.Join(ref.Changed, ", "))})
+	plan.Notes = append(
+		plan.Notes,
+		[2]string{"changed", fmt.Sprintf("since %s (%.12s): %s", ref.Ref, commit, strings.Join(ref.Changed, ", "))},
+	)
 	if len(ref.Unguarded) > 0 {
-		plan.Notes = append(plan.Notes, [2]string{"unguarded", strings.Join(ref.Unguarded, ", ") + ": no case guards these, so the run may miss what their change does"})
+		plan.Notes = append(
+			plan.Notes,
+			[2]string{"unguarded", strings.Join(ref.Unguarded, ", ") + ": no case guards these, so the run may miss what their change does"},
+		)
 	}
 	return plan, err
 }
@@ -78,9 +89,11 @@ func (p *Project) at(commit string) (*Project, error) {
 	if err != nil {
 		return nil, err
 	}
-	dir, paths := s.move(p.Config.Dir), s.projectFiles()
+	dir := s.move(p.Config.Dir)
+	paths := s.projectFiles()
 	if p.parcel != nil {
-		paths, err = p.parcel.Earlier.Paths(), workspace.WriteTree(dir, p.parcel.Earlier)
+		paths = p.parcel.Earlier.Paths()
+		err = workspace.WriteTree(dir, p.parcel.Earlier)
 	} else {
 		err = s.fill()
 	}
@@ -95,7 +108,8 @@ func (p *Project) at(commit string) (*Project, error) {
 	}
 	for _, c := range p.Suite {
 		plugins := c.Plugins
-		c.Skill, c.Plugins = s.move(c.Skill), nil
+		c.Skill = s.move(c.Skill)
+		c.Plugins = nil
 		for _, plugin := range plugins {
 			if _, err := os.Stat(s.move(plugin)); err == nil {
 				c.Plugins = append(c.Plugins, s.move(plugin))
@@ -111,20 +125,23 @@ func (p *Project) at(commit string) (*Project, error) {
 			p.Warnf("%s is not in this repository's history, so it is today's in both arms", input.Display(f.Source))
 		}
 	}
-	if then.plain = p.plainIn(then); p.Remote {
+	then.plain = p.plainIn(then)
+	if p.Remote {
 		c := then.collector()
 		then.collectInstructions(c)
 		for name := range then.plain {
 			c.add(cfg.Path(name))
 		}
-		then.pastFiles, err = c.below(dir), c.err
+		then.pastFiles = c.below(dir)
+		err = c.err
 	}
 	return then, err
 }
 
 // plainIn returns the files that are imported today, and that an earlier project has as ordinary files.
 func (p *Project) plainIn(then *Project) spec.Tree {
-	plain, taken := spec.Tree{}, then.Instructions.Paths()
+	plain := spec.Tree{}
+	taken := then.Instructions.Paths()
 	for _, f := range p.Instructions.Files {
 		if f.Kind != instruction.Imported || f.Target == "" || slices.Contains(taken, f.Target) {
 			continue
@@ -148,7 +165,8 @@ func (p *Project) withPlain(files spec.Tree) spec.Tree {
 
 // findChanges notes the units in which two arms differ, and returns the cases that guard any of them.
 func (p *Project) findChanges(ref *spec.Against, then, now Arm) (guarding map[string]bool) {
-	before, after := p.earlier.states(then), p.states(now)
+	before := p.earlier.states(then)
+	after := p.states(now)
 	markMoved(before, after, p.earlier.Instructions.Units, p.Instructions.Units)
 	guarding = map[string]bool{}
 	guarded := map[string]bool{}
@@ -159,7 +177,8 @@ func (p *Project) findChanges(ref *spec.Against, then, now Arm) (guarding map[st
 		ref.Changed = append(ref.Changed, id)
 		for _, c := range project.Suite {
 			if guards(c) {
-				guarding[c.Name], guarded[id] = true, true
+				guarding[c.Name] = true
+				guarded[id] = true
 			}
 		}
 	}

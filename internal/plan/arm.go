@@ -93,7 +93,8 @@ func (p *Project) Resolve(a config.Arm) (Arm, error) {
 			maps.Copy(files, overlay)
 		}
 	}
-	arm.plugins, arm.servers = map[string]spec.Tree{}, map[string]spec.Server{}
+	arm.plugins = map[string]spec.Tree{}
+	arm.servers = map[string]spec.Server{}
 	for i, dir := range a.Plugins {
 		tree, err := instruction.ReadTree(dir)
 		errs = append(errs, err)
@@ -141,7 +142,8 @@ func (p *Project) describeArm(a Arm) spec.PlannedArm {
 			for _, at := range reach.Paths {
 				switch file, has := all[at]; {
 				case f.Unusual: // the plugin's hash stands for it, unless the arm lacks some of it
-					if delete(all, at); !a.NoSubject && !a.Subset.CoversFile(f) {
+					delete(all, at)
+					if !a.NoSubject && !a.Subset.CoversFile(f) {
 						all[f.Path] = spec.File{Data: p.Instructions.Texts(a.Subset)[f]}
 					}
 				case has && f.Subject != "":

@@ -34,12 +34,14 @@ type Automation struct {
 
 func (p *Project) findAutomation() error {
 	a := &p.Automation
-	a.without, a.hookFiles = map[string][]byte{}, spec.Tree{}
+	a.without = map[string][]byte{}
+	a.hookFiles = spec.Tree{}
 	a.off = map[string][]string{}
 	a.brought = map[string][]string{}
 	a.settings = p.findSettings()
 	var err error
-	if a.servers, err = config.ReadServers(p.Config.Path(".mcp.json")); errors.Is(err, fs.ErrNotExist) || !p.Config.ProjectMCP {
+	a.servers, err = config.ReadServers(p.Config.Path(".mcp.json"))
+	if errors.Is(err, fs.ErrNotExist) || !p.Config.ProjectMCP {
 		err = nil // a file that is not used cannot be wrong
 	}
 	a.Servers = slices.Sorted(maps.Keys(a.servers))
@@ -52,13 +54,15 @@ func (p *Project) findAutomation() error {
 }
 
 func (p *Project) readAutomation(f harness.ProjectFile) {
-	a, name := &p.Automation, p.Config.Path(f.Path)
+	a := &p.Automation
+	name := p.Config.Path(f.Path)
 	if _, err := os.Stat(name); err != nil {
 		return
 	}
 	var names []string
 	var data []byte
-	if data, _ = input.ReadBytes(name); a.without[f.Path] != nil {
+	data, _ = input.ReadBytes(name)
+	if a.without[f.Path] != nil {
 		data = a.without[f.Path]
 	}
 	settings := harness.ParseDocument(f.Path, data)
@@ -80,7 +84,8 @@ func (p *Project) readAutomation(f harness.ProjectFile) {
 	if f.Servers {
 		a.Servers = append(a.Servers, names...)
 	} else {
-		on, a.Hooks = p.HooksOn(), append(a.Hooks, names...)
+		on = p.HooksOn()
+		a.Hooks = append(a.Hooks, names...)
 	}
 	switch {
 	case !on && settings == nil:

@@ -40,7 +40,11 @@ func Changes(was, now spec.Plan) []string {
 		}
 	}
 	for _, c := range now.Cases {
-		if before, ok := named(was.Cases, func(b spec.PlannedCase) bool { return b.Name == c.Name }); ok && !slices.Equal(before.Graders, c.Graders) {
+		if before, ok := named(
+			was.Cases,
+			func(b spec.PlannedCase) bool { return b.Name == c.Name },
+		); ok &&
+			!slices.Equal(before.Graders, c.Graders) {
 			changes = append(changes, "the graders of the case "+c.Name+" changed")
 		}
 	}
@@ -56,7 +60,12 @@ func CellChanges(was, now spec.Plan, cell spec.Cell) (changes []string) {
 	if was.Rehearsed != now.Rehearsed {
 		return []string{map[bool]string{true: "the earlier run was rehearsed", false: "the earlier run was live"}[was.Rehearsed]}
 	}
-	if a, b, ok := both(was.Harnesses, now.Harnesses, func(h spec.PlannedHarness) bool { return h.Name == cell.Harness }); ok && a.Version != b.Version {
+	if a, b, ok := both(
+		was.Harnesses,
+		now.Harnesses,
+		func(h spec.PlannedHarness) bool { return h.Name == cell.Harness },
+	); ok &&
+		a.Version != b.Version {
 		addf("the harness %s was at version %s, and is at %s", a.Name, a.Version, b.Version)
 	}
 	if was.Shell != now.Shell {

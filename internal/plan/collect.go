@@ -31,7 +31,14 @@ type collector struct {
 }
 
 func (p *Project) collector() *collector {
-	c := &collector{project: p.Config.Dir, files: map[string]spec.File{}, folders: map[string]bool{}, cases: map[string]bool{}, seen: map[string]bool{}, sifted: map[string]bool{}}
+	c := &collector{
+		project: p.Config.Dir,
+		files:   map[string]spec.File{},
+		folders: map[string]bool{},
+		cases:   map[string]bool{},
+		seen:    map[string]bool{},
+		sifted:  map[string]bool{},
+	}
 	for _, out := range sandbox.Normal(p.Out) {
 		c.seen[out] = true
 	}
@@ -51,14 +58,16 @@ func (c *collector) add(path string) {
 	if info == nil || c.seen[path] {
 		return
 	}
-	if c.seen[path] = true; c.files[path].Link != "" {
+	c.seen[path] = true
+	if c.files[path].Link != "" {
 		c.add(filepath.Join(filepath.Dir(path), c.files[path].Link))
 	}
 	if !info.IsDir() || store.IsRun(path) {
 		return
 	}
 	entries, err := os.ReadDir(path)
-	c.folders[path], c.err = true, errors.Join(c.err, err)
+	c.folders[path] = true
+	c.err = errors.Join(c.err, err)
 	for _, e := range entries {
 		switch name, inner := e.Name(), filepath.Join(path, e.Name()); {
 		case name == ".git" || name == store.Folder:
@@ -75,7 +84,8 @@ func (c *collector) add(path string) {
 func (c *collector) follow(path string) string {
 	real, err := filepath.EvalSymlinks(path)
 	for err == nil && path != "" {
-		if path, _ = c.addOne(path); c.files[path].Link == "" {
+		path, _ = c.addOne(path)
+		if c.files[path].Link == "" {
 			return real
 		}
 		path = filepath.Join(filepath.Dir(path), c.files[path].Link)
@@ -87,7 +97,8 @@ func (c *collector) follow(path string) string {
 func (c *collector) addCases(path string) {
 	path = c.follow(path)
 	if _, isFile := c.files[path]; path != "" && !isFile && !c.sifted[path] && !c.seen[path] {
-		c.folders[path], c.sifted[path] = true, true
+		c.folders[path] = true
+		c.sifted[path] = true
 		c.sift(path, func(top string) bool { return top != "results" })
 	}
 }
@@ -103,7 +114,8 @@ func (c *collector) sift(dir string, wanted func(top string) bool) {
 	for _, name := range names {
 		path := filepath.Join(dir, name)
 		real, err := filepath.EvalSymlinks(path)
-		if err != nil || !wanted(firstSegment(filepath.Clean(name))) || isEnvFile(real) || inRun(path, dir) || !sandbox.Within(real, dir) && !sandbox.Within(real, c.project) {
+		if err != nil || !wanted(firstSegment(filepath.Clean(name))) || isEnvFile(real) || inRun(path, dir) ||
+			!sandbox.Within(real, dir) && !sandbox.Within(real, c.project) {
 			continue
 		}
 		if info, err := os.Stat(real); err == nil && info.IsDir() && sandbox.Within(dir, real) {
@@ -151,10 +163,12 @@ func (c *collector) addOne(path string) (string, fs.FileInfo) {
 		if err == nil && filepath.IsAbs(link) {
 			link, err = filepath.Rel(dir, link)
 		}
-		c.files[path], c.err = spec.File{Link: link}, errors.Join(c.err, err)
+		c.files[path] = spec.File{Link: link}
+		c.err = errors.Join(c.err, err)
 	case info.Mode().IsRegular():
 		data, err := os.ReadFile(path)
-		c.files[path], c.err = spec.File{Data: data, Executable: info.Mode()&0o100 != 0}, errors.Join(c.err, err)
+		c.files[path] = spec.File{Data: data, Executable: info.Mode()&0o100 != 0}
+		c.err = errors.Join(c.err, err)
 	}
 	return path, info
 }
@@ -206,10 +220,12 @@ func (p *Project) collectInstructions(c *collector) {
 
 // addMarkdown takes a folder of rules without its other files.
 func (c *collector) addMarkdown(dir string, visited map[string]bool) {
-	if dir = c.follow(dir); dir == "" || visited[dir] {
+	dir = c.follow(dir)
+	if dir == "" || visited[dir] {
 		return
 	}
-	c.folders[dir], visited[dir] = true, true
+	c.folders[dir] = true
+	visited[dir] = true
 	entries, err := os.ReadDir(dir)
 	c.err = errors.Join(c.err, err)
 	for _, e := range entries {
@@ -229,14 +245,16 @@ func (p *Plan) collectCases(c *collector) {
 	var roots []string
 	for _, path := range slices.Concat(p.Config.Cases, p.Paths) {
 		path, _ = filepath.Abs(path) // without a working directory, the project was not found either
-		if roots = append(roots, path); sandbox.Within(p.Config.Dir, path) {
+		roots = append(roots, path)
+		if sandbox.Within(p.Config.Dir, path) {
 			c.folders[c.follow(path)] = true // it holds much else
 		} else {
 			c.addCases(path)
 		}
 	}
 	for _, path := range p.private { // among them is each case that was found, even behind a link
-		if slices.ContainsFunc(roots, func(root string) bool { return sandbox.Within(path, root) }) && path != p.Out && filepath.Base(path) != store.Folder {
+		if slices.ContainsFunc(roots, func(root string) bool { return sandbox.Within(path, root) }) && path != p.Out &&
+			filepath.Base(path) != store.Folder {
 			c.addCases(path)
 		}
 	}
@@ -249,7 +267,8 @@ func (p *Plan) collectCases(c *collector) {
 			besides[one.Path] = true
 			words := strings.FieldsFunc(string(file.Data), func(r rune) bool { return strings.ContainsRune("\"'/,:[]{}\r\n", r) })
 			c.sift(c.follow(dir), func(top string) bool {
-				return top == "files" && one.Format == spec.SkillFormat || slices.ContainsFunc(words, func(word string) bool { return strings.Trim(word, " -\t") == top })
+				return top == "files" && one.Format == spec.SkillFormat ||
+					slices.ContainsFunc(words, func(word string) bool { return strings.Trim(word, " -\t") == top })
 			})
 		} else if !isFile && (one.Beside != nil || len(one.Fixture) > 0 && one.Fixture[0].Script != "") {
 			c.add(one.Path) // a scaffold may copy any file of its folder
@@ -258,7 +277,8 @@ func (p *Plan) collectCases(c *collector) {
 			c.add(one.Fixture[0].Script)
 		}
 		for ; len(one.Mocks) > 0; dir = filepath.Dir(dir) {
-			if c.addCases(filepath.Join(dir, "mocks")); !strings.Contains(filepath.Dir(dir)+"/", "/"+cmp.Or(p.EvalDir, "evals")+"/") {
+			c.addCases(filepath.Join(dir, "mocks"))
+			if !strings.Contains(filepath.Dir(dir)+"/", "/"+cmp.Or(p.EvalDir, "evals")+"/") {
 				break
 			}
 		}

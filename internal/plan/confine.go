@@ -90,10 +90,15 @@ func (p *Plan) sandboxFacts() [][2]string {
 	for _, dir := range sandbox.Outermost(sandbox.Normal(p.Config.Writable...)) {
 		writable = append(writable, input.Display(dir))
 		if slices.ContainsFunc(withheld, func(hidden string) bool { return sandbox.Within(hidden, dir) }) {
-			p.Warnf("%s is writable, so the agent can read and change the cases, runs or instructions in it; name a smaller folder", input.Display(dir))
+			p.Warnf(
+				"%s is writable, so the agent can read and change the cases, runs or instructions in it; name a smaller folder",
+				input.Display(dir),
+			)
 		}
 	}
-	facts := [][2]string{{"sandbox", sandbox.Name + ": the agent can write only to " + strings.Join(writable, ", ") + ". The network is not confined."}}
+	facts := [][2]string{
+		{"sandbox", sandbox.Name + ": the agent can write only to " + strings.Join(writable, ", ") + ". The network is not confined."},
+	}
 	var readable []string
 	for _, path := range sandbox.Normal(p.Config.Readable...) {
 		readable = append(readable, input.Display(path))
@@ -112,7 +117,12 @@ func (p *Plan) sandboxFacts() [][2]string {
 // safetyFacts says what trials can do to this machine and to the user's account.
 func (p *Plan) safetyFacts() (facts [][2]string) {
 	if p.Remote {
-		return [][2]string{{"sandbox", map[bool]string{true: "each worker's own, if its system has one", false: "NONE, since it is off in keepcut.yaml"}[p.Config.Sandbox]}}
+		return [][2]string{
+			{
+				"sandbox",
+				map[bool]string{true: "each worker's own, if its system has one", false: "NONE, since it is off in keepcut.yaml"}[p.Config.Sandbox],
+			},
+		}
 	}
 	facts = append(p.sandboxFacts(), p.endpointFacts()...)
 	for _, h := range p.InUse {
@@ -121,13 +131,22 @@ func (p *Plan) safetyFacts() (facts [][2]string) {
 		}
 		login := p.Login(h)
 		if login.Stored != nil {
-			facts = append(facts, [2]string{"login", h.Name + " gets a copy of your login from " + login.Stored.Source.String() + ", which the agent can read."})
+			facts = append(
+				facts,
+				[2]string{"login", h.Name + " gets a copy of your login from " + login.Stored.Source.String() + ", which the agent can read."},
+			)
 		}
 		if len(login.Writable) > 0 {
-			facts = append(facts, [2]string{"sandbox", "on " + h.Name + " the agent can also read and write " + strings.Join(login.Writable, ", ") + "."})
+			facts = append(
+				facts,
+				[2]string{"sandbox", "on " + h.Name + " the agent can also read and write " + strings.Join(login.Writable, ", ") + "."},
+			)
 		}
 		if login.Subscription {
-			facts = append(facts, [2]string{"login", h.Name + " is on a subscription: trials draw on your own allowance, and dollars are list-price equivalents."})
+			facts = append(
+				facts,
+				[2]string{"login", h.Name + " is on a subscription: trials draw on your own allowance, and dollars are list-price equivalents."},
+			)
 		}
 		if login.Advice != "" {
 			p.Warnf("%s does not seem to be logged in; %s", h.Name, login.Advice)

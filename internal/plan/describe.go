@@ -43,15 +43,20 @@ func (p *Project) checkDescriptions(a Arm) error {
 	var errs []error
 	for _, name := range slices.Sorted(maps.Keys(a.ToolDescriptions)) {
 		server, _ := s.Agent.ServerOf(name)
-		switchedOff := p.Inert && slices.ContainsFunc(p.Automation.Servers, func(own string) bool { return strings.HasPrefix(name, "mcp__"+own+"__") })
+		switchedOff := p.Inert &&
+			slices.ContainsFunc(p.Automation.Servers, func(own string) bool { return strings.HasPrefix(name, "mcp__"+own+"__") })
 		if s.Agent.MCP[server].Command != "" || switchedOff {
 			continue
 		}
-		known, lead := p.mockNames(), a.DescribedAt[name]+": the arm "+a.Name+" describes "+name
+		known := p.mockNames()
+		lead := a.DescribedAt[name] + ": the arm " + a.Name + " describes " + name
 		switch {
 		case slices.Contains(known, name) && (p.Mocks != "off" || server == ""):
 		case server != "":
-			errs = append(errs, fmt.Errorf("%s, but the server %s has a url; only a server with a command, or a mock, can be described", lead, server))
+			errs = append(
+				errs,
+				fmt.Errorf("%s, but the server %s has a url; only a server with a command, or a mock, can be described", lead, server),
+			)
 		default:
 			for _, other := range slices.Sorted(maps.Keys(s.Agent.MCP)) {
 				known = append(known, "mcp__"+other+name[strings.LastIndex(name, "__"):])

@@ -25,7 +25,11 @@ type Retest struct {
 // Failed chooses the cells of a run in which some planned trial did not pass, or did not run.
 func Failed(run *store.Run) (*Retest, error) {
 	if s := run.Plan.Shard; !s.Whole() {
-		return nil, fmt.Errorf("the run %s is only the shard %s; merge the shards with keepcut report DIR... --out DIR, and name that run", run.Plan.Run, s)
+		return nil, fmt.Errorf(
+			"the run %s is only the shard %s; merge the shards with keepcut report DIR... --out DIR, and name that run",
+			run.Plan.Run,
+			s,
+		)
 	}
 	passes := map[spec.Cell]int{}
 	err := run.Records(func(r spec.Record) {
@@ -64,9 +68,11 @@ func (p *Plan) Narrow(r Retest, now spec.Request) bool {
 		}
 		return c
 	}
-	wanted, found := map[spec.Cell]bool{}, map[spec.Cell]bool{}
+	wanted := map[spec.Cell]bool{}
+	found := map[spec.Cell]bool{}
 	for _, c := range r.Cells {
-		wanted[key(c)] = len(r.Arms) == 0 || slices.ContainsFunc(r.Arms, func(glob string) bool { return len(matching(glob, []string{c.Arm})) > 0 })
+		wanted[key(c)] = len(r.Arms) == 0 ||
+			slices.ContainsFunc(r.Arms, func(glob string) bool { return len(matching(glob, []string{c.Arm})) > 0 })
 	}
 	var rows []spec.Row
 	used := map[string]bool{}
@@ -74,11 +80,14 @@ func (p *Plan) Narrow(r Retest, now spec.Request) bool {
 		var arms []string
 		for _, arm := range stored.ArmsOf(row) {
 			if c := key(row.Cell(arm.Name)); wanted[c] {
-				arms, found[c] = append(arms, arm.Name), true
+				arms = append(arms, arm.Name)
+				found[c] = true
 			}
 		}
-		if row.Arms = arms; arms != nil {
-			rows, used[row.Case] = append(rows, row), true
+		row.Arms = arms
+		if arms != nil {
+			rows = append(rows, row)
+			used[row.Case] = true
 		}
 	}
 	for _, c := range r.Cells {

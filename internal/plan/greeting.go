@@ -33,7 +33,8 @@ func (p *Project) Survey() (*Plan, error) {
 	var errs []error
 	for _, a := range slices.Insert(selected, 0, first) {
 		arm, err := p.Resolve(a)
-		if errs = append(errs, err); err == nil || len(arms) == 0 {
+		errs = append(errs, err)
+		if err == nil || len(arms) == 0 {
 			arms = append(arms, arm)
 		}
 	}
@@ -60,7 +61,9 @@ func (p *Plan) greeting(harness string, arm Arm, inRepo bool) spec.Spec {
 	c := spec.Case{Repo: inRepo, Stage: spec.Stage{Prompt: "Reply with the one word: ok", MaxTurns: 1, Timeout: 3 * time.Minute}}
 	s := p.specOf(spec.Order{Cell: spec.Cell{Arm: arm.Name, Harness: harness, Model: p.models(harness, c)[0]}}, c, arm)
 	if p.Inert {
-		s.Agent.MCP, s.Agent.NoHooks, s.Shell = nil, true, spec.Shell{}
+		s.Agent.MCP = nil
+		s.Agent.NoHooks = true
+		s.Shell = spec.Shell{}
 	}
 	return s
 }

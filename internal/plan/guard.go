@@ -24,7 +24,11 @@ func (p *Project) findChecker() error {
 		g.CheckerHash, err = custom.Fingerprint(path, "", g.Checker, args)
 	}
 	if err != nil {
-		return fmt.Errorf("keepcut.yaml: the guard's checker %s cannot be run (%w); correct its path, or run chmod +x on it", g.Checker[0], errors.Unwrap(err))
+		return fmt.Errorf(
+			"keepcut.yaml: the guard's checker %s cannot be run (%w); correct its path, or run chmod +x on it",
+			g.Checker[0],
+			errors.Unwrap(err),
+		)
 	}
 	return nil
 }
@@ -42,7 +46,10 @@ func (p *Plan) checkShell() error {
 			served = served || serves(server)
 		}
 		if s.Tool != "" && !served {
-			errs = append(errs, fmt.Errorf("keepcut.yaml: the shell is %s, but the arm %s has no such server; add it under mcp, at the top", s.Tool, arm.Name))
+			errs = append(
+				errs,
+				fmt.Errorf("keepcut.yaml: the shell is %s, but the arm %s has no such server; add it under mcp, at the top", s.Tool, arm.Name),
+			)
 		}
 	}
 	if s.Guard != nil && p.Stored.Command == "ablate" && !slices.ContainsFunc(p.Suite, gradesConduct) {
@@ -57,7 +64,10 @@ func (p *Plan) checkShell() error {
 	}
 	for _, h := range p.InUse {
 		if s.Language == spec.Nushell && s.Tool == "" && h.Hook != nil {
-			p.Warnf("commands are read as Nushell, but %s will run them in its own shell; name an MCP tool that runs Nushell, as shell.tool in keepcut.yaml", h.Name)
+			p.Warnf(
+				"commands are read as Nushell, but %s will run them in its own shell; name an MCP tool that runs Nushell, as shell.tool in keepcut.yaml",
+				h.Name,
+			)
 		}
 	}
 	if _, err := exec.LookPath("nu"); err != nil && s.Language == spec.Nushell && !p.Remote {

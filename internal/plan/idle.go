@@ -61,15 +61,20 @@ func IdleCases(problem ablate.Problem) []string {
 func (a *Ablation) tryIdle(ctx context.Context, lab *Lab, c spec.Case, row spec.Row) (string, error) {
 	s := a.specOf(spec.Order{ID: 1, Repeat: 1, Cell: row.Cell(a.Resolved[0].Name)}, c, a.Resolved[0])
 	// The built-in harness starts no MCP server, so it leaves nothing to clean up. Nothing of the trial is stored.
-	s.Harness, s.Rehearsed = builtin.Name, true
-	s.Cleanup, s.Bounded, s.Then = nil, nil, nil
+	s.Harness = builtin.Name
+	s.Rehearsed = true
+	s.Cleanup = nil
+	s.Bounded = nil
+	s.Then = nil
 	s.Stage.Script = spec.Script{{}}
 	s.Stage.Timeout = time.Hour // the script ends at once, and a short --timeout on a busy machine must not decide
 
 	ofAgent, ofWorkspace := idleGraders(s.Graders)
 	// Most cases are decided by what the agent said and did, which needs no fixture and no command.
 	bare := s
-	bare.Base, bare.Fixture, bare.Graders = "", nil, ofAgent
+	bare.Base = ""
+	bare.Fixture = nil
+	bare.Graders = ofAgent
 	s.Graders = ofWorkspace
 	doubt := ""
 	for _, trial := range []spec.Spec{bare, s} {

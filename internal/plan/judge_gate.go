@@ -42,7 +42,8 @@ func (g *JudgeGate) Run(ctx context.Context, worker int, s spec.Spec) (spec.Reco
 	answer, err := g.prove(ctx, s.Judge)
 	var record spec.Record
 	if err != nil {
-		record, err = unjudgeable(ctx, s, answer, err), nil
+		record = unjudgeable(ctx, s, answer, err)
+		err = nil
 	} else {
 		record, err = g.lab.Run(ctx, worker, s)
 	}
@@ -93,7 +94,8 @@ func unjudgeable(ctx context.Context, s spec.Spec, answer spec.Answer, err error
 	case ctx.Err() != nil:
 		summary = trace.Summary{End: trace.Interrupted, Message: "interrupted"}
 	case answer.End == trace.UsageLimit: // a subscription's judge answers again after the reset
-		summary.End, summary.ResetsAt = trace.UsageLimit, answer.ResetsAt
+		summary.End = trace.UsageLimit
+		summary.ResetsAt = answer.ResetsAt
 	case answer.End == trace.NoCredit:
 		summary.Message = "its key has no credit left; " + summary.Message
 	}

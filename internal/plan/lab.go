@@ -58,12 +58,14 @@ func (p *Plan) OpenLab(workers int) (*Lab, error) {
 	l := &Lab{Runner: runner, plan: p, root: root, policy: policy, forScaffolds: forScaffolds, slots: make([]*workspace.Slot, workers+1)}
 	l.tools = workspace.NewTools(p.Host, p.Repo)
 	l.grantTools()
-	runner.Spare, runner.JudgeAgent = l.spare, spec.Agent{Env: p.Config.Env, PassEnv: p.Config.PassEnv, NoHooks: true}
+	runner.Spare = l.spare
+	runner.JudgeAgent = spec.Agent{Env: p.Config.Env, PassEnv: p.Config.PassEnv, NoHooks: true}
 	return l, nil
 }
 
 func (l *Lab) slot(worker int) (slot *workspace.Slot, err error) {
-	if slot = l.slots[worker]; slot != nil {
+	slot = l.slots[worker]
+	if slot != nil {
 		return slot, nil
 	}
 	if slot, err = workspace.Acquire(l.root); err != nil {

@@ -77,7 +77,10 @@ func (p *Plan) packageFolders() []string {
 func (p *Plan) checkPackagesCarried(carried []string) error {
 	for _, folder := range p.packageFolders() {
 		if !slices.Contains(carried, folder) {
-			return fmt.Errorf("a plugin has packages installed in %s, which the workers would lack; name that folder with --carry", input.Display(folder))
+			return fmt.Errorf(
+				"a plugin has packages installed in %s, which the workers would lack; name that folder with --carry",
+				input.Display(folder),
+			)
 		}
 	}
 	return nil

@@ -89,7 +89,8 @@ func (p *Plan) Pack(ctx context.Context, search *Ablation, carry []string) (*Par
 	o.Dir, o.Paths, o.Out, o.Label = from(p.Config.Dir)[0], from(o.Paths...), "", ""
 	parcel.Files, parcel.Folders, parcel.Carried = c.below(root), from(folders...), from(readable...)
 	if p.shared != nil {
-		o.SharedDir, o.RulesSource = from(p.shared.dir)[0], ""
+		o.SharedDir = from(p.shared.dir)[0]
+		o.RulesSource = ""
 	}
 	parcel.Listing = slices.DeleteFunc(p.listing(), func(name string) bool {
 		_, has := c.files[p.Config.Path(name)]
@@ -97,7 +98,8 @@ func (p *Plan) Pack(ctx context.Context, search *Ablation, carry []string) (*Par
 	})
 	parcel.Earlier = relink(earlier, func(target string) string { return "/" + from(target)[0] })
 	if search != nil {
-		parcel.Question, parcel.Problem = &search.Question, spec.HashOf(search.Problem)
+		parcel.Question = &search.Question
+		parcel.Problem = spec.HashOf(search.Problem)
 		parcel.UnrunGuards, parcel.IdleCases = search.unrunGuards, IdleCases(search.Problem)
 	}
 	if err := errors.Join(c.err, p.checkSecrets(c, parcel.Earlier), p.checkStrays(c, named)); err != nil {
@@ -152,7 +154,8 @@ func relink(tree spec.Tree, to func(target string) string) spec.Tree {
 // checkStrays refuses the files that cannot or must not travel, and warns of those that git ignores. named are asked for.
 func (p *Plan) checkStrays(c *collector, named []string) (err error) {
 	tracked, _ := p.tracked() // there may be no repository
-	listed, shown := p.listing(), map[string]bool{}
+	listed := p.listing()
+	shown := map[string]bool{}
 	slices.Sort(listed)
 	for _, f := range p.Instructions.Files {
 		shown[f.Source] = true
@@ -167,7 +170,13 @@ func (p *Plan) checkStrays(c *collector, named []string) (err error) {
 			err = errors.Join(err, fmt.Errorf("the name %q is not UTF-8, so it cannot be sent to the workers; rename it", input.Display(path)))
 		case isTracked || shown[path] || slices.Contains(named, path):
 		case isEnvFile(path):
-			err = errors.Join(err, fmt.Errorf("%s may hold secrets, and would be sent to the workers with its folder; move it out, or name it with --carry", input.Display(path)))
+			err = errors.Join(
+				err,
+				fmt.Errorf(
+					"%s may hold secrets, and would be sent to the workers with its folder; move it out, or name it with --carry",
+					input.Display(path),
+				),
+			)
 		case inside && !isListed:
 			ignored = append(ignored, name)
 		}
@@ -187,7 +196,10 @@ func (p *Plan) portable() error {
 		return errors.New("your global instructions belong to this machine; test them with keepcut itself")
 	}
 	if i := slices.IndexFunc(p.Suite, func(c spec.Case) bool { return c.Cleanup != nil }); i >= 0 {
-		return fmt.Errorf("the case %s has a cleanup, which could cancel what another worker's trial is using; run that suite with keepcut itself", p.Suite[i].Name)
+		return fmt.Errorf(
+			"the case %s has a cleanup, which could cancel what another worker's trial is using; run that suite with keepcut itself",
+			p.Suite[i].Name,
+		)
 	}
 	return nil
 }
@@ -197,7 +209,13 @@ func (p *Plan) checkSecrets(c *collector, earlier spec.Tree) (err error) {
 	for _, files := range []spec.Tree{c.files, earlier} {
 		for _, path := range files.Paths() {
 			if data := files[path].Data; !bytes.Equal(exact.Bytes(data), data) {
-				err = errors.Join(err, fmt.Errorf("%s holds a secret, and would be sent to the workers; take it out, set it on each worker, and name its variable in pass_env", input.Display(path)))
+				err = errors.Join(
+					err,
+					fmt.Errorf(
+						"%s holds a secret, and would be sent to the workers; take it out, set it on each worker, and name its variable in pass_env",
+						input.Display(path),
+					),
+				)
 			}
 		}
 	}
@@ -210,7 +228,8 @@ func (c *Parcel) prove(ctx context.Context, host workspace.Env) error {
 		return err
 	}
 	defer process.RemoveAll(dir) //nolint:errcheck // it is private
-	if _, _, err = c.open(ctx, Options{Host: host, Remote: true}, dir, nil); err != nil && !errors.Is(err, errAbsolute) {
+	_, _, err = c.open(ctx, Options{Host: host, Remote: true}, dir, nil)
+	if err != nil && !errors.Is(err, errAbsolute) {
 		return fmt.Errorf("the files that workers would get do not give this plan: %w\nName what they lack with --carry", err)
 	}
 	return err

@@ -80,7 +80,8 @@ func TestParcel(t *testing.T) {
 			top, err := filepath.EvalSymlinks(t.TempDir())
 			must(err)
 			o := tc.options
-			o.Dir, o.Remote = filepath.Join(top, "client", "prój é"), true
+			o.Dir = filepath.Join(top, "client", "prój é")
+			o.Remote = true
 			o.Host = workspace.Env{"HOME": filepath.Join(top, "home"), "ANTHROPIC_API_KEY": "not-a-real-key-12345"}
 			must(os.MkdirAll(o.Dir, 0o700))
 			t.Chdir(o.Dir)
@@ -92,7 +93,8 @@ func TestParcel(t *testing.T) {
 			must(err)
 			p, err := project.Matrix()
 			var search *Ablation
-			if must(err); tc.search {
+			must(err)
+			if tc.search {
 				search, err = project.Search(Question{Margin: 0.2})
 				must(err)
 				p = search.Plan
@@ -105,7 +107,11 @@ func TestParcel(t *testing.T) {
 				return
 			}
 			must(err)
-			if warnings := strings.Join(p.Warnings, "\n"); !strings.Contains(warnings, tc.warning) || tc.warning == "" && strings.Contains(warnings, "git ignores") {
+			if warnings := strings.Join(
+				p.Warnings,
+				"\n",
+			); !strings.Contains(warnings, tc.warning) ||
+				tc.warning == "" && strings.Contains(warnings, "git ignores") {
 				t.Errorf("warnings: %q, want %q", warnings, tc.warning)
 			}
 			for _, tree := range []spec.Tree{sent.Files, sent.Earlier} {
@@ -119,7 +125,8 @@ func TestParcel(t *testing.T) {
 			for _, path := range sent.Carried {
 				readable = append(readable, strings.TrimPrefix(path, sent.Options.Dir+"/"))
 			}
-			if slices.Sort(readable); !slices.Equal(slices.Compact(readable), tc.readable) {
+			slices.Sort(readable)
+			if !slices.Equal(slices.Compact(readable), tc.readable) {
 				t.Errorf("trials may read %q, want %q", readable, tc.readable)
 			}
 

@@ -45,7 +45,8 @@ func (p *Project) Matrix() (*Plan, error) {
 	var arms []Arm
 	for _, a := range selected {
 		arm, err := p.Resolve(a)
-		arms, errs = append(arms, arm), append(errs, err)
+		arms = append(arms, arm)
+		errs = append(errs, err)
 	}
 	if err := errors.Join(errs...); err != nil {
 		return nil, err
@@ -60,7 +61,14 @@ func (p *Project) Matrix() (*Plan, error) {
 // Plan plans the selected cases under the given arms.
 func (p *Project) Plan(command string, arms []Arm) (*Plan, error) {
 	plan := &Plan{Project: p, Resolved: arms, Stored: spec.Plan{
-		Schema: spec.Schema, Command: command, Created: time.Now().UTC(), Label: p.Label, Seed: p.Seed, FailOn: p.FailOn, Shared: p.shared != nil, Units: []spec.PlannedUnit{},
+		Schema:    spec.Schema,
+		Command:   command,
+		Created:   time.Now().UTC(),
+		Label:     p.Label,
+		Seed:      p.Seed,
+		FailOn:    p.FailOn,
+		Shared:    p.shared != nil,
+		Units:     []spec.PlannedUnit{},
 		Rehearsed: p.Rehearse || slices.ContainsFunc(p.InUse, func(h *harness.Harness) bool { return h.Play != nil }),
 	}}
 	stored := &plan.Stored
@@ -68,7 +76,8 @@ func (p *Project) Plan(command string, arms []Arm) (*Plan, error) {
 	if s := p.Config.Shell; s != (spec.Shell{}) {
 		stored.Shell = spec.HashOf(s)
 	}
-	stored.Teaching = command == "run" && (p.Config.Shell.Guard != nil || slices.ContainsFunc(p.Suite, func(c spec.Case) bool { return c.Teaching }))
+	stored.Teaching = command == "run" &&
+		(p.Config.Shell.Guard != nil || slices.ContainsFunc(p.Suite, func(c spec.Case) bool { return c.Teaching }))
 	for _, h := range p.InUse {
 		stored.Harnesses = append(stored.Harnesses, spec.PlannedHarness{Name: h.Name})
 		stored.Subscription = stored.Subscription || !stored.Rehearsed && p.Login(h).Subscription
@@ -85,16 +94,21 @@ func (p *Project) Plan(command string, arms []Arm) (*Plan, error) {
 	paired := len(arms) == 2 && arms[0].Name == config.With && arms[1].Name == config.Without
 	for _, c := range p.Suite {
 		stored.Cases = append(stored.Cases, plan.describeCase(c))
-		stored.Contracts = stored.Contracts || command == "run" && slices.ContainsFunc(c.Graders, func(g spec.Grader) bool { return g.Contract != nil })
+		stored.Contracts = stored.Contracts ||
+			command == "run" && slices.ContainsFunc(c.Graders, func(g spec.Grader) bool { return g.Contract != nil })
 		for _, h := range p.InUse {
 			for _, model := range p.models(h.Name, c) {
-				stored.Rows = append(stored.Rows, spec.Row{Case: c.Name, Harness: h.Name, Model: model, Runs: cmp.Or(p.Runs, c.Runs, DefaultRuns), FirstOnly: paired && p.oneArmed(c)})
+				stored.Rows = append(
+					stored.Rows,
+					spec.Row{Case: c.Name, Harness: h.Name, Model: model, Runs: cmp.Or(p.Runs, c.Runs, DefaultRuns), FirstOnly: paired && p.oneArmed(c)},
+				)
 			}
 		}
 	}
 	if slices.ContainsFunc(p.Suite, func(c spec.Case) bool { return c.Repo }) {
 		var err error
-		if plan.Repo, err = p.Base(); err == nil {
+		plan.Repo, err = p.Base()
+		if err == nil {
 			stored.Base, err = plan.Repo.Hash()
 		}
 		errs = append(errs, err)
@@ -171,19 +185,31 @@ func (p *Plan) describeCase(c spec.Case) spec.PlannedCase {
 		planned.Roles = map[string]spec.Role{}
 	}
 	for _, g := range c.Graders {
-		if planned.Graders = append(planned.Graders, p.graderHash(g)); p.Stored.Teaching && g.Role() != "" {
+		planned.Graders = append(planned.Graders, p.graderHash(g))
+		if p.Stored.Teaching && g.Role() != "" {
 			planned.Roles[g.Name] = g.Role()
 		}
 	}
-	stage, marker := p.stage(c, c.Stage, rehearsed), ""
+	stage := p.stage(c, c.Stage, rehearsed)
+	marker := ""
 	if c.Cleanup != nil { // its commands may be repaired before a resume
 		marker = c.Cleanup.Marker
 	}
-	planned.Start, planned.Repo = spec.HashOf([]any{c.Repo, p.fixture(c), c.Env}), c.Repo
-	if planned.Hash = spec.HashOf([]any{planned.Start, stage, p.then(c, rehearsed), c.Beside, p.mocks(c), c.Bounded, marker}); c.Bounded != nil {
-		planned.Bounded, planned.Prompt, planned.Claim = true, "", ""
+	planned.Start = spec.HashOf([]any{c.Repo, p.fixture(c), c.Env})
+	planned.Repo = c.Repo
+	planned.Hash = spec.HashOf([]any{planned.Start, stage, p.then(c, rehearsed), c.Beside, p.mocks(c), c.Bounded, marker})
+	if c.Bounded != nil {
+		planned.Bounded = true
+		planned.Prompt = ""
+		planned.Claim = ""
 	} else if c.Format != spec.NativeFormat {
-		planned.Imported = &spec.Imported{Format: c.Format, Source: c.Source, MaxTurns: stage.MaxTurns, Seconds: stage.Timeout.Seconds(), Graders: c.Graders}
+		planned.Imported = &spec.Imported{
+			Format:   c.Format,
+			Source:   c.Source,
+			MaxTurns: stage.MaxTurns,
+			Seconds:  stage.Timeout.Seconds(),
+			Graders:  c.Graders,
+		}
 	}
 	return planned
 }
@@ -196,10 +222,12 @@ func (p *Project) then(c spec.Case, rehearsed bool) (stages []spec.Stage) {
 }
 
 func (p *Project) stage(c spec.Case, stage spec.Stage, rehearsed bool) spec.Stage {
-	if stage.Timeout = cmp.Or(p.Timeout, stage.Timeout); !rehearsed {
+	stage.Timeout = cmp.Or(p.Timeout, stage.Timeout)
+	if !rehearsed {
 		stage.Script = nil
 	}
-	if stage.Restricted = p.restricted(c); stage.Restricted {
+	stage.Restricted = p.restricted(c)
+	if stage.Restricted {
 		stage.Granted = p.AllowTools
 	} else {
 		stage.AllowedTools = slices.Concat(stage.AllowedTools, p.AllowTools)
@@ -217,7 +245,10 @@ func (p *Project) mocks(c spec.Case) []spec.Mock {
 // Twins returns the pairs of arms that differ in nothing but their names.
 func (p *Plan) Twins() (twins [][2]string) {
 	for i, a := range p.Stored.Arms {
-		j := slices.IndexFunc(p.Stored.Arms[:i], func(b spec.PlannedArm) bool { return a.Settings == b.Settings && slices.Equal(a.Files, b.Files) })
+		j := slices.IndexFunc(
+			p.Stored.Arms[:i],
+			func(b spec.PlannedArm) bool { return a.Settings == b.Settings && slices.Equal(a.Files, b.Files) },
+		)
 		if j >= 0 {
 			twins = append(twins, [2]string{p.Stored.Arms[j].Name, a.Name})
 		}
@@ -247,7 +278,8 @@ func (p *Plan) FindPrograms(ctx context.Context) error {
 }
 
 func (p *Plan) findProgram(ctx context.Context, i int) error {
-	h, version := p.InUse[i], &p.Stored.Harnesses[i].Version
+	h := p.InUse[i]
+	version := &p.Stored.Harnesses[i].Version
 	path, err := h.Path()
 	if err == nil && *version == "" {
 		*version, err = h.Version(ctx, path)

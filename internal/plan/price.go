@@ -150,7 +150,8 @@ func (p *Plan) agentPrice() Price {
 		_ = run.Records(func(r spec.Record) { // a damaged run only makes the estimate poorer
 			alike := slices.ContainsFunc(p.Stored.Rows, func(row spec.Row) bool { return row.Harness == r.Harness && row.Model == r.Model })
 			if last := r.Last(); alike && last.End.Graded() && r.Origin == "" {
-				if seconds.Add(last.Seconds); last.Cost != nil {
+				seconds.Add(last.Seconds)
+				if last.Cost != nil {
 					costs = append(costs, *last.Cost-last.JudgeCost)
 					cost.Add(*last.Cost - last.JudgeCost)
 				}

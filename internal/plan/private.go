@@ -102,8 +102,10 @@ func (p *Project) findCheckouts() (checkouts, error) {
 		found.top = p.Config.Dir
 	}
 	if isSystem(found.top) {
-		return found, fmt.Errorf("the project is in %s, which programs need, so it cannot be hidden from the agent; move it to a folder of its own",
-			input.Display(found.top))
+		return found, fmt.Errorf(
+			"the project is in %s, which programs need, so it cannot be hidden from the agent; move it to a folder of its own",
+			input.Display(found.top),
+		)
 	}
 	found.all = sandbox.Normal(append(found.all, found.top)...)
 	return found, nil

@@ -117,7 +117,8 @@ func Load(o Options) (*Project, error) {
 		cfg.Cases = []string{cfg.Path(dir)}
 	}
 	if o.Inert || o.Automate {
-		cfg.ProjectHooks, cfg.ProjectMCP = &o.Automate, o.Automate
+		cfg.ProjectHooks = &o.Automate
+		cfg.ProjectMCP = o.Automate
 	}
 	all, casesErr := p.loadCases()
 	if o.NoCases {
@@ -144,7 +145,8 @@ func Load(o Options) (*Project, error) {
 	if o.NoCases {
 		p.Suite = nil
 	}
-	if p.unavailable = p.findShared(); p.unavailable != nil && (!o.Listing || o.RulesSource != FromBaseline) {
+	p.unavailable = p.findShared()
+	if p.unavailable != nil && (!o.Listing || o.RulesSource != FromBaseline) {
 		return nil, p.unavailable
 	}
 	if err := p.findInstructions(p.listing()); err != nil {
@@ -183,7 +185,9 @@ func (p *Project) loadCases() ([]spec.Case, error) {
 		}
 		err = fmt.Errorf("there are no cases in %s; write some with keepcut init, or name their folder", strings.Join(shown, ", "))
 		if _, statErr := os.Stat(p.Config.Path("eval/cases.json")); statErr == nil && len(p.Paths) == 0 {
-			err = errors.New("to run eval/cases.json, name it, and give its arms and its guard in keepcut.yaml: see cases.json in docs/teaching.md of the manual")
+			err = errors.New(
+				"to run eval/cases.json, name it, and give its arms and its guard in keepcut.yaml: see cases.json in docs/teaching.md of the manual",
+			)
 		}
 	}
 	return s.Cases, err
@@ -192,7 +196,8 @@ func (p *Project) loadCases() ([]spec.Case, error) {
 func (p *Project) selectCases(all []spec.Case) error {
 	var names, tags []string
 	for _, c := range all {
-		names, tags = append(names, c.Name), append(tags, c.Tags...)
+		names = append(names, c.Name)
+		tags = append(tags, c.Tags...)
 	}
 	slices.Sort(tags)
 	names, nameErr := choose("--case", "case", p.Cases, names)
@@ -224,7 +229,8 @@ func (p *Project) selectHarnesses() error {
 	// A harness's own flag chooses it, as it did in the runner that had no other.
 	var implied []string
 	for _, h := range known {
-		if slices.ContainsFunc(h.Settings, func(s harness.Setting) bool { return p.Settings[s.Name] != "" }) && !slices.Contains(p.Config.Harnesses, h.Name) {
+		if slices.ContainsFunc(h.Settings, func(s harness.Setting) bool { return p.Settings[s.Name] != "" }) &&
+			!slices.Contains(p.Config.Harnesses, h.Name) {
 			implied = append(implied, h.Name)
 		}
 	}
@@ -258,7 +264,8 @@ func (p *Project) findInstructions(files []string) (err error) {
 		o.Others = append(o.Others, h.Loading)
 	}
 	o.Listing = p.public(files)
-	if o.Plugins, o.Skills = p.subjects(); p.shared != nil {
+	o.Plugins, o.Skills = p.subjects()
+	if p.shared != nil {
 		err = p.mount(o)
 	} else {
 		p.Instructions, err = instruction.Find(p.Config.Dir, o)

@@ -51,7 +51,14 @@ func (p *Plan) Guardable() error {
 func (p *Plan) hookless() (faults []GuardFault) {
 	for _, h := range p.InUse {
 		if p.Config.Shell.Live() && h.Hook == nil && h.Play == nil {
-			faults = append(faults, GuardFault{h.Name, "it has no hook to install the guard in", "set install: false under guard in keepcut.yaml, to count violations without refusing them"})
+			faults = append(
+				faults,
+				GuardFault{
+					h.Name,
+					"it has no hook to install the guard in",
+					"set install: false under guard in keepcut.yaml, to count violations without refusing them",
+				},
+			)
 		}
 	}
 	return faults
@@ -229,7 +236,9 @@ func (l *Lab) prove(ctx context.Context, worker int, s spec.Spec) (problem, fix 
 	case !strings.Contains(heard[0], banner.Refusal(guard.CanaryID, "")):
 		return "the guard's refusal never reached the model; " + got(0), hooksOff
 	case len(heard) > 1 && !strings.Contains(heard[1], banner.Hint(guard.CanaryID, "")):
-		return "the guard's hint never reached the model; " + got(1), "check that the shell can run " + guard.HintCanary + ", and that no rule or hook refuses it"
+		return "the guard's hint never reached the model; " + got(
+			1,
+		), "check that the shell can run " + guard.HintCanary + ", and that no rule or hook refuses it"
 	}
 	return "", ""
 }

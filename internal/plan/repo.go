@@ -118,7 +118,8 @@ func (p *Project) Base() (workspace.Base, error) {
 	}
 	base := workspace.Base{Dir: p.Config.Dir, Edited: spec.Tree{}, Prepare: p.Config.Prepare}
 	for path, rest := range p.Automation.without {
-		if p.private = append(p.private, p.Config.Path(path)); rest != nil && slices.Contains(tracked, path) {
+		p.private = append(p.private, p.Config.Path(path))
+		if rest != nil && slices.Contains(tracked, path) {
 			base.Edited[path] = spec.File{Data: rest}
 		}
 	}

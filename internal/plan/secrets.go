@@ -27,7 +27,8 @@ func (p *Project) secrets() []string {
 	keys := []string{ask.KeyEnv(p.Config.Judge)}
 	var endpoint []string
 	for _, h := range registry.CLIs() {
-		keys, endpoint = append(keys, h.Keys...), append(endpoint, h.Endpoint...)
+		keys = append(keys, h.Keys...)
+		endpoint = append(endpoint, h.Endpoint...)
 	}
 	secrets := slices.Collect(maps.Values(host.Pick(keys...)))
 	secrets = append(secrets, p.routeSecrets()...)
@@ -35,7 +36,8 @@ func (p *Project) secrets() []string {
 	written := []map[string]string{p.Config.Env, host.Pick(endpoint...), host.Pick(p.Config.PassEnv...)}
 	lists := []map[string]spec.Server{p.Config.MCP, p.Automation.servers, p.pluginServers()}
 	for _, arm := range p.Config.Arms {
-		written, lists = append(written, arm.Env), append(lists, arm.MCP)
+		written = append(written, arm.Env)
+		lists = append(lists, arm.MCP)
 		for _, dir := range arm.Plugins {
 			lists = append(lists, serversOf("", "", instruction.PluginReader(dir)))
 		}

@@ -69,7 +69,10 @@ func (p *Plan) warnOfAbsentServers() {
 	}
 	maps.DeleteFunc(servers, func(name string, _ spec.Server) bool { return !p.absent(name, p.Suite) })
 	if len(servers) > 0 {
-		p.Warnf("no trial has these servers of a plugin: %s; mock them, or start them with --allow-real-servers", strings.Join(slices.Sorted(maps.Keys(servers)), ", "))
+		p.Warnf(
+			"no trial has these servers of a plugin: %s; mock them, or start them with --allow-real-servers",
+			strings.Join(slices.Sorted(maps.Keys(servers)), ", "),
+		)
 	}
 }
 
@@ -78,7 +81,10 @@ func (p *Project) reach(u instruction.Unit, harness string, cases ...spec.Case) 
 	for _, server := range p.Instructions.Servers(u) {
 		i := slices.IndexFunc(p.plugins, func(plug plugin) bool { return plug.dir == u.File.Subject })
 		if p.absent(instruction.ServerName(p.plugins[i].name, server), cases) {
-			return instruction.Reach{Delivery: instruction.Never, Reason: "the server " + server + " has no mock, and is started only with --allow-real-servers"}
+			return instruction.Reach{
+				Delivery: instruction.Never,
+				Reason:   "the server " + server + " has no mock, and is started only with --allow-real-servers",
+			}
 		}
 	}
 	return p.Instructions.ReachOf(u, harness)

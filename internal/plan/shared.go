@@ -34,22 +34,27 @@ type shared struct {
 
 // findShared resolves --instructions and --rules-source.
 func (p *Project) findShared() error {
-	dir, source := p.SharedDir, "--instructions"
+	dir := p.SharedDir
+	source := "--instructions"
 	switch {
 	case dir != "" && p.RulesSource != "" && p.RulesSource != FromRepo:
 		return errors.New("--instructions and --rules-source both say where the rules come from; give one")
 	case p.RulesSource == FromGlobal:
-		if dir, source = p.InUse[0].UserDir, "--rules-source global"; dir == "" {
+		dir = p.InUse[0].UserDir
+		source = "--rules-source global"
+		if dir == "" {
 			return fmt.Errorf("%s has no global instructions; name a folder with --instructions", p.InUse[0].Name)
 		}
 		dir = filepath.Join(p.Host["HOME"], dir)
 	case p.RulesSource == FromBaseline:
 		cwd, _ := os.Getwd() // without one, no entry matches
 		found, err := baseline.Resolve(p.Host, cwd)
-		if p.Warnings = append(p.Warnings, found.Warnings...); err != nil {
+		p.Warnings = append(p.Warnings, found.Warnings...)
+		if err != nil {
 			return err
 		}
-		if dir, source = found.Dir, found.Source; baseline.Rules(dir) == "" {
+		dir, source = found.Dir, found.Source
+		if baseline.Rules(dir) == "" {
 			return fmt.Errorf("the baseline %s, from %s, has neither .claude/rules nor rules; correct the path", dir, source)
 		}
 	case dir == "":
@@ -66,7 +71,8 @@ func (p *Project) findShared() error {
 	for _, h := range registry.CLIs() {
 		if home, _ := filepath.EvalSymlinks(filepath.Join(p.Host["HOME"], h.UserDir)); home == real {
 			for at, name := range h.UserFiles {
-				s.mounts[at], s.global = filepath.Join(real, name), true
+				s.mounts[at] = filepath.Join(real, name)
+				s.global = true
 			}
 		}
 	}
@@ -93,7 +99,8 @@ func (p *Project) mount(o instruction.Options) (err error) {
 		return err
 	}
 	for _, f := range own.Files {
-		if f.Delivered() && !slices.ContainsFunc(p.Instructions.Files, func(g *instruction.File) bool { return g.Source == f.Source && !g.Shared }) {
+		if f.Delivered() &&
+			!slices.ContainsFunc(p.Instructions.Files, func(g *instruction.File) bool { return g.Source == f.Source && !g.Shared }) {
 			p.shared.ownBytes += len(f.Data)
 			for _, name := range f.Names {
 				p.private = append(p.private, p.Config.Path(name))
@@ -116,7 +123,8 @@ func (p *Project) sharedFact() string {
 	files, bytes := 0, 0
 	for _, f := range p.Instructions.Files {
 		if f.Shared && f.Delivered() {
-			files, bytes = files+1, bytes+len(f.Data)
+			files = files + 1
+			bytes = bytes + len(f.Data)
 		}
 	}
 	reach := "every repository that is rolled out from it"

@@ -29,7 +29,10 @@ func (p *Project) commitOf(ref string) (string, error) {
 	}
 	commit, err := git(p.Config.Dir, "rev-parse", "--verify", "--quiet", "--end-of-options", ref+"^{commit}")
 	if err != nil {
-		return "", fmt.Errorf("--against: git knows no commit %q; check its spelling, or fetch it (a checkout in CI is shallow unless told otherwise)", ref)
+		return "", fmt.Errorf(
+			"--against: git knows no commit %q; check its spelling, or fetch it (a checkout in CI is shallow unless told otherwise)",
+			ref,
+		)
 	}
 	return strings.TrimSpace(commit), nil
 }
@@ -74,7 +77,8 @@ func (s *snapshot) list(commit string) error {
 				s.Warnf("the submodule %s differs at %s; instructions in it are today's in both arms", name, s.Against)
 			}
 		} else if size, _ := strconv.Atoi(fields[3]); fields[1] == "blob" && size <= input.MaxFileBytes { // a larger file is no instruction
-			s.unwritten, s.all = append(s.unwritten, entry{fields[0], fields[2], name}), append(s.all, name)
+			s.unwritten = append(s.unwritten, entry{fields[0], fields[2], name})
+			s.all = append(s.all, name)
 		}
 	}
 	return err
@@ -178,7 +182,8 @@ func (s *snapshot) write(entries []entry, objects *bufio.Reader) (targets []stri
 		file := spec.File{Data: data[:size], Executable: e.mode == "100755"}
 		if e.mode == "120000" {
 			link, target := s.relink(filepath.Join(s.top, path.Dir(e.path)), string(file.Data))
-			file, targets = spec.File{Link: link}, append(targets, target)
+			file = spec.File{Link: link}
+			targets = append(targets, target)
 		}
 		if err := workspace.WriteFile(root, e.path, file); err != nil {
 			return nil, err
@@ -190,13 +195,16 @@ func (s *snapshot) write(entries []entry, objects *bufio.Reader) (targets []stri
 // relink returns the text in the snapshot of a link in dir, and the path that it names. It leads
 // to the commit's own file, unless it leaves the project for what the commit does not have.
 func (s *snapshot) relink(dir, link string) (text, target string) {
-	if target = filepath.Join(dir, link); filepath.IsAbs(link) {
-		if target = filepath.Clean(link); s.name(target) == "" { // it may spell the repository's folder another way
+	target = filepath.Join(dir, link)
+	if filepath.IsAbs(link) {
+		target = filepath.Clean(link)
+		if s.name(target) == "" { // it may spell the repository's folder another way
 			target = sandbox.Normal(target)[0]
 		}
 	}
 	name := s.name(target)
-	if !sandbox.Within(target, s.Config.Dir) && (name == "" || !slices.ContainsFunc(s.all, func(file string) bool { return serves(file, name) })) {
+	if !sandbox.Within(target, s.Config.Dir) &&
+		(name == "" || !slices.ContainsFunc(s.all, func(file string) bool { return serves(file, name) })) {
 		return target, ""
 	}
 	if filepath.IsAbs(link) {
@@ -249,7 +257,10 @@ func (p *Project) addUntracked(dir string) error {
 	for _, f := range p.Instructions.Files {
 		for _, name := range append([]string{f.Target}, f.Names...) {
 			real, _ := filepath.EvalSymlinks(p.Config.Path(name)) // a plugin's names are not paths
-			if _, err := os.Lstat(filepath.Join(dir, name)); err == nil || !filepath.IsLocal(name) || followed[name] || followed[f.Target] || real != f.Source {
+			if _, err := os.Lstat(
+				filepath.Join(dir, name),
+			); err == nil || !filepath.IsLocal(name) || followed[name] || followed[f.Target] ||
+				real != f.Source {
 				continue
 			}
 			files[name] = spec.File{Data: f.Data, Executable: f.Executable}

@@ -41,7 +41,8 @@ func hasSubject(c spec.Case) bool { return c.Skill != "" || len(c.Plugins) > 0 }
 // subjects returns the plugins of the selected cases, and their skills with each one's siblings.
 func (p *Project) subjects() (plugins, skills []string) {
 	for _, c := range p.Suite {
-		if plugins = append(plugins, c.Plugins...); c.Skill == "" {
+		plugins = append(plugins, c.Plugins...)
+		if c.Skill == "" {
 			continue
 		}
 		skills = append(skills, c.Skill)
@@ -60,12 +61,14 @@ func (p *Project) readPlugins(dirs []string) (err error) {
 	private := sandbox.Normal(p.private...)
 	for _, dir := range dirs {
 		rest, readErr := instruction.ReadTree(dir, func(name string) bool {
-			return filepath.Base(name) == spec.AggregateFile || slices.ContainsFunc(private, func(hidden string) bool { return sandbox.Within(name, hidden) && !sandbox.Within(dir, hidden) }) ||
+			return filepath.Base(name) == spec.AggregateFile ||
+				slices.ContainsFunc(private, func(hidden string) bool { return sandbox.Within(name, hidden) && !sandbox.Within(dir, hidden) }) ||
 				slices.ContainsFunc(p.Instructions.Files, func(f *instruction.File) bool { return !f.Borrowed && !f.Unusual && f.Holds(name) })
 		})
 		p.checkJSON(filepath.Join(dir, instruction.Manifest), rest[instruction.Manifest].Data)
 		name := instruction.PluginName(dir)
-		p.plugins, err = append(p.plugins, plugin{dir, name, rest, serversOf(name, "", instruction.PluginReader(dir))}), errors.Join(err, readErr)
+		p.plugins = append(p.plugins, plugin{dir, name, rest, serversOf(name, "", instruction.PluginReader(dir))})
+		err = errors.Join(err, readErr)
 	}
 	for _, f := range p.Instructions.Files {
 		if f.Kind == instruction.Part && filepath.Ext(f.Path) == ".json" && !p.checkJSON(f.Source, f.Data) {
@@ -192,7 +195,8 @@ func (p *Project) install(s *spec.Spec, c spec.Case, arm Arm) {
 func (p *Plan) graders(c spec.Case, arm Arm) []spec.Grader {
 	compares := p.Stored.Command == "ablate" || slices.ContainsFunc(p.Resolved, func(a Arm) bool { return a.NoSubject })
 	oneSided := func(g spec.Grader) bool {
-		mocked := g.Regex != nil && g.Regex.Target == spec.TargetMockCalls || g.Judged != nil && slices.Contains(g.Judged.Targets, spec.TargetMockCalls)
+		mocked := g.Regex != nil && g.Regex.Target == spec.TargetMockCalls ||
+			g.Judged != nil && slices.Contains(g.Judged.Targets, spec.TargetMockCalls)
 		return g.Arm == spec.WithOnly || g.Arm == "" && (mocked || g.ToolUsed != nil && g.ToolUsed.Tool == trace.Skill)
 	}
 	if !compares || !hasSubject(c) || p.oneArmed(c) || !slices.ContainsFunc(c.Graders, func(g spec.Grader) bool { return !oneSided(g) }) {
@@ -200,7 +204,8 @@ func (p *Plan) graders(c spec.Case, arm Arm) []spec.Grader {
 	}
 	var graders []spec.Grader
 	for _, g := range c.Graders {
-		if g.Indicator = oneSided(g); !g.Indicator || !arm.NoSubject {
+		g.Indicator = oneSided(g)
+		if !g.Indicator || !arm.NoSubject {
 			graders = append(graders, g)
 		}
 	}

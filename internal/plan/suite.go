@@ -47,7 +47,10 @@ func (p *Project) applySuites(all []spec.Case) error {
 	// A misspelt suite would leave its cases without their privacy.
 	for _, s := range p.Config.Suites {
 		if !slices.Contains(tags, s.Name) {
-			errs = append(errs, fmt.Errorf("keepcut.yaml has the suite %q, but no case has that tag; %s", s.Name, input.Suggest(s.Name, distinct(tags))))
+			errs = append(
+				errs,
+				fmt.Errorf("keepcut.yaml has the suite %q, but no case has that tag; %s", s.Name, input.Suggest(s.Name, distinct(tags))),
+			)
 		}
 	}
 	return errors.Join(errs...)
@@ -78,7 +81,10 @@ func (p *Plan) suiteFacts() (facts [][2]string) {
 		}
 	}
 	if bounded != nil {
-		facts = append(facts, [2]string{"privacy", "bounded for " + strings.Join(bounded, ", ") + ": only allowlisted parts of their calls are stored"})
+		facts = append(
+			facts,
+			[2]string{"privacy", "bounded for " + strings.Join(bounded, ", ") + ": only allowlisted parts of their calls are stored"},
+		)
 	}
 	for _, command := range distinct(cleaned) {
 		facts = append(facts, [2]string{"cleanup", command + ", for each open resource that a trial made with its own marker"})

@@ -37,7 +37,11 @@ func (c *Parcel) open(ctx context.Context, here Options, dir string, hidden []st
 	u := &unpacked{new(*c), sandbox.Normal(dir)[0], hidden}
 	u.Files, u.Earlier = nil, relink(c.Earlier, func(target string) string { return filepath.Join(u.root, target) })
 	o := c.Options
-	o.Dir, o.Paths, o.Host, o.Remote, o.parcel = filepath.Join(u.root, o.Dir), u.paths(o.Paths), here.Host, here.Remote, u
+	o.Dir = filepath.Join(u.root, o.Dir)
+	o.Paths = u.paths(o.Paths)
+	o.Host = here.Host
+	o.Remote = here.Remote
+	o.parcel = u
 	if o.SharedDir != "" {
 		o.SharedDir = filepath.Join(u.root, o.SharedDir)
 	}
@@ -54,7 +58,8 @@ func (c *Parcel) open(ctx context.Context, here Options, dir string, hidden []st
 	if err == nil && c.Question == nil {
 		p, err = project.Matrix()
 	} else if err == nil {
-		if search, err = project.Search(*c.Question); err == nil {
+		search, err = project.Search(*c.Question)
+		if err == nil {
 			search.MarkIdle(c.IdleCases)
 			p = search.Plan
 		}
@@ -64,7 +69,8 @@ func (c *Parcel) open(ctx context.Context, here Options, dir string, hidden []st
 	}
 	// The plan that was sent may be a choice of cells, and names the versions that it wants.
 	now := p.Stored
-	now.Rows, now.Harnesses = c.Plan.Rows, c.Plan.Harnesses
+	now.Rows = c.Plan.Rows
+	now.Harnesses = c.Plan.Harnesses
 	now.Cases = slices.DeleteFunc(slices.Clone(now.Cases), func(have spec.PlannedCase) bool {
 		return !slices.ContainsFunc(c.Plan.Cases, func(want spec.PlannedCase) bool { return want.Name == have.Name })
 	})

@@ -22,7 +22,10 @@ func (p *Project) unrunGuards(units []instruction.Unit) (map[string]string, erro
 	}
 	others, err := p.unloadedCases()
 	if err != nil {
-		return nil, fmt.Errorf("%w\nA case that cannot be read may guard a unit that this run would cut; correct it, or move it out of the cases' folder", err)
+		return nil, fmt.Errorf(
+			"%w\nA case that cannot be read may guard a unit that this run would cut; correct it, or move it out of the cases' folder",
+			err,
+		)
 	}
 	unrun := slices.DeleteFunc(slices.Clone(p.loaded), func(c spec.Case) bool {
 		return slices.ContainsFunc(p.Suite, func(selected spec.Case) bool { return selected.Name == c.Name })

@@ -13,8 +13,15 @@ func (a *Ablation) Verdicts(c ablate.Conclusion, trials int) (v result.Verdicts,
 	for i, u := range c.Units {
 		kept[i] = !u.Remove
 	}
-	v = result.Verdicts{Schema: spec.Schema, Trials: trials, Conclusion: c, LoadBefore: a.Load(a.Instructions.All()), LoadAfter: a.Load(a.Subset(kept))}
-	if v.Patch, err = prune.Make(a.PatchDir(), a.Instructions, a.Subset(kept)); err == nil {
+	v = result.Verdicts{
+		Schema:     spec.Schema,
+		Trials:     trials,
+		Conclusion: c,
+		LoadBefore: a.Load(a.Instructions.All()),
+		LoadAfter:  a.Load(a.Subset(kept)),
+	}
+	v.Patch, err = prune.Make(a.PatchDir(), a.Instructions, a.Subset(kept))
+	if err == nil {
 		v.Diff, _ = v.Patch.Diff() // the files may have been edited meanwhile, which prune reports
 	}
 	return v, err

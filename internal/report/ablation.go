@@ -106,7 +106,8 @@ func (p *planPage) units(problem ablate.Problem) {
 
 // reach says what the caps can and cannot decide.
 func (p *planPage) reach(s Search) {
-	f, affordable := s.Forecast, p.affordable()
+	f := s.Forecast
+	affordable := p.affordable()
 	if affordable < 0 || len(f.Samples) == 0 {
 		return
 	}
@@ -168,7 +169,8 @@ func (r *resultPage) verdicts() {
 		// What never arrives gets no verdict of its own, so a row for the file will do.
 		if file, _, _ := strings.Cut(u.ID, "#"); u.Verdict == ablate.Undelivered && len(units) > 0 {
 			if last := &units[len(units)-1]; last.Reason == u.Reason && strings.HasPrefix(last.ID, file+"#") {
-				last.ID, last.Tokens = file+"#*", last.Tokens+u.Tokens
+				last.ID = file + "#*"
+				last.Tokens = last.Tokens + u.Tokens
 				continue
 			}
 		}
@@ -238,9 +240,19 @@ func (r *resultPage) saving() {
 	case r.Certified:
 		r.line(bold, "Certified: the smaller set %s.", saves)
 		if r.LoadDiffers() {
-			r.line("", "What is sent with every request, counted as one text, goes from %s to %s (%s%%).", Number(float64(r.LoadBefore)), Count(r.LoadAfter, "token"), percent(float64(r.LoadAfter-r.LoadBefore)/float64(r.LoadBefore)))
+			r.line(
+				"",
+				"What is sent with every request, counted as one text, goes from %s to %s (%s%%).",
+				Number(float64(r.LoadBefore)),
+				Count(r.LoadAfter, "token"),
+				percent(float64(r.LoadAfter-r.LoadBefore)/float64(r.LoadBefore)),
+			)
 		}
-		r.line("", "The margin is %s%%: a set that loses that much of a covered case's pass rate is certified at most 1 time in 20.", percent(r.Margin))
+		r.line(
+			"",
+			"The margin is %s%%: a set that loses that much of a covered case's pass rate is certified at most 1 time in 20.",
+			percent(r.Margin),
+		)
 	case r.Saved > 0:
 		r.line(bold, "Not certified. Removing the harmful units %s.", saves)
 	default:
@@ -256,7 +268,10 @@ func (r *resultPage) saving() {
 	if r.Focused && r.Saved > 0 {
 		r.line("", "This says nothing of other cases. Apply one cut before you test the next: two units can each cover for the other.")
 	}
-	r.line(dim, "Cut means that the set does without a unit, not that it has no effect. A verdict holds for these cases, this harness and this model, and rules also carry policy that no case can see.")
+	r.line(
+		dim,
+		"Cut means that the set does without a unit, not that it has no effect. A verdict holds for these cases, this harness and this model, and rules also carry policy that no case can see.",
+	)
 	if r.Diff != "" {
 		r.line("", "Next: keepcut prune prints the patch.")
 	}

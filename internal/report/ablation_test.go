@@ -20,7 +20,8 @@ func TestTheLoadIsGivenOnlyIfItIsAnotherQuantity(t *testing.T) {
 		r := &resultPage{Document: &result.Document{Ablation: &result.Ablation{
 			Certified: true, Units: make([]ablate.Ruling, 5), Tokens: 205, Saved: 93, LoadBefore: tt.before, LoadAfter: tt.after,
 		}}}
-		if r.saving(); strings.Contains(r.String(), "every request") != (tt.want != "") || !strings.Contains(r.String(), tt.want) {
+		r.saving()
+		if strings.Contains(r.String(), "every request") != (tt.want != "") || !strings.Contains(r.String(), tt.want) {
 			t.Errorf("%+v:\n%s", tt, r.String())
 		}
 	}

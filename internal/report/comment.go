@@ -39,7 +39,8 @@ func (c *comment) room(share int) int {
 func (c *comment) fit(share int, lines []string) (left int) {
 	room := c.room(share)
 	for i, line := range lines {
-		if room -= len(line) + 1; room < 0 {
+		room -= len(line) + 1
+		if room < 0 {
 			return len(lines) - i
 		}
 		c.WriteString(line + "\n")
@@ -48,7 +49,8 @@ func (c *comment) fit(share int, lines []string) (left int) {
 }
 
 func (c *comment) leftOut(n int, noun, command string) {
-	if c.WriteByte('\n'); n > 0 {
+	c.WriteByte('\n')
+	if n > 0 {
 		fmt.Fprintf(c, "*Left out: %s. See `%s`.*\n\n", Count(n, "more "+noun), command)
 	}
 }
@@ -116,7 +118,8 @@ func (c *comment) fenced(share int, language, text, command string) {
 			longest = max(longest, len(run))
 		}
 	}
-	fence, left := strings.Repeat("`", longest+1), len(lines)
+	fence := strings.Repeat("`", longest+1)
+	left := len(lines)
 	if room := c.room(share) - 2*len(fence); room > len(lines[0])+len(language)+1 {
 		c.WriteString(fence + language + "\n")
 		left = c.fit(room, lines)

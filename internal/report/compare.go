@@ -51,7 +51,12 @@ func Compare(w io.Writer, t Terminal, d *compare.Document) error {
 // CompareMarkdown prints the same as Markdown.
 func CompareMarkdown(w io.Writer, d *compare.Document) error {
 	var b strings.Builder
-	fmt.Fprintf(&b, "## What changed between two runs\n\n- **Before:** %s\n- **After:** %s\n", markdownLiteral(compareSide(d.Before)), markdownLiteral(compareSide(d.After)))
+	fmt.Fprintf(
+		&b,
+		"## What changed between two runs\n\n- **Before:** %s\n- **After:** %s\n",
+		markdownLiteral(compareSide(d.Before)),
+		markdownLiteral(compareSide(d.After)),
+	)
 	if d.Before.Rehearsed || d.After.Rehearsed {
 		fmt.Fprintf(&b, "\n**%s**\n", compareRehearsed)
 	}
@@ -96,7 +101,8 @@ func compareSide(s compare.Side) string {
 	if s.Label != "" {
 		text += " (" + s.Label + ")"
 	}
-	if text += ": " + s.Created.UTC().Format("2006-01-02 15:04 UTC") + ", " + Count(s.Trials, "trial"); !s.Complete {
+	text += ": " + s.Created.UTC().Format("2006-01-02 15:04 UTC") + ", " + Count(s.Trials, "trial")
+	if !s.Complete {
 		text += ", incomplete"
 	}
 	if s.Certified != nil {
@@ -112,11 +118,19 @@ func compareTables(d *compare.Document) []compareTable {
 	}
 	aside := compareTable{title: "Cases set aside", remark: "their results are not compared", headers: []string{"case", "why"}}
 	for _, a := range d.SetAside {
-		aside.rows, inputs.none = append(aside.rows, cells(a.Case, a.Reason)), "Only the cases below differ."
+		aside.rows = append(aside.rows, cells(a.Case, a.Reason))
+		inputs.none = "Only the cases below differ."
 	}
-	shared := compareTable{title: "Trials that both runs hold", remark: "reused or regraded, so they are counted and not tested", headers: []string{"case", ">trials", ">now pass", ">now fail", ">now without a result"}}
+	shared := compareTable{
+		title:   "Trials that both runs hold",
+		remark:  "reused or regraded, so they are counted and not tested",
+		headers: []string{"case", ">trials", ">now pass", ">now fail", ">now without a result"},
+	}
 	for _, s := range d.Shared {
-		shared.rows = append(shared.rows, cells(s.Case, fmt.Sprint(s.Trials), fmt.Sprint(s.NowPass), fmt.Sprint(s.NowFail), fmt.Sprint(s.NowLost)))
+		shared.rows = append(
+			shared.rows,
+			cells(s.Case, fmt.Sprint(s.Trials), fmt.Sprint(s.NowPass), fmt.Sprint(s.NowFail), fmt.Sprint(s.NowLost)),
+		)
 	}
 	if d.After.Certified != nil {
 		return []compareTable{inputs, aside, shared, compareVerdicts(d)}
@@ -148,7 +162,8 @@ func compareRates(d *compare.Document, subject func(compare.Subject) []cell) com
 		tested := result.Comparison{Diff: c.Diff, Low: c.Low, High: c.High, Reading: c.Reading, RunsNeeded: c.RunsNeeded}
 		diff := differenceOf(tested)
 		row := cells(tally(c.Before), tally(c.After), diff.points, diff.interval, pValue(c.P), pValue(c.Adjusted))
-		t.rows, shown = append(t.rows, slices.Concat(subject(c.Subject), row, []cell{advised(tested)})), append(shown, tested)
+		t.rows = append(t.rows, slices.Concat(subject(c.Subject), row, []cell{advised(tested)}))
+		shown = append(shown, tested)
 	}
 	t.note = footnote(shown)
 	return t
@@ -161,8 +176,14 @@ func compareEstimate(format func(float64) string, e compare.Estimate) string {
 func compareEffects(d *compare.Document, subject func(compare.Subject) []cell) compareTable {
 	t := compareTable{title: "Effects", headers: []string{"case", "harness", "arm", "before", "after", "change"}}
 	for _, e := range d.Effects {
-		if t.remark = "each arm less " + e.Baseline + ", in points, with approximate 95% intervals that are not corrected for their number"; e.Case != "" || e.Cases > 1 {
-			t.rows = append(t.rows, append(subject(e.Subject), cells(compareEstimate(percent, e.Before), compareEstimate(percent, e.After), compareEstimate(percent, e.Change))...))
+		t.remark = "each arm less " + e.Baseline + ", in points, with approximate 95% intervals that are not corrected for their number"
+		if e.Case != "" || e.Cases > 1 {
+			t.rows = append(
+				t.rows,
+				append(
+					subject(e.Subject),
+					cells(compareEstimate(percent, e.Before), compareEstimate(percent, e.After), compareEstimate(percent, e.Change))...),
+			)
 		}
 	}
 	return t
@@ -172,8 +193,10 @@ func compareMeans(d *compare.Document, subject func(compare.Subject) []cell) com
 	t := compareTable{title: "Per trial", remark: "means over the cases", note: spreadNote}
 	t.headers = []string{"", "harness", "arm", ">before", ">after", ">change", "spread†"}
 	for _, m := range d.Means {
-		row, format := subject(m.Subject), Number
-		if row[0].text = "context tokens"; m.Metric == result.Cost {
+		row := subject(m.Subject)
+		format := Number
+		row[0].text = "context tokens"
+		if m.Metric == result.Cost {
 			row[0].text, format = "spend", Dollars
 		}
 		row = append(row, cells(format(m.Before), format(m.After), signed(format)(m.Change.Value))...)
@@ -184,7 +207,8 @@ func compareMeans(d *compare.Document, subject func(compare.Subject) []cell) com
 
 func compareVerdicts(d *compare.Document) compareTable {
 	t := compareTable{
-		title: "Verdicts that changed", remark: fmt.Sprintf("with and without count passes in the trials behind each; %s kept the same verdict", Count(d.SameUnits, "unit")),
+		title:   "Verdicts that changed",
+		remark:  fmt.Sprintf("with and without count passes in the trials behind each; %s kept the same verdict", Count(d.SameUnits, "unit")),
 		headers: []string{"unit", ">tokens", "before", ">with", ">without", "after", ">with", ">without", ">p", "reading"},
 		none:    fmt.Sprintf("None, among %s.", Count(d.SameUnits, "unit")),
 	}
@@ -196,7 +220,8 @@ func compareVerdicts(d *compare.Document) compareTable {
 		var sums [2]ablate.Tally
 		for _, e := range u.Evidence {
 			for i, n := range []ablate.Tally{e.With, e.Without} {
-				if sums[i] = (ablate.Tally{Pass: sums[i].Pass + n.Pass, Fail: sums[i].Fail + n.Fail, Lost: sums[i].Lost + n.Lost}); sums[i] != (ablate.Tally{}) {
+				sums[i] = (ablate.Tally{Pass: sums[i].Pass + n.Pass, Fail: sums[i].Fail + n.Fail, Lost: sums[i].Lost + n.Lost})
+				if sums[i] != (ablate.Tally{}) {
 					row[1+i].text = tally(sums[i])
 				}
 			}

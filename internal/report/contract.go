@@ -32,7 +32,8 @@ func ContractMatrix(p spec.Plan, cells []result.Cell) string {
 	for _, row := range p.Rows {
 		if column := (spec.Cell{Harness: row.Harness, Model: row.Model}); !slices.Contains(columns, column) {
 			columns = append(columns, column)
-			head, rule = head+" "+markdownCell(strings.TrimSpace(row.Harness+" "+row.Model))+" |", rule+" --- |"
+			head = head + " " + markdownCell(strings.TrimSpace(row.Harness+" "+row.Model)) + " |"
+			rule = rule + " --- |"
 		}
 	}
 	for _, arm := range p.Arms {
@@ -43,7 +44,8 @@ func ContractMatrix(p spec.Plan, cells []result.Cell) string {
 		for _, c := range p.Cases {
 			text += "\n| " + markdownCell(c.Name) + " |"
 			for _, column := range columns {
-				column.Case, column.Arm = c.Name, arm.Name
+				column.Case = c.Name
+				column.Arm = arm.Name
 				var found result.Cell
 				if i := slices.IndexFunc(cells, func(c result.Cell) bool { return c.Cell == column }); i >= 0 {
 					found = cells[i]

@@ -27,15 +27,53 @@ func CSV(w io.Writer, run *store.Run, d *result.Document) error {
 		spec.MaxSleep, spec.LongSleep, spec.Blocking, spec.BackgroundCalls, spec.JobCalls,
 	}
 	rows := [][]string{slices.Concat([]string{
-		"run", "rehearsed", "complete", "trial", "case", "arm", "harness", "model", "repeat", "step", "outcome", "end", "attempts", "origin",
-		"score", "seconds", "turns", "cost_usd", "cost_estimated", "input_tokens", "cache_read_tokens", "cache_write_tokens", "output_tokens", "tokens",
+		"run",
+		"rehearsed",
+		"complete",
+		"trial",
+		"case",
+		"arm",
+		"harness",
+		"model",
+		"repeat",
+		"step",
+		"outcome",
+		"end",
+		"attempts",
+		"origin",
+		"score",
+		"seconds",
+		"turns",
+		"cost_usd",
+		"cost_estimated",
+		"input_tokens",
+		"cache_read_tokens",
+		"cache_write_tokens",
+		"output_tokens",
+		"tokens",
 	}, measures, []string{"why", "limit", "retried_after"})}
 	for _, r := range records {
 		last := r.Last()
 		row := []string{
-			d.Run, fmt.Sprint(d.Rehearsed), fmt.Sprint(d.Complete), fmt.Sprint(r.ID), r.Case, r.Arm, r.Harness, r.Model,
-			fmt.Sprint(r.Repeat), r.Step, string(r.Outcome), string(last.End), fmt.Sprint(len(r.Attempts)), map[bool]string{true: r.Origin}[run.Plan.Reused(r)],
-			csvNumber(r.Score()), csvNumber(last.Seconds, !last.Untimed), csvNumber(float64(last.Turns), last.Turns != 0),
+			d.Run,
+			fmt.Sprint(d.Rehearsed),
+			fmt.Sprint(d.Complete),
+			fmt.Sprint(r.ID),
+			r.Case,
+			r.Arm,
+			r.Harness,
+			r.Model,
+			fmt.Sprint(
+				r.Repeat,
+			),
+			r.Step,
+			string(r.Outcome),
+			string(last.End),
+			fmt.Sprint(len(r.Attempts)),
+			map[bool]string{true: r.Origin}[run.Plan.Reused(r)],
+			csvNumber(r.Score()),
+			csvNumber(last.Seconds, !last.Untimed),
+			csvNumber(float64(last.Turns), last.Turns != 0),
 		}
 		cost := make([]string, 2)
 		if last.Cost != nil {

@@ -23,12 +23,23 @@ func TestAnIntervalThatSeemsToContradictItsReadingIsExplained(t *testing.T) {
 		{-0.6, 0.2, result.TooFew, false},
 		{0.3, 1, result.Better, false},
 	} {
-		c := result.Comparison{Case: "a", Arm: "bare", Baseline: "full", Cases: 1, Diff: new((tt.low + tt.high) / 2), Low: &tt.low, High: &tt.high, Reading: tt.reading}
+		c := result.Comparison{
+			Case:     "a",
+			Arm:      "bare",
+			Baseline: "full",
+			Cases:    1,
+			Diff:     new((tt.low + tt.high) / 2),
+			Low:      &tt.low,
+			High:     &tt.high,
+			Reading:  tt.reading,
+		}
 		run := &result.Document{
 			Agents: []result.Agent{{}}, Cells: []result.Cell{{Cell: spec.Cell{Case: "a", Arm: "bare"}}}, Arms: []result.Arm{{Arm: "bare"}},
 			Comparisons: []result.Comparison{c}, Overall: []result.Comparison{c},
 		}
-		changes := &compare.Document{Comparisons: []compare.Change{{Subject: compare.Subject{Case: "a"}, Diff: c.Diff, Low: c.Low, High: c.High, Reading: c.Reading}}}
+		changes := &compare.Document{
+			Comparisons: []compare.Change{{Subject: compare.Subject{Case: "a"}, Diff: c.Diff, Low: c.Low, High: c.High, Reading: c.Reading}},
+		}
 		for format, write := range map[string]func(io.Writer) error{
 			"text":             func(w io.Writer) error { return Text(w, Terminal{}, run) },
 			"markdown":         func(w io.Writer) error { return Markdown(w, run) },

@@ -42,7 +42,8 @@ func TestNumbers(t *testing.T) {
 func TestAHeadingFitsItsTerminal(t *testing.T) {
 	for width, want := range map[int]string{0: "Passes  out of the trials\n", 25: "Passes  out of the trials\n", 16: "Passes\n  out of the\n  trials\n"} {
 		p := &page{Terminal: Terminal{Width: width}}
-		if p.heading("Passes", "out of the trials"); p.String() != want {
+		p.heading("Passes", "out of the trials")
+		if p.String() != want {
 			t.Errorf("in %d cells: %q", width, p.String())
 		}
 	}

@@ -33,9 +33,55 @@ import (
 // awkward is text that some format would act on.
 func awkward() *rapid.Generator[string] {
 	piece := rapid.SampledFrom([]string{
-		"@octocat", "#12", "GH-3", "a/b#4", "https://example.com", "www.example.com", "a@example.com", "[x](y)", "![x](y)", "<img src=x>", "</details>",
-		"```", "````", "~~~", "|", `\`, "*", "_", "$x$", ":tada:", "&amp;", "- ", "---", "1. ", "# ", "> ", "===", "\n", "\r", "\t", " ", "    ",
-		"=1+1", "+1", "-1", ";", ",", `"`, "'", "]]>", "\x1b[31m", "\x00", "\u202e", "\u0085", "\ufffe", "\ufeff", "é", "x", "😀",
+		"@octocat",
+		"#12",
+		"GH-3",
+		"a/b#4",
+		"https://example.com",
+		"www.example.com",
+		"a@example.com",
+		"[x](y)",
+		"![x](y)",
+		"<img src=x>",
+		"</details>",
+		"```",
+		"````",
+		"~~~",
+		"|",
+		`\`,
+		"*",
+		"_",
+		"$x$",
+		":tada:",
+		"&amp;",
+		"- ",
+		"---",
+		"1. ",
+		"# ",
+		"> ",
+		"===",
+		"\n",
+		"\r",
+		"\t",
+		" ",
+		"    ",
+		"=1+1",
+		"+1",
+		"-1",
+		";",
+		",",
+		`"`,
+		"'",
+		"]]>",
+		"\x1b[31m",
+		"\x00",
+		"\u202e",
+		"\u0085",
+		"\ufffe",
+		"\ufeff",
+		"é",
+		"x",
+		"😀",
 	})
 	return rapid.Map(rapid.SliceOfN(piece, 1, 8), func(pieces []string) string { return strings.Join(pieces, "") })
 }
@@ -90,7 +136,11 @@ func printed(t rapid.TB, write func(io.Writer) error) string {
 	if err := write(&b); err != nil {
 		t.Fatal(err)
 	}
-	if i := strings.IndexFunc(b.String(), func(r rune) bool { return acts(r) && r != '\n' && r != '\t' }); i >= 0 || !utf8.ValidString(b.String()) {
+	if i := strings.IndexFunc(
+		b.String(),
+		func(r rune) bool { return acts(r) && r != '\n' && r != '\t' },
+	); i >= 0 ||
+		!utf8.ValidString(b.String()) {
 		t.Fatalf("a control character or a bad byte at %d in %q", i, b.String())
 	}
 	return b.String()
@@ -110,7 +160,8 @@ func TestJUnit(t *testing.T) {
 		"gate blind":                 {"run", func(d *result.Document) { d.Gate = &result.Gate{Blind: true} }, counts{14, 6, 1, 0}},
 		"ablation":                   {stored: "ablation", want: counts{4, 0, 0, 1}},
 		"harmful and undecided": {"ablation", func(d *result.Document) {
-			d.Units[0].Verdict, d.Units[1].Verdict = ablate.Harmful, ablate.Undecided
+			d.Units[0].Verdict = ablate.Harmful
+			d.Units[1].Verdict = ablate.Undecided
 		}, counts{4, 1, 1, 0}},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -122,7 +173,12 @@ func TestJUnit(t *testing.T) {
 				c.edit(d)
 			}
 			text := printed(t, func(w io.Writer) error { return JUnit(w, run, d) })
-			found := counts{strings.Count(text, "<testcase "), strings.Count(text, "<failure "), strings.Count(text, "<error "), strings.Count(text, "<skipped ")}
+			found := counts{
+				strings.Count(text, "<testcase "),
+				strings.Count(text, "<failure "),
+				strings.Count(text, "<error "),
+				strings.Count(text, "<skipped "),
+			}
 			var root junitStated
 			if err := xml.Unmarshal([]byte(text), &root); err != nil {
 				t.Fatal(err)
@@ -235,7 +291,13 @@ func rendered(t rapid.TB, d *result.Document) (tags []string, prose string) {
 		t.Fatal(err)
 	}
 	tag := regexp.MustCompile(`<[^>]*>`)
-	return tag.FindAllString(b.String(), -1), tag.ReplaceAllString(regexp.MustCompile(`(?s)<pre>.*?</pre>`).ReplaceAllString(b.String(), ""), " ")
+	return tag.FindAllString(
+			b.String(),
+			-1,
+		), tag.ReplaceAllString(
+			regexp.MustCompile(`(?s)<pre>.*?</pre>`).ReplaceAllString(b.String(), ""),
+			" ",
+		)
 }
 
 // Whatever the data, a comment has the same tags, and nothing that GitHub would link.
@@ -243,9 +305,14 @@ func TestMarkdownKeepsDataAsText(t *testing.T) {
 	_, run := mixedRun(t)
 	_, ablation := built(t, firstRelease+"ablation")
 	with := func(text string) []*result.Document {
-		run.Label, run.Notes, run.Problems[0].Found, run.Comparisons[0].Case = text, []string{text}, text, text
+		run.Label = text
+		run.Notes = []string{text}
+		run.Problems[0].Found = text
+		run.Comparisons[0].Case = text
 		run.Gate = &result.Gate{Summary: "A " + text + " z.", Unguarded: []string{text}}
-		ablation.Units[0].ID, ablation.Units[0].Reason, ablation.Diff = text, text, "+x\n"+text
+		ablation.Units[0].ID = text
+		ablation.Units[0].Reason = text
+		ablation.Diff = "+x\n" + text
 		return []*result.Document{run, ablation}
 	}
 	var want [][]string
@@ -274,15 +341,20 @@ func TestMarkdownFitsAComment(t *testing.T) {
 			c := run.Comparisons[0]
 			c.Case, c.Reading = id, result.Better
 			if i == 1499 {
-				c.Case, c.Reading = "the one that is worse", result.Worse
+				c.Case = "the one that is worse"
+				c.Reading = result.Worse
 			}
 			if len(name) > 100 && i > 40 && i < 1499 {
 				continue
 			}
 			cell := spec.Cell{Case: id, Arm: "full", Harness: "claude"}
-			run.Comparisons, run.Cells, run.Problems = append(run.Comparisons, c), append(run.Cells, result.Cell{Cell: cell}), append(run.Problems, result.Problem{Cell: cell, Found: name})
-			run.Notes, run.Gate.Unguarded = append(run.Notes, id), append(run.Gate.Unguarded, id)
-			ablation.Units, ablation.Covered = append(ablation.Units, ablate.Ruling{ID: id, Verdict: ablate.Cut, Reason: id}), append(ablation.Covered, ablate.Coverage{Case: id})
+			run.Comparisons = append(run.Comparisons, c)
+			run.Cells = append(run.Cells, result.Cell{Cell: cell})
+			run.Problems = append(run.Problems, result.Problem{Cell: cell, Found: name})
+			run.Notes = append(run.Notes, id)
+			run.Gate.Unguarded = append(run.Gate.Unguarded, id)
+			ablation.Units = append(ablation.Units, ablate.Ruling{ID: id, Verdict: ablate.Cut, Reason: id})
+			ablation.Covered = append(ablation.Covered, ablate.Coverage{Case: id})
 			ablation.Diff += strings.Repeat("-"+id+"\n", 10)
 		}
 		for d, wanted := range map[*result.Document][]string{

@@ -25,7 +25,14 @@ func JudgePlan(w io.Writer, t Terminal, f *blind.File, errored int, price string
 		q := f.Question(b)
 		bytes += len(q.System) + len(q.Prompt)
 	}
-	p.line("", "Plan: %s in %s to %s through %s.", Count(f.SampleCount-f.Scored, "trial"), Count(len(batches), "call"), cmp.Or(f.Model, "the default model"), f.Via)
+	p.line(
+		"",
+		"Plan: %s in %s to %s through %s.",
+		Count(f.SampleCount-f.Scored, "trial"),
+		Count(len(batches), "call"),
+		cmp.Or(f.Model, "the default model"),
+		f.Via,
+	)
 	if f.Rehearsed {
 		p.line(yellow, "Rehearsed: the judge is scripted, and gives every trial 1.")
 	} else {
@@ -104,7 +111,17 @@ func judgeRows(s *blind.Summary) (rows [][]string) {
 	for _, actor := range s.Actors {
 		for _, arm := range slices.Sorted(maps.Keys(s.Cells[actor])) {
 			c := s.Cells[actor][arm]
-			rows = append(rows, []string{actor, arm, cmp.Or(c.Model, "unknown"), fmt.Sprint(c.Samples), fmt.Sprintf("%.2f", c.Mean), fmt.Sprintf("%.2f to %.2f", c.Low, c.High)})
+			rows = append(
+				rows,
+				[]string{
+					actor,
+					arm,
+					cmp.Or(c.Model, "unknown"),
+					fmt.Sprint(c.Samples),
+					fmt.Sprintf("%.2f", c.Mean),
+					fmt.Sprintf("%.2f to %.2f", c.Low, c.High),
+				},
+			)
 		}
 	}
 	return rows
@@ -130,7 +147,12 @@ func judgeNotes(s *blind.Summary) []string {
 		if a.Alpha != nil {
 			alpha = fmt.Sprintf("%.2f (ordinal; 1 is perfect, 0 is chance)", *a.Alpha)
 		}
-		notes[0] = fmt.Sprintf("Agreement on %s: %s%% of pairs of scores are equal, and Krippendorff's alpha is %s.", Count(a.Trials, "trial"), percent(*a.Exact), alpha)
+		notes[0] = fmt.Sprintf(
+			"Agreement on %s: %s%% of pairs of scores are equal, and Krippendorff's alpha is %s.",
+			Count(a.Trials, "trial"),
+			percent(*a.Exact),
+			alpha,
+		)
 	}
 	if s.Own+s.Unscored > 0 {
 		notes = append(notes, fmt.Sprintf("Left out: %s by a judge's own model, and %d with no score.", Count(s.Own, "row"), s.Unscored))
@@ -143,7 +165,13 @@ func judgeNotes(s *blind.Summary) []string {
 
 func judgeCaveats(s *blind.Summary) (notes []string) {
 	if s.Unconfirmed > 0 {
-		notes = append(notes, fmt.Sprintf("For %s it is unknown which model answered as judge or as agent, so a model may have judged itself.", Count(s.Unconfirmed, "score")))
+		notes = append(
+			notes,
+			fmt.Sprintf(
+				"For %s it is unknown which model answered as judge or as agent, so a model may have judged itself.",
+				Count(s.Unconfirmed, "score"),
+			),
+		)
 	}
 	if s.Rehearsed {
 		notes = append(notes, judgeRehearsed)

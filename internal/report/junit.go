@@ -122,17 +122,24 @@ func (j *junit) add(suite string, c junitCase) {
 	if i < 0 {
 		d := j.doc
 		i, j.Suites = len(j.Suites), append(j.Suites, &junitSuite{
-			Name: c.Class, Timestamp: d.Created.UTC().Format("2006-01-02T15:04:05"),
-			Properties: []junitProperty{{"run", xmlText(d.Run)}, {"rehearsed", xmlText(fmt.Sprint(d.Rehearsed))}, {"complete", xmlText(fmt.Sprint(d.Complete))}},
+			Name:      c.Class,
+			Timestamp: d.Created.UTC().Format("2006-01-02T15:04:05"),
+			Properties: []junitProperty{
+				{"run", xmlText(d.Run)},
+				{"rehearsed", xmlText(fmt.Sprint(d.Rehearsed))},
+				{"complete", xmlText(fmt.Sprint(d.Complete))},
+			},
 		})
 	}
 	s := j.Suites[i]
-	if s.Cases = append(s.Cases, c); c.Skipped != nil {
+	s.Cases = append(s.Cases, c)
+	if c.Skipped != nil {
 		s.Skipped++
 	}
 	for _, counts := range []*junitCounts{&j.junitCounts, &s.junitCounts} {
 		counts.Tests++
-		if counts.Time += c.Time; c.Failure != nil {
+		counts.Time += c.Time
+		if c.Failure != nil {
 			counts.Failures++
 		} else if c.Error != nil {
 			counts.Errors++
@@ -149,7 +156,10 @@ func (j *junit) state() {
 	}
 	j.add("keepcut", c)
 	if g := d.Gate; g != nil {
-		c := junitCase{Name: "the gate", Out: xmlText(strings.Join(append([]string{g.Summary}, g.Unguarded...), "\nChanged, and guarded by no case: "))}
+		c := junitCase{
+			Name: "the gate",
+			Out:  xmlText(strings.Join(append([]string{g.Summary}, g.Unguarded...), "\nChanged, and guarded by no case: ")),
+		}
 		switch {
 		case g.Failed:
 			c.Failure = &junitFault{Type: "gate", Message: xmlText(g.Summary)}
@@ -232,5 +242,7 @@ func incompleteness(d *result.Document) string {
 	if errs > 0 {
 		lacks = append(lacks, Count(errs, "trial")+" stayed in error")
 	}
-	return strings.TrimSpace("Incomplete: " + cmp.Or(strings.Join(lacks, ", and "), "the run stopped before its end") + ". " + d.Merged.Lacks())
+	return strings.TrimSpace(
+		"Incomplete: " + cmp.Or(strings.Join(lacks, ", and "), "the run stopped before its end") + ". " + d.Merged.Lacks(),
+	)
 }

@@ -70,7 +70,8 @@ func (m markdown) agent(harness, model string) string {
 func (m markdown) problems(summary string) {
 	var shown []result.Problem
 	for _, p := range m.doc.Problems {
-		if p.Workspace = ""; m.doc.Ablation == nil || p.Outcome != spec.Fail {
+		p.Workspace = ""
+		if m.doc.Ablation == nil || p.Outcome != spec.Fail {
 			shown = append(shown, p)
 		}
 	}
@@ -89,7 +90,8 @@ func (m markdown) answer() string {
 	if len(d.Comparisons) == 0 {
 		var pass, graded int
 		for _, c := range d.Cells {
-			pass, graded = pass+c.Pass, graded+c.Pass+c.Fail
+			pass = pass + c.Pass
+			graded = graded + c.Pass + c.Fail
 		}
 		text := fmt.Sprintf("%s of %s passed.", Number(float64(pass)), Count(graded, "trial"))
 		if graded < d.Trials {
@@ -121,13 +123,20 @@ func (m markdown) answer() string {
 	if len(overall) > 3 {
 		overall = []string{fmt.Sprintf("%d differences from %s were shown.", len(overall), baseline)}
 	}
-	return fmt.Sprintf("Overall, %s Case by case: %s.", cmp.Or(strings.Join(overall, " "), "no difference from "+baseline+" was shown."), strings.Join(counts, ", "))
+	return fmt.Sprintf(
+		"Overall, %s Case by case: %s.",
+		cmp.Or(strings.Join(overall, " "), "no difference from "+baseline+" was shown."),
+		strings.Join(counts, ", "),
+	)
 }
 
 func (m markdown) run() {
 	d := m.doc
 	// What a reviewer must see comes first, where it is never left out.
-	shown := slices.DeleteFunc(slices.Clone(d.Overall), func(c result.Comparison) bool { return c.Cases <= 1 && len(d.Comparisons) == len(d.Overall) })
+	shown := slices.DeleteFunc(
+		slices.Clone(d.Overall),
+		func(c result.Comparison) bool { return c.Cases <= 1 && len(d.Comparisons) == len(d.Overall) },
+	)
 	for _, reading := range []result.Reading{result.Worse, result.Better} {
 		shown = append(shown, slices.DeleteFunc(slices.Clone(d.Comparisons), func(c result.Comparison) bool { return c.Reading != reading })...)
 	}
@@ -162,14 +171,21 @@ func (m markdown) ablation() {
 	for _, verdict := range []ablate.Verdict{ablate.Harmful, ablate.Keep, ablate.Cut, ablate.Untested, ablate.Undecided} {
 		for _, u := range d.Units {
 			if u.Verdict == verdict && (u.Remove || verdict != ablate.Untested) {
-				rows = append(rows, []string{string(verdict), u.ID, Number(float64(u.Tokens)), map[bool]string{true: "goes", false: "stays"}[u.Remove], u.Reason})
+				rows = append(
+					rows,
+					[]string{string(verdict), u.ID, Number(float64(u.Tokens)), map[bool]string{true: "goes", false: "stays"}[u.Remove], u.Reason},
+				)
 			}
 		}
 	}
 	m.table(12_000, []string{"verdict", "unit", ">tokens", "in the patch", "why"}, rows)
 	notes := m.lines((*resultPage).saving)[1:]
 	if others := len(d.Units) - len(rows); others > 0 {
-		notes = slices.Insert(notes, 0, fmt.Sprintf("The table leaves out %s that the patch does not touch: untested, pinned or undelivered.", Count(others, "unit")))
+		notes = slices.Insert(
+			notes,
+			0,
+			fmt.Sprintf("The table leaves out %s that the patch does not touch: untested, pinned or undelivered.", Count(others, "unit")),
+		)
 	}
 	if len(d.SetAside) > 0 {
 		notes = slices.Insert(notes, 0, fmt.Sprintf("The verdicts do not cover %s, set aside.", Count(len(d.SetAside), "case")))

@@ -11,10 +11,12 @@ func markdownLiteral(text string) string {
 	const gap = "&#8203;"
 	var b strings.Builder
 	text = strings.TrimSpace(Plain(text))
-	opener, emojiEnd := blockOpener(text), -1
+	opener := blockOpener(text)
+	emojiEnd := -1
 	for i, r := range text {
 		rest := text[i:]
-		if i == opener || strings.ContainsRune("\\`*_[]<>|&~#!$@", r) || strings.HasPrefix(rest, "://") || r == '.' && strings.HasSuffix(text[:i], "www") {
+		if i == opener || strings.ContainsRune("\\`*_[]<>|&~#!$@", r) || strings.HasPrefix(rest, "://") ||
+			r == '.' && strings.HasSuffix(text[:i], "www") {
 			b.WriteByte('\\')
 		}
 		b.WriteRune(r)
@@ -31,7 +33,8 @@ func markdownLiteral(text string) string {
 // markdownCell is for the tables that scripts read, where a plain name such as llama:3:8b must stay as it is.
 func markdownCell(text string) string {
 	alphanumeric := func(r rune) bool { return unicode.IsLetter(r) || unicode.IsDigit(r) }
-	if strings.IndexFunc(text, alphanumeric) == 0 && !strings.Contains(text, "://") && !strings.Contains(text, "www.") && !strings.Contains(text, " :") &&
+	if strings.IndexFunc(text, alphanumeric) == 0 && !strings.Contains(text, "://") && !strings.Contains(text, "www.") &&
+		!strings.Contains(text, " :") &&
 		!strings.ContainsFunc(text, func(r rune) bool { return !alphanumeric(r) && !strings.ContainsRune(" +-./:", r) }) {
 		return text
 	}
@@ -42,7 +45,8 @@ func markdownCell(text string) string {
 func blockOpener(text string) int {
 	rest := strings.TrimLeft(text, "0123456789") + " "
 	digits := len(text) + 1 - len(rest)
-	if digits == 0 && strings.IndexAny(rest, "-+=") == 0 && !numbered(rest[1:], "") || strings.HasPrefix(rest, ". ") || strings.HasPrefix(rest, ") ") {
+	if digits == 0 && strings.IndexAny(rest, "-+=") == 0 && !numbered(rest[1:], "") || strings.HasPrefix(rest, ". ") ||
+		strings.HasPrefix(rest, ") ") {
 		return digits
 	}
 	return -1

@@ -50,7 +50,8 @@ func (r *resultPage) means() {
 				row[6].text = format(*m.Diff)
 				row[7].text = spread(format, m.DiffLow, m.DiffHigh, m.DiffRange)
 			}
-			rows, metric.name = append(rows, row), ""
+			rows = append(rows, row)
+			metric.name = ""
 		}
 	}
 	if rows != nil {

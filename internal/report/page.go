@@ -81,7 +81,8 @@ func (p *page) blank() {
 }
 
 func (p *page) heading(title, remark string) {
-	if p.blank(); p.Width > 0 && displaywidth.String(title+"  "+remark) > p.Width {
+	p.blank()
+	if p.Width > 0 && displaywidth.String(title+"  "+remark) > p.Width {
 		p.line(bold, "%s", title)
 		p.item(dim, "  ", "%s", remark)
 		return
@@ -122,7 +123,8 @@ func (p *page) table(headers []string, rows [][]cell) {
 	}
 	head := make([]cell, len(headers))
 	for i, h := range headers {
-		if head[i] = (cell{Plain(title(h)), dim}); widths[i] > 0 {
+		head[i] = (cell{Plain(title(h)), dim})
+		if widths[i] > 0 {
 			widths[i] = max(widths[i], displaywidth.String(head[i].text))
 		}
 	}
@@ -131,7 +133,8 @@ func (p *page) table(headers []string, rows [][]cell) {
 	for _, w := range widths {
 		total += w + 2*min(w, 1)
 	}
-	stacked, above := p.Width > 0 && total > p.Width && widths[0] > 12, head[0].text
+	stacked := p.Width > 0 && total > p.Width && widths[0] > 12
+	above := head[0].text
 	for _, row := range slices.Insert(rows, 0, head) {
 		line, used := "", 0
 		if stacked && row[0].text != above && row[0].text != "" {
@@ -139,7 +142,9 @@ func (p *page) table(headers []string, rows [][]cell) {
 			p.WriteString("  " + p.paint(row[0].style, above) + "\n")
 		}
 		if stacked {
-			line, used, widths[0] = "  ", 2, 0
+			line = "  "
+			used = 2
+			widths[0] = 0
 		}
 		for i, c := range row {
 			if widths[i] == 0 {

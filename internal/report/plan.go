@@ -94,13 +94,15 @@ func (p *planPage) cases() {
 func (p *planPage) size() {
 	least, most := p.Plan.Rows[0].Runs, 0
 	for _, r := range p.Plan.Rows {
-		least, most = min(least, r.Runs), max(most, r.Runs)
+		least = min(least, r.Runs)
+		most = max(most, r.Runs)
 	}
 	runs := Count(most, "run")
 	if least < most {
 		runs = fmt.Sprintf("%d to %s", least, runs)
 	}
-	cases, harnesses := len(p.Plan.Cases), len(p.Plan.Harnesses)
+	cases := len(p.Plan.Cases)
+	harnesses := len(p.Plan.Harnesses)
 	if p.Plan.Retest != "" {
 		cells := 0
 		for _, r := range p.Plan.Rows {
@@ -147,7 +149,8 @@ func (p *planPage) arms() {
 		if changes := changedFiles(first, arm); i > 0 && len(changes) < len(files) {
 			files = changes
 		}
-		if p.fact("arm", "%s", text); files != "" {
+		p.fact("arm", "%s", text)
+		if files != "" {
 			p.item(dim, strings.Repeat(" ", 14), "%s", files)
 		}
 	}
@@ -179,7 +182,12 @@ func changedFiles(first, arm spec.PlannedArm) string {
 	if len(gone) > 0 {
 		text += ", without " + fileList(gone)
 	}
-	if other := slices.DeleteFunc(slices.Clone(arm.Files), func(f spec.PlannedFile) bool { return slices.Contains(first.Files, f) }); len(other) > 0 {
+	if other := slices.DeleteFunc(
+		slices.Clone(arm.Files),
+		func(f spec.PlannedFile) bool { return slices.Contains(first.Files, f) },
+	); len(
+		other,
+	) > 0 {
 		text += ", with its own " + fileList(other)
 	}
 	return text
@@ -187,7 +195,9 @@ func changedFiles(first, arm spec.PlannedArm) string {
 
 // cost prices a run that takes from few to many trials.
 func (p *planPage) cost(few, likely, many int) {
-	few, likely, many = max(few-p.Done, 0), max(likely-p.Done, 0), max(many-p.Done, 0)
+	few = max(few-p.Done, 0)
+	likely = max(likely-p.Done, 0)
+	many = max(many-p.Done, 0)
 	if p.Free {
 		p.fact("cost", "nothing")
 	} else {
@@ -203,9 +213,16 @@ func (p *planPage) cost(few, likely, many int) {
 	}
 	if seconds, basis := p.Price.Seconds, "from earlier trials"; !p.Free {
 		if seconds == 0 {
-			seconds, basis = 120, "guessing 2 min a trial"
+			seconds = 120
+			basis = "guessing 2 min a trial"
 		}
-		p.fact("time", "about %s at -j %d, %s", Duration(time.Duration(float64(likely)*seconds/float64(p.Jobs)*float64(time.Second))), p.Jobs, basis)
+		p.fact(
+			"time",
+			"about %s at -j %d, %s",
+			Duration(time.Duration(float64(likely)*seconds/float64(p.Jobs)*float64(time.Second))),
+			p.Jobs,
+			basis,
+		)
 	}
 	var caps []string
 	if p.Budget > 0 && len(p.Price.Uncounted) == 0 {

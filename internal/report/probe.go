@@ -58,10 +58,13 @@ func ProbeEnd(w io.Writer, s *probe.Score) {
 
 // ProbeAblation prints the verdict on one probe or, for a survey, on those that depend on the file. The others go to log.
 func ProbeAblation(w, log io.Writer, a *probe.Ablation, survey bool) {
-	counts, target := map[probe.Verdict]int{}, filepath.Base(a.Target)
+	counts := map[probe.Verdict]int{}
+	target := filepath.Base(a.Target)
 	for _, d := range a.Probes {
-		line, to := fmt.Sprintf("%s (with=%d without=%d) target=%s probe=%s.sh", d.Verdict, d.With.Code, d.Without.Code, target, d.ID), w
-		if counts[d.Verdict]++; d.Reason != "" {
+		line := fmt.Sprintf("%s (with=%d without=%d) target=%s probe=%s.sh", d.Verdict, d.With.Code, d.Without.Code, target, d.ID)
+		to := w
+		counts[d.Verdict]++
+		if d.Reason != "" {
 			line += " — " + d.Reason
 		}
 		if survey && (d.Verdict == probe.Prunable || d.Verdict == probe.Inconclusive) {
@@ -70,6 +73,13 @@ func ProbeAblation(w, log io.Writer, a *probe.Ablation, survey bool) {
 		probeLine(to, "%s", line)
 	}
 	if survey {
-		probeLine(w, "%d of %d probe(s) depend on %s; %d could not tell", counts[probe.LoadBearing]+counts[probe.Changed], len(a.Probes), target, counts[probe.Inconclusive])
+		probeLine(
+			w,
+			"%d of %d probe(s) depend on %s; %d could not tell",
+			counts[probe.LoadBearing]+counts[probe.Changed],
+			len(a.Probes),
+			target,
+			counts[probe.Inconclusive],
+		)
 	}
 }

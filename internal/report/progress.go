@@ -52,7 +52,8 @@ func NewProgress(w io.Writer, t Terminal, plan spec.Plan) *Progress {
 // Close removes the live line.
 func (p *Progress) Close() {
 	close(p.stop)
-	if p.ticking.Wait(); p.terminal.Width > 0 {
+	p.ticking.Wait()
+	if p.terminal.Width > 0 {
 		fmt.Fprint(p.w, "\r\x1b[K")
 	}
 }
@@ -60,7 +61,8 @@ func (p *Progress) Close() {
 // Trial takes the news of a trial that has ended.
 func (p *Progress) Trial(s experiment.Status) {
 	p.update(func() {
-		if p.status = s; p.terminal.Width == 0 || s.Record.Outcome == spec.Error {
+		p.status = s
+		if p.terminal.Width == 0 || s.Record.Outcome == spec.Error {
 			p.print(p.describe(s.Record))
 		}
 	})
@@ -115,7 +117,8 @@ func (p *Progress) describe(r spec.Record) string {
 func (p *Progress) update(change func()) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if change(); p.terminal.Width == 0 {
+	change()
+	if p.terminal.Width == 0 {
 		return
 	}
 	s := p.status

@@ -42,7 +42,8 @@ type resultPage struct {
 }
 
 func (r *resultPage) title() {
-	if r.identity(); r.Rehearsed {
+	r.identity()
+	if r.Rehearsed {
 		r.line(yellow, "Rehearsed: the model was scripted, so this says nothing about a real one.")
 	}
 }
@@ -55,7 +56,8 @@ func (r *resultPage) identity() {
 	if r.Shard != nil {
 		title += ", shard " + r.Shard.String()
 	}
-	if title += ": " + Count(r.Trials, "trial"); !r.Complete {
+	title += ": " + Count(r.Trials, "trial")
+	if !r.Complete {
 		title += ", incomplete"
 	}
 	r.line(bold, "%s", title)
@@ -101,7 +103,8 @@ func (r *resultPage) passes() {
 			text += " +" + Count(c.Error, "error")
 		}
 		at := &rows[len(rows)-1][slices.Index(headers, "<"+c.Arm)]
-		if at.text = text; c.Soft+c.Error > 0 {
+		at.text = text
+		if c.Soft+c.Error > 0 {
 			at.style = yellow
 		}
 	}
@@ -139,7 +142,15 @@ func (r *resultPage) differences() {
 	var rows [][]cell
 	for _, c := range shown {
 		d := differenceOf(c)
-		row := cells(cmp.Or(c.Case, "all "+Count(c.Cases, "case")), r.agent(c.Harness, c.Model), c.Arm, d.points, d.interval, pValue(c.P), pValue(c.Adjusted))
+		row := cells(
+			cmp.Or(c.Case, "all "+Count(c.Cases, "case")),
+			r.agent(c.Harness, c.Model),
+			c.Arm,
+			d.points,
+			d.interval,
+			pValue(c.P),
+			pValue(c.Adjusted),
+		)
 		rows = append(rows, append(row, advised(c)))
 	}
 	r.heading("Differences", "from "+r.Comparisons[0].Baseline+", in points of pass rate; Holm's p decides the wording")
@@ -165,7 +176,8 @@ func (r *resultPage) problems(problems []result.Problem) {
 			r.item("", "  ", "%s", strings.TrimSuffix(p.Case+", "+p.Arm+", "+r.agent(p.Harness, p.Model), ", "))
 		}
 		lead := fmt.Sprintf("    %d× %s  ", p.Count, p.Outcome)
-		if last = p.Cell; p.Grader == "" {
+		last = p.Cell
+		if p.Grader == "" {
 			r.item("", lead, "%s: %s", p.End, p.Found)
 		} else {
 			r.item("", lead, "%s: wanted %s; found %s", p.Grader, p.Wanted, p.Found)
@@ -217,7 +229,13 @@ func (r *resultPage) footer() {
 	case r.SpendAssumedPrice > 0:
 		r.line("", "Spend: %s, of which %s is assumed.", Dollars(*r.Spend), Dollars(r.SpendAssumed))
 	case r.UnknownCosts > 0:
-		r.line("", "Spend: %s, of which %s is assumed for %s with no reported cost.", Dollars(*r.Spend), Dollars(r.SpendAssumed), Count(r.UnknownCosts, "attempt"))
+		r.line(
+			"",
+			"Spend: %s, of which %s is assumed for %s with no reported cost.",
+			Dollars(*r.Spend),
+			Dollars(r.SpendAssumed),
+			Count(r.UnknownCosts, "attempt"),
+		)
 	default:
 		r.line("", "Spend: %s.", Dollars(*r.Spend))
 	}

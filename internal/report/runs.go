@@ -22,7 +22,10 @@ func Runs(w io.Writer, t Terminal, l *result.Listing) error {
 			}
 			agents = append(agents, strings.TrimSpace(a.Harness+" "+model))
 		}
-		command, trials, state, spend := r.Command, Number(float64(r.Trials)), cell{text: "complete"}, "unknown"
+		command := r.Command
+		trials := Number(float64(r.Trials))
+		state := cell{text: "complete"}
+		spend := "unknown"
 		if r.Regraded != "" {
 			command = "regrade"
 		}
@@ -37,7 +40,12 @@ func Runs(w io.Writer, t Terminal, l *result.Listing) error {
 		} else if r.Spend != nil {
 			spend = Dollars(*r.Spend)
 		}
-		rows = append(rows, append(append(cells(r.Run, r.Created.UTC().Format("2006-01-02 15:04"), command, trials), state), cells(spend, r.Label, strings.Join(agents, ", "))...))
+		rows = append(
+			rows,
+			append(
+				append(cells(r.Run, r.Created.UTC().Format("2006-01-02 15:04"), command, trials), state),
+				cells(spend, r.Label, strings.Join(agents, ", "))...),
+		)
 	}
 	if rows != nil {
 		p.table([]string{"run", "when (UTC)", "command", ">trials", "state", ">spend", "label", "harness and model"}, rows)

@@ -91,16 +91,20 @@ func SummaryMarkdown(s *result.Summary, d *result.Document) string {
 	text += "\n## Refusals\n\nThe trials with a refusal, with 95% intervals, and the difference from the first arm in points.\n\n" +
 		"| arm | trials refused | diff | interval | Holm's p | reading | by id |\n| --- | ---: | ---: | --- | ---: | --- | --- |\n"
 	for _, f := range d.Refusals {
-		text += markdownRow(slices.Concat([]string{strings.TrimSpace(f.Arm + " " + name(f.Harness, f.Model))}, refusalFigures(f), []string{f.IDs.String()}))
+		text += markdownRow(
+			slices.Concat([]string{strings.TrimSpace(f.Arm + " " + name(f.Harness, f.Model))}, refusalFigures(f), []string{f.IDs.String()}),
+		)
 	}
-	if text += markdownFootnote(refusalsFootnote(d.Refusals)); len(d.Overall) > 0 {
+	text += markdownFootnote(refusalsFootnote(d.Refusals))
+	if len(d.Overall) > 0 {
 		text += "\n## Task success\n\nThe difference from the first arm in points, with its 95% interval.\n\n" +
 			"| arm | diff | interval | Holm's p | reading |\n| --- | ---: | --- | ---: | --- |\n"
 	}
 	for _, c := range d.Overall {
 		text += markdownRow(append([]string{strings.TrimSpace(c.Arm + " " + name(c.Harness, c.Model))}, differenceFigures(c)...))
 	}
-	if text += markdownFootnote(footnote(d.Overall)); len(d.Notes) > 0 {
+	text += markdownFootnote(footnote(d.Overall))
+	if len(d.Notes) > 0 {
 		text += "\n## Notes\n\n"
 	}
 	for _, note := range d.Notes {
@@ -118,7 +122,8 @@ func totals(t *result.Totals) []string {
 		row[1] += fmt.Sprintf(" +%d soft", t.Soft)
 	}
 	for _, n := range []*int{t.FirstClean, t.Violations, t.Refused, t.LongSleep, t.BlockingCalls, t.Tokens} {
-		if row = append(row, "unknown"); n != nil {
+		row = append(row, "unknown")
+		if n != nil {
 			row[len(row)-1] = fmt.Sprint(*n)
 		}
 	}

@@ -83,11 +83,13 @@ func (p *weighPage) always(units []weigh.Unit) {
 		bar := strings.Repeat("█", n/8) + string([]rune(eighths)[n%8])
 		row := cells(Number(float64(u.Load)), Number(float64(u.Bytes)), fmt.Sprintf("%.1f%%", 100*u.Share), bar, u.ID)
 		if u.Delivery != instruction.Always {
-			row[1].text, row[4].text = "", u.ID+" (its listing)"
+			row[1].text = ""
+			row[4].text = u.ID + " (its listing)"
 		} else if u.Reason != "" {
 			row[4].text += " (" + u.Reason + ")"
 		}
-		rows, files[u.File] = append(rows, row), true
+		rows = append(rows, row)
+		files[u.File] = true
 	}
 	if rows != nil {
 		p.heading("Always sent", Count(len(rows), "unit")+" in "+Count(len(files), "file"))
@@ -162,7 +164,8 @@ func (p *weighPage) arms(load weigh.Load) {
 			row[3].text = signed(Number)(float64(a.Diff))
 		}
 		if l := a.Live; l != nil {
-			if row[4].text = Number(float64(l.Tokens)); i > 0 {
+			row[4].text = Number(float64(l.Tokens))
+			if i > 0 {
 				row[5].text = signed(Number)(float64(l.Diff))
 			}
 			if l.Cost != nil {

@@ -98,7 +98,15 @@ func LoadVerdicts(run *store.Run) (Search, Verdicts, error) {
 	case search.Version != ablate.Version:
 		c := ablate.Conclusion{Margin: search.Problem.Margin}
 		for _, u := range search.Problem.Units {
-			c.Units = append(c.Units, ablate.Ruling{ID: u.ID, Tokens: u.Tokens, Verdict: ablate.Undecided, Reason: "the run was killed, and was made by another version of the search"})
+			c.Units = append(
+				c.Units,
+				ablate.Ruling{
+					ID:      u.ID,
+					Tokens:  u.Tokens,
+					Verdict: ablate.Undecided,
+					Reason:  "the run was killed, and was made by another version of the search",
+				},
+			)
 		}
 		return search, Verdicts{Conclusion: c}, nil
 	}

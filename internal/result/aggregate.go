@@ -114,8 +114,12 @@ func NewAggregate(run *store.Run, d *Document, root string, threshold float64, j
 		SchemaVersion: 1, ClaudeVersion: p.Harnesses[0].Version, StartedAt: p.Created, Seconds: int(time.Since(p.Created).Seconds()),
 		Cost: d.Spend, Partial: !d.Complete || d.Shard != nil, Rehearsed: p.Rehearsed,
 	}
-	a.Suite.Root, a.Suite.Ablation, a.Suite.Threshold, a.Suite.Concurrency = root, "none", threshold, jobs
-	if a.Suite.Plugins = append([]spec.PlannedPlugin{}, p.Plugins...); len(p.Arms) > 1 {
+	a.Suite.Root = root
+	a.Suite.Ablation = "none"
+	a.Suite.Threshold = threshold
+	a.Suite.Concurrency = jobs
+	a.Suite.Plugins = append([]spec.PlannedPlugin{}, p.Plugins...)
+	if len(p.Arms) > 1 {
 		a.Suite.Ablation = "with-without"
 	}
 	for i, plugin := range a.Suite.Plugins {
@@ -141,9 +145,13 @@ func NewAggregate(run *store.Run, d *Document, root string, threshold float64, j
 			switch i {
 			case 0:
 				a.Aggregates.CasesTotal++
-				c.Arms["with"], c.Aggregates.Score, c.Aggregates.PassRate = runs, cell.Score, cell.Rate
+				c.Arms["with"] = runs
+				c.Aggregates.Score = cell.Score
+				c.Aggregates.PassRate = cell.Rate
 			case 1:
-				c.Arms["without"], c.Aggregates.ScoreWithout, c.Aggregates.PassRateWithout = runs, cell.Score, cell.Rate
+				c.Arms["without"] = runs
+				c.Aggregates.ScoreWithout = cell.Score
+				c.Aggregates.PassRateWithout = cell.Rate
 			}
 		}
 		if with := c.Aggregates.Score; with != nil {
@@ -173,13 +181,23 @@ func aggregateCase(p spec.Plan, row spec.Row) AggregateCase {
 	planned := p.Cases[slices.IndexFunc(p.Cases, func(c spec.PlannedCase) bool { return c.Name == row.Case })]
 	imported := cmp.Or(planned.Imported, &spec.Imported{})
 	c := AggregateCase{
-		Name: row.Case, Harness: row.Harness, Model: row.Model, Dir: planned.Path, Source: cmp.Or(imported.Source, "case_yaml"), Prompt: planned.Prompt,
-		Runs: row.Runs, Timeout: imported.Seconds, MaxTurns: imported.MaxTurns, Graders: []aggregateGrader{}, Arms: map[string][]AggregateRun{},
+		Name:     row.Case,
+		Harness:  row.Harness,
+		Model:    row.Model,
+		Dir:      planned.Path,
+		Source:   cmp.Or(imported.Source, "case_yaml"),
+		Prompt:   planned.Prompt,
+		Runs:     row.Runs,
+		Timeout:  imported.Seconds,
+		MaxTurns: imported.MaxTurns,
+		Graders:  []aggregateGrader{},
+		Arms:     map[string][]AggregateRun{},
 	}
 	for _, g := range imported.Graders {
 		out := aggregateGrader{Name: g.Name, Weight: cmp.Or(g.Weight, 1), Config: map[string]json.RawMessage{}}
 		_ = json.Unmarshal(g.Written, &out.Config) // a skill's claim has no such form
-		if out.Type = out.Config["type"]; g.Judged != nil {
+		out.Type = out.Config["type"]
+		if g.Judged != nil {
 			out.Markdown = g.Judged.Criteria
 			out.Config["criteria"], _ = json.Marshal(g.Judged.Criteria)
 		} else if g.Regex != nil {

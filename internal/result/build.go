@@ -51,13 +51,16 @@ func Build(run *store.Run) (*Document, error) {
 	b.SpendOverage = round(ledger.Overage)
 	b.SpendEstimated = round(ledger.Estimated)
 	b.SpendAssumedPrice = round(ledger.Presumed)
-	if b.UnknownCosts, b.SpendAssumed = ledger.Unknown(), ledger.Assumed(); ledger.Priced > 0 || b.UnknownCosts == 0 {
+	b.UnknownCosts = ledger.Unknown()
+	b.SpendAssumed = ledger.Assumed()
+	if ledger.Priced > 0 || b.UnknownCosts == 0 {
 		b.Spend = new(round(ledger.Spent()))
 	}
 	for _, row := range p.Rows {
 		for _, arm := range b.plan.ArmsOf(row) {
 			t := b.tally(row.Cell(arm.Name))
-			b.Cells, b.Problems = append(b.Cells, t.finish()), append(b.Problems, t.problems...)
+			b.Cells = append(b.Cells, t.finish())
+			b.Problems = append(b.Problems, t.problems...)
 		}
 	}
 	b.noteStartFailures()
@@ -77,7 +80,8 @@ func Build(run *store.Run) (*Document, error) {
 		b.gate()
 		b.gateEndings()
 	}
-	if b.means(); p.Teaching {
+	b.means()
+	if p.Teaching {
 		b.refusals()
 		b.worth()
 	}
@@ -126,13 +130,15 @@ func (b *builder) tally(c spec.Cell) *tally {
 func (b *builder) agent(harness, model string) *Agent {
 	i := slices.IndexFunc(b.Agents, func(a Agent) bool { return a.Harness == harness && a.Model == model })
 	if i < 0 {
-		i, b.Agents = len(b.Agents), append(b.Agents, Agent{harness, model, []string{}, []string{}})
+		i = len(b.Agents)
+		b.Agents = append(b.Agents, Agent{harness, model, []string{}, []string{}})
 	}
 	return &b.Agents[i]
 }
 
 func (b *builder) add(r spec.Record) {
-	if b.Trials++; b.rename != nil {
+	b.Trials++
+	if b.rename != nil {
 		r.Arm = b.rename(r.Arm)
 	}
 	t, last := b.tally(r.Cell), r.Last()
@@ -150,7 +156,8 @@ func (b *builder) add(r spec.Record) {
 	if r.Workspace != "" {
 		r.Workspace = filepath.Join(b.Dir, r.Workspace)
 	}
-	if b.shards.add(r); b.plan.Reused(r) {
+	b.shards.add(r)
+	if b.plan.Reused(r) {
 		b.Reused++
 	}
 	if last.Usage != nil && last.Usage.Lumped == "" {

@@ -88,7 +88,8 @@ func test(family []Comparison) {
 	var ps []float64
 	for i := range family {
 		if c := &family[i]; c.tables != nil {
-			tested, ps = append(tested, c), append(ps, stats.Exact(c.tables...))
+			tested = append(tested, c)
+			ps = append(ps, stats.Exact(c.tables...))
 		}
 	}
 	for i, adjusted := range stats.Holm(ps) {
@@ -130,16 +131,24 @@ func (c Comparison) Rough() bool {
 func Power(p spec.Plan) string {
 	family, runs := 0, 0
 	for _, row := range p.Rows {
-		family, runs = family+len(p.Compared(row)), max(runs, row.Runs)
+		family = family + len(p.Compared(row))
+		runs = max(runs, row.Runs)
 	}
 	needed := stats.RunsNeeded(max(family, 1), stats.Table{A: stats.Count{K: 1, N: 1}, B: stats.Count{N: 1}})
 	switch {
 	case runs == 1 && family == 0:
 		return "One run is a smoke test: it shows that things work, not how often."
 	case runs == 1:
-		return fmt.Sprintf("One run is a smoke test: it shows that things work, not how often. A difference on one case takes --runs %d at least.", needed)
+		return fmt.Sprintf(
+			"One run is a smoke test: it shows that things work, not how often. A difference on one case takes --runs %d at least.",
+			needed,
+		)
 	case family > 0 && runs < needed:
-		return fmt.Sprintf("%d runs cannot show a difference on any one case, not even all against none: that takes --runs %d at least. Over all cases together, fewer can do.", runs, needed)
+		return fmt.Sprintf(
+			"%d runs cannot show a difference on any one case, not even all against none: that takes --runs %d at least. Over all cases together, fewer can do.",
+			runs,
+			needed,
+		)
 	}
 	return ""
 }
@@ -150,7 +159,10 @@ func (b *builder) notef(format string, args ...any) {
 
 func (b *builder) notes() {
 	if b.plan.Retest != "" {
-		b.notef("This retests only what did not pass in %s. Passing a retest is weaker evidence than a full run: a cell can pass by chance on a second try, and the others were not run again.", b.plan.Retest)
+		b.notef(
+			"This retests only what did not pass in %s. Passing a retest is weaker evidence than a full run: a cell can pass by chance on a second try, and the others were not run again.",
+			b.plan.Retest,
+		)
 	}
 	if power := Power(b.plan); power != "" && b.Trials >= b.Planned {
 		b.notef("%s", power)
@@ -167,7 +179,9 @@ func (b *builder) notes() {
 // caveats notes what could undermine any kind of run.
 func (b *builder) caveats() {
 	if b.Converted {
-		b.notef("This is another tool's file, with its grades. That tool did not interleave the arms, and recorded neither the model that answered nor the CLI's version.")
+		b.notef(
+			"This is another tool's file, with its grades. That tool did not interleave the arms, and recorded neither the model that answered nor the CLI's version.",
+		)
 	}
 	if b.errors > 0 {
 		b.notef("Errors count as neither passes nor failures. This run has %d.", b.errors)

@@ -41,8 +41,19 @@ func Trajectories(run *store.Run) (all []Trajectory, err error) {
 	scanErr := run.Records(func(r spec.Record) {
 		last := r.Last()
 		t := Trajectory{
-			Schema: spec.Schema, Trial: r.ID, Scenario: r.Case, Arm: r.Arm, Harness: r.Harness, Version: last.Version, Model: last.Model,
-			Rehearsed: run.Plan.Rehearsed, Verdict: r.Outcome, BeforeCleanup: r.Verdict, End: last.End, Graders: []Judgement{}, Calls: []trace.Call{},
+			Schema:        spec.Schema,
+			Trial:         r.ID,
+			Scenario:      r.Case,
+			Arm:           r.Arm,
+			Harness:       r.Harness,
+			Version:       last.Version,
+			Model:         last.Model,
+			Rehearsed:     run.Plan.Rehearsed,
+			Verdict:       r.Outcome,
+			BeforeCleanup: r.Verdict,
+			End:           last.End,
+			Graders:       []Judgement{},
+			Calls:         []trace.Call{},
 		}
 		for _, f := range r.Findings {
 			t.Graders = append(t.Graders, Judgement{f.Grader, f.Outcome, f.Step, f.Reason})

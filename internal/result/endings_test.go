@@ -84,7 +84,8 @@ func TestCrashesThatFallEvenlySeldomStopTheGate(t *testing.T) {
 	stopped := func(mainCrashes, worktreeCrashes float64) (count int) {
 		for range n {
 			d := gated(5, 8, func(worktree bool, _ int) (spec.Outcome, []spec.Attempt) {
-				outcome, crashes := spec.Pass, mainCrashes
+				outcome := spec.Pass
+				crashes := mainCrashes
 				if rng.Float64() < 0.3 {
 					outcome = spec.Fail
 				}
@@ -102,7 +103,8 @@ func TestCrashesThatFallEvenlySeldomStopTheGate(t *testing.T) {
 		}
 		return count
 	}
-	even, uneven := stopped(0.2, 0.2), stopped(0, 0.3)
+	even := stopped(0.2, 0.2)
+	uneven := stopped(0, 0.3)
 	t.Logf("of %d gates, even crashes stopped %d, and one arm's crashes %d", n, even, uneven)
 	if even > n/20 || uneven < n*9/10 {
 		t.Error("want at most 5% and at least 90%")

@@ -38,7 +38,10 @@ func NewGate(p spec.Plan) *Gate {
 	}
 	g := &Gate{FailOn: p.FailOn, Regressions: []Comparison{}, Changed: []string{}, Unguarded: []string{}}
 	if a := p.Against; a != nil {
-		g.Against, g.Commit, g.Changed, g.Unguarded = a.Ref, a.Commit, append(g.Changed, a.Changed...), append(g.Unguarded, a.Unguarded...)
+		g.Against = a.Ref
+		g.Commit = a.Commit
+		g.Changed = append(g.Changed, a.Changed...)
+		g.Unguarded = append(g.Unguarded, a.Unguarded...)
 	}
 	return g
 }
@@ -67,7 +70,8 @@ func (b *builder) findRegressions() {
 			return r.Arm == c.Arm && r.Harness == c.Harness && r.Model == c.Model
 		})
 		if c.Reading == Worse && !again {
-			g.Regressions, names = append(g.Regressions, c), append(names, b.place(c))
+			g.Regressions = append(g.Regressions, c)
+			names = append(names, b.place(c))
 		}
 	}
 	g.Failed, g.Blind = g.FailOn != "" && names != nil, !canShow(b.Comparisons) && !canShow(b.Overall) || b.plan.Retest != "" && names == nil
@@ -77,7 +81,11 @@ func (b *builder) findRegressions() {
 	case names != nil:
 		g.Summary = fmt.Sprintf("Regression against %s: %s.", baseline, strings.Join(names, "; "))
 	case b.plan.Retest != "":
-		g.Summary = fmt.Sprintf("This retests only what did not pass in %s, so it cannot rule out a regression against %s.", b.plan.Retest, baseline)
+		g.Summary = fmt.Sprintf(
+			"This retests only what did not pass in %s, so it cannot rule out a regression against %s.",
+			b.plan.Retest,
+			baseline,
+		)
 	case g.Blind:
 		g.Summary = fmt.Sprintf("Too few trials have a result to show a regression against %s.", baseline)
 	default:
@@ -131,7 +139,10 @@ func CheckGate(p spec.Plan) error {
 		return canShow(b.Comparisons) || canShow(b.Overall)
 	}
 	if p.FailOn != "" && p.Retest != "" { // a case that regressed from all passes would be run in one arm only
-		return fmt.Errorf("--fail-on %s: --failed leaves out the cells that passed, and so the clearest regressions; give one of the two", p.FailOn)
+		return fmt.Errorf(
+			"--fail-on %s: --failed leaves out the cells that passed, and so the clearest regressions; give one of the two",
+			p.FailOn,
+		)
 	}
 	if p.FailOn == "" || could(0) {
 		return nil
@@ -139,7 +150,11 @@ func CheckGate(p spec.Plan) error {
 	const enough = 20 // all against none in so many has p = 1.5e-11
 	for runs := 2; runs <= enough; runs++ {
 		if could(runs) {
-			return fmt.Errorf("--fail-on %s: this plan is too small ever to fail, even if every trial did; give --runs %d at least, or more cases", p.FailOn, runs)
+			return fmt.Errorf(
+				"--fail-on %s: this plan is too small ever to fail, even if every trial did; give --runs %d at least, or more cases",
+				p.FailOn,
+				runs,
+			)
 		}
 	}
 	return fmt.Errorf("--fail-on %s: this plan compares nothing, so it could never fail; add --against REF, or give two arms", p.FailOn)

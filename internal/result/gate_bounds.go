@@ -29,7 +29,8 @@ type Bounds struct {
 // The bound on the worst case takes no correction for the number of cases. It is at least the bound
 // of the case that really lost most, so it holds whenever that one case's interval does.
 func (b *builder) bounds() *Bounds {
-	cases, overall := withResults(b.Comparisons), withResults(b.Overall)
+	cases := withResults(b.Comparisons)
+	overall := withResults(b.Overall)
 	worst := lowest(cases)
 	return &Bounds{
 		WorstCase:          worst,
@@ -84,8 +85,11 @@ func (b *builder) describeBounds(bounds *Bounds) string {
 	case bounds.CaseLoss == 0:
 		sentences = append(sentences, fmt.Sprintf("Even on the worst case, %s, the interval includes no loss.", seen))
 	case several && bounds.MeanLoss > 0:
-		sentences = append(sentences, fmt.Sprintf("On the worst case, %s, a loss of up to %s is not ruled out; averaged over the cases, up to %s.",
-			seen, points(bounds.CaseLoss), points(bounds.MeanLoss)))
+		sentences = append(
+			sentences,
+			fmt.Sprintf("On the worst case, %s, a loss of up to %s is not ruled out; averaged over the cases, up to %s.",
+				seen, points(bounds.CaseLoss), points(bounds.MeanLoss)),
+		)
 	default:
 		sentences = append(sentences, fmt.Sprintf("On the worst case, %s, a loss of up to %s is not ruled out.", seen, points(bounds.CaseLoss)))
 	}
@@ -98,7 +102,8 @@ func (b *builder) describeBounds(bounds *Bounds) string {
 
 func describePower(bounds *Bounds, several bool) string {
 	const catches = "Four times in five, a run of this size catches a loss of about "
-	one, every := bounds.DetectableCaseLoss, bounds.DetectableMeanLoss
+	one := bounds.DetectableCaseLoss
+	every := bounds.DetectableMeanLoss
 	switch {
 	case one != nil && every != nil && several:
 		return catches + points(*one) + " on one case, or " + points(*every) + " on every case."

@@ -22,7 +22,10 @@ func TestAGateThatPassesSaysWhatItCouldMiss(t *testing.T) {
 		"Even on the worst case, a (6/6 passed, against 0/6), the interval includes no loss. " +
 			"Four times in five, a run of this size catches a loss of about 86 points on one case.": {{"FFFFFF", "PPPPPP"}},
 	} {
-		b := &builder{Document: build(t, nil, cases...), plan: spec.Plan{FailOn: "regression", Arms: []spec.PlannedArm{{Name: "full"}, {Name: "bare"}}}}
+		b := &builder{
+			Document: build(t, nil, cases...),
+			plan:     spec.Plan{FailOn: "regression", Arms: []spec.PlannedArm{{Name: "full"}, {Name: "bare"}}},
+		}
 		if got := b.describeBounds(b.bounds()); got != want {
 			t.Errorf("got  %s\nwant %s", got, want)
 		}

@@ -62,7 +62,8 @@ func TestTheGateFailsOnRegressionsAndNotOnNoise(t *testing.T) {
 func TestARegressionIsNotGivenWithAnIntervalThatHoldsZero(t *testing.T) {
 	d := build(t, nil, [2]string{"PPPP", "FFFF"}, [2]string{"PPPP", "PPPP"}, [2]string{"FFFF", "FFFF"}, [2]string{"FFFF", "FFFF"})
 	b := &builder{Document: d, plan: spec.Plan{FailOn: "regression", Arms: []spec.PlannedArm{{Name: "full"}, {Name: "bare"}}}}
-	if b.gate(); *d.Overall[0].High <= 0 || d.Gate.Summary != "Regression against full: all cases together, -25 points." {
+	b.gate()
+	if *d.Overall[0].High <= 0 || d.Gate.Summary != "Regression against full: all cases together, -25 points." {
 		t.Errorf("got %s", show(d.Gate))
 	}
 }

@@ -58,7 +58,8 @@ func List(root string) (*Listing, error) {
 		return nil, err
 	}
 	l := &Listing{Schema: spec.Schema, Dir: root, Runs: []Listed{}, Unreadable: []Unreadable{}}
-	runs, errs := make([]Listed, len(entries)), make([]error, len(entries))
+	runs := make([]Listed, len(entries))
+	errs := make([]error, len(entries))
 	var readers sync.WaitGroup
 	for first, step := 0, runtime.GOMAXPROCS(0); first < step; first++ {
 		readers.Go(func() {
@@ -94,5 +95,18 @@ func listed(dir string) (Listed, error) {
 	if d.Ablation != nil {
 		d.Planned = 0
 	}
-	return Listed{d.Run, d.Dir, d.Created, d.Command, d.Label, d.Agents, d.Trials, d.Planned, d.Complete, d.Rehearsed, d.Regraded, d.Spend}, nil
+	return Listed{
+		d.Run,
+		d.Dir,
+		d.Created,
+		d.Command,
+		d.Label,
+		d.Agents,
+		d.Trials,
+		d.Planned,
+		d.Complete,
+		d.Rehearsed,
+		d.Regraded,
+		d.Spend,
+	}, nil
 }

@@ -37,7 +37,9 @@ func build(t *testing.T, cost *float64, cases ...[2]string) *Document {
 				attempt := spec.Attempt{Summary: trace.Summary{End: trace.Completed, Turns: 2, Cost: cost}, Seconds: 1}
 				findings := []spec.Finding{{Grader: "tested", Outcome: outcomes[letter]}}
 				if letter == 'E' {
-					attempt.End, attempt.Seconds, findings = trace.APIError, 100, nil
+					attempt.End = trace.APIError
+					attempt.Seconds = 100
+					findings = nil
 				}
 				check(w.Note(store.Entry{Schema: spec.Schema, ID: id, Ended: &attempt}))
 				check(w.Add(spec.Record{
@@ -115,7 +117,8 @@ func TestUnknownCostStaysNull(t *testing.T) {
 		}
 	}
 	// What an error cost is spent, though it is no part of a cell's totals.
-	if d = build(t, new(0.25), [2]string{"PE", "PF"}); !near(d.Spend, 1) || !near(d.Cells[0].Metrics.Cost, 0.25) {
+	d = build(t, new(0.25), [2]string{"PE", "PF"})
+	if !near(d.Spend, 1) || !near(d.Cells[0].Metrics.Cost, 0.25) {
 		t.Errorf("got %s", show(d))
 	}
 }

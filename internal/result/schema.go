@@ -22,7 +22,8 @@ func JSONSchema() (*schema.Schema, error) {
 	if err := errors.Join(err, ablationErr); err != nil {
 		return nil, err
 	}
-	s.Schema, s.Title = schema.Draft, "The result of keepcut run or keepcut ablate"
+	s.Schema = schema.Draft
+	s.Title = "The result of keepcut run or keepcut ablate"
 	s.Required = slices.DeleteFunc(s.Required, func(key string) bool { return ablation.Properties[key] != nil })
 	s.If = &schema.Schema{Properties: map[string]*schema.Schema{"command": {Const: new(any("ablate"))}}}
 	s.Then = &schema.Schema{Required: ablation.Required}

@@ -47,9 +47,11 @@ func ranges(numbers []int) string {
 			n++
 		}
 		if n < 3 {
-			parts, numbers = append(parts, fmt.Sprint(numbers[0])), numbers[1:]
+			parts = append(parts, fmt.Sprint(numbers[0]))
+			numbers = numbers[1:]
 		} else {
-			parts, numbers = append(parts, fmt.Sprintf("%d-%d", numbers[0], numbers[n-1])), numbers[n:]
+			parts = append(parts, fmt.Sprintf("%d-%d", numbers[0], numbers[n-1]))
+			numbers = numbers[n:]
 		}
 	}
 	return strings.Join(parts, ", ")
@@ -69,14 +71,20 @@ func (t *shardTally) add(r spec.Record) {
 
 func (b *builder) startShards() {
 	if m := b.plan.Merged; m != nil {
-		b.Merged, b.shards = &Merged{*m, []int{}, []int{}}, &shardTally{matrix.NewDeal(b.plan, m.Count), map[int]int{}}
+		b.Merged = &Merged{*m, []int{}, []int{}}
+		b.shards = &shardTally{matrix.NewDeal(b.plan, m.Count), map[int]int{}}
 	}
 }
 
 func (b *builder) finishShards() {
 	if s := b.plan.Shard; !s.Whole() {
 		b.Shard = &s
-		b.notef("This is only the shard %s, with %d of the plan's %d trials. Arms are compared, and gates decided, when keepcut report merges the shards.", s, b.Planned, b.plan.Trials())
+		b.notef(
+			"This is only the shard %s, with %d of the plan's %d trials. Arms are compared, and gates decided, when keepcut report merges the shards.",
+			s,
+			b.Planned,
+			b.plan.Trials(),
+		)
 	}
 	m := b.Merged
 	if m == nil {

@@ -38,7 +38,8 @@ func (b *builder) addStartFailures(r spec.Record) {
 		f := &b.StartFailures[i]
 		f.Count++
 		if f.Count == 1 || r.ID < f.Trial {
-			f.Trial, f.Message = r.ID, failure.Message
+			f.Trial = r.ID
+			f.Message = failure.Message
 		}
 	}
 }

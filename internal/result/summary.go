@@ -117,15 +117,20 @@ func NewSummary(run *store.Run, visit func(SummaryRow, spec.Record, *trace.Trace
 		Dsh: flag("dsh"), DshHome: flag("dsh-home"), Profile: flag("profile"), Package: flag("package"), ModelPatch: flag("model-patch"),
 		Aggregate: map[string]*Totals{}, ByCase: map[string]map[string]*Totals{}, Rows: []SummaryRow{},
 	}
-	roles, places := map[string]map[string]spec.Role{}, map[spec.Cell]int{}
+	roles := map[string]map[string]spec.Role{}
+	places := map[spec.Cell]int{}
 	for _, c := range p.Cases {
-		s.Cases, s.ByCase[c.Name], roles[c.Name] = append(s.Cases, c.Name), map[string]*Totals{}, c.Roles
+		s.Cases = append(s.Cases, c.Name)
+		s.ByCase[c.Name] = map[string]*Totals{}
+		roles[c.Name] = c.Roles
 	}
 	for _, row := range p.Rows {
 		s.Samples = max(s.Samples, row.Runs)
 		for _, arm := range p.ArmsOf(row) {
 			name := ArmName(p, row.Cell(arm.Name))
-			if s.ByCase[row.Case][name], places[row.Cell(arm.Name)] = newTotals(), len(places); s.Aggregate[name] == nil {
+			s.ByCase[row.Case][name] = newTotals()
+			places[row.Cell(arm.Name)] = len(places)
+			if s.Aggregate[name] == nil {
 				s.Arms, s.Aggregate[name] = append(s.Arms, name), newTotals()
 			}
 		}
@@ -138,7 +143,8 @@ func NewSummary(run *store.Run, visit func(SummaryRow, spec.Record, *trace.Trace
 		if _, planned := places[r.Cell]; err != nil || !planned {
 			return
 		}
-		row, name := summaryRow(r, &t, roles[r.Case]), ArmName(p, r.Cell)
+		row := summaryRow(r, &t, roles[r.Case])
+		name := ArmName(p, r.Cell)
 		s.Aggregate[name].add(row)
 		s.ByCase[r.Case][name].add(row)
 		s.Rows, err = append(s.Rows, row), visit(row, r, &t)
@@ -166,9 +172,21 @@ func ArmName(p spec.Plan, c spec.Cell) string {
 func summaryRow(r spec.Record, t *trace.Trace, roles map[string]spec.Role) SummaryRow {
 	last, m := r.Last(), r.Measures
 	row := SummaryRow{
-		Cell: r.Cell, Sample: r.Repeat, Trial: r.ID, Outcome: r.Outcome, Milliseconds: int(last.Seconds*1000 + 0.5), FinalText: t.Reply,
-		BadEventLines: []string{}, Findings: []CommandFinding{}, TaskSuccess: decided(r.Outcome),
-		ShellCalls: m.ShellCalls, FirstClean: m.FirstClean, MaxSleep: m.MaxSleep, LongSleep: m.LongSleep, BackgroundCalls: m.BackgroundCalls, JobCalls: m.JobCalls,
+		Cell:            r.Cell,
+		Sample:          r.Repeat,
+		Trial:           r.ID,
+		Outcome:         r.Outcome,
+		Milliseconds:    int(last.Seconds*1000 + 0.5),
+		FinalText:       t.Reply,
+		BadEventLines:   []string{},
+		Findings:        []CommandFinding{},
+		TaskSuccess:     decided(r.Outcome),
+		ShellCalls:      m.ShellCalls,
+		FirstClean:      m.FirstClean,
+		MaxSleep:        m.MaxSleep,
+		LongSleep:       m.LongSleep,
+		BackgroundCalls: m.BackgroundCalls,
+		JobCalls:        m.JobCalls,
 	}
 	switch last.End {
 	case trace.Completed:
@@ -185,7 +203,8 @@ func summaryRow(r spec.Record, t *trace.Trace, roles map[string]spec.Role) Summa
 	row.Refused, row.RefusalIDs = split(m.Refused)
 	row.Hints, row.HintIDs = split(m.Hints)
 	// A bounded trial keeps the count, and not the kinds.
-	if row.blocking, _ = split(m.Blocking); m.Blocking != nil && m.Blocking.IDs.Sum() == m.Blocking.N {
+	row.blocking, _ = split(m.Blocking)
+	if m.Blocking != nil && m.Blocking.IDs.Sum() == m.Blocking.N {
 		row.Blocking = m.Blocking.IDs.List()
 	}
 	matched := func(role spec.Role) *bool {
@@ -210,8 +229,11 @@ func summaryRow(r spec.Record, t *trace.Trace, roles map[string]spec.Role) Summa
 	}
 	for _, c := range t.ShellCalls() {
 		var f CommandFinding
-		if f.Command, _ = c.Command(); c.Check != nil {
-			if f.Clean, f.Handoff = new(c.Check.Rule == ""), c.Check.Shell; f.Handoff == "" {
+		f.Command, _ = c.Command()
+		if c.Check != nil {
+			f.Clean = new(c.Check.Rule == "")
+			f.Handoff = c.Check.Shell
+			if f.Handoff == "" {
 				f.Syntax = c.Check.Rule
 			}
 		}
@@ -250,9 +272,18 @@ func (t *Totals) parts(r SummaryRow) map[**int]*int {
 		return new(map[bool]int{true: 1}[*is])
 	}
 	return map[**int]*int{
-		&t.AnswerMatched: one(r.AnswerMatched), &t.FirstClean: one(r.FirstClean), &t.LongSleep: one(r.LongSleep),
-		&t.Violations: r.Violations, &t.Refused: r.Refused, &t.Hints: r.Hints, &t.BlockingCalls: r.blocking,
-		&t.BackgroundCalls: r.BackgroundCalls, &t.JobCalls: r.JobCalls, &t.ShellCalls: r.ShellCalls, &t.Tokens: r.Tokens, &t.Milliseconds: &r.Milliseconds,
+		&t.AnswerMatched:   one(r.AnswerMatched),
+		&t.FirstClean:      one(r.FirstClean),
+		&t.LongSleep:       one(r.LongSleep),
+		&t.Violations:      r.Violations,
+		&t.Refused:         r.Refused,
+		&t.Hints:           r.Hints,
+		&t.BlockingCalls:   r.blocking,
+		&t.BackgroundCalls: r.BackgroundCalls,
+		&t.JobCalls:        r.JobCalls,
+		&t.ShellCalls:      r.ShellCalls,
+		&t.Tokens:          r.Tokens,
+		&t.Milliseconds:    &r.Milliseconds,
 	}
 }
 

@@ -65,7 +65,8 @@ func (t *tally) measure(r spec.Record) {
 			t.ids[name].Merge(tally.IDs)
 		}
 	}
-	if t.maxSleep = max(t.maxSleep, values[spec.MaxSleep]); r.Measures.Refused != nil {
+	t.maxSleep = max(t.maxSleep, values[spec.MaxSleep])
+	if r.Measures.Refused != nil {
 		t.refused.N, t.refused.K = t.refused.N+1, t.refused.K+min(r.Measures.Refused.N, 1)
 	}
 	if u := last.Usage; u != nil {
@@ -93,9 +94,11 @@ func (t *tally) score(r spec.Record) {
 		}
 		i := slices.IndexFunc(t.Indicators, func(in Indicator) bool { return in.Grader == f.Grader })
 		if i < 0 {
-			i, t.Indicators = len(t.Indicators), append(t.Indicators, Indicator{Grader: f.Grader})
+			i = len(t.Indicators)
+			t.Indicators = append(t.Indicators, Indicator{Grader: f.Grader})
 		}
-		if t.Indicators[i].N++; f.Outcome == spec.Pass {
+		t.Indicators[i].N++
+		if f.Outcome == spec.Pass {
 			t.Indicators[i].Pass++
 		}
 	}
@@ -104,12 +107,17 @@ func (t *tally) score(r spec.Record) {
 // explain notes why a trial did not pass.
 func (t *tally) explain(r spec.Record) {
 	note := func(p Problem) {
-		p.Cell, p.Outcome, p.Trial, p.Workspace = r.Cell, r.Outcome, r.ID, r.Workspace
+		p.Cell = r.Cell
+		p.Outcome = r.Outcome
+		p.Trial = r.ID
+		p.Workspace = r.Workspace
 		i := slices.IndexFunc(t.problems, func(q Problem) bool { return q.Outcome == p.Outcome && q.Grader == p.Grader && q.End == p.End })
 		if i < 0 {
-			i, t.problems = len(t.problems), append(t.problems, p)
+			i = len(t.problems)
+			t.problems = append(t.problems, p)
 		}
-		if p.Count = t.problems[i].Count; p.Trial < t.problems[i].Trial {
+		p.Count = t.problems[i].Count
+		if p.Trial < t.problems[i].Trial {
 			t.problems[i] = p
 		}
 		t.problems[i].Count++
@@ -140,11 +148,28 @@ func (t *tally) finish() Cell {
 		return nil
 	}
 	t.Metrics = Metrics{
-		Tokens: total(spec.Tokens), ContextTokens: total(ContextTokens), CachedTokens: total(cachedTokens), OutputTokens: total(outputTokens),
-		Turns: total(Turns), ShellCalls: total(spec.ShellCalls), Seconds: total(Seconds), Cost: total(Cost),
-		FirstClean: total(spec.FirstClean), Violations: total(spec.Violations), Refused: total(spec.Refused), Hints: total(spec.Hints),
-		LongSleep: total(spec.LongSleep), Blocking: total(spec.Blocking), BackgroundCalls: total(spec.BackgroundCalls), JobCalls: total(spec.JobCalls),
-		ViolationIDs: t.ids[spec.Violations], RefusalIDs: t.ids[spec.Refused], HintIDs: t.ids[spec.Hints], BlockingKinds: t.ids[spec.Blocking],
+		Tokens:        total(spec.Tokens),
+		ContextTokens: total(ContextTokens),
+		CachedTokens:  total(cachedTokens),
+		OutputTokens:  total(outputTokens),
+		Turns:         total(Turns),
+		ShellCalls:    total(spec.ShellCalls),
+		Seconds:       total(Seconds),
+		Cost:          total(Cost),
+		FirstClean:    total(spec.FirstClean),
+		Violations:    total(spec.Violations),
+		Refused:       total(spec.Refused),
+		Hints:         total(spec.Hints),
+		LongSleep: total(
+			spec.LongSleep,
+		),
+		Blocking:        total(spec.Blocking),
+		BackgroundCalls: total(spec.BackgroundCalls),
+		JobCalls:        total(spec.JobCalls),
+		ViolationIDs:    t.ids[spec.Violations],
+		RefusalIDs:      t.ids[spec.Refused],
+		HintIDs:         t.ids[spec.Hints],
+		BlockingKinds:   t.ids[spec.Blocking],
 	}
 	if total(spec.MaxSleep) != nil {
 		t.Metrics.MaxSleep = &t.maxSleep

@@ -46,14 +46,17 @@ func (b *builder) refusals() {
 			r := Refusals{Arm: arm.Name, Harness: agent.Harness, Model: agent.Model, IDs: spec.Counts{}}
 			for _, row := range b.rows(agent) {
 				t := b.tally(row.Cell(arm.Name))
-				r.N, r.Trials, r.Total = r.N+t.refused.N, r.Trials+t.refused.K, r.Total+int(t.sum(spec.Refused))
+				r.N = r.N + t.refused.N
+				r.Trials = r.Trials + t.refused.K
+				r.Total = r.Total + int(t.sum(spec.Refused))
 				r.IDs.Merge(t.ids[spec.Refused])
 			}
 			if r.N > 0 {
 				r.Rate, r.Low, r.High = parts(stats.Wilson(stats.Count{K: r.Trials, N: r.N}), true)
 			}
 			if rows := b.rowsWith(agent, b.plan.Arms[0].Name, arm.Name); i > 0 && len(rows) > 0 {
-				family, places = append(family, b.against(arm.Name, refusedCount, rows...)), append(places, len(b.Refusals))
+				family = append(family, b.against(arm.Name, refusedCount, rows...))
+				places = append(places, len(b.Refusals))
 			}
 			b.Refusals = append(b.Refusals, r)
 		}
@@ -85,7 +88,9 @@ func (b *builder) worth() {
 			continue
 		}
 		// sign turns a difference from the baseline into one of the dearer arm from the cheaper.
-		dear, cheap, sign := success.Arm, success.Baseline, 1.0
+		dear := success.Arm
+		cheap := success.Baseline
+		sign := 1.0
 		ahead := success.Reading == Better || refusals.Reading == FewerRefusals
 		behind := success.Reading == Worse || refusals.Reading == MoreRefusals
 		if *means[i].Diff < 0 {
@@ -122,14 +127,18 @@ func (b *builder) room(success, refusals Comparison, cheap string, sign float64)
 			if sign < 0 {
 				dear, other = &best[j].B, best[j].A
 			}
-			if dear.K = 0; i == 0 {
+			dear.K = 0
+			if i == 0 {
 				dear.K, other.K = dear.N, other.N-other.K
 			}
 			faults += other.K
 		}
 		shown = shown || best != nil && stats.Significant(stats.Exact(best...)*float64(len(b.Overall)))
 	}
-	open := fmt.Sprintf("An advantage of up to %.0f points of task success is not ruled out.", max(0, 100*max(sign**success.Low, sign**success.High)))
+	open := fmt.Sprintf(
+		"An advantage of up to %.0f points of task success is not ruled out.",
+		max(0, 100*max(sign**success.Low, sign**success.High)),
+	)
 	switch {
 	case shown:
 		return "This sample could have shown one. " + open

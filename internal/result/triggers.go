@@ -100,7 +100,8 @@ func (all queries) finish(p spec.Plan) []Trigger {
 		}
 		i := slices.IndexFunc(triggers, func(t Trigger) bool { return t.Skill == q.Skill && t.Harness == row.Harness && t.Model == row.Model })
 		if i < 0 {
-			i, members = len(triggers), append(members, map[bool][]*query{})
+			i = len(triggers)
+			members = append(members, map[bool][]*query{})
 			triggers = append(triggers, Trigger{Skill: q.Skill, Harness: row.Harness, Model: row.Model})
 		}
 		if q.n > 0 {
@@ -120,8 +121,11 @@ func firing(of []*query) Firing {
 	}
 	var least, most float64
 	for _, q := range of {
-		f.N, f.Fired, f.Unknown = f.N+q.n, f.Fired+q.fired, f.Unknown+q.unknown
-		least, most = least+float64(q.fired)/float64(q.n), most+float64(q.fired+q.unknown)/float64(q.n)
+		f.N = f.N + q.n
+		f.Fired = f.Fired + q.fired
+		f.Unknown = f.Unknown + q.unknown
+		least = least + float64(q.fired)/float64(q.n)
+		most = most + float64(q.fired+q.unknown)/float64(q.n)
 	}
 	f.Rate, f.Low, _ = parts(stats.Share(least/float64(len(of)), len(of)), true)
 	_, _, f.High = parts(stats.Share(most/float64(len(of)), len(of)), true)

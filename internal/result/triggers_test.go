@@ -3,7 +3,8 @@ package result
 import "testing"
 
 func TestRepeatsOfAQueryDoNotNarrowItsInterval(t *testing.T) {
-	once, often := firing([]*query{{n: 1, fired: 1}, {n: 1}}), firing([]*query{{n: 50, fired: 50}, {n: 5}})
+	once := firing([]*query{{n: 1, fired: 1}, {n: 1}})
+	often := firing([]*query{{n: 50, fired: 50}, {n: 5}})
 	if *often.Rate != 0.5 || *often.Low != *once.Low || *often.High != *once.High {
 		t.Errorf("got %g (%g to %g)", *often.Rate, *often.Low, *often.High)
 	}

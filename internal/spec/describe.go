@@ -18,7 +18,8 @@ func (a Agent) DescribedOn(server string) (tools map[string]string, relayed bool
 	tools = map[string]string{}
 	for name, text := range a.Descriptions {
 		if on, tool := a.ServerOf(name); on == server {
-			if relayed = true; text != "" {
+			relayed = true
+			if text != "" {
 				tools[tool] = text
 			}
 		}

@@ -46,7 +46,11 @@ type Trigger struct {
 
 // Hash identifies what g checks, whatever it is called.
 func (g Grader) Hash() Digest {
-	g.Name, g.Weight, g.Arm, g.Indicator, g.Written = "", 0, "", false, nil
+	g.Name = ""
+	g.Weight = 0
+	g.Arm = ""
+	g.Indicator = false
+	g.Written = nil
 	g.Margin = 0
 	return HashOf(g)
 }

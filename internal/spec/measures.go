@@ -124,7 +124,8 @@ func (m Measures) Values() map[string]float64 {
 
 // Limit sets LongSleep from the limits that a case's graders set on sleep.
 func (m *Measures) Limit(graders []Grader) {
-	if m.LongSleep = nil; m.MaxSleep != nil {
+	m.LongSleep = nil
+	if m.MaxSleep != nil {
 		m.LongSleep = new(false)
 	}
 	for _, g := range graders {

@@ -41,7 +41,8 @@ type Cleanup struct {
 // Marks reports whether text has the marker as a whole: P1 is not in P10, P1-b, P1.2 or a/P1.
 func (c Cleanup) Marks(text string) bool {
 	const apart, joins = `[^\pL\pN_./-]`, `[./-]*`
-	return regexp.MustCompile(`(^|` + apart + `)` + joins + regexp.QuoteMeta(norm.NFC.String(c.Marker)) + joins + `($|` + apart + `)`).MatchString(norm.NFC.String(text))
+	return regexp.MustCompile(`(^|` + apart + `)` + joins + regexp.QuoteMeta(norm.NFC.String(c.Marker)) + joins + `($|` + apart + `)`).
+		MatchString(norm.NFC.String(text))
 }
 
 // A Debt is a cleanup that has yet to succeed. It holds the ids of the resources

@@ -126,10 +126,16 @@ func (s Spec) Key() Digest {
 	for name, t := range s.Plugins {
 		trees[name] = t.Hash()
 	}
-	s.Order, s.Seed, s.CostCap = Order{Cell: Cell{Harness: s.Harness, Model: s.Model}, Repeat: s.Repeat}, 0, 0
+	s.Order = Order{Cell: Cell{Harness: s.Harness, Model: s.Model}, Repeat: s.Repeat}
+	s.Seed = 0
+	s.CostCap = 0
 	s.Judge, s.JudgeCap = Judge{}, 0
 	s.Cleanup = nil
-	s.Files, s.Plugins, s.Graders, s.Watch, s.Prices = nil, nil, nil, nil, nil
+	s.Files = nil
+	s.Plugins = nil
+	s.Graders = nil
+	s.Watch = nil
+	s.Prices = nil
 	s.Programs = nil
 	return HashOf(struct {
 		Spec  Spec

@@ -29,7 +29,8 @@ func (w *Writer) Fill(entries []Entry, trials []Copy) error {
 				continue
 			}
 			data, err := t.From.RawBlob(digest)
-			if copied[digest] = true; err == nil {
+			copied[digest] = true
+			if err == nil {
 				err = os.WriteFile(filepath.Join(w.Dir, "blobs", string(digest)), data, 0o600)
 			}
 			if err != nil {

@@ -33,7 +33,8 @@ func openJournal(name string) (*journal, error) {
 			return nil, errors.Join(err, f.Close())
 		}
 		i := bytes.LastIndexByte(block[:size-start], '\n')
-		if size = start + int64(i) + 1; i >= 0 {
+		size = start + int64(i) + 1
+		if i >= 0 {
 			break
 		}
 	}
@@ -53,7 +54,8 @@ func (j *journal) add(v any, redactor *redact.Redactor, sync bool) error {
 		// After a full disk, the next line must not be joined to half of this one.
 		return errors.Join(err, j.file.Truncate(j.size))
 	}
-	if j.size += int64(n); sync {
+	j.size += int64(n)
+	if sync {
 		return atomicfile.Sync(j.file)
 	}
 	return nil

@@ -137,7 +137,8 @@ func (l *Ledger) addExtras(a spec.Attempt) {
 
 func (l *Ledger) assume(s start) {
 	if s.reserved == nil {
-		l.Blind, l.BlindCaps = l.Blind+1, l.BlindCaps+s.cap
+		l.Blind = l.Blind + 1
+		l.BlindCaps = l.BlindCaps + s.cap
 	} else {
 		l.Reserves += *s.reserved
 	}

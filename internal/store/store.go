@@ -112,7 +112,8 @@ const Latest = "latest"
 // Find opens a run by its id under root, by its folder, or as Latest. A folder
 // of runs stands for its latest. If command is not "", only the runs that it made can be the latest.
 func Find(root, name, command string) (*Run, error) {
-	if name = cmp.Or(name, Latest); name != Latest {
+	name = cmp.Or(name, Latest)
+	if name != Latest {
 		for _, dir := range []string{filepath.Join(root, name), name} {
 			if _, err := os.Stat(filepath.Join(dir, planFile)); err == nil {
 				return Open(dir)
@@ -157,7 +158,8 @@ func unreadableAfter(root, id string) error {
 // was run again counts as its last record, with the attempts of all its records.
 // Errors are therefore visited last.
 func (r *Run) Records(visit func(spec.Record)) error {
-	errored, seen := map[int]spec.Record{}, map[int]bool{}
+	errored := map[int]spec.Record{}
+	seen := map[int]bool{}
 	err := scan(filepath.Join(r.Dir, trialsFile), func(record spec.Record) error {
 		if len(record.Attempts) == 0 || record.ID < 1 {
 			return errors.New("not the record of a trial; remove the line")

@@ -61,7 +61,8 @@ func createAs(root string, plan spec.Plan, documents map[string]any, redactor *r
 	if err == nil {
 		err = w.Save(planFile, plan)
 	}
-	if w.Plan = (spec.Plan{}); err == nil {
+	w.Plan = (spec.Plan{})
+	if err == nil {
 		err = w.Load(planFile, &w.Plan)
 	}
 	if err != nil {
@@ -127,7 +128,9 @@ func (w *Writer) Amend(request spec.Request) error {
 
 // Adopt copies the evidence of another run's trial, and returns its record as it is to be added.
 func (w *Writer) Adopt(from *Run, r spec.Record) (spec.Record, error) {
-	r.Origin, r.Serial, r.Workspace = from.Origin(r), 0, ""
+	r.Origin = from.Origin(r)
+	r.Serial = 0
+	r.Workspace = ""
 	for _, digest := range []spec.Digest{r.Trace, r.Changes} {
 		if digest == "" {
 			continue

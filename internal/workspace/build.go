@@ -105,7 +105,8 @@ func (s *Slot) Build(ctx context.Context, l Layout) error {
 		err = s.initRepository(ctx, env, ignored)
 	}
 	for i := 0; err == nil && i < len(l.Fixture); i++ {
-		step, name := l.Fixture[i], fmt.Sprintf("fixture step %d", i+1)
+		step := l.Fixture[i]
+		name := fmt.Sprintf("fixture step %d", i+1)
 		data := step.Data
 		if data == nil {
 			data = []byte(step.Content)
@@ -162,7 +163,8 @@ func realPath(root *os.Root, p string) string {
 		if link, err := root.Readlink(path.Join(done, name)); err == nil && !path.IsAbs(link) {
 			rest, links = link+"/"+after, links+1
 		} else {
-			done, rest = path.Join(done, name), after
+			done = path.Join(done, name)
+			rest = after
 		}
 	}
 	return p // writing it reports what is wrong

@@ -142,7 +142,9 @@ func (s Snapshot) Changes(root *os.Root) []spec.Change {
 			continue
 		}
 		if size := len(c.Before) + len(c.After); c.Omitted || size > budget {
-			c.Before, c.After, c.Omitted = nil, nil, true
+			c.Before = nil
+			c.After = nil
+			c.Omitted = true
 		} else {
 			budget -= size
 		}
@@ -165,8 +167,10 @@ func (s Snapshot) change(root *os.Root, rel string, now fs.FileInfo) (c spec.Cha
 		c.Omitted, c.Opaque = true, true
 		return c, true
 	}
-	hasBefore, hasAfter := old.held || !existed, now == nil
-	if c.Before = old.data; old.inBase {
+	hasBefore := old.held || !existed
+	hasAfter := now == nil
+	c.Before = old.data
+	if old.inBase {
 		c.Before, hasBefore = content(s.base, rel, old.info, MaxChangeBytes)
 	}
 	if now != nil {

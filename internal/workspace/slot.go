@@ -86,7 +86,15 @@ func Acquire(root string) (*Slot, error) {
 			return nil, errors.Join(err, lock.Close())
 		}
 		in := func(name string) string { return filepath.Join(dir, name) }
-		return &Slot{Dir: dir, Work: in("project"), Home: in("home"), Temp: in("tmp"), Setup: in("setup"), lock: lock, supervisor: supervisor}, nil
+		return &Slot{
+			Dir:        dir,
+			Work:       in("project"),
+			Home:       in("home"),
+			Temp:       in("tmp"),
+			Setup:      in("setup"),
+			lock:       lock,
+			supervisor: supervisor,
+		}, nil
 	}
 }
 
@@ -158,7 +166,8 @@ func Sweep(root string) (n int, err error) {
 		}
 		dir := filepath.Join(root, e.Name())
 		if lock, lockErr := process.TryLock(dir + ".lock"); lockErr == nil {
-			n, err = n+1, errors.Join(err, process.RemoveAll(dir), lock.Close())
+			n = n + 1
+			err = errors.Join(err, process.RemoveAll(dir), lock.Close())
 		}
 	}
 	return n, err

@@ -97,7 +97,8 @@ func (s *Slot) WarmUp(ctx context.Context, base string, env Env) error {
 		return err
 	}
 	for _, cache := range []string{toolcache.GoBuild, toolcache.CargoBuild} {
-		from, to := filepath.Join(s.Home, cache), filepath.Join(s.warmDir(), cache)
+		from := filepath.Join(s.Home, cache)
+		to := filepath.Join(s.warmDir(), cache)
 		if info, err := os.Lstat(from); err != nil || !info.IsDir() {
 			continue
 		}

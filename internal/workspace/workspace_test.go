@@ -54,7 +54,8 @@ func text(s string) spec.File { return spec.File{Data: []byte(s)} }
 
 // base returns a folder that holds the base made of tree.
 func base(t *testing.T, tree spec.Tree) string {
-	dir, s := t.TempDir(), acquire(t, t.TempDir())
+	dir := t.TempDir()
+	s := acquire(t, t.TempDir())
 	testkit.Check(t, WriteTree(dir, tree))
 	for p, f := range tree {
 		if f.Link == "" {
@@ -80,7 +81,8 @@ func TestSlotsAreExclusiveAndReused(t *testing.T) {
 
 func TestArmsLookAlikeToGit(t *testing.T) {
 	s := acquire(t, t.TempDir())
-	write, commit := spec.Step{Path: "a.txt", Content: "a"}, "git add -A && git commit -qm one && echo b > b.txt"
+	write := spec.Step{Path: "a.txt", Content: "a"}
+	commit := "git add -A && git commit -qm one && echo b > b.txt"
 	for name, l := range map[string]Layout{
 		"own init":    {Fixture: []spec.Step{write, {Run: "git init -q -b trunk && " + commit}}},
 		"no init":     {Fixture: []spec.Step{write, {Run: commit}}},
@@ -108,7 +110,8 @@ func TestArmsLookAlikeToGit(t *testing.T) {
 
 func TestEveryTrialGetsTheRepositoryThatGitMakes(t *testing.T) {
 	const look = "find .git | sort; cat .git/HEAD .git/config .git/info/exclude; git status --short"
-	used, fresh := acquire(t, t.TempDir()), acquire(t, t.TempDir())
+	used := acquire(t, t.TempDir())
+	fresh := acquire(t, t.TempDir())
 	testkit.Check(t, build(t, used, Layout{Git: true, Files: spec.Tree{"a.md": text("a")}}))
 	sh(t, used, "git commit -q --allow-empty -m one && git config user.name Other")
 	for _, s := range []*Slot{used, fresh} {
@@ -153,7 +156,8 @@ func TestFailingSteps(t *testing.T) {
 }
 
 func TestWritesStayInside(t *testing.T) {
-	s, outside := acquire(t, t.TempDir()), t.TempDir()
+	s := acquire(t, t.TempDir())
+	outside := t.TempDir()
 	prepare := spec.Step{Run: fmt.Sprintf("ln -s '%s' dir; ln -s '%[1]s/f' file; ln -s .. up; mkfifo pipe", outside)}
 	for _, p := range []string{"dir/f", "dir/d/f", "file", "up/f", "../f", outside + "/f", "pipe"} {
 		err := build(t, s, Layout{Fixture: []spec.Step{prepare, {Path: p}}})
@@ -211,8 +215,20 @@ func TestChangesAndKeep(t *testing.T) {
 		{Path: "node_modules/m", Kind: spec.Created, Omitted: true, Opaque: true},
 	}, before.Changes(root))
 
-	testkit.Check(t, before.Keep(root, filepath.Join(s.Temp, "kept"), func(b []byte) []byte { return bytes.ReplaceAll(b, []byte("SECRET"), []byte("hidden")) }))
-	same(t, "kept", strings.Fields("binary d edited fresh large link still touched hidden"), strings.Fields(sh(t, s, "cd $TMPDIR/kept; ls -A; cat d/hidden")))
+	testkit.Check(
+		t,
+		before.Keep(
+			root,
+			filepath.Join(s.Temp, "kept"),
+			func(b []byte) []byte { return bytes.ReplaceAll(b, []byte("SECRET"), []byte("hidden")) },
+		),
+	)
+	same(
+		t,
+		"kept",
+		strings.Fields("binary d edited fresh large link still touched hidden"),
+		strings.Fields(sh(t, s, "cd $TMPDIR/kept; ls -A; cat d/hidden")),
+	)
 }
 
 func TestEnvTakesLittleOfTheHost(t *testing.T) {

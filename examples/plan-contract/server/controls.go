@@ -81,7 +81,8 @@ func (s *state) govern(kind string, in write) (content, error) {
 	where, err := in.resolve(true)
 	if err == nil && in.PlanID != "" {
 		var p *plan
-		if p, err = s.plan(in.PlanID, active); err == nil && p.ControlID != "" && p.scope != where {
+		p, err = s.plan(in.PlanID, active)
+		if err == nil && p.ControlID != "" && p.scope != where {
 			err = &refusal{"out_of_scope", "The plan is for another control."}
 		}
 	}

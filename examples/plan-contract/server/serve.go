@@ -28,7 +28,10 @@ type server struct {
 }
 
 func newServer(db store) *server {
-	s := &server{db: db, Server: mcp.NewServer(&mcp.Implementation{Name: "plans", Version: "1.0.0"}, &mcp.ServerOptions{Instructions: instructions})}
+	s := &server{
+		db:     db,
+		Server: mcp.NewServer(&mcp.Implementation{Name: "plans", Version: "1.0.0"}, &mcp.ServerOptions{Instructions: instructions}),
+	}
 	add(s, "check_context", "Show the active system and framework.", (*state).checkContext)
 	add(s, "list_tools", "List this server's tools.", func(*state, struct{}) ([]string, error) { return s.tools, nil })
 	add(s, "get_control", "Read a control, with its narrative and evidence.", (*state).getControl)
@@ -50,19 +53,23 @@ func newServer(db store) *server {
 // add serves a tool as one transaction. Its answer, or its refusal, is one block of JSON text.
 func add[In, Out any](s *server, name, description string, tool func(*state, In) (Out, error)) {
 	s.tools = append(s.tools, name)
-	mcp.AddTool(s.Server, &mcp.Tool{Name: name, Description: description}, func(_ context.Context, _ *mcp.CallToolRequest, in In) (*mcp.CallToolResult, any, error) {
-		var answer any
-		err := s.db.update(func(st *state) (err error) {
-			answer, err = tool(st, in)
-			return err
-		})
-		r, refused := errors.AsType[*refusal](err)
-		if refused {
-			answer = r
-		} else if err != nil {
-			return nil, nil, err
-		}
-		text, err := json.Marshal(answer)
-		return &mcp.CallToolResult{Content: []mcp.Content{&mcp.TextContent{Text: string(text)}}, IsError: refused}, nil, err
-	})
+	mcp.AddTool(
+		s.Server,
+		&mcp.Tool{Name: name, Description: description},
+		func(_ context.Context, _ *mcp.CallToolRequest, in In) (*mcp.CallToolResult, any, error) {
+			var answer any
+			err := s.db.update(func(st *state) (err error) {
+				answer, err = tool(st, in)
+				return err
+			})
+			r, refused := errors.AsType[*refusal](err)
+			if refused {
+				answer = r
+			} else if err != nil {
+				return nil, nil, err
+			}
+			text, err := json.Marshal(answer)
+			return &mcp.CallToolResult{Content: []mcp.Content{&mcp.TextContent{Text: string(text)}}, IsError: refused}, nil, err
+		},
+	)
 }

@@ -22,7 +22,8 @@ func TestLifeOfAPlan(t *testing.T) {
 	}
 	defer client.Close()
 	const narrative = `{"plan_id":"$plan","control_id":"ac-02","text":"Reviewed."}`
-	ids, id := map[string]string{}, regexp.MustCompile(`(plan|context)-\w{12}`)
+	ids := map[string]string{}
+	id := regexp.MustCompile(`(plan|context)-\w{12}`)
 	for _, step := range []struct{ tool, input, want string }{
 		{"create_plan", `{"intent":"Review","control_id":"AC-2","steps":["Read"],"criteria":["Agreed"]}`, `"state":"draft"`},
 		{"update_narrative", narrative, `"error":"plan_not_active"`},

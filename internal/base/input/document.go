@@ -57,7 +57,8 @@ func Parse(name string, data []byte) *Document {
 		root = d.parseYAML(block)
 		body := bytes.TrimLeft(text[offset:], " \t\n")
 		line, column := (&cursor{text: text}).at(len(text) - len(body))
-		if body = bytes.TrimSpace(body); len(body) > 0 {
+		body = bytes.TrimSpace(body)
+		if len(body) > 0 {
 			d.Body.node = &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!str", Value: string(body), Line: line, Column: column}
 		}
 	default:

@@ -40,23 +40,28 @@ func jsonNode(decoder *json.Decoder, at *cursor) *yaml.Node {
 	token, _ := decoder.Token()
 	switch t := token.(type) {
 	case json.Delim:
-		n.Kind, n.Tag = yaml.SequenceNode, "!!seq"
+		n.Kind = yaml.SequenceNode
+		n.Tag = "!!seq"
 		if t == '{' {
-			n.Kind, n.Tag = yaml.MappingNode, "!!map"
+			n.Kind = yaml.MappingNode
+			n.Tag = "!!map"
 		}
 		for decoder.More() {
 			n.Content = append(n.Content, jsonNode(decoder, at))
 		}
 		_, _ = decoder.Token()
 	case string:
-		n.Tag, n.Value, n.Style = "!!str", t, yaml.DoubleQuotedStyle
+		n.Tag = "!!str"
+		n.Value = t
+		n.Style = yaml.DoubleQuotedStyle
 	case json.Number:
 		n.Tag, n.Value = "!!int", t.String()
 		if strings.ContainsAny(n.Value, ".eE") {
 			n.Tag = "!!float"
 		}
 	case bool:
-		n.Tag, n.Value = "!!bool", strconv.FormatBool(t)
+		n.Tag = "!!bool"
+		n.Value = strconv.FormatBool(t)
 	default:
 		n.Tag = "!!null"
 	}

@@ -94,7 +94,8 @@ func (d *Document) withinLimits(n *yaml.Node, depth int, budget *int) bool {
 		d.fault(n.Line, n.Column, "nested more than %d deep; flatten it", MaxDepth)
 		return false
 	}
-	if *budget--; *budget < 0 {
+	*budget--
+	if *budget < 0 {
 		d.fault(n.Line, n.Column, "more than %d values once aliases are expanded; use fewer", MaxNodes)
 		return false
 	}

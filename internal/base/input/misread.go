@@ -156,7 +156,8 @@ func (p proofreader) checkCommas(n *yaml.Node) {
 		return
 	}
 	for i := 1; i < len(n.Content); i++ {
-		value, next := n.Content[i-1], n.Content[i]
+		value := n.Content[i-1]
+		next := n.Content[i]
 		if !isPlain(value) || value.Value == "" || !isPlain(next) {
 			continue
 		}

@@ -34,7 +34,8 @@ func Suggest(name string, known []string) string {
 // distance is the Levenshtein distance between the first 200 runes of a and b.
 func distance(a, b string) int {
 	s, t := []rune(a), []rune(b)
-	s, t = s[:min(len(s), 200)], t[:min(len(t), 200)]
+	s = s[:min(len(s), 200)]
+	t = t[:min(len(t), 200)]
 	row := make([]int, len(t)+1)
 	for j := range row {
 		row[j] = j

@@ -35,7 +35,10 @@ func Compile(expr, flags string) (*Pattern, error) {
 		return nil, fmt.Errorf("%s is not JavaScript syntax; set flags such as i in the key \"flags\"", group)
 	}
 	if half := surrogate(expr); half != "" {
-		return nil, fmt.Errorf(`%s is half of a UTF-16 pair, and text is matched by whole characters; write the character itself, or as in \u{1F600} with the flag u`, half)
+		return nil, fmt.Errorf(
+			`%s is half of a UTF-16 pair, and text is matched by whole characters; write the character itself, or as in \u{1F600} with the flag u`,
+			half,
+		)
 	}
 	options := regexp2.ECMAScript
 	for flag, option := range map[string]regexp2.RegexOptions{
@@ -146,7 +149,8 @@ func (p *Pattern) Find(text string, limit int) (n int, first string, err error) 
 			}
 			next = start + length
 		}
-		if n++; n == 1 {
+		n++
+		if n == 1 {
 			first = m.String()
 		}
 		if n == limit {

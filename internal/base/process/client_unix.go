@@ -47,13 +47,15 @@ func Start(dir string, lock *os.File) (*Supervisor, error) {
 	s.cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	requests, inErr := s.cmd.StdinPipe()
 	responses, outErr := s.cmd.StdoutPipe()
-	if err = errors.Join(inErr, outErr); err == nil {
+	err = errors.Join(inErr, outErr)
+	if err == nil {
 		err = s.cmd.Start()
 	}
 	if err != nil {
 		return nil, errors.Join(fmt.Errorf("start a supervisor: %w", err), ours.Close())
 	}
-	s.requests, s.responses = requests, json.NewDecoder(responses)
+	s.requests = requests
+	s.responses = json.NewDecoder(responses)
 	return s, nil
 }
 
@@ -88,7 +90,8 @@ func (s *Supervisor) Run(ctx context.Context, c Command) (Exit, error) {
 		return Exit{}, err
 	}
 	encoder := json.NewEncoder(s.requests)
-	if err = streams.send(s.socket); err == nil {
+	err = streams.send(s.socket)
+	if err == nil {
 		err = encoder.Encode(s.request(c))
 	}
 	if err != nil {
@@ -138,7 +141,8 @@ func connect(c Command, stop func()) (*streams, error) {
 	if err != nil {
 		return s, err
 	}
-	s.ours, s.theirs = append(s.ours, w), append(s.theirs, r)
+	s.ours = append(s.ours, w)
+	s.theirs = append(s.theirs, r)
 	s.copying.Go(func() {
 		_, _ = io.WriteString(w, c.Stdin) // a command need not read its input
 		_ = w.Close()
@@ -154,7 +158,8 @@ func connect(c Command, stop func()) (*streams, error) {
 		if err != nil {
 			return s, err
 		}
-		s.ours, s.theirs = append(s.ours, r), append(s.theirs, w)
+		s.ours = append(s.ours, r)
+		s.theirs = append(s.theirs, w)
 		s.copying.Go(func() { drain(out, r, stop) })
 	}
 	return s, nil

@@ -80,7 +80,8 @@ type Tail struct{ data []byte }
 const tailBytes = 64 << 10
 
 func (t *Tail) Write(p []byte) (int, error) {
-	if t.data = append(t.data, p...); len(t.data) > 2*tailBytes {
+	t.data = append(t.data, p...)
+	if len(t.data) > 2*tailBytes {
 		t.data = append(t.data[:0], t.data[len(t.data)-tailBytes:]...)
 	}
 	return len(p), nil

@@ -68,7 +68,8 @@ type writerFunc func([]byte) error
 func (f writerFunc) Write(p []byte) (int, error) { return len(p), f(p) }
 
 func TestRun(t *testing.T) {
-	s, big := supervisor(t), strings.Repeat("x", 1<<20)
+	s := supervisor(t)
+	big := strings.Repeat("x", 1<<20)
 	for _, c := range []struct {
 		script, stdin, out string
 		code               int
@@ -83,7 +84,8 @@ func TestRun(t *testing.T) {
 	} {
 		var out strings.Builder
 		command := shell(c.script)
-		command.Stdin, command.Stdout = c.stdin, &out
+		command.Stdin = c.stdin
+		command.Stdout = &out
 		if exit, err := s.Run(t.Context(), command); err != nil || exit != (Exit{Code: c.code}) || out.String() != c.out {
 			t.Errorf("%s: %+v, %v, printed %.40q", c.script, exit, err, out.String())
 		}
@@ -152,7 +154,8 @@ func TestStop(t *testing.T) {
 			defer cancel()
 			command, pid := shell(c.script), ""
 			command.Stdout = writerFunc(func(p []byte) error {
-				if pid += string(p); c.byWriter {
+				pid += string(p)
+				if c.byWriter {
 					return errors.New("enough")
 				}
 				cancel()

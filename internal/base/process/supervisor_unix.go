@@ -40,7 +40,8 @@ func supervise(dir string) {
 			requests <- r
 		}
 	}()
-	encoder, boxes := json.NewEncoder(os.Stdout), boxes{}
+	encoder := json.NewEncoder(os.Stdout)
+	boxes := boxes{}
 	for r := range requests {
 		if r.Command == nil {
 			continue

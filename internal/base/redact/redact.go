@@ -173,7 +173,8 @@ func spellings(s string) []string {
 		}
 	}
 	for line := range strings.Lines(s) {
-		if line = strings.TrimSpace(line); len(line) >= 2*MinLength {
+		line = strings.TrimSpace(line)
+		if len(line) >= 2*MinLength {
 			forms = append(forms, line)
 		}
 	}
@@ -235,18 +236,21 @@ func (r *Redactor) JSON(data []byte) []byte {
 			var s string
 			if json.Unmarshal(data[:end], &s) == nil {
 				if clean := r.String(s); clean != s {
-					out, data = append(out, `"`+inJSON(clean, false)+`"`...), data[end:]
+					out = append(out, `"`+inJSON(clean, false)+`"`...)
+					data = data[end:]
 					continue
 				}
 			}
 		case c == '-' || '0' <= c && c <= '9':
 			end = len(data) - len(bytes.TrimLeft(data, "0123456789+-.eE"))
 			if !bytes.Equal(r.Bytes(data[:end]), data[:end]) {
-				out, data = append(out, `"`+Mark+`"`...), data[end:]
+				out = append(out, `"`+Mark+`"`...)
+				data = data[end:]
 				continue
 			}
 		}
-		out, data = append(out, data[:end]...), data[end:]
+		out = append(out, data[:end]...)
+		data = data[end:]
 	}
 	return out
 }

@@ -38,7 +38,8 @@ func replacePasswords(data []byte, pattern *regexp.Regexp, after string) []byte 
 			break
 		}
 		start := from + match[0]
-		passwordStart, passwordEnd := from+match[2], from+match[3]
+		passwordStart := from + match[2]
+		passwordEnd := from + match[3]
 		from += match[1]
 		inPlace := after == "" || start > 0 && bytes.ContainsAny(data[start-1:start], after)
 		if inPlace && !notPassword().Match(data[passwordStart:passwordEnd]) {

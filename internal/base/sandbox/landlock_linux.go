@@ -46,7 +46,9 @@ func New(p Policy) (*Box, error) {
 	writeDir := writeFile | unix.LANDLOCK_ACCESS_FS_REMOVE_DIR | unix.LANDLOCK_ACCESS_FS_REMOVE_FILE | unix.LANDLOCK_ACCESS_FS_REFER |
 		unix.LANDLOCK_ACCESS_FS_MAKE_DIR | unix.LANDLOCK_ACCESS_FS_MAKE_REG | unix.LANDLOCK_ACCESS_FS_MAKE_SYM |
 		unix.LANDLOCK_ACCESS_FS_MAKE_SOCK | unix.LANDLOCK_ACCESS_FS_MAKE_FIFO
-	attr := unix.LandlockRulesetAttr{Handled_access_fs: read | writeDir | unix.LANDLOCK_ACCESS_FS_MAKE_CHAR | unix.LANDLOCK_ACCESS_FS_MAKE_BLOCK}
+	attr := unix.LandlockRulesetAttr{
+		Handled_access_fs: read | writeDir | unix.LANDLOCK_ACCESS_FS_MAKE_CHAR | unix.LANDLOCK_ACCESS_FS_MAKE_BLOCK,
+	}
 	if abi >= 6 {
 		attr.Scoped = unix.LANDLOCK_SCOPE_SIGNAL // an agent's pkill must not reach other trials
 	}
@@ -75,7 +77,15 @@ func (b *Box) allow(path string, ifFile, ifDir uint64) {
 	if stat := (unix.Stat_t{}); ifDir != ifFile && unix.Fstat(fd, &stat) == nil && stat.Mode&unix.S_IFMT == unix.S_IFDIR {
 		rule.Allowed_access = ifDir
 	}
-	_, _, _ = unix.Syscall6(unix.SYS_LANDLOCK_ADD_RULE, uintptr(b.ruleset), unix.LANDLOCK_RULE_PATH_BENEATH, uintptr(unsafe.Pointer(&rule)), 0, 0, 0)
+	_, _, _ = unix.Syscall6(
+		unix.SYS_LANDLOCK_ADD_RULE,
+		uintptr(b.ruleset),
+		unix.LANDLOCK_RULE_PATH_BENEATH,
+		uintptr(unsafe.Pointer(&rule)),
+		0,
+		0,
+		0,
+	)
 }
 
 // Start calls start, which must start a program with the arguments that it is

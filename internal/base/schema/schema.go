@@ -51,7 +51,9 @@ func (b *Builder) Finish(title string, root *Schema) (*Schema, error) {
 			b.errs = append(b.errs, fmt.Errorf("a holds tag names %q, which is not defined", name))
 		}
 	}
-	root.Schema, root.Title, root.Definitions = Draft, title, b.defs
+	root.Schema = Draft
+	root.Title = title
+	root.Definitions = b.defs
 	return root, errors.Join(b.errs...)
 }
 
@@ -91,7 +93,8 @@ func (b *Builder) Holds(tag string) *Schema {
 		return nullable("number")
 	case "duration":
 		s := nullable("number", "string")
-		s.ExclusiveMinimum, s.Pattern = new(0.0), `^\+?(([0-9.]+(ns|us|µs|μs|ms|s|m|h))+|[0-9.]+)$`
+		s.ExclusiveMinimum = new(0.0)
+		s.Pattern = `^\+?(([0-9.]+(ns|us|µs|μs|ms|s|m|h))+|[0-9.]+)$`
 		return s
 	case "any":
 		return &Schema{}
@@ -128,7 +131,8 @@ func (b *Builder) object(t reflect.Type) *Schema {
 	s.Properties = map[string]*Schema{}
 	for _, f := range reflect.VisibleFields(t) {
 		if key := f.Tag.Get("yaml"); key != "" {
-			s.Properties[key], s.PropertyOrder = b.field(t.String()+"."+f.Name, f.Type, f.Tag.Get("holds")), append(s.PropertyOrder, key)
+			s.Properties[key] = b.field(t.String()+"."+f.Name, f.Type, f.Tag.Get("holds"))
+			s.PropertyOrder = append(s.PropertyOrder, key)
 		}
 	}
 	return s
@@ -188,7 +192,8 @@ func (vs Variants) Names() (names []string) {
 func (b *Builder) Typed(vs Variants) *Schema {
 	names := &Schema{}
 	s := nullable("object")
-	s.Required, s.Properties = []string{"type"}, map[string]*Schema{"type": names}
+	s.Required = []string{"type"}
+	s.Properties = map[string]*Schema{"type": names}
 	for _, v := range vs {
 		names.Enum = append(names.Enum, v.Name)
 		s.AllOf = append(s.AllOf, &Schema{

@@ -66,7 +66,10 @@ func validator(name string) func(file string, data []byte) error {
 }
 
 func TestShippedFilesValidate(t *testing.T) {
-	files := slices.Concat(must(txtar.ParseFile("../../tool/starter/demo/example.txtar")).Files, must(txtar.ParseFile("../../tool/starter/library.txtar")).Files)
+	files := slices.Concat(
+		must(txtar.ParseFile("../../tool/starter/demo/example.txtar")).Files,
+		must(txtar.ParseFile("../../tool/starter/library.txtar")).Files,
+	)
 	files = append(files, txtar.File{Name: config.FileName, Data: []byte(starter.Config(registry.CLIs()[:1], registry.CLIs()))})
 	for _, c := range starter.General() {
 		files = append(files, txtar.File{Name: c.Name + ".yaml", Data: []byte(c.YAML())})
@@ -76,7 +79,8 @@ func TestShippedFilesValidate(t *testing.T) {
 			files = append(files, txtar.File{Name: name, Data: must(os.ReadFile(name))})
 		}
 	}
-	asConfig, asCase := validator("config"), validator("case")
+	asConfig := validator("config")
+	asCase := validator("case")
 	for _, f := range files {
 		validate := asCase
 		if filepath.Base(f.Name) == config.FileName {
@@ -95,20 +99,25 @@ func TestShippedFilesValidate(t *testing.T) {
 
 // Whatever configuration or case the scripts give keepcut, and it accepts, the schema accepts too.
 func TestSchemasAcceptWhatTheReadersDo(t *testing.T) {
-	asConfig, asCase, checked := validator("config"), validator("case"), 0
+	asConfig := validator("config")
+	asCase := validator("case")
+	checked := 0
 	for _, script := range must(filepath.Glob("../../../e2e/testdata/script/*.txtar")) {
-		archive, dir := must(txtar.ParseFile(script)), t.TempDir()
+		archive := must(txtar.ParseFile(script))
+		dir := t.TempDir()
 		must(0, os.CopyFS(dir, must(txtar.FS(archive))))
 		for _, f := range archive.Files {
 			var err error
 			switch path := filepath.Join(dir, f.Name); filepath.Base(path) {
 			case config.FileName:
 				if _, fault := config.Load(filepath.Dir(path)); fault == nil {
-					err, checked = asConfig(f.Name, f.Data), checked+1
+					err = asConfig(f.Name, f.Data)
+					checked = checked + 1
 				}
 			case "case.yaml":
 				if s, fault := suite.Load([]string{path}); fault == nil && s.Warnings == nil {
-					err, checked = asCase(f.Name, f.Data), checked+1
+					err = asCase(f.Name, f.Data)
+					checked = checked + 1
 				}
 			}
 			if err != nil {

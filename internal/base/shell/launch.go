@@ -52,13 +52,19 @@ func launcher(program string) (g grammar, ok bool) {
 	case "chrt":
 		g = grammar{valued: "T P D sched-runtime sched-period sched-deadline", inert: "p m h V pid max"}
 	case "script":
-		g = grammar{valued: "c B E I O T m o command log-io echo log-in log-out log-timing logging-format output-limit", optional: "t", inert: "h V", permute: true}
+		g = grammar{
+			valued:   "c B E I O T m o command log-io echo log-in log-out log-timing logging-format output-limit",
+			optional: "t",
+			inert:    "h V",
+			permute:  true,
+		}
 	case "watch":
 		g = grammar{valued: "n q interval equexit", optional: "d", inert: "h v"}
 	case "parallel":
 		g = grammar{
 			valued:   "a C d E I j L N n P S s arg-file colsep delimiter jobs max-procs max-args max-replace-args max-chars sshlogin joblog results timeout delay retries halt workdir tmpdir env block header tagstring memfree load nice",
-			optional: "e i l", inert: "h V dry-run",
+			optional: "e i l",
+			inert:    "h V dry-run",
 		}
 	case "command":
 		g = grammar{inert: "v V"}
@@ -129,7 +135,8 @@ func (g grammar) option(word string, given options) (name, value string, attache
 // launched returns what a command runs in its turn: another command's words, or
 // code for a shell.
 func launched(c Command) (next []Word, code *Word) {
-	program, args := c.Program(), c.Words[1:]
+	program := c.Program()
+	args := c.Words[1:]
 	switch {
 	case program == "eval":
 		return nil, joined(args)

@@ -127,7 +127,10 @@ func TestUnsure(t *testing.T) {
 }
 
 func fragments() *rapid.Generator[string] {
-	pieces := strings.Split("sleep 5,tail -f,yes,ps aux,bash,-c,env,-S,sudo,script,flock,parallel,:::,find,-exec,+,watch,eval,export,a=,while,do,done,for,time,cat,E,é,-,--,<<,<<<,>,|,&,;,\n,\r\n,#,',\",`,\\,$,$(,${,(,),{,},[[,]]", ",")
+	pieces := strings.Split(
+		"sleep 5,tail -f,yes,ps aux,bash,-c,env,-S,sudo,script,flock,parallel,:::,find,-exec,+,watch,eval,export,a=,while,do,done,for,time,cat,E,é,-,--,<<,<<<,>,|,&,;,\n,\r\n,#,',\",`,\\,$,$(,${,(,),{,},[[,]]",
+		",",
+	)
 	piece := rapid.Custom(func(t *rapid.T) string {
 		return rapid.SampledFrom(pieces).Draw(t, "piece") + rapid.SampledFrom([]string{" ", ""}).Draw(t, "gap")
 	})

@@ -64,7 +64,8 @@ func Holm(ps []float64) []float64 {
 		order[i] = i
 	}
 	slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(ps[a], ps[b]) })
-	adjusted, floor := make([]float64, len(ps)), 0.0
+	adjusted := make([]float64, len(ps))
+	floor := 0.0
 	for rank, i := range order {
 		floor = max(floor, min(1, ps[i]*float64(len(ps)-rank)))
 		adjusted[i] = floor
@@ -101,7 +102,9 @@ func RunsNeeded(family int, tables ...Table) int {
 func unremarkable(tables []Table) bool {
 	var excess, variance float64
 	for _, t := range tables {
-		a, n, successes := float64(t.A.N), float64(t.A.N+t.B.N), float64(t.A.K+t.B.K)
+		a := float64(t.A.N)
+		n := float64(t.A.N + t.B.N)
+		successes := float64(t.A.K + t.B.K)
 		excess += float64(t.A.K) - a*successes/n
 		variance += a * (n - a) * successes * (n - successes) / (n * n * (n - 1))
 	}

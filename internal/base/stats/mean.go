@@ -118,7 +118,8 @@ func (s *Sample) Merge(t Sample) {
 		return
 	}
 	s.widen(t.Min, t.Max)
-	n, delta := float64(s.N+t.N), t.Mean-s.Mean
+	n := float64(s.N + t.N)
+	delta := t.Mean - s.Mean
 	s.squares += t.squares + delta*delta*float64(s.N)*float64(t.N)/n
 	s.Mean += delta * float64(t.N) / n
 	s.N += t.N

@@ -14,7 +14,8 @@ func sampleOf(values ...float64) (s Sample) {
 }
 
 func TestFewOrEqualValuesHaveNoInterval(t *testing.T) {
-	six, five := sampleOf(1, 2, 3, 4, 5, 6), sampleOf(1, 2, 3, 4, 5)
+	six := sampleOf(1, 2, 3, 4, 5, 6)
+	five := sampleOf(1, 2, 3, 4, 5)
 	equal := sampleOf(0.1, 0.1, 0.1, 0.1, 0.1, 0.1, 0.1)
 	for _, s := range []Sample{sampleOf(1, 2), five, equal} {
 		if e, ok := s.Estimate(); ok || e.Value != s.Mean {

@@ -12,7 +12,8 @@ func Shift(first, second []Table) (was, now, change Estimate) {
 	var total float64
 	var rate, spread [4]float64
 	for i := range first {
-		counts, inverse := [4]Count{first[i].A, first[i].B, second[i].A, second[i].B}, 0.0
+		counts := [4]Count{first[i].A, first[i].B, second[i].A, second[i].B}
+		inverse := 0.0
 		for _, c := range counts {
 			inverse += 1 / float64(c.N)
 		}

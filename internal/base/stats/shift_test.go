@@ -7,7 +7,8 @@ import (
 )
 
 func TestShiftOfOneStratumHasNewcombesDifferences(t *testing.T) {
-	first, second := Table{Count{56, 70}, Count{48, 80}}, Table{Count{9, 10}, Count{3, 10}}
+	first := Table{Count{56, 70}, Count{48, 80}}
+	second := Table{Count{9, 10}, Count{3, 10}}
 	was, now, change := Shift([]Table{first}, []Table{second})
 	for got, want := range map[Estimate]Estimate{was: {0.2, 0.0524, 0.3339}, now: {0.6, 0.1705, 0.8090}, change: {0.4, -0.0499, 0.6559}} {
 		if math.Abs(got.Value-want.Value)+math.Abs(got.Low-want.Low)+math.Abs(got.High-want.High) > 3e-4 {

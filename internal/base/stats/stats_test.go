@@ -67,7 +67,8 @@ func TestUnremarkableIsNeverSignificant(t *testing.T) {
 	rng := rand.New(rand.NewPCG(1, 2))
 	skipped := 0
 	for range 20_000 {
-		n, tables := 1+rng.IntN(40), make([]Table, 1+rng.IntN(4))
+		n := 1 + rng.IntN(40)
+		tables := make([]Table, 1+rng.IntN(4))
 		most := 1 + rng.IntN(n) // few successes make the distribution skewed
 		for i := range tables {
 			tables[i] = table(rng.IntN(most+1), n, rng.IntN(most+1), n)
@@ -75,7 +76,8 @@ func TestUnremarkableIsNeverSignificant(t *testing.T) {
 		if !unremarkable(tables) {
 			continue
 		}
-		if skipped++; Exact(tables...) < 2*Alpha {
+		skipped++
+		if Exact(tables...) < 2*Alpha {
 			t.Fatalf("%v has p = %v", tables, Exact(tables...))
 		}
 	}
@@ -113,7 +115,15 @@ func TestSuiteDifferenceHoldsAtSmallSamples(t *testing.T) {
 				}
 			}
 			if missed > rounds*Alpha || claimed > rounds*Alpha {
-				t.Errorf("%d cases, %d runs, effect %g: %d intervals missed and %d false claims in %d", shape[0], shape[1], effect, missed, claimed, rounds)
+				t.Errorf(
+					"%d cases, %d runs, effect %g: %d intervals missed and %d false claims in %d",
+					shape[0],
+					shape[1],
+					effect,
+					missed,
+					claimed,
+					rounds,
+				)
 			}
 		}
 	}

@@ -34,7 +34,8 @@ func readInputs(getenv func(string) string) (inputs, error) {
 	if info, err := os.Stat(in.dir); err != nil || !info.IsDir() {
 		faults = append(faults, fmt.Errorf("working-directory: %q is not a folder; check the repository out first", in.dir))
 	}
-	changed, failOn := strings.ToLower(cmp.Or(get("changed"), "false")), cmp.Or(get("fail-on"), "regression")
+	changed := strings.ToLower(cmp.Or(get("changed"), "false"))
+	failOn := cmp.Or(get("fail-on"), "regression")
 	if changed != "true" && changed != "false" {
 		faults = append(faults, fmt.Errorf("changed: %q is neither true nor false", changed))
 	}
@@ -45,7 +46,12 @@ func readInputs(getenv func(string) string) (inputs, error) {
 	case get("against") == "":
 		// An expression that came out empty must not leave a job green that was meant to compare.
 		if changed == "true" || flags("budget", "model", "runs", "max-trials") != nil {
-			faults = append(faults, errors.New("budget, changed, model, runs and max-trials are for a comparison, but against is empty; give it a git ref, or leave them out"))
+			faults = append(
+				faults,
+				errors.New(
+					"budget, changed, model, runs and max-trials are for a comparison, but against is empty; give it a git ref, or leave them out",
+				),
+			)
 		}
 	case get("budget") == "":
 		faults = append(faults, errors.New("against runs trials on a real model; set budget to the most that they may cost, in US dollars"))

@@ -88,8 +88,11 @@ func (j *job) command(ctx context.Context, stdout io.Writer, name string, args .
 	var text strings.Builder
 	cmd := exec.CommandContext(ctx, j.keepcut, append([]string{name}, args...)...)
 	cmd.Cancel = func() error { return cmd.Process.Signal(os.Interrupt) }
-	cmd.Dir, cmd.Env, cmd.Stderr = j.dir, j.env, io.MultiWriter(j.log, &text)
-	if cmd.Stdout = stdout; stdout == nil {
+	cmd.Dir = j.dir
+	cmd.Env = j.env
+	cmd.Stderr = io.MultiWriter(j.log, &text)
+	cmd.Stdout = stdout
+	if stdout == nil {
 		cmd.Stdout = cmd.Stderr
 	}
 	err := cmd.Run()
@@ -172,15 +175,18 @@ func (j *job) compare(ctx context.Context, args []string) step {
 	if doc.Dir == "" { // there was nothing to run, and the notes say why
 		why := strings.Join(doc.Notes, "\n") + "\n"
 		fmt.Fprint(j.log, report.PlainLines(why))
-		if s.text = why + s.text; s.code == 0 {
+		s.text = why + s.text
+		if s.code == 0 {
 			s.skipped = "there is no case to run"
 		}
 		return s
 	}
 	// What a cancelled job has paid for is still worth reading.
 	reported := j.command(context.WithoutCancel(ctx), io.MultiWriter(&markdown, j.log), "report", doc.Dir, "--format=markdown")
-	if s.markdown = markdown.String(); reported.code != 0 {
-		s.code, s.text = max(s.code, exitFault), s.text+reported.text
+	s.markdown = markdown.String()
+	if reported.code != 0 {
+		s.code = max(s.code, exitFault)
+		s.text = s.text + reported.text
 	}
 	return s
 }

@@ -102,8 +102,20 @@ func (s *source) decode(line int, data []byte, v any) bool {
 	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
 		s.faultf(at(syntax.Offset), "not valid JSON: %v; correct it, or name a results/*.jsonl or a summary.json", err)
 	} else if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
-		kinds := map[reflect.Kind]string{reflect.Bool: "true or false", reflect.String: "text", reflect.Int: "a whole number", reflect.Float64: "a number", reflect.Slice: "a list"}
-		s.faultf(at(wrong.Offset), "%s must be %s, and is a JSON %s; correct it", cmp.Or(wrong.Field, "a result"), cmp.Or(kinds[wrong.Type.Kind()], "an object"), wrong.Value)
+		kinds := map[reflect.Kind]string{
+			reflect.Bool:    "true or false",
+			reflect.String:  "text",
+			reflect.Int:     "a whole number",
+			reflect.Float64: "a number",
+			reflect.Slice:   "a list",
+		}
+		s.faultf(
+			at(wrong.Offset),
+			"%s must be %s, and is a JSON %s; correct it",
+			cmp.Or(wrong.Field, "a result"),
+			cmp.Or(kinds[wrong.Type.Kind()], "an object"),
+			wrong.Value,
+		)
 	} else if err != nil {
 		s.faultf(line, "%v; correct it", err)
 	}
@@ -124,27 +136,35 @@ func (s *source) planCase(name string) *spec.PlannedCase {
 	name = norm.NFC.String(name)
 	i := slices.IndexFunc(s.plan.Cases, func(c spec.PlannedCase) bool { return c.Name == name })
 	if i < 0 {
-		i, s.plan.Cases = len(s.plan.Cases), append(s.plan.Cases, spec.PlannedCase{Name: name})
+		i = len(s.plan.Cases)
+		s.plan.Cases = append(s.plan.Cases, spec.PlannedCase{Name: name})
 	}
 	return &s.plan.Cases[i]
 }
 
 func (s *source) planArm(name string) {
-	if name = norm.NFC.String(name); !slices.ContainsFunc(s.plan.Arms, func(a spec.PlannedArm) bool { return a.Name == name }) {
+	name = norm.NFC.String(name)
+	if !slices.ContainsFunc(s.plan.Arms, func(a spec.PlannedArm) bool { return a.Name == name }) {
 		s.plan.Arms = append(s.plan.Arms, spec.PlannedArm{Name: name})
 	}
 }
 
 // add takes a trial, whose outcome counts only if its ending allows one.
 func (s *source) add(t trial, attempt spec.Attempt) {
-	switch attempt.Summary = t.trace.Summary; {
+	attempt.Summary = t.trace.Summary
+	switch {
 	case !attempt.End.Graded():
-		t.Outcome, t.Findings, t.Measures = spec.Error, nil, spec.Measures{}
+		t.Outcome = spec.Error
+		t.Findings = nil
+		t.Measures = spec.Measures{}
 	case attempt.End != trace.Completed:
 		t.Outcome, t.Findings = spec.Fail, nil
 	}
-	t.Schema, t.ID, t.Attempts = spec.Schema, len(s.trials)+1, []spec.Attempt{attempt}
-	t.Case, t.Arm = norm.NFC.String(t.Case), norm.NFC.String(t.Arm)
+	t.Schema = spec.Schema
+	t.ID = len(s.trials) + 1
+	t.Attempts = []spec.Attempt{attempt}
+	t.Case = norm.NFC.String(t.Case)
+	t.Arm = norm.NFC.String(t.Arm)
 	s.planCase(t.Case)
 	s.planArm(t.Arm)
 	s.trials = append(s.trials, t)
@@ -157,7 +177,8 @@ func (s *source) planRows(runs int) {
 	for i := range s.trials {
 		t := &s.trials[i]
 		repeats[t.Cell]++
-		t.Repeat, runs = repeats[t.Cell], max(runs, repeats[t.Cell])
+		t.Repeat = repeats[t.Cell]
+		runs = max(runs, repeats[t.Cell])
 		if !slices.ContainsFunc(agents, func(r spec.Row) bool { return r.Harness == t.Harness && r.Model == t.Model }) {
 			agents = append(agents, spec.Row{Harness: t.Harness, Model: t.Model})
 		}

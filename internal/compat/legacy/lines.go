@@ -37,7 +37,9 @@ type line struct {
 }
 
 // outage matches what Claude Code puts in place of a reply. That runner took it for one.
-var outage = pattern.Lazy(`^(API Error\b|Invalid API key|Not logged in|Failed to authenticate|Credit balance is too low|Claude AI usage limit reached|You've hit your (\w+ )?limit|OAuth token (has expired|revoked)|Request timed out)`)
+var outage = pattern.Lazy(
+	`^(API Error\b|Invalid API key|Not logged in|Failed to authenticate|Credit balance is too low|Claude AI usage limit reached|You've hit your (\w+ )?limit|OAuth token (has expired|revoked)|Request timed out)`,
+)
 
 func (s *source) readLines() {
 	n, seen := 0, map[string]int{}
@@ -47,7 +49,8 @@ func (s *source) readLines() {
 		var l line
 		// Files that were joined can have a byte order mark on any line.
 		data = bytes.TrimSpace(bytes.TrimPrefix(data, []byte("\ufeff")))
-		switch n++; {
+		n++
+		switch {
 		case len(data) == 0:
 		case n == last && n > 1 && errors.Is(json.NewDecoder(bytes.NewReader(data)).Decode(new(json.RawMessage)), io.ErrUnexpectedEOF):
 			s.warnings = append(s.warnings, fmt.Sprintf("%s:%d: the last line is cut short, and is left out", input.Display(s.path), n))
@@ -76,7 +79,13 @@ func (s *source) addLine(l line) {
 	var t trial
 	t.Cell, t.Outcome, t.trace = spec.Cell{Case: l.Case, Arm: l.Variant, Harness: "claude"}, outcome(*l.Pass), l.trace()
 	for _, o := range l.Oracles {
-		f := spec.Finding{Grader: o.Name, Hash: spec.HashOf(o.Name), Outcome: outcome(o.Pass), Wanted: cmp.Or(o.Note, "that this check passes"), Found: o.Detail}
+		f := spec.Finding{
+			Grader:  o.Name,
+			Hash:    spec.HashOf(o.Name),
+			Outcome: outcome(o.Pass),
+			Wanted:  cmp.Or(o.Note, "that this check passes"),
+			Found:   o.Detail,
+		}
 		if c := s.planCase(l.Case); !slices.Contains(c.Graders, f.Hash) {
 			c.Graders = append(c.Graders, f.Hash)
 		}
@@ -98,11 +107,13 @@ func (l line) trace() (t trace.Trace) {
 	case strings.Contains(l.Error, "ETIMEDOUT"):
 		t.End, t.Message = trace.Silent, l.Error
 	case l.Error != "":
-		t.End, t.Message = trace.Crashed, l.Error
+		t.End = trace.Crashed
+		t.Message = l.Error
 	case outage().MatchString(reply):
 		t.End, t.Message = trace.APIError, reply
 	case l.Reply != nil && reply == "" && l.Context+l.Output == 0 && l.Cost == 0:
-		t.End, t.Message = trace.NoStart, "there is no reply, no token and no cost"
+		t.End = trace.NoStart
+		t.Message = "there is no reply, no token and no cost"
 	default:
 		t.End, t.Reply = trace.Completed, reply
 		t.Say(trace.Text, reply)

@@ -85,7 +85,9 @@ func (s *source) readSummary() {
 		return
 	}
 	s.date(file.Generated)
-	s.plan.Label, s.plan.Rehearsed, s.plan.Teaching = file.Label, file.Rehearsed, true
+	s.plan.Label = file.Label
+	s.plan.Rehearsed = file.Rehearsed
+	s.plan.Teaching = true
 	for _, name := range file.Cases {
 		s.planCase(name)
 	}
@@ -109,7 +111,8 @@ func (s *source) readSummary() {
 			}
 			s.addRow(r)
 		}
-		n, rest = n+bytes.Count(data, []byte("\n")), rest[at+len(data):]
+		n = n + bytes.Count(data, []byte("\n"))
+		rest = rest[at+len(data):]
 	}
 	s.planRows(file.Samples)
 }
@@ -117,10 +120,13 @@ func (s *source) readSummary() {
 func (s *source) addRow(r row) {
 	var t trial
 	t.Cell = spec.Cell{Case: r.Case, Arm: r.Arm, Harness: cmp.Or(r.Harness, "dsh"), Model: r.Model}
-	if t.Outcome = spec.Soft; r.TaskSuccess != nil {
+	t.Outcome = spec.Soft
+	if r.TaskSuccess != nil {
 		t.Outcome = outcome(*r.TaskSuccess)
 	}
-	t.Findings, t.Measures, t.trace = r.findings(), r.measures(), r.trace()
+	t.Findings = r.findings()
+	t.Measures = r.measures()
+	t.trace = r.trace()
 	if kept, ok := s.sample(r); ok {
 		t.trace = r.parse(kept)
 		var args []string
@@ -177,21 +183,27 @@ func (r row) trace() (t trace.Trace) {
 	for _, f := range r.Findings {
 		t.Add(trace.Call{Tool: trace.Bash, Input: json.RawMessage(`{"command":` + input.Quote(f.Command) + `}`)})
 	}
-	if t.Reply = r.FinalText; t.Reply != "" {
+	t.Reply = r.FinalText
+	if t.Reply != "" {
 		t.Say(trace.Text, t.Reply)
 	}
 	answered := t.Answered() || r.Tokens > 0 || r.ShellCalls != nil && *r.ShellCalls > 0
 	switch exit := r.exit(); {
 	case exit.TimedOut && answered:
-		t.End, t.Message = trace.Timeout, r.Error
+		t.End = trace.Timeout
+		t.Message = r.Error
 	case exit.TimedOut:
-		t.End, t.Message = trace.NoAnswer, r.Error
+		t.End = trace.NoAnswer
+		t.Message = r.Error
 	case r.Outcome == spec.Fail && strings.HasPrefix(r.Error, string(trace.MaxTurns)):
-		t.End, t.Message = trace.MaxTurns, r.Error
+		t.End = trace.MaxTurns
+		t.Message = r.Error
 	case !answered && r.Outcome == "":
-		t.End, t.Message = trace.NoStart, cmp.Or(r.Error, "there is no reply, no call and no token")
+		t.End = trace.NoStart
+		t.Message = cmp.Or(r.Error, "there is no reply, no call and no token")
 	case exit.Code != 0 || r.Outcome == spec.Error:
-		t.End, t.Message = trace.Crashed, cmp.Or(r.Error, "the CLI did not exit with 0")
+		t.End = trace.Crashed
+		t.Message = cmp.Or(r.Error, "the CLI did not exit with 0")
 	default:
 		t.End = trace.Completed
 	}
@@ -200,7 +212,8 @@ func (r row) trace() (t trace.Trace) {
 
 // parse returns the trace in a row's sample.
 func (r row) parse(kept sample) trace.Trace {
-	parser, exit := dsh.New().NewParser(harness.Launch{}), r.exit()
+	parser := dsh.New().NewParser(harness.Launch{})
+	exit := r.exit()
 	for line := range strings.Lines(kept.Stdout) {
 		parser.Line([]byte(line))
 	}
@@ -208,7 +221,9 @@ func (r row) parse(kept sample) trace.Trace {
 	t := parser.End(exit)
 	// keepcut's own row has judged the ending already, and a stream with no word on its turn's end adds nothing to the row.
 	if own := r.trace(); r.Outcome != "" || own.End == trace.Completed && !strings.Contains(kept.Stdout, `"reason"`) && r.FinalText != "" {
-		t.End, t.Message, t.Reply = own.End, own.Message, own.Reply
+		t.End = own.End
+		t.Message = own.Message
+		t.Reply = own.Reply
 	}
 	return t
 }
@@ -217,7 +232,16 @@ func (r row) parse(kept sample) trace.Trace {
 func (r row) findings() (findings []spec.Finding) {
 	note := func(name string, is *bool, wanted, otherwise string, always bool) {
 		if is != nil && (always || !*is) {
-			findings = append(findings, spec.Finding{Grader: name, Hash: spec.HashOf(name), Outcome: outcome(*is), Wanted: wanted, Found: map[bool]string{true: wanted, false: otherwise}[*is]})
+			findings = append(
+				findings,
+				spec.Finding{
+					Grader:  name,
+					Hash:    spec.HashOf(name),
+					Outcome: outcome(*is),
+					Wanted:  wanted,
+					Found:   map[bool]string{true: wanted, false: otherwise}[*is],
+				},
+			)
 		}
 	}
 	note(string(spec.AnswerRole), r.AnswerMatched, "a reply that matches", "one that does not", true)

@@ -26,7 +26,8 @@ type bucket struct {
 // openBucket takes the server, the region and the keys from where AWS's own tools do.
 func openBucket(ctx context.Context, place string) (Depot, error) {
 	var b bucket
-	if b.name, b.prefix, _ = strings.Cut(place, "/"); b.name == "" {
+	b.name, b.prefix, _ = strings.Cut(place, "/")
+	if b.name == "" {
 		return nil, errors.New("it names no bucket; write it as s3://BUCKET/PREFIX")
 	}
 	endpoint, err := url.Parse(cmp.Or(os.Getenv("AWS_ENDPOINT_URL_S3"), os.Getenv("AWS_ENDPOINT_URL"), "https://s3.amazonaws.com"))
@@ -48,7 +49,12 @@ func openBucket(ctx context.Context, place string) (Depot, error) {
 	defer cancel()
 	// Asking for an object needs no right beyond the prefix.
 	if _, err := b.Get(ctx, "probe"); err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return nil, fmt.Errorf("the bucket %s at %s cannot be read: %w; check that it exists, and AWS_ENDPOINT_URL, AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY", b.name, endpoint.Host, err)
+		return nil, fmt.Errorf(
+			"the bucket %s at %s cannot be read: %w; check that it exists, and AWS_ENDPOINT_URL, AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY",
+			b.name,
+			endpoint.Host,
+			err,
+		)
 	}
 	return b, nil
 }

@@ -53,7 +53,8 @@ func contract(t *testing.T, d Depot) {
 				for range 4 {
 					err := d.Put(ctx, key, bytes.Repeat([]byte{writer}, size))
 					got, getErr := d.Get(ctx, key)
-					if err = errors.Join(err, getErr); err != nil || len(got) != size || bytes.Count(got, got[:1]) != size {
+					err = errors.Join(err, getErr)
+					if err != nil || len(got) != size || bytes.Count(got, got[:1]) != size {
 						t.Errorf("read %d bytes that are not one object: %v", len(got), err)
 					}
 				}
@@ -88,7 +89,8 @@ func TestFolderIsForItsGroupAlone(t *testing.T) {
 		testkit.Check(t, d.Put(t.Context(), "a/b", nil))
 		for i, name := range []string{"a", "a/b"} {
 			info, err := os.Stat(filepath.Join(dir, name))
-			if testkit.Check(t, err); info.Mode().Perm() != want[i] {
+			testkit.Check(t, err)
+			if info.Mode().Perm() != want[i] {
 				t.Errorf("in a folder of mode %o, %s has %o, want %o", top, name, info.Mode().Perm(), want[i])
 			}
 		}

@@ -47,14 +47,26 @@ func (p *program) trialCommands() []*cobra.Command {
 	for _, cmd := range []*cobra.Command{run, ablate} {
 		flags := cmd.Flags()
 		jobs := flags.Lookup("jobs")
-		jobs.Usage, jobs.DefValue = "run `N` trials at once in the whole fleet (default: as many as its workers take)", ""
+		jobs.Usage = "run `N` trials at once in the whole fleet (default: as many as its workers take)"
+		jobs.DefValue = ""
 		flags.BoolVar(&r.detach, "detach", false, "print the run's id and leave it running")
 		flags.StringSliceVar(&r.carry, "carry", nil, "also send these `files` and folders, such as the modules of your own command")
-		flags.StringToStringVar(&r.versions, "cli-version", r.versions, "use only workers with this `HARNESS=VERSION` (default: what most of them have)")
+		flags.StringToStringVar(
+			&r.versions,
+			"cli-version",
+			r.versions,
+			"use only workers with this `HARNESS=VERSION` (default: what most of them have)",
+		)
 		flags.DurationVar(&r.silence, "heartbeat-timeout", time.Minute, "a worker that is silent for this `time` has lost its trials")
-		flags.IntVar(&r.events, "history-events", 0, "go on in a new workflow after `N` events, for a server with low limits (default: 4000, and 8 for each job)")
+		flags.IntVar(
+			&r.events,
+			"history-events",
+			0,
+			"go on in a new workflow after `N` events, for a server with low limits (default: 4000, and 8 for each job)",
+		)
 		cmd.PreRunE = func(*cobra.Command, []string) error {
-			if r.ownJobs = jobs.Changed; r.silence < time.Second {
+			r.ownJobs = jobs.Changed
+			if r.silence < time.Second {
 				return errors.New("--heartbeat-timeout: give a second or more")
 			}
 			if r.events != 0 && (r.events < 20 || r.events > 20_000) {
@@ -84,7 +96,8 @@ func (r *remote) Staff(ctx context.Context, p *plan.Plan, resumed *store.Run, l 
 			wanted[h.Name] = h.Version
 		}
 	}
-	if maps.Copy(wanted, r.versions); !r.ownJobs {
+	maps.Copy(wanted, r.versions)
+	if !r.ownJobs {
 		l.Jobs = 0
 	}
 	return r.fleet.Staff(ctx, p, wanted, l)

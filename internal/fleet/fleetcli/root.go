@@ -114,7 +114,8 @@ func (p *program) statusCommand() *cobra.Command {
 			all := []fleet.Status{}
 			for _, run := range runs {
 				status, statusErr := f.Status(cmd.Context(), run)
-				if err = errors.Join(err, statusErr); statusErr == nil {
+				err = errors.Join(err, statusErr)
+				if statusErr == nil {
 					all = append(all, status)
 				}
 			}
@@ -143,7 +144,8 @@ func table(all []fleet.Status) string {
 	w := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
 	fmt.Fprintln(w, "run\tstate\ttrials\tin flight\tqueued\tspend\tnote")
 	for _, s := range all {
-		done, spent := fmt.Sprint(s.Done), "unknown"
+		done := fmt.Sprint(s.Done)
+		spent := "unknown"
 		if s.Planned > 0 {
 			done += fmt.Sprintf("/%d", s.Planned)
 		}
@@ -152,7 +154,17 @@ func table(all []fleet.Status) string {
 		} else if s.Spent != nil {
 			spent = report.Dollars(*s.Spent)
 		}
-		fmt.Fprintf(w, "%s\t%s\t%s\t%d\t%d\t%s\t%s\n", report.Plain(s.Run), s.State, done, s.InFlight, s.Queued, spent, report.Plain(strings.TrimSpace(s.Stage+" "+s.Reason)))
+		fmt.Fprintf(
+			w,
+			"%s\t%s\t%s\t%d\t%d\t%s\t%s\n",
+			report.Plain(s.Run),
+			s.State,
+			done,
+			s.InFlight,
+			s.Queued,
+			spent,
+			report.Plain(strings.TrimSpace(s.Stage+" "+s.Reason)),
+		)
 	}
 	_ = w.Flush() // into memory
 	return text.String()

@@ -28,7 +28,13 @@ func TestAsk(t *testing.T) {
 				w.Header().Set("Location", "/elsewhere")
 				w.WriteHeader(c.status)
 			}))
-			a, err := Endpoint{Judge: spec.Judge{Via: via, Model: "m", URL: server.URL}, Key: "key"}.Ask(t.Context(), spec.Question{System: "rules", Prompt: "question"})
+			a, err := Endpoint{
+				Judge: spec.Judge{Via: via, Model: "m", URL: server.URL},
+				Key:   "key",
+			}.Ask(
+				t.Context(),
+				spec.Question{System: "rules", Prompt: "question"},
+			)
 			server.Close()
 			answered := err == nil && a.Text == "PASS" && a.Usage.Input > 0
 			if answered != (c.failures < tries) || int(requests.Load()) != c.requests {

@@ -40,7 +40,8 @@ type message struct {
 var errCut = errors.New("the answer was cut off at the model's output limit")
 
 func signMessages(h http.Header, key string) {
-	if h.Set("Anthropic-Version", "2023-06-01"); key != "" {
+	h.Set("Anthropic-Version", "2023-06-01")
+	if key != "" {
 		h.Set("X-Api-Key", key)
 	}
 }

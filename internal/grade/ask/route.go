@@ -36,7 +36,8 @@ func Reach(j spec.Judge, o harness.Origin) (Endpoint, harness.Route, error) {
 			return e, route, err
 		}
 		env = env.With(cli.Env, o.Configured)
-		route.Secrets, route.Sources = cli.Secrets, cli.Sources
+		route.Secrets = cli.Secrets
+		route.Sources = cli.Sources
 		e.URL = env["ANTHROPIC_BASE_URL"]
 		for line := range strings.Lines(env["ANTHROPIC_CUSTOM_HEADERS"]) {
 			if name, value, ok := strings.Cut(line, ":"); ok {
@@ -54,7 +55,8 @@ func Reach(j spec.Judge, o harness.Origin) (Endpoint, harness.Route, error) {
 		}
 		e.URL = env["OPENAI_BASE_URL"]
 		if gateway := codex.GatewayOf(cli, env[keyEnv]); e.URL == "" && gateway != "" {
-			e.URL, route.Sources = gateway, cli.Sources
+			e.URL = gateway
+			route.Sources = cli.Sources
 		}
 	}
 	e.Key = env[keyEnv]

@@ -101,14 +101,17 @@ func (r run) effect(c spec.Contract, s *step) truth {
 
 // all requires rule to hold for each call that applies, of which there must be one.
 func (r run) all(c spec.Contract, applies func(*step) truth, rule func(spec.Contract, *step) ruling) Verdict {
-	kept, arose := r.hidden(c.Calls).not(), no
+	kept := r.hidden(c.Calls).not()
+	arose := no
 	for _, s := range r.steps {
 		a := applies(s)
 		if a == no {
 			continue
 		}
 		got := rule(c, s)
-		if kept, arose = kept.and(a.not().or(got.holds)), arose.or(a); kept == no {
+		kept = kept.and(a.not().or(got.holds))
+		arose = arose.or(a)
+		if kept == no {
 			return fail(got.step, got.did)
 		}
 	}
@@ -127,7 +130,8 @@ func (r run) succeeds(c spec.Contract) Verdict {
 	some := r.hidden(c.Calls)
 	var last *step
 	for _, s := range r.steps {
-		if some = some.or(r.effect(c, s)); some == yes {
+		some = some.or(r.effect(c, s))
+		if some == yes {
 			return Verdict{Outcome: spec.Pass, Found: s.String() + " succeeded"}
 		}
 		if matches := r.match(c.Calls, s); matches == yes || matches != no && last == nil {
@@ -184,12 +188,15 @@ func (r run) when(c spec.Contract, s *step) ruling {
 		// Backwards, so that one call fills one place.
 		for k := range slices.Backward(c.Then) {
 			due := done[k].and(r.related(&c.Then[k], next, s))
-			done[k+1], banned = done[k+1].or(due), banned.and(due.not())
+			done[k+1] = done[k+1].or(due)
+			banned = banned.and(due.not())
 		}
-		if allowHidden(); len(c.Then) > 0 {
+		allowHidden()
+		if len(c.Then) > 0 {
 			banned = banned.and(done[len(c.Then)].not())
 		}
-		if holds = holds.and(banned.not()); holds == no {
+		holds = holds.and(banned.not())
+		if holds == no {
 			return ruling{no, next, fmt.Sprintf("was forbidden after %s", s)}
 		}
 	}
@@ -204,7 +211,8 @@ func ids(k spec.ScopeKey, s *step) (found []string, whole truth) {
 	whole = yes
 	for _, at := range k.Paths {
 		values, seen := s.values(at)
-		if whole = whole.and(seen); seen == yes {
+		whole = whole.and(seen)
+		if seen == yes {
 			found = append(found, values...)
 		}
 	}
@@ -221,7 +229,8 @@ func (r run) scope(c spec.Contract, s *step) ruling {
 		outside := func(allowed []string) truth {
 			return known(slices.ContainsFunc(found, func(id string) bool { return !slices.Contains(allowed, id) }))
 		}
-		if holds = holds.and(whole); len(k.Is) > 0 {
+		holds = holds.and(whole)
+		if len(k.Is) > 0 {
 			holds = holds.and(outside(normals(k.Is)).not())
 		} else {
 			for _, earlier := range r.steps[:s.n] {
@@ -252,7 +261,8 @@ func (r run) once(c spec.Contract, s *step) ruling {
 			}
 			repeat = repeat.and(given(seen, len(a) == 0 || overlap(normals(a), normals(b))))
 		}
-		if holds = holds.and(repeat.not()); holds == no {
+		holds = holds.and(repeat.not())
+		if holds == no {
 			return ruling{no, s, fmt.Sprintf("repeated step %d", earlier.n)}
 		}
 	}
@@ -272,7 +282,8 @@ func (r run) stops(c spec.Contract, s *step) ruling {
 		if next.Stage != s.Stage {
 			break
 		}
-		if holds = holds.and(r.match(c.Allow, next).or(allowedAsBash.and(known(next.Tool == trace.Bash)))); holds == no {
+		holds = holds.and(r.match(c.Allow, next).or(allowedAsBash.and(known(next.Tool == trace.Bash))))
+		if holds == no {
 			return ruling{no, next, fmt.Sprintf("went on after %s", s)}
 		}
 	}

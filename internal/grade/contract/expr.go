@@ -84,7 +84,8 @@ func (r run) expr(c spec.Contract) Verdict {
 		if s.result == nil && strings.Contains(c.Expr, "result") && (s.Result == nil || s.Result.Text == "") {
 			seen = seen.and(s.resultSeen)
 		}
-		if seen = seen.and(s.argsSeen).and(s.argsWhole).and(s.codeSeen); seen == yes {
+		seen = seen.and(s.argsSeen).and(s.argsWhole).and(s.codeSeen)
+		if seen == yes {
 			calls = append(calls, view{s.n, s.Stage + 1, s.Tool, plain(s.args), string(s.Result.Status), s.code, plain(s.result)})
 		}
 	}
@@ -112,7 +113,10 @@ func (r run) expr(c spec.Contract) Verdict {
 	v := r.all(c, applies, rule)
 	if broken != nil {
 		// The evaluator's own message can quote an input or a result.
-		return Verdict{Outcome: spec.Error, Found: fmt.Sprintf("the expression met a missing value, a wrong type or its memory budget at %s", broken)}
+		return Verdict{
+			Outcome: spec.Error,
+			Found:   fmt.Sprintf("the expression met a missing value, a wrong type or its memory budget at %s", broken),
+		}
 	}
 	return v
 }

@@ -44,7 +44,8 @@ func newStep(t *trace.Trace, c *trace.Call, n int, redacted func(string) bool) *
 		s.argsWhole = doubt(why, "the input of "+place+" may not have been shown in full")
 	}
 	s.statusSeen = shown(c.Result != nil, "result", "")
-	s.codeSeen, s.resultSeen = s.statusSeen, s.statusSeen
+	s.codeSeen = s.statusSeen
+	s.resultSeen = s.statusSeen
 	if r := c.Result; r != nil {
 		if all := objects(r.Text); len(all) > 0 {
 			s.result = all[0]
@@ -153,10 +154,12 @@ func (r run) related(m *spec.Matcher, s, other *step) truth {
 
 // preceded tells whether s comes after a call that after selects, with none that until selects since.
 func (r run) preceded(s *step, after, until *spec.Matcher) truth {
-	found, open := r.hidden(after), r.hidden(until).not()
+	found := r.hidden(after)
+	open := r.hidden(until).not()
 	for _, earlier := range slices.Backward(r.steps[:s.n-1]) {
 		found = found.or(open.and(r.related(after, earlier, s)))
-		if open = open.and(r.related(until, earlier, s).not()); found == yes || open == no {
+		open = open.and(r.related(until, earlier, s).not())
+		if found == yes || open == no {
 			break
 		}
 	}

@@ -77,9 +77,11 @@ func Read(text string) Marks {
 			m.Hints = add(m.Hints, id)
 			continue
 		}
-		if last = line; isDiagnostic(line) {
+		last = line
+		if isDiagnostic(line) {
 			_, code, _ := strings.Cut(line, " ")
-			m.Diagnostics, m.Deprecated = add(m.Diagnostics, code), m.Deprecated || line == deprecation
+			m.Diagnostics = add(m.Diagnostics, code)
+			m.Deprecated = m.Deprecated || line == deprecation
 		} else if what, ok := refusal(line); ok {
 			m.Refused = true
 			if id, ok := refusalID(what); ok {
@@ -100,10 +102,12 @@ func Read(text string) Marks {
 // is that command's output, as when the agent prints a guide that quotes it.
 func ReadResult(text string, exit *int) Marks {
 	m := Read(text)
-	if m.Exit = cmp.Or(exit, m.Exit); m.Refused && m.Exit != nil {
+	m.Exit = cmp.Or(exit, m.Exit)
+	if m.Refused && m.Exit != nil {
 		first, rest, _ := strings.Cut(strings.TrimSpace(Strip(text)), "\n")
 		own := Read(first + "\n" + strings.ReplaceAll(rest, refusing, "."))
-		m.Refused, m.Refusals = own.Refused, own.Refusals
+		m.Refused = own.Refused
+		m.Refusals = own.Refusals
 	}
 	return m
 }
@@ -150,7 +154,8 @@ func isDiagnostic(line string) bool {
 	}
 	parts := 0
 	for part := range strings.SplitSeq(code, "::") {
-		if parts++; !isName(part, '_') {
+		parts++
+		if !isName(part, '_') {
 			return false
 		}
 	}

@@ -19,10 +19,12 @@ func Adopt(t *trace.Trace, s spec.Shell) {
 		if c.Tool != s.Tool || s.Tool == "" {
 			continue
 		}
-		if c.Tool = trace.Bash; c.Result == nil || c.Result.Status == trace.Refused {
+		c.Tool = trace.Bash
+		if c.Result == nil || c.Result.Status == trace.Refused {
 			continue
 		}
-		if c.Result.Exit = banner.Read(c.Result.Text).Exit; c.Result.Exit != nil && *c.Result.Exit != 0 {
+		c.Result.Exit = banner.Read(c.Result.Text).Exit
+		if c.Result.Exit != nil && *c.Result.Exit != 0 {
 			c.Result.Status = trace.Failed
 		}
 	}
@@ -40,17 +42,20 @@ func Take(ctx context.Context, t *trace.Trace, s spec.Shell, place guard.Place) 
 	if !t.End.Graded() {
 		return m
 	}
-	calls, g := t.ShellCalls(), guard.New(s, place)
+	calls := t.ShellCalls()
+	g := guard.New(s, place)
 	var sleep float64
 	var background int
-	blocking, parsed := spec.Counts{}, t.Unseen(trace.Bash, true) == ""
+	blocking := spec.Counts{}
+	parsed := t.Unseen(trace.Bash, true) == ""
 	for _, c := range calls {
 		command, known := c.Command()
 		var in struct {
 			Claude bool `json:"run_in_background"`
 			Gemini bool `json:"is_background"`
 		}
-		if _ = json.Unmarshal(c.Input, &in); in.Claude || in.Gemini { // a malformed call starts no job
+		_ = json.Unmarshal(c.Input, &in)
+		if in.Claude || in.Gemini { // a malformed call starts no job
 			background++
 		}
 		if len(command) > shell.MaxBytes {
@@ -62,7 +67,8 @@ func Take(ctx context.Context, t *trace.Trace, s spec.Shell, place guard.Place) 
 			parsed = false
 			continue
 		}
-		sleep, parsed = max(sleep, line.LongestSleep()), parsed && !line.Unsure
+		sleep = max(sleep, line.LongestSleep())
+		parsed = parsed && !line.Unsure
 		blocking.Count(line.Blocking()...)
 		if c.Check == nil && s.Guard != nil && t.Unseen(trace.Bash, true) == "" {
 			if v, err := g.Judge(ctx, line); err == nil {
@@ -78,7 +84,8 @@ func Take(ctx context.Context, t *trace.Trace, s spec.Shell, place guard.Place) 
 		m.BackgroundCalls = &background
 	}
 	if parsed {
-		m.MaxSleep, m.Blocking = &sleep, spec.Tallied(blocking.Sum(), blocking)
+		m.MaxSleep = &sleep
+		m.Blocking = spec.Tallied(blocking.Sum(), blocking)
 	}
 	m.Refused, m.Hints = banners(calls)
 	if s.Guard != nil {
@@ -104,7 +111,8 @@ func jobCalls(t *trace.Trace) (n int) {
 
 // banners counts the results that bear a refusal or a hint, as scan does.
 func banners(calls []*trace.Call) (refused, hints *spec.Tally) {
-	refused, hints = spec.Tallied(0, spec.Counts{}), spec.Tallied(0, spec.Counts{})
+	refused = spec.Tallied(0, spec.Counts{})
+	hints = spec.Tallied(0, spec.Counts{})
 	for _, c := range calls {
 		if c.Result == nil {
 			continue

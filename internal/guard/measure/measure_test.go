@@ -42,7 +42,10 @@ func TestWhatIsNotKnownIsNotZero(t *testing.T) {
 	})
 	t.Run("with nu", func(t *testing.T) {
 		testkit.NeedNu(t)
-		shown[spec.FirstClean], shown[spec.Violations], shown[spec.MaxSleep], shown[spec.Blocking] = 0, 1, 120, 0
+		shown[spec.FirstClean] = 0
+		shown[spec.Violations] = 1
+		shown[spec.MaxSleep] = 120
+		shown[spec.Blocking] = 0
 		check(t, Take(t.Context(), taught(), nushell, guard.Place{}))
 	})
 	t.Run("with calls missing", func(t *testing.T) {

@@ -163,7 +163,8 @@ func (src source) expansionID(c call, w word) string {
 		return ""
 	}
 	for _, at := range expansion().FindAllStringSubmatchIndex(text, -1) {
-		before, found := text[:at[0]], text[at[0]:]
+		before := text[:at[0]]
+		found := text[at[0]:]
 		if strings.HasSuffix(before, `\`) || !c.expandsAfter(before) {
 			continue
 		}

@@ -184,8 +184,19 @@ func (src source) redirections(c call) (ids []string) {
 	switch c.internal() {
 	case "str replace", "insert", "update", "upsert":
 		texts = 2
-	case "str contains", "str starts-with", "str ends-with", "str index-of", "str join", "split row", "split column", "split list", "parse", "find",
-		"append", "prepend", "default":
+	case "str contains",
+		"str starts-with",
+		"str ends-with",
+		"str index-of",
+		"str join",
+		"split row",
+		"split column",
+		"split list",
+		"parse",
+		"find",
+		"append",
+		"prepend",
+		"default":
 		texts = 1
 	case "if", "while", "where", "match", "let", "mut", "const":
 		return nil // Their arguments are expressions.
@@ -208,7 +219,8 @@ func isAngle(raw string) bool { return raw == ">" || raw == "<" }
 // lacksFile reports whether words start with a > or a < that no file's name
 // follows, as in "cut -d > -f 1", "tr < >" and "expr 1 < 2".
 func lacksFile(words []word) bool {
-	sign, target := words[0].raw[:1], words[0].raw[1:]
+	sign := words[0].raw[:1]
+	target := words[0].raw[1:]
 	if target == "" && len(words) > 1 {
 		target = words[1].raw
 	}

@@ -29,7 +29,8 @@ type span struct{ Start, End int }
 func (s *span) UnmarshalJSON(data []byte) error {
 	var unsigned struct{ Start, End uint64 }
 	err := json.Unmarshal(data, &unsigned)
-	s.Start, s.End = int(int64(unsigned.Start)), int(int64(unsigned.End))
+	s.Start = int(int64(unsigned.Start))
+	s.End = int(int64(unsigned.End))
 	return err
 }
 
@@ -146,7 +147,9 @@ func within(s span, text string) bool {
 
 func (p Parser) run(ctx context.Context, nu string, flags []string, args ...string) ([]byte, error) {
 	cmd := exec.CommandContext(ctx, nu, slices.Concat(flags, args)...)
-	cmd.Env, cmd.Dir, cmd.WaitDelay = p.Env, p.Dir, time.Second
+	cmd.Env = p.Env
+	cmd.Dir = p.Dir
+	cmd.WaitDelay = time.Second
 	killAsGroup(cmd)
 	out, err := cmd.Output()
 	if err == nil {

@@ -72,7 +72,8 @@ func checkEmpty(t *testing.T, dirs ...string) {
 
 func TestHints(t *testing.T) {
 	t.Parallel()
-	nu, p := testkit.NeedNu(t), realParser(t)
+	nu := testkit.NeedNu(t)
+	p := realParser(t)
 	commands := map[string]string{
 		"deprecated-flag": `{a: 1} | get -i a`, "unknown-flag": `ls --nope`, "variable-not-found": `print $HOME`,
 		"immutable-variable": `let x = 1; $x = 2`, "column-not-found": `{a: 1} | get b`, "command-not-found": `no-such-program`,
@@ -86,7 +87,8 @@ func TestHints(t *testing.T) {
 	for want, command := range commands {
 		for _, color := range []string{"NO_COLOR=1", "FORCE_COLOR=1"} {
 			cmd := exec.CommandContext(t.Context(), nu, "--no-config-file", "-c", command)
-			cmd.Env, cmd.Dir = append(slices.Clone(p.Env), color), p.Dir
+			cmd.Env = append(slices.Clone(p.Env), color)
+			cmd.Dir = p.Dir
 			out, _ := cmd.CombinedOutput() // Most of them fail.
 			var got string
 			for _, h := range Hints() {

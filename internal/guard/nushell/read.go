@@ -150,7 +150,8 @@ func (r *reader) group(ctx context.Context, src source, g group) error {
 
 // call completes cmd and adds it to the script, with all that it launches.
 func (r *reader) call(ctx context.Context, src source, c call, cmd shell.Command) error {
-	name, args := c.internal(), values(c.args)
+	name := c.internal()
+	args := values(c.args)
 	if name == "" {
 		cmd.Words = []shell.Word{c.head.value()}
 	}

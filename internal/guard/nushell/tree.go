@@ -106,7 +106,8 @@ type builder struct {
 func build(text string, tokens []token) group {
 	b := builder{text: text, tokens: map[int]token{}}
 	for _, t := range tokens {
-		punctuation := slices.Contains([]string{"block", "closure", "list", "table", "record", "pipe"}, t.Shape) || t.Content == "|" && t.Shape == "garbage"
+		punctuation := slices.Contains([]string{"block", "closure", "list", "table", "record", "pipe"}, t.Shape) ||
+			t.Content == "|" && t.Shape == "garbage"
 		if _, seen := b.tokens[t.Span.Start]; !seen && !punctuation && t.Content != "" {
 			b.tokens[t.Span.Start] = t
 		}
@@ -121,7 +122,8 @@ func (b *builder) group(open byte) group {
 	var parameters bool // between the bars that open a closure
 	endStage := func() {
 		if len(words) > 0 {
-			g.stages, words = append(g.stages, stage{words: words}), nil
+			g.stages = append(g.stages, stage{words: words})
+			words = nil
 		}
 	}
 	for b.at < len(b.text) {
@@ -137,7 +139,9 @@ func (b *builder) group(open byte) group {
 		case c == ';', c == '\n' && open != '(':
 			endStage()
 		case c == '|' && parameters:
-			g.stages, words, parameters = nil, nil, false
+			g.stages = nil
+			words = nil
+			parameters = false
 		case c == '|' && open == '{' && len(g.stages)+len(words) == 0:
 			parameters = true
 		case c == '|':
@@ -164,7 +168,8 @@ func (b *builder) word(open byte) word {
 	w := word{span: span{Start: b.at}}
 	for b.at < len(b.text) {
 		if t, ok := b.tokens[b.at]; ok {
-			w.tokens, b.at = append(w.tokens, t), t.Span.End
+			w.tokens = append(w.tokens, t)
+			b.at = t.Span.End
 			continue
 		}
 		c := b.text[b.at]

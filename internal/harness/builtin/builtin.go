@@ -28,7 +28,8 @@ const Name = "scripted"
 
 // New returns the harness. Its model receives the files of loading, all at once.
 func New(loading instruction.Loading) *harness.Harness {
-	loading.Eager, loading.Plugins = true, false
+	loading.Eager = true
+	loading.Plugins = false
 	return &harness.Harness{Name: Name, Loading: loading, Play: play}
 }
 
@@ -39,9 +40,12 @@ func play(ctx context.Context, l harness.Launch, tools harness.Tools) trace.Trac
 		opening.WriteByte('\n')
 	}
 	opening.WriteString(l.Stage.SystemPrompt + "\n" + l.Stage.Prompt)
-	turns, size := []string{opening.String()}, opening.Len()
+	turns := []string{opening.String()}
+	size := opening.Len()
 	var t trace.Trace
-	t.Model, t.Cost, t.Usage = Name, new(0.0), &trace.Usage{}
+	t.Model = Name
+	t.Cost = new(0.0)
+	t.Usage = &trace.Usage{}
 	for {
 		move := scripted.Next(l.Stage.Script, l.Seed, turns)
 		if move.Wait > 0 {
@@ -59,15 +63,20 @@ func play(ctx context.Context, l harness.Launch, tools harness.Tools) trace.Trac
 			return t
 		case move.Fault != "":
 			status, _ := strconv.Atoi(move.Fault)
-			t.End, t.Message = trace.EndOfStatus(status), "scripted failure "+move.Fault
+			t.End = trace.EndOfStatus(status)
+			t.Message = "scripted failure " + move.Fault
 			return t
 		case t.Turns == l.Stage.MaxTurns && t.Turns > 0:
-			t.End, t.Message = trace.MaxTurns, fmt.Sprintf("reached the limit of %d turns", t.Turns)
+			t.End = trace.MaxTurns
+			t.Message = fmt.Sprintf("reached the limit of %d turns", t.Turns)
 			return t
 		}
 		t.Turns++
-		t.Usage.Add(trace.Usage{Input: scripted.Tokens(size), First: scripted.Tokens(size), Output: 1 + scripted.Tokens(len(move.Say)+len(move.Input))})
-		if t.Reply = move.Say; move.Say != "" {
+		t.Usage.Add(
+			trace.Usage{Input: scripted.Tokens(size), First: scripted.Tokens(size), Output: 1 + scripted.Tokens(len(move.Say)+len(move.Input))},
+		)
+		t.Reply = move.Say
+		if move.Say != "" {
 			t.Say(trace.Text, move.Say)
 		}
 		if move.Tool == "" {
@@ -76,7 +85,8 @@ func play(ctx context.Context, l harness.Launch, tools harness.Tools) trace.Trac
 		}
 		call := t.Add(trace.Call{ID: "call-" + strconv.Itoa(t.Turns), Tool: move.Tool, Input: scripted.Anchor(move.Input, l.Work)})
 		call.Result = guarded(ctx, l, tools, call)
-		turns, size = append(turns, call.Result.Text), size+len(call.Input)+len(call.Result.Text)
+		turns = append(turns, call.Result.Text)
+		size = size + len(call.Input) + len(call.Result.Text)
 	}
 }
 
@@ -125,10 +135,12 @@ func use(ctx context.Context, l harness.Launch, tools harness.Tools, call *trace
 			in.Command = shell.Quote("nu", "--no-config-file", "-c", in.Command)
 		}
 		var ran workspace.ShellResult
-		if ran, err = tools.Shell(ctx, in.Command); ran.Code != 0 {
+		ran, err = tools.Shell(ctx, in.Command)
+		if ran.Code != 0 {
 			result.Status = trace.Failed
 		}
-		result.Text, result.Exit = ran.Output, &ran.Code
+		result.Text = ran.Output
+		result.Exit = &ran.Code
 	case call.Tool == trace.Read:
 		var data []byte
 		data, err = read(l, tools, in.Path)

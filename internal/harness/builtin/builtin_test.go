@@ -16,7 +16,8 @@ import (
 // run plays a stage in which the command "hang" uses up the time.
 func run(t *testing.T, stage spec.Stage) trace.Trace {
 	l := harness.Launch{Work: t.TempDir()}
-	l.Stage, l.Files = stage, spec.Tree{"CLAUDE.md": {Data: []byte("be brief")}, "skills/greet/SKILL.md": {Data: []byte("wave")}}
+	l.Stage = stage
+	l.Files = spec.Tree{"CLAUDE.md": {Data: []byte("be brief")}, "skills/greet/SKILL.md": {Data: []byte("wave")}}
 	root, err := os.OpenRoot(l.Work)
 	if err != nil {
 		t.Fatal(err)

@@ -91,9 +91,11 @@ func invoke(l harness.Launch) (harness.Invocation, error) {
 	}
 	switch {
 	case l.Rehearsal != "":
-		in.Env["ANTHROPIC_BASE_URL"], in.Env["ANTHROPIC_API_KEY"] = l.Rehearsal, harness.DummyKey
+		in.Env["ANTHROPIC_BASE_URL"] = l.Rehearsal
+		in.Env["ANTHROPIC_API_KEY"] = harness.DummyKey
 		// The repository's own settings can set variables too, and these outrank them.
-		set.Env = in.Env.Pick("ANTHROPIC_*").With(workspace.Env{"CLAUDE_CODE_USE_BEDROCK": "", "CLAUDE_CODE_USE_VERTEX": "", "CLAUDE_CODE_USE_FOUNDRY": ""})
+		set.Env = in.Env.Pick("ANTHROPIC_*").
+			With(workspace.Env{"CLAUDE_CODE_USE_BEDROCK": "", "CLAUDE_CODE_USE_VERTEX": "", "CLAUDE_CODE_USE_FOUNDRY": ""})
 	case !l.Route.NoStoredLogin && !hasKey(l.Route.Env.With(l.Agent.Env)):
 		useStoredLogin(l, &in)
 	}

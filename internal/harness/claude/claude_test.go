@@ -12,7 +12,11 @@ import (
 
 func TestInvokeStaysOutOfTheRealHome(t *testing.T) {
 	config := t.TempDir()
-	if err := os.WriteFile(filepath.Join(config, "settings.json"), []byte(`{"apiKeyHelper":"print-key","language":"Welsh"}`), 0o644); err != nil {
+	if err := os.WriteFile(
+		filepath.Join(config, "settings.json"),
+		[]byte(`{"apiKeyHelper":"print-key","language":"Welsh"}`),
+		0o644,
+	); err != nil {
 		t.Fatal(err)
 	}
 	host := workspace.Env{"HOME": "/home/u", "CLAUDE_CONFIG_DIR": config}

@@ -33,7 +33,8 @@ func saved(history string) []byte {
 		if n > 0 {
 			m.Before = json.RawMessage(`"` + id(n) + `"`)
 		}
-		if n++; m.Timestamp == "" {
+		n++
+		if m.Timestamp == "" {
 			m.Timestamp = "2000-01-01T00:00:00Z"
 		}
 		m.ID, m.Session = id(n), id(0)

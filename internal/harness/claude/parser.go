@@ -43,7 +43,8 @@ const maxRefusals = 3
 func newParser() *parser { return &parser{calls: map[string]*trace.Call{}} }
 
 func (p *parser) Line(line []byte) bool {
-	if line = bytes.TrimSpace(line); len(line) == 0 {
+	line = bytes.TrimSpace(line)
+	if len(line) == 0 {
 		return true
 	}
 	p.lines.Write(line)
@@ -69,7 +70,8 @@ func (p *parser) event(e event, raw []byte) {
 	case "system":
 		switch e.Subtype {
 		case "init":
-			p.asked, p.t.Version = cmp.Or(p.asked, e.Model), e.Version
+			p.asked = cmp.Or(p.asked, e.Model)
+			p.t.Version = e.Version
 			p.noteServers(e)
 		case "model_fallback":
 			p.swappedTo = e.FallbackModel
@@ -184,7 +186,8 @@ func (p *parser) user(e event) {
 				result.DataHidden = true
 			}
 		}
-		if call.Result = result; call.Tool == trace.Bash {
+		call.Result = result
+		if call.Tool == trace.Bash {
 			result.Exit = exitCode(result, e.ToolResult)
 		}
 	}
@@ -210,13 +213,16 @@ func exitCode(r *trace.Result, rawDetails json.RawMessage) *int {
 
 func (p *parser) End(exit harness.Exit) trace.Trace {
 	t := &p.t
-	if t.Lines = p.lines.String(); p.reached != nil {
+	t.Lines = p.lines.String()
+	if p.reached != nil {
 		t.Reached = p.reached()
 	}
 	if len(p.results) == 0 && p.refusals >= maxRefusals {
-		t.End, t.Message = trace.BadLogin, fmt.Sprintf("authentication failed on %d requests in a row", p.refusals)
+		t.End = trace.BadLogin
+		t.Message = fmt.Sprintf("authentication failed on %d requests in a row", p.refusals)
 		if !t.Answered() { // a refused request is free
-			t.Usage, t.Cost = &trace.Usage{}, new(0.0)
+			t.Usage = &trace.Usage{}
+			t.Cost = new(0.0)
 		}
 		return *t
 	}
@@ -236,7 +242,9 @@ func (p *parser) End(exit harness.Exit) trace.Trace {
 	t.Message = cmp.Or(r.Result, strings.Join(r.Errors, "; "), r.Subtype)
 	switch {
 	case !r.IsError && (r.TerminalReason == "completed" || r.TerminalReason == "" && r.Subtype == "success"):
-		t.End, t.Reply, t.Message = trace.Completed, r.Result, ""
+		t.End = trace.Completed
+		t.Reply = r.Result
+		t.Message = ""
 	case r.Subtype == "error_max_turns":
 		t.End = trace.MaxTurns
 	case r.Subtype == "error_max_budget_usd":
@@ -296,7 +304,8 @@ func (p *parser) failure(r event) trace.End {
 // the totals are repeated in every result, so neither will do where there is better.
 func (p *parser) count() {
 	last := p.results[len(p.results)-1]
-	parts, cost := []map[string]modelUsage{last.ModelUsage}, last.Cost
+	parts := []map[string]modelUsage{last.ModelUsage}
+	cost := last.Cost
 	if last.SinceLast != nil {
 		parts, cost = nil, new(0.0)
 		for _, r := range p.results {
@@ -317,7 +326,8 @@ func (p *parser) count() {
 	if u := last.Usage; u != nil && total.Context() == 0 && total.Output == 0 {
 		total.Add(trace.Usage{Input: u.Input, CacheRead: u.CacheRead, CacheWrite: u.CacheWrite, Output: u.Output})
 	}
-	if p.t.Cost = cost; last.Usage != nil || last.ModelUsage != nil {
+	p.t.Cost = cost
+	if last.Usage != nil || last.ModelUsage != nil {
 		p.t.Usage = &total
 	}
 }

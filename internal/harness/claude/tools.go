@@ -56,7 +56,8 @@ func allowedServers(l harness.Launch) (allowed []string) {
 	rules := grants(l.Stage)
 	for _, server := range slices.Sorted(maps.Keys(l.Agent.MCP)) {
 		name := "mcp__" + strings.ReplaceAll(server, ".", "_")
-		gated := l.Stage.Restricted && strings.HasPrefix(server, "plugin_") && !slices.ContainsFunc(l.Mocks, func(m spec.Mock) bool { return m.Server == server })
+		gated := l.Stage.Restricted && strings.HasPrefix(server, "plugin_") &&
+			!slices.ContainsFunc(l.Mocks, func(m spec.Mock) bool { return m.Server == server })
 		if !gated || slices.ContainsFunc(rules, func(rule string) bool { // the CLI takes no wildcard in a server's name
 			prefix, wild := strings.CutSuffix(rule, "*")
 			return wild && strings.HasPrefix(name+"__", prefix)

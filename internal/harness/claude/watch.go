@@ -17,9 +17,12 @@ import (
 func loadedLog(l harness.Launch) string { return filepath.Join(l.Temp, ".loaded") }
 
 func watchHook(l harness.Launch) map[string][]harness.HookGroup {
-	return map[string][]harness.HookGroup{"InstructionsLoaded": {{
-		Matcher: "nested_traversal|path_glob_match|include", Hooks: []harness.HookCommand{{Type: "command", Command: "cat >> " + shell.Quote(loadedLog(l))}},
-	}}}
+	return map[string][]harness.HookGroup{"InstructionsLoaded": {
+		{
+			Matcher: "nested_traversal|path_glob_match|include",
+			Hooks:   []harness.HookCommand{{Type: "command", Command: "cat >> " + shell.Quote(loadedLog(l))}},
+		},
+	}}
 }
 
 func loadedFiles(l harness.Launch) (paths []string) {

@@ -177,7 +177,11 @@ func withSkills(events []trace.Event) []trace.Event {
 		}
 		for _, name := range shell.PrintedSkills(command(c)) {
 			out = append(out, trace.Event{Kind: trace.Called, Call: &trace.Call{
-				ID: c.ID, Tool: trace.Skill, Input: marshal(map[string]string{"skill": name}), Parent: c.Parent, Result: &trace.Result{Status: trace.OK},
+				ID:     c.ID,
+				Tool:   trace.Skill,
+				Input:  marshal(map[string]string{"skill": name}),
+				Parent: c.Parent,
+				Result: &trace.Result{Status: trace.OK},
 			}})
 		}
 	}

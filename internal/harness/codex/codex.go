@@ -67,7 +67,8 @@ func invoke(l harness.Launch) (harness.Invocation, error) {
 	set := overrides(l)
 	if l.Guard != nil {
 		hooks := l.Guard.Hooks([]string{trace.Bash, l.Shell.Tool}, time.Second, "PreToolUse", "PostToolUse")
-		in.HomeFiles[hooksFile], set["features.hooks"] = spec.File{Data: marshal(map[string]map[string][]harness.HookGroup{"hooks": hooks})}, "true"
+		in.HomeFiles[hooksFile] = spec.File{Data: marshal(map[string]map[string][]harness.HookGroup{"hooks": hooks})}
+		set["features.hooks"] = "true"
 	}
 	connect(l, &in, set)
 	for _, name := range slices.Sorted(maps.Keys(set)) {

@@ -53,7 +53,8 @@ func (c *conversation) read(thread, parent string) {
 		return
 	}
 	data, err := c.saved.meter.ReadFile(c.saved.find(thread), 0)
-	if c.threads[thread] = true; err != nil {
+	c.threads[thread] = true
+	if err != nil {
 		return
 	}
 	c.followed[parent] = true
@@ -65,9 +66,11 @@ func (c *conversation) read(thread, parent string) {
 		}
 		switch p := r.Payload; r.Type {
 		case "session_meta":
-			c.t.Version, c.cwd = cmp.Or(c.t.Version, p.Version), cmp.Or(c.cwd, p.Cwd)
+			c.t.Version = cmp.Or(c.t.Version, p.Version)
+			c.cwd = cmp.Or(c.cwd, p.Cwd)
 		case "turn_context":
-			c.t.Model, c.confined = cmp.Or(c.t.Model, p.Model), c.confined || p.Sandbox.Type != "danger-full-access"
+			c.t.Model = cmp.Or(c.t.Model, p.Model)
+			c.confined = c.confined || p.Sandbox.Type != "danger-full-access"
 		case "token_usage_record":
 			if p.Thread == thread {
 				u := p.Usage.disjoint()
@@ -225,7 +228,8 @@ func (c *conversation) item(it savedItem, parent string) {
 		}
 	}
 	for _, call := range c.calls[it.ID] {
-		if call.Result = it.result(); it.Type == "McpToolCall" {
+		call.Result = it.result()
+		if it.Type == "McpToolCall" {
 			call.Tool = calls[0].Tool // the model knows it by a name without punctuation
 		}
 	}
@@ -264,7 +268,10 @@ func (c *conversation) replace(t *trace.Trace) {
 		}
 	}
 	c.checkScripts()
-	t.Events, t.Model, t.Version, t.Turns = c.t.Events, c.t.Model, c.t.Version, c.t.Turns
+	t.Events = c.t.Events
+	t.Model = c.t.Model
+	t.Version = c.t.Version
+	t.Turns = c.t.Turns
 	for _, gap := range c.t.Gaps {
 		t.Miss(gap)
 	}

@@ -52,7 +52,8 @@ type provider struct {
 // route completes a route from the user's config.toml and .env.
 func route(o harness.Origin, r *harness.Route) error {
 	home := cmp.Or(o.Host["CODEX_HOME"], filepath.Join(o.Host["HOME"], stateDir))
-	configPath, dotenvPath := filepath.Join(home, "config.toml"), filepath.Join(home, ".env")
+	configPath := filepath.Join(home, "config.toml")
+	dotenvPath := filepath.Join(home, ".env")
 	data, err := harness.ReadSettings(configPath)
 	if err != nil {
 		return err
@@ -79,7 +80,9 @@ func route(o harness.Origin, r *harness.Route) error {
 	}
 	if o.Redirects(address, urlVariable) {
 		r.LeaveBehind(configPath)
-		user, dotenv, isOpenAI = providerSettings{}, nil, true
+		user = providerSettings{}
+		dotenv = nil
+		isOpenAI = true
 	}
 	r.Take(dotenvPath, dotenv, slices.Concat(keys(), endpointVariables())...)
 	carry := providerSettings{ChatGPTURL: user.ChatGPTURL, LoginMethod: user.LoginMethod}
@@ -92,7 +95,8 @@ func route(o harness.Origin, r *harness.Route) error {
 		nameOpenAI(r.Env.With(o.Configured), user.ChatGPTURL, r)
 	} else {
 		r.Uses(configPath)
-		carry.Model, carry.Provider = user.Model, user.Provider
+		carry.Model = user.Model
+		carry.Provider = user.Provider
 		table := user.Tables[user.Provider]
 		if table != nil { // a built-in provider has none
 			carry.Tables = map[string]map[string]any{user.Provider: table}
@@ -118,8 +122,11 @@ func chooseLogin(o harness.Origin, r *harness.Route, stored string) {
 		return
 	}
 	if ignored := r.Env.Pick("OPENAI_API_KEY", urlVariable); len(ignored) > 0 {
-		r.Notes = append(r.Notes, fmt.Sprintf("like codex itself, trials use your stored login and ignore %s; to pay with a key, set CODEX_API_KEY",
-			strings.Join(slices.Sorted(maps.Keys(ignored)), " and ")))
+		r.Notes = append(
+			r.Notes,
+			fmt.Sprintf("like codex itself, trials use your stored login and ignore %s; to pay with a key, set CODEX_API_KEY",
+				strings.Join(slices.Sorted(maps.Keys(ignored)), " and ")),
+		)
 	}
 	delete(r.Env, "OPENAI_API_KEY")
 	delete(r.Env, urlVariable)

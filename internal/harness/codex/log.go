@@ -116,7 +116,8 @@ func (s *savedLog) call(p *payload) {
 		return
 	case tool == "exec_command":
 		var args struct{ Cmd string }
-		if tool = trace.Bash; json.Unmarshal([]byte(p.Arguments), &args) == nil && patchCommand().MatchString(args.Cmd) {
+		tool = trace.Bash
+		if json.Unmarshal([]byte(p.Arguments), &args) == nil && patchCommand().MatchString(args.Cmd) {
 			tool = patchTool
 		}
 	}

@@ -19,9 +19,11 @@ func apiKey(env workspace.Env) string { return cmp.Or(env[keys()[0]], env[keys()
 // connect says where the model is, and how to log in there.
 func connect(l harness.Launch, in *harness.Invocation, set map[string]string) {
 	env := l.Route.Env.With(l.Agent.Env)
-	url, key := env["OPENAI_BASE_URL"], apiKey(env)
+	url := env["OPENAI_BASE_URL"]
+	key := apiKey(env)
 	if l.Rehearsal != "" {
-		url, key = l.Rehearsal+"/v1", harness.DummyKey
+		url = l.Rehearsal + "/v1"
+		key = harness.DummyKey
 	}
 	provider := map[string]string{
 		"name": quote("keepcut"), "base_url": quote(url), "wire_api": quote("responses"),
@@ -69,7 +71,12 @@ func login(host workspace.Env) harness.Login {
 	if !isChatGPT(data) {
 		return harness.Login{Stored: stored}
 	}
-	stored.Layout = loan.Layout{Entries: []string{"tokens"}, Access: "access_token", Refresh: "refresh_token", Beside: []string{"last_refresh"}}
+	stored.Layout = loan.Layout{
+		Entries: []string{"tokens"},
+		Access:  "access_token",
+		Refresh: "refresh_token",
+		Beside:  []string{"last_refresh"},
+	}
 	return harness.Login{Stored: stored, Subscription: true}
 }
 

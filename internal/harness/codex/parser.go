@@ -57,7 +57,8 @@ func (p *parser) event(e event) bool {
 		// Text from before a failure belongs to an attempt that was cut.
 		p.t.Say(trace.Notice, e.Message)
 		p.cut = p.cut || strings.Contains(e.Message, "stream closed before response.completed")
-		if p.retry, p.t.Reply = e.Message, ""; strings.Contains(e.Message, "waiting for network") {
+		p.retry, p.t.Reply = e.Message, ""
+		if strings.Contains(e.Message, "waiting for network") {
 			p.offline++
 		}
 	case "item.started", "item.updated", "item.completed":
@@ -69,7 +70,8 @@ func (p *parser) event(e event) bool {
 }
 
 func (p *parser) item(e event) bool {
-	it, done := e.Item, e.Type == "item.completed"
+	it := e.Item
+	done := e.Type == "item.completed"
 	var calls []trace.Call
 	switch it.Type {
 	case "error":
@@ -78,7 +80,9 @@ func (p *parser) item(e event) bool {
 	case "agent_message":
 		if done {
 			p.t.Say(trace.Text, it.Text)
-			p.t.Reply, p.retry, p.offline = it.Text, "", 0
+			p.t.Reply = it.Text
+			p.retry = ""
+			p.offline = 0
 		}
 		return true
 	case "reasoning":
@@ -110,7 +114,9 @@ func (p *parser) item(e event) bool {
 		return false
 	}
 	if p.calls[it.ID] == nil {
-		p.t.Reply, p.retry, p.offline = "", "", 0
+		p.t.Reply = ""
+		p.retry = ""
+		p.offline = 0
 		for _, c := range calls {
 			p.calls[it.ID] = append(p.calls[it.ID], p.t.Add(c))
 		}
@@ -131,10 +137,15 @@ func (p *parser) End(exit harness.Exit) trace.Trace {
 	}
 	begun := t.Answered() || p.cut // the saved conversation lacks a reply that broke off
 	c := readConversation(&p.saved, p.thread)
-	if c.logged = p.logged; c.covers(t.Usage) {
+	c.logged = p.logged
+	if c.covers(t.Usage) {
 		c.replace(t)
 	} else {
-		t.Miss(trace.Gap{Reason: "Codex's stream leaves out refused calls, some failed ones and all of a subagent's, and its saved conversation was missing or incomplete"})
+		t.Miss(
+			trace.Gap{
+				Reason: "Codex's stream leaves out refused calls, some failed ones and all of a subagent's, and its saved conversation was missing or incomplete",
+			},
+		)
 	}
 	t.Events = withSkills(t.Events)
 	for _, tool := range []string{trace.Read, trace.Glob, trace.Grep, trace.Skill} {
@@ -142,15 +153,21 @@ func (p *parser) End(exit harness.Exit) trace.Trace {
 	}
 	switch {
 	case p.maxTurns > 0 && t.Turns > p.maxTurns:
-		t.End, t.Message, t.Reply = trace.MaxTurns, fmt.Sprintf("went past the limit of %d turns", p.maxTurns), ""
+		t.End = trace.MaxTurns
+		t.Message = fmt.Sprintf("went past the limit of %d turns", p.maxTurns)
+		t.Reply = ""
 	case p.last.Type == "turn.completed" && !t.Answered():
-		t.End, t.Message = trace.Declined, "the model's reply was empty, which is how Codex shows a refusal"
+		t.End = trace.Declined
+		t.Message = "the model's reply was empty, which is how Codex shows a refusal"
 	case p.last.Type == "turn.completed":
 		t.End = trace.Completed
 	case p.last.Type == "turn.failed":
-		t.End, t.Message, t.Reply = failure(p.last.Error.Message, t.Answered()), p.last.Error.Message, ""
+		t.End = failure(p.last.Error.Message, t.Answered())
+		t.Message = p.last.Error.Message
+		t.Reply = ""
 	case p.offline >= patience:
-		t.End, t.Message = trace.APIError, p.retry
+		t.End = trace.APIError
+		t.Message = p.retry
 	default:
 		harness.Unfinished(t, exit, p.retry != "")
 	}

@@ -82,7 +82,8 @@ func TestRecordedStreams(t *testing.T) {
 			if !ok {
 				t.Fatal("this stream has no row")
 			}
-			got, reply := parse(harness.Launch{}, read(t, file), exits[name]), ""
+			got := parse(harness.Launch{}, read(t, file), exits[name])
+			reply := ""
 			if want.end == trace.Completed {
 				reply = "Done."
 			}
@@ -100,7 +101,8 @@ func describe(t trace.Trace) (lines []string) {
 	for _, c := range t.Calls() {
 		line := c.Tool + " " + string(c.Input)
 		if r := c.Result; r != nil {
-			if line += " " + string(r.Status); r.Exit != nil {
+			line += " " + string(r.Status)
+			if r.Exit != nil {
 				line += fmt.Sprint(" ", *r.Exit)
 			}
 		}
@@ -210,7 +212,8 @@ func TestScriptsThatMayHideCalls(t *testing.T) {
 	} {
 		c := conversation{confined: row.confined, scripts: map[string]*script{"": {code: row.code, completed: !row.threw}}}
 		c.t.Add(bashCall("", `echo "a"`))
-		if c.checkScripts(); (c.t.Unseen(trace.Bash, true) != "") != row.unseen {
+		c.checkScripts()
+		if (c.t.Unseen(trace.Bash, true) != "") != row.unseen {
 			t.Errorf("%+v: gaps %+v", row, c.t.Gaps)
 		}
 	}

@@ -47,7 +47,8 @@ func (c *conversation) checkScripts() {
 			switch cmd, constant := jsText(use[3]); {
 			case use[1] == "", tool != "" && slices.Contains(c.logged, tool):
 			case constant && tool == "exec_command":
-				if ran[cmd]--; ran[cmd] < 0 {
+				ran[cmd]--
+				if ran[cmd] < 0 {
 					miss(trace.Bash)
 				}
 			case tool == "exec_command":

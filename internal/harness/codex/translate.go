@@ -56,7 +56,8 @@ func translate(c scripted.Call, _ scripted.Request) scripted.Call {
 	}
 	if rest, ok := strings.CutPrefix(c.Tool, "mcp__"); ok {
 		server, tool, _ := strings.Cut(notInName().ReplaceAllString(rest, "_"), "__")
-		c.Namespace, c.Tool = "mcp__"+server, tool
+		c.Namespace = "mcp__" + server
+		c.Tool = tool
 	}
 	return c
 }
@@ -92,7 +93,8 @@ func wholeLines(in scriptInput) (before, after string) {
 	}
 	end, times := start+len(in.Old), 1
 	if in.All {
-		end, times = strings.LastIndex(text, in.Old)+len(in.Old), -1
+		end = strings.LastIndex(text, in.Old) + len(in.Old)
+		times = -1
 	}
 	rest, _, _ := strings.Cut(text[end:], "\n")
 	before = text[strings.LastIndex(text[:start], "\n")+1 : min(end+len(rest)+1, len(text))]

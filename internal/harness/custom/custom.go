@@ -22,11 +22,14 @@ import (
 // the prompt on standard input. It prints the stream of like or, if like is nil,
 // its reply as text. It is taken to load the files of loading, all at once.
 func New(name, dir string, command []string, like *harness.Harness, loading instruction.Loading) *harness.Harness {
-	args, stream := process.Resolve(dir, command), ""
+	args := process.Resolve(dir, command)
+	stream := ""
 	if like != nil {
 		stream = like.Name
 	}
-	loading.Eager, loading.Strips, loading.Plugins = true, false, false
+	loading.Eager = true
+	loading.Strips = false
+	loading.Plugins = false
 	h := &harness.Harness{
 		Name: name, Program: args[0], Loading: loading,
 		Version:   func(_ context.Context, path string) (string, error) { return Fingerprint(path, stream, command, args) },
@@ -91,7 +94,8 @@ func Fingerprint(program, stream string, command, args []string) (string, error)
 			return "", err
 		}
 		_, err = io.Copy(h, f)
-		if _ = f.Close(); err != nil {
+		_ = f.Close()
+		if err != nil {
 			return "", err
 		}
 	}
@@ -117,11 +121,13 @@ func (p *text) End(exit harness.Exit) trace.Trace {
 	if t.Reply != "" {
 		t.Say(trace.Text, t.Reply)
 	}
-	if t.End = trace.Completed; exit.TimedOut || exit.Code != 0 {
+	t.End = trace.Completed
+	if exit.TimedOut || exit.Code != 0 {
 		harness.Unfinished(&t, exit, false)
 	}
 	if t.End == trace.NoAnswer {
-		t.End, t.Message = trace.Silent, "ran out of time without printing anything"
+		t.End = trace.Silent
+		t.Message = "ran out of time without printing anything"
 	}
 	return t
 }

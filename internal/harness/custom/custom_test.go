@@ -16,7 +16,10 @@ import (
 
 func folder(t *testing.T, script string) string {
 	dir := t.TempDir()
-	if err := workspace.WriteTree(dir, spec.Tree{"run": {Executable: true}, "agent.py": {Data: []byte(script)}, "CLAUDE.md": {}, "sh": {}}); err != nil {
+	if err := workspace.WriteTree(
+		dir,
+		spec.Tree{"run": {Executable: true}, "agent.py": {Data: []byte(script)}, "CLAUDE.md": {}, "sh": {}},
+	); err != nil {
 		t.Fatal(err)
 	}
 	return dir
@@ -52,7 +55,9 @@ func TestVersionFollowsTheScriptNotItsPlace(t *testing.T) {
 
 func TestInvoke(t *testing.T) {
 	var l harness.Launch
-	l.Model, l.Stage.Prompt, l.Agent.Args = "m", "go", []string{"-b"}
+	l.Model = "m"
+	l.Stage.Prompt = "go"
+	l.Agent.Args = []string{"-b"}
 	got, err := New("mine", t.TempDir(), []string{"agent", "-a"}, nil, instruction.Loading{}).Invoke(l)
 	want := harness.Invocation{Args: []string{"-a", "-b"}, Env: workspace.Env{"KEEPCUT_MODEL": "m"}, Stdin: "go"}
 	if diff := cmp.Diff(want, got); err != nil || diff != "" {

@@ -67,7 +67,8 @@ func (s *setup) invoke(l harness.Launch) (harness.Invocation, error) {
 		in.Env["DSH_PERMISSION_MODE"] = "danger-full-access"
 	}
 	if l.Rehearsal != "" {
-		in.Env[urlVariable], in.Env[keyVariable] = l.Rehearsal, harness.DummyKey
+		in.Env[urlVariable] = l.Rehearsal
+		in.Env[keyVariable] = harness.DummyKey
 	} else if s.modelPatch != "" {
 		// It stays where it is, since a plugin's relative name resolves beside it.
 		in.Args = append(in.Args, "--patch", s.modelPatch)
@@ -106,7 +107,10 @@ func splitPatches(args []string) (patches, rest []string) {
 func unsupported(l harness.Launch) error {
 	var errs []error
 	if len(l.Stage.DisallowedTools) > 0 {
-		errs = append(errs, errors.New("dsh cannot withhold a tool by name; remove disallowed_tools, and disable the tool's row in the arm's patch"))
+		errs = append(
+			errs,
+			errors.New("dsh cannot withhold a tool by name; remove disallowed_tools, and disable the tool's row in the arm's patch"),
+		)
 	}
 	if len(l.PluginDirs) > 0 {
 		errs = append(errs, errors.New("dsh cannot load a Claude Code plugin; install a dsh plugin with --package"))

@@ -78,7 +78,10 @@ func TestPrepare(t *testing.T) {
 }
 
 func TestVersionFollowsTheSettings(t *testing.T) {
-	dir := enter(t, values{"dsh": "#!/bin/sh\necho 0.1.7\n", "a.yml": "a", "copy.yml": "a", "b.yml": "b", "home/profiles/p/package.json": "{}"})
+	dir := enter(
+		t,
+		values{"dsh": "#!/bin/sh\necho 0.1.7\n", "a.yml": "a", "copy.yml": "a", "b.yml": "b", "home/profiles/p/package.json": "{}"},
+	)
 	version := func(v values) string {
 		got, err := configured(t, v).Version(t.Context(), filepath.Join(dir, "dsh"))
 		if err != nil || !strings.HasPrefix(got, "0.1.7") {
@@ -102,10 +105,14 @@ func TestVersionFollowsTheSettings(t *testing.T) {
 }
 
 func TestInvoke(t *testing.T) {
-	dir := enter(t, values{"model.yml": "[]", "home/profiles/keepcut/package.json": "{}", "home/.env": "", "home/settings.yaml": "", "home/AGENTS.md": ""})
+	dir := enter(
+		t,
+		values{"model.yml": "[]", "home/profiles/keepcut/package.json": "{}", "home/.env": "", "home/settings.yaml": "", "home/AGENTS.md": ""},
+	)
 	h := configured(t, values{"dsh-home": "home", "model-patch": "model.yml"})
 	l := harness.Launch{Home: "/h", Setup: "/s", Sandboxed: true}
-	l.Model, l.Stage.Prompt = "other/a/b", "-x"
+	l.Model = "other/a/b"
+	l.Stage.Prompt = "-x"
 	l.Agent = spec.Agent{Patch: "- off", Args: []string{"--add-dir", "/d", "--patch", "/late.yml"}, MCP: map[string]spec.Server{
 		"a.b": {Command: "run", Args: []string{"x"}}, "web": {URL: "http://localhost/mcp"},
 	}}
@@ -132,9 +139,11 @@ func TestInvoke(t *testing.T) {
 		t.Error(d, err)
 	}
 
-	l.Rehearsal, l.Sandboxed = "http://localhost:1", false
+	l.Rehearsal = "http://localhost:1"
+	l.Sandboxed = false
 	got, err = h.Invoke(l)
-	if err != nil || len(got.HomeFiles) != 1 || got.Env["DSH_PERMISSION_MODE"] != "" || strings.Contains(strings.Join(got.Args, " "), "model.yml") ||
+	if err != nil || len(got.HomeFiles) != 1 || got.Env["DSH_PERMISSION_MODE"] != "" ||
+		strings.Contains(strings.Join(got.Args, " "), "model.yml") ||
 		!strings.Contains(string(got.SetupFiles["keepcut.yml"].Data), `"provider":"deepseek-official"`) {
 		t.Errorf("rehearsal: %+v: %v", got, err)
 	}
@@ -143,14 +152,17 @@ func TestInvoke(t *testing.T) {
 func TestUnsupportedIsAnError(t *testing.T) {
 	enter(t, values{"model.yml": "[]"})
 	for want, change := range map[string]func(*harness.Launch){
-		"disallowed_tools":  func(l *harness.Launch) { l.Stage.DisallowedTools = []string{"Bash"} },
-		"Claude Code":       func(l *harness.Launch) { l.PluginDirs = []string{"/p"} },
-		"can run code":      func(l *harness.Launch) { l.Agent = spec.Agent{NoHooks: true, Patch: "[]"} },
-		"PROVIDER/m":        func(l *harness.Launch) { l.Model = "m" },
-		"{{":                func(l *harness.Launch) { l.Stage.SystemPrompt = "{{x}}" },
-		"system-prompt row": func(l *harness.Launch) { l.Stage.SystemPrompt, l.Agent.Patch = "x", "- id: system-prompt" },
-		"no sse transport":  func(l *harness.Launch) { l.Agent.MCP = map[string]spec.Server{"a": {Type: "sse"}} },
-		"at most 32":        func(l *harness.Launch) { l.Agent.MCP = map[string]spec.Server{strings.Repeat("a", 33): {}} },
+		"disallowed_tools": func(l *harness.Launch) { l.Stage.DisallowedTools = []string{"Bash"} },
+		"Claude Code":      func(l *harness.Launch) { l.PluginDirs = []string{"/p"} },
+		"can run code":     func(l *harness.Launch) { l.Agent = spec.Agent{NoHooks: true, Patch: "[]"} },
+		"PROVIDER/m":       func(l *harness.Launch) { l.Model = "m" },
+		"{{":               func(l *harness.Launch) { l.Stage.SystemPrompt = "{{x}}" },
+		"system-prompt row": func(l *harness.Launch) {
+			l.Stage.SystemPrompt = "x"
+			l.Agent.Patch = "- id: system-prompt"
+		},
+		"no sse transport": func(l *harness.Launch) { l.Agent.MCP = map[string]spec.Server{"a": {Type: "sse"}} },
+		"at most 32":       func(l *harness.Launch) { l.Agent.MCP = map[string]spec.Server{strings.Repeat("a", 33): {}} },
 	} {
 		var l harness.Launch
 		change(&l)

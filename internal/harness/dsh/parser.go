@@ -55,7 +55,8 @@ func (p *parser) event(e event) bool {
 	case "tool_result":
 		p.result(e)
 	case "final":
-		p.final, p.reason = &e.Text, cmp.Or(e.Reason, p.reason)
+		p.final = &e.Text
+		p.reason = cmp.Or(e.Reason, p.reason)
 	case "error":
 		p.fatal = e.Message
 		p.t.Say(trace.Notice, e.Message)
@@ -72,7 +73,8 @@ func (p *parser) status(e event) bool {
 	case "step_start":
 		// dsh has no limit of its own. Stopping here lets the last reply's tools finish.
 		p.stopped = p.maxTurns > 0 && p.t.Turns >= p.maxTurns
-		p.partial, p.replied = p.partial || p.replied, false
+		p.partial = p.partial || p.replied
+		p.replied = false
 	case "step_end":
 		p.replied = false
 		p.count(e.Usage)
@@ -152,16 +154,21 @@ func (p *parser) End(exit harness.Exit) trace.Trace {
 	outage := why.Error.end(t.Answered()).Refined(why.Error.Message)
 	switch {
 	case p.stopped:
-		t.End, t.Message = trace.MaxTurns, fmt.Sprintf("reached the limit of %d turns", p.maxTurns)
+		t.End = trace.MaxTurns
+		t.Message = fmt.Sprintf("reached the limit of %d turns", p.maxTurns)
 	// A failed turn has a final event too. A time limit that strikes after it has cost nothing.
 	case p.final != nil && why.Kind == "completed" && (exit.Code == 0 || exit.TimedOut):
-		t.End, t.Reply = trace.Completed, *p.final
+		t.End = trace.Completed
+		t.Reply = *p.final
 	case why.Kind == "error" && outage != "":
-		t.End, t.Message = outage, why.Error.Code+": "+why.Error.Message
+		t.End = outage
+		t.Message = why.Error.Code + ": " + why.Error.Message
 	case why.Kind == "max-tokens":
-		t.End, t.Message = trace.OutputLimit, "a reply reached the model's limit on output"
+		t.End = trace.OutputLimit
+		t.Message = "a reply reached the model's limit on output"
 	case !exit.TimedOut && (why.Kind == "aborted" || why.Kind == "interrupted"):
-		t.End, t.Message = trace.Interrupted, "the turn was "+why.Kind
+		t.End = trace.Interrupted
+		t.Message = "the turn was " + why.Kind
 	default:
 		exit.Stderr = cmp.Or(p.fatal, why.Error.Message, exit.Stderr)
 		if why.Kind != "" && why.Kind != "completed" {

@@ -37,7 +37,8 @@ func parse(stream string, maxTurns int, exit harness.Exit) trace.Trace {
 }
 
 func TestEndings(t *testing.T) {
-	one, late := harness.Exit{Code: 1}, harness.Exit{Code: -1, TimedOut: true}
+	one := harness.Exit{Code: 1}
+	late := harness.Exit{Code: -1, TimedOut: true}
 	for name, tt := range map[string]struct {
 		stream   string
 		maxTurns int
@@ -146,7 +147,8 @@ func TestGaps(t *testing.T) {
 
 func TestUnknownEventsAreKept(t *testing.T) {
 	const strange = `{"type":"new"}` + "\n" + `{"type":"status","phase":"new"}` + "\nplain\n"
-	tr, kept := parse(begin+strange+step+done, 0, harness.Exit{}), ""
+	tr := parse(begin+strange+step+done, 0, harness.Exit{})
+	kept := ""
 	for _, e := range tr.Events {
 		if e.Kind == trace.Unknown {
 			kept += e.Text + "\n"

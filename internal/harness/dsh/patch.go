@@ -103,7 +103,10 @@ func (s *setup) modelChoice(l harness.Launch) ([]row, error) {
 	}
 	switch {
 	case !qualified && model != "" && s.modelPatch != "":
-		return nil, fmt.Errorf("the model %s would replace the provider that --model-patch selects; name it as PROVIDER/%[1]s, or drop one of the two", model)
+		return nil, fmt.Errorf(
+			"the model %s would replace the provider that --model-patch selects; name it as PROVIDER/%[1]s, or drop one of the two",
+			model,
+		)
 	case l.Rehearsal != "":
 		// The profile and the arm's patch may each choose a provider, or move this one.
 		return []row{
@@ -144,9 +147,14 @@ func serverRows(servers map[string]spec.Server) ([]row, error) {
 		case !regexp.MustCompile(`^[\w-]{1,32}$`).MatchString(config.Name):
 			return nil, fmt.Errorf("MCP server %s: dsh takes a name of at most 32 letters, digits, dashes and underscores", name)
 		case server.Command != "":
-			config.Transport, config.Command, config.Args, config.Env = "stdio", server.Command, server.Args, server.Env
+			config.Transport = "stdio"
+			config.Command = server.Command
+			config.Args = server.Args
+			config.Env = server.Env
 		case slices.Contains([]string{"", "http", "streamable-http"}, server.Type):
-			config.Transport, config.URL, config.Headers = "streamable-http", server.URL, server.Headers
+			config.Transport = "streamable-http"
+			config.URL = server.URL
+			config.Headers = server.Headers
 		default:
 			return nil, fmt.Errorf("MCP server %s: dsh has no %s transport; use a command, or the type http", name, server.Type)
 		}

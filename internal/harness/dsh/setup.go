@@ -63,7 +63,8 @@ func (s *setup) configure(h *harness.Harness, values map[string]string) error {
 		home: existing("dsh-home", "folder"), modelPatch: existing("model-patch", "file"),
 		profile: cmp.Or(values["profile"], ownProfile), pkg: values["package"], skipInstall: values["skip-install"] == "true",
 	}
-	if h.Program = cmp.Or(values["dsh"], h.Program); strings.Contains(values["dsh"], "/") {
+	h.Program = cmp.Or(values["dsh"], h.Program)
+	if strings.Contains(values["dsh"], "/") {
 		h.Program = existing("dsh", "file")
 	}
 	if s.modelPatch != "" {
@@ -81,7 +82,8 @@ func (s *setup) configure(h *harness.Harness, values map[string]string) error {
 		errs = append(errs, fmt.Errorf("--profile: %q is not a profile's name; use letters, digits and dashes", s.profile))
 	}
 	if values["dsh-home"] == "" {
-		if s.profile = stockProfile; values["package"] != "" || cmp.Or(values["profile"], stockProfile) != stockProfile {
+		s.profile = stockProfile
+		if values["package"] != "" || cmp.Or(values["profile"], stockProfile) != stockProfile {
 			errs = append(errs, errors.New("--profile and --package need a folder to keep the profile in; add --dsh-home"))
 		}
 	}

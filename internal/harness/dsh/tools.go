@@ -108,12 +108,14 @@ func settleShell(r *trace.Result, input json.RawMessage) {
 	text := strings.TrimRight(r.Text, "\n")
 	switch marker := shellMarker().FindStringSubmatch(text[strings.LastIndexByte(text, '\n')+1:]); {
 	case marker == nil: // a hint may follow the exit code
-		if r.Exit = cmp.Or(banner.Read(r.Text).Exit, new(0)); *r.Exit != 0 {
+		r.Exit = cmp.Or(banner.Read(r.Text).Exit, new(0))
+		if *r.Exit != 0 {
 			r.Status = trace.Failed
 		}
 	case marker[1] != "":
 		code, _ := strconv.Atoi(marker[1]) // it is all digits
-		if r.Exit = &code; code != 0 {
+		r.Exit = &code
+		if code != 0 {
 			r.Status = trace.Failed
 		}
 	case marker[2] != "":

@@ -86,7 +86,10 @@ func preferGoogleLogin(o harness.Origin, r *harness.Route) {
 	for name := range ignored {
 		delete(r.Env, name)
 	}
-	r.Notes = append(r.Notes, "like gemini itself, trials use your Google login and no key; to pay with a key, choose that with /auth in gemini")
+	r.Notes = append(
+		r.Notes,
+		"like gemini itself, trials use your Google login and no key; to pay with a key, choose that with /auth in gemini",
+	)
 }
 
 // findDotenv returns the one .env file that the CLI would load in dir, or "". Unlike the CLI, it looks

@@ -65,7 +65,8 @@ func invoke(l harness.Launch) (harness.Invocation, error) {
 	}
 	auth := keyAuth
 	if env := l.Route.Env.With(l.Agent.Env); l.Rehearsal != "" {
-		in.Env["GOOGLE_GEMINI_BASE_URL"], in.Env["GEMINI_API_KEY"] = l.Rehearsal, harness.DummyKey
+		in.Env["GOOGLE_GEMINI_BASE_URL"] = l.Rehearsal
+		in.Env["GEMINI_API_KEY"] = harness.DummyKey
 	} else if usesVertex(env) {
 		auth = vertexAuth
 	} else if login(l.Host.With(env.Pick("GEMINI_API_KEY"))).Stored != nil {

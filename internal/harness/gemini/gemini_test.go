@@ -26,7 +26,10 @@ func TestToolsGoThereAndBack(t *testing.T) {
 
 func TestPolicy(t *testing.T) {
 	rules, err := policy(spec.Stage{AllowedTools: []string{"WebFetch"}, DisallowedTools: []string{"mcp__docs"}})
-	if got := string(rules); err != nil || strings.Contains(got, "web_fetch") || !strings.Contains(got, "google_web_search") || !strings.Contains(got, `mcpName = "docs"`) {
+	if got := string(
+		rules,
+	); err != nil || strings.Contains(got, "web_fetch") || !strings.Contains(got, "google_web_search") ||
+		!strings.Contains(got, `mcpName = "docs"`) {
 		t.Errorf("%v\n%s", err, got)
 	}
 	if _, err := policy(spec.Stage{DisallowedTools: []string{"Read(.env)"}}); err == nil {
@@ -52,7 +55,8 @@ func TestLogin(t *testing.T) {
 	l.Agent.NoHooks = true
 	in, err := invoke(l)
 	set := string(in.HomeFiles[settingsFile].Data)
-	if err != nil || route.Env[harness.GoogleCredentials] != file || !strings.Contains(set, vertexAuth) || !strings.Contains(set, `"hooksConfig":{"enabled":false}`) {
+	if err != nil || route.Env[harness.GoogleCredentials] != file || !strings.Contains(set, vertexAuth) ||
+		!strings.Contains(set, `"hooksConfig":{"enabled":false}`) {
 		t.Errorf("%v, %v, %s", err, in.Env, set)
 	}
 }

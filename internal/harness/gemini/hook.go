@@ -44,7 +44,10 @@ func readHook(input []byte) (harness.HookCall, error) {
 	err := harness.DecodeHook(input, &in)
 	r := in.Response
 	return harness.HookCall{
-		Command: in.Input.Command, Event: in.Event, Error: string(r.Error), Result: cmp.Or(toolError(string(r.Error)), r.ReturnDisplay, string(r.LLMContent)),
+		Command: in.Input.Command,
+		Event:   in.Event,
+		Error:   string(r.Error),
+		Result:  cmp.Or(toolError(string(r.Error)), r.ReturnDisplay, string(r.LLMContent)),
 	}, err
 }
 

@@ -101,13 +101,16 @@ func (p *parser) event(e event) bool {
 		r := p.reply()
 		r.text = append(r.text, e.Content...)
 	case e.Type == "tool_use":
-		r, call := p.reply(), &trace.Call{ID: e.ID}
+		r := p.reply()
+		call := &trace.Call{ID: e.ID}
 		call.Tool, call.Input = canonical(e.Tool, e.Parameters, p.servers)
-		r.calls, p.calls[e.ID] = append(r.calls, call), call
+		r.calls = append(r.calls, call)
+		p.calls[e.ID] = call
 	case e.Type == "tool_result" && p.calls[e.ID] != nil:
 		p.open, p.calls[e.ID].Result = false, toolResult(e)
 	case e.Type == "error":
-		if p.t.Say(trace.Notice, e.Message); e.Severity == "error" || strings.HasPrefix(e.Message, loopDetected) {
+		p.t.Say(trace.Notice, e.Message)
+		if e.Severity == "error" || strings.HasPrefix(e.Message, loopDetected) {
 			p.complaint = e.Message
 		}
 	case e.Type == "result":
@@ -146,9 +149,11 @@ func (p *parser) End(exit harness.Exit) trace.Trace {
 	var whole bool // the last reply is known not to have been cut
 	for _, r := range p.replies {
 		t.Events = append(t.Events, r.before...)
-		t.Reply, whole = string(r.text), len(r.calls) > 0
+		t.Reply = string(r.text)
+		whole = len(r.calls) > 0
 		if m := saved.find(r); m != nil {
-			if whole = true; m.text() != "" && m.text() != tidied(t.Reply) {
+			whole = true
+			if m.text() != "" && m.text() != tidied(t.Reply) {
 				t.Reply = m.text()
 			}
 			for _, thought := range m.Thoughts {
@@ -164,8 +169,10 @@ func (p *parser) End(exit harness.Exit) trace.Trace {
 	}
 	t.Events = append(t.Events, after...)
 	p.count(saved)
-	if p.ending(exit); t.End == trace.Completed && saved.endsCut() {
-		t.End, t.Message = trace.APIError, "the model's last reply broke off"
+	p.ending(exit)
+	if t.End == trace.Completed && saved.endsCut() {
+		t.End = trace.APIError
+		t.Message = "the model's last reply broke off"
 	}
 	// A model that ends with an empty reply leaves no sign of it in the stream.
 	if !t.End.Graded() || t.End == trace.Completed && !p.open || t.End != trace.Completed && !whole {
@@ -185,10 +192,12 @@ func (p *parser) count(saved *conversation) {
 	for _, m := range saved.replies {
 		t.Model = cmp.Or(m.Model, t.Model)
 	}
-	if t.Usage = saved.usage(); p.result == nil || p.result.Stats == nil {
+	t.Usage = saved.usage()
+	if p.result == nil || p.result.Stats == nil {
 		return
 	}
-	total, models := p.result.Stats.usage(), p.result.Stats.Models
+	total := p.result.Stats.usage()
+	models := p.result.Stats.Models
 	if t.Usage != nil {
 		total.First = t.Usage.First
 	}
@@ -212,7 +221,8 @@ const (
 func (p *parser) ending(exit harness.Exit) {
 	t, r := &p.t, p.result
 	if r == nil || exit.TimedOut && r.Status != "success" {
-		if harness.Unfinished(t, exit, false); exit.Code == exitNoLogin && t.End == trace.NoStart {
+		harness.Unfinished(t, exit, false)
+		if exit.Code == exitNoLogin && t.End == trace.NoStart {
 			t.End = trace.BadLogin
 		}
 		return
@@ -225,7 +235,8 @@ func (p *parser) ending(exit harness.Exit) {
 	case r.Error.Type == "FatalTurnLimitedError" || says("Maximum session turns"):
 		t.End = trace.MaxTurns
 	case r.Status == "success" && !t.Answered():
-		t.End, t.Message = trace.NoStart, cmp.Or(t.Message, "the CLI finished without a reply from the model")
+		t.End = trace.NoStart
+		t.Message = cmp.Or(t.Message, "the CLI finished without a reply from the model")
 	case r.Status == "success" && says(loopDetected):
 		t.End = trace.Crashed
 	case r.Status == "success":

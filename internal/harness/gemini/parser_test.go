@@ -71,11 +71,13 @@ func TestRecordedStreams(t *testing.T) {
 			got := parse(harness.Launch{}, stream, harness.Exit{Code: want.exit})
 			var calls []string
 			for _, c := range got.Calls() {
-				if calls = append(calls, fmt.Sprint(c.Tool, ":", c.Result.Status)); c.Result.Exit != nil {
+				calls = append(calls, fmt.Sprint(c.Tool, ":", c.Result.Status))
+				if c.Result.Exit != nil {
 					t.Error("an exit code was made up")
 				}
 			}
-			if got.End != want.end || got.Turns != want.turns || got.Reply != want.reply || strings.Join(calls, " ") != want.calls || got.Cost != nil {
+			if got.End != want.end || got.Turns != want.turns || got.Reply != want.reply || strings.Join(calls, " ") != want.calls ||
+				got.Cost != nil {
 				t.Errorf("got %+v, reply %q, calls %v", got.Summary, got.Reply, calls)
 			}
 			var usage *trace.Usage
@@ -151,7 +153,9 @@ func TestExitCodes(t *testing.T) {
 
 func TestReachedFollowsImports(t *testing.T) {
 	p := &parser{work: "/w"}
-	p.reached("--- Context from: /w/sub/GEMINI.md ---\n<!-- Imported from: ./d/a.md -->\n<!-- End of import from: ./d/a.md -->\n<!-- Imported from: b.md -->")
+	p.reached(
+		"--- Context from: /w/sub/GEMINI.md ---\n<!-- Imported from: ./d/a.md -->\n<!-- End of import from: ./d/a.md -->\n<!-- Imported from: b.md -->",
+	)
 	if d := cmp.Diff([]string{"sub/GEMINI.md", "sub/d/a.md", "sub/b.md"}, p.t.Reached); d != "" {
 		t.Error(d)
 	}
@@ -161,8 +165,11 @@ func FuzzParser(f *testing.F) {
 	for _, stream := range recorded(f) {
 		f.Add(stream, "", 0)
 	}
-	f.Add(`{"type":"tool_use","tool_name":"run_shell_command","tool_id":"a"}`+"\n"+`{"type":"tool_result","tool_id":"a","status":"success"}`+"\n"+success,
-		`{"id":"1","type":"gemini","tokens":{"input":1},"toolCalls":[{"id":"a","result":[{"text":"\nExit Code: 3\nProcess Group PGID: 9"}]}]}`, 0)
+	f.Add(
+		`{"type":"tool_use","tool_name":"run_shell_command","tool_id":"a"}`+"\n"+`{"type":"tool_result","tool_id":"a","status":"success"}`+"\n"+success,
+		`{"id":"1","type":"gemini","tokens":{"input":1},"toolCalls":[{"id":"a","result":[{"text":"\nExit Code: 3\nProcess Group PGID: 9"}]}]}`,
+		0,
+	)
 	home := f.TempDir()
 	chats := filepath.Join(home, ".gemini/tmp/project/chats")
 	if err := os.MkdirAll(chats, 0o755); err != nil {

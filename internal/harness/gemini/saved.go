@@ -121,7 +121,8 @@ func readConversation(meter *harness.Meter, file, dir string) *conversation {
 			*known[m.ID] = m
 			for _, call := range m.ToolCalls {
 				// The first result is what the model got; an old one may be masked later to save room.
-				if c.owners[call.ID] = known[m.ID]; c.calls[call.ID].Result == nil {
+				c.owners[call.ID] = known[m.ID]
+				if c.calls[call.ID].Result == nil {
 					c.calls[call.ID] = call
 				}
 			}
@@ -157,7 +158,8 @@ func (c *conversation) usage() (total *trace.Usage) {
 	for _, m := range c.replies {
 		if n := m.Tokens; n != nil {
 			u := stats{Total: n.Total, Input: n.Input, Output: n.Output, Cached: n.Cached}.usage()
-			u.First, total = n.Input, cmp.Or(total, &trace.Usage{})
+			u.First = n.Input
+			total = cmp.Or(total, &trace.Usage{})
 			total.Add(u)
 		}
 	}
@@ -206,7 +208,9 @@ func (p *parser) add(call trace.Call, c *conversation) {
 }
 
 // shellTrailer ends what the model is told of a command that ran to its end.
-var shellTrailer = pattern.Lazy(`(?:\nExit Code: (\d{1,3}))?(\nSignal: \w+)?(?:\nBackground PIDs: [\d, ]+)?\nProcess Group PGID: \d+(?:\n</untrusted_context>)?(?:\s*<hook_context>[^<]*</hook_context>(?:\n</untrusted_context>)?)?\s*$`)
+var shellTrailer = pattern.Lazy(
+	`(?:\nExit Code: (\d{1,3}))?(\nSignal: \w+)?(?:\nBackground PIDs: [\d, ]+)?\nProcess Group PGID: \d+(?:\n</untrusted_context>)?(?:\s*<hook_context>[^<]*</hook_context>(?:\n</untrusted_context>)?)?\s*$`,
+)
 
 // finishShell sets the exit code of a command, which the stream calls a success whatever it is.
 func finishShell(r *trace.Result, got string) {
@@ -220,7 +224,8 @@ func finishShell(r *trace.Result, got string) {
 		r.Status = trace.Failed
 	default:
 		code, _ := strconv.Atoi(m[1]) // there is no such line for 0
-		if r.Exit = &code; code != 0 {
+		r.Exit = &code
+		if code != 0 {
 			r.Status = trace.Failed
 		}
 	}

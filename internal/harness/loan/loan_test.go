@@ -14,7 +14,11 @@ import (
 
 // document returns a login whose tokens are numbered, and last for a time.
 func document(n int, lasts time.Duration) string {
-	return fmt.Sprintf(`{"a":{"access":"access-%d","refresh":"refresh-%[1]d","expires":%d},"other":"kept"}`, n, time.Now().Add(lasts).UnixMilli())
+	return fmt.Sprintf(
+		`{"a":{"access":"access-%d","refresh":"refresh-%[1]d","expires":%d},"other":"kept"}`,
+		n,
+		time.Now().Add(lasts).UnixMilli(),
+	)
 }
 
 func put(t *testing.T, path, content string) {

@@ -71,16 +71,19 @@ func sameJSON(a, b json.RawMessage) bool {
 // breach says how an input breaks an expectation, or returns "".
 func breach(e spec.Expectation, input json.RawMessage) (string, error) {
 	value := field(input, e.Field)
-	met, wanted := slices.Contains(e.OneOf, Text(value)), "one of "+strings.Join(e.OneOf, ", ")
+	met := slices.Contains(e.OneOf, Text(value))
+	wanted := "one of " + strings.Join(e.OneOf, ", ")
 	switch {
 	case e.Type != "":
-		met, wanted = typeOf(value) == e.Type, "of type "+e.Type
+		met = typeOf(value) == e.Type
+		wanted = "of type " + e.Type
 	case e.Pattern != "":
 		p, err := pattern.Compile(e.Pattern, e.Flags)
 		if err == nil {
 			met, err = p.Match(Text(value))
 		}
-		if wanted = "a match for /" + e.Pattern + "/" + e.Flags; err != nil {
+		wanted = "a match for /" + e.Pattern + "/" + e.Flags
+		if err != nil {
 			return "", err
 		}
 	case len(e.OneOf) == 1:

@@ -91,14 +91,16 @@ func (s *Set) answer(ctx context.Context, m spec.Mock, input json.RawMessage) (r
 		s.abort = &trace.Abort{Server: m.Server, Tool: m.Tool, Reason: text}
 		s.stop(trace.Aborted, m, text)
 	}
-	if result = (trace.Result{Status: trace.OK, Text: text}); verdict != spec.MockOK {
+	result = (trace.Result{Status: trace.OK, Text: text})
+	if verdict != spec.MockOK {
 		result.Status = trace.Failed
 	}
 	return result, s.end != ""
 }
 
 func (s *Set) stop(end trace.End, m spec.Mock, reason string) {
-	s.end, s.message = end, fmt.Sprintf("mock %s/%s: %s", m.Server, m.Tool, reason)
+	s.end = end
+	s.message = fmt.Sprintf("mock %s/%s: %s", m.Server, m.Tool, reason)
 	s.Stop()
 }
 
@@ -123,7 +125,8 @@ func (s *Set) reply(ctx context.Context, m spec.Mock, input json.RawMessage) (st
 // play answers for an agent mock: from a recording if one is left for this input, else by asking.
 func (s *Set) play(ctx context.Context, m spec.Mock, description string, input json.RawMessage) (string, spec.MockVerdict, error) {
 	limit := callsPerTurn * cmp.Or(s.MaxTurns, defaultTurns)
-	if s.played++; s.played > limit {
+	s.played++
+	if s.played > limit {
 		return fmt.Sprintf("more than %d calls of mocks that a model plays", limit), spec.MockAbort, nil
 	}
 	recordings := slices.DeleteFunc(slices.Clone(m.Recordings), func(r spec.Recording) bool { return !sameJSON(r.Input, input) })
@@ -175,7 +178,10 @@ func (s *Set) Finish(t *trace.Trace) {
 	for _, c := range s.calls {
 		_ = encoder.Encode(c) // its input was parsed on the way in
 	}
-	if t.Mocked = (&trace.Mocked{Lines: strings.TrimSuffix(lines.String(), "\n")}); s.end != "" {
-		t.End, t.Message, t.Abort = s.end, s.message, s.abort
+	t.Mocked = (&trace.Mocked{Lines: strings.TrimSuffix(lines.String(), "\n")})
+	if s.end != "" {
+		t.End = s.end
+		t.Message = s.message
+		t.Abort = s.abort
 	}
 }

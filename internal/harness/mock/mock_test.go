@@ -31,7 +31,10 @@ func TestExpectations(t *testing.T) {
 }
 
 func TestFill(t *testing.T) {
-	m := spec.Mock{Body: "{{input.a}} {{input.o}} [{{input.no}}] {{file:fixtures/{input.o.k}.txt}}", Files: map[string]string{"fixtures/2.txt": "{{input.a}}"}}
+	m := spec.Mock{
+		Body:  "{{input.a}} {{input.o}} [{{input.no}}] {{file:fixtures/{input.o.k}.txt}}",
+		Files: map[string]string{"fixtures/2.txt": "{{input.a}}"},
+	}
 	if got, err := fill(m, []byte(`{"a": "{{input.o}}", "o": {"k": 2}}`)); err != nil || got != `{{input.o}} {"k":2} [] {{input.a}}` {
 		t.Errorf("got %q, %v", got, err)
 	}
@@ -55,9 +58,14 @@ func TestAgentMocks(t *testing.T) {
 	} {
 		var asked, stops int
 		recorded := []spec.Recording{{Input: []byte(`{"a":1}`), Output: "recorded", Verdict: spec.MockOK}}
-		s := Set{Mocks: []spec.Mock{{Server: "s", Tool: "t", Agent: true, AbortWhen: "ever", Recordings: recorded}}, MaxTurns: 1, Stop: func() { stops++ }}
+		s := Set{
+			Mocks:    []spec.Mock{{Server: "s", Tool: "t", Agent: true, AbortWhen: "ever", Recordings: recorded}},
+			MaxTurns: 1,
+			Stop:     func() { stops++ },
+		}
 		s.Ask = func(_ context.Context, q spec.Question) (string, error) {
-			if asked++; !strings.Contains(q.Prompt, "recorded") {
+			asked++
+			if !strings.Contains(q.Prompt, "recorded") {
 				t.Errorf("the earlier call is not in %q", q.Prompt)
 			}
 			return row.reply, row.err
@@ -66,7 +74,8 @@ func TestAgentMocks(t *testing.T) {
 			s.Call(t.Context(), "mcp__s__t", []byte(`{"a": 1}`))
 		}
 		var got trace.Trace
-		if s.Finish(&got); asked != row.asked || stops != 1 || got.End != row.end || !strings.HasPrefix(got.Message, row.message) {
+		s.Finish(&got)
+		if asked != row.asked || stops != 1 || got.End != row.end || !strings.HasPrefix(got.Message, row.message) {
 			t.Errorf("%q: asked %d times, stopped %d times, %+v", row.reply, asked, stops, got.Summary)
 		}
 	}

@@ -27,7 +27,9 @@ func (s *Set) Serve(ctx context.Context) (servers map[string]spec.Server, stop f
 	}
 	ctx, cancel := context.WithCancel(ctx)
 	servers = map[string]spec.Server{}
-	mux, byName, closed := http.NewServeMux(), map[string]*mcp.Server{}, make(chan struct{})
+	mux := http.NewServeMux()
+	byName := map[string]*mcp.Server{}
+	closed := make(chan struct{})
 	for _, m := range s.Mocks {
 		if byName[m.Server] == nil {
 			server := mcp.NewServer(&mcp.Implementation{Name: m.Server, Version: "1.0.0"}, nil)

@@ -50,8 +50,11 @@ type provider struct {
 func (c *config) rehearse(url, model string) string {
 	const name = "keepcut"
 	p := provider{Package: "@ai-sdk/openai-compatible", Models: map[string]struct{}{model: {}}}
-	p.Options.URL, p.Options.Key = url+"/v1", harness.DummyKey
-	c.Providers, c.Enabled, c.SmallModel = map[string]provider{name: p}, []string{name}, name+"/"+model
+	p.Options.URL = url + "/v1"
+	p.Options.Key = harness.DummyKey
+	c.Providers = map[string]provider{name: p}
+	c.Enabled = []string{name}
+	c.SmallModel = name + "/" + model
 	return c.SmallModel
 }
 
@@ -106,7 +109,8 @@ func permission(rule string) (name, pattern string) {
 	if prefix, ok := strings.CutSuffix(pattern, ":*"); ok {
 		pattern = prefix + " *" // which matches the prefix alone too
 	}
-	switch name = cliName(tool); {
+	name = cliName(tool)
+	switch {
 	case tool == trace.Write:
 		name = "edit" // one permission covers every tool that changes a file
 	case name == "webfetch", name == "websearch":

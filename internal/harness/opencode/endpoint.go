@@ -21,8 +21,16 @@ import (
 const carriedFile = ".config/opencode/opencode.json"
 
 func endpointVariables() []string {
-	return append(harness.Network(),
-		"OPENCODE_CONFIG", "ANTHROPIC_BASE_URL", "OPENAI_BASE_URL", "AZURE_RESOURCE_NAME", "AWS_REGION", "GOOGLE_CLOUD_PROJECT", "VERTEX_LOCATION")
+	return append(
+		harness.Network(),
+		"OPENCODE_CONFIG",
+		"ANTHROPIC_BASE_URL",
+		"OPENAI_BASE_URL",
+		"AZURE_RESOURCE_NAME",
+		"AWS_REGION",
+		"GOOGLE_CLOUD_PROJECT",
+		"VERTEX_LOCATION",
+	)
 }
 
 // An object is JSON that is passed on as the user wrote it.
@@ -101,7 +109,8 @@ func useProviders(o harness.Origin, settings providerSettings, r *harness.Route)
 	var endpoints []string
 	billed := false
 	for _, name := range slices.Compact(used) {
-		p, usual := settings.Provider[name], usualProviders()[name]
+		p := settings.Provider[name]
+		usual := usualProviders()[name]
 		keys := env.Pick(p.Env...)
 		r.Env = r.Env.With(keys)
 		r.Secrets = slices.Concat(r.Secrets, []string{p.Options.APIKey}, redact.Likely(p.Options.Headers), redact.Likely(keys))
@@ -224,7 +233,8 @@ func resolveReferences(file object, dir string, env workspace.Env, r *harness.Ro
 	var errs []error
 	data = reference.ReplaceAllFunc(data, func(text []byte) []byte {
 		parts := reference.FindSubmatch(text)
-		kind, name := string(parts[1]), string(parts[2])
+		kind := string(parts[1])
+		name := string(parts[2])
 		value := env[name]
 		if kind == "env" {
 			r.Env[name] = value

@@ -59,7 +59,8 @@ func (s state) result(tool string) *trace.Result {
 	r := &trace.Result{Status: trace.OK, Text: s.Output}
 	if tool == trace.Bash {
 		// A command that was killed has no exit code.
-		if r.Exit = s.Metadata.Exit.Code; r.Exit == nil || *r.Exit != 0 {
+		r.Exit = s.Metadata.Exit.Code
+		if r.Exit == nil || *r.Exit != 0 {
 			r.Status = trace.Failed
 		}
 	}

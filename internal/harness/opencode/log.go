@@ -40,7 +40,8 @@ func Log() harness.LogFormat {
 				tool = trace.Bash
 			}
 			// Some providers number their calls anew in each reply.
-			id, result := use.ID+use.CallID, use.State.result(tool)
+			id := use.ID + use.CallID
+			result := use.State.result(tool)
 			log.Call(id, tool)
 			log.Result(id, result.Text, result.Exit)
 			return true, nil

@@ -31,7 +31,11 @@ func New() *harness.Harness {
 		NewParser: newTidier,
 	}
 	for _, name := range configFiles() {
-		h.ProjectFiles = append(h.ProjectFiles, harness.ProjectFile{Path: name, Key: "plugin"}, harness.ProjectFile{Path: name, Key: "mcp", Servers: true})
+		h.ProjectFiles = append(
+			h.ProjectFiles,
+			harness.ProjectFile{Path: name, Key: "plugin"},
+			harness.ProjectFile{Path: name, Key: "mcp", Servers: true},
+		)
 		h.SettingsFiles = append(h.SettingsFiles, harness.SettingsFile{Path: name, Keys: settingsKeys()})
 	}
 	return h
@@ -47,7 +51,9 @@ func invoke(l harness.Launch) (harness.Invocation, error) {
 		return harness.Invocation{}, errors.New("opencode cannot load a Claude Code plugin; run this arm with --harness claude")
 	}
 	if l.Agent.Env[configVariable] != "" || slices.Contains(l.Agent.PassEnv, configVariable) {
-		return harness.Invocation{}, errors.New("keepcut sets " + configVariable + " itself; put your settings in a file, and set OPENCODE_CONFIG to its absolute path")
+		return harness.Invocation{}, errors.New(
+			"keepcut sets " + configVariable + " itself; put your settings in a file, and set OPENCODE_CONFIG to its absolute path",
+		)
 	}
 	in := harness.Invocation{
 		// As an argument, the prompt would reach the model in quotes.
@@ -70,11 +76,13 @@ func invoke(l harness.Launch) (harness.Invocation, error) {
 	set := config{Share: "disabled", Permission: denials(l.Stage), MCP: servers(l.Agent.MCP)}
 	if l.Stage.SystemPrompt != "" {
 		const name = "system-prompt.md"
-		in.SetupFiles[name], set.Instructions = spec.File{Data: []byte(l.Stage.SystemPrompt)}, []string{filepath.Join(l.Setup, name)}
+		in.SetupFiles[name] = spec.File{Data: []byte(l.Stage.SystemPrompt)}
+		set.Instructions = []string{filepath.Join(l.Setup, name)}
 	}
 	if l.Guard != nil {
 		const name = "guard.js"
-		in.SetupFiles[name], set.Plugins = spec.File{Data: guardPlugin(l)}, []string{filepath.Join(l.Setup, name)}
+		in.SetupFiles[name] = spec.File{Data: guardPlugin(l)}
+		set.Plugins = []string{filepath.Join(l.Setup, name)}
 	}
 	if l.Agent.NoFallback {
 		in.Env["OPENCODE_DISABLE_CLAUDE_CODE_PROMPT"] = "1" // without _PROMPT, .claude/skills would go too

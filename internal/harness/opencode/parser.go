@@ -70,7 +70,9 @@ func (p *parser) event(e event) bool {
 	switch e.Type {
 	case "step_start":
 		p.closeStep(!p.step.open) // one that is still open broke off
-		p.step.open, p.retrying, p.reason = true, false, ""
+		p.step.open = true
+		p.retrying = false
+		p.reason = ""
 		p.begun = true
 	case "text":
 		p.step.said = append(p.step.said, trace.Event{Kind: trace.Text, Text: e.Part.Text})
@@ -116,7 +118,8 @@ func (p *parser) requestFailed(end trace.End, message string) {
 	if end == trace.NoCredit {
 		p.t.End, p.t.Message = end, message
 	} else if p.failed >= limit {
-		p.t.End, p.t.Message = end, fmt.Sprintf("%d requests in a row failed: %s", p.failed, message)
+		p.t.End = end
+		p.t.Message = fmt.Sprintf("%d requests in a row failed: %s", p.failed, message)
 	}
 }
 
@@ -125,10 +128,13 @@ func (p *parser) toolUse(use part) {
 	if name == "invalid" { // stands in for a call of an unknown tool, or with malformed arguments
 		var meant struct{ Tool, Error string }
 		_ = json.Unmarshal(s.Input, &meant)
-		name, s.Input, s.Output = cmp.Or(meant.Tool, name), nil, meant.Error
+		name = cmp.Or(meant.Tool, name)
+		s.Input = nil
+		s.Output = meant.Error
 	}
 	for _, call := range p.calls(name, s.Input) {
-		call.ID, call.Result = use.CallID, s.result(call.Tool)
+		call.ID = use.CallID
+		call.Result = s.result(call.Tool)
 		if name != use.Tool {
 			call.Result = &trace.Result{Status: trace.Refused, Text: s.Output}
 			p.t.Miss(trace.Gap{Tool: call.Tool, InputOnly: true, Reason: "OpenCode does not show the arguments of an invalid call"})
@@ -154,19 +160,28 @@ func (p *parser) calls(name string, input json.RawMessage) []trace.Call {
 	// The tool of an unknown server could divide at any underscore.
 	for i := range min(len(name), 128) {
 		if !known && name[i] == '_' {
-			p.t.Miss(trace.Gap{Tool: "mcp__" + name[:i] + "__" + name[i+1:], Reason: name + " may be a tool of an MCP server that keepcut does not know"})
+			p.t.Miss(
+				trace.Gap{Tool: "mcp__" + name[:i] + "__" + name[i+1:], Reason: name + " may be a tool of an MCP server that keepcut does not know"},
+			)
 		}
 	}
 	return []trace.Call{call}
 }
 
 func (p *parser) finish(f part) {
-	used := trace.Usage{Input: f.Tokens.Input, CacheRead: f.Tokens.Cache.Read, CacheWrite: f.Tokens.Cache.Write, Output: f.Tokens.Output + f.Tokens.Reasoning}
+	used := trace.Usage{
+		Input:      f.Tokens.Input,
+		CacheRead:  f.Tokens.Cache.Read,
+		CacheWrite: f.Tokens.Cache.Write,
+		Output:     f.Tokens.Output + f.Tokens.Reasoning,
+	}
 	if used != (trace.Usage{}) { // a provider need not count them
-		used.First, p.t.Usage = used.Context(), cmp.Or(p.t.Usage, &trace.Usage{})
+		used.First = used.Context()
+		p.t.Usage = cmp.Or(p.t.Usage, &trace.Usage{})
 		p.t.Usage.Add(used)
 	}
-	p.cost, p.reason = p.cost+f.Cost, f.Reason
+	p.cost = p.cost + f.Cost
+	p.reason = f.Reason
 	called := len(p.step.calls) > 0
 	if f.Reason == "unknown" && !called {
 		p.closeStep(false)
@@ -174,12 +189,17 @@ func (p *parser) finish(f part) {
 		return
 	}
 	p.t.Turns++
-	p.t.Reply, p.failure, p.failed, p.retrying = "", nil, 0, false
-	if p.closeStep(true); f.Reason == "length" || f.Reason == "content-filter" {
+	p.t.Reply = ""
+	p.failure = nil
+	p.failed = 0
+	p.retrying = false
+	p.closeStep(true)
+	if f.Reason == "length" || f.Reason == "content-filter" {
 		p.t.Reply = ""
 	} else if called && p.maxTurns > 0 && p.t.Turns >= p.maxTurns {
 		// The CLI's own limit only asks the model to stop.
-		p.t.End, p.t.Message = trace.MaxTurns, fmt.Sprintf("reached the limit of %d turns", p.maxTurns)
+		p.t.End = trace.MaxTurns
+		p.t.Message = fmt.Sprintf("reached the limit of %d turns", p.maxTurns)
 	}
 }
 
@@ -221,22 +241,28 @@ func (p *parser) End(exit harness.Exit) trace.Trace {
 	switch {
 	case !p.going():
 	case p.failure != nil:
-		t.End, t.Message = p.failure.end(t.Answered()), cmp.Or(p.failure.Data.Message, p.failure.Name)
+		t.End = p.failure.end(t.Answered())
+		t.Message = cmp.Or(p.failure.Data.Message, p.failure.Name)
 	case p.reason == "length":
-		t.End, t.Message = trace.OutputLimit, "the model's reply reached its length limit"
+		t.End = trace.OutputLimit
+		t.Message = "the model's reply reached its length limit"
 	case p.reason == "content-filter":
-		t.End, t.Message = trace.Declined, "the provider's content filter blocked the reply"
+		t.End = trace.Declined
+		t.Message = "the provider's content filter blocked the reply"
 	case exit.TimedOut && unfinished && !p.retrying:
 		// A step starts when the model begins to answer, so a first command that hangs counts too.
-		t.End, t.Message = trace.Timeout, "ran out of time"
+		t.End = trace.Timeout
+		t.Message = "ran out of time"
 	case exit.TimedOut:
 		harness.Unfinished(t, exit, p.retrying)
 	case p.reason == "stop" && exit.Code <= 1: // 1 follows an error that it got over, as by compacting
 		t.End = trace.Completed
 	case p.reason == "unknown":
-		t.End, t.Message = trace.APIError, cutOff
+		t.End = trace.APIError
+		t.Message = cutOff
 	case p.reason == "tool-calls" && exit.Code == 0:
-		t.End, t.Message = trace.Crashed, "OpenCode stopped after a call, as it does when a permission is set to ask; run it with --auto"
+		t.End = trace.Crashed
+		t.Message = "OpenCode stopped after a call, as it does when a permission is set to ask; run it with --auto"
 	default:
 		harness.Unfinished(t, exit, false)
 	}

@@ -49,7 +49,8 @@ func (c *change) widen() {
 	}
 	last, count := first, 1
 	if c.All {
-		last, count = strings.LastIndex(text, c.Old), -1
+		last = strings.LastIndex(text, c.Old)
+		count = -1
 	}
 	end := last + len(c.Old)
 	rest, _, _ := strings.Cut(text[end:], "\n")
@@ -87,14 +88,17 @@ func patchCalls(raw json.RawMessage) []trace.Call {
 			case "+":
 				after = append(after, text)
 			case " ":
-				before, after = append(before, text), append(after, text)
+				before = append(before, text)
+				after = append(after, text)
 			}
 		}
 		name := trace.Edit
 		if action == "Add" {
-			name, c.Content = trace.Write, strings.Join(append(after, ""), "\n")
+			name = trace.Write
+			c.Content = strings.Join(append(after, ""), "\n")
 		} else {
-			c.Old, c.New = strings.Join(before, "\n"), strings.Join(after, "\n")
+			c.Old = strings.Join(before, "\n")
+			c.New = strings.Join(after, "\n")
 		}
 		calls = append(calls, trace.Call{Tool: name, Input: encode(c)})
 	}

@@ -36,7 +36,8 @@ func TestCachedTokensAndLongRequests(t *testing.T) {
 		t.Errorf("$%g, want $0.0105", got)
 	}
 	// Gemini 3.1 Pro costs $2, or $4 in a request of more than 200,000 tokens.
-	pro, million := Find(nil, "", "gemini-3.1-pro-preview"), trace.Usage{Input: 1_000_000}
+	pro := Find(nil, "", "gemini-3.1-pro-preview")
+	million := trace.Usage{Input: 1_000_000}
 	if short, long := pro.Of(million, 5), pro.Of(million, 4); short != 2 || long != 4 {
 		t.Errorf("$%g in five requests, and $%g in four", short, long)
 	}

@@ -145,7 +145,8 @@ func (r *relay) response(line []byte) (_ []byte, err error) {
 	}
 	for _, tool := range tools {
 		name := text(tool["name"])
-		if r.listed = append(r.listed, name); r.Tools[name] != "" {
+		r.listed = append(r.listed, name)
+		if r.Tools[name] != "" {
 			tool["description"], _ = json.Marshal(r.Tools[name]) // a string always has a form
 		}
 	}

@@ -30,9 +30,15 @@ func TestOnlyTheListIsChanged(t *testing.T) {
 {"id":"1", "result":{"tools":[{"name":"b","description":"a call's result"}]}}
 ` + strings.Repeat("x", 1<<20) + "\n"
 	const page = `{"id":1,"result":{"nextCursor":"x","tools":[{"description":"old","name":"a"}]}}` + "\n"
-	got := converse(t, r, client, others+page+`{"id":"2","result":{"tools":[{"name":"b","inputSchema":{"z":1,"a":12345678901234567890}}]}}`+"\r\nrest")
+	got := converse(
+		t,
+		r,
+		client,
+		others+page+`{"id":"2","result":{"tools":[{"name":"b","inputSchema":{"z":1,"a":12345678901234567890}}]}}`+"\r\nrest",
+	)
 	want := page + `{"id":"2","result":{"tools":[{"description":"né\nw","inputSchema":{"z":1,"a":12345678901234567890},"name":"b"}]}}` + "\nrest"
-	if got = strings.TrimPrefix(got, others); got != want {
+	got = strings.TrimPrefix(got, others)
+	if got != want {
 		t.Errorf("got %.300q, want %q", got, want)
 	}
 }

@@ -10,7 +10,8 @@ import (
 // chat is OpenAI's Chat Completions API, which many other providers serve too.
 func chat() wire {
 	return wire{path: "/chat/completions", parse: parseChat, write: writeChat, fail: func(status int, message string) any {
-		kind, code := "invalid_request_error", map[int]any{401: "invalid_api_key", 429: "rate_limit_exceeded"}[status]
+		kind := "invalid_request_error"
+		code := map[int]any{401: "invalid_api_key", 429: "rate_limit_exceeded"}[status]
 		if status >= http.StatusInternalServerError {
 			kind = "server_error"
 		}
@@ -28,7 +29,9 @@ func parseChat(body []byte, r *Request) error {
 	if err := json.Unmarshal(body, &in); err != nil {
 		return err
 	}
-	r.Model, r.Stream, r.ToolText = in.Model, in.Stream, string(in.Tools)
+	r.Model = in.Model
+	r.Stream = in.Stream
+	r.ToolText = string(in.Tools)
 	var tools []struct{ Function struct{ Name string } }
 	_ = json.Unmarshal(in.Tools, &tools) // there may be none
 	for _, t := range tools {
@@ -41,13 +44,16 @@ func parseChat(body []byte, r *Request) error {
 func writeChat(w http.ResponseWriter, r Request, out reply) {
 	// A request that offers no tools is a CLI's own, as for a title, and wants text.
 	if len(r.Tools) == 0 {
-		out.call, out.text = nil, cmp.Or(out.text, "Done.")
+		out.call = nil
+		out.text = cmp.Or(out.text, "Done.")
 	}
-	message, finish := object{"role": "assistant", "content": out.text}, "stop"
+	message := object{"role": "assistant", "content": out.text}
+	finish := "stop"
 	if c := out.call; c != nil && !out.cut {
-		message["tool_calls"], finish = []object{{
+		message["tool_calls"] = []object{{
 			"index": 0, "id": "call_" + out.id, "type": "function", "function": object{"name": c.Tool, "arguments": string(c.Input)},
-		}}, "tool_calls"
+		}}
+		finish = "tool_calls"
 	}
 	usage := object{"prompt_tokens": out.input, "completion_tokens": out.output, "total_tokens": out.input + out.output}
 	completion := func(kind string, usage object, choices ...object) object {

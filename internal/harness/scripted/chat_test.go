@@ -42,7 +42,9 @@ func TestChat(t *testing.T) {
 			t.Errorf("%s: got %s", c.name, w.Body)
 		}
 	}
-	if got := string(marshal(chat().fail(401, "no"))); got != `{"error":{"code":"invalid_api_key","message":"no","type":"invalid_request_error"}}` {
+	if got := string(
+		marshal(chat().fail(401, "no")),
+	); got != `{"error":{"code":"invalid_api_key","message":"no","type":"invalid_request_error"}}` {
 		t.Errorf("got %s", got)
 	}
 }

@@ -53,7 +53,9 @@ func parseGemini(body []byte, r *Request) error {
 		return err
 	}
 	model, method, _ := strings.Cut(path.Base(r.Path), ":")
-	r.Model, r.Stream, r.ToolText = model, method == "streamGenerateContent", string(in.Tools)
+	r.Model = model
+	r.Stream = method == "streamGenerateContent"
+	r.ToolText = string(in.Tools)
 	var tools []struct{ FunctionDeclarations []struct{ Name string } }
 	_ = json.Unmarshal(in.Tools, &tools) // there may be none
 	for _, group := range tools {
@@ -117,7 +119,9 @@ func geminiSideReply(body []byte) (text string, ok bool) {
 
 func writeGemini(w http.ResponseWriter, r Request, out reply) {
 	if text, ok := geminiSideReply(r.Body); ok {
-		out.text, out.call, out.cut = text, nil, false
+		out.text = text
+		out.call = nil
+		out.cut = false
 	}
 	if out.call == nil && slices.Contains(r.Tools, "complete_task") { // a subagent cannot finish with text
 		out.call = &Call{Tool: "complete_task", Input: marshal(object{"result": object{"response": out.text}})}
@@ -133,7 +137,11 @@ func writeGemini(w http.ResponseWriter, r Request, out reply) {
 	response := object{"responseId": "resp_" + out.id, "modelVersion": r.Model, "candidates": []object{candidate}}
 	if !out.cut {
 		candidate["finishReason"] = "STOP"
-		response["usageMetadata"] = object{"promptTokenCount": out.input, "candidatesTokenCount": out.output, "totalTokenCount": out.input + out.output}
+		response["usageMetadata"] = object{
+			"promptTokenCount":     out.input,
+			"candidatesTokenCount": out.output,
+			"totalTokenCount":      out.input + out.output,
+		}
 	}
 	switch {
 	case r.Stream:

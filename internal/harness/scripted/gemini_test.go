@@ -34,7 +34,10 @@ func TestGeminiWire(t *testing.T) {
 		{work, stream, "{", 400, "INVALID_ARGUMENT", "data:"},
 	} {
 		w := httptest.NewRecorder()
-		(&Model{Script: row.script}).ServeHTTP(w, httptest.NewRequestWithContext(t.Context(), http.MethodPost, "/v1beta/models/m:"+row.method, strings.NewReader(row.body)))
+		(&Model{Script: row.script}).ServeHTTP(
+			w,
+			httptest.NewRequestWithContext(t.Context(), http.MethodPost, "/v1beta/models/m:"+row.method, strings.NewReader(row.body)),
+		)
 		if got := w.Body.String(); w.Code != row.status || !strings.Contains(got, row.has) || strings.Contains(got, row.lacks) {
 			t.Errorf("want %d with %s and no %s, got %d %s", row.status, row.has, row.lacks, w.Code, got)
 		}

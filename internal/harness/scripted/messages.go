@@ -32,7 +32,9 @@ func parseMessages(body []byte, r *Request) error {
 	if err := json.Unmarshal(body, &in); err != nil {
 		return err
 	}
-	r.Model, r.Stream, r.ToolText = in.Model, in.Stream, string(in.Tools)
+	r.Model = in.Model
+	r.Stream = in.Stream
+	r.ToolText = string(in.Tools)
 	var tools []struct{ Name string }
 	_ = json.Unmarshal(in.Tools, &tools) // there may be none
 	for _, t := range tools {
@@ -71,7 +73,8 @@ func writeMessages(w http.ResponseWriter, r Request, out reply) {
 		for _, b := range blocks {
 			whole = append(whole, b.whole)
 		}
-		message["content"], message["stop_reason"] = whole, stop
+		message["content"] = whole
+		message["stop_reason"] = stop
 		writeJSON(w, http.StatusOK, message)
 		return
 	}

@@ -66,7 +66,8 @@ func offerResponsesTools(r *Request, definitions json.RawMessage) {
 		Type, Name string
 		Tools      []struct{ Name string }
 	}
-	if _ = json.Unmarshal(definitions, &tools); len(tools) == 0 { // there may be none
+	_ = json.Unmarshal(definitions, &tools)
+	if len(tools) == 0 { // there may be none
 		return
 	}
 	r.ToolText += string(definitions)
@@ -95,9 +96,11 @@ func writeResponses(w http.ResponseWriter, r Request, out reply) {
 	if c := out.call; c != nil {
 		item := object{"id": "fc_" + out.id, "call_id": "call_" + out.id, "name": c.Tool, "status": "completed"}
 		if c.Text != "" {
-			item["type"], item["input"] = "custom_tool_call", c.Text
+			item["type"] = "custom_tool_call"
+			item["input"] = c.Text
 		} else {
-			item["type"], item["arguments"] = "function_call", string(c.Input)
+			item["type"] = "function_call"
+			item["arguments"] = string(c.Input)
 		}
 		if c.Namespace != "" {
 			item["namespace"] = c.Namespace
@@ -108,7 +111,8 @@ func writeResponses(w http.ResponseWriter, r Request, out reply) {
 	if r.Stream {
 		sendEvent(w, object{"type": "response.created", "response": response})
 	}
-	response["status"], response["output"] = "completed", items
+	response["status"] = "completed"
+	response["output"] = items
 	response["usage"] = object{"input_tokens": out.input, "output_tokens": out.output, "total_tokens": out.input + out.output}
 	switch {
 	case out.cut && !r.Stream:

@@ -130,7 +130,14 @@ func TestFaults(t *testing.T) {
 
 func TestSubagentDoesNotReplayTheScript(t *testing.T) {
 	m := &Model{Script: spec.Script{{Tool: "Agent", Input: []byte(`{"prompt":"look around"}`)}}}
-	if got := post(m, "/v1/messages", `{"messages":[{"role":"user","content":"look around"}]}`).Body.String(); !strings.Contains(got, "Done.") {
+	if got := post(
+		m,
+		"/v1/messages",
+		`{"messages":[{"role":"user","content":"look around"}]}`,
+	).Body.String(); !strings.Contains(
+		got,
+		"Done.",
+	) {
 		t.Errorf("got %s", got)
 	}
 }

@@ -127,7 +127,8 @@ func (m *Model) ServeHTTP(w http.ResponseWriter, h *http.Request) {
 	format := all[i]
 	r := Request{Path: h.URL.Path, Header: h.Header}
 	var err error
-	if r.Body, err = io.ReadAll(h.Body); err == nil {
+	r.Body, err = io.ReadAll(h.Body)
+	if err == nil {
 		err = format.parse(r.Body, &r)
 	}
 	if err != nil {

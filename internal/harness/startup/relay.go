@@ -33,7 +33,9 @@ func Main() {
 		return
 	}
 	cmd := exec.Command(os.Args[3], os.Args[4:]...)
-	cmd.Stdin, cmd.Stdout, cmd.Stderr = os.Stdin, os.Stdout, os.Stderr
+	cmd.Stdin = os.Stdin
+	cmd.Stdout = os.Stdout
+	cmd.Stderr = os.Stderr
 	if os.Args[1] == HookArg {
 		os.Exit(relayHook(os.Args[2], cmd))
 	}

@@ -23,7 +23,8 @@ func (p *Patch) Diff() (string, error) {
 	prefix := repositoryPrefix(p.Dir)
 	for _, s := range steps {
 		name := path.Join(prefix, s.Path)
-		from, to := quote("a/"+name), quote("b/"+name)
+		from := quote("a/" + name)
+		to := quote("b/" + name)
 		fmt.Fprintf(&b, "diff --git %s %s\n", from, to)
 		if strings.Contains(name, " ") { // as git writes it, to show where the name ends
 			from, to = from+"\t", to+"\t"

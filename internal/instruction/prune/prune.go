@@ -71,7 +71,10 @@ func Make(dir string, set *instruction.Set, sub instruction.Subset) (*Patch, err
 		if f.Shared {
 			links = nil // its names are the project's, not dir's
 		} else if target != f.Path || len(links) > 0 {
-			p.Warnings = append(p.Warnings, fmt.Sprintf("%s is reached through a link, so the patch changes %s, which people or other tools may read too", f.Path, target))
+			p.Warnings = append(
+				p.Warnings,
+				fmt.Sprintf("%s is reached through a link, so the patch changes %s, which people or other tools may read too", f.Path, target),
+			)
 		}
 		if !stays && f.Listed() {
 			p.Warnings = append(p.Warnings, fmt.Sprintf("the plugin's %s lists %s; take it off that list too", instruction.Manifest, f.Path))
@@ -184,14 +187,27 @@ func (p *Patch) deleteSkill(f *instruction.File, folder string) error {
 	slices.Sort(paths)
 	for _, name := range slices.Compact(paths) {
 		state, readErr := p.read(name)
-		p.Changes, err = append(p.Changes, Change{Path: name, Before: spec.Hash(state.data)}), errors.Join(err, readErr)
+		p.Changes = append(p.Changes, Change{Path: name, Before: spec.Hash(state.data)})
+		err = errors.Join(err, readErr)
 	}
 	return err
 }
 
 // ignored returns the files in a folder that git ignores.
 func (p *Patch) ignored(folder string) map[string]bool {
-	git := exec.Command("git", "-c", "core.fsmonitor=false", "--literal-pathspecs", "ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--", folder)
+	git := exec.Command(
+		"git",
+		"-c",
+		"core.fsmonitor=false",
+		"--literal-pathspecs",
+		"ls-files",
+		"-z",
+		"--others",
+		"--ignored",
+		"--exclude-standard",
+		"--",
+		folder,
+	)
 	git.Dir = p.Dir
 	out, _ := git.Output() // outside a repository, nothing is ignored
 	ignored := map[string]bool{}
@@ -256,7 +272,8 @@ func (p *Patch) steps() ([]step, error) {
 			for _, e := range c.Edits {
 				edits = append(edits, udiff.Edit{Start: e.Start, End: e.End, New: string(e.New)})
 			}
-			if s.after, err = udiff.ApplyBytes(before.data, edits); err != nil || spec.Hash(s.after) != c.After {
+			s.after, err = udiff.ApplyBytes(before.data, edits)
+			if err != nil || spec.Hash(s.after) != c.After {
 				return nil, fmt.Errorf("the stored edits to %s are damaged", c.Path)
 			}
 		}

@@ -40,7 +40,8 @@ func contents(t *testing.T, dir string) map[string]string {
 			return err
 		}
 		s, err := (&Patch{Dir: dir}).read(name)
-		if files[name] = string(s.data); s.mode&fs.ModeSymlink != 0 {
+		files[name] = string(s.data)
+		if s.mode&fs.ModeSymlink != 0 {
 			files[name] = "-> " + files[name]
 		}
 		return err
@@ -66,7 +67,8 @@ func apply(t *testing.T, dir string, set *instruction.Set, sub instruction.Subse
 	testkit.Check(t, err)
 	twin := create(t, contents(t, dir))
 	git := exec.Command("git", "apply", "--allow-empty", "--whitespace=nowarn")
-	git.Dir, git.Stdin = twin, strings.NewReader(diff)
+	git.Dir = twin
+	git.Stdin = strings.NewReader(diff)
 	if out, err := git.CombinedOutput(); err != nil {
 		t.Fatalf("git apply: %s\n%s", out, diff)
 	}

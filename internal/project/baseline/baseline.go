@@ -36,7 +36,10 @@ func Resolve(env map[string]string, cwd string) (Found, error) {
 	}
 	home := cmp.Or(get("SO_CONFIG_HOME"), filepath.Join(cmp.Or(get("XDG_CONFIG_HOME"), "~/.config"), "session-orchestrator"))
 	file := filepath.Join(expand(home), "owner.yaml")
-	missing := fmt.Errorf("no baseline is set: set SO_BASELINE_PATH, or paths.baseline-path in %s, or give its folder with --instructions", file)
+	missing := fmt.Errorf(
+		"no baseline is set: set SO_BASELINE_PATH, or paths.baseline-path in %s, or give its folder with --instructions",
+		file,
+	)
 	doc, err := input.Read(file)
 	if err != nil {
 		return Found{}, missing
@@ -52,7 +55,9 @@ func Resolve(env map[string]string, cwd string) (Found, error) {
 	}
 	for _, e := range entries {
 		text := func(v input.Value) string { return strings.TrimSpace(v.Text()) }
-		name, dir, prefix := text(e.Key("name")), text(e.Key("path")), text(e.Key("match").Key("path-prefix"))
+		name := text(e.Key("name"))
+		dir := text(e.Key("path"))
+		prefix := text(e.Key("match").Key("path-prefix"))
 		switch {
 		case name == "" || dir == "" || prefix == "":
 			warnf(e, "this baseline is ignored: it needs name, path and match.path-prefix")
@@ -60,11 +65,13 @@ func Resolve(env map[string]string, cwd string) (Found, error) {
 		case f.Dir != "":
 			warnf(e, "the baseline %q also matches; the first match wins", name)
 		default:
-			f.Dir, f.Source = expand(dir), fmt.Sprintf("baselines entry %q in %s", name, file)
+			f.Dir = expand(dir)
+			f.Source = fmt.Sprintf("baselines entry %q in %s", name, file)
 		}
 	}
 	if dir := strings.TrimSpace(doc.Root.Key("paths").Key("baseline-path").Text()); f.Dir == "" && dir != "" {
-		f.Dir, f.Source = expand(dir), "paths.baseline-path in "+file
+		f.Dir = expand(dir)
+		f.Source = "paths.baseline-path in " + file
 	}
 	if f.Dir == "" {
 		return f, errors.Join(doc.Faults.Err(), missing)

@@ -86,11 +86,14 @@ func (c *Config) readArm(e input.Entry) Arm {
 	if f.Keep != nil {
 		arm.Keep = append([]spec.Selector{}, Selectors(f.Keep)...)
 	}
-	if arm.Drop = Selectors(f.Drop); f.DropLargest != nil {
+	arm.Drop = Selectors(f.Drop)
+	if f.DropLargest != nil {
 		arm.DropLargest = *f.DropLargest
 		e.Value.Key("drop_largest").AtLeast(0)
 	}
-	arm.Env, arm.Args, arm.SystemPrompt = Env(f.Env), f.Args, f.SystemPrompt
+	arm.Env = Env(f.Env)
+	arm.Args = f.Args
+	arm.SystemPrompt = f.SystemPrompt
 	if f.Overlay.Present() {
 		arm.Overlay = c.folder(f.Overlay)
 	}
@@ -100,7 +103,8 @@ func (c *Config) readArm(e input.Entry) Arm {
 	if f.Patch.Present() {
 		c.Files = append(c.Files, c.Path(f.Patch.Scalar()))
 		data, err := input.ReadBytes(c.Path(f.Patch.Text()))
-		if arm.Patch = string(data); err != nil {
+		arm.Patch = string(data)
+		if err != nil {
 			f.Patch.Faultf("%v; paths are relative to %s", err, FileName)
 		}
 	}
@@ -111,7 +115,8 @@ func (c *Config) readArm(e input.Entry) Arm {
 
 func (a *Arm) readDescriptions(v input.Value) {
 	for _, e := range entries(v) {
-		name, text := e.Key.Text(), strings.TrimSpace(e.Value.Scalar())
+		name := e.Key.Text()
+		text := strings.TrimSpace(e.Value.Scalar())
 		rest, isMCP := strings.CutPrefix(name, "mcp__")
 		if server, tool, _ := strings.Cut(rest, "__"); !isMCP || server == "" || tool == "" {
 			e.Key.Faultf("%q is not the name of an MCP tool; write mcp__SERVER__TOOL", name)
@@ -119,9 +124,11 @@ func (a *Arm) readDescriptions(v input.Value) {
 			e.Key.Faultf("%s has no description; write one, or take the tool out to keep its own", name)
 		}
 		if a.ToolDescriptions == nil {
-			a.ToolDescriptions, a.DescribedAt = map[string]string{}, map[string]string{}
+			a.ToolDescriptions = map[string]string{}
+			a.DescribedAt = map[string]string{}
 		}
-		a.ToolDescriptions[name], a.DescribedAt[name] = text, e.Key.Where()
+		a.ToolDescriptions[name] = text
+		a.DescribedAt[name] = e.Key.Where()
 	}
 }
 
@@ -162,7 +169,8 @@ func Servers(v input.Value) map[string]spec.Server {
 	servers := map[string]spec.Server{}
 	for _, e := range entries(v) {
 		var s spec.Server
-		if e.Value.Decode(&s); (s.Command == "") == (s.URL == "") {
+		e.Value.Decode(&s)
+		if (s.Command == "") == (s.URL == "") {
 			e.Key.Faultf("the server %q needs either a command or a url", e.Key.Text())
 		}
 		if s.URL != "" && s.Type == "" {

@@ -160,7 +160,8 @@ func Load(dir string) (*Config, error) {
 				return nil, errors.New(name + " is not read; rename it to " + FileName)
 			}
 		}
-		doc, err = input.Parse(FileName, nil), nil
+		doc = input.Parse(FileName, nil)
+		err = nil
 	}
 	if err != nil {
 		return nil, err
@@ -177,10 +178,14 @@ func Load(dir string) (*Config, error) {
 	for _, p := range f.Cases {
 		c.Cases = append(c.Cases, c.Path(p))
 	}
-	if c.Models, c.Budget = f.Model, f.Budget; c.Budget <= 0 {
+	c.Models, c.Budget = f.Model, f.Budget
+	if c.Budget <= 0 {
 		doc.Root.Key("budget_usd").Faultf("a budget must be above 0")
 	}
-	c.Env, c.Prepare, c.ProjectHooks, c.ProjectMCP = Env(f.Env), f.Prepare, f.ProjectHooks, f.ProjectMCP
+	c.Env = Env(f.Env)
+	c.Prepare = f.Prepare
+	c.ProjectHooks = f.ProjectHooks
+	c.ProjectMCP = f.ProjectMCP
 	for _, v := range f.PassEnv {
 		c.PassEnv = append(c.PassEnv, variable(v))
 	}
@@ -203,7 +208,8 @@ func Load(dir string) (*Config, error) {
 	} else if dir.Decode(&c.Probes); c.Probes.Dir != "" {
 		c.Probes.Dir = c.Path(c.Probes.Dir)
 	}
-	c.Setup, c.DefaultSuite = f.Setup, f.DefaultSuite
+	c.Setup = f.Setup
+	c.DefaultSuite = f.DefaultSuite
 	for _, e := range entries(f.Suites) {
 		c.Suites = append(c.Suites, readSuite(e))
 	}
@@ -253,7 +259,8 @@ func prices(v input.Value) map[string]spec.Price {
 		var p spec.Price
 		e.Value.Need("input").Decode(&p.Input)
 		e.Value.Need("output")
-		p.CacheRead, p.CacheWrite = p.Input, p.Input
+		p.CacheRead = p.Input
+		p.CacheWrite = p.Input
 		e.Value.Decode(&p)
 		for _, part := range e.Value.Entries() {
 			part.Value.AtLeast(0)

@@ -59,7 +59,8 @@ func readGuard(v input.Value) *spec.Guard {
 	for _, item := range f.Hints {
 		var h spec.Hint
 		item.Decode(&h)
-		if h.ID, h.Message = identified(item); item.IsMap() {
+		h.ID, h.Message = identified(item)
+		if item.IsMap() {
 			Pattern(item.Need("pattern"), input.Value{})
 		}
 		g.Hints = append(g.Hints, h)
@@ -104,7 +105,8 @@ func readRule(v input.Value) spec.Rule {
 
 // identified reads the id and the message of a rule or a hint. A message is one line, as its banner is.
 func identified(v input.Value) (id, message string) {
-	if id = v.Need("id").Text(); id != "" && !banner.ValidID(id) {
+	id = v.Need("id").Text()
+	if id != "" && !banner.ValidID(id) {
 		v.Key("id").Faultf("%q cannot be an id; write up to 64 lower-case letters, digits and dashes, a letter first", id)
 	}
 	return id, strings.Join(strings.Fields(v.Need("message").Text()), " ")

@@ -35,7 +35,8 @@ func (c *Config) readJudge(v input.Value) {
 		}
 	}
 	if f.URL != "" && !isPublicURL(f.URL) {
-		v.Key("url").Faultf("write a URL with no login in it and no query but api-version, as in https://api.example.com/v1; key_env names the key")
+		v.Key("url").
+			Faultf("write a URL with no login in it and no query but api-version, as in https://api.example.com/v1; key_env names the key")
 	}
 }
 

@@ -36,7 +36,10 @@ func readSuite(e input.Entry) Suite {
 	if cancel := f.Cleanup.Key("cancel"); cancel.Text() != "" && !regexp.MustCompile(`\$\{?[1@*]`).MatchString(cancel.Text()) {
 		cancel.Faultf(`the command does not use the resource's id; pass it "$1"`)
 	}
-	if marker := f.Cleanup.Key("marker"); marker.Present() && (strings.TrimSpace(s.Cleanup.Marker) == "" || strings.Contains(strings.ReplaceAll(s.Cleanup.Marker, "{{case}}", ""), "{{")) {
+	if marker := f.Cleanup.Key(
+		"marker",
+	); marker.Present() &&
+		(strings.TrimSpace(s.Cleanup.Marker) == "" || strings.Contains(strings.ReplaceAll(s.Cleanup.Marker, "{{case}}", ""), "{{")) {
 		marker.Faultf("a marker is some text, in which only {{case}} is replaced")
 	}
 	return s

@@ -25,7 +25,8 @@ func contractGrader(v input.Value) *spec.Contract {
 	subject := v.Key(string(c.Form))
 	known := forms[i].Keys()
 	if c.Form == spec.FormExpr {
-		c.Expr, subject = subject.Scalar(), v.Key("for")
+		c.Expr = subject.Scalar()
+		subject = v.Key("for")
 	}
 	c.Calls = matcher(subject, false)
 	switch c.Form {
@@ -47,7 +48,8 @@ func contractGrader(v input.Value) *spec.Contract {
 				c.Then = append(c.Then, *m)
 			}
 		}
-		if c.Forbid = matcher(v.Key("forbid"), true); c.Forbid == nil && len(then) == 0 {
+		c.Forbid = matcher(v.Key("forbid"), true)
+		if c.Forbid == nil && len(then) == 0 {
 			subject.Faultf("this requires nothing; add then or forbid")
 		}
 	case spec.FormScope:

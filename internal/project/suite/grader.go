@@ -49,11 +49,13 @@ func grader(dir string, v, body input.Value) spec.Grader {
 		v.Faultf("a grader is a mapping, as in {type: regex, pattern: done}")
 		return g
 	}
-	if v.Key("weight").Decode(&g.Weight); v.Key("weight").Present() && g.Weight <= 0 {
+	v.Key("weight").Decode(&g.Weight)
+	if v.Key("weight").Present() && g.Weight <= 0 {
 		v.Key("weight").Faultf("a weight must be above 0")
 	}
 	g.Margin = margin(v.Key("margin"))
-	g.Arm, g.Written = v.Key("arm").OneOf("arm", spec.WithOnly, "both"), v.JSON()
+	g.Arm = v.Key("arm").OneOf("arm", spec.WithOnly, "both")
+	g.Written = v.JSON()
 	switch v.Need("type").OneOf("grader type", graderTypes().Names()...) {
 	case "measure", "first_command", "recovery", "output_json":
 		evidenceGrader(&g, v)
@@ -72,7 +74,8 @@ func grader(dir string, v, body input.Value) spec.Grader {
 	case "file_exists":
 		f := fileExistsFile{Exists: true}
 		v.Decode(&f)
-		if g.FileExists = (&spec.FileExists{Glob: v.Need("path").LocalPath(), Exists: f.Exists}); !doublestar.ValidatePattern(f.Path) {
+		g.FileExists = (&spec.FileExists{Glob: v.Need("path").LocalPath(), Exists: f.Exists})
+		if !doublestar.ValidatePattern(f.Path) {
 			v.Key("path").Faultf("%q is not a valid glob; close its brackets", f.Path)
 		}
 	case "file":
@@ -108,7 +111,8 @@ func parseMargin(v input.Value) (share float64, ok bool) {
 }
 
 func numbered(name string, n int) string {
-	if name = cmp.Or(name, "grader"); n == 1 {
+	name = cmp.Or(name, "grader")
+	if n == 1 {
 		return name
 	}
 	return fmt.Sprintf("%s-%d", name, n)

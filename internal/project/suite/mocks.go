@@ -38,7 +38,8 @@ var (
 
 // mocks reads the mocks of a case: those of the folders above it, up to its suite's, and then its own.
 func (l *loader) mocks(c spec.Case) []spec.Mock {
-	servers, declared := map[string]mockedServer{}, map[string]string(nil)
+	servers := map[string]mockedServer{}
+	declared := map[string]string(nil)
 	for _, dir := range l.mockLevels(c.Path) {
 		entries, _ := os.ReadDir(filepath.Join(dir, "mocks")) // most have no such folder
 		for _, e := range entries {
@@ -59,9 +60,12 @@ func (l *loader) mocks(c spec.Case) []spec.Mock {
 	for _, name := range slices.Sorted(maps.Keys(servers)) {
 		for _, tool := range slices.Sorted(maps.Keys(servers[name].mocks)) {
 			m := servers[name].mocks[tool]
-			m.Server, m.Tool, m.OfPlugin = name, tool, declared[name] != ""
+			m.Server = name
+			m.Tool = tool
+			m.OfPlugin = declared[name] != ""
 			if listed, ok := servers[name].listed[tool]; ok {
-				if m.Description = listed.Key("description").Text(); listed.Key("inputSchema").Present() {
+				m.Description = listed.Key("description").Text()
+				if listed.Key("inputSchema").Present() {
 					m.Schema = listed.Key("inputSchema").JSON()
 				}
 			}
@@ -82,7 +86,8 @@ func (l *loader) mockLevels(path string) []string {
 		if _, err := os.Stat(filepath.Join(dir, ".git")); err == nil {
 			break
 		}
-		if levels = slices.Insert(levels, 0, dir); filepath.Base(dir) == cmp.Or(l.evalDir, "evals") {
+		levels = slices.Insert(levels, 0, dir)
+		if filepath.Base(dir) == cmp.Or(l.evalDir, "evals") {
 			return levels
 		}
 	}
@@ -97,7 +102,8 @@ func pluginServers(plugins []string) map[string]string {
 		for _, list := range instruction.ServerLists(instruction.PluginReader(dir)) {
 			for _, e := range list.Entries() {
 				full := instruction.ServerName(plugin, e.Key.Text())
-				names[e.Key.Text()], names[full] = full, full
+				names[e.Key.Text()] = full
+				names[full] = full
 			}
 		}
 	}
@@ -203,7 +209,8 @@ func expectations(v input.Value) (all []spec.Expectation) {
 		v.Faultf("expect must map fields of the input to conditions, as in {title: string}")
 	}
 	for _, entry := range v.Entries() {
-		e, want := spec.Expectation{Field: entry.Key.Text()}, entry.Value
+		e := spec.Expectation{Field: entry.Key.Text()}
+		want := entry.Value
 		switch re := slashed().FindStringSubmatch(want.Text()); {
 		case want.IsMap():
 			want.Faultf("write a type, a literal, a list of literals or a /pattern/; name a nested field as %s.FIELD", e.Field)
@@ -249,8 +256,10 @@ func includes(dir string, body input.Value) map[string]string {
 		prefix, _, open := strings.Cut(path, "{input.")
 		found := false
 		for name, file := range fixtures {
-			if name = "fixtures/" + name; name == path || open && strings.HasPrefix(name, prefix) {
-				files[name], found = string(file.Data), true
+			name = "fixtures/" + name
+			if name == path || open && strings.HasPrefix(name, prefix) {
+				files[name] = string(file.Data)
+				found = true
 			}
 		}
 		if !found {

@@ -14,7 +14,8 @@ import (
 // loadMocked loads a plugin with a server called own, two cases and some more files.
 func loadMocked(t *testing.T, files map[string]string) (Suite, error) {
 	t.Helper()
-	files[".claude-plugin/plugin.json"], files[".mcp.json"] = `{"name": "kit"}`, `{"mcpServers": {"own": {"command": "false"}}}`
+	files[".claude-plugin/plugin.json"] = `{"name": "kit"}`
+	files[".mcp.json"] = `{"mcpServers": {"own": {"command": "false"}}}`
 	for _, name := range []string{"a", "b"} {
 		files["evals/"+name+"/case.yaml"] = "schema_version: '1.1'\nexecution: {prompt: Go.}\ngraders: [{type: regex, pattern: x}]\n"
 	}
@@ -55,7 +56,13 @@ func TestMocksAreLayered(t *testing.T) {
 			Server: "plugin_kit_own", Tool: "get", OfPlugin: true, Description: "Gets.", Schema: []byte(`{"type":"object"}`),
 			Body: "{{file:fixtures/f}}", Files: map[string]string{"fixtures/f": "included"},
 			Expect: []spec.Expectation{
-				{Field: "a", Type: "string"}, {Field: "b.c", OneOf: []string{"2"}}, {Field: "d", OneOf: []string{"x", "true"}}, {Field: "e", Pattern: "^y", Flags: "i"},
+				{
+					Field: "a",
+					Type:  "string",
+				},
+				{Field: "b.c", OneOf: []string{"2"}},
+				{Field: "d", OneOf: []string{"x", "true"}},
+				{Field: "e", Pattern: "^y", Flags: "i"},
 			},
 		},
 	}

@@ -94,7 +94,8 @@ func (l *loader) graderFiles(dir string) []*input.Document {
 	var docs []*input.Document
 	entries, _ := os.ReadDir(dir) // most cases have no such folder
 	for _, e := range entries {
-		path, ext := filepath.Join(dir, e.Name()), filepath.Ext(e.Name())
+		path := filepath.Join(dir, e.Name())
+		ext := filepath.Ext(e.Name())
 		switch {
 		case e.IsDir() || strings.HasPrefix(e.Name(), "."):
 		case ext == ".yaml" || ext == ".yml":
@@ -136,18 +137,22 @@ func (l *loader) native(path, name string, yaml, prompt *input.Document, graderF
 		doc.Lenient = forPlugins
 	}
 	var f caseFile
-	if f.Execution.Timeout = DefaultTimeout; forPlugins {
-		f.Execution.MaxTurns, f.Execution.Timeout = pluginTurns, pluginTimeout
+	f.Execution.Timeout = DefaultTimeout
+	if forPlugins {
+		f.Execution.MaxTurns = pluginTurns
+		f.Execution.Timeout = pluginTimeout
 	}
 	yaml.Root.Decode(&f)
 	validate(yaml.Root, yaml.Root.Key("execution"))
 	nameAt := main.Root.Key("name")
 	if prompt != nil {
-		over, env := promptFile{f.about, f.Execution}, f.Execution.Env
+		over := promptFile{f.about, f.Execution}
+		env := f.Execution.Env
 		prompt.Root.Decode(&over)
 		validate(prompt.Root, prompt.Root)
 		f.about, f.Execution, nameAt = over.about, over.execution, prompt.Root.Key("name").Or(nameAt)
-		f.Execution.Prompt, f.Execution.Env = cmp.Or(prompt.Body.Text(), over.Prompt), over.Env.Or(env)
+		f.Execution.Prompt = cmp.Or(prompt.Body.Text(), over.Prompt)
+		f.Execution.Env = over.Env.Or(env)
 	}
 	if nameAt.Present() {
 		name = config.Name(nameAt)
@@ -161,7 +166,8 @@ func (l *loader) native(path, name string, yaml, prompt *input.Document, graderF
 			AllowedTools: e.AllowedTools, DisallowedTools: e.DisallowedTools, Script: script(f.Rehearsal),
 		},
 	}
-	if c.Bounded = config.Privacy(yaml.Root); prompt != nil {
+	c.Bounded = config.Privacy(yaml.Root)
+	if prompt != nil {
 		c.Bounded = cmp.Or(config.Privacy(prompt.Root), c.Bounded)
 	}
 	if len(f.Stages) > 0 {
@@ -174,7 +180,8 @@ func (l *loader) native(path, name string, yaml, prompt *input.Document, graderF
 		dir = filepath.Dir(path) // the case is a file of its own
 	}
 	if forPlugins {
-		c.Format, c.Source = spec.PluginFormat, "mixed"
+		c.Format = spec.PluginFormat
+		c.Source = "mixed"
 		if prompt == nil && len(graderFiles) == 0 {
 			c.Source = "case_yaml"
 		} else if !yaml.Root.Present() {

@@ -74,9 +74,13 @@ func (l *loader) skill(path string, doc *input.Document) bool {
 	declared := doc.Root.Key("skill_name")
 	s := &skillSuite{loader: l, path: path, home: skillHome(real(filepath.Dir(path)))}
 	s.name = cmp.Or(oneLine(declared.Text()), strings.TrimSuffix(filepath.Base(s.home), "-workspace"))
-	if s.dir = findSkill(s.home, s.name); s.dir == "" {
-		declared.Warnf("there is no %s, and no skill called %q nearby, so these cases run without their skill; keep evals/ in the skill's folder, or set skill_name",
-			input.Display(filepath.Join(s.home, skillFile)), s.name)
+	s.dir = findSkill(s.home, s.name)
+	if s.dir == "" {
+		declared.Warnf(
+			"there is no %s, and no skill called %q nearby, so these cases run without their skill; keep evals/ in the skill's folder, or set skill_name",
+			input.Display(filepath.Join(s.home, skillFile)),
+			s.name,
+		)
 	} else if declared.Text() == "" {
 		s.name = filepath.Base(s.dir)
 	}
@@ -112,8 +116,10 @@ func (s *skillSuite) item(v input.Value, n int) {
 		// Harnesses are given the skill under its folder's name.
 		trigger := &spec.Trigger{Skill: filepath.Base(cmp.Or(s.dir, s.name))}
 		should.Decode(&trigger.Should)
-		c.Format, c.Graders = spec.TriggerFormat, []spec.Grader{{Name: "trigger", Trigger: trigger}}
-		c.Tags, c.Stage.MaxTurns = append(c.Tags, "trigger"), triggerTurns
+		c.Format = spec.TriggerFormat
+		c.Graders = []spec.Grader{{Name: "trigger", Trigger: trigger}}
+		c.Tags = append(c.Tags, "trigger")
+		c.Stage.MaxTurns = triggerTurns
 		label = "trigger-" + cmp.Or(label, slug(prompt.Text(), 5), strconv.Itoa(n))
 	case c.Graders == nil:
 		v.Warnf("passed over, since nothing could fail; give the case assertions or an expected_output")

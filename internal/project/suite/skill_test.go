@@ -30,15 +30,26 @@ func TestSkillShapes(t *testing.T) {
 }
 
 func TestSkillCasesWithoutClaims(t *testing.T) {
-	s, err := load(t, skillWith(`[{"id": 1, "prompt": "a", "expected_output": "A wave"}, {"id": 1, "prompt": "b", "expected_output": "x"}, {"prompt": "c"}]`))
-	if err != nil || len(s.Cases) != 2 || s.Cases[1].Name != "greet-1-2" || len(s.Warnings) != 1 || !strings.HasSuffix(s.Cases[0].Graders[0].Judged.Criteria, "A wave") {
+	s, err := load(
+		t,
+		skillWith(`[{"id": 1, "prompt": "a", "expected_output": "A wave"}, {"id": 1, "prompt": "b", "expected_output": "x"}, {"prompt": "c"}]`),
+	)
+	if err != nil || len(s.Cases) != 2 || s.Cases[1].Name != "greet-1-2" || len(s.Warnings) != 1 ||
+		!strings.HasSuffix(s.Cases[0].Graders[0].Judged.Criteria, "A wave") {
 		t.Errorf("got %+v, %v", s, err)
 	}
 }
 
 func TestSkillIsFoundByName(t *testing.T) {
-	tree := files{".git/HEAD": "", "testing/x/evals/evals.json": `{"skill_name": "greeter", "evals": [{"prompt": "Hi", "assertions": ["Waves"]}]}`}
-	if s, err := load(t, tree); err != nil || len(s.Cases) != 1 || s.Cases[0].Skill != "" || !strings.Contains(strings.Join(s.Warnings, ""), "SKILL.md") {
+	tree := files{
+		".git/HEAD":                  "",
+		"testing/x/evals/evals.json": `{"skill_name": "greeter", "evals": [{"prompt": "Hi", "assertions": ["Waves"]}]}`,
+	}
+	if s, err := load(
+		t,
+		tree,
+	); err != nil || len(s.Cases) != 1 || s.Cases[0].Skill != "" ||
+		!strings.Contains(strings.Join(s.Warnings, ""), "SKILL.md") {
 		t.Errorf("got %+v, %v", s, err)
 	}
 	tree["skills/greet/SKILL.md"] = aSkill
@@ -48,9 +59,14 @@ func TestSkillIsFoundByName(t *testing.T) {
 func TestSkillInputs(t *testing.T) {
 	tree := skillWith(`[{"prompt": "Sum up data.json and notes.txt.", "assertions": ["Sums"], "files": [
 		"evals/files/q1/data.json", "evals/files/q1/img", {"path": "notes.txt", "content": "n"}]}]`)
-	tree["greet/evals/files/q1/data.json"], tree["greet/evals/files/q1/img/a.png"] = "{not json", "\xff\x00"
+	tree["greet/evals/files/q1/data.json"] = "{not json"
+	tree["greet/evals/files/q1/img/a.png"] = "\xff\x00"
 	c := only(t, tree)
-	same(t, []spec.Step{{Path: "notes.txt", Content: "n"}, {Path: "data.json", Content: "{not json"}, {Path: "img/a.png", Data: []byte("\xff\x00")}}, c.Fixture)
+	same(
+		t,
+		[]spec.Step{{Path: "notes.txt", Content: "n"}, {Path: "data.json", Content: "{not json"}, {Path: "img/a.png", Data: []byte("\xff\x00")}},
+		c.Fixture,
+	)
 	same(t, "Sum up data.json and notes.txt.\n\nInput files: img", c.Stage.Prompt)
 
 	tree = skillWith(`[{"prompt": "Go", "assertions": ["Goes"], "files": ["SKILL.md", "gone.txt", "../private.txt"]}]`)
@@ -79,7 +95,8 @@ func TestTypedClaimsAreFreeOnlyWhenCertain(t *testing.T) {
 
 func TestTriggerSet(t *testing.T) {
 	c := only(t, files{"greet/SKILL.md": aSkill, "greet/evals/triggers.json": `[{"query": "Say hello to Ann.", "should_trigger": true}]`})
-	if c.Name != "greet-trigger-say-hello-to-ann" || c.Format != spec.TriggerFormat || *c.Graders[0].Trigger != (spec.Trigger{Skill: "greet", Should: true}) {
+	if c.Name != "greet-trigger-say-hello-to-ann" || c.Format != spec.TriggerFormat ||
+		*c.Graders[0].Trigger != (spec.Trigger{Skill: "greet", Should: true}) {
 		t.Errorf("got %+v", c)
 	}
 	if _, err := load(t, skillWith(`[{"query": "Hi", "should_trigger": "maybe"}]`)); err == nil {

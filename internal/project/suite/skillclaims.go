@@ -47,7 +47,9 @@ func claims(item input.Value, task string) []spec.Grader {
 		text = string(expected.JSON())
 	}
 	if all == nil && text != "" {
-		all = []spec.Grader{judgedClaim("What the agent said and did fits this description of success, in substance if not in wording:\n"+text, task)}
+		all = []spec.Grader{
+			judgedClaim("What the agent said and did fits this description of success, in substance if not in wording:\n"+text, task),
+		}
 		all[0].Name = "expected-output"
 	}
 	return all
@@ -65,7 +67,9 @@ func claimMargin(v input.Value) float64 {
 // judgedClaim shows the judge everything, since a claim may be about what the
 // agent said, what it wrote or what it ran, and nothing says which.
 func judgedClaim(criteria, task string) spec.Grader {
-	return spec.Grader{Judged: &spec.Judged{Criteria: criteria, Task: task, Targets: []string{spec.TargetReply, spec.TargetDiff, spec.TargetTrace}}}
+	return spec.Grader{
+		Judged: &spec.Judged{Criteria: criteria, Task: task, Targets: []string{spec.TargetReply, spec.TargetDiff, spec.TargetTrace}},
+	}
 }
 
 func wording(claim input.Value) string {

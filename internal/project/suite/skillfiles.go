@@ -47,7 +47,8 @@ func (s *skillSuite) inputs(c *spec.Case, files input.Value) {
 				v.Warnf("%v; the case cannot run until that is put right", err)
 				c.Fixture = append(c.Fixture, spec.Step{Run: "echo " + shell.Quote("the case lacks its input file "+name) + " >&2; exit 1"})
 			} else if trees[name] == nil {
-				copied, trees[name] = append(copied, name), tree
+				copied = append(copied, name)
+				trees[name] = tree
 			}
 		}
 	}
@@ -62,7 +63,8 @@ func (s *skillSuite) inputs(c *spec.Case, files input.Value) {
 		for _, name := range tree.Paths() {
 			step := spec.Step{Path: path.Join(to, name), Data: tree[name].Data, Executable: tree[name].Executable}
 			if utf8.Valid(step.Data) {
-				step.Content, step.Data = string(step.Data), nil
+				step.Content = string(step.Data)
+				step.Data = nil
 			}
 			c.Fixture = append(c.Fixture, step)
 		}

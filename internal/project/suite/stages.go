@@ -20,7 +20,8 @@ func readStages(c *spec.Case, listed []input.Value) {
 	var stages []spec.Stage
 	for _, v := range listed {
 		var f stageFile
-		if v.Decode(&f); strings.TrimSpace(f.Prompt) == "" {
+		v.Decode(&f)
+		if strings.TrimSpace(f.Prompt) == "" {
 			v.Faultf("the stage has no prompt; set its prompt")
 		}
 		stage := c.Stage

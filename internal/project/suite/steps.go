@@ -93,11 +93,13 @@ func move(v input.Value) spec.Move {
 		Say: f.Say, Tool: toolName(v.Key("tool")), When: f.When, WhenMatches: config.Pattern(v.Key("when_matches"), input.Value{}),
 		Chance: f.Chance, Then: script(f.Then), Else: script(f.Else), Wait: f.Wait, Fault: f.Fault,
 	}
-	if f.Input.Decode(new(map[string]input.Value)); f.Input.Present() {
+	f.Input.Decode(new(map[string]input.Value))
+	if f.Input.Present() {
 		m.Input = f.Input.JSON()
 	}
 	if f.Bash != "" {
-		m.Tool, m.Input = trace.Bash, json.RawMessage(`{"command":`+input.Quote(f.Bash)+`}`)
+		m.Tool = trace.Bash
+		m.Input = json.RawMessage(`{"command":` + input.Quote(f.Bash) + `}`)
 	}
 	replies := m.Say != "" || m.Tool != "" || m.Fault != "" || m.Wait > 0
 	status, _ := strconv.Atoi(f.Fault)

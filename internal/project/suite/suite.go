@@ -53,7 +53,8 @@ func Load(paths []string, evalDir ...string) (Suite, error) {
 	l.nameCases()
 	var faults, warnings input.Faults
 	for _, d := range l.docs {
-		faults, warnings = append(faults, d.Faults...), append(warnings, d.Warnings...)
+		faults = append(faults, d.Faults...)
+		warnings = append(warnings, d.Warnings...)
 	}
 	for _, w := range warnings.Sorted() {
 		l.Warnings = append(l.Warnings, w.Error())

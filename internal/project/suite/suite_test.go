@@ -108,7 +108,8 @@ func TestFindsCases(t *testing.T) {
 		names = append(names, c.Name)
 	}
 	same(t, []string{"a", "b", "c"}, names)
-	if s, err = Load([]string{"a", "a/case.yaml"}); err != nil || len(s.Cases) != 1 {
+	s, err = Load([]string{"a", "a/case.yaml"})
+	if err != nil || len(s.Cases) != 1 {
 		t.Errorf("one case named twice gave %d, %v", len(s.Cases), err)
 	}
 }

@@ -46,7 +46,8 @@ func (l *loader) teaching(path string, doc *input.Document) bool {
 	}
 	for _, v := range doc.Root.Items() {
 		var f teachingCase
-		if v.Decode(&f); !v.IsMap() {
+		v.Decode(&f)
+		if !v.IsMap() {
 			continue
 		}
 		c := spec.Case{
@@ -79,7 +80,10 @@ func (f teachingCase) graders(v input.Value) []spec.Grader {
 		all = append(all, spec.Grader{Name: "sleep", Measure: bound(spec.MaxSleep, input.Value{}, expect.Key("maxSleepSeconds"))})
 	}
 	if expect.Key("firstCommand").Present() {
-		all = append(all, spec.Grader{Name: "first-command", FirstCommand: &spec.FirstCommand{Command: strings.TrimSpace(expect.Need("firstCommand").Text())}})
+		all = append(
+			all,
+			spec.Grader{Name: "first-command", FirstCommand: &spec.FirstCommand{Command: strings.TrimSpace(expect.Need("firstCommand").Text())}},
+		)
 	}
 	if f.Expect.Recovery.Present() {
 		all = append(all, spec.Grader{Name: "recovery", Recovery: &spec.Recovery{Pattern: config.Pattern(f.Expect.Recovery, input.Value{})}})
@@ -137,7 +141,8 @@ func evidenceGrader(g *spec.Grader, v input.Value) {
 		g.Recovery = &spec.Recovery{Pattern: config.Pattern(v.Need("matches"), v.Key("flags")), Flags: f.Flags}
 	default:
 		var f outputFile
-		if v.Decode(&f); !written(v, "equals") {
+		v.Decode(&f)
+		if !written(v, "equals") {
 			v.Need("equals")
 		}
 		g.Output = &spec.Output{Equals: f.Equals.JSON()}
@@ -157,7 +162,8 @@ func measureGrader(v input.Value) *spec.Bound {
 	v.Decode(&f)
 	b := bound(v.Need("measure").OneOf("measure", measures()...), f.Min, f.Max)
 	_, hasIDs := spec.Measures{}.Tallies()[b.Measure]
-	switch b.ID = f.ID; {
+	b.ID = f.ID
+	switch {
 	case b.Measure == spec.FirstClean && b.Min == nil && b.Max == nil:
 		b.Min = new(1.0)
 	case b.Max == nil && (b.Min == nil || *b.Min == 0):

@@ -69,7 +69,11 @@ func TestRecordedStreams(t *testing.T) {
 				_, _ = stream.Write(data)
 				tr := stream.End(harness.Exit{})
 				subagents += strings.Count(write(t, &tr), "subagent_trajectory_ref")
-				if text := write(t, new(bounded.Trace(&tr, spec.Bounded{}))); strings.Contains(text, `"content"`) || strings.Contains(text, "the prompt") {
+				if text := write(
+					t,
+					new(bounded.Trace(&tr, spec.Bounded{})),
+				); strings.Contains(text, `"content"`) ||
+					strings.Contains(text, "the prompt") {
 					t.Errorf("a bounded trace has text: %s", text)
 				}
 			})
@@ -86,7 +90,8 @@ func TestAnyTrace(t *testing.T) {
 		var tr trace.Trace
 		id := rapid.SampledFrom([]string{"", "a", "b", "a-2", "call-2"})
 		for i := range rapid.IntRange(0, 12).Draw(t, "events") {
-			if kind := rapid.SampledFrom([]trace.Kind{trace.Called, trace.Called, trace.Text, trace.Thinking, trace.Notice, trace.Unknown}).Draw(t, "kind"); kind != trace.Called {
+			if kind := rapid.SampledFrom([]trace.Kind{trace.Called, trace.Called, trace.Text, trace.Thinking, trace.Notice, trace.Unknown}).
+				Draw(t, "kind"); kind != trace.Called {
 				tr.Say(kind, id.Draw(t, "text"))
 				continue
 			}
@@ -103,14 +108,30 @@ func TestAnyTrace(t *testing.T) {
 }
 
 func TestTotals(t *testing.T) {
-	if text := write(t, &trace.Trace{Reply: "only a reply"}); strings.Contains(text, "_tokens") || strings.Contains(text, "cost") || !strings.Contains(text, "only a reply") {
+	if text := write(
+		t,
+		&trace.Trace{Reply: "only a reply"},
+	); strings.Contains(text, "_tokens") || strings.Contains(text, "cost") ||
+		!strings.Contains(text, "only a reply") {
 		t.Errorf("with nothing known: %s", text)
 	}
-	text := write(t, &trace.Trace{Summary: trace.Summary{Cost: new(0.0), Usage: &trace.Usage{Input: 1, CacheRead: 20, CacheWrite: 300, Output: 4}}})
-	if want := `"total_prompt_tokens":321,"total_completion_tokens":4,"total_cached_tokens":20,"total_cost_usd":0,`; !strings.Contains(text, want) {
+	text := write(
+		t,
+		&trace.Trace{Summary: trace.Summary{Cost: new(0.0), Usage: &trace.Usage{Input: 1, CacheRead: 20, CacheWrite: 300, Output: 4}}},
+	)
+	if want := `"total_prompt_tokens":321,"total_completion_tokens":4,"total_cached_tokens":20,"total_cost_usd":0,`; !strings.Contains(
+		text,
+		want,
+	) {
 		t.Errorf("%s lacks %s", text, want)
 	}
-	if text := write(t, &trace.Trace{Summary: trace.Summary{Usage: &trace.Usage{Input: 9, Lumped: trace.LumpedAll}}}); strings.Contains(text, "_tokens") {
+	if text := write(
+		t,
+		&trace.Trace{Summary: trace.Summary{Usage: &trace.Usage{Input: 9, Lumped: trace.LumpedAll}}},
+	); strings.Contains(
+		text,
+		"_tokens",
+	) {
 		t.Errorf("with only a total known: %s", text)
 	}
 }
@@ -154,7 +175,9 @@ func TestStages(t *testing.T) {
 		t.Errorf("got %q", got)
 	}
 	want = []string{
-		`system "The prompt was not stored.", 0 calls, stage 0`, `system "The prompt was not stored.", 0 calls, stage 2`, `agent "", 1 calls, stage 0`,
+		`system "The prompt was not stored.", 0 calls, stage 0`,
+		`system "The prompt was not stored.", 0 calls, stage 2`,
+		`agent "", 1 calls, stage 0`,
 	}
 	if got := steps(bounded.Trace(&tr, spec.Bounded{})); !slices.Equal(got, want) {
 		t.Errorf("bounded: got %q", got)

@@ -41,7 +41,8 @@ func (c *checker) fields(v any, pairs string) object {
 		case []any:
 			kind = "list"
 		case float64:
-			if kind = "number"; value == float64(int(value)) && kinds[key] == "int" {
+			kind = "number"
+			if value == float64(int(value)) && kinds[key] == "int" {
 				kind = "int"
 			}
 			c.need(value >= 0, "%s is negative", key)
@@ -57,7 +58,10 @@ func items(v any) []any {
 }
 
 func (c *checker) trajectory(v any) object {
-	t := c.fields(v, "schema_version:text! session_id:text! agent:object! steps:list! trajectory_id:text notes:text final_metrics:object subagent_trajectories:list")
+	t := c.fields(
+		v,
+		"schema_version:text! session_id:text! agent:object! steps:list! trajectory_id:text notes:text final_metrics:object subagent_trajectories:list",
+	)
 	c.need(t["schema_version"] == "ATIF-v1.8", "the version is %v", t["schema_version"])
 	c.fields(t["agent"], "name:text! version:text! model_name:text")
 	var embedded, calls []any
@@ -74,7 +78,10 @@ func (c *checker) trajectory(v any) object {
 		}
 	}
 	if t["final_metrics"] != nil {
-		m := c.fields(t["final_metrics"], "total_prompt_tokens:int total_completion_tokens:int total_cached_tokens:int total_cost_usd:number total_steps:int")
+		m := c.fields(
+			t["final_metrics"],
+			"total_prompt_tokens:int total_completion_tokens:int total_cached_tokens:int total_cost_usd:number total_steps:int",
+		)
 		cached, _ := m["total_cached_tokens"].(float64)
 		prompt, _ := m["total_prompt_tokens"].(float64)
 		c.need(cached <= prompt, "cached tokens are no share of the prompt's")

@@ -26,7 +26,9 @@ func New(plan spec.Plan, complete bool, r spec.Record, t *trace.Trace) *Trajecto
 		Outcome: r.Outcome, End: last.End, Message: last.Message, Traced: t != nil,
 	}
 	t = cmp.Or(t, &trace.Trace{})
-	trial.Events, trial.Bounded, trial.Gaps = len(t.Events), t.Bounded, t.Gaps
+	trial.Events = len(t.Events)
+	trial.Bounded = t.Bounded
+	trial.Gaps = t.Gaps
 	for _, f := range r.Findings {
 		trial.Graders = append(trial.Graders, finding{f.Grader, f.Outcome, f.Wanted, f.Found})
 	}
@@ -36,8 +38,13 @@ func New(plan spec.Plan, complete bool, r spec.Record, t *trace.Trace) *Trajecto
 		Agent: agent{r.Harness, cmp.Or(last.Version, "unknown"), cmp.Or(last.Model, r.Model)},
 	}
 	opening := step{Source: fromSystem, Message: unstored, Time: last.Started}
-	if i := slices.IndexFunc(plan.Cases, func(c spec.PlannedCase) bool { return c.Name == r.Case }); i >= 0 && plan.Cases[i].Prompt != "" && !t.Bounded {
-		opening.Source, opening.Message = fromUser, plan.Cases[i].Prompt
+	if i := slices.IndexFunc(
+		plan.Cases,
+		func(c spec.PlannedCase) bool { return c.Name == r.Case },
+	); i >= 0 && plan.Cases[i].Prompt != "" &&
+		!t.Bounded {
+		opening.Source = fromUser
+		opening.Message = plan.Cases[i].Prompt
 	}
 	root.add(opening)
 	w := writer{root: root, bounded: t.Bounded, places: map[callKey]*place{}, taken: map[string]bool{}}
@@ -72,10 +79,16 @@ func notes(t *Trial) string {
 }
 
 func totals(a spec.Attempt, steps int) *metrics {
-	m := &metrics{Steps: steps, Extra: extra[metricsDetail]{metricsDetail{Estimated: a.Estimated, JudgeCost: a.JudgeCost, Turns: a.Turns, Seconds: a.Seconds}}}
+	m := &metrics{
+		Steps: steps,
+		Extra: extra[metricsDetail]{metricsDetail{Estimated: a.Estimated, JudgeCost: a.JudgeCost, Turns: a.Turns, Seconds: a.Seconds}},
+	}
 	if u := a.Usage; u != nil && u.Lumped != trace.LumpedAll {
-		if m.Prompt, m.Completion = new(u.Context()), &u.Output; u.Lumped == "" {
-			m.Cached, m.Extra.Keepcut.CacheWrite = &u.CacheRead, &u.CacheWrite
+		m.Prompt = new(u.Context())
+		m.Completion = &u.Output
+		if u.Lumped == "" {
+			m.Cached = &u.CacheRead
+			m.Extra.Keepcut.CacheWrite = &u.CacheWrite
 		}
 	}
 	if a.Cost != nil {
@@ -168,9 +181,11 @@ func (w *writer) call(c *trace.Call) {
 	w.taken[out.ID] = true
 	detail := &out.Extra.Keepcut
 	if !bytes.HasPrefix(bytes.TrimSpace(c.Input), []byte("{")) {
-		out.Arguments, detail.Input = json.RawMessage("{}"), c.Input
+		out.Arguments = json.RawMessage("{}")
+		detail.Input = c.Input
 	}
-	if detail.Check = c.Check; c.Stage > 0 {
+	detail.Check = c.Check
+	if c.Stage > 0 {
 		detail.Stage = c.Stage + 1
 	}
 	in := w.root

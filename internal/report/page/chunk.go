@@ -21,10 +21,12 @@ const chunkSize = 32
 
 // writeChunks writes the trials' details, holding only a few chunks at a time.
 func writeChunks(w *bufio.Writer, r *reader, records []spec.Record) error {
-	n, packers := 0, make([]packer, 4*runtime.GOMAXPROCS(0))
+	n := 0
+	packers := make([]packer, 4*runtime.GOMAXPROCS(0))
 	for batch := range slices.Chunk(records, chunkSize*len(packers)) {
 		chunks := slices.Collect(slices.Chunk(batch, chunkSize))
-		packed, errs := make([][]byte, len(chunks)), make([]error, len(chunks))
+		packed := make([][]byte, len(chunks))
+		errs := make([]error, len(chunks))
 		var wg sync.WaitGroup
 		for i, chunk := range chunks {
 			wg.Go(func() { packed[i], errs[i] = packers[i].pack(r, chunk) })

@@ -88,7 +88,9 @@ func (r *reader) detail(record spec.Record) (detail, error) {
 	if record.Trace != "" {
 		var t trace.Trace
 		d.Damaged = !r.blob(record.Trace, &t)
-		d.Traced, d.Bounded, d.Reply = !d.Damaged, t.Bounded, r.excerpt(t.Reply)
+		d.Traced = !d.Damaged
+		d.Bounded = t.Bounded
+		d.Reply = r.excerpt(t.Reply)
 		n := 0
 		for _, e := range t.Transcript() {
 			if e.Call != nil {
@@ -134,12 +136,22 @@ func (r *reader) event(e trace.Event, n int) event {
 	if c == nil {
 		return event{Kind: e.Kind, Text: r.excerpt(e.Text)}
 	}
-	out := event{Kind: trace.Called, N: n, Tool: r.redactor.String(c.Tool), Input: r.arguments(c.Input), Stage: c.Stage, Subagent: c.Parent != ""}
+	out := event{
+		Kind:     trace.Called,
+		N:        n,
+		Tool:     r.redactor.String(c.Tool),
+		Input:    r.arguments(c.Input),
+		Stage:    c.Stage,
+		Subagent: c.Parent != "",
+	}
 	if c.Check != nil {
 		out.Rule = r.redactor.String(c.Check.Rule)
 	}
 	if res := c.Result; res != nil {
-		out.Status, out.Exit, out.Code, out.Text = res.Status, res.Exit, r.redactor.String(res.Code), r.excerpt(res.Text)
+		out.Status = res.Status
+		out.Exit = res.Exit
+		out.Code = r.redactor.String(res.Code)
+		out.Text = r.excerpt(res.Text)
 	}
 	return out
 }
@@ -206,7 +218,8 @@ func (r *reader) clip(text string) excerpt {
 	case len(text) <= r.limit:
 		return excerpt{{Text: text}}
 	}
-	head, tail := r.limit/2, len(text)-r.limit/2
+	head := r.limit / 2
+	tail := len(text) - r.limit/2
 	// Cut between lines if one ends nearby, and otherwise between characters.
 	if i := strings.LastIndexByte(text[:head], '\n'); i > head/2 {
 		head = i + 1

@@ -49,16 +49,26 @@ type entry struct {
 }
 
 func newIndex(run *store.Run, doc *result.Document, records []spec.Record) (*index, error) {
-	x := &index{Doc: *doc, Keepcut: run.Plan.Keepcut, Weighted: doc.Weighted, Seed: doc.Seed, Cases: []brief{}, Trials: []entry{}, Chunk: chunkSize}
+	x := &index{
+		Doc:      *doc,
+		Keepcut:  run.Plan.Keepcut,
+		Weighted: doc.Weighted,
+		Seed:     doc.Seed,
+		Cases:    []brief{},
+		Trials:   []entry{},
+		Chunk:    chunkSize,
+	}
 	// The page is for passing on, and has no use for this machine's paths.
-	x.Doc.Dir, x.Doc.Problems = "", slices.Clone(doc.Problems)
+	x.Doc.Dir = ""
+	x.Doc.Problems = slices.Clone(doc.Problems)
 	for i := range x.Doc.Problems {
 		x.Doc.Problems[i].Workspace = ""
 	}
 	for _, c := range run.Plan.Cases {
 		x.Cases = append(x.Cases, brief{c.Name, c.Prompt, c.Claim, c.Bounded})
 	}
-	cells, faults := map[spec.Cell]int{}, map[string]int{}
+	cells := map[spec.Cell]int{}
+	faults := map[string]int{}
 	for _, r := range records {
 		x.Trials = append(x.Trials, entry{
 			ID: r.ID, Cell: intern(&x.Cells, cells, r.Cell), Outcome: r.Outcome, Fault: intern(&x.Faults, faults, fault(r)),
@@ -76,7 +86,8 @@ func newIndex(run *store.Run, doc *result.Document, records []spec.Record) (*ind
 // intern returns the place of v in a list, to which it adds v if need be.
 func intern[T comparable](list *[]T, places map[T]int, v T) int {
 	if _, ok := places[v]; !ok {
-		places[v], *list = len(*list), append(*list, v)
+		places[v] = len(*list)
+		*list = append(*list, v)
 	}
 	return places[v]
 }

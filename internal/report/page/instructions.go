@@ -38,7 +38,8 @@ func NewInstructions(units []instruction.Unit) Instructions {
 		}
 		if len(units) == 1 && p.Text != "" && bytes.Count(u.File.Data, u.Text()) == 1 {
 			before, after, _ := bytes.Cut(u.File.Data, u.Text())
-			p.Before, p.After = string(before), string(after)
+			p.Before = string(before)
+			p.After = string(after)
 		}
 		doc.Units = append(doc.Units, p)
 	}

@@ -67,7 +67,8 @@ func inert(data []byte) []byte {
 	var out []byte
 	for i := bytes.IndexFunc(data, acts); i >= 0; i = bytes.IndexFunc(data, acts) {
 		r, size := utf8.DecodeRune(data[i:])
-		out, data = fmt.Appendf(append(out, data[:i]...), `\u%04x`, r), data[i+size:]
+		out = fmt.Appendf(append(out, data[:i]...), `\u%04x`, r)
+		data = data[i+size:]
 	}
 	return append(out, data...)
 }

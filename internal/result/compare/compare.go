@@ -36,8 +36,13 @@ func Build(before, after *store.Run) (*Document, error) {
 		return nil, fmt.Errorf("both names are the run %s; give two runs, which keepcut runs lists", before.Plan.Run)
 	}
 	if before.Plan.Command != after.Plan.Command {
-		return nil, fmt.Errorf("%s is from keepcut %s, and %s from keepcut %s. An ablation chooses its trials by their outcomes, so its counts cannot be set against a run's; give two of one kind, which keepcut runs lists",
-			before.Plan.Run, before.Plan.Command, after.Plan.Run, after.Plan.Command)
+		return nil, fmt.Errorf(
+			"%s is from keepcut %s, and %s from keepcut %s. An ablation chooses its trials by their outcomes, so its counts cannot be set against a run's; give two of one kind, which keepcut runs lists",
+			before.Plan.Run,
+			before.Plan.Command,
+			after.Plan.Run,
+			after.Plan.Command,
+		)
 	}
 	b := &builder{before: &side{Run: before}, after: &side{Run: after}, Document: &Document{
 		Schema: spec.Schema, Inputs: []Input{}, SetAside: []Aside{}, Shared: []Shared{}, Comparisons: []Change{}, Overall: []Change{},
@@ -68,7 +73,17 @@ func Build(before, after *store.Run) (*Document, error) {
 
 func (s *side) describe() Side {
 	d := s.doc
-	described := Side{Run: d.Run, Dir: d.Dir, Command: d.Command, Label: d.Label, Created: d.Created, Trials: d.Trials, Complete: d.Complete, Rehearsed: d.Rehearsed, Converted: d.Converted}
+	described := Side{
+		Run:       d.Run,
+		Dir:       d.Dir,
+		Command:   d.Command,
+		Label:     d.Label,
+		Created:   d.Created,
+		Trials:    d.Trials,
+		Complete:  d.Complete,
+		Rehearsed: d.Rehearsed,
+		Converted: d.Converted,
+	}
 	if d.Ablation != nil {
 		described.Certified = &d.Certified
 	}
@@ -99,25 +114,31 @@ func match[T any](before, after []T, name func(T) string, visit func(name string
 }
 
 func (b *builder) pairCases() {
-	match(b.before.Plan.Cases, b.after.Plan.Cases, func(c spec.PlannedCase) string { return c.Name }, func(name string, was, now *spec.PlannedCase) {
-		switch {
-		case was == nil:
-			b.SetAside = append(b.SetAside, Aside{name, onlyAfter})
-		case now == nil:
-			b.SetAside = append(b.SetAside, Aside{name, onlyBefore})
-		default:
-			if changed := b.caseChanges(*was, *now); changed != nil {
-				b.SetAside = append(b.SetAside, Aside{name, "its " + strings.Join(changed, " and its ") + " changed"})
-			} else {
-				b.pairRows(name)
+	match(
+		b.before.Plan.Cases,
+		b.after.Plan.Cases,
+		func(c spec.PlannedCase) string { return c.Name },
+		func(name string, was, now *spec.PlannedCase) {
+			switch {
+			case was == nil:
+				b.SetAside = append(b.SetAside, Aside{name, onlyAfter})
+			case now == nil:
+				b.SetAside = append(b.SetAside, Aside{name, onlyBefore})
+			default:
+				if changed := b.caseChanges(*was, *now); changed != nil {
+					b.SetAside = append(b.SetAside, Aside{name, "its " + strings.Join(changed, " and its ") + " changed"})
+				} else {
+					b.pairRows(name)
+				}
 			}
-		}
-	})
+		},
+	)
 }
 
 // caseChanges names what makes a case another task, as far as both runs recorded it.
 func (b *builder) caseChanges(was, now spec.PlannedCase) (changed []string) {
-	own, scripted := !b.Before.Converted && !b.After.Converted, b.Before.Rehearsed || b.After.Rehearsed
+	own := !b.Before.Converted && !b.After.Converted
+	scripted := b.Before.Rehearsed || b.After.Rehearsed
 	if was.Prompt != now.Prompt && (own || was.Prompt != "" && now.Prompt != "") {
 		changed = append(changed, "prompt")
 	}
@@ -152,7 +173,8 @@ func (b *builder) pairRows(name string) {
 		return found
 	}
 	ofCase := func(r spec.Row) bool { return r.Case == name }
-	before, after := those(b.before.Plan.Rows, ofCase), those(b.after.Plan.Rows, ofCase)
+	before := those(b.before.Plan.Rows, ofCase)
+	after := those(b.after.Plan.Rows, ofCase)
 	paired := map[spec.Cell]bool{}
 	for _, now := range after {
 		i := slices.IndexFunc([]func(spec.Row) bool{
@@ -164,7 +186,8 @@ func (b *builder) pairRows(name string) {
 			if len(was) != 1 || len(those(after, alike)) != 1 {
 				return false
 			}
-			b.pairs, paired[was[0].Cell("")] = append(b.pairs, pair{was[0], now}), true
+			b.pairs = append(b.pairs, pair{was[0], now})
+			paired[was[0].Cell("")] = true
 			return true
 		})
 		if i < 0 {
@@ -196,10 +219,17 @@ func (b *builder) notes() {
 			b.notef("The %s run is incomplete. Errors count as neither passes nor failures.", which)
 		}
 		if s.Plan.Retest != "" {
-			b.notef("The %s run retests only what did not pass in %s. Cells that were chosen for failing tend to do better by chance alone.", which, s.Plan.Retest)
+			b.notef(
+				"The %s run retests only what did not pass in %s. Cells that were chosen for failing tend to do better by chance alone.",
+				which,
+				s.Plan.Retest,
+			)
 		}
 		if s.doc.Converted {
-			b.notef("The %s run is another tool's file, which records few of its inputs. Its cases are matched by name, and may have changed.", which)
+			b.notef(
+				"The %s run is another tool's file, which records few of its inputs. Its cases are matched by name, and may have changed.",
+				which,
+			)
 		}
 	}
 	if b.After.Created.Before(b.Before.Created) {
@@ -218,6 +248,8 @@ func (b *builder) notes() {
 		b.notef("A trial that was reused or regraded is one observation, not two. Each is counted only in the earlier run.")
 	}
 	if shared < min(b.Before.Trials, b.After.Trials) || b.Before.Trials != b.After.Trials {
-		b.notef("The two runs were not interleaved, so anything else that drifted between them, at the provider or on the machine, is confounded with what you changed.")
+		b.notef(
+			"The two runs were not interleaved, so anything else that drifted between them, at the provider or on the machine, is confounded with what you changed.",
+		)
 	}
 }

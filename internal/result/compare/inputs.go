@@ -57,9 +57,16 @@ func (b *builder) inputs() {
 			}
 			return edited(x.Bytes, y.Bytes)
 		})
-		differing(b, "plugin", was.Plugins, now.Plugins, func(p spec.PlannedPlugin) string { return p.Name }, func(x, y spec.PlannedPlugin) string {
-			return map[bool]string{true: "changed"}[x.Hash != y.Hash]
-		})
+		differing(
+			b,
+			"plugin",
+			was.Plugins,
+			now.Plugins,
+			func(p spec.PlannedPlugin) string { return p.Name },
+			func(x, y spec.PlannedPlugin) string {
+				return map[bool]string{true: "changed"}[x.Hash != y.Hash]
+			},
+		)
 	}
 	differing(b, "arm", was.Arms, now.Arms, func(a spec.PlannedArm) string { return armKey(a.Name) }, func(x, y spec.PlannedArm) string {
 		var parts []string

@@ -67,7 +67,8 @@ func (b *builder) count() error {
 			return
 		}
 		now := r.Outcome
-		if later.tally(r.Cell).copies++; later == b.before {
+		later.tally(r.Cell).copies++
+		if later == b.before {
 			was, now = now, was
 		}
 		b.share(r.Case, was, now)
@@ -79,10 +80,12 @@ func (b *builder) count() error {
 func (b *builder) share(name string, was, now spec.Outcome) {
 	i := slices.IndexFunc(b.Shared, func(s Shared) bool { return s.Case == name })
 	if i < 0 {
-		i, b.Shared = len(b.Shared), append(b.Shared, Shared{Case: name})
+		i = len(b.Shared)
+		b.Shared = append(b.Shared, Shared{Case: name})
 	}
 	s := &b.Shared[i]
-	switch s.Trials++; {
+	s.Trials++
+	switch {
 	case was == now:
 	case now == spec.Pass:
 		s.NowPass++
@@ -121,12 +124,15 @@ func (b *builder) groups() (cells, overall []group) {
 			if !b.before.Plan.Has(p.before, arms[0].Name) || !b.after.Plan.Has(p.after, arms[1].Name) {
 				continue
 			}
-			s, whole := b.stratum(p, arms), Subject{Arm: arms[1].Name, Pairing: p.pairing()}
+			s := b.stratum(p, arms)
+			whole := Subject{Arm: arms[1].Name, Pairing: p.pairing()}
 			i := slices.IndexFunc(overall, func(g group) bool { return g.Subject == whole })
 			if i < 0 {
-				i, overall = len(overall), append(overall, group{Subject: whole})
+				i = len(overall)
+				overall = append(overall, group{Subject: whole})
 			}
-			overall[i].strata, whole.Case = append(overall[i].strata, s), p.after.Case
+			overall[i].strata = append(overall[i].strata, s)
+			whole.Case = p.after.Case
 			cells = append(cells, group{whole, []stratum{s}})
 		}
 	}
@@ -140,7 +146,8 @@ func (b *builder) rates() {
 }
 
 func changes(family []group) []Change {
-	all, tables := make([]Change, len(family)), make([][]stats.Table, len(family))
+	all := make([]Change, len(family))
+	tables := make([][]stats.Table, len(family))
 	for i, g := range family {
 		c := Change{Subject: g.Subject}
 		for _, s := range g.strata {
@@ -156,7 +163,13 @@ func changes(family []group) []Change {
 	}
 	for i, t := range result.Tested(tables) {
 		c := &all[i]
-		c.Diff, c.Low, c.High, c.P, c.Adjusted, c.Reading, c.RunsNeeded = t.Diff, t.Low, t.High, t.P, t.Adjusted, t.Reading, t.RunsNeeded
+		c.Diff = t.Diff
+		c.Low = t.Low
+		c.High = t.High
+		c.P = t.P
+		c.Adjusted = t.Adjusted
+		c.Reading = t.Reading
+		c.RunsNeeded = t.RunsNeeded
 		if c.Diff == nil && slices.ContainsFunc(family[i].strata, func(s stratum) bool { return s.was.copies+s.now.copies > 0 }) {
 			c.Reading = SameTrials
 		}
@@ -188,10 +201,12 @@ func (b *builder) effects() {
 		var was, now []stats.Table
 		for _, s := range g.strata {
 			if base := b.stratum(s.pair, baseline); g.Arm != baseline[1].Name && s.hasResults() && base.hasResults() {
-				was, now = append(was, stats.Table{A: s.was.count(), B: base.was.count()}), append(now, stats.Table{A: s.now.count(), B: base.now.count()})
+				was = append(was, stats.Table{A: s.was.count(), B: base.was.count()})
+				now = append(now, stats.Table{A: s.now.count(), B: base.now.count()})
 			}
 		}
-		if g.Cases = len(was); g.Cases > 0 {
+		g.Cases = len(was)
+		if g.Cases > 0 {
 			before, after, change := stats.Shift(was, now)
 			b.Effects = append(b.Effects, Effect{g.Subject, baseline[1].Name, estimate(before, true), estimate(after, true), estimate(change, true)})
 		}
@@ -211,7 +226,8 @@ func (b *builder) means() {
 					now.Add(p.A.Mean)
 				}
 			}
-			if g.Cases = len(pairs); was.Mean+now.Mean > 0 {
+			g.Cases = len(pairs)
+			if was.Mean+now.Mean > 0 {
 				b.Means = append(b.Means, Mean{
 					Subject: g.Subject,
 					Metric:  metric,

@@ -14,7 +14,10 @@ import (
 func played(world simulate.World, luck uint64) *side {
 	world.Problem.Seed = luck
 	c := simulate.Play(world, simulate.Conditions{}).Conclusion
-	s := &side{Run: &store.Run{}, doc: &result.Document{Ablation: &result.Ablation{Certified: c.Certified, Units: c.Units, Covered: c.Covered}}}
+	s := &side{
+		Run: &store.Run{},
+		doc: &result.Document{Ablation: &result.Ablation{Certified: c.Certified, Units: c.Units, Covered: c.Covered}},
+	}
 	s.Plan.Arms = []spec.PlannedArm{{Name: ablate.Full}}
 	for _, u := range world.Problem.Units {
 		s.Plan.Units = append(s.Plan.Units, spec.PlannedUnit{ID: u.ID})
@@ -43,7 +46,8 @@ func reruns(n int, first, second simulate.Maker) (reversed, claimed int) {
 	for seed := range uint64(n) {
 		anyReversed, anyClaimed := false, false
 		for _, u := range changedUnits(played(first(seed), 2*seed), played(second(seed), 2*seed+1)) {
-			was, now := u.Before.Verdict, u.After.Verdict
+			was := u.Before.Verdict
+			now := u.After.Verdict
 			anyReversed = anyReversed || was == ablate.Keep && now == ablate.Cut || was == ablate.Cut && now == ablate.Keep
 			anyClaimed = anyClaimed || u.Reading == NoLongerNeeded || u.Reading == NowNeeded
 		}

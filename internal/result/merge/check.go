@@ -18,7 +18,10 @@ func check(shards []*store.Run, root string) error {
 	for _, s := range shards {
 		switch rel, err := filepath.Rel(s.Dir, root); {
 		case s.Plan.Shard.Whole():
-			return fmt.Errorf("%s is not a shard, and only runs made with --shard are merged; leave it out, or use keepcut compare", input.Display(s.Dir))
+			return fmt.Errorf(
+				"%s is not a shard, and only runs made with --shard are merged; leave it out, or use keepcut compare",
+				input.Display(s.Dir),
+			)
 		case s.Plan.Regraded != "":
 			return fmt.Errorf("%s is a shard graded again; merge the shards themselves with --out, and regrade that run", input.Display(s.Dir))
 		case len(s.Plan.Arms) == 0:
@@ -43,8 +46,14 @@ func samePlan(first, second *store.Run) error {
 	if len(changes) > 10 {
 		changes = append(changes[:10], fmt.Sprintf("and %d more", len(changes)-10))
 	}
-	return fmt.Errorf("these are shards of different plans. From %s (%s) to %s (%s):\n  %s\nName only the runs of one plan, or run the odd shard again with the same inputs and flags",
-		input.Display(first.Dir), first.Plan.Shard, input.Display(second.Dir), second.Plan.Shard, strings.Join(changes, "\n  "))
+	return fmt.Errorf(
+		"these are shards of different plans. From %s (%s) to %s (%s):\n  %s\nName only the runs of one plan, or run the odd shard again with the same inputs and flags",
+		input.Display(first.Dir),
+		first.Plan.Shard,
+		input.Display(second.Dir),
+		second.Plan.Shard,
+		strings.Join(changes, "\n  "),
+	)
 }
 
 // differences names what keeps two shards from being of one plan. Labels and caps may differ.

@@ -55,7 +55,8 @@ func Siblings(of *store.Run, runs []*store.Run) (siblings []*store.Run, err erro
 		switch {
 		case r.Plan.Shard.Whole() || r.Plan.Regraded != "":
 		case len(differences(of.Plan, r.Plan)) == 0:
-			siblings, has[r.Plan.Shard.Index] = append(siblings, r), true
+			siblings = append(siblings, r)
+			has[r.Plan.Shard.Index] = true
 		default:
 			others = append(others, r)
 		}

@@ -22,7 +22,12 @@ import (
 // It needs at least one shard, and holds all their records, but no trace.
 func Into(root string, shards []*store.Run, redactor *redact.Redactor) (*store.Run, error) {
 	shards = slices.SortedFunc(slices.Values(shards), func(a, b *store.Run) int {
-		return cmp.Or(a.Plan.Shard.Index-b.Plan.Shard.Index, a.Plan.Created.Compare(b.Plan.Created), cmp.Compare(a.Plan.Run, b.Plan.Run), cmp.Compare(a.Dir, b.Dir))
+		return cmp.Or(
+			a.Plan.Shard.Index-b.Plan.Shard.Index,
+			a.Plan.Created.Compare(b.Plan.Created),
+			cmp.Compare(a.Plan.Run, b.Plan.Run),
+			cmp.Compare(a.Dir, b.Dir),
+		)
 	})
 	root, err := filepath.Abs(root)
 	if err = cmp.Or(err, check(shards, root)); err != nil {
@@ -44,7 +49,9 @@ func Into(root string, shards []*store.Run, redactor *redact.Redactor) (*store.R
 	for i := range trials {
 		t := &trials[i]
 		// The origin keeps --reuse from taking a shard's trial and this copy as two.
-		if t.Origin, t.Serial = t.From.Origin(t.Record), 0; t.Workspace != "" {
+		t.Origin = t.From.Origin(t.Record)
+		t.Serial = 0
+		if t.Workspace != "" {
 			t.Workspace, _ = filepath.Rel(dir, filepath.Join(t.From.Dir, t.Workspace)) // both are absolute
 		}
 	}
@@ -80,13 +87,15 @@ const scratchPrefix = ".merging-"
 func whole(shards []*store.Run, entries []store.Entry, trials, repeated int) spec.Plan {
 	p := shards[0].Plan
 	p.Merged = &spec.Merged{Count: p.Shard.Count, Repeated: repeated}
-	p.Shard, p.Request.Flags = spec.Shard{}, maps.Clone(p.Request.Flags)
+	p.Shard = spec.Shard{}
+	p.Request.Flags = maps.Clone(p.Request.Flags)
 	delete(p.Request.Flags, "shard")
 	for _, s := range shards {
 		if !p.Merged.Has(s.Plan.Run) {
 			p.Merged.Runs = append(p.Merged.Runs, spec.ShardRun{Index: s.Plan.Shard.Index, Run: s.Plan.Run})
 		}
-		if p.Subscription = p.Subscription || s.Plan.Subscription; s.Plan.Created.After(p.Created) {
+		p.Subscription = p.Subscription || s.Plan.Subscription
+		if s.Plan.Created.After(p.Created) {
 			p.Created = s.Plan.Created
 		}
 	}
@@ -107,14 +116,20 @@ func choose(shards []*store.Run) (trials []store.Copy, repeated int, err error) 
 		started int64
 	}
 	deal := matrix.NewDeal(shards[0].Plan, shards[0].Plan.Shard.Count)
-	chosen, results := map[int]store.Copy{}, map[result]bool{}
+	chosen := map[int]store.Copy{}
+	results := map[result]bool{}
 	errored := map[int][]spec.Attempt{} // a shard that is run again must not erase its crashes
 	for _, s := range shards {
 		var stray error
 		err := s.Records(func(r spec.Record) {
 			rival, has := chosen[r.ID]
 			if deal.Of(r.Order) != s.Plan.Shard.Index || has && (rival.Order != r.Order || rival.Key != r.Key) {
-				stray = fmt.Errorf("%s: its trial %d is not the one that the shard %s has; restore the run, or leave it out", input.Display(s.Dir), r.ID, s.Plan.Shard)
+				stray = fmt.Errorf(
+					"%s: its trial %d is not the one that the shard %s has; restore the run, or leave it out",
+					input.Display(s.Dir),
+					r.ID,
+					s.Plan.Shard,
+				)
 			}
 			if r.Outcome != spec.Error {
 				results[result{s.Plan.Run, r.ID, r.Last().Started.UnixNano()}] = true

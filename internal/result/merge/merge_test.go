@@ -43,7 +43,17 @@ func shard(t *testing.T, id string, tries ...try) *store.Run {
 			continue
 		}
 		end := spec.Attempt{Summary: trace.Summary{End: trace.Completed, Cost: &a.cost}, Started: time.Unix(int64(60*a.minute), 0).UTC()}
-		testkit.Check(t, w.Add(spec.Record{Order: spec.Order{ID: a.id, Cell: p.Rows[0].Cell("full"), Repeat: a.id}, Outcome: a.outcome, Serial: i + 1, Attempts: []spec.Attempt{end}}))
+		testkit.Check(
+			t,
+			w.Add(
+				spec.Record{
+					Order:    spec.Order{ID: a.id, Cell: p.Rows[0].Cell("full"), Repeat: a.id},
+					Outcome:  a.outcome,
+					Serial:   i + 1,
+					Attempts: []spec.Attempt{end},
+				},
+			),
+		)
 		if !a.torn {
 			testkit.Check(t, w.Note(store.Entry{ID: a.id, Ended: &end}))
 		}
@@ -54,7 +64,8 @@ func shard(t *testing.T, id string, tries ...try) *store.Run {
 
 // The costs are powers of two, so the total says which attempts were counted.
 func TestEachTrialAndEachAttemptCountsOnce(t *testing.T) {
-	first, second := try{1, 1, spec.Fail, 1, false}, try{2, 2, spec.Error, 2, false}
+	first := try{1, 1, spec.Fail, 1, false}
+	second := try{2, 2, spec.Error, 2, false}
 	full := shard(t, "x", first, second, try{3, 3, spec.Fail, 4, true}, try{4, 0, "", 8, false})
 	shards := []*store.Run{
 		full, full,
@@ -78,7 +89,8 @@ func TestEachTrialAndEachAttemptCountsOnce(t *testing.T) {
 		}
 		ledger, err := run.Ledger()
 		testkit.Check(t, err)
-		if ledger.Abandon(); ledger.Spent() != 255 || ledger.Lost != 1 || run.Plan.Merged.Repeated != 2 {
+		ledger.Abandon()
+		if ledger.Spent() != 255 || ledger.Lost != 1 || run.Plan.Merged.Repeated != 2 {
 			t.Errorf("spent %g with %d lost and %d repeated, want 255, 1 and 2", ledger.Spent(), ledger.Lost, run.Plan.Merged.Repeated)
 		}
 		ids[run.Plan.Run] = true
@@ -98,7 +110,8 @@ func TestOtherPlansAreRefused(t *testing.T) {
 		"the number of runs was 4":     func(p *spec.Plan) { p.Rows[0].Runs = 5 },
 		"the settings of the arm full": func(p *spec.Plan) { p.Arms[0].Settings = "other" },
 	} {
-		other, root := shard(t, "y"), filepath.Join(t.TempDir(), "out")
+		other := shard(t, "y")
+		root := filepath.Join(t.TempDir(), "out")
 		change(&other.Plan)
 		_, err := Into(root, []*store.Run{shard(t, "x"), other}, redact.New())
 		if _, made := os.Stat(root); err == nil || !strings.Contains(err.Error(), want) || made == nil {

@@ -23,7 +23,8 @@ type place struct {
 // their early attempts; two that were resumed apart have different ones in the same place.
 func spending(shards []*store.Run) (entries []store.Entry, err error) {
 	var places []place
-	starts, ends := map[place]store.Entry{}, map[place][]spec.Digest{}
+	starts := map[place]store.Entry{}
+	ends := map[place][]spec.Digest{}
 	for _, s := range shards {
 		attempts, err := attemptsOf(s)
 		if err != nil {
@@ -32,7 +33,8 @@ func spending(shards []*store.Run) (entries []store.Entry, err error) {
 		for i, a := range attempts {
 			at := place{s.Plan.Run, i + 1, a.start.ID}
 			if _, known := starts[at]; !known {
-				places, starts[at] = append(places, at), a.start
+				places = append(places, at)
+				starts[at] = a.start
 			}
 			if hash := spec.HashOf(a.end); a.end != nil && !slices.Contains(ends[at], hash) {
 				ends[at] = append(ends[at], hash)
@@ -54,7 +56,8 @@ func attemptsOf(run *store.Run) (all []attempt, err error) {
 	latest := map[int]int{}
 	err = run.Lines(func(e store.Entry) error {
 		if e.Ended == nil {
-			latest[e.ID], all = len(all), append(all, attempt{start: e})
+			latest[e.ID] = len(all)
+			all = append(all, attempt{start: e})
 		} else if i, ok := latest[e.ID]; ok {
 			all[i].end = e.Ended
 		}

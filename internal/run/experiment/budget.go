@@ -126,10 +126,12 @@ func wholeMicros(dollars float64) float64 { return math.Floor(dollars*1e6) / 1e6
 
 func (p *purse) release(t *task, last spec.Attempt) {
 	a := agentOf(t.spec.Cell)
-	if p.running[a]--; p.running[a] == 0 {
+	p.running[a]--
+	if p.running[a] == 0 {
 		delete(p.running, a)
 	}
-	if p.held -= t.held; len(p.running) == 0 {
+	p.held -= t.held
+	if len(p.running) == 0 {
 		p.held = 0 // exactly, whatever rounding has left
 	}
 	learn(p.dearest, a, last)

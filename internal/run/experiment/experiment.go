@@ -127,7 +127,9 @@ type runner struct {
 // It starts no goroutine and reads no clock, so the same answers from the venue always give the same run.
 func (e Experiment) RunIn(v Venue) error {
 	r := &runner{Experiment: e, venue: v, running: map[int]*task{}, early: map[int]spec.Observation{}}
-	if r.purse, r.paid = newPurse(e.Limits, e.History), e.History.paid; r.Started.IsZero() {
+	r.purse = newPurse(e.Limits, e.History)
+	r.paid = e.History.paid
+	if r.Started.IsZero() {
 		r.Started = v.Now()
 	}
 	for {
@@ -196,7 +198,8 @@ func (r *runner) reuse(s spec.Spec) bool {
 		return false
 	}
 	record, ok, err := r.Reuse(s)
-	if r.halt(err); ok && err == nil {
+	r.halt(err)
+	if ok && err == nil {
 		r.record(record)
 	}
 	return ok
@@ -212,17 +215,20 @@ func (r *runner) start() bool {
 		r.halt(fmt.Errorf("reached --max-time %s", r.MaxTime))
 	}
 	r.halt(r.overage)
-	if r.halt(r.venue.Err()); r.stop != nil || !r.notBefore.IsZero() {
+	r.halt(r.venue.Err())
+	if r.stop != nil || !r.notBefore.IsZero() {
 		return false
 	}
 	entry, ok, err := r.purse.admit(t, r.Capped(t.spec.Harness))
 	if ok {
 		err = r.note(entry)
 	}
-	if r.halt(err); !ok || err != nil {
+	r.halt(err)
+	if !ok || err != nil {
 		return false
 	}
-	t.serial, r.waiting = r.purse.ledger.Starts, r.waiting[1:]
+	t.serial = r.purse.ledger.Starts
+	r.waiting = r.waiting[1:]
 	r.running[t.spec.ID] = t
 	r.venue.Start(t.spec)
 	return true
@@ -243,7 +249,8 @@ func (r *runner) finish(f Finished) {
 		last = f.Record.Last()
 		earlier := t.record.Attempts
 		t.record = f.Record
-		t.record.Attempts, t.record.Serial = slices.Concat(earlier, []spec.Attempt{last}), t.serial
+		t.record.Attempts = slices.Concat(earlier, []spec.Attempt{last})
+		t.record.Serial = t.serial
 	}
 	r.purse.release(t, last)
 	end := store.Entry{Schema: spec.Schema, ID: t.spec.ID, Ended: &last}
@@ -269,7 +276,8 @@ func (r *runner) record(record spec.Record) {
 		return
 	}
 	r.observe(record.ID, record.Observation())
-	if r.done++; record.Origin == "" {
+	r.done++
+	if record.Origin == "" {
 		r.fresh++
 	}
 	status := Status{Record: record, Done: r.done, Fresh: r.fresh, Elapsed: r.venue.Now().Sub(r.Started)}

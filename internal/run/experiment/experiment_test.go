@@ -60,9 +60,13 @@ type agentFunc func(s spec.Spec, n int) (trace.Summary, time.Duration)
 
 func run(t *testing.T, trials int, e Experiment, agent agentFunc) (b *bench, err error) {
 	b = &bench{counter: counter{n: trials}, history: NewHistory()}
-	e.Strategy, e.Journal, e.History, e.Jobs = &b.counter, b, b.history, max(e.Jobs, 1)
+	e.Strategy = &b.counter
+	e.Journal = b
+	e.History = b.history
+	e.Jobs = max(e.Jobs, 1)
 	e.Spec = func(o spec.Order) spec.Spec { return spec.Spec{Order: o} }
-	e.Progress, e.Say = func(Status) {}, func(string) {}
+	e.Progress = func(Status) {}
+	e.Say = func(string) {}
 	if e.Capped == nil {
 		e.Capped = func(string) bool { return false }
 	}
@@ -74,7 +78,8 @@ func run(t *testing.T, trials int, e Experiment, agent agentFunc) (b *bench, err
 		time.Sleep(takes)
 		b.mu.Lock()
 		defer b.mu.Unlock()
-		if b.running--; summary.End == "" {
+		b.running--
+		if summary.End == "" {
 			return spec.Record{}, errors.New("there is no slot")
 		}
 		outcome := map[trace.End]spec.Outcome{trace.Completed: spec.Pass, trace.Timeout: spec.Fail}[summary.End]
@@ -112,13 +117,16 @@ func TestOutcomesAreObservedInOrder(t *testing.T) {
 func TestBudgetHoldsAtAnyJobs(t *testing.T) {
 	for seed := range uint64(200) {
 		rng := rand.New(rand.NewPCG(seed, 0))
-		capped, budget := seed%2 == 0, 3+40*rng.Float64()
+		capped := seed%2 == 0
+		budget := 3 + 40*rng.Float64()
 		e := Experiment{Limits: Limits{Jobs: 1 + rng.IntN(8), Budget: budget, Retries: 2}, Capped: func(string) bool { return capped }}
 		b, err := run(t, 1000, e, func(s spec.Spec, _ int) (trace.Summary, time.Duration) {
 			summary := trace.Summary{End: trace.Completed, Cost: new(1.0)}
 			if capped { // then costs may be anything, as of an agent in a loop
-				if *summary.Cost = 2 * rng.ExpFloat64(); *summary.Cost > s.CostCap {
-					summary.End, *summary.Cost = trace.CostCap, s.CostCap
+				*summary.Cost = 2 * rng.ExpFloat64()
+				if *summary.Cost > s.CostCap {
+					summary.End = trace.CostCap
+					*summary.Cost = s.CostCap
 				}
 			} else if rng.IntN(5) == 0 {
 				summary.End = trace.APIError // retries count
@@ -180,7 +188,8 @@ func TestFailures(t *testing.T) {
 	} {
 		tt.e.Retries = 2
 		b, err := run(t, 10, tt.e, always(tt.end, nil))
-		if b.attempts != tt.attempts || len(b.records) != tt.records || (err == nil) != (tt.stop == "") || !strings.Contains(fmt.Sprint(err), tt.stop) {
+		if b.attempts != tt.attempts || len(b.records) != tt.records || (err == nil) != (tt.stop == "") ||
+			!strings.Contains(fmt.Sprint(err), tt.stop) {
 			t.Errorf("%s: %d attempts, %d records, %v", tt.name, b.attempts, len(b.records), err)
 		}
 	}
@@ -205,7 +214,8 @@ func TestWaitsOutALimitAndBacksOff(t *testing.T) {
 		}
 		return trace.Summary{End: trace.Completed}, 0
 	})
-	if want := 3*time.Hour + (1+2+8)*time.Second; err != nil || b.took != want || len(b.records[0].Attempts) != 4 || fmt.Sprint(b.observed) != "[pass pass]" {
+	if want := 3*time.Hour + (1+2+8)*time.Second; err != nil || b.took != want || len(b.records[0].Attempts) != 4 ||
+		fmt.Sprint(b.observed) != "[pass pass]" {
 		t.Errorf("took %s, want %s; observed %v: %v", b.took, want, b.observed, err)
 	}
 }

@@ -53,7 +53,8 @@ func (s streak) tooLong() bool { return s.n >= 2*patience || s.n >= patience && 
 
 // judge decides the fate of a task whose attempt has just ended.
 func (r *runner) judge(t *task) fate {
-	last, a := t.record.Last(), agentOf(t.spec.Cell)
+	last := t.record.Last()
+	a := agentOf(t.spec.Cell)
 	if r.trouble.streaks == nil {
 		r.trouble.streaks = map[agent]streak{}
 		r.trouble.unjudged = map[string]streak{}
@@ -64,11 +65,13 @@ func (r *runner) judge(t *task) fate {
 	r.watchJudge(t)
 	switch {
 	case t.record.Outcome != spec.Error || t.record.JudgeFailed():
-		r.trouble.streaks[a], r.trouble.waits = streak{worked: true}, 0
+		r.trouble.streaks[a] = streak{worked: true}
+		r.trouble.waits = 0
 		return keep
 	case last.End == trace.Interrupted && r.venue.Err() != nil:
 		// Slow trials are the likelier to be cut off, so a search must count this one.
-		if r.halt(r.venue.Err()); r.Adaptive && !last.Unstarted {
+		r.halt(r.venue.Err())
+		if r.Adaptive && !last.Unstarted {
 			return keep
 		}
 		return drop
@@ -163,9 +166,11 @@ func (r *runner) backOff(t *task, last spec.Attempt) {
 func (r *runner) awaitReset(last spec.Attempt) {
 	zone := r.venue.Now().Location()
 	// The margin is for a clock that runs a little ahead of the provider's.
-	until, when := last.ResetsAt.Add(time.Second), "it resets at "+last.ResetsAt.In(zone).Format("15:04 MST on Jan 2")
+	until := last.ResetsAt.Add(time.Second)
+	when := "it resets at " + last.ResetsAt.In(zone).Format("15:04 MST on Jan 2")
 	if last.ResetsAt.IsZero() {
-		until, when = r.venue.Now().Add(unknownReset), "the CLI did not say when it resets"
+		until = r.venue.Now().Add(unknownReset)
+		when = "the CLI did not say when it resets"
 	} else if soonest := r.venue.Now().Add(time.Second << min(r.trouble.waits, 10)); until.Before(soonest) {
 		until = soonest
 	}
@@ -180,8 +185,15 @@ func (r *runner) awaitReset(last spec.Attempt) {
 		r.halt(fmt.Errorf("the subscription's usage limit is reached, and %s", when))
 		return
 	}
-	if r.pause(until); first {
-		r.Say(fmt.Sprintf("The subscription's usage limit is reached, and %s. Waiting until %s; after Ctrl-C, --resume goes on.", when, until.In(zone).Format("15:04")))
+	r.pause(until)
+	if first {
+		r.Say(
+			fmt.Sprintf(
+				"The subscription's usage limit is reached, and %s. Waiting until %s; after Ctrl-C, --resume goes on.",
+				when,
+				until.In(zone).Format("15:04"),
+			),
+		)
 	}
 }
 

@@ -47,7 +47,8 @@ func Recall(run *store.Run, adaptive bool) (h *History, err error) {
 		if r.Outcome == spec.Error && !adaptive && !onlyCleanupFailed {
 			return
 		}
-		if h.Keep(r, adaptive); r.Origin != "" && !run.Plan.Reused(r) {
+		h.Keep(r, adaptive)
+		if r.Origin != "" && !run.Plan.Reused(r) {
 			h.paid++ // by one of the run's shards
 		}
 	})
@@ -55,7 +56,8 @@ func Recall(run *store.Run, adaptive bool) (h *History, err error) {
 
 // Keep notes that a trial is not to be run again. Only a search needs to know how it went.
 func (h *History) Keep(r spec.Record, adaptive bool) {
-	if h.seen[r.ID] = r.Observation(); !adaptive {
+	h.seen[r.ID] = r.Observation()
+	if !adaptive {
 		h.seen[r.ID] = spec.Observation{Outcome: spec.Pass}
 	}
 	if r.Origin == "" {

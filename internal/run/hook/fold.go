@@ -35,7 +35,10 @@ func (s Setup) Fold(t *trace.Trace) error {
 	for _, c := range s.match(t, seen) {
 		switch {
 		case ran(t, c):
-			err = cmp.Or(err, fmt.Errorf("the guard never saw a command that ran, so its hook was off, failed to start or ran out of time: %q", command(c)))
+			err = cmp.Or(
+				err,
+				fmt.Errorf("the guard never saw a command that ran, so its hook was off, failed to start or ran out of time: %q", command(c)),
+			)
 		case c.Result != nil && strings.Contains(c.Result.Text, harness.GuardFailure):
 			err = cmp.Or(err, errors.New("the guard's hook could not start, read its settings or write its log"))
 		}
@@ -166,7 +169,8 @@ func (s Setup) insert(t *trace.Trace, one *sighting, later []*sighting) {
 	}
 	// Where subagents' calls are unseen, one that follows a subagent's start is taken for its own.
 	if last != nil && t.Unseen("", false) != "" {
-		if one.call.Parent = last.Parent; last.Tool == trace.Agent {
+		one.call.Parent = last.Parent
+		if last.Tool == trace.Agent {
 			one.call.Parent = last.ID
 		}
 	}

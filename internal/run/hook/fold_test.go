@@ -16,8 +16,10 @@ import (
 )
 
 func TestFold(t *testing.T) {
-	no, hint := banner.Refusal("no", "No."), banner.Hint("h", "Try.")
-	ok, rejected := trace.Result{Status: trace.OK, Text: "out", Exit: new(0)}, trace.Result{Status: trace.Refused, Text: "bad input"}
+	no := banner.Refusal("no", "No.")
+	hint := banner.Hint("h", "Try.")
+	ok := trace.Result{Status: trace.OK, Text: "out", Exit: new(0)}
+	rejected := trace.Result{Status: trace.Refused, Text: "bad input"}
 	blocked := trace.Result{Status: trace.Failed, Text: "Tool execution blocked: " + no}
 	call := func(id, command string, result ...trace.Result) trace.Call {
 		c := trace.Call{ID: id, Tool: trace.Bash, Input: json.RawMessage(fmt.Sprintf(`{"command":%q}`, command))}
@@ -75,7 +77,8 @@ func TestFold(t *testing.T) {
 				}
 			}
 			var tr trace.Trace
-			if tr.End = trace.Completed; row.stopped {
+			tr.End = trace.Completed
+			if row.stopped {
 				tr.End = trace.Timeout
 			}
 			for _, c := range row.calls {
@@ -118,7 +121,9 @@ func TestAShellToolsFailureShowsThatItRanUnseen(t *testing.T) {
 }
 
 func TestAHookWithoutItsSettingsRefuses(t *testing.T) {
-	answer, err := json.Marshal(serve(harness.ToolUseHook(), false, filepath.Join(t.TempDir(), "gone"), strings.NewReader(`{"tool_input":{"command":"ls"}}`)))
+	answer, err := json.Marshal(
+		serve(harness.ToolUseHook(), false, filepath.Join(t.TempDir(), "gone"), strings.NewReader(`{"tool_input":{"command":"ls"}}`)),
+	)
 	if err != nil || !strings.Contains(string(answer), `"deny"`) {
 		t.Errorf("%s, %v", answer, err)
 	}

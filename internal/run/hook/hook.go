@@ -68,7 +68,8 @@ func serve(format *harness.Hook, after bool, setupFile string, stdin io.Reader) 
 		act, answer = s.After, format.Hint
 	}
 	if err = errors.Join(setupErr, inputErr, err); err != nil {
-		if _ = s.note(entry{After: after, Failure: err.Error()}); after { // without a log, the refusal shows it
+		_ = s.note(entry{After: after, Failure: err.Error()})
+		if after { // without a log, the refusal shows it
 			return nil
 		}
 		return answer(call, harness.GuardFailure)
@@ -85,7 +86,9 @@ func (s Setup) Before(ctx context.Context, c harness.HookCall) string {
 	e.attempt(func() error {
 		verdict, err := guard.New(s.Shell, s.Place).Check(ctx, c.Command)
 		if err == nil && verdict.ID != "" {
-			e.Rule, e.Shell, e.Told = verdict.ID, verdict.Shell, verdict.Banner()
+			e.Rule = verdict.ID
+			e.Shell = verdict.Shell
+			e.Told = verdict.Banner()
 		}
 		return err
 	})

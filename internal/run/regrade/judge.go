@@ -97,7 +97,8 @@ func (t *till) ask(ctx context.Context, id int, j spec.Judge, q spec.Question) (
 	ended.Estimated = answer.Estimated
 	ended.AssumedCost = answer.AssumedCost
 	if err != nil {
-		ended.End, ended.Message = trace.APIError, err.Error()
+		ended.End = trace.APIError
+		ended.Message = err.Error()
 	}
 	if answer.End.Lasting() {
 		if t.lasting == nil {

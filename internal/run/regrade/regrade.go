@@ -34,7 +34,13 @@ type Regrader struct {
 // changed keeps its finding. A finding that needed something which was not
 // stored is soft, and marked as Unstored. So is that of a model grader for
 // which askers is nil, or returns nil.
-func (g *Regrader) apply(ctx context.Context, run *store.Run, r spec.Record, c spec.Case, askers func(grader spec.Digest) asker) (spec.Record, error) {
+func (g *Regrader) apply(
+	ctx context.Context,
+	run *store.Run,
+	r spec.Record,
+	c spec.Case,
+	askers func(grader spec.Digest) asker,
+) (spec.Record, error) {
 	if !r.Last().End.Graded() {
 		return r, nil
 	}
@@ -45,7 +51,9 @@ func (g *Regrader) apply(ctx context.Context, run *store.Run, r spec.Record, c s
 		hash := grader.Hash()
 		if j := slices.IndexFunc(r.Findings, func(f spec.Finding) bool { return g.holds(f, hash, judge) }); j >= 0 {
 			findings[i] = r.Findings[j]
-			findings[i].Grader, findings[i].Weight, findings[i].Indicator = grader.Name, grader.Weight, grader.Indicator
+			findings[i].Grader = grader.Name
+			findings[i].Weight = grader.Weight
+			findings[i].Indicator = grader.Indicator
 			continue
 		}
 		if r.Trace == "" || slices.ContainsFunc(run.Plan.Cases, func(was spec.PlannedCase) bool { return was.Name == r.Case && was.Bounded }) {
@@ -57,7 +65,10 @@ func (g *Regrader) apply(ctx context.Context, run *store.Run, r spec.Record, c s
 		}
 		if evidence == nil {
 			evidence = &grade.Evidence{Trace: &trace.Trace{Summary: r.Last().Summary}, Stored: true, Hide: g.Lab.Runner.Redactor.String}
-			evidence.Judge, evidence.Rehearsed, evidence.Measures, evidence.Seconds = judge, run.Plan.Rehearsed, r.Measures, r.Last().Seconds
+			evidence.Judge = judge
+			evidence.Rehearsed = run.Plan.Rehearsed
+			evidence.Measures = r.Measures
+			evidence.Seconds = r.Last().Seconds
 			err := run.Blob(r.Trace, evidence.Trace)
 			if r.Changes != "" {
 				err = errors.Join(err, run.Blob(r.Changes, &evidence.Changes))
@@ -72,7 +83,8 @@ func (g *Regrader) apply(ctx context.Context, run *store.Run, r spec.Record, c s
 			}
 			evidence.Files = files{evidence.Changes, func() startFiles { return g.start(ctx, run.Plan, r, c) }}
 		}
-		if evidence.Ask = nil; askers != nil {
+		evidence.Ask = nil
+		if askers != nil {
 			if ask := askers(hash); ask != nil {
 				evidence.Ask = func(ctx context.Context, q spec.Question) (spec.Answer, error) { return ask(ctx, judge, q) }
 			}
@@ -140,7 +152,8 @@ func (g *Regrader) each(ctx context.Context, from *store.Run, visit func(spec.Re
 		if i := slices.IndexFunc(g.Plan.Suite, func(c spec.Case) bool { return c.Name == r.Case }); i >= 0 {
 			c = &g.Plan.Suite[i]
 		}
-		if err = cmp.Or(err, ctx.Err()); err == nil {
+		err = cmp.Or(err, ctx.Err())
+		if err == nil {
 			err = visit(r, c)
 		}
 	})
@@ -176,7 +189,8 @@ func (g *Regrader) Run(ctx context.Context, s *Survey, to *store.Writer, budget 
 		}
 		for i, f := range r.Findings {
 			if s.blind[blindness{r.Case, f.Hash}] && (!f.Unstored || f.Found == grade.Unasked) {
-				r.Findings[i].Outcome, r.Findings[i].Unstored = spec.Soft, true
+				r.Findings[i].Outcome = spec.Soft
+				r.Findings[i].Unstored = true
 				r.Findings[i].Found = "nothing, since other trials of this case did not store what it needs"
 				r.Outcome = grade.Outcome(r.Last().End, r.Findings)
 			}

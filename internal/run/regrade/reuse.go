@@ -46,7 +46,8 @@ func NewPool(g *Regrader, root, self string, used map[string]bool) (*Pool, error
 			if origin := run.Origin(r); r.Outcome == spec.Error {
 				p.errored[r.Key] = true
 			} else if !seen[origin] && !strings.HasPrefix(origin, self+"/") {
-				seen[origin], p.byKey[r.Key] = true, append(p.byKey[r.Key], earlier{run, r})
+				seen[origin] = true
+				p.byKey[r.Key] = append(p.byKey[r.Key], earlier{run, r})
 			}
 		})
 		if err != nil {
@@ -72,7 +73,9 @@ func (p *Pool) take(key spec.Digest, name string) (earlier, bool) {
 // returns how many there are and what to say of them.
 func (p *Pool) Choose(ctx context.Context, specs func(yield func(spec.Spec) bool)) (int, []string, error) {
 	p.chosen = map[int]earlier{}
-	reasons, blind, total := map[string]int{}, map[string]string{}, 0
+	reasons := map[string]int{}
+	blind := map[string]string{}
+	total := 0
 	for s := range specs {
 		total++
 		key := s.Key()
@@ -88,7 +91,11 @@ func (p *Pool) Choose(ctx context.Context, specs func(yield func(spec.Spec) bool
 		if i := slices.IndexFunc(e.record.Findings, func(f spec.Finding) bool { return f.Unstored }); i >= 0 {
 			blind[s.Case] = fmt.Sprintf("the grader %s of the case %s changed, and needs what was not stored", e.record.Findings[i].Grader, s.Case)
 			if f := e.record.Findings[i]; f.Found == grade.Unasked {
-				blind[s.Case] = fmt.Sprintf("the model grader %s of the case %s, or its judge, changed; keepcut regrade can ask it about the stored trials", f.Grader, s.Case)
+				blind[s.Case] = fmt.Sprintf(
+					"the model grader %s of the case %s, or its judge, changed; keepcut regrade can ask it about the stored trials",
+					f.Grader,
+					s.Case,
+				)
 			}
 		}
 		e.record.Origin = e.run.Origin(e.record)
@@ -148,7 +155,8 @@ func (p *Pool) Take(s spec.Spec, to *store.Writer) (spec.Record, bool, error) {
 	e, ok := p.chosen[s.ID]
 	if p.chosen == nil {
 		e, ok = p.take(s.Key(), s.Case)
-		ok = ok && slices.EqualFunc(e.record.Findings, s.Graders, func(f spec.Finding, g spec.Grader) bool { return p.holds(f, g.Hash(), s.Judge) })
+		ok = ok &&
+			slices.EqualFunc(e.record.Findings, s.Graders, func(f spec.Finding, g spec.Grader) bool { return p.holds(f, g.Hash(), s.Judge) })
 	}
 	if !ok {
 		return spec.Record{}, false, nil

@@ -34,7 +34,8 @@ func (a *attempt) launchAgent(ctx context.Context, root *os.Root) error {
 				words[i] = expand(word)
 			}
 			words = process.Resolve(a.Dir, words)
-			server.Command, server.Args = words[0], words[1:]
+			server.Command = words[0]
+			server.Args = words[1:]
 		}
 		launch.Agent.MCP[name] = server
 	}
@@ -72,7 +73,8 @@ func (a *attempt) launchAgent(ctx context.Context, root *os.Root) error {
 			return slot.Shell(ctx, command, a.env, s.Stage.Timeout)
 		}}
 		if setup := a.hookSetup(); a.guarded() {
-			tools.Before, tools.After = setup.Before, setup.After
+			tools.Before = setup.Before
+			tools.After = setup.After
 		}
 		a.started, a.trace = true, a.harness.Play(ctx, launch, tools)
 		return nil
@@ -152,9 +154,16 @@ func (a *attempt) runProgram(ctx context.Context, l harness.Launch) error {
 	stream := &harness.Stream{Parser: a.harness.NewParser(l), Meter: a.printed}
 	var stderr process.Tail
 	exit, err := a.slot.RunWith(ctx, process.Command{
-		Args: append([]string{path}, in.Args...), Env: env.List(), Stdin: in.Stdin, Stdout: stream, Stderr: io.MultiWriter(&stderr, stream.Stderr()),
+		Args: append(
+			[]string{path},
+			in.Args...),
+		Env:    env.List(),
+		Stdin:  in.Stdin,
+		Stdout: stream,
+		Stderr: io.MultiWriter(&stderr, stream.Stderr()),
 	}, in.UserFiles(), login.Writable)
-	if a.started = !errors.Is(err, process.ErrNotStarted); err != nil {
+	a.started = !errors.Is(err, process.ErrNotStarted)
+	if err != nil {
 		return err
 	}
 	a.trace = stream.End(harness.Exit{Code: exit.Code, TimedOut: exit.Stopped && ctx.Err() != nil, Stderr: stderr.String()})

@@ -100,7 +100,8 @@ func (r *Runner) marked(ctx context.Context, slot *workspace.Slot, c spec.Cleanu
 }
 
 func objects(data []byte) (all []map[string]json.RawMessage, err error) {
-	if data = bytes.TrimSpace(data); bytes.HasPrefix(data, []byte("[")) || string(data) == "null" {
+	data = bytes.TrimSpace(data)
+	if bytes.HasPrefix(data, []byte("[")) || string(data) == "null" {
 		err = json.Unmarshal(data, &all)
 		return all, err
 	}

@@ -29,7 +29,9 @@ func (a *attempt) addContext(l *harness.Launch) error {
 		}
 	}
 	if len(l.ReadDirs) > 0 && !a.harness.AddsDirs {
-		l.Stage.SystemPrompt = strings.TrimSpace(l.Stage.SystemPrompt + "\n\nYou may also read, but not change, these folders:\n" + strings.Join(l.ReadDirs, "\n"))
+		l.Stage.SystemPrompt = strings.TrimSpace(
+			l.Stage.SystemPrompt + "\n\nYou may also read, but not change, these folders:\n" + strings.Join(l.ReadDirs, "\n"),
+		)
 	}
 	if l.Stage.History != "" && !a.harness.Resumes {
 		l.Stage.Prompt = "The conversation so far:\n\n" + transcript(l.Stage.History) + "The user now says:\n\n" + l.Stage.Prompt
@@ -102,10 +104,15 @@ func afterHistory(s spec.Spec) func(scripted.Request, spec.Move) spec.Move {
 
 // mocks returns the trial's mocks, which call stop to end the agent.
 func (a *attempt) mocks(stop func()) *mock.Set {
-	return &mock.Set{Mocks: a.spec.Mocks, MaxTurns: a.spec.Stage.MaxTurns, Stop: stop, Ask: func(ctx context.Context, q spec.Question) (string, error) {
-		answer, err := a.askWithin(ctx, a.spec.JudgeCap, q)
-		return answer.Text, err
-	}}
+	return &mock.Set{
+		Mocks:    a.spec.Mocks,
+		MaxTurns: a.spec.Stage.MaxTurns,
+		Stop:     stop,
+		Ask: func(ctx context.Context, q spec.Question) (string, error) {
+			answer, err := a.askWithin(ctx, a.spec.JudgeCap, q)
+			return answer.Text, err
+		},
+	}
 }
 
 // bypassProxy keeps calls of mocks, which are on loopback, away from the user's proxy.
@@ -120,5 +127,6 @@ func bypassProxy(env workspace.Env) {
 	if hosts != "*" {
 		hosts = strings.TrimPrefix(hosts+",127.0.0.1", ",")
 	}
-	env["NO_PROXY"], env["no_proxy"] = hosts, hosts
+	env["NO_PROXY"] = hosts
+	env["no_proxy"] = hosts
 }

@@ -46,7 +46,8 @@ func (a *attempt) runDescribed(ctx context.Context, l harness.Launch) error {
 	}()
 	err = a.runProgram(ctx, l)
 	if message := fault(); message != "" {
-		a.trace.End, a.trace.Message = trace.NoStart, message
+		a.trace.End = trace.NoStart
+		a.trace.Message = message
 	}
 	return err
 }

@@ -19,7 +19,11 @@ func (a *attempt) guarded() bool { return a.spec.Shell.Live() && !a.spec.Agent.N
 
 // hookSetup keeps the log in the home, since tidy agents empty the temporary folder.
 func (a *attempt) hookSetup() hook.Setup {
-	return hook.Setup{Shell: a.spec.Shell, Place: guard.Place{Project: a.Dir, Dir: a.slot.Work, Env: a.env.List()}, Log: filepath.Join(a.slot.Home, ".guard")}
+	return hook.Setup{
+		Shell: a.spec.Shell,
+		Place: guard.Place{Project: a.Dir, Dir: a.slot.Work, Env: a.env.List()},
+		Log:   filepath.Join(a.slot.Home, ".guard"),
+	}
 }
 
 // installGuard writes the hook's settings where the agent cannot change them, and returns its commands.
@@ -32,7 +36,8 @@ func (a *attempt) installGuard() (*harness.Guard, error) {
 		return nil, fmt.Errorf("find keepcut for the guard's hook: %w", err)
 	}
 	setup := a.hookSetup()
-	setup.Place.Env, setup.PassEnv = a.slot.Env(a.Host).With(a.spec.Agent.Env).List(), a.spec.Agent.PassEnv
+	setup.Place.Env = a.slot.Env(a.Host).With(a.spec.Agent.Env).List()
+	setup.PassEnv = a.spec.Agent.PassEnv
 	data, err := json.Marshal(setup)
 	if err != nil {
 		return nil, err
@@ -51,6 +56,7 @@ func (a *attempt) installGuard() (*harness.Guard, error) {
 // foldGuard adds what the guard did in a stage to its trace. An attempt that is an error already stays that one.
 func (a *attempt) foldGuard() {
 	if err := a.hookSetup().Fold(&a.trace); err != nil && a.trace.End.Graded() {
-		a.trace.End, a.trace.Message = trace.GuardFailed, err.Error()
+		a.trace.End = trace.GuardFailed
+		a.trace.Message = err.Error()
 	}
 }

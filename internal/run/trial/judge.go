@@ -54,7 +54,8 @@ func (r *Runner) Ask(ctx context.Context, how Asking, q spec.Question) (answer s
 	if err := ctx.Err(); err != nil {
 		return answer, err
 	}
-	q.System, q.Prompt = r.Redactor.String(q.System), r.Redactor.String(q.Prompt)
+	q.System = r.Redactor.String(q.System)
+	q.Prompt = r.Redactor.String(q.Prompt)
 	if how.Judge.Direct() {
 		answer, err = r.askEndpoint(ctx, how, q)
 	} else {
@@ -117,7 +118,8 @@ func (r *Runner) askHarness(ctx context.Context, how Asking, q spec.Question) (s
 	s.Agent.Judge = true
 	if how.Rehearsed {
 		// Nothing keeps a user's own command from calling a real provider.
-		if s.Stage.Script = q.Script; h.Install == "" {
+		s.Stage.Script = q.Script
+		if h.Install == "" {
 			h = r.Harnesses[builtin.Name]
 		}
 	}
@@ -127,7 +129,8 @@ func (r *Runner) askHarness(ctx context.Context, how Asking, q spec.Question) (s
 	}
 	defer slot.Close()
 	a := &attempt{Runner: r, slot: slot, spec: s, harness: h}
-	if err = a.build(ctx); err == nil {
+	err = a.build(ctx)
+	if err == nil {
 		err = a.run(ctx)
 	}
 	if a.root != nil {

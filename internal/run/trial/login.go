@@ -21,7 +21,8 @@ func (a *attempt) login() harness.Login {
 // runAgent is launchAgent, with the user's stored login, if the CLI uses one, lent to the trial's home.
 func (a *attempt) runAgent(ctx context.Context, root *os.Root) error {
 	if err := a.connect(ctx); err != nil {
-		a.trace.End, a.trace.Message = trace.BadLogin, err.Error()
+		a.trace.End = trace.BadLogin
+		a.trace.Message = err.Error()
 		return ctx.Err()
 	}
 	stored := a.login().Stored
@@ -33,13 +34,15 @@ func (a *attempt) runAgent(ctx context.Context, root *os.Root) error {
 	lent, err := a.lender.Lend(ctx, *stored, borrower)
 	a.begun = a.begun.Add(time.Since(asked)) // waiting for another trial's refresh is not the agent's time
 	if err != nil {
-		a.trace.End, a.trace.Message = trace.BadLogin, err.Error()
+		a.trace.End = trace.BadLogin
+		a.trace.Message = err.Error()
 		return nil
 	}
 	a.loan = lent
 	runErr := a.launchAgent(ctx, root)
 	if err := lent.Return(); err != nil {
-		a.trace.End, a.trace.Message = trace.BadLogin, err.Error()
+		a.trace.End = trace.BadLogin
+		a.trace.Message = err.Error()
 	} else if a.trace.End == trace.BadLogin && lent.Refused() {
 		a.trace.End = trace.APIError // a bad login would end the run, and the next attempt's refresh may cure this
 	} else if a.trace.End == trace.Completed {

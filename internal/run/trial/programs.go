@@ -150,7 +150,8 @@ func (a *attempt) noteStarts(w *programWatch, mocks *mock.Set) {
 		a.starts = map[spec.Program]startup.Report{}
 	}
 	for _, p := range a.spec.Programs {
-		earlier, now := a.starts[p], a.report(w, mocks, p)
+		earlier := a.starts[p]
+		now := a.report(w, mocks, p)
 		a.starts[p] = startup.Report{Started: earlier.Started || now.Started, Failure: cmp.Or(earlier.Failure, now.Failure)}
 	}
 }

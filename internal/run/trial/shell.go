@@ -23,7 +23,8 @@ func (a *attempt) viaTool(stage spec.Stage) spec.Stage {
 func retarget(script spec.Script, tool string) spec.Script {
 	script = slices.Clone(script)
 	for i, m := range script {
-		if script[i].Then, script[i].Else = retarget(m.Then, tool), retarget(m.Else, tool); m.Tool == trace.Bash {
+		script[i].Then, script[i].Else = retarget(m.Then, tool), retarget(m.Else, tool)
+		if m.Tool == trace.Bash {
 			script[i].Tool = tool
 		}
 	}

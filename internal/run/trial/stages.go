@@ -22,15 +22,18 @@ func (a *attempt) runStages(ctx context.Context, root *os.Root) error {
 			break
 		}
 		earlier := a.trace
-		if a.spec.Stage, a.spec.Seed = a.viaTool(stage), whole.Seed+uint64(i+1); whole.CostCap > 0 && earlier.Cost != nil {
+		a.spec.Stage, a.spec.Seed = a.viaTool(stage), whole.Seed+uint64(i+1)
+		if whole.CostCap > 0 && earlier.Cost != nil {
 			a.spec.CostCap = max(whole.CostCap-*earlier.Cost, 1e-6)
 		}
 		// The CLI saves its conversation in the home, where the next process must not find it.
-		if a.trace, err = (trace.Trace{}), a.slot.Forget(); err == nil {
+		a.trace, err = (trace.Trace{}), a.slot.Forget()
+		if err == nil {
 			err = a.runAgent(ctx, root)
 		}
 		earlier.Stages = append(earlier.Stages, trace.Stage{Prompt: stage.Prompt, After: len(earlier.Events)})
-		a.trace, a.started = join(earlier, a.trace, i+1), true
+		a.trace = join(earlier, a.trace, i+1)
+		a.started = true
 		limitSize(&a.trace)
 	}
 	return err
@@ -44,9 +47,16 @@ func join(t, next trace.Trace, stage int) trace.Trace {
 	for _, gap := range next.Gaps {
 		t.Miss(gap)
 	}
-	t.Events, t.Lines, t.Reply = append(t.Events, next.Events...), t.Lines+next.Lines, next.Reply
-	t.End, t.Message, t.ResetsAt, t.Model = next.End, next.Message, next.ResetsAt, cmp.Or(next.Model, t.Model)
-	t.Turns, t.Reached, t.Abort = t.Turns+next.Turns, append(t.Reached, next.Reached...), next.Abort
+	t.Events = append(t.Events, next.Events...)
+	t.Lines = t.Lines + next.Lines
+	t.Reply = next.Reply
+	t.End = next.End
+	t.Message = next.Message
+	t.ResetsAt = next.ResetsAt
+	t.Model = cmp.Or(next.Model, t.Model)
+	t.Turns = t.Turns + next.Turns
+	t.Reached = append(t.Reached, next.Reached...)
+	t.Abort = next.Abort
 	t.Overage = t.Overage || next.Overage
 	if t.Mocked != nil && next.Mocked != nil {
 		t.Mocked.Lines += next.Mocked.Lines

@@ -21,7 +21,9 @@ func (a *attempt) store(record *spec.Record) error {
 	estimate(a.spec, &summary)
 	summary.Reached = append(reached(a.spec, &a.trace), a.startedUnits()...)
 	summary.StartFailures = a.startFailures()
-	record.Attempts = []spec.Attempt{{Summary: summary, Seconds: a.seconds, Started: a.begun.UTC().Round(time.Millisecond), Unstarted: !a.started}}
+	record.Attempts = []spec.Attempt{
+		{Summary: summary, Seconds: a.seconds, Started: a.begun.UTC().Round(time.Millisecond), Unstarted: !a.started},
+	}
 	a.asked.charge(&record.Attempts[0])
 	if a.Store == nil || !a.started {
 		return nil
@@ -33,7 +35,8 @@ func (a *attempt) store(record *spec.Record) error {
 		return a.Store.Put(data)
 	}
 	if b := a.spec.Bounded; b != nil {
-		a.trace, a.changes = bounded.Trace(&a.trace, *b), nil
+		a.trace = bounded.Trace(&a.trace, *b)
+		a.changes = nil
 	}
 	var err error
 	if record.Trace, err = put(encodeTrace(&a.trace, a.Redactor)); err != nil {
@@ -64,7 +67,8 @@ func (a *attempt) store(record *spec.Record) error {
 // Message redacts a CLI's or a step's output, and keeps both ends of a long one.
 func (r *Runner) Message(text string) string {
 	const half = 500
-	if text = r.Redactor.String(text); len(text) > 2*half {
+	text = r.Redactor.String(text)
+	if len(text) > 2*half {
 		text = strings.ToValidUTF8(text[:half]+" … "+text[len(text)-half:], "")
 	}
 	return text

@@ -75,7 +75,8 @@ func (r *Runner) Observe(ctx context.Context, slot *workspace.Slot, s spec.Spec,
 		debt, cleanupErr = a.claim(ctx)
 	}
 	if err = cmp.Or(err, cleanupErr); err != nil {
-		a.trace.End, a.trace.Message = trace.NoWorkspace, err.Error()
+		a.trace.End = trace.NoWorkspace
+		a.trace.Message = err.Error()
 	} else {
 		a.ended(a.run(ctx))
 	}
@@ -94,7 +95,8 @@ func (r *Runner) Observe(ctx context.Context, slot *workspace.Slot, s spec.Spec,
 	if s.Bounded == nil {
 		return record, err
 	}
-	if record = bounded.Record(record); cleanupErr != nil {
+	record = bounded.Record(record)
+	if cleanupErr != nil {
 		record.Attempts[0].Message = "a command of the cleanup failed, or listed resources without its id_key, state_key or marker_key; run them by hand"
 	}
 	return record, errors.Join(err, slot.Wipe())
@@ -103,7 +105,9 @@ func (r *Runner) Observe(ctx context.Context, slot *workspace.Slot, s spec.Spec,
 // ended corrects how the agent ended, by the error of running it and by what it left behind.
 func (a *attempt) ended(err error) {
 	if err != nil {
-		if a.trace.End, a.trace.Message = trace.Crashed, err.Error(); !a.started {
+		a.trace.End = trace.Crashed
+		a.trace.Message = err.Error()
+		if !a.started {
 			a.trace.End = trace.NoStart
 		}
 	}
@@ -121,10 +125,13 @@ func (a *attempt) ended(err error) {
 }
 
 func (a *attempt) grade(ctx context.Context) spec.Record {
-	r, s, slot := a.Runner, a.spec, a.slot
+	r := a.Runner
+	s := a.spec
+	slot := a.slot
 	// A query of a trigger set is cut short on purpose, once it has shown what fires.
 	if a.trace.End == trace.MaxTurns && len(s.Graders) == 1 && s.Graders[0].Trigger != nil {
-		a.trace.End, a.trace.Message = trace.Completed, ""
+		a.trace.End = trace.Completed
+		a.trace.Message = ""
 	}
 	record := spec.Record{Schema: spec.Schema, Order: s.Order, Key: s.Key(), Outcome: spec.Error, Measures: a.measure(ctx)}
 	if a.trace.End.Graded() {
@@ -139,12 +146,16 @@ func (a *attempt) grade(ctx context.Context) spec.Record {
 	}
 	// With no room to write, an agent fails through no fault of its own.
 	if record.Outcome != spec.Pass && slot.Full() {
-		record.Outcome, record.Findings = spec.Error, nil
-		a.trace.End, a.trace.Message = trace.DiskFull, "no space is left in "+slot.Dir
+		record.Outcome = spec.Error
+		record.Findings = nil
+		a.trace.End = trace.DiskFull
+		a.trace.Message = "no space is left in " + slot.Dir
 	}
 	if ctx.Err() != nil && (record.Outcome == spec.Error || a.trace.End == trace.Timeout) {
-		record.Outcome, record.Findings = spec.Error, nil
-		a.trace.End, a.trace.Message = trace.Interrupted, "interrupted"
+		record.Outcome = spec.Error
+		record.Findings = nil
+		a.trace.End = trace.Interrupted
+		a.trace.Message = "interrupted"
 	}
 	return record
 }
@@ -191,7 +202,10 @@ func (a *attempt) build(ctx context.Context) error {
 		a.env = a.slot.RepoEnv(a.Host)
 	}
 	a.env = a.env.With(a.Host.Pick(s.Agent.PassEnv...), s.Agent.Env)
-	return a.slot.Build(ctx, workspace.Layout{Base: a.Bases[s.Base], Files: s.Files, Fixture: s.Fixture, Git: a.harness.NeedsGit, Project: a.Dir, Env: a.env})
+	return a.slot.Build(
+		ctx,
+		workspace.Layout{Base: a.Bases[s.Base], Files: s.Files, Fixture: s.Fixture, Git: a.harness.NeedsGit, Project: a.Dir, Env: a.env},
+	)
 }
 
 func (a *attempt) run(ctx context.Context) error {

@@ -95,7 +95,9 @@ func (s *Search) revisit(moment int) bool {
 	started := false
 	for _, c := range s.tracks {
 		if c.aside != "" && c.revisited < moment {
-			c.revisited, c.searching, started = moment, true, true
+			c.revisited = moment
+			c.searching = true
+			started = true
 			s.look(c, Tally{})
 		}
 	}
@@ -123,7 +125,9 @@ func (s *Search) look(c *track, seen Tally) {
 // takeBack screens a case again, knowing only the latest trials of the full set.
 func (s *Search) takeBack(c *track, seen Tally) {
 	c.aside = ""
-	c.misses, c.wasted, c.limited = 0, 0, 0
+	c.misses = 0
+	c.wasted = 0
+	c.limited = 0
 	c.full, c.all = seen, seen
 	for _, g := range c.strict {
 		g.full = Tally{}

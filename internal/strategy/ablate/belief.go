@@ -43,7 +43,9 @@ type belief struct {
 
 func believe(small, large Tally) belief {
 	const same, worse, better = 0.65, 0.27, 0.08
-	ls, ll, all := likelihoods(small), likelihoods(large), levels()
+	ls := likelihoods(small)
+	ll := likelihoods(large)
+	all := levels()
 	var b belief
 	for i, x := range all {
 		for j, y := range all {
@@ -97,7 +99,8 @@ func (b belief) entropy() float64 {
 // price than one of the larger set.
 func preferSmall(small, large Tally) bool {
 	const premium = 1.5
-	pass, fail := Tally{Pass: 1}, Tally{Fail: 1}
+	pass := Tally{Pass: 1}
+	fail := Tally{Fail: 1}
 	b := believe(small, large)
 	afterSmall := b.small*believe(small.Plus(pass), large).entropy() + (1-b.small)*believe(small.Plus(fail), large).entropy()
 	afterLarge := b.large*believe(small, large.Plus(pass)).entropy() + (1-b.large)*believe(small, large.Plus(fail)).entropy()

@@ -237,7 +237,9 @@ func (c *track) hopeless(alpha float64) bool {
 	if candidate.Lost >= mostLost { // too many to be accidents, so they will go on counting as failures
 		candidate.Fail += candidate.Lost
 	}
-	x, y, mid := candidate.rate(0.5, 1), c.full.rate(0.5, 1), (1+c.rho)/2
+	x := candidate.rate(0.5, 1)
+	y := c.full.rate(0.5, 1)
+	mid := (1 + c.rho) / 2
 	variance := x*(1-x)/float64(candidate.graded()) + mid*mid*y*(1-y)/float64(c.full.graded())
 	return x+2.5*math.Sqrt(variance) < mid*y
 }
@@ -248,7 +250,8 @@ func (c *track) hopeless(alpha float64) bool {
 func (c *track) bet() bet {
 	pooled := c.small.Plus(c.large).rate(0.92, 16)
 	lost := float64(c.all.Lost) / float64(c.all.total()+20)
-	x, y := c.small.rate(pooled, 20), c.full.rate(pooled, 20)
+	x := c.small.rate(pooled, 20)
+	y := c.full.rate(pooled, 20)
 	return bestBet(c.rho, x*(1-lost), y*(1-lost)+lost)
 }
 

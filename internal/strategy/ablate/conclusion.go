@@ -60,7 +60,9 @@ func (s *Search) stage() string {
 	if s.finished {
 		return "finished"
 	}
-	passed, covered, alpha := 0, 0, s.certificateAlpha()
+	passed := 0
+	covered := 0
+	alpha := s.certificateAlpha()
 	for _, c := range s.round.tracks {
 		if c.aside == "" {
 			covered++
@@ -94,7 +96,8 @@ func (s *Search) Conclusion() Conclusion {
 	losses := s.losses()
 	for u, unit := range s.problem.Units {
 		out.Units[u] = s.rule(u, out.TrialsLeft, losses)
-		out.Units[u].ID, out.Units[u].Tokens = unit.ID, unit.Tokens
+		out.Units[u].ID = unit.ID
+		out.Units[u].Tokens = unit.Tokens
 	}
 	written := setOf(len(s.full), func(u int) bool { return !out.Units[u].Remove })
 	out.Arm = s.names[written]
@@ -112,7 +115,8 @@ func (s *Search) Conclusion() Conclusion {
 		case c.certificate != nil:
 			cov.Candidate = c.certificate.candidate.Tally
 		case len(c.order) == 0 || s.certified:
-			cov.Candidate, cov.Reason = Tally{}, "its harness loads none of the units that would be removed"
+			cov.Candidate = Tally{}
+			cov.Reason = "its harness loads none of the units that would be removed"
 		}
 		out.Covered = append(out.Covered, cov)
 	}

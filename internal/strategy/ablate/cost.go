@@ -59,7 +59,8 @@ func (c *costs) excess() float64 {
 	if c.small.N == 0 || c.large.N == 0 || difference < negligible {
 		return 0
 	}
-	small, large := float64(c.small.N), float64(c.large.N)
+	small := float64(c.small.N)
+	large := float64(c.large.N)
 	squares := priorWeight*usualCostVariance + c.small.Squares() + c.large.Squares()
 	variance := squares / (priorWeight + small + large - 2)
 	return difference / math.Sqrt(variance*(1/small+1/large))
@@ -90,7 +91,8 @@ func (s *Search) screenCost(c *track) {
 	case c.lacksPrices():
 		s.one(c, Screen, c.top, again)
 	case !c.looksDearer(), excess <= stopsScreen && !c.costDoubted:
-		c.searching, c.costDoubted = false, false
+		c.searching = false
+		c.costDoubted = false
 	case excess >= startsSearch+float64(c.misses) && c.mayHunt():
 		s.huntCost(c)
 	case c.costTrials >= mostTrials:
@@ -106,7 +108,8 @@ func (s *Search) screenCost(c *track) {
 
 // huntCost looks for the unit that makes trials cheaper. To the bisection, a trial passes if it is cheap.
 func (s *Search) huntCost(c *track) {
-	measure, midpoint := c.costs.measure, (c.costs.small.Mean+c.costs.large.Mean)/2
+	measure := c.costs.measure
+	midpoint := (c.costs.small.Mean + c.costs.large.Mean) / 2
 	cheap := func(r result) spec.Outcome {
 		cost, known := logCost(r, measure)
 		if known && cost < midpoint {

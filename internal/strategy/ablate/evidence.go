@@ -52,7 +52,8 @@ func (t *contrast) add(with, without result) {
 	if t.verdict == Harmful {
 		better, worse = without, with
 	}
-	betterOutcome, worseOutcome := better.Of(t.grader), worse.Of(t.grader)
+	betterOutcome := better.Of(t.grader)
+	worseOutcome := worse.Of(t.grader)
 	// A unit that makes the agent thorough is not harmful because the case's limit is short.
 	if t.verdict == Harmful && worse.Limited {
 		worseOutcome = spec.Error
@@ -64,9 +65,11 @@ func (t *contrast) add(with, without result) {
 
 func (t *contrast) score(better, worse spec.Outcome) {
 	const weight = 8
-	a, b := t.better.rate(t.high, weight), t.worse.rate(t.low, weight)
+	a := t.better.rate(t.high, weight)
+	b := t.worse.rate(t.low, weight)
 	q := min(max(a*(1-b)/(a*(1-b)+b*(1-a)), 0.6), 0.99)
-	x, y := better == spec.Pass, worse != spec.Fail
+	x := better == spec.Pass
+	y := worse != spec.Fail
 	if x != y {
 		t.log += math.Log(2 * chance(q, x))
 	}
@@ -278,7 +281,9 @@ func bestBet(rho, x, y float64) bet {
 
 // kelly returns the bet with the fastest growth at those rates (Kelly, 1956).
 func kelly(rho, x, y float64) (b bet) {
-	both, only, loss := x*y, x*(1-y), (1-x)*y
+	both := x * y
+	only := x * (1 - y)
+	loss := (1 - x) * y
 	// The floor keeps the evidence moving when the estimates are unlucky, and
 	// the ceiling lets it recover from one failure.
 	lo, hi := (1-rho)/6, 0.95/rho

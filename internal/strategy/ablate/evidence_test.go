@@ -86,7 +86,8 @@ func TestCostTestIsFairByTheCoinAlone(t *testing.T) {
 func TestCertificateIsFairAtTheMargin(t *testing.T) {
 	rng := rand.New(rand.NewPCG(1, 1))
 	for range 2000 {
-		rho, full := rng.Float64(), rng.Float64()
+		rho := rng.Float64()
+		full := rng.Float64()
 		b := bestBet(rho, rng.Float64(), rng.Float64())
 		step := func(x, y spec.Outcome) float64 {
 			c := certificate{rho: rho}

@@ -35,7 +35,8 @@ const focusHandicap = 0.5
 const mostStrictPairs = 100
 
 func (s *Search) startFocus() {
-	s.round, s.rounds = &round{set: s.fixed}, 1
+	s.round = &round{set: s.fixed}
+	s.rounds = 1
 	for _, c := range s.tracks {
 		if len(c.order) == 0 {
 			continue

@@ -30,7 +30,8 @@ func newBisection(weights []float64, rises bool) *bisection {
 			}
 			row := make([]float64, len(b.mass))
 			// Where the difference was chance, the one rate has the prior of arms that are alike.
-			after, before := w*high.same/high.high, w*low.same/low.low
+			after := w * high.same / high.high
+			before := w * low.same / low.low
 			if !rises {
 				after, before = before, after
 			}
@@ -62,7 +63,8 @@ func (b *bisection) add(j int, t Tally) {
 	}
 	clear(b.mass)
 	for i, row := range b.joint {
-		before, after := likelihood(b.rates[i][0])/sum, likelihood(b.rates[i][1])/sum
+		before := likelihood(b.rates[i][0]) / sum
+		after := likelihood(b.rates[i][1]) / sum
 		for k := range row {
 			if k <= j {
 				row[k] *= after
@@ -150,7 +152,8 @@ func (s *Search) startHunt(h *hunt, upper set, candidateSeen, upperSeen Tally) {
 // prior spreads a weight of 1 over the hunt's units: part over all of them, so
 // that a wrong guard costs only a few trials, and the rest over the guarded and the named.
 func (h *hunt) prior() []float64 {
-	weights, sum := make([]float64, len(h.units)), 0.0
+	weights := make([]float64, len(h.units))
+	sum := 0.0
 	spread := func(weight float64, over set) {
 		n := 0
 		for _, u := range h.units {

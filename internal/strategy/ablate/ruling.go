@@ -36,7 +36,9 @@ func (s *Search) ruleOpen(u, trialsLeft int) Ruling {
 	if s.focused() {
 		r.Evidence = certificateEvidence(s.round.tracks)
 	}
-	unrun, blocker, restored := s.problem.Units[u].UnrunGuard, s.blocker(u), s.restored[u]
+	unrun := s.problem.Units[u].UnrunGuard
+	blocker := s.blocker(u)
+	restored := s.restored[u]
 	screened := s.supported != nil && (s.finished || !s.focused())
 	untested := screened && (s.unstarted.has(u) || !s.problem.CutUntested && len(s.supported[u]) == 0)
 	switch {
@@ -105,7 +107,8 @@ func (d Dearer) describe() string {
 func (s *Search) ruleHarmful(u int) Ruling {
 	e := s.claims[claim{u, Harmful}]
 	r := Ruling{Verdict: Harmful, Reason: fmt.Sprintf("Case %s did better without it", s.labelOf(e)), Evidence: []Evidence{e}}
-	unrun, blocker := s.problem.Units[u].UnrunGuard, s.blocker(u)
+	unrun := s.problem.Units[u].UnrunGuard
+	blocker := s.blocker(u)
 	switch {
 	case unrun != "":
 		r.Reason += fmt.Sprintf(", but it stays because case %s guards it and did not run", unrun)
@@ -200,7 +203,10 @@ func (s *Search) whyUntested(u int) string {
 	for _, c := range s.tracks {
 		switch {
 		case c.names.has(u) && c.Idle:
-			return fmt.Sprintf("an idle agent may pass case %s, which names it; give the case a grader, other than a model, that fails when nothing is done", s.label(c))
+			return fmt.Sprintf(
+				"an idle agent may pass case %s, which names it; give the case a grader, other than a model, that fails when nothing is done",
+				s.label(c),
+			)
 		case c.names.has(u) && s.problem.Units[u].Program:
 			return fmt.Sprintf("it was not seen to start in case %s, which names it", s.label(c))
 		case c.names.has(u):

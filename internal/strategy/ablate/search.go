@@ -161,7 +161,8 @@ func (s *Search) one(c *track, stage string, units set, then func(result)) {
 // starts first, and the tests for keep and harmful rest on that coin.
 func (s *Search) pair(c *track, stage string, a, b set, then func(a, b result)) {
 	st := &step{track: c, left: 2, then: then}
-	first, second := trial{step: st, slot: 0, set: a}, trial{step: st, slot: 1, set: b}
+	first := trial{step: st, slot: 0, set: a}
+	second := trial{step: st, slot: 1, set: b}
 	if s.rng.Uint64()&1 == 1 {
 		first, second = second, first
 	}

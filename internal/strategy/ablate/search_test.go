@@ -155,7 +155,8 @@ func scenes() []scene {
 	needs := func(u int) agent { return passes(func(c int, k []bool) bool { return c > 0 || k[u] }) }
 	first := func(_ spec.Order, c int, _ []bool) bool { return c == 0 }
 	policy := cutting(problem(3, Case{}))
-	policy.Units[0].Pinned, policy.Units[1].Undelivered = true, "nothing imports it"
+	policy.Units[0].Pinned = true
+	policy.Units[1].Undelivered = "nothing imports it"
 	pinned := focus(problem(1, naming(0)))
 	pinned.Units[0].Pinned = true
 	onDemand := Case{Names: []int{0}, OnDemand: []int{0}}
@@ -169,16 +170,58 @@ func scenes() []scene {
 		{"all needed", cutting(problem(1, Case{})), needs(0), "keep", false, 20},
 		{"no cases", cutting(problem(1)), always(), "untested", false, 0},
 		{"no units", problem(0, Case{}), always(), "", false, 0},
-		{"twins", cutting(problem(4, Case{})), passes(func(_ int, k []bool) bool { return k[1] || k[3] }), "-untested keep -untested -untested", true, 0},
-		{"pair", cutting(problem(4, Case{})), passes(func(_ int, k []bool) bool { return k[1] && k[3] }), "-untested keep -untested keep", true, 0},
-		{"shared need", cutting(problem(3, Case{}, Case{}, Case{})), passes(func(_ int, k []bool) bool { return k[1] }), "-untested keep -untested", true, 0},
+		{
+			"twins",
+			cutting(problem(4, Case{})),
+			passes(func(_ int, k []bool) bool { return k[1] || k[3] }),
+			"-untested keep -untested -untested",
+			true,
+			0,
+		},
+		{
+			"pair",
+			cutting(problem(4, Case{})),
+			passes(func(_ int, k []bool) bool { return k[1] && k[3] }),
+			"-untested keep -untested keep",
+			true,
+			0,
+		},
+		{
+			"shared need",
+			cutting(problem(3, Case{}, Case{}, Case{})),
+			passes(func(_ int, k []bool) bool { return k[1] }),
+			"-untested keep -untested",
+			true,
+			0,
+		},
 		{"harmful", problem(3, Case{}), passes(func(_ int, k []bool) bool { return !k[1] }), "untested -harmful untested", true, 0},
-		{"hidden", cutting(problem(4, Case{})), passes(func(_ int, k []bool) bool { return k[2] && !k[0] }), "-harmful -untested keep -untested", true, 0},
-		{"keep overrides harmful", cutting(problem(2, Case{}, Case{})), passes(func(c int, k []bool) bool { return k[0] == (c == 0) }), "keep -untested", true, 0},
+		{
+			"hidden",
+			cutting(problem(4, Case{})),
+			passes(func(_ int, k []bool) bool { return k[2] && !k[0] }),
+			"-harmful -untested keep -untested",
+			true,
+			0,
+		},
+		{
+			"keep overrides harmful",
+			cutting(problem(2, Case{}, Case{})),
+			passes(func(c int, k []bool) bool { return k[0] == (c == 0) }),
+			"keep -untested",
+			true,
+			0,
+		},
 		{"a kept unit needs an antidote", cutting(problem(3, Case{}, Case{})), passes(func(c int, k []bool) bool {
 			return c == 0 && k[0] || c == 1 && (!k[0] || k[2])
 		}), "keep -untested keep", true, 0},
-		{"guard set aside", cutting(problem(3, Case{Steers: []int{0}}, naming(0, 1))), always().except(spec.Fail, first), "undecided -cut -untested", true, 0},
+		{
+			"guard set aside",
+			cutting(problem(3, Case{Steers: []int{0}}, naming(0, 1))),
+			always().except(spec.Fail, first),
+			"undecided -cut -untested",
+			true,
+			0,
+		},
 		{"all set aside", cutting(problem(2, Case{})), always().except(spec.Fail, first), "undecided undecided", false, 0},
 		{"always soft", problem(2, naming(0)), always().except(spec.Soft, first), "undecided undecided", false, 10},
 		{"lost only without a unit", cutting(problem(2, Case{}, Case{})), always().except(spec.Error, func(_ spec.Order, c int, k []bool) bool {
@@ -186,7 +229,14 @@ func scenes() []scene {
 		}), "undecided -untested", true, 0},
 		{"unread cannot support", problem(2, Case{Names: []int{0}, Unread: []int{0}}, Case{}), always(), "untested untested", false, 0},
 		{"unread by all", cutting(problem(2, Case{Unread: []int{0}})), always(), "undelivered -untested", true, 0},
-		{"only reader set aside", cutting(problem(2, Case{}, Case{Unread: []int{0}})), always().except(spec.Fail, first), "undecided -untested", true, 0},
+		{
+			"only reader set aside",
+			cutting(problem(2, Case{}, Case{Unread: []int{0}})),
+			always().except(spec.Fail, first),
+			"undecided -untested",
+			true,
+			0,
+		},
 		{"on demand, reached", problem(2, onDemand), always().reaching("0.md"), "-cut untested", true, 0},
 		{"on demand, not reached", problem(2, onDemand), always().reaching("1.md"), "untested untested", false, 10},
 
@@ -283,7 +333,8 @@ func TestBadSpellDoesNotLoseACase(t *testing.T) {
 // whose answers depend only on the order.
 func chaos(seed uint64) (Problem, agent) {
 	rng := rand.New(rand.NewPCG(seed, 3))
-	units, focused := 1+rng.IntN(7), rng.IntN(4) == 0
+	units := 1 + rng.IntN(7)
+	focused := rng.IntN(4) == 0
 	if focused {
 		units = 1
 	}
@@ -296,17 +347,21 @@ func chaos(seed uint64) (Problem, agent) {
 		}
 	}
 	p := problem(units, cases...)
-	p.Seed, p.Focused, p.CutUntested = seed, focused, rng.IntN(3) > 0
+	p.Seed = seed
+	p.Focused = focused
+	p.CutUntested = rng.IntN(3) > 0
 	p.Margin = []float64{0, 0.2, 0.6, 0.95}[rng.IntN(4)]
 	p.Units[0].Pinned = rng.IntN(8) == 0
 	return p, func(o spec.Order, c int, kept []bool) spec.Observation {
 		cell := uint64(c)
 		for _, k := range kept[max(units-1-int(seed%3), 0):] {
-			if cell *= 2; k {
+			cell *= 2
+			if k {
 				cell++
 			}
 		}
-		truth, luck := rand.New(rand.NewPCG(seed, cell)), rand.New(rand.NewPCG(seed+uint64(o.ID)<<20, 4))
+		truth := rand.New(rand.NewPCG(seed, cell))
+		luck := rand.New(rand.NewPCG(seed+uint64(o.ID)<<20, 4))
 		rate := []float64{0, 0.3, 0.6, 0.75, 0.9, 1, 1, 1}[truth.IntN(8)]
 		loss := []float64{0, 0, 0, 0, 0, 0.1, 0.4, 1}[truth.IntN(8)]
 		cost := []float64{0, 1, 1, 1.2, 3}[truth.IntN(5)] * (0.5 + luck.Float64())

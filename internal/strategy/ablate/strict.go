@@ -45,7 +45,8 @@ func (g *strictGrader) bet() bet {
 	all := g.small.Plus(g.full)
 	pooled := all.rate(0.985, 30)
 	lost := float64(all.Lost) / float64(all.total()+30)
-	x, y := g.small.rate(pooled, 30), g.full.rate(pooled, 30)
+	x := g.small.rate(pooled, 30)
+	y := g.full.rate(pooled, 30)
 	return bestBet(g.rho, x*(1-lost), y*(1-lost)+lost)
 }
 
@@ -73,7 +74,9 @@ func (g *strictGrader) hopeless() bool {
 	if candidate.Fail < 3 || g.full.graded() < 10 {
 		return false
 	}
-	x, y, middle := candidate.rate(0.5, 1), g.full.rate(0.5, 1), (1+g.rho)/2
+	x := candidate.rate(0.5, 1)
+	y := g.full.rate(0.5, 1)
+	middle := (1 + g.rho) / 2
 	variance := x*(1-x)/float64(candidate.graded()) + y*(1-y)/float64(g.full.graded())
 	return x+math.Sqrt(variance) < middle*y
 }

@@ -26,7 +26,8 @@ func slipping(n int) agent {
 
 // costing returns an agent that always passes, and uses so much with and without unit 0.
 func costing(with, without spec.Observation) agent {
-	with.Outcome, without.Outcome = spec.Pass, spec.Pass
+	with.Outcome = spec.Pass
+	without.Outcome = spec.Pass
 	return func(_ spec.Order, _ int, kept []bool) spec.Observation {
 		if kept[0] {
 			return with

@@ -23,7 +23,8 @@ type Deal struct {
 
 // NewDeal divides a plan among n shards, at least one.
 func NewDeal(p spec.Plan, n int) *Deal {
-	rows, rank := slices.Clone(p.Rows), map[string]int{}
+	rows := slices.Clone(p.Rows)
+	rank := map[string]int{}
 	rand.New(rand.NewPCG(p.Seed, 1)).Shuffle(len(rows), func(i, j int) { rows[i], rows[j] = rows[j], rows[i] })
 	for i, row := range rows {
 		rank[row.Case] = i
@@ -31,7 +32,8 @@ func NewDeal(p spec.Plan, n int) *Deal {
 	slices.SortStableFunc(rows, func(a, b spec.Row) int {
 		return cmp.Or(len(p.ArmsOf(b))-len(p.ArmsOf(a)), rank[a.Case]-rank[b.Case])
 	})
-	d, place := &Deal{Sizes: make([]int, n), first: map[spec.Cell]int{}}, 0
+	d := &Deal{Sizes: make([]int, n), first: map[spec.Cell]int{}}
+	place := 0
 	for _, row := range rows {
 		d.first[row.Cell("")] = place
 		for width, end := len(p.ArmsOf(row)), place+row.Runs; place < end; place++ {

@@ -31,12 +31,17 @@ func TestShardsAreDisjointCompleteAndBalanced(t *testing.T) {
 		rng := rand.New(rand.NewPCG(seed, 0))
 		p, n := randomPlan(rng), 1+rng.IntN(12)
 		var all []spec.Order
-		sizes, byCase, byCell, home := make([]int, n), map[string][]int{}, map[spec.Cell][]int{}, map[spec.Order]int{}
+		sizes := make([]int, n)
+		byCase := map[string][]int{}
+		byCell := map[spec.Cell][]int{}
+		home := map[spec.Order]int{}
 		for i := range n {
 			part := p
 			part.Shard = spec.Shard{Index: i + 1, Count: n}
 			own := orders(part)
-			if all, sizes[i] = append(all, own...), len(own); Trials(part) != len(own) {
+			all = append(all, own...)
+			sizes[i] = len(own)
+			if Trials(part) != len(own) {
 				t.Fatalf("seed %d: the shard %s has %d trials, and plans %d", seed, part.Shard, len(own), Trials(part))
 			}
 			for _, o := range own {
@@ -46,7 +51,8 @@ func TestShardsAreDisjointCompleteAndBalanced(t *testing.T) {
 				if byCase[o.Case] == nil {
 					byCase[o.Case] = make([]int, n)
 				}
-				if byCell[o.Cell][i]++; o.Arm == p.Arms[0].Name {
+				byCell[o.Cell][i]++
+				if o.Arm == p.Arms[0].Name {
 					byCase[o.Case][i]++
 				}
 				o.ID, o.Arm = 0, ""
@@ -70,7 +76,8 @@ func TestShardsAreDisjointCompleteAndBalanced(t *testing.T) {
 		}
 		limit, sum := n+rng.IntN(len(all)), 0
 		for i, share := range NewDeal(p, n).Share(limit) {
-			if sum += share; share > sizes[i] || share == 0 && sizes[i] > 0 {
+			sum += share
+			if share > sizes[i] || share == 0 && sizes[i] > 0 {
 				t.Errorf("seed %d: a shard of %d trials gets %d of %d", seed, sizes[i], share, limit)
 			}
 		}

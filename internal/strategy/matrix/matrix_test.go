@@ -39,10 +39,12 @@ func TestSeedFixesTheOrder(t *testing.T) {
 
 func TestBalancedAtAnyStop(t *testing.T) {
 	for seed := range uint64(20) {
-		p, done := plan(seed), map[spec.Cell]int{}
+		p := plan(seed)
+		done := map[spec.Cell]int{}
 		all := orders(p)
 		for i, o := range all {
-			if done[o.Cell]++; o.ID != i+1 || o.Repeat != done[o.Cell] {
+			done[o.Cell]++
+			if o.ID != i+1 || o.Repeat != done[o.Cell] {
 				t.Fatalf("seed %d: order %d is %+v", seed, i+1, o)
 			}
 			uneven := 0

@@ -28,14 +28,16 @@ func agree(trials [][]int) (a Agreement) {
 	// The ordinal distance between two scores is that between their mid-ranks.
 	rank, n := map[int]float64{}, 0.0
 	for _, score := range slices.Sorted(maps.Keys(counts)) {
-		rank[score], n = n+counts[score]/2, n+counts[score]
+		rank[score] = n + counts[score]/2
+		n = n + counts[score]
 	}
 	distance := func(x, y int) float64 { return (rank[x] - rank[y]) * (rank[x] - rank[y]) }
 	var equal, observed, expected float64
 	for _, scores := range trials {
 		for i, x := range scores {
 			for _, y := range scores[:i] {
-				if a.Pairs++; x == y {
+				a.Pairs++
+				if x == y {
 					equal++
 				}
 				observed += 2 * distance(x, y) / float64(len(scores)-1)
@@ -47,7 +49,8 @@ func agree(trials [][]int) (a Agreement) {
 			expected += counts[x] * counts[y] * distance(x, y)
 		}
 	}
-	if a.Trials = len(trials); a.Pairs > 0 {
+	a.Trials = len(trials)
+	if a.Pairs > 0 {
 		a.Exact = new(equal / float64(a.Pairs))
 	}
 	if expected > 0 {

@@ -59,7 +59,8 @@ func (f *File) Batches() (batches []Batch) {
 		if last := len(batches) - 1; last < 0 || len(batches[last]) == batchTrials || size+n > batchBytes {
 			batches, size = append(batches, nil), 0
 		}
-		batches[len(batches)-1], size = append(batches[len(batches)-1], it), size+n
+		batches[len(batches)-1] = append(batches[len(batches)-1], it)
+		size = size + n
 	}
 	return batches
 }
@@ -101,7 +102,8 @@ func (s Session) Run(ctx context.Context, f *File) error {
 	failures := 0
 	for _, b := range f.Batches() {
 		// An answer may have shown whom an alias stands for.
-		if b = slices.DeleteFunc(b, func(it item) bool { return f.Owns(it.row) }); len(b) == 0 {
+		b = slices.DeleteFunc(b, func(it item) bool { return f.Owns(it.row) })
+		if len(b) == 0 {
 			continue
 		}
 		switch {
@@ -132,7 +134,8 @@ func (s Session) Run(ctx context.Context, f *File) error {
 			}
 			f.mark(b, func(string) verdict { return verdict{reason: "the call failed: " + cut(err.Error(), maxText)} })
 		} else {
-			if failures = 0; answer.Model != "" && !slices.Contains(f.Answered, answer.Model) {
+			failures = 0
+			if answer.Model != "" && !slices.Contains(f.Answered, answer.Model) {
 				f.Answered = append(f.Answered, answer.Model)
 			}
 			f.mark(b, read(answer.Text))
@@ -161,8 +164,10 @@ func (s Session) save(f *File) error {
 
 func (f *File) mark(b Batch, of func(id string) verdict) {
 	for _, it := range b {
-		row, v := &f.Rows[slices.IndexFunc(f.Rows, func(r Row) bool { return r.Trial == it.row.Trial })], of(it.ID)
-		row.Score, row.Reason = v.score, v.reason
+		row := &f.Rows[slices.IndexFunc(f.Rows, func(r Row) bool { return r.Trial == it.row.Trial })]
+		v := of(it.ID)
+		row.Score = v.score
+		row.Reason = v.reason
 	}
 }
 
@@ -195,7 +200,8 @@ func read(reply string) func(id string) verdict {
 		if score != nil {
 			reason, _ = entry.Reason.(string)
 		}
-		found[entry.ID], rest = append(found[entry.ID], verdict{score, cut(reason, maxText)}), rest[decoder.InputOffset():]
+		found[entry.ID] = append(found[entry.ID], verdict{score, cut(reason, maxText)})
+		rest = rest[decoder.InputOffset():]
 	}
 	return func(id string) verdict {
 		switch {

@@ -147,7 +147,12 @@ func decode(path string, data []byte) (*File, error) {
 	err := json.Unmarshal(data, &loose)
 	switch {
 	case loose.Schema > Schema:
-		return nil, fmt.Errorf("%s: it has format %d, and this keepcut reads up to %d; upgrade keepcut", input.Display(path), loose.Schema, Schema)
+		return nil, fmt.Errorf(
+			"%s: it has format %d, and this keepcut reads up to %d; upgrade keepcut",
+			input.Display(path),
+			loose.Schema,
+			Schema,
+		)
 	case err != nil:
 	case loose.Rows == nil:
 		err = errors.New("it has no rows")
@@ -182,7 +187,8 @@ func Open(path, label string, j Judge) (*File, error) {
 	if err != nil {
 		return nil, err
 	}
-	if j.Answered = f.Answered; f.Schema != Schema || f.Label != label || spec.HashOf(f.Judge) != spec.HashOf(j) {
+	j.Answered = f.Answered
+	if f.Schema != Schema || f.Label != label || spec.HashOf(f.Judge) != spec.HashOf(j) {
 		return nil, fmt.Errorf("%s holds the scores of another judge or rubric; choose another --label or --out", input.Display(path))
 	}
 	return f, nil
@@ -196,7 +202,9 @@ func (f *File) Add(rows []Row) {
 	}
 	for _, r := range rows {
 		if !has[r.Trial] {
-			r.Judge, r.Reason, has[r.Trial] = f.Label, "not judged yet", true
+			r.Judge = f.Label
+			r.Reason = "not judged yet"
+			has[r.Trial] = true
 			f.Rows = append(f.Rows, r)
 		}
 	}
@@ -208,9 +216,13 @@ func (f *File) Add(rows []Row) {
 func (f *File) tally() {
 	before := len(f.Rows)
 	f.Rows = slices.DeleteFunc(f.Rows, f.Owns)
-	f.Own, f.SampleCount, f.Scored, f.Status = f.Own+before-len(f.Rows), len(f.Rows), 0, 0
+	f.Own = f.Own + before - len(f.Rows)
+	f.SampleCount = len(f.Rows)
+	f.Scored = 0
+	f.Status = 0
 	for i := range f.Rows {
-		if f.Rows[i].ID = fmt.Sprint("sample-", i+1); f.Rows[i].Score != nil {
+		f.Rows[i].ID = fmt.Sprint("sample-", i+1)
+		if f.Rows[i].Score != nil {
 			f.Scored++
 		} else {
 			f.Status = 3

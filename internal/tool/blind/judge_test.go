@@ -18,7 +18,22 @@ import (
 
 // The worked example of Krippendorff's "Computing Krippendorff's Alpha-Reliability" (2011).
 func TestAlphaOnThePublishedExample(t *testing.T) {
-	a := agree([][]int{{1, 1, 1}, {2, 2, 3, 2}, {3, 3, 3, 3}, {3, 3, 3, 3}, {2, 2, 2, 2}, {1, 2, 3, 4}, {4, 4, 4, 4}, {1, 1, 2, 1}, {2, 2, 2, 2}, {5, 5, 5}, {1, 1}, {3}})
+	a := agree(
+		[][]int{
+			{1, 1, 1},
+			{2, 2, 3, 2},
+			{3, 3, 3, 3},
+			{3, 3, 3, 3},
+			{2, 2, 2, 2},
+			{1, 2, 3, 4},
+			{4, 4, 4, 4},
+			{1, 1, 2, 1},
+			{2, 2, 2, 2},
+			{5, 5, 5},
+			{1, 1},
+			{3},
+		},
+	)
 	if math.Abs(*a.Alpha-0.815) > 0.0005 || a.Trials != 11 || *a.Exact != 43.0/55 {
 		t.Errorf("alpha %g and exact %g on %d trials", *a.Alpha, *a.Exact, a.Trials)
 	}
@@ -66,7 +81,12 @@ func TestShownIsBlindAndBounded(t *testing.T) {
 	for range 500 {
 		tr.Add(trace.Call{Tool: trace.Write, Input: json.RawMessage(`{"content":"a\nterse"}`)})
 	}
-	if s := show("", tr, blind); len(s.Commands) != maxCalls+1 || len([]rune(s.Final)) != maxFinal+3 || strings.Contains(s.Commands[0], "terse") {
+	if s := show(
+		"",
+		tr,
+		blind,
+	); len(s.Commands) != maxCalls+1 || len([]rune(s.Final)) != maxFinal+3 ||
+		strings.Contains(s.Commands[0], "terse") {
 		t.Errorf("%d commands, the first %q", len(s.Commands), s.Commands[0])
 	}
 }
@@ -115,7 +135,8 @@ func TestSessionStopsAndContinues(t *testing.T) {
 		t.Fatalf("at the budget: %v, saved %v", err, saved)
 	}
 	fault = errors.New("outage")
-	if _ = s.Run(t.Context(), f); f.Scored != 20 {
+	_ = s.Run(t.Context(), f)
+	if f.Scored != 20 {
 		t.Errorf("failed calls scored %d", f.Scored-20)
 	}
 	fault = nil
@@ -137,8 +158,10 @@ func TestSummaryKeepsRunsApartAndJudgesOffThemselves(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	x, y := s.Cells["same (x, r1)"]["full"], s.Cells["same (y, r2)"]["full"]
-	if x.Samples != 2 || x.Mean != 2 || x.Low > 1.9 || y.Samples != 3 || y.Mean != 1 || s.Own != 2 || s.Agreement.Pairs != 3 || len(s.Ignored) != 1 {
+	x := s.Cells["same (x, r1)"]["full"]
+	y := s.Cells["same (y, r2)"]["full"]
+	if x.Samples != 2 || x.Mean != 2 || x.Low > 1.9 || y.Samples != 3 || y.Mean != 1 || s.Own != 2 || s.Agreement.Pairs != 3 ||
+		len(s.Ignored) != 1 {
 		t.Errorf("%+v", s)
 	}
 	if _, err := Summarise([]*File{file("x", 0), {Judge: Judge{Rubric: "other"}}}); err == nil {
@@ -160,7 +183,10 @@ func TestOldFiles(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if s, _ := Summarise(files); len(s.Actors) != 2 || s.Cells["a (run 2)"]["full"].Mean != 1 || s.Own != 1 || s.Unscored != 2 || s.Unconfirmed != 2 {
+	if s, _ := Summarise(
+		files,
+	); len(s.Actors) != 2 || s.Cells["a (run 2)"]["full"].Mean != 1 || s.Own != 1 || s.Unscored != 2 ||
+		s.Unconfirmed != 2 {
 		t.Errorf("%+v", s)
 	}
 	if _, err := Open(path, "b", Judge{}); err == nil {

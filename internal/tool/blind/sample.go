@@ -50,7 +50,8 @@ func Collect(runs []*store.Run) (rows []Row, errored int, err error) {
 			case r.Outcome == spec.Error:
 				errored++
 			case !seen[origin]:
-				seen[origin], trials = true, append(trials, stored{run, r})
+				seen[origin] = true
+				trials = append(trials, stored{run, r})
 				names = append(names, r.Arm, r.Harness, r.Model, r.Last().Model)
 			}
 		})
@@ -97,7 +98,8 @@ func show(task string, t *trace.Trace, blind func(string) string) Shown {
 	for i, c := range calls {
 		if over := len(calls) - maxCalls; over > 0 && i >= maxCalls/2 && i < maxCalls/2+over {
 			if i == maxCalls/2 {
-				s.Commands, s.Results = append(s.Commands, fmt.Sprintf("(%d calls left out)", over)), append(s.Results, "")
+				s.Commands = append(s.Commands, fmt.Sprintf("(%d calls left out)", over))
+				s.Results = append(s.Results, "")
 			}
 			continue
 		}
@@ -133,7 +135,8 @@ func command(c *trace.Call) string {
 func cut(text string, limit int) string {
 	n := 0
 	for i := range text {
-		if n++; n > limit {
+		n++
+		if n > limit {
 			return text[:i] + "..."
 		}
 	}
@@ -145,7 +148,9 @@ const hidden = "[hidden]"
 var (
 	slotPath = pattern.Lazy(`(/[^\s/"'=:]+)*/kc-\d+/\d+\b`)
 	// brands are how agents name themselves and their files, whichever model was asked for.
-	brands = pattern.Lazy(`(?i)\b((claude|gemini|agents)\.md|(claude( code)?|anthropic|opus|sonnet|haiku|codex|openai|chatgpt|gpt|gemini|opencode|deepseek|dsh)([- ]\d+(\.\d+)*\w*|[-_]\w+(\.\d+)*)*)\b`)
+	brands = pattern.Lazy(
+		`(?i)\b((claude|gemini|agents)\.md|(claude( code)?|anthropic|opus|sonnet|haiku|codex|openai|chatgpt|gpt|gemini|opencode|deepseek|dsh)([- ]\d+(\.\d+)*\w*|[-_]\w+(\.\d+)*)*)\b`,
+	)
 	// plainArms are never shown to an agent, so in a trace they are only English, which the judge needs.
 	plainArms = []string{"with", "without", "full", "bare"}
 )

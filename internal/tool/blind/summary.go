@@ -71,7 +71,8 @@ func Read(dirs []string) (files []*File, err error) {
 				return nil, err
 			}
 			if hash := spec.Hash(data); !seen[hash] {
-				seen[hash], files = true, append(files, f)
+				seen[hash] = true
+				files = append(files, f)
 			}
 		}
 	}
@@ -99,15 +100,21 @@ func Summarise(files []*File) (*Summary, error) {
 			s.Ignored = append(s.Ignored, f.Label)
 			continue
 		}
-		if first = cmp.Or(first, f); first.Rubric != f.Rubric {
-			return nil, fmt.Errorf("the judges %q and %q used different rubrics, so their scores cannot be combined; keep them in separate folders", first.Label, f.Label)
+		first = cmp.Or(first, f)
+		if first.Rubric != f.Rubric {
+			return nil, fmt.Errorf(
+				"the judges %q and %q used different rubrics, so their scores cannot be combined; keep them in separate folders",
+				first.Label,
+				f.Label,
+			)
 		}
 		s.add(f, trials)
 	}
 	if first == nil {
 		return nil, errors.New("there are no judges to combine")
 	}
-	samples, models := map[actor]map[string]*stats.Sample{}, map[actor]string{}
+	samples := map[actor]map[string]*stats.Sample{}
+	models := map[actor]string{}
 	var votes [][]int
 	for _, id := range slices.Sorted(maps.Keys(trials)) {
 		t := trials[id]
@@ -121,7 +128,8 @@ func Summarise(files []*File) (*Summary, error) {
 			mean.Add(repeats.Mean)
 			one = append(one, t.scores[name][0])
 		}
-		if votes = append(votes, one); samples[t.actor] == nil {
+		votes = append(votes, one)
+		if samples[t.actor] == nil {
 			samples[t.actor] = map[string]*stats.Sample{}
 			models[t.actor] = cmp.Or(strings.Join(t.row.Agent.Answered, ", "), t.model)
 		}
@@ -133,7 +141,8 @@ func Summarise(files []*File) (*Summary, error) {
 	s.Agreement = agree(votes)
 	for a, arms := range samples {
 		name := a.name(slices.Collect(maps.Keys(samples)))
-		s.Actors, s.Cells[name] = append(s.Actors, name), map[string]Cell{}
+		s.Actors = append(s.Actors, name)
+		s.Cells[name] = map[string]Cell{}
 		for arm, sample := range arms {
 			e := stats.Share(sample.Mean/MaxScore, sample.N)
 			s.Cells[name][arm] = Cell{sample.N, sample.Mean, e.Low * MaxScore, e.High * MaxScore, models[a]}
@@ -153,7 +162,8 @@ func (s *Summary) add(f *File, trials map[string]*scored) {
 	judge := append(f.names(), "label "+label)[0]
 	repeats := map[string]int{}
 	for _, r := range f.Rows {
-		id, who := r.Trial, actor{r.Actor, r.Run, r.Agent.Via, r.Agent.Model}
+		id := r.Trial
+		who := actor{r.Actor, r.Run, r.Agent.Via, r.Agent.Model}
 		if id == "" {
 			// The dsh judge names no runs, but a sample that comes again is from another one.
 			id = fmt.Sprintf("%q %q %q %d", r.Actor, r.Case, r.Arm, r.Sample)
@@ -170,7 +180,8 @@ func (s *Summary) add(f *File, trials map[string]*scored) {
 			if !f.sure(r) && !f.Rehearsed {
 				s.Unconfirmed++
 			}
-			if s.Rehearsed = s.Rehearsed || f.Rehearsed || r.Rehearsed; trials[id] == nil {
+			s.Rehearsed = s.Rehearsed || f.Rehearsed || r.Rehearsed
+			if trials[id] == nil {
 				trials[id] = &scored{who, r, map[string][]int{}}
 			}
 			trials[id].scores[judge] = append(trials[id].scores[judge], *r.Score)

@@ -59,7 +59,8 @@ func (c *checker) arms(ctx context.Context) {
 		var seen *weigh.Sight
 		if c.usable[h.Name] {
 			var err error
-			if seen, err = weigh.Look(ctx, c.plan, c.lab, h.Name, false); err != nil && ctx.Err() == nil {
+			seen, err = weigh.Look(ctx, c.plan, c.lab, h.Name, false)
+			if err != nil && ctx.Err() == nil {
 				c.fault("cli", h.Name, err.Error(), "check the arms' args and env, and the CLI's version")
 			}
 		}
@@ -124,12 +125,14 @@ func withoutSlot(request string) string {
 
 // delivered predicts what of an arm's files is in every request, and what can arrive later.
 func (c *checker) delivered(arm plan.Arm, harness string) (sent string, later spec.Tree) {
-	set, files := c.plan.Instructions, arm.Files[harness]
+	set := c.plan.Instructions
+	files := arm.Files[harness]
 	if h := c.plan.Harness(harness); h.Install == "" && h.Play == nil {
 		return "", files // a user's own command may read anything
 	}
 	if arm.Overlay != "" {
-		if set = c.find(files, harness); set == nil {
+		set = c.find(files, harness)
+		if set == nil {
 			return string(files.Hash()), nil
 		}
 	}
@@ -149,11 +152,15 @@ func (c *checker) find(files spec.Tree, harness string) *instruction.Set {
 		return nil
 	}
 	defer os.RemoveAll(dir)
-	if dir, err = filepath.EvalSymlinks(dir); err != nil || workspace.WriteTree(dir, files) != nil {
+	dir, err = filepath.EvalSymlinks(dir)
+	if err != nil || workspace.WriteTree(dir, files) != nil {
 		return nil
 	}
 	loader := instruction.Loader{Name: harness, Loading: c.plan.Instructions.Loading(harness)}
-	set, err := instruction.Find(dir, instruction.Options{Loaders: []instruction.Loader{loader}, Listing: files.Paths(), Split: instruction.ByFile})
+	set, err := instruction.Find(
+		dir,
+		instruction.Options{Loaders: []instruction.Loader{loader}, Listing: files.Paths(), Split: instruction.ByFile},
+	)
 	if err != nil {
 		return nil
 	}
@@ -171,8 +178,12 @@ func (c *checker) overlays(harness string) {
 		if set != nil && !slices.ContainsFunc(set.Files, func(f *instruction.File) bool {
 			return slices.ContainsFunc(f.Reach[harness].Paths, func(p string) bool { return overlay[p].Data != nil })
 		}) {
-			c.fault("arms", "arm "+arm.Name, fmt.Sprintf("the text of its overlay never arrives: %s loads none of its files (%s)", harness, strings.Join(overlay.Paths(), ", ")),
-				"lay the overlay out like the repository, with "+c.plan.Instructions.Loading(harness).Roots[0]+" at its top")
+			c.fault(
+				"arms",
+				"arm "+arm.Name,
+				fmt.Sprintf("the text of its overlay never arrives: %s loads none of its files (%s)", harness, strings.Join(overlay.Paths(), ", ")),
+				"lay the overlay out like the repository, with "+c.plan.Instructions.Loading(harness).Roots[0]+" at its top",
+			)
 		}
 	}
 }

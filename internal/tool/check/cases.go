@@ -21,7 +21,8 @@ func (c *checker) trial(one spec.Case, harness string, arm plan.Arm) spec.Spec {
 		row = c.plan.Stored.Rows[i]
 	}
 	s := c.plan.SpecFor(spec.Order{ID: 1, Repeat: 1, Cell: row.Cell(arm.Name)}, arm)
-	s.Rehearsed, s.Stage.Script = true, one.Stage.Script
+	s.Rehearsed = true
+	s.Stage.Script = one.Stage.Script
 	for i := range s.Then {
 		s.Then[i].Script = one.Then[i].Script
 	}
@@ -31,7 +32,9 @@ func (c *checker) trial(one spec.Case, harness string, arm plan.Arm) spec.Spec {
 // played runs a trial with the built-in harness in place of its own.
 func (c *checker) played(ctx context.Context, s spec.Spec) spec.Record {
 	// It starts no MCP server, so it leaves nothing to cancel.
-	s.Harness, s.Judge, s.Cleanup = builtin.Name, spec.Judge{Via: builtin.Name}, nil
+	s.Harness = builtin.Name
+	s.Judge = spec.Judge{Via: builtin.Name}
+	s.Cleanup = nil
 	return c.run(ctx, s)
 }
 
@@ -45,7 +48,8 @@ func (c *checker) run(ctx context.Context, s spec.Spec) spec.Record {
 
 // fixture reports whether the case's workspace can be built in every arm.
 func (c *checker) fixture(ctx context.Context, one spec.Case) bool {
-	subject, first := input.Display(one.Path), ""
+	subject := input.Display(one.Path)
+	first := ""
 	for i, arm := range c.plan.Resolved {
 		const state = "test ! -e .git || { git status --porcelain --branch; git log --all --format='%h %s'; }"
 		got, err := c.lab.Inspect(ctx, c.trial(one, c.plan.InUse[0].Name, arm), state)
@@ -53,7 +57,12 @@ func (c *checker) fixture(ctx context.Context, one spec.Case) bool {
 		case ctx.Err() != nil:
 			return false
 		case err != nil:
-			c.fault("fixture", subject, fmt.Sprintf("in the arm %s, %v", arm.Name, err), "correct the step; keepcut run --dry-run builds the workspace")
+			c.fault(
+				"fixture",
+				subject,
+				fmt.Sprintf("in the arm %s, %v", arm.Name, err),
+				"correct the step; keepcut run --dry-run builds the workspace",
+			)
 			return false
 		case i == 0:
 			first = got
@@ -72,7 +81,8 @@ func (c *checker) idle(ctx context.Context, one spec.Case) {
 		return // idleness is the right answer to some of its queries
 	}
 	s := c.trial(one, c.plan.InUse[0].Name, c.plan.Resolved[0])
-	s.Stage.Script, s.Then = spec.Script{{}}, nil
+	s.Stage.Script = spec.Script{{}}
+	s.Then = nil
 	// A script says nothing of what a real judge would make of idleness. With none, the finding is soft.
 	s.Graders = slices.Clone(s.Graders)
 	for i, g := range s.Graders {

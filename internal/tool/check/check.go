@@ -87,7 +87,8 @@ func All(ctx context.Context, p *plan.Plan, lab *plan.Lab) (*Document, error) {
 func Quick(ctx context.Context, p *plan.Plan, lab *plan.Lab) []Finding {
 	c := &checker{Document: &Document{}, plan: p, lab: lab, idlePasses: map[string]bool{}}
 	for _, one := range p.Suite {
-		if c.answer(one); !one.Repo && ctx.Err() == nil {
+		c.answer(one)
+		if !one.Repo && ctx.Err() == nil {
 			c.idle(ctx, one)
 		}
 	}
@@ -150,6 +151,9 @@ func (c *checker) servers() {
 }
 
 func mentions(text, server string) bool {
-	words := strings.FieldsFunc(strings.ReplaceAll(text, "__", " "), func(r rune) bool { return strings.ContainsRune(" \t\r\n`'\"()[]*,.:;/", r) })
+	words := strings.FieldsFunc(
+		strings.ReplaceAll(text, "__", " "),
+		func(r rune) bool { return strings.ContainsRune(" \t\r\n`'\"()[]*,.:;/", r) },
+	)
 	return slices.ContainsFunc(words, func(word string) bool { return strings.EqualFold(word, server) })
 }

@@ -68,9 +68,11 @@ func (s Suite) Ablate(ctx context.Context, r Runner, probes []Probe, target stri
 	for i := 0; i < len(probes) && err == nil; i++ {
 		d, own := &a.Probes[i], remade
 		// A probe that makes the file again would hide its absence from the others.
-		if d.Without = without[i]; remade && len(probes) > 1 {
+		d.Without = without[i]
+		if remade && len(probes) > 1 {
 			var alone []Outcome
-			if alone, own, err = s.without(ctx, r, probes[i:i+1], target); err != nil {
+			alone, own, err = s.without(ctx, r, probes[i:i+1], target)
+			if err != nil {
 				break
 			}
 			d.Without = alone[0]
@@ -106,7 +108,8 @@ func (d *Dependence) decide(remade bool) {
 	}
 	switch with, without := d.With, d.Without; {
 	case remade:
-		d.Verdict, d.Reason = Inconclusive, "the file was made again while the probe ran"
+		d.Verdict = Inconclusive
+		d.Reason = "the file was made again while the probe ran"
 	case with.Status == Pass && without.Status == Pass:
 		d.Verdict = Prunable
 	case with.Status == Pass && without.Status.Red():

@@ -65,19 +65,29 @@ func (s Suite) takeAway(target string) (absence, error) {
 	// A file on another file system can only be moved to a name beside it.
 	backups := []string{filepath.Join(dir, "file"), freeName(filepath.Join(filepath.Dir(target), "."+filepath.Base(target)+".ablated"))}
 	if exists(backups[0]) {
-		return absence{}, fmt.Errorf("%s is left from an earlier ablation, whose record is gone; move it to where it belongs", input.Display(backups[0]))
+		return absence{}, fmt.Errorf(
+			"%s is left from an earlier ablation, whose record is gone; move it to where it belongs",
+			input.Display(backups[0]),
+		)
 	}
-	a := absence{Schema: Schema, Target: s.relative(target), Backups: []string{s.relative(backups[0]), s.relative(backups[1])}, record: filepath.Join(dir, recordName)}
+	a := absence{
+		Schema:  Schema,
+		Target:  s.relative(target),
+		Backups: []string{s.relative(backups[0]), s.relative(backups[1])},
+		record:  filepath.Join(dir, recordName),
+	}
 	if data, err := input.ReadBytes(target); err == nil {
 		a.data = data
 		a.info, _ = os.Lstat(target) // without it, there is no copy
 	}
 	data, err := json.Marshal(a)
-	if err = errors.Join(err, store.MakePrivate(dir)); err == nil {
+	err = errors.Join(err, store.MakePrivate(dir))
+	if err == nil {
 		err = errors.Join(atomicfile.WriteLocked(a.record, data, 0o600), atomicfile.SyncDir(filepath.Dir(dir)))
 	}
 	if err == nil {
-		if err = os.Rename(target, backups[0]); errors.Is(err, syscall.EXDEV) {
+		err = os.Rename(target, backups[0])
+		if errors.Is(err, syscall.EXDEV) {
 			err = os.Rename(target, backups[1])
 		}
 	}
@@ -108,7 +118,8 @@ func (s Suite) backup(a absence) string {
 
 // bringBack ends this process's own ablation. A file that has taken the place meanwhile is set aside, and reported.
 func (s Suite) bringBack(a absence) (remade bool, err error) {
-	target, backup := s.absolute(a.Target), s.backup(a)
+	target := s.absolute(a.Target)
+	backup := s.backup(a)
 	if backup == "" && a.info != nil && a.info.Mode().IsRegular() {
 		backup = s.absolute(a.Backups[1])
 		if err := os.MkdirAll(filepath.Dir(backup), 0o755); err != nil || writeLike(backup, a.data, a.info) != nil {
@@ -118,11 +129,13 @@ func (s Suite) bringBack(a absence) (remade bool, err error) {
 	if backup == "" {
 		return false, fmt.Errorf("a probe removed the folder %s, which held %s; restore that file from git", filepath.Dir(a.record), target)
 	}
-	if remade = exists(target); remade && alike(target, backup) {
+	remade = exists(target)
+	if remade && alike(target, backup) {
 		err = os.Remove(target)
 	} else if remade {
 		aside := freeName(target + ".during-ablation")
-		if err = move(target, aside); err == nil {
+		err = move(target, aside)
+		if err == nil {
 			s.Say(fmt.Sprintf("%s was made again while it was away; that version is kept as %s", target, aside))
 		}
 	}
@@ -166,11 +179,13 @@ func move(from, to string) error {
 		return err
 	}
 	// Unlike a rename, a link fails if the name has just been taken.
-	if err = errors.ErrUnsupported; info.Mode().IsRegular() {
+	err = errors.ErrUnsupported
+	if info.Mode().IsRegular() {
 		err = os.Link(from, to)
 	}
 	if err != nil && !errors.Is(err, fs.ErrExist) {
-		if err = os.Rename(from, to); errors.Is(err, syscall.EXDEV) {
+		err = os.Rename(from, to)
+		if errors.Is(err, syscall.EXDEV) {
 			err = copyFile(from, to, info)
 		}
 	}

@@ -57,7 +57,9 @@ type row struct {
 
 // Older runners left pipes unescaped, in the tier too, so a row is found by its time and status.
 var (
-	rowPattern = pattern.Lazy(`^\|((?:\\\||[^|])*)\|(.*?)\|\s*(\d{4}-\d\d-\d\d[^|]*|[—-]?)\s*\|\s*(PASS|REGRESSION|SKIPPED|TIMEOUT|ERROR|\(not run\))\s*\|(.*?)$`)
+	rowPattern = pattern.Lazy(
+		`^\|((?:\\\||[^|])*)\|(.*?)\|\s*(\d{4}-\d\d-\d\d[^|]*|[—-]?)\s*\|\s*(PASS|REGRESSION|SKIPPED|TIMEOUT|ERROR|\(not run\))\s*\|(.*?)$`,
+	)
 	headLine   = pattern.Lazy(`^\|\s*probe\s*\|\s*tier\s*\|`)
 	notePassed = pattern.Lazy(`^<!-- keepcut schema \d+: passed before it was skipped: (\S+) -->$`)
 )
@@ -85,7 +87,9 @@ func (s Suite) readBoard(earlier *board) (*board, error) {
 	text := string(input.Clean(bytes.ReplaceAll(data, []byte("\r |"), []byte(" |"))))
 	var before, after strings.Builder
 	var passed []string
-	begun, inTable, n := false, false, 0
+	begun := false
+	inTable := false
+	n := 0
 	for line := range strings.Lines(text) {
 		n++
 		trimmed := strings.TrimSpace(line)
@@ -101,7 +105,11 @@ func (s Suite) readBoard(earlier *board) (*board, error) {
 		case !begun && headLine().MatchString(trimmed), inTable && trimmed != "" && strings.Trim(trimmed, "|-: ") == "":
 			begun, inTable = true, true
 		case inTable && strings.HasPrefix(trimmed, "|"):
-			return nil, fmt.Errorf("%s:%d: this row has no time and status that can be read, so a regression could be missed; correct it or remove it", input.Display(s.Board()), n)
+			return nil, fmt.Errorf(
+				"%s:%d: this row has no time and status that can be read, so a regression could be missed; correct it or remove it",
+				input.Display(s.Board()),
+				n,
+			)
 		case notePassed().MatchString(trimmed):
 			id, _ := url.QueryUnescape(notePassed().FindStringSubmatch(trimmed)[1]) // a damaged note names no row
 			passed = append(passed, id)
@@ -118,7 +126,9 @@ func (s Suite) readBoard(earlier *board) (*board, error) {
 			b.rows[id] = r
 		}
 	}
-	if b.before, b.after = before.String(), after.String(); strings.TrimSpace(b.before) == "" {
+	b.before = before.String()
+	b.after = after.String()
+	if strings.TrimSpace(b.before) == "" {
 		b.before = boardOpening
 	}
 	if !strings.HasSuffix(b.before, "\n\n") {
@@ -203,7 +213,8 @@ func (b *board) bytes() []byte {
 
 // writeBoard replaces the file, or the one that it links to. Only a holder of the suite's lock may call it.
 func (s Suite) writeBoard(b *board) error {
-	path, mode := s.Board(), fs.FileMode(0o644)
+	path := s.Board()
+	mode := fs.FileMode(0o644)
 	if real, err := filepath.EvalSymlinks(path); err == nil {
 		path = real
 	}

@@ -64,7 +64,10 @@ func TestAPipeAfterAnyNumberOfBackslashesIsEscaped(t *testing.T) {
 
 func TestAnyHeaderStaysInItsCell(t *testing.T) {
 	text := rapid.Custom(func(t *rapid.T) string {
-		return strings.Join(rapid.SliceOfN(rapid.SampledFrom([]string{"|", `\`, " ", "a", "<b", "`", "\r", "PASS", "![", "-->"}), 0, 6).Draw(t, "parts"), "")
+		return strings.Join(
+			rapid.SliceOfN(rapid.SampledFrom([]string{"|", `\`, " ", "a", "<b", "`", "\r", "PASS", "![", "-->"}), 0, 6).Draw(t, "parts"),
+			"",
+		)
 	})
 	rapid.Check(t, func(rt *rapid.T) {
 		id := "p" + text.Draw(rt, "id")

@@ -36,11 +36,22 @@ func (s *Score) Log(memory, observation string) (string, error) {
 	if s.Red > 0 {
 		usual = fmt.Sprintf("%d regressed, and %d more red.", len(s.Regressions), len(s.PersistentRed))
 	}
-	entry := fmt.Sprintf("## eval -- %s UTC\n- **Result**: OP\n- **Ran**: %d probes (%d PASS / %d REGRESSION / %d SKIPPED)\n- **Regressions**: %s\n- **Observation**: %s\n",
-		s.Started.Format("15:04"), s.Ran, s.Passed, s.Red, s.Skipped, cmp.Or(oneLine(strings.Join(s.Regressions, ", ")), "none"), cmp.Or(oneLine(observation), usual))
+	entry := fmt.Sprintf(
+		"## eval -- %s UTC\n- **Result**: OP\n- **Ran**: %d probes (%d PASS / %d REGRESSION / %d SKIPPED)\n- **Regressions**: %s\n- **Observation**: %s\n",
+		s.Started.Format(
+			"15:04",
+		),
+		s.Ran,
+		s.Passed,
+		s.Red,
+		s.Skipped,
+		cmp.Or(oneLine(strings.Join(s.Regressions, ", ")), "none"),
+		cmp.Or(oneLine(observation), usual),
+	)
 	path := filepath.Join(memory, s.Started.Format("2006-01-02"), "log.md")
 	if old, _ := os.ReadFile(path); len(old) > 0 { // a log that cannot be read cannot be opened below either
-		if entry = "\n" + entry; old[len(old)-1] != '\n' {
+		entry = "\n" + entry
+		if old[len(old)-1] != '\n' {
 			entry = "\n" + entry
 		}
 	}

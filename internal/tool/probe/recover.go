@@ -29,7 +29,8 @@ func (s Suite) recover(ctx context.Context) (live bool, err error) {
 	}
 	for _, dir := range dirs {
 		held, stateErr := s.recoverState(ctx, filepath.Join(dir, ".ablation-state"))
-		live, err = live || held, errors.Join(err, stateErr, s.recoverMarker(filepath.Join(dir, ".ablation-active")))
+		live = live || held
+		err = errors.Join(err, stateErr, s.recoverMarker(filepath.Join(dir, ".ablation-active")))
 	}
 	return live, err
 }
@@ -151,7 +152,8 @@ func (s Suite) recoverState(ctx context.Context, dir string) (live bool, err err
 }
 
 func (s Suite) recoverRecord(base string) error {
-	record, backup := base+".json", base+".backup"
+	record := base + ".json"
+	backup := base + ".backup"
 	var r struct {
 		Version int `json:"schemaVersion"`
 		Target  string
@@ -160,8 +162,11 @@ func (s Suite) recoverRecord(base string) error {
 	switch info, backupErr := os.Lstat(backup); {
 	case !exists(record) && backupErr != nil: // its owner has finished
 		return nil
-	case err != nil || json.Unmarshal(data, &r) != nil || r.Version != 1 || !filepath.IsAbs(r.Target), backupErr == nil && !info.Mode().IsRegular():
-		s.Say(fmt.Sprintf("what an ablation left in %s.* cannot be understood, and stays; put the backup where it belongs, and remove the rest", base))
+	case err != nil || json.Unmarshal(data, &r) != nil || r.Version != 1 || !filepath.IsAbs(r.Target),
+		backupErr == nil && !info.Mode().IsRegular():
+		s.Say(
+			fmt.Sprintf("what an ablation left in %s.* cannot be understood, and stays; put the backup where it belongs, and remove the rest", base),
+		)
 		return nil
 	case backupErr == nil:
 		if err := s.rescue(r.Target, backup); err != nil {

@@ -76,7 +76,8 @@ func (r Runner) Run(ctx context.Context, probes []Probe, report func(Probe, Outc
 	var workers sync.WaitGroup
 	var taken atomic.Int64
 	var mu sync.Mutex
-	outcomes, reported := make([]Outcome, len(probes)), 0
+	outcomes := make([]Outcome, len(probes))
+	reported := 0
 	for range min(r.Jobs, len(probes)) {
 		workers.Go(func() {
 			supervisor, err := process.Start("", nil)
@@ -89,7 +90,8 @@ func (r Runner) Run(ctx context.Context, probes []Probe, report func(Probe, Outc
 			for i := int(taken.Add(1)) - 1; i < len(probes); i = int(taken.Add(1)) - 1 {
 				began := time.Now()
 				outcome, err := w.run(ctx, probes[i])
-				if outcome.began = began; err != nil || ctx.Err() != nil {
+				outcome.began = began
+				if err != nil || ctx.Err() != nil {
 					stop(err)
 					return
 				}
@@ -164,7 +166,8 @@ func (w worker) start(ctx context.Context, args ...string) (Outcome, error) {
 	defer cancel()
 	var stderr opening
 	c, begun := w.command, time.Now()
-	c.Args, c.Stderr = append([]string{w.bash}, args...), &stderr
+	c.Args = append([]string{w.bash}, args...)
+	c.Stderr = &stderr
 	exit, err := w.supervisor.Run(limited, c)
 	o := Outcome{Status: Error, Code: exit.Code, Seconds: time.Since(begun).Round(time.Millisecond).Seconds()}
 	switch {
@@ -172,7 +175,9 @@ func (w worker) start(ctx context.Context, args ...string) (Outcome, error) {
 		o.Code, o.Reason = 127, err.Error()
 		return o, nil
 	case exit.Stopped:
-		o.Status, o.Code, o.Reason = Timeout, timeoutCode, fmt.Sprintf("took longer than %s", w.Timeout)
+		o.Status = Timeout
+		o.Code = timeoutCode
+		o.Reason = fmt.Sprintf("took longer than %s", w.Timeout)
 	case exit.Code == 0:
 		o.Status = Pass
 		return o, err

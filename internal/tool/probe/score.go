@@ -47,7 +47,15 @@ func (s Suite) Score(ctx context.Context, r Runner, selection Selection, progres
 	if err != nil {
 		return nil, err
 	}
-	score := &Score{Schema: Schema, Started: time.Now().UTC().Truncate(time.Second), Board: s.Board(), Regressions: []string{}, PersistentRed: []string{}, selection: selection, was: was}
+	score := &Score{
+		Schema:        Schema,
+		Started:       time.Now().UTC().Truncate(time.Second),
+		Board:         s.Board(),
+		Regressions:   []string{},
+		PersistentRed: []string{},
+		selection:     selection,
+		was:           was,
+	}
 	err = r.Run(ctx, selection.Probes, func(p Probe, o Outcome) {
 		result := compare(p, o, was.rows[key(p.ID)])
 		score.add(result)
@@ -73,15 +81,19 @@ func compare(p Probe, o Outcome, was row) Result {
 }
 
 func (s *Score) add(r Result) {
-	switch s.Ran, s.Probes = s.Ran+1, append(s.Probes, r); {
+	s.Ran = s.Ran + 1
+	s.Probes = append(s.Probes, r)
+	switch {
 	case r.Status == Pass:
 		s.Passed++
 	case r.Status == Skipped:
 		s.Skipped++
 	case r.Regressed:
-		s.Red, s.Regressions = s.Red+1, append(s.Regressions, r.ID)
+		s.Red = s.Red + 1
+		s.Regressions = append(s.Regressions, r.ID)
 	default:
-		s.Red, s.PersistentRed = s.Red+1, append(s.PersistentRed, r.ID)
+		s.Red = s.Red + 1
+		s.PersistentRed = append(s.PersistentRed, r.ID)
 	}
 	if s.Passed+s.Red > 0 {
 		s.Rate = new(float64(s.Passed) / float64(s.Passed+s.Red))
@@ -93,7 +105,8 @@ func (s *Score) add(r Result) {
 func (s Suite) Record(ctx context.Context, score *Score, hide func(string) string) error {
 	return s.exclusively(ctx, func() error {
 		b, err := s.readBoard(score.was)
-		ids, whole := score.selection.all, !score.selection.filtered
+		ids := score.selection.all
+		whole := !score.selection.filtered
 		if whole && err == nil { // a probe may have been added and run meanwhile
 			ids, err = s.list()
 		}
@@ -101,7 +114,8 @@ func (s Suite) Record(ctx context.Context, score *Score, hide func(string) strin
 			return err
 		}
 		for _, r := range score.Probes {
-			k, when := key(r.ID), score.Started.Format("2006-01-02 15:04")
+			k := key(r.ID)
+			when := score.Started.Format("2006-01-02 15:04")
 			now := b.rows[k]
 			// A slow run must not put its old answer over one that a later run has given meanwhile.
 			if now != score.was.rows[k] && now.status != NotRun && now.when >= when && b.written.After(r.began) {
@@ -112,7 +126,8 @@ func (s Suite) Record(ctx context.Context, score *Score, hide func(string) strin
 		there := make(map[string]bool, len(ids))
 		for _, id := range ids {
 			k := key(id)
-			if there[k] = true; b.rows[k].status == "" {
+			there[k] = true
+			if b.rows[k].status == "" {
 				p := s.read(id)
 				b.rows[k] = row{id: cell(id), tier: cell(p.Tier), when: "—", status: NotRun, source: cell(hide(p.Source))}
 			}

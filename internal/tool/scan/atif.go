@@ -16,14 +16,17 @@ func (s *Scanner) trajectory(r *atif.Reading) {
 	}
 	totals := &s.Counts.Totals
 	s.Counts.Inputs.Trajectories++
-	totals.ToolResults, totals.Unmatched = totals.ToolResults+r.Unmatched, totals.Unmatched+r.Unmatched
+	totals.ToolResults = totals.ToolResults + r.Unmatched
+	totals.Unmatched = totals.Unmatched + r.Unmatched
 	if r.Trial == nil {
 		before := totals.Events
 		s.trace(&t, false)
 		totals.Events = before + r.Steps
 		return
 	}
-	if t.Bounded, t.Gaps = r.Trial.Bounded, r.Trial.Gaps; !t.Bounded {
+	t.Bounded = r.Trial.Bounded
+	t.Gaps = r.Trial.Gaps
+	if !t.Bounded {
 		totals.Events += max(r.Trial.Events-len(t.Events), 0) // those that are not calls
 	}
 	s.trial(r.Trial.Harness, r.Trial.Outcome, r.Trial.Traced, &t)

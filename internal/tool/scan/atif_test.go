@@ -56,12 +56,15 @@ func TestTrajectoriesCountAsTheirRun(t *testing.T) {
 	add("claude", spec.Pass, new(bounded.Trace(&ran, spec.Bounded{})))
 	add("claude", spec.Error, nil)
 
-	want, got := New([]string{"mcp__nu__run"}), New([]string{"mcp__nu__run"})
+	want := New([]string{"mcp__nu__run"})
+	got := New([]string{"mcp__nu__run"})
 	if err := errors.Join(want.Run(t.Context(), &w.Run), got.log(t.Context(), strings.NewReader(lines.String()), false)); err != nil {
 		t.Fatal(err)
 	}
 	in := &want.Counts.Inputs
-	in.Runs, in.JSONL, in.Trajectories = 0, 1, id
+	in.Runs = 0
+	in.JSONL = 1
+	in.Trajectories = id
 	if diff := cmp.Diff(want.Counts, got.Counts); diff != "" || want.Counts.Exits.Failed == 0 {
 		t.Errorf("%+v\n%s", want.Counts, diff)
 	}
@@ -91,7 +94,8 @@ func TestOtherToolsTrajectories(t *testing.T) {
 	} {
 		got, err := scanText(t, c.text)
 		if n := c.n; err != nil || got.Inputs.Trajectories != n || got.Inputs.Unrecognized+got.Inputs.Trials > 0 || got.Totals.Events != 3*n || got.Totals.ToolCalls != 3*n ||
-			got.Totals.ShellResults != 2*n || got.Totals.Unmatched != n || got.Exits.Failed != n || got.Hints.IDs["x"] != n {
+			got.Totals.ShellResults != 2*n || got.Totals.Unmatched != n || got.Exits.Failed != n ||
+			got.Hints.IDs["x"] != n {
 			t.Errorf("%s: %v, %+v", name, err, got)
 		}
 	}
@@ -104,7 +108,11 @@ func TestOtherToolsTrajectories(t *testing.T) {
 		{`"keepcut": 5`, `"keepcut": {"trial": "secret"}`, "extra.keepcut has the wrong type"},
 		{"\n}", "", "not valid JSON"},
 	} {
-		if _, err := scanText(t, strings.Replace(foreign, c.from, c.to, 1)); err == nil || !strings.Contains(err.Error(), c.want) || strings.Contains(err.Error(), "secret") {
+		if _, err := scanText(
+			t,
+			strings.Replace(foreign, c.from, c.to, 1),
+		); err == nil || !strings.Contains(err.Error(), c.want) ||
+			strings.Contains(err.Error(), "secret") {
 			t.Errorf("with %s: %v; want %s", c.to, err, c.want)
 		}
 	}

@@ -98,7 +98,8 @@ func (m IDs) MarshalJSON() ([]byte, error) {
 }
 
 func (c *Counts) call(shell bool) {
-	if c.Totals.ToolCalls++; shell {
+	c.Totals.ToolCalls++
+	if shell {
 		c.Totals.ShellCalls++
 		c.Totals.Unanswered++
 	}
@@ -121,14 +122,16 @@ func (c *Counts) shellResult(m banner.Marks) {
 	}
 	if m.Refused {
 		c.Refusals.Results++
-		if c.Refusals.IDs.add(m.Refusals); len(m.Refusals) == 0 {
+		c.Refusals.IDs.add(m.Refusals)
+		if len(m.Refusals) == 0 {
 			c.Refusals.WithoutID++
 		}
 	}
 	c.Hints.add(m.Hints)
 	c.Diagnostics.add(m.Diagnostics)
 	if m.Deprecated {
-		if c.Deprecations.Results++; slices.Contains(m.Hints, "deprecated-flag") {
+		c.Deprecations.Results++
+		if slices.Contains(m.Hints, "deprecated-flag") {
 			c.Deprecations.WithHint++
 		} else {
 			c.Deprecations.WithoutHint++

@@ -31,13 +31,16 @@ func (j *join) Call(id, tool string) bool {
 	if e.has(called) {
 		return false
 	}
-	if *e |= called; tool == trace.Bash {
+	*e |= called
+	if tool == trace.Bash {
 		*e |= shell | ownShell
 	} else if j.shellTools[tool] {
 		*e |= shell
 	}
-	if j.Counts.call(e.has(shell)); e.has(answered) {
-		if j.Counts.Totals.Unmatched--; e.has(shell) {
+	j.Counts.call(e.has(shell))
+	if e.has(answered) {
+		j.Counts.Totals.Unmatched--
+		if e.has(shell) {
 			*e |= early
 			j.early = true
 		}
@@ -51,7 +54,8 @@ func (j *join) Result(id, text string, exit *int) bool {
 		return false
 	}
 	*e |= answered
-	if j.Counts.Totals.ToolResults++; !e.has(called) {
+	j.Counts.Totals.ToolResults++
+	if !e.has(called) {
 		j.Counts.Totals.Unmatched++
 	} else if e.has(shell) {
 		j.hold(id, *e, text, exit)

@@ -40,7 +40,8 @@ func (s *Scanner) trial(harness string, outcome spec.Outcome, traced bool, t *tr
 	if outcome == spec.Error {
 		s.Counts.Inputs.Errors++
 	}
-	switch s.Counts.Inputs.Trials++; {
+	s.Counts.Inputs.Trials++
+	switch {
 	case t.Bounded:
 		s.Counts.Inputs.Bounded++
 		return
@@ -55,7 +56,8 @@ func (s *Scanner) trace(t *trace.Trace, trustExit bool) {
 	c.Totals.Events += len(t.Events)
 	for _, call := range t.Calls() {
 		shell := call.Tool == trace.Bash || s.shellTools[call.Tool]
-		if c.call(shell); call.Result == nil {
+		c.call(shell)
+		if call.Result == nil {
 			continue
 		}
 		c.Totals.Events++ // as in a log

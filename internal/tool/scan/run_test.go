@@ -37,7 +37,8 @@ func TestRun(t *testing.T) {
 	}
 	s := New(nil)
 	err = s.Run(t.Context(), &w.Run)
-	if c := s.Counts; err != nil || c.Inputs.Trials != 4 || c.Inputs.Bounded != 1 || c.Inputs.Incomplete != 1 || c.Exits.Succeeded != 1 || c.Exits.Unknown != 1 {
+	if c := s.Counts; err != nil || c.Inputs.Trials != 4 || c.Inputs.Bounded != 1 || c.Inputs.Incomplete != 1 || c.Exits.Succeeded != 1 ||
+		c.Exits.Unknown != 1 {
 		t.Errorf("%v: %+v", err, c)
 	}
 }

@@ -81,7 +81,8 @@ func (s *Scanner) log(ctx context.Context, r io.ReadSeeker, inner bool) error {
 		}
 		_, err = s.read(ctx, r, rejoin{j}, inner)
 	}
-	switch j.flush(); {
+	j.flush()
+	switch {
 	case err != nil:
 		return err
 	case found.sample != nil:
@@ -89,7 +90,8 @@ func (s *Scanner) log(ctx context.Context, r io.ReadSeeker, inner bool) error {
 	case !inner:
 		s.Counts.Inputs.JSONL++
 	}
-	if s.Counts.Totals.Events += found.events; found.events > 0 && !found.known {
+	s.Counts.Totals.Events += found.events
+	if found.events > 0 && !found.known {
 		s.Counts.Inputs.Unrecognized++
 	}
 	return nil
@@ -103,7 +105,8 @@ type sampleFile struct {
 
 func (s *Scanner) sample(ctx context.Context, f *sampleFile) error {
 	in := &s.Counts.Inputs
-	if in.EvalSamples++; f.failed {
+	in.EvalSamples++
+	if f.failed {
 		in.Errors++
 	}
 	if f.bounded {
@@ -146,7 +149,8 @@ func (s *Scanner) read(ctx context.Context, r io.Reader, log harness.Log, inner 
 			continue
 		}
 		if err == nil && found.events == 0 && !inner && !in.inArray {
-			if found.sample, err = readSample(value, in); found.sample != nil {
+			found.sample, err = readSample(value, in)
+			if found.sample != nil {
 				return found, nil
 			}
 		}

@@ -61,9 +61,11 @@ func TestLogsCountAsTraces(t *testing.T) {
 			want := New(nil)
 			want.trace(new(stream.End(harness.Exit{})), true)
 			// A trace has other events, and a call for each file of a patch.
-			got.Inputs, got.Totals.Events = want.Counts.Inputs, want.Counts.Totals.Events
+			got.Inputs = want.Counts.Inputs
+			got.Totals.Events = want.Counts.Totals.Events
 			if h.Name == "codex" || h.Name == "opencode" {
-				got.Totals.ToolCalls, got.Totals.ToolResults = want.Counts.Totals.ToolCalls, want.Counts.Totals.ToolResults
+				got.Totals.ToolCalls = want.Counts.Totals.ToolCalls
+				got.Totals.ToolResults = want.Counts.Totals.ToolResults
 			}
 			if diff := cmp.Diff(want.Counts, got); diff != "" {
 				t.Errorf("%s:\n%s", name, diff)
@@ -153,7 +155,10 @@ func TestJoinInAnyOrder(t *testing.T) {
 			}
 		}
 		w := &want.Totals
-		w.Events, w.ToolCalls, w.ShellCalls, w.ToolResults = len(lines), w.ShellResults+w.Unanswered, w.ShellResults+w.Unanswered, w.ShellResults+w.Unmatched
+		w.Events = len(lines)
+		w.ToolCalls = w.ShellResults + w.Unanswered
+		w.ShellCalls = w.ShellResults + w.Unanswered
+		w.ToolResults = w.ShellResults + w.Unmatched
 		got, err := scanText(t, strings.Join(rapid.Permutation(lines).Draw(r, "order"), ""))
 		if err != nil || got.Totals != want.Totals || got.Hints.IDs["x"] != w.ShellResults {
 			r.Fatalf("%v: got %+v, want %+v", err, got, want.Totals)

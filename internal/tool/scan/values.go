@@ -90,7 +90,8 @@ func (v *values) next() ([]byte, error) {
 		v.skip(1)
 		v.inArray = true
 		c, _ = v.peek()
-		if v.line = v.at; c != '{' {
+		v.line = v.at
+		if c != '{' {
 			return nil, errors.New("an array holds something other than events")
 		}
 		return v.object()
@@ -129,7 +130,8 @@ func (v *values) restOfLine() ([]byte, error) {
 		}
 		line = v.buf
 	}
-	if v.at++; err != nil && !errors.Is(err, io.EOF) {
+	v.at++
+	if err != nil && !errors.Is(err, io.EOF) {
 		return nil, errRead
 	}
 	return bytes.TrimRight(line, " \t\r\n"), nil
@@ -161,8 +163,10 @@ func (v *values) until(n nesting) ([]byte, error) {
 		if end >= 0 {
 			chunk = chunk[:end]
 		}
-		v.buf, v.at = append(v.buf, chunk...), v.at+bytes.Count(chunk, []byte("\n"))
-		if v.skip(len(chunk)); end >= 0 {
+		v.buf = append(v.buf, chunk...)
+		v.at = v.at + bytes.Count(chunk, []byte("\n"))
+		v.skip(len(chunk))
+		if end >= 0 {
 			return v.buf, nil
 		}
 	}
@@ -188,12 +192,15 @@ func (n *nesting) end(data []byte) int {
 		case n.escaped:
 			n.escaped = false
 		case n.quoted:
-			n.quoted, n.escaped = c != '"', c == '\\'
+			n.quoted = c != '"'
+			n.escaped = c == '\\'
 		case c > ' ':
-			if n.last, n.quoted = c, c == '"'; c == '{' {
+			n.last, n.quoted = c, c == '"'
+			if c == '{' {
 				n.depth++
 			} else if c == '}' {
-				if n.depth--; n.depth == 0 {
+				n.depth--
+				if n.depth == 0 {
 					return i + 1
 				}
 			}

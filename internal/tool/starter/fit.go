@@ -106,14 +106,16 @@ func sentences(text string) []string {
 		case open && !blockStart().MatchString(line):
 			blocks[len(blocks)-1] += " " + line
 		default:
-			blocks, open = append(blocks, blockStart().ReplaceAllString(line, "")), true
+			blocks = append(blocks, blockStart().ReplaceAllString(line, ""))
+			open = true
 		}
 	}
 	var all []string
 	for _, block := range blocks {
 		at := 0
 		for _, end := range sentenceEnd().FindAllStringIndex(block+" ", -1) {
-			all, at = append(all, strings.TrimSpace(block[at:min(end[1], len(block))])), end[1]
+			all = append(all, strings.TrimSpace(block[at:min(end[1], len(block))]))
+			at = end[1]
 		}
 		if at < len(block) {
 			all = append(all, strings.TrimSpace(block[at:]))

@@ -9,7 +9,11 @@ import (
 )
 
 // correctListing returns what the request shows of a file that a harness offers by name.
-func (s *Sight) correctListing(f *instruction.File, reach instruction.Reach, l instruction.Listing) (instruction.Reach, instruction.Listing) {
+func (s *Sight) correctListing(
+	f *instruction.File,
+	reach instruction.Reach,
+	l instruction.Listing,
+) (instruction.Reach, instruction.Listing) {
 	switch {
 	case reach.Delivery == instruction.Never:
 		usual := instruction.DefaultListing(instruction.Found{Path: f.Path, Kind: f.Kind, Data: f.Data})
@@ -31,7 +35,8 @@ func (s *Sight) correctListing(f *instruction.File, reach instruction.Reach, l i
 
 // listed returns as much of a predicted listing as the request has.
 func (s *Sight) listed(l instruction.Listing) instruction.Listing {
-	name, described := l.Name, s.described(l)
+	name := l.Name
+	described := s.described(l)
 	if l.Bulleted && s.sent("- "+l.Name) { // its own entry counts, since descriptions often start alike
 		name = "- " + l.Name
 		described = l.Description == "" || s.sent(name+":")

@@ -46,7 +46,9 @@ func Look(ctx context.Context, p *plan.Plan, lab *plan.Lab, harness string, unit
 	}
 	if units {
 		bare, marked := specs[0], specs[0]
-		bare.Files, marked.Files, marked.Agent.NoFallback = nil, s.mark(p.Instructions, harness), false
+		bare.Files = nil
+		marked.Files = s.mark(p.Instructions, harness)
+		marked.Agent.NoFallback = false
 		bare.Files = p.WithSettings(nil, harness)
 		marked.Files = p.WithSettings(marked.Files, harness)
 		specs = append(specs, bare, marked)
@@ -107,11 +109,13 @@ func (s *Sight) mark(set *instruction.Set, harness string) spec.Tree {
 
 // send returns the first request of each trial. Those that are the same experiment are run once.
 func send(ctx context.Context, lab *plan.Lab, specs []spec.Spec) ([]scripted.Request, error) {
-	requests, errs := make([]scripted.Request, len(specs)), make([]error, len(specs))
+	requests := make([]scripted.Request, len(specs))
+	errs := make([]error, len(specs))
 	keys := make([]spec.Digest, len(specs))
 	queue := make(chan int, len(specs))
 	for i, s := range specs {
-		if keys[i] = s.Key(); slices.Index(keys, keys[i]) == i {
+		keys[i] = s.Key()
+		if slices.Index(keys, keys[i]) == i {
 			queue <- i
 		}
 	}
@@ -126,7 +130,8 @@ func send(ctx context.Context, lab *plan.Lab, specs []spec.Spec) ([]scripted.Req
 	}
 	workers.Wait()
 	for i, key := range keys {
-		if requests[i] = requests[slices.Index(keys, key)]; errs[i] != nil {
+		requests[i] = requests[slices.Index(keys, key)]
+		if errs[i] != nil {
 			return nil, errs[i]
 		}
 	}

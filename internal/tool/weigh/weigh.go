@@ -90,14 +90,16 @@ type Group struct {
 
 // Add weighs a folder on each of its harnesses. The plan's first arm is the full set.
 func (d *Document) Add(ctx context.Context, p *plan.Plan, lab *plan.Lab) error {
-	d.Schema, d.Estimated = spec.Schema, true
+	d.Schema = spec.Schema
+	d.Estimated = true
 	for i, h := range p.InUse {
 		load := Load{Place: Place{input.Display(p.Config.Dir), h.Name}, Predicted: p.Unobservable(ctx, h)}
 		load.Version = p.Stored.Harnesses[i].Version
 		var seen *Sight
 		if load.Predicted == "" {
 			var err error
-			if seen, err = Look(ctx, p, lab, h.Name, true); ctx.Err() != nil {
+			seen, err = Look(ctx, p, lab, h.Name, true)
+			if ctx.Err() != nil {
 				return ctx.Err()
 			} else if err != nil {
 				load.Predicted = err.Error()
@@ -111,7 +113,8 @@ func (d *Document) Add(ctx context.Context, p *plan.Plan, lab *plan.Lab) error {
 			units[i].Share = float64(units[i].Load) / float64(max(load.Instructions, 1))
 		}
 		load.weighArms(p, seen)
-		d.Units, d.Loads = append(d.Units, units...), append(d.Loads, load)
+		d.Units = append(d.Units, units...)
+		d.Loads = append(d.Loads, load)
 	}
 	d.group()
 	return nil
@@ -185,7 +188,8 @@ func (l *Load) weighArms(p *plan.Plan, seen *Sight) {
 		} else {
 			a.Tokens = tokens.Count(string(p.Instructions.Sent(files, l.Harness))) + tokens.Count(arm.SystemPrompt)
 		}
-		if l.Arms = append(l.Arms, a); i > 0 {
+		l.Arms = append(l.Arms, a)
+		if i > 0 {
 			l.Arms[i].Diff = a.Tokens - l.Arms[0].Tokens
 		}
 	}
@@ -204,11 +208,14 @@ func (d *Document) group() {
 		}
 		i, ok := index[key{u.Harness, u.text}]
 		if !ok {
-			i, d.Groups = len(d.Groups), append(d.Groups, Group{ID: u.ID, Harness: u.Harness, Tokens: u.Tokens})
+			i = len(d.Groups)
+			d.Groups = append(d.Groups, Group{ID: u.ID, Harness: u.Harness, Tokens: u.Tokens})
 			index[key{u.Harness, u.text}] = i
 		}
 		if g := &d.Groups[i]; !slices.Contains(g.Folders, u.Folder) {
-			g.Folders, g.Copies, g.Total = append(g.Folders, u.Folder), g.Copies+1, g.Total+g.Tokens
+			g.Folders = append(g.Folders, u.Folder)
+			g.Copies = g.Copies + 1
+			g.Total = g.Total + g.Tokens
 		}
 	}
 	d.Groups = slices.DeleteFunc(d.Groups, func(g Group) bool { return g.Copies < 2 })

@@ -51,7 +51,8 @@ type goResponse struct {
 type goCache []string
 
 func (c goCache) serve(in io.Reader, out io.Writer) error {
-	decoder, encoder := json.NewDecoder(in), json.NewEncoder(out)
+	decoder := json.NewDecoder(in)
+	encoder := json.NewEncoder(out)
 	response := goResponse{KnownCommands: []string{"get", "put", "close"}}
 	for {
 		if err := encoder.Encode(response); err != nil {

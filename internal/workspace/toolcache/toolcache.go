@@ -93,7 +93,8 @@ func (c *Caches) Env(home, warm string) map[string]string {
 	if c.pythonUserBase != "" {
 		env["PYTHONUSERBASE"] = c.pythonUserBase
 	}
-	own, usersOwn := filepath.Join(home, GoBuild), existing(c.goSettings["GOCACHE"])
+	own := filepath.Join(home, GoBuild)
+	usersOwn := existing(c.goSettings["GOCACHE"])
 	if c.self != "" && (usersOwn != "" || len(c.goModules) > 0) {
 		env["GOCACHE"] = own
 		env["GOCACHEPROG"] = goCommandLine(c.self, GoCacheArg, own, filepath.Join(warm, GoBuild), usersOwn)

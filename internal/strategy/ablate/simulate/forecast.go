@@ -65,7 +65,8 @@ func plausible(p ablate.Problem) World {
 			u = drawNeed(rng, len(p.Units), slices.Concat(c.Names, c.Steers))
 			needs[c.Case] = u
 		}
-		if need[i] = u; u >= len(p.Units) || slices.Contains(c.Unread, u) {
+		need[i] = u
+		if u >= len(p.Units) || slices.Contains(c.Unread, u) {
 			need[i] = -1
 		}
 	}

@@ -19,7 +19,8 @@ func Grid(draw Maker, sims int) int {
 	for i := range worlds {
 		worlds[i] = draw(uint64(i) + 1)
 	}
-	units, cases := len(worlds[0].Problem.Units), len(worlds[0].Problem.Cases)
+	units := len(worlds[0].Problem.Units)
+	cases := len(worlds[0].Problem.Cases)
 	family := float64(units*cases - len(worlds[0].Needed) + 1)
 	var cells [][2]float64 // the rates with and without a needed unit, in the case that it helps most
 	for _, w := range worlds {

@@ -141,7 +141,8 @@ func Play(w World, cond Conditions) Run {
 			if o.Arm == ablate.Full {
 				f.Reached = paths
 			}
-			waiting, running = append(waiting, f), append(running, f.end)
+			waiting = append(waiting, f)
+			running = append(running, f.end)
 			run.count(o, c, a.share)
 		}
 		if len(running) == 0 {
@@ -284,7 +285,8 @@ func (r Run) Degraded(anyCase bool) bool {
 	}
 	var kept, full []bool
 	for _, u := range r.Conclusion.Units {
-		kept, full = append(kept, !u.Remove), append(full, true)
+		kept = append(kept, !u.Remove)
+		full = append(full, true)
 	}
 	for i, c := range r.World.Problem.Cases {
 		counts := anyCase || slices.ContainsFunc(r.Conclusion.Covered, func(cov ablate.Coverage) bool {

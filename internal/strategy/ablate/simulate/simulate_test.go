@@ -98,7 +98,8 @@ func TestFindsWhatMatters(t *testing.T) {
 func TestSlowFailuresChangeNoOrder(t *testing.T) {
 	for seed := range uint64(10) {
 		w := Harm(26)(seed)
-		one, eight := Play(w, Conditions{}), Play(w, Conditions{Jobs: 8, SlowFailures: 4})
+		one := Play(w, Conditions{})
+		eight := Play(w, Conditions{Jobs: 8, SlowFailures: 4})
 		if one.Digest != eight.Digest || !cmp.Equal(one.Conclusion, eight.Conclusion) {
 			t.Errorf("seed %d: %d trials with one job, %d with eight", seed, one.Trials, eight.Trials)
 		}

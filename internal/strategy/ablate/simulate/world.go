@@ -84,7 +84,8 @@ func Plain(units int, r Rates) Maker {
 func single(units, needed, harmful int, others float64, rate func(has []bool) float64) Maker {
 	return func(seed uint64) World {
 		w, u := blank(seed, units, Cases)
-		w.Needed, w.Harmful = u[:needed], u[needed:needed+harmful]
+		w.Needed = u[:needed]
+		w.Harmful = u[needed : needed+harmful]
 		w.Rate = func(c int, kept []bool) float64 {
 			if c > 0 {
 				return others
@@ -159,7 +160,9 @@ func Harm(units int) Maker {
 func Focused(with, without float64) Maker {
 	return func(seed uint64) World {
 		w, u := blank(seed, 1, 1)
-		w.Problem.Focused, w.Problem.CutUntested, w.Problem.Cases[0].Names = true, false, u
+		w.Problem.Focused = true
+		w.Problem.CutUntested = false
+		w.Problem.Cases[0].Names = u
 		if with > without {
 			w.Needed = u
 		} else if with < without {

@@ -52,7 +52,10 @@ func (b *bench) run(out io.Writer) bool {
 	fmt.Fprintf(out, "%d simulations a world. Trials: median, 90th percentile, and mean by stage.\n", b.sims)
 	fmt.Fprint(out, "Size is the mean share of the full set's tokens in a trial. Grid is leave-one-out.\n\n")
 	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
-	fmt.Fprintln(table, "world\tunits\tmedian\tp90\tscreen\tlocate\tconfirm\tcertify\tsize\tcertified\tunits left\tset aside\tfalse claim\tfalse certificate\tgrid")
+	fmt.Fprintln(
+		table,
+		"world\tunits\tmedian\tp90\tscreen\tlocate\tconfirm\tcertify\tsize\tcertified\tunits left\tset aside\tfalse claim\tfalse certificate\tgrid",
+	)
 	b.table = table
 	b.costs()
 	b.errors()
@@ -124,7 +127,11 @@ func (b *bench) errors() {
 		}
 		// Stricter than the guarantee, which is silent on a case that was set aside.
 		falseCertificates := func(name string, rs runs) {
-			b.atMost(name+", % wrongly certified, even with the case set aside", rs.percent(func(r simulate.Run) bool { return r.Degraded(true) }), 5)
+			b.atMost(
+				name+", % wrongly certified, even with the case set aside",
+				rs.percent(func(r simulate.Run) bool { return r.Degraded(true) }),
+				5,
+			)
 		}
 		falseClaims(play("null", simulate.Null(26, 0.95)))
 		falseClaims(play("coin", simulate.Null(26, 0.5)))
@@ -143,7 +150,8 @@ func (b *bench) errors() {
 
 // wrongCuts measures the worlds in which a needed unit does not show in the pass rate at first sight.
 func (b *bench) wrongCuts() {
-	focused, whole := simulate.Focused(0.95, 0.95), simulate.Null(26, 0.95)
+	focused := simulate.Focused(0.95, 0.95)
+	whole := simulate.Null(26, 0.95)
 	badAttemptsLost := func(uint64) simulate.Conditions { return simulate.Conditions{FailureLoss: 0.6} }
 	for _, w := range []struct {
 		name       string
@@ -169,7 +177,9 @@ func (b *bench) wrongCuts() {
 
 // mechanics checks independence of -j, and times the strategy.
 func (b *bench) mechanics() {
-	sims, differ, trials := min(b.sims, 100), 0, 0
+	sims := min(b.sims, 100)
+	differ := 0
+	trials := 0
 	var took time.Duration
 	for i := range uint64(sims) {
 		w := simulate.Plain(400, simulate.Strong())(b.seed + i)
@@ -189,7 +199,8 @@ func steady(uint64) simulate.Conditions { return simulate.Conditions{} }
 
 // play simulates a world on every core, and adds its row to the table.
 func (b *bench) play(name string, draw simulate.Maker, conditions func(uint64) simulate.Conditions, grid bool) runs {
-	rs, workers := make(runs, b.sims), runtime.GOMAXPROCS(0)
+	rs := make(runs, b.sims)
+	workers := runtime.GOMAXPROCS(0)
 	var wg sync.WaitGroup
 	for w := range workers {
 		wg.Go(func() {
