@@ -56,8 +56,8 @@ func TestPublishedSkillSuitesLoad(t *testing.T) {
 				t.Errorf("%d cases, want %d", len(cases), want)
 			}
 			for _, c := range cases {
-				if c.Imported == nil || c.Imported.Format != spec.SkillFormat || len(c.Guards) != 1 {
-					t.Errorf("%s is not a skill's case, or guards %q", c.Name, c.Guards)
+				if c.Imported == nil || c.Imported.Format != spec.SkillFormat || len(c.Covers) != 1 {
+					t.Errorf("%s is not a skill's case, or guards %q", c.Name, c.Covers)
 				}
 			}
 		})

@@ -88,7 +88,7 @@ func (s *session) completeSearch(ctx context.Context) error {
 		return err
 	}
 	search := ablate.New(ablation.Problem)
-	offer := report.Search{Problem: ablation.Problem, Forecast: simulate.Predict(ablation.Problem), Suggest: ablation.LargestGuarded()}
+	offer := report.Search{Problem: ablation.Problem, Forecast: simulate.Predict(ablation.Problem), Suggest: ablation.LargestCovered()}
 	documents := map[string]any{result.SearchFile: result.Search{Schema: spec.Schema, Version: ablate.Version, Problem: ablation.Problem}}
 	if !slices.ContainsFunc(ablation.Stored.Cases, func(c spec.PlannedCase) bool { return c.Bounded }) {
 		documents[page.InstructionsFile] = page.NewInstructions(ablation.Units)
@@ -137,7 +137,7 @@ func (a *app) searchChanges(run *store.Run, problem ablate.Problem) (changes []s
 	}
 	was := stored.Problem
 	sameGraders := slices.EqualFunc(was.Cases, now.Cases, func(a, b ablate.Case) bool { return slices.Equal(a.Graders, b.Graders) })
-	sameGuards := slices.EqualFunc(was.Cases, now.Cases, func(a, b ablate.Case) bool {
+	sameCovers := slices.EqualFunc(was.Cases, now.Cases, func(a, b ablate.Case) bool {
 		a.Graders, b.Graders = nil, nil
 		return spec.HashOf(a) == spec.HashOf(b)
 	})
@@ -149,7 +149,7 @@ func (a *app) searchChanges(run *store.Run, problem ablate.Problem) (changes []s
 		{!sameGraders, "the graders' names or margins changed: see --margin and margin"},
 		{was.CutUntested != now.CutUntested, fmt.Sprintf("--cut-untested was %t", was.CutUntested)},
 		{was.Focused != now.Focused || !slices.Equal(was.Units, now.Units), "the units changed: see --unit, split, pin, and the guards of cases outside the run"},
-		{!sameGuards, "the units that the cases guard changed"},
+		{!sameCovers, "the units that the cases guard changed"},
 	} {
 		if c.differs {
 			changes = append(changes, c.what)

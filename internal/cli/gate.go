@@ -58,7 +58,7 @@ func (a *app) nothingChanged(f trialFlags, p *plan.Plan) error {
 	g := result.NewGate(p.Stored)
 	g.Summary = fmt.Sprintf("Nothing to run: no instruction differs from %s.", g.Against)
 	if len(g.Changed) > 0 {
-		g.Summary = fmt.Sprintf("Nothing to run: no case guards what differs from %s: %s.", g.Against, strings.Join(g.Unguarded, ", "))
+		g.Summary = fmt.Sprintf("Nothing to run: no case guards what differs from %s: %s.", g.Against, strings.Join(g.Uncovered, ", "))
 		g.Blind = true
 	}
 	if f.resumed != nil {

@@ -157,7 +157,7 @@ func (a *app) addStarters(p *plan.Project, cases []starter.Case) error {
 		case wrote && c.Broad:
 			a.sayInit("           tests a part of %s, so it guards nothing", c.Unit)
 		case wrote && fitted:
-			a.sayInit("           guards %s", c.Guard)
+			a.sayInit("           guards %s", c.Covers)
 		}
 	}
 	if !fitted {

@@ -123,7 +123,7 @@ func afterRehearsal(p *plan.Plan) string {
 	if len(p.Stored.Arms) == 1 || p.Stored.Teaching {
 		return "the same command without --rehearse runs on the real model. It shows the price and asks first."
 	}
-	if unit := p.LargestGuarded(); unit != "" {
+	if unit := p.LargestCovered(); unit != "" {
 		return "keepcut ablate --unit " + shell.Quote(unit) + " asks about one rule, and " + compare + ". Both show the price and ask first."
 	}
 	return compare + ". It shows the price and asks first."

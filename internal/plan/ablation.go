@@ -33,7 +33,7 @@ type Ablation struct {
 	// Units are those of the Problem.
 	Units []instruction.Unit
 
-	unrunGuards  map[string]string // by unit id
+	unrunCovers  map[string]string // by unit id
 	subjectsOnly bool
 	recent       []Arm // the sets that were rendered last
 }
@@ -61,11 +61,11 @@ func (p *Project) Search(q Question) (*Ablation, error) {
 			return nil, err
 		}
 	}
-	if a.unrunGuards, err = p.unrunGuards(a.Units); err != nil {
+	if a.unrunCovers, err = p.unrunCovers(a.Units); err != nil {
 		return nil, err
 	}
 	if focused {
-		if err := p.focusCases(a.Units, a.unrunGuards); err != nil {
+		if err := p.focusCases(a.Units, a.unrunCovers); err != nil {
 			return nil, err
 		}
 	}
@@ -92,10 +92,10 @@ func (p *Project) Search(q Question) (*Ablation, error) {
 		if p.isProgram(u) {
 			unit.Program, unit.Path = true, u.ID
 		}
-		unit.UnrunGuard = a.unrunGuards[u.ID]
+		unit.UnrunCover = a.unrunCovers[u.ID]
 		a.Problem.Units = append(a.Problem.Units, unit)
 	}
-	a.noteUnrunGuards()
+	a.noteUnrunCovers()
 	for i := range a.Stored.Rows {
 		a.Stored.Rows[i].Runs = 0 // the search decides
 		a.Problem.Cases = append(a.Problem.Cases, a.problemCase(a.Stored.Rows[i]))
@@ -171,7 +171,7 @@ func (p *Project) ablationArm() (Arm, error) {
 
 func (a *Ablation) problemCase(row spec.Row) ablate.Case {
 	c := ablate.Case{Row: row, Graders: a.problemGraders(a.Case(row.Case))}
-	c.Steers, c.Names = a.Guarding(a.Case(row.Case), a.Units)
+	c.Steers, c.Names = a.Covering(a.Case(row.Case), a.Units)
 	for i, u := range a.Units {
 		reach := u.File.Reach[row.Harness] // by file: removing text can bring a unit inside a size cap
 		if u.File.Kind == instruction.Part {

@@ -65,10 +65,10 @@ func (p *Project) against() (*Plan, error) {
 		plan.Notes,
 		[2]string{"changed", fmt.Sprintf("since %s (%.12s): %s", ref.Ref, commit, strings.Join(ref.Changed, ", "))},
 	)
-	if len(ref.Unguarded) > 0 {
+	if len(ref.Uncovered) > 0 {
 		plan.Notes = append(
 			plan.Notes,
-			[2]string{"unguarded", strings.Join(ref.Unguarded, ", ") + ": no case guards these, so the run may miss what their change does"},
+			[2]string{"unguarded", strings.Join(ref.Uncovered, ", ") + ": no case guards these, so the run may miss what their change does"},
 		)
 	}
 	return plan, err
@@ -185,11 +185,11 @@ func (p *Project) findChanges(ref *spec.Against, then, now Arm) (guarding map[st
 	for _, project := range []*Project{p, p.earlier} {
 		watched := map[string]instruction.Subset{}
 		for _, c := range project.Suite {
-			watched[c.Name] = project.Instructions.Watched(c.Guards)
+			watched[c.Name] = project.Instructions.Watched(c.Covers)
 		}
 		for _, u := range project.Instructions.Units {
 			note(u.ID, project, func(c spec.Case) bool {
-				own := c.Skill == filepath.Dir(u.File.Source) || len(c.Guards) == 0 && slices.Contains(c.Plugins, u.File.Subject)
+				own := c.Skill == filepath.Dir(u.File.Source) || len(c.Covers) == 0 && slices.Contains(c.Plugins, u.File.Subject)
 				return own || watched[c.Name].Touches(u)
 			})
 		}
@@ -198,7 +198,7 @@ func (p *Project) findChanges(ref *spec.Against, then, now Arm) (guarding map[st
 		}
 	}
 	ref.Changed = distinct(ref.Changed)
-	ref.Unguarded = slices.DeleteFunc(slices.Clone(ref.Changed), func(id string) bool { return guarded[id] })
+	ref.Uncovered = slices.DeleteFunc(slices.Clone(ref.Changed), func(id string) bool { return guarded[id] })
 	return guarding
 }
 

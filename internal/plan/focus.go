@@ -51,9 +51,9 @@ func (p *Project) only(u instruction.Unit) instruction.Subset {
 
 // focusCases narrows the suite to the cases that guard any of the units.
 // A unit that none of them guards needs --case, and is then asked about on all the chosen cases.
-func (p *Project) focusCases(units []instruction.Unit, unrunGuards map[string]string) error {
+func (p *Project) focusCases(units []instruction.Unit, unrunCovers map[string]string) error {
 	guards := func(c spec.Case, some ...instruction.Unit) bool {
-		guarded, _ := p.Select(c.Guards) // the plan warns of guards that match nothing
+		guarded, _ := p.Select(c.Covers) // the plan warns of guards that match nothing
 		return slices.ContainsFunc(some, guarded.Touches)
 	}
 	narrow := true
@@ -62,8 +62,8 @@ func (p *Project) focusCases(units []instruction.Unit, unrunGuards map[string]st
 		case slices.ContainsFunc(p.Suite, func(c spec.Case) bool { return guards(c, u) }):
 		case len(p.Cases) > 0:
 			narrow = false
-		case unrunGuards[u.ID] != "":
-			return fmt.Errorf("the case %s guards %s, but is not in this run; select it by its path or with --case", unrunGuards[u.ID], u.ID)
+		case unrunCovers[u.ID] != "":
+			return fmt.Errorf("the case %s guards %s, but is not in this run; select it by its path or with --case", unrunCovers[u.ID], u.ID)
 		default:
 			return fmt.Errorf("no case guards %s; add it to the guards of a case that should fail without it, or choose cases with --case", u.ID)
 		}

@@ -38,8 +38,8 @@ type Parcel struct {
 	Plan     spec.Plan
 	Question *Question
 	Problem  spec.Digest
-	// UnrunGuards and IdleCases are the parts of the problem that a worker does not work out again.
-	UnrunGuards map[string]string
+	// UnrunCovers and IdleCases are the parts of the problem that a worker does not work out again.
+	UnrunCovers map[string]string
 	IdleCases   []string
 	// PatchDir is where the instructions are on the machine that it comes from.
 	PatchDir string
@@ -100,7 +100,7 @@ func (p *Plan) Pack(ctx context.Context, search *Ablation, carry []string) (*Par
 	if search != nil {
 		parcel.Question = &search.Question
 		parcel.Problem = spec.HashOf(search.Problem)
-		parcel.UnrunGuards, parcel.IdleCases = search.unrunGuards, IdleCases(search.Problem)
+		parcel.UnrunCovers, parcel.IdleCases = search.unrunCovers, IdleCases(search.Problem)
 	}
 	if err := errors.Join(c.err, p.checkSecrets(c, parcel.Earlier), p.checkStrays(c, named)); err != nil {
 		return nil, err

@@ -165,9 +165,9 @@ func (p *Plan) describeCase(c spec.Case) spec.PlannedCase {
 	if rel, err := filepath.Rel(p.Config.Dir, c.Path); err == nil {
 		planned.Path = rel
 	}
-	guarded, err := p.Select(c.Guards)
+	guarded, err := p.Select(c.Covers)
 	if err != nil && p.earlier != nil { // the removal of what it guards is what is being tested
-		_, err = p.Select(slices.DeleteFunc(slices.Clone(c.Guards), func(guard spec.Selector) bool {
+		_, err = p.Select(slices.DeleteFunc(slices.Clone(c.Covers), func(guard spec.Selector) bool {
 			_, err := p.earlier.Instructions.Select(guard)
 			return err == nil
 		}))
@@ -177,9 +177,9 @@ func (p *Plan) describeCase(c spec.Case) spec.PlannedCase {
 			p.Warnf("%s", strings.TrimSpace(line))
 		}
 	}
-	planned.GuardBytes = p.Instructions.Bytes(guarded)
-	for _, g := range c.Guards {
-		planned.Guards = append(planned.Guards, g.Text)
+	planned.CoveredBytes = p.Instructions.Bytes(guarded)
+	for _, g := range c.Covers {
+		planned.Covers = append(planned.Covers, g.Text)
 	}
 	if p.Stored.Teaching {
 		planned.Roles = map[string]spec.Role{}

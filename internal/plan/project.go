@@ -176,7 +176,7 @@ func (p *Project) loadCases() ([]spec.Case, error) {
 	s, err := suite.Load(paths, p.EvalDir)
 	p.Warnings = append(p.Warnings, s.Warnings...)
 	for _, c := range s.Cases {
-		p.Config.MarkRemoved(c.Guards)
+		p.Config.MarkRemoved(c.Covers)
 	}
 	if err == nil && len(s.Cases) == 0 && !p.CasesOptional {
 		var shown []string
@@ -273,7 +273,7 @@ func (p *Project) findInstructions(files []string) (err error) {
 	if err != nil {
 		return err
 	}
-	p.guardSubjects(p.Suite)
+	p.coverSubjects(p.Suite)
 	return p.readPlugins(o.Plugins)
 }
 

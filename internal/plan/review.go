@@ -78,8 +78,8 @@ func (p *Project) selectors() []spec.Selector {
 		cases = append(cases, configured.Cases...)
 	}
 	for _, c := range cases {
-		p.Config.MarkRemoved(c.Guards)
-		for _, guard := range c.Guards {
+		p.Config.MarkRemoved(c.Covers)
+		for _, guard := range c.Covers {
 			if !slices.Contains(selectors, guard) {
 				selectors = append(selectors, guard)
 			}

@@ -89,16 +89,16 @@ func (p *Project) checkJSON(path string, data []byte) bool {
 	return len(faults) == 0
 }
 
-// guardSubjects lets an imported case guard the skill whose folder holds it, or that a grader wants used.
-func (p *Project) guardSubjects(cases []spec.Case) {
+// coverSubjects lets an imported case guard the skill whose folder holds it, or that a grader wants used.
+func (p *Project) coverSubjects(cases []spec.Case) {
 	for i, c := range cases {
-		if c.Format == spec.NativeFormat || c.Format == spec.TriggerFormat || len(c.Guards) > 0 {
+		if c.Format == spec.NativeFormat || c.Format == spec.TriggerFormat || len(c.Covers) > 0 {
 			continue
 		}
 		for _, f := range p.Instructions.Files {
 			folder := filepath.Dir(f.Source)
 			if f.Kind == instruction.Skill && (c.Skill == folder || sandbox.Within(sandbox.Normal(c.Path)[0], folder) || p.wants(c, f)) {
-				cases[i].Guards = append(cases[i].Guards, spec.Selector{Text: f.Path, Where: input.Display(c.Path)})
+				cases[i].Covers = append(cases[i].Covers, spec.Selector{Text: f.Path, Where: input.Display(c.Path)})
 			}
 		}
 	}

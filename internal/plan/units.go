@@ -35,9 +35,9 @@ func (p *Project) Tokens(u instruction.Unit, harness string) int {
 	return tokens.Count(string(text))
 }
 
-// Guarding returns the units that a case's guards touch, and those that they name.
-func (p *Project) Guarding(c spec.Case, units []instruction.Unit) (steers, names []int) {
-	for _, guard := range c.Guards {
+// Covering returns the units that a case's guards touch, and those that they name.
+func (p *Project) Covering(c spec.Case, units []instruction.Unit) (steers, names []int) {
+	for _, guard := range c.Covers {
 		selected, _ := p.Instructions.Select(guard) // the plan warns of guards that match nothing
 		claimed := p.Instructions.Claimed(guard)
 		for i, u := range units {
@@ -61,9 +61,9 @@ func (p *Project) Load(sub instruction.Subset) int {
 	return tokens.Count(string(p.Instructions.Sent(instruction.Place(p.Instructions.Pruned(sub), name), name)))
 }
 
-// LargestGuarded returns the id of the largest unit or file that one focused
+// LargestCovered returns the id of the largest unit or file that one focused
 // question could cut, or "" if no case names any. It never returns all of a root file.
-func (p *Project) LargestGuarded() string {
+func (p *Project) LargestCovered() string {
 	pinned, _ := p.Pinned()
 	candidates := slices.Clone(p.Instructions.Units)
 	for _, f := range p.Instructions.Files {
@@ -75,7 +75,7 @@ func (p *Project) LargestGuarded() string {
 	candidates = slices.DeleteFunc(candidates, func(u instruction.Unit) bool { return u.Whole() && u.File.IsRoot() })
 	var named []instruction.Unit
 	for _, c := range p.Suite {
-		_, names := p.Guarding(c, candidates)
+		_, names := p.Covering(c, candidates)
 		for _, i := range names {
 			if u := candidates[i]; u.File.Delivered() && !pinned.Touches(u) && u.File.Shared == (p.shared != nil) {
 				named = append(named, u)

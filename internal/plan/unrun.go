@@ -15,10 +15,10 @@ import (
 	"github.com/keepcut/keepcut/internal/spec"
 )
 
-// unrunGuards maps the id of a unit to a case that guards it and is not selected.
-func (p *Project) unrunGuards(units []instruction.Unit) (map[string]string, error) {
+// unrunCovers maps the id of a unit to a case that guards it and is not selected.
+func (p *Project) unrunCovers(units []instruction.Unit) (map[string]string, error) {
 	if p.parcel != nil { // a worker does not get all of the project's cases
-		return p.parcel.UnrunGuards, nil
+		return p.parcel.UnrunCovers, nil
 	}
 	others, err := p.unloadedCases()
 	if err != nil {
@@ -31,11 +31,11 @@ func (p *Project) unrunGuards(units []instruction.Unit) (map[string]string, erro
 		return slices.ContainsFunc(p.Suite, func(selected spec.Case) bool { return selected.Name == c.Name })
 	})
 	unrun = append(unrun, others...)
-	p.guardSubjects(unrun)
+	p.coverSubjects(unrun)
 
 	guards := map[string]string{}
 	for _, c := range unrun {
-		guarded, _ := p.Select(c.Guards) // a guard that matches nothing guards nothing
+		guarded, _ := p.Select(c.Covers) // a guard that matches nothing guards nothing
 		for _, u := range units {
 			if guarded.Touches(u) && guards[u.ID] == "" {
 				guards[u.ID] = c.Name
@@ -102,18 +102,18 @@ func existing(paths []string) []string {
 	})
 }
 
-// noteUnrunGuards says in the plan which units cannot be cut, and which case each one waits for.
-func (a *Ablation) noteUnrunGuards() {
+// noteUnrunCovers says in the plan which units cannot be cut, and which case each one waits for.
+func (a *Ablation) noteUnrunCovers() {
 	var cases []string
 	units := map[string][]string{}
 	for _, u := range a.Problem.Units {
-		if u.UnrunGuard == "" || u.Pinned || u.Undelivered != "" {
+		if u.UnrunCover == "" || u.Pinned || u.Undelivered != "" {
 			continue
 		}
-		if units[u.UnrunGuard] == nil {
-			cases = append(cases, u.UnrunGuard)
+		if units[u.UnrunCover] == nil {
+			cases = append(cases, u.UnrunCover)
 		}
-		units[u.UnrunGuard] = append(units[u.UnrunGuard], u.ID)
+		units[u.UnrunCover] = append(units[u.UnrunCover], u.ID)
 	}
 	for _, name := range cases {
 		text := fmt.Sprintf("of %s: the case %s guards it and is not in this run", units[name][0], name)

@@ -73,7 +73,7 @@ func (p *planPage) units(problem ablate.Problem) {
 			continue
 		case u.Pinned:
 			pinned++
-		case u.UnrunGuard != "":
+		case u.UnrunCover != "":
 			unrun++
 		case slices.ContainsFunc(problem.Cases, func(c ablate.Case) bool { return !c.Idle && slices.Contains(c.Names, i) }):
 			named++

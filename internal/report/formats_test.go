@@ -309,7 +309,7 @@ func TestMarkdownKeepsDataAsText(t *testing.T) {
 		run.Notes = []string{text}
 		run.Problems[0].Found = text
 		run.Comparisons[0].Case = text
-		run.Gate = &result.Gate{Summary: "A " + text + " z.", Unguarded: []string{text}}
+		run.Gate = &result.Gate{Summary: "A " + text + " z.", Uncovered: []string{text}}
 		ablation.Units[0].ID = text
 		ablation.Units[0].Reason = text
 		ablation.Diff = "+x\n" + text
@@ -352,7 +352,7 @@ func TestMarkdownFitsAComment(t *testing.T) {
 			run.Cells = append(run.Cells, result.Cell{Cell: cell})
 			run.Problems = append(run.Problems, result.Problem{Cell: cell, Found: name})
 			run.Notes = append(run.Notes, id)
-			run.Gate.Unguarded = append(run.Gate.Unguarded, id)
+			run.Gate.Uncovered = append(run.Gate.Uncovered, id)
 			ablation.Units = append(ablation.Units, ablate.Ruling{ID: id, Verdict: ablate.Cut, Reason: id})
 			ablation.Covered = append(ablation.Covered, ablate.Coverage{Case: id})
 			ablation.Diff += strings.Repeat("-"+id+"\n", 10)

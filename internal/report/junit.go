@@ -158,7 +158,7 @@ func (j *junit) state() {
 	if g := d.Gate; g != nil {
 		c := junitCase{
 			Name: "the gate",
-			Out:  xmlText(strings.Join(append([]string{g.Summary}, g.Unguarded...), "\nChanged, and guarded by no case: ")),
+			Out:  xmlText(strings.Join(append([]string{g.Summary}, g.Uncovered...), "\nChanged, and guarded by no case: ")),
 		}
 		switch {
 		case g.Failed:

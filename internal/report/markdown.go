@@ -29,9 +29,9 @@ func Markdown(w io.Writer, d *result.Document) error {
 	if !d.Complete {
 		m.WriteString("> " + incompleteness(d) + "\n\n")
 	}
-	if d.Gate != nil && len(d.Gate.Unguarded) > 0 {
+	if d.Gate != nil && len(d.Gate.Uncovered) > 0 {
 		m.WriteString("These changed, and no case guards them:\n\n")
-		m.list(4000, "unit", d.Gate.Unguarded)
+		m.list(4000, "unit", d.Gate.Uncovered)
 	}
 	if d.Ablation == nil {
 		m.run()

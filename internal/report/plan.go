@@ -81,8 +81,8 @@ func (p *planPage) cases() {
 			}
 		}
 		detail("path", c.Path)
-		if len(c.Guards) > 0 {
-			detail("guards", fmt.Sprintf("%s (%s)", strings.Join(c.Guards, ", "), Count(c.GuardBytes, "byte")))
+		if len(c.Covers) > 0 {
+			detail("guards", fmt.Sprintf("%s (%s)", strings.Join(c.Covers, ", "), Count(c.CoveredBytes, "byte")))
 		}
 		detail("tier", c.Tier)
 		detail("tags", strings.Join(c.Tags, ", "))

@@ -194,8 +194,8 @@ func (r *resultPage) gate() {
 	}
 	r.blank()
 	r.line(map[bool]style{true: red, false: bold}[len(r.Gate.Regressions) > 0], "%s", r.Gate.Summary)
-	if len(r.Gate.Unguarded) > 0 {
-		r.line(yellow, "Changed, and guarded by no case: %s", strings.Join(r.Gate.Unguarded, ", "))
+	if len(r.Gate.Uncovered) > 0 {
+		r.line(yellow, "Changed, and guarded by no case: %s", strings.Join(r.Gate.Uncovered, ", "))
 	}
 }
 

@@ -25,9 +25,9 @@ type Gate struct {
 	BrokeOff bool `json:"broke_off,omitempty"`
 	// Bounds is set if the gate has no Regressions and is not Blind.
 	Bounds *Bounds `json:"bounds,omitempty"`
-	// Changed lists the units that differ at the ref, and Unguarded those of them that no case guards.
+	// Changed lists the units that differ at the ref, and Uncovered those of them that no case guards.
 	Changed   []string `json:"changed"`
-	Unguarded []string `json:"unguarded"`
+	Uncovered []string `json:"unguarded"`
 	Summary   string   `json:"summary"`
 }
 
@@ -36,12 +36,12 @@ func NewGate(p spec.Plan) *Gate {
 	if p.FailOn == "" && p.Against == nil {
 		return nil
 	}
-	g := &Gate{FailOn: p.FailOn, Regressions: []Comparison{}, Changed: []string{}, Unguarded: []string{}}
+	g := &Gate{FailOn: p.FailOn, Regressions: []Comparison{}, Changed: []string{}, Uncovered: []string{}}
 	if a := p.Against; a != nil {
 		g.Against = a.Ref
 		g.Commit = a.Commit
 		g.Changed = append(g.Changed, a.Changed...)
-		g.Unguarded = append(g.Unguarded, a.Unguarded...)
+		g.Uncovered = append(g.Uncovered, a.Uncovered...)
 	}
 	return g
 }

@@ -12,8 +12,8 @@ type Case struct {
 	// Path is the file or folder that the case was read from.
 	Path string
 	Tags []string
-	// Guards select the units without which the case claims to fail.
-	Guards []Selector
+	// Covers select the units without which the case claims to fail.
+	Covers []Selector
 	Claim  string
 	Tier   string
 	// Runs is the case's own number of repeats, or 0.

@@ -110,9 +110,9 @@ func (p Plan) Reused(r Record) bool {
 type Against struct {
 	Ref    string `json:"ref"`
 	Commit string `json:"commit"`
-	// Changed holds the ids of units, and Unguarded those of them that no case guards.
+	// Changed holds the ids of units, and Uncovered those of them that no case guards.
 	Changed   []string `json:"changed"`
-	Unguarded []string `json:"unguarded"`
+	Uncovered []string `json:"unguarded"`
 }
 
 // Current returns the arm that stands for the project as it is, which a threshold or a contract must hold in.
@@ -196,16 +196,16 @@ type PlannedHarness struct {
 type PlannedCase struct {
 	Name string `json:"name"`
 	// Path is relative to the project.
-	Path       string   `json:"path"`
-	Tags       []string `json:"tags,omitempty"`
-	Guards     []string `json:"guards,omitempty"`
-	GuardBytes int      `json:"guard_bytes"`
-	Tier       string   `json:"tier,omitempty"`
-	Claim      string   `json:"claim,omitempty"`
-	Prompt     string   `json:"prompt"`
-	Hash       Digest   `json:"hash"`
-	Start      Digest   `json:"start"`
-	Repo       bool     `json:"repo,omitempty"`
+	Path         string   `json:"path"`
+	Tags         []string `json:"tags,omitempty"`
+	Covers       []string `json:"guards,omitempty"`
+	CoveredBytes int      `json:"guard_bytes"`
+	Tier         string   `json:"tier,omitempty"`
+	Claim        string   `json:"claim,omitempty"`
+	Prompt       string   `json:"prompt"`
+	Hash         Digest   `json:"hash"`
+	Start        Digest   `json:"start"`
+	Repo         bool     `json:"repo,omitempty"`
 	// Bounded means that the case's text is not stored.
 	Bounded bool `json:"bounded,omitempty"`
 	// Roles says, in a teaching run, what graders stand for in its summary, by their names.

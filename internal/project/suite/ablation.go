@@ -10,7 +10,7 @@ import (
 type ablationFile struct {
 	ID        string        `yaml:"id"`
 	Prompt    string        `yaml:"prompt"`
-	Guards    []input.Value `yaml:"guards"`
+	Covers    []input.Value `yaml:"guards"`
 	RuleBytes int           `yaml:"rule_bytes"` // goes stale, so the size is measured instead
 	Tier      string        `yaml:"tier"`
 	Claim     string        `yaml:"claim"`
@@ -26,7 +26,7 @@ func (l *loader) ablation(path string, doc *input.Document) {
 	var f ablationFile
 	doc.Root.Decode(&f)
 	c := spec.Case{
-		Path: path, Tags: f.Tags, Guards: config.Selectors(f.Guards), Claim: f.Claim, Tier: f.Tier, Fixture: fixture(f.Fixture),
+		Path: path, Tags: f.Tags, Covers: config.Selectors(f.Covers), Claim: f.Claim, Tier: f.Tier, Fixture: fixture(f.Fixture),
 		Stage: spec.Stage{Prompt: doc.Root.Need("prompt").Text(), Timeout: DefaultTimeout, Script: script(f.Rehearsal)},
 	}
 	id := doc.Root.Need("id")

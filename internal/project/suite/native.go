@@ -30,7 +30,7 @@ type about struct {
 	Expected      string        `yaml:"expected_outcome"`
 	Tags          []string      `yaml:"tags"`
 	Runs          int           `yaml:"runs"`
-	Guards        []input.Value `yaml:"guards" holds:"text"`
+	Covers        []input.Value `yaml:"guards" holds:"text"`
 	Claim         string        `yaml:"claim"`
 	Tier          string        `yaml:"tier"`
 	Note          string        `yaml:"note"`
@@ -159,7 +159,7 @@ func (l *loader) native(path, name string, yaml, prompt *input.Document, graderF
 	}
 	e := f.Execution
 	c := spec.Case{
-		Name: name, Path: path, Tags: f.Tags, Guards: config.Selectors(f.Guards), Claim: f.Claim, Tier: f.Tier,
+		Name: name, Path: path, Tags: f.Tags, Covers: config.Selectors(f.Covers), Claim: f.Claim, Tier: f.Tier,
 		Runs: f.Runs, Model: e.Model, Repo: f.Workspace == "repo", Fixture: fixture(f.Fixture), Env: config.Env(e.Env),
 		Stage: spec.Stage{
 			Prompt: e.Prompt, SystemPrompt: e.SystemPrompt, MaxTurns: e.MaxTurns, Timeout: e.Timeout,

@@ -154,7 +154,7 @@ const ablationCase = `{"id": "vbc", "prompt": "Go.", "guards": "rule.md", "rule_
 
 func TestAblationCase(t *testing.T) {
 	same(t, spec.Case{
-		Name: "vbc", Tier: "A", Claim: "It skips.", Guards: []spec.Selector{{Text: "rule.md", Where: "a.json:1:42"}},
+		Name: "vbc", Tier: "A", Claim: "It skips.", Covers: []spec.Selector{{Text: "rule.md", Where: "a.json:1:42"}},
 		Fixture: []spec.Step{{Path: "a", Content: "x"}, {Run: "git init"}},
 		Stage:   spec.Stage{Prompt: "Go.", Timeout: DefaultTimeout},
 		Graders: []spec.Grader{

@@ -32,7 +32,7 @@ type teachingCase struct {
 	// The rest are keepcut's additions.
 	Note      string        `yaml:"note"`
 	Tags      []string      `yaml:"tags"`
-	Guards    []input.Value `yaml:"guards" holds:"text"`
+	Covers    []input.Value `yaml:"guards" holds:"text"`
 	Rehearsal []input.Value `yaml:"rehearsal" holds:"move"`
 }
 
@@ -51,7 +51,7 @@ func (l *loader) teaching(path string, doc *input.Document) bool {
 			continue
 		}
 		c := spec.Case{
-			Path: path, Teaching: true, Tags: f.Tags, Guards: config.Selectors(f.Guards), Graders: f.graders(v),
+			Path: path, Teaching: true, Tags: f.Tags, Covers: config.Selectors(f.Covers), Graders: f.graders(v),
 			Stage: spec.Stage{Prompt: v.Need("prompt").Text(), Timeout: teachingTimeout, Script: script(f.Rehearsal)},
 		}
 		f.Fixtures.Decode(new(map[string]string))

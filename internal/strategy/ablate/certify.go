@@ -276,7 +276,7 @@ func (s *Search) target() set {
 		switch {
 		case s.fixed.has(u), s.confirmed(u, Keep), s.restored[u] != nil, s.blocker(u) != nil:
 			return true
-		case s.problem.Units[u].UnrunGuard != "":
+		case s.problem.Units[u].UnrunCover != "":
 			return true
 		case s.confirmed(u, Harmful):
 			return false

@@ -56,8 +56,8 @@ type Unit struct {
 	Pinned bool   `json:"pinned,omitempty"`
 	// Undelivered says why the unit never reaches the model, or is "" if it can.
 	Undelivered string `json:"undelivered,omitempty"`
-	// UnrunGuard names a case that guards the unit and is not in this run. Such a unit is never removed.
-	UnrunGuard string `json:"unrun_guard,omitempty"`
+	// UnrunCover names a case that guards the unit and is not in this run. Such a unit is never removed.
+	UnrunCover string `json:"unrun_guard,omitempty"`
 	// Program marks a hook or a server. A trial reports its Path as reached when it has started.
 	Program bool `json:"program,omitempty"`
 }

@@ -36,7 +36,7 @@ func (s *Search) ruleOpen(u, trialsLeft int) Ruling {
 	if s.focused() {
 		r.Evidence = certificateEvidence(s.round.tracks)
 	}
-	unrun := s.problem.Units[u].UnrunGuard
+	unrun := s.problem.Units[u].UnrunCover
 	blocker := s.blocker(u)
 	restored := s.restored[u]
 	screened := s.supported != nil && (s.finished || !s.focused())
@@ -107,7 +107,7 @@ func (d Dearer) describe() string {
 func (s *Search) ruleHarmful(u int) Ruling {
 	e := s.claims[claim{u, Harmful}]
 	r := Ruling{Verdict: Harmful, Reason: fmt.Sprintf("Case %s did better without it", s.labelOf(e)), Evidence: []Evidence{e}}
-	unrun := s.problem.Units[u].UnrunGuard
+	unrun := s.problem.Units[u].UnrunCover
 	blocker := s.blocker(u)
 	switch {
 	case unrun != "":

@@ -42,7 +42,7 @@ func withUnit(p Problem, change func(*Unit)) Problem {
 }
 
 func TestNoCutWithoutRealEvidence(t *testing.T) {
-	unrun := func(u *Unit) { u.UnrunGuard = "other" }
+	unrun := func(u *Unit) { u.UnrunCover = "other" }
 	program := func(u *Unit) { u.Program = true }
 	idle := naming(0)
 	idle.Idle = true

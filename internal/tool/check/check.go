@@ -104,7 +104,7 @@ func (c *checker) selectors() {
 		selectors = slices.Concat(selectors, arm.Keep, arm.Drop)
 	}
 	for _, one := range c.plan.Suite {
-		selectors = append(selectors, one.Guards...)
+		selectors = append(selectors, one.Covers...)
 	}
 	for _, sel := range selectors {
 		if _, err := c.plan.Instructions.Select(sel); err != nil {

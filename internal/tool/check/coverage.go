@@ -21,8 +21,8 @@ type Coverage struct {
 
 	Units  int `json:"units"`
 	Tokens int `json:"tokens"`
-	// Unguarded are the units that no guard touches, largest first, and Share their part of Tokens.
-	Unguarded []Unit  `json:"unguarded"`
+	// Uncovered are the units that no guard touches, largest first, and Share their part of Tokens.
+	Uncovered []Unit  `json:"unguarded"`
 	Share     float64 `json:"unguarded_share"`
 	// Named counts the units that ablate can cut under the present split.
 	Named int `json:"named"`
@@ -46,7 +46,7 @@ func Cover(p *plan.Project, idle map[string]bool) Coverage {
 	claims := claimsOf(p, sound)
 	allClaims := claimsOf(p, p.Suite)
 	pinned, _ := p.Pinned() // selectors reports a pin that matches nothing
-	cover := Coverage{Undecidable: []Gap{}, Unguarded: []Unit{}}
+	cover := Coverage{Undecidable: []Gap{}, Uncovered: []Unit{}}
 	unguardedTokens := 0
 	for i, u := range p.Instructions.Units {
 		harness, reach := p.BestReach(u)
@@ -60,7 +60,7 @@ func Cover(p *plan.Project, idle map[string]bool) Coverage {
 			cover.Named++
 		}
 		if !allClaims.touched[i] {
-			cover.Unguarded = append(cover.Unguarded, Unit{u.ID, size})
+			cover.Uncovered = append(cover.Uncovered, Unit{u.ID, size})
 			unguardedTokens += size
 		}
 		if claims.decidable.Covers(u) {
@@ -82,7 +82,7 @@ func Cover(p *plan.Project, idle map[string]bool) Coverage {
 		}
 		cover.Undecidable = append(cover.Undecidable, gap)
 	}
-	slices.SortStableFunc(cover.Unguarded, func(a, b Unit) int { return b.Tokens - a.Tokens })
+	slices.SortStableFunc(cover.Uncovered, func(a, b Unit) int { return b.Tokens - a.Tokens })
 	slices.SortStableFunc(cover.Undecidable, func(a, b Gap) int { return b.Tokens - a.Tokens })
 	cover.Share = float64(unguardedTokens) / float64(max(cover.Tokens, 1))
 	cover.DecidableShare = float64(cover.DecidableTokens) / float64(max(cover.Tokens, 1))
@@ -101,7 +101,7 @@ func claimsOf(p *plan.Project, cases []spec.Case) guardClaims {
 	set := p.Instructions
 	claims := guardClaims{touched: map[int]bool{}, named: map[int]bool{}, decidable: set.None()}
 	for _, one := range cases {
-		steers, names := p.Guarding(one, set.Units)
+		steers, names := p.Covering(one, set.Units)
 		for _, i := range steers {
 			claims.touched[i] = true
 		}
@@ -109,7 +109,7 @@ func claimsOf(p *plan.Project, cases []spec.Case) guardClaims {
 			claims.named[i] = true
 			claims.decidable.Mark(set.Units[i], true)
 		}
-		for _, guard := range one.Guards {
+		for _, guard := range one.Covers {
 			claimed := set.Claimed(guard)
 			for _, stretch := range set.Stretches(claimed) {
 				if instruction.Names(guard, claimed, stretch) {

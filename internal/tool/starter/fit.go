@@ -22,8 +22,8 @@ type Case struct {
 	Unit, Rule string
 	// Broad means that the unit says more than the case tests.
 	Broad bool
-	// Guard selects the unit, or is "" unless the case tests all of one.
-	Guard string
+	// Covers selects the unit, or is "" unless the case tests all of one.
+	Covers string
 }
 
 // longPiece is the size in bytes above which one case cannot speak for a piece.
@@ -72,7 +72,7 @@ func Fit(items *plan.Project) []Case {
 			if best.Name == "" || best.Broad && !broad {
 				best = Case{Name: s.name, Unit: u.ID, Rule: u.sentences[i], Broad: broad}
 				if !broad {
-					best.Guard = guardOf(u.Unit)
+					best.Covers = guardOf(u.Unit)
 				}
 			}
 		}
@@ -160,8 +160,8 @@ func (c Case) YAML() string {
 		head += "# Its rule is in " + input.Quote(c.Unit) + ",\n"
 		head += "# which says more than this case tests. A guard would let ablate cut all of it, so there is none.\n"
 	}
-	if c.Guard != "" {
-		head += "guards: [" + input.Quote(c.Guard) + "]\n"
+	if c.Covers != "" {
+		head += "guards: [" + input.Quote(c.Covers) + "]\n"
 	}
 	return head + "tags: [starter]\n" + strings.Replace(stored(c.Name+".yaml"), "when: RULE", branch, 1)
 }
@@ -179,8 +179,8 @@ func Wanting(p *plan.Project) []check.Unit {
 	pointed := *p
 	pointed.Suite = slices.Clone(p.Suite)
 	for i, c := range pointed.Suite {
-		pointed.Suite[i].Guards = slices.DeleteFunc(slices.Clone(c.Guards), func(g spec.Selector) bool {
-			_, names := p.Guarding(spec.Case{Guards: []spec.Selector{g}}, p.Instructions.Units)
+		pointed.Suite[i].Covers = slices.DeleteFunc(slices.Clone(c.Covers), func(g spec.Selector) bool {
+			_, names := p.Covering(spec.Case{Covers: []spec.Selector{g}}, p.Instructions.Units)
 			return !strings.Contains(g.Text, "#") && len(names) == 0
 		})
 	}
@@ -189,5 +189,5 @@ func Wanting(p *plan.Project) []check.Unit {
 		_, reach := p.BestReach(u)
 		always[u.ID] = reach.Delivery == instruction.Always && u.File.Kind != instruction.Skill
 	}
-	return slices.DeleteFunc(check.Cover(&pointed, nil).Unguarded, func(u check.Unit) bool { return !always[u.ID] })
+	return slices.DeleteFunc(check.Cover(&pointed, nil).Uncovered, func(u check.Unit) bool { return !always[u.ID] })
 }

@@ -33,14 +33,14 @@ func TestStartersInTheCorpusGuardOnlyWhatTheyTestWhole(t *testing.T) {
 			for _, c := range Fit(items) {
 				t.Logf("%+v", c)
 				if c.Broad {
-					if c.Guard != "" {
-						t.Errorf("%s tests a part of %s, and guards %s", c.Name, c.Unit, c.Guard)
+					if c.Covers != "" {
+						t.Errorf("%s tests a part of %s, and guards %s", c.Name, c.Unit, c.Covers)
 					}
 					continue
 				}
-				steers, names := items.Guarding(spec.Case{Guards: []spec.Selector{{Text: c.Guard}}}, items.Instructions.Units)
+				steers, names := items.Covering(spec.Case{Covers: []spec.Selector{{Text: c.Covers}}}, items.Instructions.Units)
 				if len(steers) != 1 || len(names) != 1 {
-					t.Errorf("%s touches %d items and names %d", c.Guard, len(steers), len(names))
+					t.Errorf("%s touches %d items and names %d", c.Covers, len(steers), len(names))
 				}
 			}
 		})
