@@ -8,7 +8,7 @@ import (
 	"github.com/keepcut/keepcut/internal/spec/trace"
 )
 
-func TestWhenAWorkerRests(t *testing.T) {
+func TestWhenAWorkerBacksOff(t *testing.T) {
 	const ok, key, start, api = trace.Completed, trace.BadLogin, trace.NoStart, trace.APIError
 	for name, tc := range map[string]struct {
 		ends []trace.End
@@ -20,7 +20,7 @@ func TestWhenAWorkerRests(t *testing.T) {
 		"one that has worked is trusted":  {[]trace.End{ok, api, start, ok, api, api, api}, "[0 0 0 0 0 0 1]"},
 		"not for the case or the account": {[]trace.End{trace.Crashed, trace.NoWorkspace, trace.RateLimited, trace.UsageLimit}, "[0 0 0 0]"},
 	} {
-		var d doubt
+		var d backoff
 		var minutes []float64
 		now := time.Unix(0, 0)
 		for _, end := range tc.ends {

@@ -13,8 +13,8 @@ func TestOnlyTheRunsStoreCanSayThatAnAttemptWasNotMade(t *testing.T) {
 	ctx := t.Context()
 	d, err := depot.Open(ctx, t.TempDir())
 	testkit.Check(t, err)
-	s := &site{shelf: shelf{d, "r"}}
-	if _, _, err := s.examine(ctx, "k"); !errors.Is(err, errOtherStore) {
+	s := &workerRun{runDepot: runDepot{d, "r"}}
+	if _, _, err := s.readClaim(ctx, "k"); !errors.Is(err, errOtherStore) {
 		t.Errorf("in another store: %v", err)
 	}
 	done := attempt{Record: spec.Record{Outcome: spec.Pass, Attempts: []spec.Attempt{{}}}}
@@ -23,13 +23,13 @@ func TestOnlyTheRunsStoreCanSayThatAnAttemptWasNotMade(t *testing.T) {
 		key   []string
 		want  spec.Outcome
 	}{
-		{head{}, []string{"run"}, ""},
+		{runHeader{}, []string{"run"}, ""},
 		{1, []string{"claims", "k"}, spec.Error},
 		{done, []string{"attempts", "k-1"}, spec.Error},
 		{"k-1", []string{"claims", "k"}, spec.Pass},
 	} {
-		testkit.Check(t, s.shelf.save(ctx, step.value, step.key...))
-		if o, _, err := s.examine(ctx, "k"); err != nil || o.Outcome != step.want || o.Attempt.Unstarted {
+		testkit.Check(t, s.runDepot.save(ctx, step.value, step.key...))
+		if o, _, err := s.readClaim(ctx, "k"); err != nil || o.Outcome != step.want || o.Attempt.Unstarted {
 			t.Errorf("after writing %s: %+v, %v", step.key, o, err)
 		}
 	}

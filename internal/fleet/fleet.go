@@ -32,13 +32,13 @@ import (
 )
 
 // A shelf is one run's part of the depot.
-type shelf struct {
+type runDepot struct {
 	depot depot.Depot
 	run   string
 }
 
 // A head is what a run's folder starts with.
-type head struct {
+type runHeader struct {
 	Plan      spec.Plan
 	Documents map[string]json.RawMessage
 }
@@ -47,7 +47,7 @@ type head struct {
 type segment struct {
 	Schema int
 	Lines  []line
-	Status standing
+	Status runProgress
 	// End is set where a workflow has finished. Another may have resumed the run since.
 	End *ending `json:",omitempty"`
 }
@@ -64,7 +64,7 @@ type line struct {
 }
 
 // A standing is how far a run has come.
-type standing struct {
+type runProgress struct {
 	Done      int      `json:"done"`
 	Planned   int      `json:"planned,omitempty"`
 	Spent     *float64 `json:"spend_usd"`
@@ -87,9 +87,9 @@ type attempt struct {
 	Failure string `json:",omitempty"`
 }
 
-func (s shelf) key(parts ...string) string { return path.Join(append([]string{s.run}, parts...)...) }
+func (s runDepot) key(parts ...string) string { return path.Join(append([]string{s.run}, parts...)...) }
 
-func (s shelf) save(ctx context.Context, v any, parts ...string) error {
+func (s runDepot) save(ctx context.Context, v any, parts ...string) error {
 	data, err := json.Marshal(v)
 	if err != nil {
 		return err
@@ -97,7 +97,7 @@ func (s shelf) save(ctx context.Context, v any, parts ...string) error {
 	return s.depot.Put(ctx, s.key(parts...), data)
 }
 
-func (s shelf) load(ctx context.Context, v any, parts ...string) error {
+func (s runDepot) load(ctx context.Context, v any, parts ...string) error {
 	data, err := s.depot.Get(ctx, s.key(parts...))
 	if err != nil {
 		return err
@@ -106,12 +106,12 @@ func (s shelf) load(ctx context.Context, v any, parts ...string) error {
 }
 
 // put stores data under its hash.
-func (s shelf) put(ctx context.Context, kind string, data []byte) (spec.Digest, error) {
+func (s runDepot) put(ctx context.Context, kind string, data []byte) (spec.Digest, error) {
 	digest := spec.Hash(data)
 	return digest, s.depot.Put(ctx, s.key(kind, string(digest)), data)
 }
 
-func (s shelf) get(ctx context.Context, kind string, digest spec.Digest) ([]byte, error) {
+func (s runDepot) get(ctx context.Context, kind string, digest spec.Digest) ([]byte, error) {
 	data, err := s.depot.Get(ctx, s.key(kind, string(digest)))
 	if err == nil && spec.Hash(data) != digest {
 		err = fmt.Errorf("%s in the store does not match its hash", s.key(kind, string(digest)))
@@ -120,7 +120,7 @@ func (s shelf) get(ctx context.Context, kind string, digest spec.Digest) ([]byte
 }
 
 // pack is put for a large value.
-func (s shelf) pack(ctx context.Context, kind string, v any) (spec.Digest, error) {
+func (s runDepot) pack(ctx context.Context, kind string, v any) (spec.Digest, error) {
 	var b bytes.Buffer
 	w := gzip.NewWriter(&b)
 	if err := errors.Join(json.NewEncoder(w).Encode(v), w.Close()); err != nil {
@@ -129,7 +129,7 @@ func (s shelf) pack(ctx context.Context, kind string, v any) (spec.Digest, error
 	return s.put(ctx, kind, b.Bytes())
 }
 
-func (s shelf) unpack(ctx context.Context, kind string, digest spec.Digest, v any) error {
+func (s runDepot) unpack(ctx context.Context, kind string, digest spec.Digest, v any) error {
 	data, err := s.get(ctx, kind, digest)
 	var r io.Reader
 	if err == nil {
@@ -141,7 +141,7 @@ func (s shelf) unpack(ctx context.Context, kind string, digest spec.Digest, v an
 	return json.NewDecoder(r).Decode(v)
 }
 
-func (s shelf) attempt(ctx context.Context, name string) (a attempt, err error) {
+func (s runDepot) attempt(ctx context.Context, name string) (a attempt, err error) {
 	err = s.load(ctx, &a, "attempts", name)
 	if err == nil && len(a.Record.Attempts) == 0 {
 		err = errors.New(s.key("attempts", name) + " in the store is damaged")
@@ -149,12 +149,12 @@ func (s shelf) attempt(ctx context.Context, name string) (a attempt, err error) 
 	return a, err
 }
 
-func number(n int) string { return fmt.Sprintf("%08d", n) }
+func segmentName(n int) string { return fmt.Sprintf("%08d", n) }
 
 // segment returns the segment with a number, or nil if it has not been written.
-func (s shelf) segment(ctx context.Context, n int) (*segment, error) {
+func (s runDepot) segment(ctx context.Context, n int) (*segment, error) {
 	var seg segment
-	switch err := s.load(ctx, &seg, "journal", number(n)); {
+	switch err := s.load(ctx, &seg, "journal", segmentName(n)); {
 	case errors.Is(err, fs.ErrNotExist):
 		return nil, nil
 	case err != nil:
@@ -166,7 +166,7 @@ func (s shelf) segment(ctx context.Context, n int) (*segment, error) {
 }
 
 // latest returns the last segment, or nil, in a number of reads that grows with its logarithm.
-func (s shelf) latest(ctx context.Context) (last *segment, err error) {
+func (s runDepot) latest(ctx context.Context) (last *segment, err error) {
 	for n, step, growing := -1, 1, true; step > 0; {
 		seg, err := s.segment(ctx, n+step)
 		if err != nil {

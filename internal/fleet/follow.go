@@ -26,9 +26,9 @@ type state struct {
 	// inFlight counts the trials that workers have, and queued those that wait for one.
 	inFlight, queued int
 	// obstacle is why a worker has handed one of those back, or that there is no worker, or "".
-	obstacle string
-	store    string
-	inputs   spec.Digest
+	waitReason string
+	store      string
+	inputs     spec.Digest
 }
 
 func (f *Fleet) describe(ctx context.Context, run string) (s state, err error) {
@@ -52,7 +52,7 @@ func (f *Fleet) describe(ctx context.Context, run string) (s state, err error) {
 	for _, a := range d.GetPendingActivities() {
 		waits := a.GetState() == enums.PENDING_ACTIVITY_STATE_SCHEDULED
 		if waits && a.GetLastFailure().GetApplicationFailureInfo() != nil {
-			s.obstacle = a.GetLastFailure().GetMessage()
+			s.waitReason = a.GetLastFailure().GetMessage()
 		}
 		if trial := a.GetActivityType().GetName() == trialName; trial && waits {
 			s.queued++
@@ -61,47 +61,47 @@ func (f *Fleet) describe(ctx context.Context, run string) (s state, err error) {
 		}
 	}
 	if s.running && s.inFlight == 0 {
-		if all, err := f.members(ctx, info.GetTaskQueue()); err == nil && all == nil {
-			s.obstacle = fmt.Sprintf("no worker is on %s; start one of that version, with that --queue", info.GetTaskQueue())
+		if all, err := f.workers(ctx, info.GetTaskQueue()); err == nil && all == nil {
+			s.waitReason = fmt.Sprintf("no worker is on %s; start one of that version, with that --queue", info.GetTaskQueue())
 		}
 	}
 	return s, nil
 }
 
 // find returns a run's shelf, in the store that the run names unless another was given.
-func (f *Fleet) find(ctx context.Context, run string) (shelf, state, error) {
+func (f *Fleet) find(ctx context.Context, run string) (runDepot, state, error) {
 	s, err := f.describe(ctx, run)
 	if err == nil && f.depot == nil && s.store != "" {
 		err = f.open(ctx, s.store)
 	}
 	if err != nil {
-		return shelf{}, s, err
+		return runDepot{}, s, err
 	}
 	if !filepath.IsLocal(run) || f.depot == nil {
-		return shelf{}, s, fmt.Errorf(
+		return runDepot{}, s, fmt.Errorf(
 			"the server knows no run %q; keepcut-fleet status lists those that are going, and --store finds an older one",
 			run,
 		)
 	}
-	sh := shelf{f.depot, run}
-	_, err = f.depot.Get(ctx, sh.key("journal", number(0)))
+	stored := runDepot{f.depot, run}
+	_, err = f.depot.Get(ctx, stored.key("journal", segmentName(0)))
 	if errors.Is(err, fs.ErrNotExist) {
 		err = fmt.Errorf("there is no run %q in %s; check its id, and --store", run, f.place)
 	}
-	return sh, s, err
+	return stored, s, err
 }
 
 // Open returns a run's folder under root, which it creates if need be. Follow fills it.
 func (f *Fleet) Open(ctx context.Context, run, root string, redactor *redact.Redactor) (*store.Writer, error) {
-	sh, _, err := f.find(ctx, run)
+	stored, _, err := f.find(ctx, run)
 	if err != nil {
 		return nil, err
 	}
-	return sh.restore(ctx, root, redactor)
+	return stored.restore(ctx, root, redactor)
 }
 
-func (s shelf) restore(ctx context.Context, root string, redactor *redact.Redactor) (*store.Writer, error) {
-	var h head
+func (s runDepot) restore(ctx context.Context, root string, redactor *redact.Redactor) (*store.Writer, error) {
+	var h runHeader
 	if err := s.load(ctx, &h, "run"); err != nil {
 		return nil, err
 	}
@@ -121,7 +121,7 @@ func (f *Fleet) Collect(ctx context.Context, to *store.Writer) error {
 	if err != nil {
 		return err
 	}
-	r, err := shelf{f.depot, to.Plan.Run}.reader(to)
+	r, err := runDepot{f.depot, to.Plan.Run}.reader(to)
 	if err == nil {
 		_, err = r.catchUp(ctx)
 	}
@@ -138,7 +138,7 @@ type Watcher interface {
 // Follow fills a run's folder until the run ends, and returns why it stopped early, if it did. It waits
 // through outages of the server and the store. An error means that the run may still be going.
 func (f *Fleet) Follow(ctx context.Context, to *store.Writer, w Watcher) (stopped, err error) {
-	r, err := shelf{f.depot, to.Plan.Run}.reader(to)
+	r, err := runDepot{f.depot, to.Plan.Run}.reader(to)
 	if err != nil {
 		return nil, err
 	}
@@ -164,7 +164,7 @@ func (f *Fleet) Follow(ctx context.Context, to *store.Writer, w Watcher) (stoppe
 			worked = time.Now()
 		}
 		switch {
-		case ctx.Err() != nil || errors.Is(err, errApart) || err != nil && time.Since(worked) > patience:
+		case ctx.Err() != nil || errors.Is(err, errDiverged) || err != nil && time.Since(worked) > patience:
 			return nil, cmp.Or(context.Cause(ctx), err)
 		case err != nil:
 			once("Trying again: " + err.Error())
@@ -183,9 +183,9 @@ func (f *Fleet) Follow(ctx context.Context, to *store.Writer, w Watcher) (stoppe
 			if err != nil {
 				once("The server does not answer; waiting for it.")
 			} else if over && s.inputs != "" {
-				_ = r.withdraw(ctx, s.inputs) // cancel tries again
-			} else if s.inFlight == 0 && s.obstacle != "" {
-				once("Waiting, since " + s.obstacle)
+				_ = r.deleteInputs(ctx, s.inputs) // cancel tries again
+			} else if s.inFlight == 0 && s.waitReason != "" {
+				once("Waiting, since " + s.waitReason)
 			}
 		}
 		select {
@@ -200,7 +200,7 @@ type Status struct {
 	Run string `json:"run"`
 	// State is running, cancelling, finished, stopped (early), or gone (its workflow, unfinished).
 	State string `json:"state"`
-	standing
+	runProgress
 	InFlight int `json:"in_flight"`
 	Queued   int `json:"queued"`
 	// Reason says why it stopped, or why it waits.
@@ -209,15 +209,15 @@ type Status struct {
 
 // Status returns that of a run.
 func (f *Fleet) Status(ctx context.Context, run string) (Status, error) {
-	sh, s, err := f.find(ctx, run)
+	stored, s, err := f.find(ctx, run)
 	var last *segment
 	if err == nil {
-		last, err = sh.latest(ctx)
+		last, err = stored.latest(ctx)
 	}
 	if err != nil {
 		return Status{}, err
 	}
-	status := Status{Run: run, State: "gone", standing: last.Status, InFlight: s.inFlight, Queued: s.queued, Reason: s.obstacle}
+	status := Status{Run: run, State: "gone", runProgress: last.Status, InFlight: s.inFlight, Queued: s.queued, Reason: s.waitReason}
 	switch {
 	case last.End != nil && last.End.Stopped != "":
 		status.State = "stopped"
@@ -259,14 +259,14 @@ func (f *Fleet) Cancel(ctx context.Context, run string) (bool, error) {
 			return false, f.explain(err)
 		}
 		// This only hurries the workers, who otherwise hear of it at their next beat.
-		if sh, _, err := f.find(ctx, run); err == nil {
-			_ = sh.save(ctx, time.Now(), cancelKey)
+		if stored, _, err := f.find(ctx, run); err == nil {
+			_ = stored.save(ctx, time.Now(), cancelKey)
 		}
 		return true, nil
 	}
-	sh, _, err := f.find(ctx, run)
+	stored, _, err := f.find(ctx, run)
 	if err == nil && s.inputs != "" {
-		err = sh.withdraw(ctx, s.inputs)
+		err = stored.deleteInputs(ctx, s.inputs)
 	}
 	return false, err
 }

@@ -17,17 +17,17 @@ import (
 // to another worker meanwhile, that one sees the first at work, and waits for its result.
 
 // A pulse tells the server that an activity is alive.
-type pulse struct {
+type heartbeat struct {
 	// ctx ends when the run is cancelled.
 	ctx    context.Context
 	cancel func()
 	// silence is how long the server waits for a beat.
 	silence time.Duration
 	// disowned means that the server has given up on this delivery.
-	disowned atomic.Bool
-	send     func() error
+	abandoned atomic.Bool
+	send      func() error
 	// declined goes with each beat, and the server passes it on to the next delivery.
-	declined atomic.Pointer[roll]
+	declined atomic.Pointer[refusals]
 }
 
 // every calls do at intervals, until it is stopped. stop waits for a call in progress.
@@ -53,35 +53,35 @@ func every(interval time.Duration, do func()) (stop func()) {
 // beatInterval returns the time between beats, which Temporal Cloud bills one by one. One beat may be lost in time for the next.
 func beatInterval(silence time.Duration) time.Duration { return silence * 2 / 5 }
 
-func (c *crew) beat(ctx context.Context) (p *pulse, stop func()) {
+func (w *workerProcess) startHeartbeat(ctx context.Context) (beat *heartbeat, stop func()) {
 	info := activity.GetInfo(ctx)
-	p = &pulse{silence: info.HeartbeatTimeout}
-	p.ctx, p.cancel = context.WithCancel(ctx)
+	beat = &heartbeat{silence: info.HeartbeatTimeout}
+	beat.ctx, beat.cancel = context.WithCancel(ctx)
 	beating, quit := context.WithCancel(ctx)
-	declined := roll{}
+	declined := refusals{}
 	_ = activity.GetHeartbeatDetails(ctx, &declined) // a first delivery has none
-	p.declined.Store(&declined)
-	p.send = func() error {
-		err := c.client.RecordActivityHeartbeat(beating, info.TaskToken, *p.declined.Load())
+	beat.declined.Store(&declined)
+	beat.send = func() error {
+		err := w.client.RecordActivityHeartbeat(beating, info.TaskToken, *beat.declined.Load())
 		if _, unknown := errors.AsType[*serviceerror.NotFound](err); unknown {
-			p.disowned.Store(true)
+			beat.abandoned.Store(true)
 		} else if temporal.IsCanceledError(err) {
-			p.cancel()
+			beat.cancel()
 		}
 		return err
 	}
-	halt := every(beatInterval(p.silence), func() { _ = p.send() })
-	return p, func() {
+	halt := every(beatInterval(beat.silence), func() { _ = beat.send() })
+	return beat, func() {
 		quit()
 		halt()
-		p.cancel()
+		beat.cancel()
 	}
 }
 
 // confirm returns an error unless the server still holds this worker to the delivery.
-func (p *pulse) confirm() error {
-	if err := p.send(); err != nil {
-		return misfit{err}
+func (beat *heartbeat) confirm() error {
+	if err := beat.send(); err != nil {
+		return workerError{err}
 	}
 	return nil
 }

@@ -9,7 +9,7 @@ import (
 )
 
 // Note implements experiment.Journal.
-func (c *conductor) Note(e store.Entry) error {
+func (c *coordinator) Note(e store.Entry) error {
 	l := line{Entry: &e}
 	if e.Ended != nil {
 		l.Attempts = []string{c.last}
@@ -19,14 +19,14 @@ func (c *conductor) Note(e store.Entry) error {
 }
 
 // Add implements experiment.Journal.
-func (c *conductor) Add(r spec.Record) error {
+func (c *coordinator) Add(r spec.Record) error {
 	c.History.Keep(r, c.search != nil)
 	c.lines = append(c.lines, line{Record: &r, Attempts: c.keys[r.ID], Done: c.History.Done()})
 	delete(c.keys, r.ID)
 	return nil
 }
 
-func (c *conductor) progress(s experiment.Status) {
+func (c *coordinator) progress(s experiment.Status) {
 	c.status.Done = c.History.Done()
 	c.status.Spent = s.Spent
 	if c.search != nil {
@@ -36,7 +36,7 @@ func (c *conductor) progress(s experiment.Status) {
 
 // scribe writes the lines as they come, a segment at a time. A segment is an activity's
 // input, so it is in the history before it is in the depot, and never changes.
-func (c *conductor) scribe(ctx workflow.Context) {
+func (c *coordinator) writeSegments(ctx workflow.Context) {
 	const most = 400 // far below the 2 MB of a payload
 	for workflow.Await(ctx, func() bool { return len(c.lines) > 0 }) == nil {
 		n := min(len(c.lines), most)
@@ -49,10 +49,10 @@ func (c *conductor) scribe(ctx workflow.Context) {
 	}
 }
 
-func (c *conductor) write(ctx workflow.Context, seg segment) error {
+func (c *coordinator) write(ctx workflow.Context, seg segment) error {
 	seg.Schema = spec.Schema
 	seg.Status = c.status
-	d := dispatch{ticket: c.ticket, Number: c.Segment, Segment: seg, Quotes: map[string]string{}}
+	d := journalInput{runRef: c.runRef, Number: c.Segment, Segment: seg, Quotes: map[string]string{}}
 	for _, text := range seg.texts() {
 		for _, reference := range references().FindAllString(*text, -1) {
 			d.Quotes[reference] = c.quotes[reference]
@@ -62,7 +62,7 @@ func (c *conductor) write(ctx workflow.Context, seg segment) error {
 	if seg.End != nil && c.search != nil {
 		d.History = c.History
 	}
-	return c.chore(ctx, journalName, d).Get(ctx, nil)
+	return c.startDepotActivity(ctx, journalName, d).Get(ctx, nil)
 }
 
 // texts returns the runner's own words in a segment.

@@ -16,7 +16,7 @@ import (
 // A reader copies a run's segments into its folder. The folder's journals are always the start
 // of the depot's, so their lengths say where to go on, and a reader may be killed at any time.
 type reader struct {
-	shelf
+	runDepot
 	to *store.Writer
 	// had counts the lines that the folder has, and read those that have been seen in segments.
 	had, read lengths
@@ -24,7 +24,7 @@ type reader struct {
 	outcomes []outcome
 	// next is the number of the next segment, and within how many of its lines are done.
 	next, within int
-	status       standing
+	status       runProgress
 	// end is that of the last segment, if it had one.
 	end *ending
 	// recent is the attempt that was fetched last: its end follows its record.
@@ -43,12 +43,12 @@ type outcome struct {
 	is spec.Outcome
 }
 
-var errApart = errors.New(
+var errDiverged = errors.New(
 	"the run has gone on both in this folder and on the fleet, and the two cannot be joined; fetch the fleet's with keepcut-fleet attach --out DIR",
 )
 
-func (s shelf) reader(to *store.Writer) (*reader, error) {
-	r := &reader{shelf: s, to: to}
+func (s runDepot) reader(to *store.Writer) (*reader, error) {
+	r := &reader{runDepot: s, to: to}
 	return r, to.Lines(func(store.Entry) error { r.had.entries++; return nil }, func(record spec.Record) error {
 		r.had.records = r.had.records + 1
 		r.outcomes = append(r.outcomes, outcome{record.ID, record.Outcome})
@@ -94,7 +94,7 @@ func (r *reader) copy(ctx context.Context, l line) (err error) {
 		if r.read.records >= r.had.records {
 			err = r.copyRecord(ctx, *l.Record, l)
 		} else if r.outcomes[r.read.records] != (outcome{l.Record.ID, l.Record.Outcome}) {
-			err = fmt.Errorf("%s: %w", input.Display(r.to.Dir), errApart)
+			err = fmt.Errorf("%s: %w", input.Display(r.to.Dir), errDiverged)
 		}
 		if err == nil {
 			r.read.records++
@@ -107,7 +107,7 @@ func (r *reader) copy(ctx context.Context, l line) (err error) {
 
 func (r *reader) attempt(ctx context.Context, key string) (attempt, error) {
 	if key != r.recentKey {
-		a, err := r.shelf.attempt(ctx, key)
+		a, err := r.runDepot.attempt(ctx, key)
 		if err != nil {
 			return a, err
 		}

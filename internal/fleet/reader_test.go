@@ -13,27 +13,27 @@ import (
 )
 
 // The sample is never made again.
-func storedShelf(t *testing.T) shelf {
+func sampleRunDepot(t *testing.T) runDepot {
 	d, err := depot.Open(t.Context(), "../../e2e/testdata/stored/schema-1/fleet-store")
 	testkit.Check(t, err)
-	return shelf{d, "20261225-154145-3tiv"}
+	return runDepot{d, "20261225-154145-3tiv"}
 }
 
 func TestAFolderThatWentOnByItselfIsNotMixedIn(t *testing.T) {
-	s := storedShelf(t)
+	s := sampleRunDepot(t)
 	run, err := s.restore(t.Context(), t.TempDir(), redact.New())
 	testkit.Check(t, err)
 	defer run.Close()
 	testkit.Check(t, run.Add(spec.Record{Schema: spec.Schema, Order: spec.Order{ID: 1}, Outcome: spec.Soft, Attempts: []spec.Attempt{{}}}))
 	r, err := s.reader(run)
 	testkit.Check(t, err)
-	if _, err := r.catchUp(t.Context()); !errors.Is(err, errApart) || r.read.records != 0 {
+	if _, err := r.catchUp(t.Context()); !errors.Is(err, errDiverged) || r.read.records != 0 {
 		t.Errorf("after %d records: %v", r.read.records, err)
 	}
 }
 
-func TestAStoredShelfOpensWhole(t *testing.T) {
-	s, root := storedShelf(t), t.TempDir()
+func TestAStoredRunOpensWhole(t *testing.T) {
+	s, root := sampleRunDepot(t), t.TempDir()
 	var first *result.Document
 	for range 2 { // a second reader adds nothing
 		run, err := s.restore(t.Context(), root, redact.New())

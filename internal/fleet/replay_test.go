@@ -12,16 +12,16 @@ import (
 // a real server, by go test ./e2e/fleet -record. A run never meets another version's worker, so
 // they may be recorded again after a change that is meant.
 func TestStoredHistoriesReplay(t *testing.T) {
-	replay := func(name string, as func(workflow.Context, leg) error) error {
+	replay := func(name string, as func(workflow.Context, workflowInput) error) error {
 		replayer := worker.NewWorkflowReplayer()
 		replayer.RegisterWorkflowWithOptions(as, workflow.RegisterOptions{Name: workflowName})
 		return replayer.ReplayWorkflowHistoryFromJSONFile(slog.New(slog.DiscardHandler), "testdata/"+name+".json")
 	}
 	for _, name := range []string{"search", "lost-worker", "cancelled", "inquest"} {
-		if err := replay(name, conduct); err != nil {
+		if err := replay(name, runWorkflow); err != nil {
 			t.Errorf("%s: %v", name, err)
 		}
-		if replay(name, func(ctx workflow.Context, in leg) error { in.Limits.Jobs = 1; return conduct(ctx, in) }) == nil {
+		if replay(name, func(ctx workflow.Context, in workflowInput) error { in.Limits.Jobs = 1; return runWorkflow(ctx, in) }) == nil {
 			t.Errorf("%s also replays with another limit on its jobs", name)
 		}
 	}

@@ -32,11 +32,11 @@ const (
 
 // Staff gives a plan the versions of the CLIs that most of the fleet has, or else those that are wanted, and
 // says in its notes who will run it. Jobs of 0 become as many as those workers can take.
-func (f *Fleet) Staff(ctx context.Context, p *plan.Plan, wanted map[string]string, l *experiment.Limits) error {
-	all, err := f.members(ctx, f.queue)
+func (f *Fleet) MatchWorkers(ctx context.Context, p *plan.Plan, wanted map[string]string, l *experiment.Limits) error {
+	all, err := f.workers(ctx, f.queue)
 	// Workers that were started a moment ago are still asking their CLIs for their versions.
 	asks := slices.ContainsFunc(p.InUse, func(h *harness.Harness) bool { return h.Install != "" && wanted[h.Name] == "" })
-	for begun := time.Now(); err == nil && all == nil && (asks || l.Jobs == 0) && time.Since(begun) < 10*time.Second; all, err = f.members(ctx, f.queue) {
+	for begun := time.Now(); err == nil && all == nil && (asks || l.Jobs == 0) && time.Since(begun) < 10*time.Second; all, err = f.workers(ctx, f.queue) {
 		time.Sleep(250 * time.Millisecond)
 	}
 	if err != nil {
@@ -47,7 +47,7 @@ func (f *Fleet) Staff(ctx context.Context, p *plan.Plan, wanted map[string]strin
 		if h.Install == "" {
 			continue
 		}
-		version := cmp.Or(wanted[h.Name], commonest(fit, h.Name))
+		version := cmp.Or(wanted[h.Name], commonestVersion(fit, h.Name))
 		if version == "" {
 			return fmt.Errorf(
 				"no worker on %s has %s; start one with keepcut-fleet worker, or let the run wait for one with --cli-version %s=VERSION",
@@ -57,7 +57,7 @@ func (f *Fleet) Staff(ctx context.Context, p *plan.Plan, wanted map[string]strin
 			)
 		}
 		p.Stored.Harnesses[i].Version = version
-		fit = slices.DeleteFunc(fit, func(m member) bool { return m.CLIs[h.Name] != version })
+		fit = slices.DeleteFunc(fit, func(m workerInfo) bool { return m.CLIs[h.Name] != version })
 	}
 	room := 0
 	for _, m := range fit {
@@ -93,9 +93,9 @@ func (f *Fleet) Staff(ctx context.Context, p *plan.Plan, wanted map[string]strin
 }
 
 // commonest returns the version of a CLI that has the most room, and of two such the newer.
-func commonest(members []member, cli string) (best string) {
+func commonestVersion(workers []workerInfo, cli string) (best string) {
 	room := map[string]int{}
-	for _, m := range members {
+	for _, m := range workers {
 		if version := m.CLIs[cli]; version != "" {
 			room[version] += m.Jobs
 		}
@@ -109,7 +109,7 @@ func commonest(members []member, cli string) (best string) {
 }
 
 // Vet refuses a parcel with a file that holds a key to the server or the store.
-func (f *Fleet) Vet(parcel *plan.Parcel) (err error) {
+func (f *Fleet) CheckParcel(parcel *plan.Parcel) (err error) {
 	exact := redact.New(redact.Likely(f.secrets)...).Exact()
 	for dir, files := range map[string]spec.Tree{parcel.Options.Dir: parcel.Files, "": parcel.Earlier} {
 		for _, name := range files.Paths() {
@@ -146,9 +146,9 @@ func workflowID(run string) string { return "keepcut/" + run }
 // Submit sends the inputs and whatever the run holds that the depot does not, and starts the workflow.
 func (f *Fleet) Submit(ctx context.Context, s Submission) (err error) {
 	p := s.Run.Plan
-	sh := shelf{f.depot, p.Run}
-	in := leg{
-		ticket: ticket{
+	stored := runDepot{f.depot, p.Run}
+	in := workflowInput{
+		runRef: runRef{
 			Run: p.Run,
 		},
 		Plan:    spec.Plan{Seed: p.Seed, Rehearsed: p.Rehearsed},
@@ -182,12 +182,12 @@ func (f *Fleet) Submit(ctx context.Context, s Submission) (err error) {
 			payload,
 		)
 	}
-	if in.Segment, err = sh.publish(ctx, s); err != nil {
+	if in.Segment, err = stored.publish(ctx, s); err != nil {
 		return err
 	}
-	in.Inputs, err = sh.pack(ctx, "inputs", s.Parcel)
+	in.Inputs, err = stored.pack(ctx, "inputs", s.Parcel)
 	if err == nil {
-		err = f.depot.Put(ctx, sh.key("open", string(in.Inputs)), nil)
+		err = f.depot.Put(ctx, stored.key("open", string(in.Inputs)), nil)
 	}
 	if err == nil {
 		err = f.start(ctx, in)
@@ -195,7 +195,7 @@ func (f *Fleet) Submit(ctx context.Context, s Submission) (err error) {
 	return err
 }
 
-func (f *Fleet) start(ctx context.Context, in leg) error {
+func (f *Fleet) start(ctx context.Context, in workflowInput) error {
 	// If this is cut short, nobody can tell whether the run has started.
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Minute)
 	defer cancel()
@@ -211,7 +211,7 @@ func (f *Fleet) start(ctx context.Context, in leg) error {
 		return nil
 	}
 	if state, askErr := f.describe(ctx, in.Run); askErr == nil && !state.running {
-		err = errors.Join(err, shelf{f.depot, in.Run}.withdraw(ctx, in.Inputs))
+		err = errors.Join(err, runDepot{f.depot, in.Run}.deleteInputs(ctx, in.Inputs))
 	}
 	return f.explain(err)
 }
@@ -221,7 +221,7 @@ func stillRunning(run string) error {
 }
 
 // withdraw deletes a run's inputs, and the mark by which workers know to keep their copies.
-func (s shelf) withdraw(ctx context.Context, inputs spec.Digest) (err error) {
+func (s runDepot) deleteInputs(ctx context.Context, inputs spec.Digest) (err error) {
 	for _, kind := range []string{"inputs", "open", "ready"} {
 		err = errors.Join(err, s.depot.Delete(ctx, s.key(kind, string(inputs))))
 	}
@@ -230,8 +230,8 @@ func (s shelf) withdraw(ctx context.Context, inputs spec.Digest) (err error) {
 
 // publish writes the run's head, and a segment with the lines that only its folder has: trials that
 // were reused, or run on this machine. It returns the number of the next segment.
-func (s shelf) publish(ctx context.Context, sub Submission) (int, error) {
-	h := head{Plan: sub.Run.Plan, Documents: map[string]json.RawMessage{}}
+func (s runDepot) publish(ctx context.Context, sub Submission) (int, error) {
+	h := runHeader{Plan: sub.Run.Plan, Documents: map[string]json.RawMessage{}}
 	for _, name := range sub.Documents {
 		var document json.RawMessage
 		if err := sub.Run.Load(name, &document); err != nil {
@@ -273,7 +273,7 @@ func (s shelf) publish(ctx context.Context, sub Submission) (int, error) {
 		return err
 	})
 	if err == nil {
-		err = errors.Join(s.save(ctx, h, "run"), s.save(ctx, seg, "journal", number(r.next)))
+		err = errors.Join(s.save(ctx, h, "run"), s.save(ctx, seg, "journal", segmentName(r.next)))
 	}
 	return r.next + 1, err
 }

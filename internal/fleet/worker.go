@@ -18,7 +18,7 @@ import (
 )
 
 // A crew is one worker process.
-type crew struct {
+type workerProcess struct {
 	*Fleet
 	name string
 	jobs int
@@ -27,8 +27,8 @@ type crew struct {
 	redactor *redact.Redactor
 	say      func(string)
 
-	mu    sync.Mutex
-	sites map[ticket]*site
+	mu   sync.Mutex
+	runs map[runRef]*workerRun
 }
 
 // Work runs trials, so many at once, until ctx ends. It then finishes those that it has begun.
@@ -36,16 +36,16 @@ func (f *Fleet) Work(ctx context.Context, host workspace.Env, jobs int, say func
 	machine, _ := os.Hostname() // it is only a label
 	// An agent may read this command line, temporal.toml and AWS's files, so their keys are redacted like those in variables.
 	host = host.With(f.secrets)
-	c := &crew{
+	w := &workerProcess{
 		Fleet:    f,
 		name:     fmt.Sprintf("%s:%d", machine, os.Getpid()),
 		jobs:     jobs,
 		host:     host,
 		redactor: redact.New(redact.Likely(host)...),
 		say:      say,
-		sites:    map[ticket]*site{},
+		runs:     map[runRef]*workerRun{},
 	}
-	me := member{Name: c.name, Jobs: jobs, CLIs: installed(ctx)}
+	me := workerInfo{Name: w.name, Jobs: jobs, CLIs: installed(ctx)}
 	failures := make(chan error, 1)
 	options := worker.Options{
 		Identity: me.String(), WorkerStopTimeout: 7 * 24 * time.Hour, DeadlockDetectionTimeout: time.Minute,
@@ -56,27 +56,27 @@ func (f *Fleet) Work(ctx context.Context, host workspace.Env, jobs int, say func
 			}
 		},
 	}
-	conductors := worker.New(f.client, f.queue, options)
-	conductors.RegisterWorkflowWithOptions(conduct, workflow.RegisterOptions{Name: workflowName})
-	conductors.RegisterActivityWithOptions(c.journal, activity.RegisterOptions{Name: journalName})
-	conductors.RegisterActivityWithOptions(c.inquest, activity.RegisterOptions{Name: inquestName})
+	workflows := worker.New(f.client, f.queue, options)
+	workflows.RegisterWorkflowWithOptions(runWorkflow, workflow.RegisterOptions{Name: workflowName})
+	workflows.RegisterActivityWithOptions(w.journal, activity.RegisterOptions{Name: journalName})
+	workflows.RegisterActivityWithOptions(w.lookUpAttempt, activity.RegisterOptions{Name: lookupName})
 	options.DisableWorkflowWorker = true
 	options.MaxConcurrentActivityExecutionSize = jobs
 	trials := worker.New(f.client, trialQueue(f.queue), options)
-	trials.RegisterActivityWithOptions(c.trial, activity.RegisterOptions{Name: trialName})
+	trials.RegisterActivityWithOptions(w.trial, activity.RegisterOptions{Name: trialName})
 
-	defer c.sweep(ctx, true)
-	for _, w := range []worker.Worker{conductors, trials} {
-		if err := w.Start(); err != nil {
+	defer w.closeIdleRuns(ctx, true)
+	for _, poller := range []worker.Worker{workflows, trials} {
+		if err := poller.Start(); err != nil {
 			return f.explain(err)
 		}
-		defer w.Stop()
+		defer poller.Stop()
 	}
 	say(fmt.Sprintf("Working on %s, as %s", f.queue, me))
 	for tick := time.Tick(2 * time.Second); ; {
 		select {
 		case <-tick:
-			c.sweep(ctx, false)
+			w.closeIdleRuns(ctx, false)
 		case err := <-failures:
 			return f.explain(err)
 		case <-ctx.Done():
@@ -107,39 +107,39 @@ func installed(ctx context.Context) map[string]string {
 }
 
 // enter returns a run's site on this machine, which stays until leave is called.
-func (c *crew) enter(t ticket) (s *site, leave func()) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	s = c.sites[t]
-	if s == nil {
-		s = &site{crew: c, ticket: t, shelf: shelf{c.depot, t.Run}, doubts: map[string]doubt{}}
-		c.sites[t] = s
+func (w *workerProcess) acquireRun(t runRef) (run *workerRun, leave func()) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	run = w.runs[t]
+	if run == nil {
+		run = &workerRun{worker: w, runRef: t, runDepot: runDepot{w.depot, t.Run}, backoffs: map[string]backoff{}}
+		w.runs[t] = run
 	}
-	s.users++
-	return s, func() {
-		c.mu.Lock()
-		defer c.mu.Unlock()
-		s.users, s.used = s.users-1, time.Now()
+	run.users++
+	return run, func() {
+		w.mu.Lock()
+		defer w.mu.Unlock()
+		run.users, run.used = run.users-1, time.Now()
 	}
 }
 
 // sweep removes the sites of runs that have ended or have long had nothing for this worker, or all that are idle.
-func (c *crew) sweep(ctx context.Context, all bool) {
+func (w *workerProcess) closeIdleRuns(ctx context.Context, all bool) {
 	const longIdle = 30 * time.Minute
-	c.mu.Lock()
-	idle := maps.Clone(c.sites)
-	maps.DeleteFunc(idle, func(_ ticket, s *site) bool { return s.users > 0 })
-	c.mu.Unlock()
-	for t, s := range idle {
-		ended := all || s.ended(ctx)
-		c.mu.Lock()
-		done := s.users == 0 && (ended || time.Since(s.used) > longIdle)
+	w.mu.Lock()
+	idle := maps.Clone(w.runs)
+	maps.DeleteFunc(idle, func(_ runRef, run *workerRun) bool { return run.users > 0 })
+	w.mu.Unlock()
+	for t, run := range idle {
+		ended := all || run.ended(ctx)
+		w.mu.Lock()
+		done := run.users == 0 && (ended || time.Since(run.used) > longIdle)
 		if done {
-			delete(c.sites, t)
+			delete(w.runs, t)
 		}
-		c.mu.Unlock()
+		w.mu.Unlock()
 		if done {
-			s.close()
+			run.close()
 		}
 	}
 }

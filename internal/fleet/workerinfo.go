@@ -13,13 +13,13 @@ import (
 )
 
 // A member is what a worker says of itself, as its identity on the server.
-type member struct {
+type workerInfo struct {
 	Name string
 	Jobs int
 	CLIs map[string]string
 }
 
-func (m member) String() string {
+func (m workerInfo) String() string {
 	words := []string{m.Name, fmt.Sprintf("jobs=%d", m.Jobs)}
 	for _, name := range slices.Sorted(maps.Keys(m.CLIs)) {
 		words = append(words, name+"="+m.CLIs[name])
@@ -27,9 +27,9 @@ func (m member) String() string {
 	return strings.Join(words, " ")
 }
 
-func parseMember(identity string) member {
+func parseWorkerInfo(identity string) workerInfo {
 	name, rest, _ := strings.Cut(identity, " ")
-	m := member{Name: name, CLIs: map[string]string{}}
+	m := workerInfo{Name: name, CLIs: map[string]string{}}
 	for word := range strings.FieldsSeq(rest) {
 		if n, _ := fmt.Sscanf(word, "jobs=%d", &m.Jobs); n == 0 {
 			cli, version, _ := strings.Cut(word, "=")
@@ -40,11 +40,11 @@ func parseMember(identity string) member {
 }
 
 // members returns the workers that have asked a queue for work lately. One that is busy with trials still asks for workflows.
-func (f *Fleet) members(ctx context.Context, queue string) (all []member, err error) {
+func (f *Fleet) workers(ctx context.Context, queue string) (all []workerInfo, err error) {
 	seen := map[string]bool{}
 	note := func(identity string, asked time.Time) {
 		if !seen[identity] && time.Since(asked) < 90*time.Second { // a request lasts a minute
-			seen[identity], all = true, append(all, parseMember(identity))
+			seen[identity], all = true, append(all, parseWorkerInfo(identity))
 		}
 	}
 	// A queue has several partitions. Every server describes the first, as it is now.

@@ -21,15 +21,15 @@ import (
 )
 
 // A site is a run's project, unpacked on a worker, with the lab that runs its trials.
-type site struct {
-	crew   *crew
-	ticket ticket
-	shelf  shelf
+type workerRun struct {
+	worker   *workerProcess
+	runRef   runRef
+	runDepot runDepot
 	// users and used are under the crew's lock.
 	users int
 	used  time.Time
 	// inStock means that the store has been seen to have the run.
-	inStock atomic.Bool
+	storeChecked atomic.Bool
 
 	mu sync.Mutex
 	// home holds the project. As a slot it is hidden from trials, and is wiped however the worker ends.
@@ -47,7 +47,7 @@ type site struct {
 	fault  error
 	failed time.Time
 	// doubts are by harness.
-	doubts map[string]doubt
+	backoffs map[string]backoff
 	// said is the refusal that was logged last.
 	said string
 }
@@ -55,12 +55,12 @@ type site struct {
 var errOtherStore = errors.New("its store does not have the run; give every worker the same --store")
 
 // stocked returns an error unless this worker's store is the run's.
-func (s *site) stocked(ctx context.Context) error {
-	if s.inStock.Load() {
+func (run *workerRun) checkStore(ctx context.Context) error {
+	if run.storeChecked.Load() {
 		return nil
 	}
-	_, err := s.shelf.depot.Get(ctx, s.shelf.key("run"))
-	s.inStock.Store(err == nil)
+	_, err := run.runDepot.depot.Get(ctx, run.runDepot.key("run"))
+	run.storeChecked.Store(err == nil)
 	if errors.Is(err, fs.ErrNotExist) {
 		return errOtherStore
 	}
@@ -68,91 +68,91 @@ func (s *site) stocked(ctx context.Context) error {
 }
 
 // unpack makes the plan, if it has not been made. The caller holds s.mu.
-func (s *site) unpack(ctx context.Context) (err error) {
-	if s.plan != nil {
+func (run *workerRun) unpack(ctx context.Context) (err error) {
+	if run.plan != nil {
 		return nil
 	}
-	switch err := s.shelf.unpack(ctx, "inputs", s.ticket.Inputs, &s.parcel); {
+	switch err := run.runDepot.unpack(ctx, "inputs", run.runRef.Inputs, &run.parcel); {
 	case errors.Is(err, fs.ErrNotExist):
-		return misfit{errOtherStore}
+		return workerError{errOtherStore}
 	case err != nil:
-		return misfit{err}
+		return workerError{err}
 	}
-	if s.home == nil {
-		root, err := workspace.Root(s.crew.host["HOME"])
+	if run.home == nil {
+		root, err := workspace.Root(run.worker.host["HOME"])
 		if err == nil {
-			s.home, err = workspace.Acquire(root)
+			run.home, err = workspace.Acquire(root)
 		}
 		if err != nil {
 			return err
 		}
 	}
 	var hidden []string
-	if folder, ok := s.crew.depot.(depot.Folder); ok {
+	if folder, ok := run.worker.depot.(depot.Folder); ok {
 		hidden = append(hidden, folder.Dir)
 	}
-	err = s.home.Wipe()
+	err = run.home.Wipe()
 	if err == nil {
-		s.plan, s.search, err = s.parcel.Open(ctx, s.crew.host, s.home.Work, hidden...)
+		run.plan, run.search, err = run.parcel.Open(ctx, run.worker.host, run.home.Work, hidden...)
 	}
-	s.parcel.Files = nil // they are on disk now
+	run.parcel.Files = nil // they are on disk now
 	return err
 }
 
 // ready does all that comes before a run's first trial on a machine.
-func (s *site) ready(ctx context.Context) error {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if err := s.unpack(ctx); err != nil {
+func (run *workerRun) ready(ctx context.Context) error {
+	run.mu.Lock()
+	defer run.mu.Unlock()
+	if err := run.unpack(ctx); err != nil {
 		return err
 	}
-	if err := s.fits(ctx); err != nil {
-		return misfit{err}
+	if err := run.checkCLIs(ctx); err != nil {
+		return workerError{err}
 	}
-	if s.idle != nil {
+	if run.idle != nil {
 		return nil
 	}
-	if s.fault != nil && time.Since(s.failed) < time.Minute {
-		return s.fault
+	if run.fault != nil && time.Since(run.failed) < time.Minute {
+		return run.fault
 	}
 	var err error
-	if s.lab == nil {
-		s.lab, err = s.plan.OpenLab(s.crew.jobs)
+	if run.lab == nil {
+		run.lab, err = run.plan.OpenLab(run.worker.jobs)
 	}
 	if err == nil {
-		err = s.lab.Prepare(ctx)
+		err = run.lab.Prepare(ctx)
 	}
 	if err == nil {
-		err = s.lab.RefuseTwinModels(ctx)
+		err = run.lab.RefuseTwinModels(ctx)
 	}
 	if err == nil {
-		err = s.lab.ProveGuard(ctx)
+		err = run.lab.ProveGuard(ctx)
 	}
 	if err == nil {
-		_, err = fidelity.Prove(ctx, s.plan, s.lab) // a worker has nobody to warn
+		_, err = fidelity.Prove(ctx, run.plan, run.lab) // a worker has nobody to warn
 	}
 	if err == nil {
-		err = s.shelf.depot.Put(ctx, s.shelf.key("ready", string(s.ticket.Inputs)), nil)
+		err = run.runDepot.depot.Put(ctx, run.runDepot.key("ready", string(run.runRef.Inputs)), nil)
 	}
 	if err != nil && ctx.Err() == nil {
-		s.fault, s.failed = err, time.Now()
+		run.fault, run.failed = err, time.Now()
 	}
 	if err != nil {
 		return err
 	}
-	s.gate = plan.NewJudgeGate(s.lab)
-	s.lab.Runner.Store = s
-	s.idle = make(chan int, s.crew.jobs)
-	for worker := range s.crew.jobs {
-		s.idle <- worker
+	run.gate = plan.NewJudgeGate(run.lab)
+	run.lab.Runner.Store = run
+	run.idle = make(chan int, run.worker.jobs)
+	for slot := range run.worker.jobs {
+		run.idle <- slot
 	}
 	return nil
 }
 
 // fits checks that this machine's CLIs are the run's, and again whenever one has been replaced.
-func (s *site) fits(ctx context.Context) error {
+func (run *workerRun) checkCLIs(ctx context.Context) error {
 	programs := "in use:"
-	for _, h := range s.plan.InUse {
+	for _, h := range run.plan.InUse {
 		if h.Play != nil {
 			continue
 		}
@@ -164,52 +164,52 @@ func (s *site) fits(ctx context.Context) error {
 			programs += fmt.Sprint(path, info.Size(), info.ModTime())
 		}
 	}
-	if programs == s.programs {
-		return s.mismatch()
+	if programs == run.programs {
+		return run.compareVersions()
 	}
-	for i := range s.plan.Stored.Harnesses {
-		s.plan.Stored.Harnesses[i].Version = ""
+	for i := range run.plan.Stored.Harnesses {
+		run.plan.Stored.Harnesses[i].Version = ""
 	}
-	if err := s.plan.FindPrograms(ctx); err != nil {
+	if err := run.plan.FindPrograms(ctx); err != nil {
 		return err
 	}
-	s.programs = programs
-	return s.mismatch()
+	run.programs = programs
+	return run.compareVersions()
 }
 
-func (s *site) mismatch() error {
-	for i, want := range s.parcel.Plan.Harnesses {
-		if have := s.plan.Stored.Harnesses[i]; have != want {
+func (run *workerRun) compareVersions() error {
+	for i, want := range run.parcel.Plan.Harnesses {
+		if have := run.plan.Stored.Harnesses[i]; have != want {
 			return fmt.Errorf("it has %s %s, and the run is on %s", have.Name, have.Version, want.Version)
 		}
 	}
 	return nil
 }
 
-func (s *site) spec(a assignment) (t spec.Spec) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.search != nil {
-		t = s.search.Spec(a.Order, marks(a.Kept, len(s.search.Units)))
+func (run *workerRun) spec(a trialInput) (t spec.Spec) {
+	run.mu.Lock()
+	defer run.mu.Unlock()
+	if run.search != nil {
+		t = run.search.Spec(a.Order, unpackBits(a.Kept, len(run.search.Units)))
 	} else {
-		t = s.plan.Spec(a.Order)
+		t = run.plan.Spec(a.Order)
 	}
 	t.CostCap = a.CostCap
 	t.JudgeCap = a.JudgeCap
 	return t
 }
 
-func (s *site) close() {
-	if s.lab != nil {
-		s.lab.Close()
+func (run *workerRun) close() {
+	if run.lab != nil {
+		run.lab.Close()
 	}
-	if s.home != nil {
-		_ = s.home.Close() // what it cannot wipe, its next user does
+	if run.home != nil {
+		_ = run.home.Close() // what it cannot wipe, its next user does
 	}
 }
 
 // persist repeats a write that has been paid for, through a short outage of the store.
-func persist(write func(context.Context) error) (err error) {
+func retryWrite(write func(context.Context) error) (err error) {
 	const tries = 8
 	for try := range tries {
 		ctx, cancel := context.WithTimeout(context.Background(), 5*time.Minute)
@@ -224,22 +224,22 @@ func persist(write func(context.Context) error) (err error) {
 }
 
 // Put implements trial.Store.
-func (s *site) Put(data []byte) (digest spec.Digest, err error) {
-	err = persist(func(ctx context.Context) error {
-		digest, err = s.shelf.put(ctx, "blobs", data)
+func (run *workerRun) Put(data []byte) (digest spec.Digest, err error) {
+	err = retryWrite(func(ctx context.Context) error {
+		digest, err = run.runDepot.put(ctx, "blobs", data)
 		return err
 	})
 	return digest, err
 }
 
 // Workspace implements trial.Store.
-func (s *site) Workspace(id int) (dir, name string, err error) {
-	dir = filepath.Join(s.home.Temp, strconv.Itoa(id))
+func (run *workerRun) Workspace(id int) (dir, name string, err error) {
+	dir = filepath.Join(run.home.Temp, strconv.Itoa(id))
 	return dir, dir, process.RemoveAll(dir)
 }
 
 // Owe implements trial.Store. A plan with a cleanup is never packed.
-func (*site) Owe(spec.Debt) error { return errors.ErrUnsupported }
+func (*workerRun) Owe(spec.Debt) error { return errors.ErrUnsupported }
 
 // Settled implements trial.Store.
-func (*site) Settled(int) error { return errors.ErrUnsupported }
+func (*workerRun) Settled(int) error { return errors.ErrUnsupported }

@@ -19,21 +19,21 @@ const (
 	workflowName = "keepcut"
 	trialName    = "trial"
 	journalName  = "journal"
-	inquestName  = "inquest"
+	lookupName   = "inquest"
 )
 
 // trialQueue returns the queue for trials. They have their own, so that no journal waits behind one.
 func trialQueue(queue string) string { return queue + "/trials" }
 
 // A ticket names a run and its inputs.
-type ticket struct {
+type runRef struct {
 	Run    string
 	Inputs spec.Digest
 }
 
 // A leg is the input of one workflow. A long run is a chain of them, since a history may hold only 51,200 events.
-type leg struct {
-	ticket
+type workflowInput struct {
+	runRef
 	// Plan has only what its strategy needs. Problem is nil unless that is a search.
 	Plan    spec.Plan
 	Problem *ablate.Problem `json:",omitempty"`
@@ -52,8 +52,8 @@ type leg struct {
 }
 
 // An assignment asks for one attempt.
-type assignment struct {
-	ticket
+type trialInput struct {
+	runRef
 	Order    spec.Order
 	CostCap  float64 `json:",omitempty"`
 	JudgeCap float64 `json:",omitempty"`
@@ -64,13 +64,13 @@ type assignment struct {
 }
 
 // An inquiry asks what became of an assignment to which no worker gave an answer.
-type inquiry struct {
-	ticket
+type lookupInput struct {
+	runRef
 	Activity string
 }
 
 // An outline is as much of an attempt as the runner decides by. It is zero if the attempt was not made.
-type outline struct {
+type attemptSummary struct {
 	// Key names the whole of it in the depot. It is "" if the worker was lost.
 	Key     string
 	Outcome spec.Outcome
@@ -82,8 +82,8 @@ type outline struct {
 }
 
 // A dispatch asks for a segment to be written.
-type dispatch struct {
-	ticket
+type journalInput struct {
+	runRef
 	Number  int
 	Segment segment
 	// Quotes are the keys of the attempts whose messages its text refers to, by reference.
@@ -95,16 +95,16 @@ type dispatch struct {
 var errCancelled = errors.New("it was cancelled")
 
 // conduct is the workflow.
-func conduct(ctx workflow.Context, in leg) error {
-	c := &conductor{
-		leg:    in,
-		ctx:    ctx,
-		keys:   map[int][]string{},
-		quotes: map[string]string{},
-		status: standing{Planned: in.Plan.Trials(), Rehearsed: in.Plan.Rehearsed},
+func runWorkflow(ctx workflow.Context, in workflowInput) error {
+	c := &coordinator{
+		workflowInput: in,
+		ctx:           ctx,
+		keys:          map[int][]string{},
+		quotes:        map[string]string{},
+		status:        runProgress{Planned: in.Plan.Trials(), Rehearsed: in.Plan.Rehearsed},
 	}
 	// What was paid for is journalled even after a cancellation.
-	c.calm, _ = workflow.NewDisconnectedContext(ctx)
+	c.uncancellable, _ = workflow.NewDisconnectedContext(ctx)
 	if c.Started.IsZero() {
 		c.Started = workflow.GetInfo(ctx).WorkflowStartTime // there may have been no worker for long
 	}
@@ -123,33 +123,33 @@ func conduct(ctx workflow.Context, in leg) error {
 		c.search = ablate.New(*in.Problem)
 		e.Strategy = c.search
 	}
-	workflow.Go(c.calm, c.scribe)
+	workflow.Go(c.uncancellable, c.writeSegments)
 	stopped := e.RunIn(c)
-	if err := workflow.Await(c.calm, func() bool { return len(c.lines) == 0 && !c.writing }); err != nil {
+	if err := workflow.Await(c.uncancellable, func() bool { return len(c.lines) == 0 && !c.writing }); err != nil {
 		return err
 	}
 	if errors.Is(stopped, experiment.ErrEnough) {
 		stopped = c.Err()
 		if stopped == nil {
-			return workflow.NewContinueAsNewError(ctx, workflowName, c.leg)
+			return workflow.NewContinueAsNewError(ctx, workflowName, c.workflowInput)
 		}
 	}
 	end := &ending{}
 	if stopped != nil {
 		end.Stopped = stopped.Error()
 	}
-	return c.write(c.calm, segment{End: end})
+	return c.write(c.uncancellable, segment{End: end})
 }
 
 // A conductor is the venue and the journal of an experiment that runs as a workflow.
-type conductor struct {
-	leg
-	ctx, calm workflow.Context
-	search    *ablate.Search
+type coordinator struct {
+	workflowInput
+	ctx, uncancellable workflow.Context
+	search             *ablate.Search
 
 	ready []finished
 	// heeded means that Wait has told of the cancellation.
-	heeded bool
+	cancelReported bool
 	// keys holds those of each open trial's attempts, and quotes those of messages.
 	keys   map[int][]string
 	quotes map[string]string
@@ -158,7 +158,7 @@ type conductor struct {
 
 	lines   []line
 	writing bool
-	status  standing
+	status  runProgress
 }
 
 type finished struct {
@@ -166,9 +166,9 @@ type finished struct {
 	key string
 }
 
-func (c *conductor) Now() time.Time { return workflow.Now(c.ctx).UTC() }
+func (c *coordinator) Now() time.Time { return workflow.Now(c.ctx).UTC() }
 
-func (c *conductor) Err() error {
+func (c *coordinator) Err() error {
 	if c.ctx.Err() != nil {
 		return errCancelled
 	}
@@ -177,10 +177,10 @@ func (c *conductor) Err() error {
 
 // Start schedules an attempt. Temporal may deliver it any number of times, which costs
 // nothing: a worker never starts an attempt that another has begun. Paid retries are the runner's.
-func (c *conductor) Start(s spec.Spec) {
-	a := assignment{ticket: c.ticket, Order: s.Order, CostCap: s.CostCap, JudgeCap: s.JudgeCap}
+func (c *coordinator) Start(s spec.Spec) {
+	a := trialInput{runRef: c.runRef, Order: s.Order, CostCap: s.CostCap, JudgeCap: s.JudgeCap}
 	if c.search != nil {
-		a.Kept = bits(c.search.Kept(s.Arm))
+		a.Kept = packBits(c.search.Kept(s.Arm))
 	}
 	if c.Limits.MaxTime > 0 {
 		a.Deadline = c.Started.Add(c.Limits.MaxTime)
@@ -190,13 +190,13 @@ func (c *conductor) Start(s spec.Spec) {
 		StartToCloseTimeout: 7 * 24 * time.Hour, HeartbeatTimeout: c.Silence,
 		RetryPolicy: &temporal.RetryPolicy{InitialInterval: 500 * time.Millisecond, BackoffCoefficient: 1.2, MaximumInterval: 10 * time.Second},
 	}), trialName, a)
-	workflow.Go(c.calm, func(ctx workflow.Context) {
-		var o outline
+	workflow.Go(c.uncancellable, func(ctx workflow.Context) {
+		var o attemptSummary
 		f := experiment.Finished{ID: s.ID}
 		err := future.Get(ctx, &o)
 		// An earlier delivery may have begun the attempt, and the server does not know.
 		if unanswered, ok := errors.AsType[*temporal.ActivityError](err); ok {
-			if err := c.chore(ctx, inquestName, inquiry{c.ticket, unanswered.ActivityID()}).Get(ctx, &o); err != nil {
+			if err := c.startDepotActivity(ctx, lookupName, lookupInput{c.runRef, unanswered.ActivityID()}).Get(ctx, &o); err != nil {
 				panic(err) // as in scribe
 			}
 		}
@@ -226,26 +226,26 @@ func (c *conductor) Start(s spec.Spec) {
 }
 
 // chore starts an activity that needs only the depot, and is retried for ever.
-func (c *conductor) chore(ctx workflow.Context, name string, input any) workflow.Future {
+func (c *coordinator) startDepotActivity(ctx workflow.Context, name string, input any) workflow.Future {
 	return workflow.ExecuteActivity(workflow.WithActivityOptions(ctx, workflow.ActivityOptions{
 		StartToCloseTimeout: time.Hour, HeartbeatTimeout: c.Silence, RetryPolicy: &temporal.RetryPolicy{MaximumInterval: 10 * time.Second},
 	}), name, input)
 }
 
 // lost stands for an attempt whose worker died. It may have cost anything, and the agent may be the cause.
-func lost() outline {
-	return outline{Outcome: spec.Error, Attempt: spec.Attempt{Summary: trace.Summary{End: trace.Crashed, Message: "its worker was lost"}}}
+func lost() attemptSummary {
+	return attemptSummary{Outcome: spec.Error, Attempt: spec.Attempt{Summary: trace.Summary{End: trace.Crashed, Message: "its worker was lost"}}}
 }
 
-func (c *conductor) Wait(until time.Time) (experiment.Finished, bool) {
-	news := func() bool { return len(c.ready) > 0 || c.Err() != nil && !c.heeded }
+func (c *coordinator) Wait(until time.Time) (experiment.Finished, bool) {
+	news := func() bool { return len(c.ready) > 0 || c.Err() != nil && !c.cancelReported }
 	if until.IsZero() {
-		_ = workflow.Await(c.calm, news) // nothing cancels that context
+		_ = workflow.Await(c.uncancellable, news) // nothing cancels that context
 	} else {
-		_, _ = workflow.AwaitWithTimeout(c.calm, max(until.Sub(c.Now()), time.Millisecond), news)
+		_, _ = workflow.AwaitWithTimeout(c.uncancellable, max(until.Sub(c.Now()), time.Millisecond), news)
 	}
 	if len(c.ready) == 0 {
-		c.heeded = c.Err() != nil
+		c.cancelReported = c.Err() != nil
 		return experiment.Finished{}, false
 	}
 	f := c.ready[0]
@@ -260,7 +260,7 @@ func (c *conductor) Wait(until time.Time) (experiment.Finished, bool) {
 	return f.Finished, true
 }
 
-func bits(marks []bool) []byte {
+func packBits(marks []bool) []byte {
 	packed := make([]byte, (len(marks)+7)/8)
 	for i, marked := range marks {
 		if marked {
@@ -270,7 +270,7 @@ func bits(marks []bool) []byte {
 	return packed
 }
 
-func marks(packed []byte, n int) []bool {
+func unpackBits(packed []byte, n int) []bool {
 	all := make([]bool, n)
 	for i := range all {
 		all[i] = packed[i/8]&(1<<(i%8)) != 0

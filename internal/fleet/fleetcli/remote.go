@@ -100,7 +100,7 @@ func (r *remote) Staff(ctx context.Context, p *plan.Plan, resumed *store.Run, l 
 	if !r.ownJobs {
 		l.Jobs = 0
 	}
-	return r.fleet.Staff(ctx, p, wanted, l)
+	return r.fleet.MatchWorkers(ctx, p, wanted, l)
 }
 
 func (r *remote) Collect(ctx context.Context, run *store.Writer) error {
@@ -117,7 +117,7 @@ func (r *remote) Pack(ctx context.Context, p *plan.Plan, search *plan.Ablation) 
 	}
 	p.Notes = append(p.Notes, [2]string{"sends", fmt.Sprintf("%s, of %s, to the store; they are deleted when the run ends",
 		report.Count(len(r.parcel.Files), "file"), report.Count(r.parcel.Files.Bytes(), "byte"))})
-	return r.fleet.Vet(r.parcel)
+	return r.fleet.CheckParcel(r.parcel)
 }
 
 func (r *remote) Submit(ctx context.Context, run *store.Writer, problem *ablate.Problem, documents []string, unjudged []spec.Record,
