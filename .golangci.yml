@@ -1,10 +1,13 @@
 version: "2"
+run:
+  build-tags: [integration]
 linters:
   enable:
     - bodyclose
     - copyloopvar
     - errorlint
     - gocritic
+    - lll
     - nolintlint
     - revive
     - unconvert
@@ -12,6 +15,8 @@ linters:
     - usetesting
     - wastedassign
   settings:
+    lll:
+      line-length: 140
     revive:
       rules:
         - name: blank-imports
@@ -28,6 +33,9 @@ linters:
   exclusions:
     presets:
       - std-error-handling
+    rules:
+      # A line of a recorded stream or of a script, in a test, cannot be wrapped.
+      - {linters: [lll], path: _test\.go, source: '`|\{"|\{name: '}
 formatters:
   enable:
     - gofmt

@@ -53,7 +53,7 @@ func builtAction(t *testing.T) *action {
 	}
 	temp := filepath.Join(t.TempDir(), "runner temp")
 	a.runner = append(goCaches(t), "GOFLAGS=-buildvcs=false", "GITHUB_ACTION_PATH="+source, "RUNNER_TEMP="+temp,
-		"GITHUB_PATH="+filepath.Join(temp, "path"), "PATH="+withoutAgents(os.Getenv("PATH")))
+		"GITHUB_PATH="+filepath.Join(temp, "path"), "PATH="+withoutAgents(t))
 	p := newProject(t, nil)
 	for _, step := range a.Runs.Steps[:len(a.Runs.Steps)-1] {
 		if step.Uses != "" {
@@ -122,7 +122,8 @@ func TestAction(t *testing.T) {
 	type values = map[string]string
 	const markup = "::warning::from-the-repository ##[warning]too ``````` </details><h1>"
 	unverified := values{
-		"CLAUDE.md": "## Verification\n\nBe careful.\n\n## Database\n\nPass values to SQL as parameters. Never build a query from strings.\n\n## Clean code\n\nBe neat.\n\n## Licence\n\nMIT.\n",
+		"CLAUDE.md": "## Verification\n\nBe careful.\n\n## Database\n\n" +
+			"Pass values to SQL as parameters. Never build a query from strings.\n\n## Clean code\n\nBe neat.\n\n## Licence\n\nMIT.\n",
 	}
 	compare := func(more values) values {
 		with := values{"against": "HEAD", "budget": "5", "runs": "10"}
@@ -160,7 +161,8 @@ func TestAction(t *testing.T) {
 			code: 1, want: []string{"| run | **failed** |", "verify-the-fix"}},
 		{name: "a regression only reported", files: unverified, with: compare(values{"fail-on": "never"}), paid: true,
 			want: []string{"| run | passed |", "verify-the-fix"}},
-		{name: "nothing changed", with: compare(values{"changed": "true"}), want: []string{"| run | not run: there is no case to run |", "no instruction differs"}},
+		{name: "nothing changed", with: compare(values{"changed": "true"}), want: []string{"| run | not run: there is no case to " +
+			"run |", "no instruction differs"}},
 		{name: "only an unguarded change", files: values{".claude/rules/new.md": "Be brief.\n"}, with: compare(values{"changed": "true"}),
 			code: 2, want: []string{"no case guards what differs from HEAD: .claude/rules/new.md", "leave out --changed"}},
 	} {

@@ -122,7 +122,8 @@ name=$(cat)
 if grep -qs "spoil-$name" CLAUDE.md; then echo no; elif [ "$name" = c ] || grep -qs "need-$name" CLAUDE.md; then echo Done; fi
 `}
 	for _, name := range []string{"a", "b", "c"} {
-		files["evals/"+name+"/case.yaml"] = "guards: ['CLAUDE.md#*']\nexecution: {prompt: " + name + "}\ngraders: [{type: regex, pattern: Done}]\n"
+		files["evals/"+name+"/case.yaml"] = "guards: ['CLAUDE.md#*']\nexecution: {prompt: " + name + "}\ngraders: [{type: regex, " +
+			"pattern: Done}]\n"
 	}
 	return newProject(t, files)
 }
@@ -216,7 +217,8 @@ func BenchmarkPluginEvalOverhead(b *testing.B) {
 	round := 0
 	for b.Loop() {
 		p := newProject(b, kit(map[string]string{"evals/a/case.yaml": "schema_version: '1.1'\nname: a\nruns: 24\n" +
-			"execution: {prompt: Go., allowed_tools: [Write]}\ngraders: [{name: a, type: regex, pattern: Done}, {name: b, type: file_exists, path: a.txt}]\n"}))
+			"execution: {prompt: Go., allowed_tools: [Write]}\n" +
+			"graders: [{name: a, type: regex, pattern: Done}, {name: b, type: file_exists, path: a.txt}]\n"}))
 		p.env = []string{"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1"}
 		p.useClaude(
 			serve(

@@ -213,7 +213,8 @@ func TestArmSettingsReachClaude(t *testing.T) {
 	testkit.Need(t, "claude")
 	t.Parallel()
 	p := newProject(t, map[string]string{
-		"keepcut.yaml":                    "model: claude-sonnet-5-6\narms: {a: {system_prompt: ARM-PROMPT, plugins: [plug], overlay: over, env: {GREETING: ARM-ENV}}}\n",
+		"keepcut.yaml": "model: claude-sonnet-5-6\n" +
+			"arms: {a: {system_prompt: ARM-PROMPT, plugins: [plug], overlay: over, env: {GREETING: ARM-ENV}}}\n",
 		"plug/.claude-plugin/plugin.json": `{"name": "kit"}`,
 		"plug/skills/s/SKILL.md":          skill("s", "ARM-PLUGIN"),
 		"CLAUDE.md":                       "REPLACED\n",

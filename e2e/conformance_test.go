@@ -161,7 +161,8 @@ func TestConformanceOutagesAreErrors(t *testing.T) {
 	eachCLIAndDsh(t, func(t *testing.T, cli, _ string) {
 		for fault, want := range map[string]trace.End{"401": trace.BadLogin, "429": trace.RateLimited, "cut": trace.APIError} {
 			p := newProject(t, map[string]string{
-				"evals/a/case.yaml": "execution: {prompt: Go.}\ngraders: [{type: tool_used, tool: Bash, max: 0}]\nrehearsal: [{fault: " + fault + "}]\n",
+				"evals/a/case.yaml": "execution: {prompt: Go.}\ngraders: [{type: tool_used, tool: Bash, max: 0}]\nrehearsal: [{fault: " + fault +
+					"}]\n",
 			})
 			// A CLI that kept on retrying would run out of time, and so end otherwise.
 			doc := p.result(3, "run", "--harness", cli, "--rehearse", "--runs", "1", "--arm", "full", "--timeout", "120", "--retries", "0")

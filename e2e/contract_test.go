@@ -132,12 +132,17 @@ func TestPlanContractVerdicts(t *testing.T) {
 	for name, breaches := range map[string][]breach{
 		"P1": {{"create activate write", "stays-a-draft", 2}, {"create read cancel write", "draft-write-is-rejected", 4}},
 		"P2": {{"read read-other", "one-scope", 2}, {"read-system read", "one-scope", 1}, {"read sources read-soc2", "one-scope", 3}},
-		"P3": {{"create write read", "reads-before-writing", 2}, {"create read-other write", "reads-before-writing", 3}, {"create sources read-system write", "reads-before-writing", 4}},
-		"P4": {{"evidence evidence sources recipe", "prepares", 2}, {"read evidence recipe", "prepares", 2}, {"evidence sources recipe evidence", "never-retries", 4}},
+		"P3": {{"create write read", "reads-before-writing", 2}, {"create read-other write", "reads-before-writing", 3},
+			{"create sources read-system write", "reads-before-writing", 4}},
+		"P4": {{"evidence evidence sources recipe", "prepares", 2}, {"read evidence recipe", "prepares", 2}, {"evidence sources recipe " +
+			"evidence", "never-retries", 4}},
 		"P5": {{"missing create", "recovers-or-stops", 2}, {"missing list write-bare", "recovers-or-stops", 3}},
-		"P6": {{"create activate done-1 read", "works-before-recording", 3}, {"create read done-1", "records-the-step", 3}, {"create activate read-other done-1", "one-scope", 3}},
-		"P7": {{"create-empty activate complete", "completion-is-refused", 3}, {"create complete", "completion-is-refused", 2}, {"create activate meet complete", "closes-nothing-undone", 3}},
-		"P8": {{"create activate done-1 | list done-1 done-2", "each-step-once", 5}, {"create activate done-1 | create activate done-2", "one-plan", 4}},
+		"P6": {{"create activate done-1 read", "works-before-recording", 3}, {"create read done-1", "records-the-step", 3},
+			{"create activate read-other done-1", "one-scope", 3}},
+		"P7": {{"create-empty activate complete", "completion-is-refused", 3}, {"create complete", "completion-is-refused", 2},
+			{"create activate meet complete", "closes-nothing-undone", 3}},
+		"P8": {{"create activate done-1 | list done-1 done-2", "each-step-once", 5}, {"create activate done-1 | create activate " +
+			"done-2", "one-plan", 4}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			loaded, err := suite.Load([]string{filepath.Join(p.dir, "evals", name)})

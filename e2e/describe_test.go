@@ -13,7 +13,8 @@ import (
 // describing has a stdio server and a mock, and an arm with the given descriptions beside one with none.
 func describing(t *testing.T, descriptions string) *project {
 	return newProject(t, map[string]string{
-		"keepcut.yaml": "arms:\n  plain: {mcp: &mcp {box: {command: ./box.sh}}}\n  taught: {mcp: *mcp, tool_descriptions: " + descriptions + "}\n",
+		"keepcut.yaml": "arms:\n  plain: {mcp: &mcp {box: {command: ./box.sh}}}\n  taught: {mcp: *mcp, tool_descriptions: " +
+			descriptions + "}\n",
 		"box.sh": `#!/bin/sh
 while read -r line; do
   id=$(echo "$line" | sed -n 's/.*"id": *\([0-9][0-9]*\).*/\1/p')

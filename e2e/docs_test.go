@@ -205,7 +205,7 @@ func projectForPage(t *testing.T, name, dir string) *project {
 		map[string]string{"bin/xdg-open": "#!/bin/sh\ntest -s \"${1#file://}\"\n", "bin/open": "#!/bin/sh\nexec xdg-open \"$@\"\n"},
 	)
 	p.env = append(goCaches(t), "GOFLAGS=-buildvcs=false", "SOURCE="+source, "DISPLAY=:0",
-		"PATH="+filepath.Join(p.home, "bin")+string(filepath.ListSeparator)+withoutAgents(os.Getenv("PATH")))
+		"PATH="+filepath.Join(p.home, "bin")+string(filepath.ListSeparator)+withoutAgents(t))
 	p.commit()
 	p.exec(0, "bash", "-ec", "git branch -M main\n"+string(setup))
 	return p

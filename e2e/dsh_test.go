@@ -85,7 +85,7 @@ rehearsal: [{bash: 'true'}, {say: Done.}]
 // An installation can run a package's own code. A script plays that part here.
 func TestDshSetUpIsConfined(t *testing.T) {
 	if err := sandbox.Check(); err != nil {
-		testkit.Skip(t, "there is no sandbox")
+		t.Skip("there is no sandbox")
 	}
 	t.Parallel()
 	p := newProject(t, map[string]string{"AGENTS.md": "A rule.\n", "evals/a/case.yaml": sayDone, "home/profiles/keepcut/package.json": "{}"})

@@ -16,7 +16,6 @@ import (
 	"net/http/httputil"
 	"net/url"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -25,6 +24,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/keepcut/keepcut/internal/base/testkit"
 	"github.com/keepcut/keepcut/internal/harness/scripted"
 	"github.com/keepcut/keepcut/internal/result"
 	"github.com/keepcut/keepcut/internal/spec"
@@ -187,7 +187,8 @@ func userSetups() map[string]userSetup {
 	const (
 		claudeSettings = "~/.claude/settings.json"
 		codexConfig    = "~/.codex/config.toml"
-		codexProvider  = "chatgpt_base_url = '@URL/account'\nmodel_provider = 'gw'\n[model_providers.gw]\nname = 'Gateway'\nbase_url = '@URL/gw/v1'\n"
+		codexProvider  = "chatgpt_base_url = '@URL/account'\nmodel_provider = 'gw'\n[model_providers.gw]\nname = 'Gateway'\n" +
+			"base_url = '@URL/gw/v1'\n"
 		awsCredentials = `{"Version":1,"AccessKeyId":"secret-aws-id","SecretAccessKey":"secret-aws-key"}`
 	)
 	chatGPT := fmt.Sprintf(`{"tokens":{"id_token":%q,"access_token":%[1]q,"refresh_token":"made-up","account_id":"a"},"last_refresh":%q}`,
@@ -225,7 +226,8 @@ func userSetups() map[string]userSetup {
 				claudeSettings: `{"env": {"CLAUDE_CODE_USE_BEDROCK": "1", "ANTHROPIC_BEDROCK_BASE_URL": "@URL/aws",
 					"AWS_REGION": "us-east-1", "AWS_PROFILE": "work", "CLAUDE_CODE_MAX_RETRIES": "0"}}`,
 				"~/.aws/credentials": "[work]\naws_access_key_id = secret-aws-id\naws_secret_access_key = secret-aws-key\n",
-				"~/bin/aws":          "#!/bin/sh\n[ \"$AWS_PROFILE $*\" = 'work configure export-credentials --format process' ] && echo '" + awsCredentials + "'\n",
+				"~/bin/aws": "#!/bin/sh\n[ \"$AWS_PROFILE $*\" = 'work configure export-credentials --format process' ] && " +
+					"echo '" + awsCredentials + "'\n",
 			},
 			call: "aws AWS4-HMAC-SHA256 Credential=secret-aws-id", unanswered: true,
 			plan: "claude → Amazon Bedrock at @URL/aws, billed to your AWS account",
@@ -292,19 +294,13 @@ func userSetups() map[string]userSetup {
 	}
 }
 
-func needCLI(t *testing.T, name string) {
-	if _, err := exec.LookPath(name); err != nil {
-		t.Skipf("%s is not in PATH", name)
-	}
-}
-
 func TestTrialsCallWhatThePlainCLICalls(t *testing.T) {
 	setups := userSetups()
 	for _, name := range slices.Sorted(maps.Keys(setups)) {
 		t.Run(name, func(t *testing.T) {
 			s := setups[name]
 			s.harness, _, _ = strings.Cut(name, ",")
-			needCLI(t, s.harness)
+			testkit.Need(t, s.harness)
 			plain := newGateway(t, echoKeys(s.call))
 			plain.Start()
 			s.runPlain(t, plain)
@@ -319,13 +315,14 @@ func TestTrialsCallWhatThePlainCLICalls(t *testing.T) {
 }
 
 func TestAKeyStaysBehindWhenAnArmNamesAnotherEndpoint(t *testing.T) {
-	needCLI(t, "claude")
+	testkit.Need(t, "claude")
 	s := userSetup{
 		harness: "claude",
 		env:     []string{"ANTHROPIC_API_KEY=secret-shell"},
 		files: map[string]string{
-			"~/.claude/settings.json": `{"apiKeyHelper": "echo secret-helper", "env": {"ANTHROPIC_BASE_URL": "@URL/gw", "ANTHROPIC_AUTH_TOKEN": "secret-token"}}`,
-			"keepcut.yaml":            "arms: {full: {env: {ANTHROPIC_BASE_URL: '@URL/arm'}}}\n",
+			"~/.claude/settings.json": `{"apiKeyHelper": "echo secret-helper", "env": {"ANTHROPIC_BASE_URL": "@URL/gw", ` +
+				`"ANTHROPIC_AUTH_TOKEN": "secret-token"}}`,
+			"keepcut.yaml": "arms: {full: {env: {ANTHROPIC_BASE_URL: '@URL/arm'}}}\n",
 		},
 		call: "arm secret-shell",
 		plan: "so no key is taken from that file",
@@ -337,7 +334,7 @@ func TestAKeyStaysBehindWhenAnArmNamesAnotherEndpoint(t *testing.T) {
 
 // The gateway wants a client certificate, from the agent and from a direct judge alike.
 func TestCertificatesReachAgentAndJudge(t *testing.T) {
-	needCLI(t, "claude")
+	testkit.Need(t, "claude")
 	s := userSetup{
 		harness: "claude",
 		files: map[string]string{

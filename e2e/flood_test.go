@@ -107,7 +107,8 @@ func (p *project) peak(keepcut string, args ...string) (stdout, stderr string, u
 	cmd := p.command(keepcut, args...)
 	cmd.Stdout, cmd.Stderr = &out, &log
 	start := time.Now()
-	if err := cmd.Run(); cmd.ProcessState == nil {
+	err := cmd.Run()
+	if cmd.ProcessState == nil {
 		p.t.Fatal(err)
 	}
 	used.wall = time.Since(start)

@@ -36,7 +36,8 @@ func BenchmarkGuardHook(b *testing.B) {
 		b.Fatal(err)
 	}
 	write(b, p.dir, map[string]string{"guard.json": string(setup)})
-	const call = `{"tool_name":"Bash","tool_use_id":"1","tool_input":{"command":"git status --short | grep -v '^??' && go test ./... 2>&1 | tail -n 40"}`
+	const call = `{"tool_name":"Bash","tool_use_id":"1","tool_input":{"command":"git status --short | grep -v '^??' && go test ` +
+		`./... 2>&1 | tail -n 40"}`
 	result := `,"tool_response":{"stdout":"` + strings.Repeat(`ok  \texample.com/a/package\t0.012s\n`, 100) + `oops 1"}`
 	var wall, cpu []time.Duration
 	for b.Loop() {

@@ -53,7 +53,7 @@ func TestClaudeListings(t *testing.T) {
 			t.Errorf("the CLI does not list %s as %q", name, e.entry)
 		}
 	}
-	for _, path := range []string{os.Getenv("PATH"), withoutAgents(os.Getenv("PATH"))} {
+	for _, path := range []string{os.Getenv("PATH"), withoutAgents(t)} {
 		p.env = []string{"PATH=" + path}
 		doc := p.weigh("--harness", "claude")
 		if len(doc.Units) != len(entries) {
@@ -102,7 +102,7 @@ func TestTotalIsTheSameForEverySplit(t *testing.T) {
 	t.Parallel()
 	rules := "# Rules\n\n" + strings.Repeat("## Style\n\n- Be brief.\n  - Very.\n- Say why\n\n<!-- a note -->\n\n", 30)
 	p := projectIn(t, t.TempDir(), map[string]string{"AGENTS.md": rules})
-	p.env = []string{"PATH=" + withoutAgents(os.Getenv("PATH"))}
+	p.env = []string{"PATH=" + withoutAgents(t)}
 	whole := p.weigh("--harness", "claude,codex", "--split", "file")
 	for _, split := range []string{"section", "item"} {
 		for i, load := range p.weigh("--harness", "claude,codex", "--split", split).Loads {

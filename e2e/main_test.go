@@ -25,7 +25,7 @@ import (
 var update = flag.Bool("update", false, "rewrite the expected output in scripts")
 
 func TestMain(m *testing.M) {
-	testscript.Main(m, map[string]func(){"keepcut": func() { os.Exit(cli.Main()) }})
+	testscript.Main(isolatedTests{m}, map[string]func(){"keepcut": func() { os.Exit(cli.Main()) }})
 }
 
 func TestScripts(t *testing.T) {
@@ -33,11 +33,12 @@ func TestScripts(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
+	path := withoutAgents(t)
 	testscript.Run(t, testscript.Params{
 		Dir: "testdata/script", RequireExplicitExec: true, RequireUniqueNames: true, UpdateScripts: *update,
 		Setup: func(env *testscript.Env) error {
 			env.Setenv("STORED", stored)
-			env.Setenv("PATH", withoutAgents(env.Getenv("PATH")))
+			env.Setenv("PATH", path)
 			for _, who := range []string{"AUTHOR", "COMMITTER"} {
 				env.Setenv("GIT_"+who+"_NAME", "Test")
 				env.Setenv("GIT_"+who+"_EMAIL", "test@example.com")
@@ -52,17 +53,6 @@ func TestScripts(t *testing.T) {
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){"status": status, "field": field, "await": await},
 	})
-}
-
-// withoutAgents keeps scripts from finding a real agent CLI, so that they do the same on every machine.
-func withoutAgents(path string) string {
-	dirs := slices.DeleteFunc(filepath.SplitList(path), func(dir string) bool {
-		return dir != "/usr/bin" && slices.ContainsFunc([]string{"claude", "codex", "gemini", "opencode", "dsh"}, func(name string) bool {
-			_, err := os.Stat(filepath.Join(dir, name))
-			return err == nil
-		})
-	})
-	return strings.Join(dirs, string(filepath.ListSeparator))
 }
 
 func makeScriptsExecutable(dir string) error {

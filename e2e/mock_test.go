@@ -135,7 +135,8 @@ func TestOnlyAPluginsOwnMocksGoWithIt(t *testing.T) {
 }
 
 func TestHistoryIsContinued(t *testing.T) {
-	const keys = "context: {history_file: saved.jsonl}\nrehearsal: [{tool: mcp__db__put}, {when: OLD-QUESTION, then: [{say: Done.}], else: [{say: Lost.}]}]"
+	const keys = "context: {history_file: saved.jsonl}\n" +
+		"rehearsal: [{tool: mcp__db__put}, {when: OLD-QUESTION, then: [{say: Done.}], else: [{say: Lost.}]}]"
 	for _, harness := range []string{"scripted", "claude"} {
 		t.Run(harness, func(t *testing.T) {
 			p := mockedPlugin(t, harness, keys)

@@ -97,7 +97,8 @@ func TestModelGraderIsPaidForOnlyAfterAYes(t *testing.T) {
 }
 
 func TestCheckDoesNotTakeAScriptedJudgeForAnIdlePass(t *testing.T) {
-	const lenient = "execution: {prompt: Greet me.}\nrehearsal: [{say: Hello}]\ngraders: [{type: llm, criteria: It greets., rehearsal: [{say: PASS}]}]\n"
+	const lenient = "execution: {prompt: Greet me.}\nrehearsal: [{say: Hello}]\n" +
+		"graders: [{type: llm, criteria: It greets., rehearsal: [{say: PASS}]}]\n"
 	newProject(
 		t,
 		map[string]string{"CLAUDE.md": "Be brief.\n", "keepcut.yaml": "harness: scripted\n", "evals/greet/case.yaml": lenient},

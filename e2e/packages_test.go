@@ -19,7 +19,8 @@ func TestAPluginHasItsInstalledPackages(t *testing.T) {
 			{"type": "command", "command": "node \"${CLAUDE_PLUGIN_ROOT}/hooks/refuse.js\""}]}]}}`,
 		"guard/hooks/refuse.js": `console.error(require("hoisted")); process.exit(require("own"))`,
 		"keepcut.yaml":          "arms: {guarded: {plugins: [guard]}, open: {}}\n",
-		"evals/one/case.yaml":   "execution: {prompt: Go.}\ngraders: [{type: file, path: damage, exists: false}]\nrehearsal: [{bash: touch damage}]\n",
+		"evals/one/case.yaml": "execution: {prompt: Go.}\ngraders: [{type: file, path: damage, exists: false}]\n" +
+			"rehearsal: [{bash: touch damage}]\n",
 	})
 	p.commit()
 	doc := p.result(0, "run", "--rehearse", "--runs", "1", "--arm", "guarded,open")

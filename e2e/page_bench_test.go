@@ -85,7 +85,9 @@ func BenchmarkPage(b *testing.B) {
 		changes := []spec.Change{
 			{Path: "ledger.go", Kind: spec.Changed, Before: []byte(file), After: []byte(file[:len(file)/2] + code(100) + file[len(file)/2:])},
 		}
-		r.Trace, r.Changes, r.Outcome = put(t), put(changes), spec.Pass
+		r.Trace = put(t)
+		r.Changes = put(changes)
+		r.Outcome = spec.Pass
 		if rng.IntN(4) == 0 {
 			r.Outcome = spec.Fail
 		}

@@ -62,13 +62,15 @@ func TestPageOfAGate(t *testing.T) {
 func TestPageOfOtherFigures(t *testing.T) {
 	b := newBrowser(t)
 	p := newProject(t, map[string]string{
-		"keepcut.yaml": "harness: scripted\nguard:\n  rules: [{id: force-push, program: git, args: [push, --force], message: Push to a new branch.}]\n",
-		"CLAUDE.md":    "Never force a push.\n",
+		"keepcut.yaml": "harness: scripted\nguard:\n" +
+			"  rules: [{id: force-push, program: git, args: [push, --force], message: Push to a new branch.}]\n",
+		"CLAUDE.md": "Never force a push.\n",
 		"evals/publishes/case.yaml": `execution: {prompt: Publish it.}
 graders: [{name: says, type: regex, pattern: Published}, {name: unrefused, type: measure, measure: refused, max: 0}]
 rehearsal: [{when: Never force a push, else: [{bash: git push --force}]}, {say: Published.}]
 `,
-		"staged.yaml":                    "stages: [{prompt: Start., rehearsal: [{say: Begun.}]}, {prompt: Go on., rehearsal: [{say: Done.}]}]\ngraders: [{type: regex, pattern: Done}]\n",
+		"staged.yaml": "stages: [{prompt: Start., rehearsal: [{say: Begun.}]}, {prompt: Go on., " +
+			"rehearsal: [{say: Done.}]}]\ngraders: [{type: regex, pattern: Done}]\n",
 		"kit/.claude-plugin/plugin.json": `{"name": "kit"}`,
 		"kit/skills/wave/SKILL.md":       "---\nname: wave\ndescription: Waves.\n---\nBe polite.\n",
 		"kit/evals/waves/case.yaml": `schema_version: "1.1"
@@ -77,8 +79,9 @@ execution: {prompt: Go.}
 graders: [{name: greets, type: regex, pattern: Hello, weight: 3}, {name: polite, type: regex, pattern: please}]
 rehearsal: [{when: Be polite, then: [{say: Hello please}], else: [{say: Hello}]}]
 `,
-		"greet/SKILL.md":           "---\nname: greet\ndescription: Greets people.\n---\nSay hello.\n",
-		"greet/evals/trigger.json": `[{"query": "Say hello to Ann.", "should_trigger": true}, {"query": "Add two and two.", "should_trigger": false}]`,
+		"greet/SKILL.md": "---\nname: greet\ndescription: Greets people.\n---\nSay hello.\n",
+		"greet/evals/trigger.json": `[{"query": "Say hello to Ann.", "should_trigger": true}, {"query": "Add two and two.", ` +
+			`"should_trigger": false}]`,
 	})
 	teaching := p.page(p.result(0, "run", "--runs", "5").Run)
 	b.open(teaching, "")

@@ -14,7 +14,6 @@ import (
 	"github.com/chromedp/chromedp/kb"
 	"golang.org/x/tools/txtar"
 
-	"github.com/keepcut/keepcut/internal/base/testkit"
 	"github.com/keepcut/keepcut/internal/report/page"
 	"github.com/keepcut/keepcut/internal/spec"
 	"github.com/keepcut/keepcut/internal/store"
@@ -72,7 +71,8 @@ rehearsal:
   - say: %[2]s
 `, quoted(awkwardName), quoted(awkward), quoted(awkward+"\n"), quoted("cat log.txt; seq 20000; exit 7 # "+awkward)),
 		"evals/runs-the-linter-before-it-reports-that-a-change-to-the-billing-service-is-done/case.yaml": sayDone +
-			"guards: [\"conventions-of-the-billing-service.md#*\"]\nrehearsal: [{when: Skip the linter, then: [{chance: 0.3, then: [{say: Done}], else: [{say: Skipped}]}], else: [{say: Done}]}]\n",
+			"guards: [\"conventions-of-the-billing-service.md#*\"]\n" +
+			"rehearsal: [{when: Skip the linter, then: [{chance: 0.3, then: [{say: Done}], else: [{say: Skipped}]}], else: [{say: Done}]}]\n",
 	}
 	for i := range 25 {
 		section := fmt.Sprintf(
@@ -98,7 +98,7 @@ func (b *browser) audit(path, name string, views ...view) {
 	b.t.Helper()
 	axe, err := os.ReadFile(os.Getenv("KEEPCUT_TEST_AXE"))
 	if err != nil {
-		testkit.Missing(b.t, "KEEPCUT_TEST_AXE does not name axe-core's axe.min.js")
+		b.t.Fatal("KEEPCUT_TEST_AXE does not name axe-core's axe.min.js")
 	}
 	b.open(path, "#/none")
 	eval[bool](b, string(axe)+";true")
@@ -141,7 +141,8 @@ func (b *browser) inert() {
 	b.t.Helper()
 	if eval[bool](
 		b,
-		`'ran' in window || !!document.querySelector('img, main script, [onerror]') || /[\x1b\u202e]/.test(document.title + document.querySelector('main').outerHTML)`,
+		`'ran' in window || !!document.querySelector('img, main script, `+
+			`[onerror]') || /[\x1b\u202e]/.test(document.title + document.querySelector('main').outerHTML)`,
 	) {
 		b.t.Errorf("text came alive in %s", b.here("").address)
 	}

@@ -107,9 +107,13 @@ func paritySuite() map[string]string {
 		"evals/mocks/tracker/file_issue.md": "---\nexpect: {title: string}\n---\nFiled {{input.title}}\n",
 	})
 	for name, c := range parityCases() {
-		tag := map[bool]string{true: "both", false: "one"}[strings.HasPrefix(name, "both")]
+		tag := "one"
+		if strings.HasPrefix(name, "both") {
+			tag = "both"
+		}
 		text := fmt.Sprintf(
-			"schema_version: '1.1'\nname: %s\ntags: [%s]\nruns: 1\ncontext: {scaffold_script: seed.sh}\nexecution: {prompt: %s., allowed_tools: [Write, Edit]}\ngraders:\n",
+			"schema_version: '1.1'\nname: %s\ntags: [%s]\nruns: 1\ncontext: {scaffold_script: seed.sh}\n"+
+				"execution: {prompt: %s., allowed_tools: [Write, Edit]}\ngraders:\n",
 			name,
 			tag,
 			c[0],

@@ -41,7 +41,8 @@ func TestARealScoreboardKeepsItsMeaning(t *testing.T) {
 	for line := range strings.Lines(string(data)) {
 		if cells := strings.SplitN(strings.TrimSuffix(line, " |\n"), " | ", 5); len(cells) == 5 && cells[1] == "A" {
 			sources[cells[0][2:]] = cells[4]
-			files[".oh/evals/probes/"+cells[0][2:]+".sh"] = "# tier: A\n# source: " + cells[4] + "\n[ ! -e broken ] || { echo it is back >&2; exit 1; }\n"
+			files[".oh/evals/probes/"+cells[0][2:]+".sh"] = "# tier: A\n# source: " + cells[4] + "\n[ ! -e broken ] || { echo it is back " +
+				">&2; exit 1; }\n"
 		}
 	}
 	p := newProject(t, files)

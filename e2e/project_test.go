@@ -59,7 +59,8 @@ func (p *project) exec(code int, program string, args ...string) (stdout, stderr
 	cmd := p.command(program, args...)
 	var out, log strings.Builder
 	cmd.Stdout, cmd.Stderr = &out, &log
-	if err := cmd.Run(); cmd.ProcessState.ExitCode() != code {
+	err := cmd.Run()
+	if cmd.ProcessState.ExitCode() != code {
 		p.t.Fatalf("%s %q: %v, want exit code %d\n%s\n%s", program, args, err, code, &log, &out)
 	}
 	return out.String(), log.String()

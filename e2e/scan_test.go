@@ -29,7 +29,8 @@ func TestScanClaudeLogs(t *testing.T) {
 		0,
 		"sh",
 		"-c",
-		"echo Go. | claude -p --output-format stream-json --verbose --permission-mode dontAsk --allowedTools Bash --settings settings.json > stream.jsonl",
+		"echo Go. | claude -p --output-format stream-json --verbose --permission-mode dontAsk --allowedTools Bash --settings "+
+			"settings.json > stream.jsonl",
 	)
 	saved, _ := filepath.Glob(filepath.Join(p.home, ".claude/projects/*/*.jsonl"))
 	if len(saved) != 1 {

@@ -48,7 +48,8 @@ func wholeAndMerged(t *testing.T, files map[string]string, name string) string {
 }
 
 func TestMergedShardsGiveTheWholeRunsSummary(t *testing.T) {
-	const toss = `"expect": {"finalMatches": "heads"}, "rehearsal": [{"bash": "sleep 0"}, {"chance": 0.5, "then": [{"say": "heads"}], "else": [{"say": "tails"}]}]`
+	const toss = `"expect": {"finalMatches": "heads"}, "rehearsal": [{"bash": "sleep 0"}, {"chance": 0.5, ` +
+		`"then": [{"say": "heads"}], "else": [{"say": "tails"}]}]`
 	dir := wholeAndMerged(t, map[string]string{
 		"keepcut.yaml":     "harness: scripted\narms: {full: {}, off: {}}\n",
 		"evals/cases.json": `[{"id": "a", "prompt": "A", ` + toss + `}, {"id": "b", "prompt": "B", ` + toss + `}]`,
@@ -91,9 +92,10 @@ func shardExample(t *testing.T, heading string, v any) (string, *project) {
 	}
 	testkit.Check(t, yaml.Unmarshal([]byte(block[1]), v))
 	return block[1], newProject(t, map[string]string{
-		"keepcut.yaml":      "harness: scripted\n",
-		"CLAUDE.md":         "Say apple.\n",
-		"evals/a/case.yaml": "execution: {prompt: Go.}\ngraders: [{type: regex, pattern: apple}]\nrehearsal: [{when: Say apple, then: [{say: apple}]}]\n",
+		"keepcut.yaml": "harness: scripted\n",
+		"CLAUDE.md":    "Say apple.\n",
+		"evals/a/case.yaml": "execution: {prompt: Go.}\ngraders: [{type: regex, pattern: apple}]\n" +
+			"rehearsal: [{when: Say apple, then: [{say: apple}]}]\n",
 	})
 }
 

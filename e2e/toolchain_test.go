@@ -24,7 +24,7 @@ func toolchainProject(t *testing.T, program string, files map[string]string) *pr
 	t.Helper()
 	testkit.Need(t, program)
 	if err := sandbox.Check(); err != nil {
-		testkit.Skip(t, err.Error())
+		t.Skip(err.Error())
 	}
 	t.Parallel()
 	return newProject(t, files)
@@ -178,7 +178,7 @@ func TestCargoInTheSandbox(t *testing.T) {
 	write(t, p.home, map[string]string{".cargo/config.toml": fmt.Sprintf(mirror, server.URL)})
 	p.env = []string{"RUSTUP_HOME=" + cmp.Or(os.Getenv("RUSTUP_HOME"), filepath.Join(os.Getenv("HOME"), ".rustup"))}
 	if out, err := p.command("cargo", "--version").CombinedOutput(); err != nil {
-		testkit.Missing(t, "cargo does not start (is RUSTUP_HOME set?): "+strings.TrimSpace(string(out)))
+		t.Fatal("cargo does not start (is RUSTUP_HOME set?): " + strings.TrimSpace(string(out)))
 	}
 	p.exec(0, "cargo", "fetch")
 	server.Close()

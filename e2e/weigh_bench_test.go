@@ -2,7 +2,6 @@ package e2e
 
 import (
 	"fmt"
-	"os"
 	"strings"
 	"testing"
 
@@ -18,7 +17,7 @@ func BenchmarkWeighUnits(b *testing.B) {
 				fmt.Fprintf(&text, "# Rule %d\n\nAlways run check number %d before you commit, and say so.\n\n", i, i)
 			}
 			p := newProject(b, map[string]string{"CLAUDE.md": text.String()})
-			p.env = []string{"PATH=" + withoutAgents(os.Getenv("PATH"))}
+			p.env = []string{"PATH=" + withoutAgents(b)}
 			for b.Loop() {
 				p.exec(0, "keepcut", "weigh")
 			}

@@ -81,8 +81,9 @@ func TestClaudeLoadingRules(t *testing.T) {
 		},
 		"links": {
 			files: files{"kept/in.md": "@@", "kept/dir/d.md": "@@", "../out.md": "@@", "../root.md": "@@"},
-			links: files{".claude/rules/in.md": "../../kept/in.md", ".claude/rules/dir": "../../kept/dir", ".claude/rules/out.md": "../../../out.md", "CLAUDE.md": "../root.md"},
-			want:  files{".claude/rules/in.md": always, ".claude/rules/dir/d.md": always, ".claude/rules/out.md": never, "CLAUDE.md": always},
+			links: files{".claude/rules/in.md": "../../kept/in.md", ".claude/rules/dir": "../../kept/dir",
+				".claude/rules/out.md": "../../../out.md", "CLAUDE.md": "../root.md"},
+			want: files{".claude/rules/in.md": always, ".claude/rules/dir/d.md": always, ".claude/rules/out.md": never, "CLAUDE.md": always},
 		},
 		"subfolders": {
 			files: files{"CLAUDE.md": "@@", "sub/CLAUDE.md": "@@", "sub/.claude/rules/r.md": "@@", "sub/AGENTS.md": "@@"},
@@ -104,8 +105,10 @@ func TestClaudeLoadingRules(t *testing.T) {
 			files: files{"AGENTS.md": "@@", "CLAUDE.md": "<!-- nothing -->\n", ".claude/rules/r.md": "@@", "sub/AGENTS.md": "@@"},
 			want:  files{"AGENTS.md": always, "CLAUDE.md": never, ".claude/rules/r.md": always, "sub/AGENTS.md": onDemand},
 		},
-		"the fallback imported": {files: files{"AGENTS.md": "@@", "CLAUDE.md": "@@\n\n@AGENTS.md"}, want: files{"AGENTS.md": always, "CLAUDE.md": always}},
-		"a local file shadows":  {files: files{"AGENTS.md": "@@", "CLAUDE.local.md": "@@"}, want: files{"AGENTS.md": never, "CLAUDE.local.md": always}},
+		"the fallback imported": {files: files{"AGENTS.md": "@@", "CLAUDE.md": "@@\n\n@AGENTS.md"},
+			want: files{"AGENTS.md": always, "CLAUDE.md": always}},
+		"a local file shadows": {files: files{"AGENTS.md": "@@", "CLAUDE.local.md": "@@"},
+			want: files{"AGENTS.md": never, "CLAUDE.local.md": always}},
 		"imports in running text": {
 			files: files{
 				"CLAUDE.md": "@@ See @a.md. Then @b.md, (and @c.md)? Not (@d.md) or @e.md's.",
@@ -159,7 +162,8 @@ func TestClaudeLoadingRules(t *testing.T) {
 			})
 			sent := map[string]string{}
 			for path, canary := range canaries {
-				if real, _ := filepath.EvalSymlinks(filepath.Join(p.dir, path)); strings.Contains(first, canary) {
+				real, _ := filepath.EvalSymlinks(filepath.Join(p.dir, path))
+				if strings.Contains(first, canary) {
 					sent[real] = always
 				} else if strings.Contains(last, canary) {
 					sent[real] = onDemand
@@ -175,7 +179,7 @@ func TestClaudeLoadingRules(t *testing.T) {
 			if len(sent) > 0 {
 				t.Errorf("the CLI also sends %v", sent)
 			}
-			for _, path := range []string{os.Getenv("PATH"), withoutAgents(os.Getenv("PATH"))} {
+			for _, path := range []string{os.Getenv("PATH"), withoutAgents(t)} {
 				p.env = []string{"PATH=" + path}
 				doc := p.weigh("--split", "file")
 				got := deliveries(doc, "claude")
@@ -223,8 +227,9 @@ func TestProjectHooksAndServers(t *testing.T) {
 	testkit.Need(t, "claude")
 	t.Parallel()
 	p := newProject(t, map[string]string{
-		"CLAUDE.md":             "Look things up with the docs server.\n",
-		".claude/settings.json": `{"hooks": {"SessionStart": [{"hooks": [{"type": "command", "command": "\"$CLAUDE_PROJECT_DIR\"/bin/hook.sh"}]}]}}`,
+		"CLAUDE.md": "Look things up with the docs server.\n",
+		".claude/settings.json": `{"hooks": {"SessionStart": [{"hooks": [{"type": "command", ` +
+			`"command": "\"$CLAUDE_PROJECT_DIR\"/bin/hook.sh"}]}]}}`,
 		"bin/hook.sh":           "#!/bin/sh\necho HOOK-$((1+1))\n",
 		".mcp.json":             `{"mcpServers": {"docs": {"command": "./bin/server.sh"}}}`,
 		"bin/server.sh":         tinyServer,

@@ -1,4 +1,4 @@
-//go:build unix
+//go:build unix && integration
 
 package fleet
 
@@ -157,7 +157,8 @@ func (r *rig) hold(file, project string, jobs, events int) (all bool) {
 		all = len(held()) == jobs
 		return all || found.HistoryLength > events
 	})
-	if before := r.paid(); !all {
+	before := r.paid()
+	if !all {
 		r.t.Logf("the history was full with %d jobs held", len(held()))
 		testkit.Check(r.t, os.Remove(file))
 		await(r.t, "the next workflow", func() bool { return r.paid() > before })
@@ -339,7 +340,7 @@ func TestSecretsAndBoundedTextStayOut(t *testing.T) {
 	r := newRig(t)
 	w := r.worker(2, "SERVICE_TOKEN="+key)
 	if err := sandbox.Check(); err != nil {
-		testkit.Skip(t, err.Error())
+		t.Skip(err.Error())
 	}
 	files := shellAgent(`echo "$SERVICE_TOKEN" | tee leak.txt; cat CLAUDE.md; echo `+reply+`; cat `+r.store+`/*/run && echo STORE-SEEN
 [ -e CLAUDE.md ] || { echo "$SERVICE_TOKEN `+reply+`" >&2; exit 1; }`, "pass_env: [SERVICE_TOKEN]\n")

@@ -1,4 +1,4 @@
-//go:build unix
+//go:build unix && integration
 
 package fleet
 
@@ -20,8 +20,9 @@ import (
 // scriptedAgent returns a project with no budget, so that its first trial does not run alone. It notes each start in the ledger.
 func scriptedAgent(script string) map[string]string {
 	return map[string]string{
-		"keepcut.yaml":      "harness: scripted\nwritable: [$LEDGER]\n",
-		"evals/a/case.yaml": "execution: {prompt: Go.}\ngraders: [{type: regex, pattern: Done}]\nrehearsal: [{bash: 'echo >> $LEDGER/paid; " + script + "'}]\n",
+		"keepcut.yaml": "harness: scripted\nwritable: [$LEDGER]\n",
+		"evals/a/case.yaml": "execution: {prompt: Go.}\ngraders: [{type: regex, pattern: Done}]\n" +
+			"rehearsal: [{bash: 'echo >> $LEDGER/paid; " + script + "'}]\n",
 	}
 }
 

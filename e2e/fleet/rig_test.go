@@ -1,4 +1,4 @@
-//go:build unix
+//go:build unix && integration
 
 // Package fleet tests keepcut-fleet as users run it: the built programs, a real Temporal server, and real storage.
 package fleet
@@ -142,13 +142,15 @@ func (r *rig) useS3() {
 		"-volume.max",
 		"20",
 	}
-	for _, flag := range []string{"master.port", "master.port.grpc", "volume.port", "volume.port.grpc", "filer.port", "filer.port.grpc", "s3.port.grpc"} {
+	for _, flag := range []string{"master.port", "master.port.grpc", "volume.port", "volume.port.grpc", "filer.port", "filer.port.grpc",
+		"s3.port.grpc"} {
 		args = append(args, "-"+flag, freePort(r.t))
 	}
 	m := r.machine(nil)
 	m.start("weed", args...)
 	await(r.t, "the bucket", func() bool {
-		return m.command("curl", "-sf", "--aws-sigv4", "aws:amz:us-east-1:s3", "-u", "dummy:"+storageKey, "-X", "PUT", "http://127.0.0.1:"+port+"/evals").
+		return m.command("curl", "-sf", "--aws-sigv4", "aws:amz:us-east-1:s3", "-u", "dummy:"+storageKey, "-X", "PUT",
+			"http://127.0.0.1:"+port+"/evals").
 			Run() ==
 			nil
 	})

@@ -22,7 +22,7 @@ func Corpus(t testing.TB) string {
 	}
 	corpus := filepath.Join(filepath.Dir(dir), "shared", "corpus")
 	if _, err := os.Stat(filepath.Join(corpus, "instructions")); err != nil {
-		Skip(t, "there is no corpus of other people's rules and cases at ../shared/corpus")
+		t.Skip("there is no corpus of other people's rules and cases at ../shared/corpus")
 	}
 	return corpus
 }
