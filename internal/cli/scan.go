@@ -11,6 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/keepcut/keepcut/internal/harness/registry"
 	"github.com/keepcut/keepcut/internal/store"
 	"github.com/keepcut/keepcut/internal/tool/scan"
 )
@@ -23,7 +24,7 @@ func (a *app) scanCommand() *cobra.Command {
 		Long: `Counts shell calls, exit codes, refusals, hints and Nushell's diagnostics, and prints
 them as JSON. It prints no content and no path, and calls no model.
 
-FILE is a log of Claude Code, Codex, Gemini CLI, OpenCode or dsh, a sample file,
+FILE is a log of ` + registry.LogTitles() + `, a sample file,
 ATIF trajectories, or a stored run: its folder, its id, or latest. A folder of runs
 stands for its latest.`,
 		Example: `  keepcut scan latest

@@ -19,7 +19,8 @@ import (
 
 // A Harness is an agent CLI that keepcut can drive.
 type Harness struct {
-	Name string
+	// Name is the value of --harness, and Title is the CLI's name in a sentence.
+	Name, Title string
 	// Program is the executable: a name to look for in PATH, or a path.
 	Program string
 	// Install is the command that installs it, and Tested the version that
@@ -37,6 +38,17 @@ type Harness struct {
 	Resumes, AddsDirs bool
 	// RemapsModels means that the program may request another model than the one named, as for an alias or a retired id.
 	RemapsModels bool
+	// CannotWithholdTools means that Invoke refuses a Stage with DisallowedTools.
+	CannotWithholdTools bool
+	// InfersExitCodes means that the parser fills in exit codes that the CLI's output does not state.
+	InfersExitCodes bool
+
+	// JudgeModel is the default model of a judge that runs on this harness. With "", the CLI chooses.
+	JudgeModel string
+	// API is set if the CLI's settings also say where a direct judge should send its requests.
+	API *API
+	// Logs are the formats in which the CLI prints or saves its conversations. scan reads them.
+	Logs []LogFormat
 
 	Loading instruction.Loading
 	// UserDir is the folder, under the home, with the user's own instructions.
@@ -48,6 +60,9 @@ type Harness struct {
 	ProjectFiles []ProjectFile
 	// SettingsFiles are where a repository chooses a model, an effort and its instructions.
 	SettingsFiles []SettingsFile
+	// ProgramKeys are the settings, other than hooks and servers, that make the CLI run or fetch a program.
+	// A dot leads into a table. ProgramFolders hold code that the CLI runs when it starts.
+	ProgramKeys, ProgramFolders []string
 	// NeedsGit means that the workspace must be a repository, for the CLI to start
 	// or to keep it from looking above the workspace.
 	NeedsGit bool

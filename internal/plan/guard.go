@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/keepcut/keepcut/internal/base/process"
-	"github.com/keepcut/keepcut/internal/harness/custom"
+	"github.com/keepcut/keepcut/internal/harness"
 	"github.com/keepcut/keepcut/internal/spec"
 )
 
@@ -21,7 +21,7 @@ func (p *Project) findChecker() error {
 	args := process.Resolve(p.Config.Dir, g.Checker)
 	path, err := exec.LookPath(args[0])
 	if err == nil {
-		g.CheckerHash, err = custom.Fingerprint(path, "", g.Checker, args)
+		g.CheckerHash, err = harness.Fingerprint(path, "", g.Checker, args)
 	}
 	if err != nil {
 		return fmt.Errorf(

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/keepcut/keepcut/internal/grade"
-	"github.com/keepcut/keepcut/internal/harness/builtin"
+	"github.com/keepcut/keepcut/internal/harness/registry"
 	"github.com/keepcut/keepcut/internal/spec"
 	"github.com/keepcut/keepcut/internal/spec/trace"
 	"github.com/keepcut/keepcut/internal/strategy/ablate"
@@ -61,7 +61,7 @@ func IdleCases(problem ablate.Problem) []string {
 func (a *Ablation) tryIdle(ctx context.Context, lab *Lab, c spec.Case, row spec.Row) (string, error) {
 	s := a.specOf(spec.Order{ID: 1, Repeat: 1, Cell: row.Cell(a.Resolved[0].Name)}, c, a.Resolved[0])
 	// The built-in harness starts no MCP server, so it leaves nothing to clean up. Nothing of the trial is stored.
-	s.Harness = builtin.Name
+	s.Harness = registry.Scripted
 	s.Rehearsed = true
 	s.Cleanup = nil
 	s.Bounded = nil

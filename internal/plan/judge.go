@@ -11,33 +11,28 @@ import (
 
 	"github.com/keepcut/keepcut/internal/grade/ask"
 	"github.com/keepcut/keepcut/internal/harness"
-	"github.com/keepcut/keepcut/internal/harness/builtin"
 	"github.com/keepcut/keepcut/internal/harness/registry"
 	"github.com/keepcut/keepcut/internal/run/trial"
 	"github.com/keepcut/keepcut/internal/spec"
 	"github.com/keepcut/keepcut/internal/workspace"
 )
 
-// The default judges have no date in their names, which a gateway may lack.
-const (
-	// cliHaiku is an alias that Claude Code resolves for the user's provider, or by ANTHROPIC_DEFAULT_HAIKU_MODEL.
-	cliHaiku = "haiku"
-	apiHaiku = "claude-haiku-4-5"
-)
+// apiHaiku is the default judge on Anthropic's API. Its name has no date, since a gateway may lack the dated name.
+const apiHaiku = "claude-haiku-4-5"
 
 // Judge returns the judge of a trial on a harness.
 func (p *Project) Judge(harness string) spec.Judge {
 	j := p.Config.Judge
 	j.Model = cmp.Or(p.JudgeModel, j.Model)
 	// The scripted harness is for machines with no CLI.
-	if j.Via == "" || harness == builtin.Name && !j.Direct() {
+	if j.Via == "" || harness == registry.Scripted && !j.Direct() {
 		j.Via = harness
 	}
 	switch j.Via {
-	case "claude":
-		j.Model = cmp.Or(j.Model, cliHaiku)
 	case spec.ViaAnthropic:
 		j.Model = cmp.Or(j.Model, apiHaiku)
+	default:
+		j.Model = cmp.Or(j.Model, registry.JudgeModel(j.Via))
 	}
 	return j
 }

@@ -113,7 +113,7 @@ func (p *Project) judgeTariff(j spec.Judge) (*price.Tariff, string) {
 	switch {
 	case !p.CountsJudge(j):
 		return nil, "a price that is unknown, and that no budget can count"
-	case tariff.Source == price.Assumed && j.Model == cliHaiku && h != nil && h.Priced:
+	case tariff.Source == price.Assumed && j.Model == "haiku" && h != nil && h.Priced:
 		// The CLI resolves the alias, and reports the cost. The plan can only quote a model that the alias may mean.
 		tariff = price.Find(nil, j.Via, apiHaiku)
 		return &tariff, "the list price of " + apiHaiku

@@ -85,7 +85,10 @@ type Stage struct {
 	Prompt       string `json:"prompt"`
 	SystemPrompt string `json:"system_prompt,omitempty"`
 	// MaxTurns is 0 for no limit.
-	MaxTurns int           `json:"max_turns,omitempty"`
+	MaxTurns int `json:"max_turns,omitempty"`
+	// CutShort means that MaxTurns stops the agent on purpose, so reaching the limit counts as completing.
+	// The agent cannot observe it, so it is in no key or hash.
+	CutShort bool          `json:"-"`
 	Timeout  time.Duration `json:"timeout,omitempty"`
 	// AllowedTools are offered beside the usual ones; DisallowedTools are withheld.
 	AllowedTools    []string `json:"allowed_tools,omitempty"`

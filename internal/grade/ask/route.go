@@ -8,64 +8,54 @@ import (
 	"net/http"
 	"net/url"
 	"os"
+	"slices"
 	"strings"
 
 	"golang.org/x/net/http/httpproxy"
 
 	"github.com/keepcut/keepcut/internal/harness"
-	"github.com/keepcut/keepcut/internal/harness/claude"
-	"github.com/keepcut/keepcut/internal/harness/codex"
+	"github.com/keepcut/keepcut/internal/harness/registry"
 	"github.com/keepcut/keepcut/internal/spec"
 	"github.com/keepcut/keepcut/internal/workspace"
 )
 
-// Reach returns the endpoint of a direct judge, and a description of its route. Unless the judge has a URL
-// of its own, the provider's usual key goes where the user's variables and the provider's CLI would send it.
+// Reach returns the endpoint of a direct judge, and a description of its route.
 // The route has no Credential if the judge has no key.
 func Reach(j spec.Judge, o harness.Origin) (Endpoint, harness.Route, error) {
-	env := o.Host.With(o.Configured)
-	e := Endpoint{Judge: j, Header: http.Header{}}
-	var route harness.Route
-	keyEnv := KeyEnv(j)
-	switch {
-	case j.URL != "": // the judge names its own endpoint and key
-	case j.Via == spec.ViaAnthropic && (keyEnv == "ANTHROPIC_API_KEY" || keyEnv == "ANTHROPIC_AUTH_TOKEN"):
-		// The judge needs no cloud credentials, so only a failure to read the settings counts.
-		cli, err := claude.New().Route(o)
-		if err != nil && cli.Endpoint == "" {
-			return e, route, err
-		}
-		env = env.With(cli.Env, o.Configured)
-		route.Secrets = cli.Secrets
-		route.Sources = cli.Sources
-		e.URL = env["ANTHROPIC_BASE_URL"]
-		for line := range strings.Lines(env["ANTHROPIC_CUSTOM_HEADERS"]) {
-			if name, value, ok := strings.Cut(line, ":"); ok {
-				e.Header.Set(strings.TrimSpace(name), strings.TrimSpace(value))
-			}
-		}
-		if token := env["ANTHROPIC_AUTH_TOKEN"]; token != "" {
-			e.Header.Set("Authorization", "Bearer "+token)
-			route.Credential = harness.KeyIn(env, "ANTHROPIC_AUTH_TOKEN")
-		}
-	case j.Via == spec.ViaOpenAI && keyEnv == "OPENAI_API_KEY":
-		cli, err := codex.New().Route(o)
-		if err != nil && cli.Endpoint == "" {
-			return e, route, err
-		}
-		e.URL = env["OPENAI_BASE_URL"]
-		if gateway := codex.GatewayOf(cli, env[keyEnv]); e.URL == "" && gateway != "" {
-			e.URL = gateway
-			route.Sources = cli.Sources
-		}
+	gateway, err := findGateway(j, o)
+	if err != nil {
+		return Endpoint{Judge: j}, harness.Route{}, err
 	}
-	e.Key = env[keyEnv]
-	route.Credential = cmp.Or(route.Credential, harness.KeyIn(env, keyEnv))
-	route.Endpoint = route.Address(URL(e.Judge))
-	route.Secrets = append(route.Secrets, e.Key)
-	var err error
-	e.Transport, err = transport(env)
-	return e, route, err
+	keyEnv := KeyEnv(j)
+	endpoint := Endpoint{Judge: j, Header: gateway.Header, Key: gateway.Env[keyEnv]}
+	endpoint.URL = gateway.URL
+	route := harness.Route{
+		Credential: cmp.Or(gateway.Credential, harness.KeyIn(gateway.Env, keyEnv)),
+		Secrets:    gateway.Secrets,
+		Sources:    gateway.Sources,
+	}
+	route.Endpoint = route.Address(URL(endpoint.Judge))
+	route.Secrets = append(route.Secrets, endpoint.Key)
+	endpoint.Transport, err = transport(gateway.Env)
+	return endpoint, route, err
+}
+
+// findGateway returns where a judge's requests go. A judge that uses its provider's usual key and has no URL
+// of its own follows the provider's CLI, so that the key goes only where the user already sends it.
+func findGateway(j spec.Judge, o harness.Origin) (harness.Gateway, error) {
+	for _, h := range registry.CLIs() {
+		followsCLI := j.URL == "" && h.API != nil && h.API.Via == j.Via && slices.Contains(h.API.Keys, KeyEnv(j))
+		if !followsCLI {
+			continue
+		}
+		// The judge needs no cloud credentials, so only a failure to read the settings counts. That failure leaves no endpoint.
+		route, err := h.Route(o)
+		if err != nil && route.Endpoint == "" {
+			return harness.Gateway{}, err
+		}
+		return h.API.Gateway(o, route), nil
+	}
+	return harness.Gateway{URL: j.URL, Header: http.Header{}, Env: o.Host.With(o.Configured)}, nil
 }
 
 // transport returns a transport with the proxy and the certificates that env names.

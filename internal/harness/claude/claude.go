@@ -18,8 +18,16 @@ import (
 // New returns the harness.
 func New() *harness.Harness {
 	return &harness.Harness{
-		Name: "claude", Program: "claude", Tested: "2.1.358", Minimum: "2.1.0",
+		Name: "claude", Title: "Claude Code", Program: "claude", Tested: "2.1.358", Minimum: "2.1.0",
 		Install: "npm install -g @anthropic-ai/claude-code",
+		// Claude Code resolves this alias for the user's provider, or by ANTHROPIC_DEFAULT_HAIKU_MODEL.
+		JudgeModel: "haiku",
+		API:        api(),
+		Logs:       []harness.LogFormat{Log()},
+		ProgramKeys: []string{
+			"apiKeyHelper", "awsAuthRefresh", "awsCredentialExport", "gcpAuthRefresh", "otelHeadersHelper",
+			"extraKnownMarketplaces", "fileSuggestion", "statusLine",
+		},
 		Version: harness.AskVersion, Priced: true, Capped: true, Resumes: true, AddsDirs: true, RemapsModels: true,
 		Loading: loading(), SettingsFiles: settingsFiles(),
 		UserDir: ".claude", UserFiles: map[string]string{".claude": "."},

@@ -30,11 +30,14 @@ func New() *harness.Harness {
 	hook := harness.ToolUseHook()
 	hook.SkipsToolErrors = true
 	return &harness.Harness{
-		Name: "codex", Program: "codex", Tested: "0.177.3", Minimum: "0.150.0",
-		Install: "npm install -g @openai/codex",
-		Version: harness.AskVersion,
-		Loading: loading(),
-		UserDir: stateDir,
+		Name: "codex", Title: "Codex", Program: "codex", Tested: "0.177.3", Minimum: "0.150.0",
+		Install:     "npm install -g @openai/codex",
+		API:         api(),
+		Logs:        []harness.LogFormat{StreamLog(), SavedLog()},
+		ProgramKeys: []string{"hooks", "mcp_servers", "notify"},
+		Version:     harness.AskVersion,
+		Loading:     loading(),
+		UserDir:     stateDir,
 		UserFiles: map[string]string{
 			"AGENTS.md": "AGENTS.md", "AGENTS.override.md": "AGENTS.override.md", stateDir + "/skills": "skills",
 		},

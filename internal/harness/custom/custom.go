@@ -3,11 +3,6 @@ package custom
 
 import (
 	"context"
-	"crypto/sha256"
-	"fmt"
-	"io"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -32,7 +27,9 @@ func New(name, dir string, command []string, like *harness.Harness, loading inst
 	loading.Plugins = false
 	h := &harness.Harness{
 		Name: name, Program: args[0], Loading: loading,
-		Version:   func(_ context.Context, path string) (string, error) { return Fingerprint(path, stream, command, args) },
+		Version: func(_ context.Context, path string) (string, error) {
+			return harness.Fingerprint(path, stream, command, args)
+		},
 		NewParser: func(harness.Launch) harness.Parser { return &text{} },
 		Invoke: func(l harness.Launch) (harness.Invocation, error) {
 			env := workspace.Env{"KEEPCUT_MODEL": l.Model, "KEEPCUT_SYSTEM_PROMPT": l.Stage.SystemPrompt}.Pick("KEEPCUT_*")
@@ -77,33 +74,6 @@ func (p modelCheck) End(exit harness.Exit) trace.Trace {
 func (p modelCheck) Stderr(line []byte) bool {
 	reader, ok := p.Parser.(interface{ Stderr(line []byte) bool })
 	return !ok || reader.Stderr(line)
-}
-
-// Fingerprint stands in for a version: the command is started only for trials.
-func Fingerprint(program, stream string, command, args []string) (string, error) {
-	h := sha256.New()
-	fmt.Fprintf(h, "%q %q", command, stream)
-	for i, name := range args {
-		if i == 0 {
-			name = program
-		} else if info, err := os.Stat(name); err != nil || !filepath.IsAbs(name) || !info.Mode().IsRegular() || name == command[i] && info.Mode()&0o100 == 0 && !isScript(name) {
-			continue // an absolute path may also be a file that the command writes
-		}
-		f, err := os.Open(name)
-		if err != nil {
-			return "", err
-		}
-		_, err = io.Copy(h, f)
-		_ = f.Close()
-		if err != nil {
-			return "", err
-		}
-	}
-	return fmt.Sprintf("sha256:%x", h.Sum(nil)[:6]), nil
-}
-
-func isScript(name string) bool {
-	return slices.Contains([]string{".sh", ".bash", ".py", ".js", ".mjs", ".cjs", ".ts", ".rb", ".pl"}, filepath.Ext(name))
 }
 
 // text takes all of the output as the reply.

@@ -24,10 +24,13 @@ const (
 func New() *harness.Harness {
 	s := &setup{profile: stockProfile}
 	h := &harness.Harness{
-		Name: "dsh", Program: "dsh", Tested: "0.2.1-rc.2",
-		Minimum: "0.1.5", // the first whose source is known to have --json
-		Install: "pipx install deepseek-harness-runtime-bin==0.2.1rc2",
-		Version: s.version,
+		Name: "dsh", Title: "dsh", Program: "dsh", Tested: "0.2.1-rc.2",
+		Minimum:             "0.1.5", // the first whose source is known to have --json
+		Install:             "pipx install deepseek-harness-runtime-bin==0.2.1rc2",
+		Logs:                []harness.LogFormat{Log()},
+		CannotWithholdTools: true,
+		InfersExitCodes:     true,
+		Version:             s.version,
 		Loading: instruction.Loading{
 			Roots:  []string{"AGENTS.md", "CLAUDE.md", "AGENTS.local.md", "CLAUDE.local.md"},
 			Skills: []string{".dsh/skills", ".agents/skills"},

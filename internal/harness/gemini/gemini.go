@@ -22,10 +22,12 @@ const (
 // New returns the harness.
 func New() *harness.Harness {
 	return &harness.Harness{
-		Name: "gemini", Program: "gemini", Tested: "0.72.0", Minimum: "0.40.0",
+		Name: "gemini", Title: "Gemini CLI", Program: "gemini", Tested: "0.72.0", Minimum: "0.40.0",
 		Install: "npm install -g " + npmPackage, Version: version,
-		Loading: loading(),
-		UserDir: ".gemini", UserFiles: map[string]string{"GEMINI.md": "GEMINI.md", ".gemini/skills": "skills"},
+		Logs:        []harness.LogFormat{StreamLog(), SavedLog()},
+		ProgramKeys: []string{"mcp", "tools.discoveryCommand"},
+		Loading:     loading(),
+		UserDir:     ".gemini", UserFiles: map[string]string{"GEMINI.md": "GEMINI.md", ".gemini/skills": "skills"},
 		ProjectFiles:  []harness.ProjectFile{{Path: settingsFile, Key: "hooks"}, {Path: settingsFile, Key: "mcpServers", Servers: true}},
 		SettingsFiles: settingsFiles(),
 		NeedsGit:      true, // else it loads the GEMINI.md of the folders above

@@ -18,11 +18,14 @@ import (
 // New returns the harness.
 func New() *harness.Harness {
 	h := &harness.Harness{
-		Name: "opencode", Program: "opencode", Tested: "1.19.5", Minimum: "1.19.0",
-		Install: "npm install -g opencode-ai",
-		Version: harness.AskVersion,
-		Loading: loading(),
-		UserDir: ".config/opencode", UserFiles: map[string]string{"AGENTS.md": "AGENTS.md", ".opencode/skills": "skills"},
+		Name: "opencode", Title: "OpenCode", Program: "opencode", Tested: "1.19.5", Minimum: "1.19.0",
+		Install:        "npm install -g opencode-ai",
+		Logs:           []harness.LogFormat{Log()},
+		ProgramKeys:    []string{"formatter", "lsp"},
+		ProgramFolders: []string{".opencode/tool", ".opencode/tools"},
+		Version:        harness.AskVersion,
+		Loading:        loading(),
+		UserDir:        ".config/opencode", UserFiles: map[string]string{"AGENTS.md": "AGENTS.md", ".opencode/skills": "skills"},
 		ProjectFiles: []harness.ProjectFile{{Path: ".opencode/plugins"}, {Path: ".opencode/plugin"}},
 		NeedsGit:     true, // else it loads the instructions and skills of the folders above
 		Keys:         keys(),

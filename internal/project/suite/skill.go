@@ -120,6 +120,7 @@ func (s *skillSuite) item(v input.Value, n int) {
 		c.Graders = []spec.Grader{{Name: "trigger", Trigger: trigger}}
 		c.Tags = append(c.Tags, "trigger")
 		c.Stage.MaxTurns = triggerTurns
+		c.Stage.CutShort = true
 		label = "trigger-" + cmp.Or(label, slug(prompt.Text(), 5), strconv.Itoa(n))
 	case c.Graders == nil:
 		v.Warnf("passed over, since nothing could fail; give the case assertions or an expected_output")

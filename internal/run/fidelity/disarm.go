@@ -8,22 +8,19 @@ import (
 
 	"github.com/keepcut/keepcut/internal/base/sandbox"
 	"github.com/keepcut/keepcut/internal/harness"
+	"github.com/keepcut/keepcut/internal/harness/registry"
 	"github.com/keepcut/keepcut/internal/spec"
 )
 
-// programKeys returns the settings, beside a harness's hooks and servers, that have a CLI run or fetch a program.
-func programKeys() []string {
-	return []string{
-		"apiKeyHelper", "awsAuthRefresh", "awsCredentialExport", "gcpAuthRefresh", "otelHeadersHelper", // Claude Code
-		"extraKnownMarketplaces", "fileSuggestion", "statusLine",
-		"hooks", "mcp_servers", "notify", // Codex
-		"mcp", "tools.discoveryCommand", // Gemini CLI
-		"formatter", "lsp", // OpenCode
+// programSettings returns the keys and folders, other than hooks and servers, that make any CLI run or fetch a program.
+// All CLIs count, since a user's own command may wrap any of them.
+func programSettings() (keys, folders []string) {
+	for _, cli := range registry.CLIs() {
+		keys = append(keys, cli.ProgramKeys...)
+		folders = append(folders, cli.ProgramFolders...)
 	}
+	return keys, folders
 }
-
-// programFolders returns the folders whose code a CLI runs when it starts, beside those of its hooks.
-func programFolders() []string { return []string{".opencode/tool", ".opencode/tools"} }
 
 // disarm returns a view in which the CLI starts none of the repository's programs. The other settings stay.
 func disarm(v view, h *harness.Harness) view {
@@ -32,9 +29,9 @@ func disarm(v view, h *harness.Harness) view {
 	v.spec.Agent.Descriptions = nil
 	v.spec.Shell = spec.Shell{}
 	v.spec.Programs = nil
-	keys := programKeys()
+	keys, folders := programSettings()
 	var settings, unwanted []string
-	for _, folder := range programFolders() {
+	for _, folder := range folders {
 		unwanted = append(unwanted, spellings(v.source.Dir, folder)...)
 	}
 	for _, f := range h.ProjectFiles {

@@ -42,7 +42,8 @@ func TestSettingsLoseOnlyTheirPrograms(t *testing.T) {
 		"opencode.jsonc": "// ours\n" + `{"mcp": {"a": {"command": ["gone"]}}, "tools": {"discoveryCommand": "gone", "core": "kept"}}`,
 		"config.toml":    "model = 'kept'\nnotify = ['gone']\n[mcp_servers.a]\ncommand = 'gone'\n",
 	} {
-		got := withoutKeys(name, []byte(settings), programKeys())
+		keys, _ := programSettings()
+		got := withoutKeys(name, []byte(settings), keys)
 		if strings.Contains(string(got), "gone") || !strings.Contains(string(got), "kept") {
 			t.Errorf("%s:\n%s", name, got)
 		}

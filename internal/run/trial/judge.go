@@ -11,8 +11,8 @@ import (
 	"github.com/keepcut/keepcut/internal/base/tokens"
 	"github.com/keepcut/keepcut/internal/grade/ask"
 	"github.com/keepcut/keepcut/internal/harness"
-	"github.com/keepcut/keepcut/internal/harness/builtin"
 	"github.com/keepcut/keepcut/internal/harness/price"
+	"github.com/keepcut/keepcut/internal/harness/registry"
 	"github.com/keepcut/keepcut/internal/harness/scripted"
 	"github.com/keepcut/keepcut/internal/spec"
 	"github.com/keepcut/keepcut/internal/spec/trace"
@@ -120,7 +120,7 @@ func (r *Runner) askHarness(ctx context.Context, how Asking, q spec.Question) (s
 		// Nothing keeps a user's own command from calling a real provider.
 		s.Stage.Script = q.Script
 		if h.Install == "" {
-			h = r.Harnesses[builtin.Name]
+			h = r.Harnesses[registry.Scripted]
 		}
 	}
 	slot, err := r.Spare()
@@ -147,7 +147,7 @@ func (r *Runner) askHarness(ctx context.Context, how Asking, q spec.Question) (s
 // Not every harness takes a system prompt, so all get it at the head of the prompt.
 func judgeStage(h *harness.Harness, q spec.Question) spec.Stage {
 	stage := spec.Stage{Prompt: strings.TrimSpace(q.System + "\n\n" + q.Prompt), Timeout: ask.Timeout, MaxTurns: 3}
-	if h.Name != "dsh" { // which cannot withhold a tool by name
+	if !h.CannotWithholdTools {
 		stage.DisallowedTools = []string{trace.Bash, trace.Read, trace.Write, trace.Edit, trace.Glob, trace.Grep, trace.Skill, trace.Agent}
 	}
 	return stage

@@ -15,7 +15,7 @@ func (a *attempt) runStages(ctx context.Context, root *os.Root) error {
 	whole := a.spec
 	defer func() { a.spec = whole }()
 	a.spec.Stage = a.viaTool(whole.Stage)
-	err := a.runAgent(ctx, root)
+	err := a.runStage(ctx, root)
 	limitSize(&a.trace)
 	for i, stage := range whole.Then {
 		if err != nil || a.trace.End != trace.Completed {
@@ -29,12 +29,22 @@ func (a *attempt) runStages(ctx context.Context, root *os.Root) error {
 		// The CLI saves its conversation in the home, where the next process must not find it.
 		a.trace, err = (trace.Trace{}), a.slot.Forget()
 		if err == nil {
-			err = a.runAgent(ctx, root)
+			err = a.runStage(ctx, root)
 		}
 		earlier.Stages = append(earlier.Stages, trace.Stage{Prompt: stage.Prompt, After: len(earlier.Events)})
 		a.trace = join(earlier, a.trace, i+1)
 		a.started = true
 		limitSize(&a.trace)
+	}
+	return err
+}
+
+// runStage runs the agent for a.spec.Stage.
+func (a *attempt) runStage(ctx context.Context, root *os.Root) error {
+	err := a.runAgent(ctx, root)
+	if a.spec.Stage.CutShort && a.trace.End == trace.MaxTurns {
+		a.trace.End = trace.Completed
+		a.trace.Message = ""
 	}
 	return err
 }

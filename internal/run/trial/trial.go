@@ -128,11 +128,6 @@ func (a *attempt) grade(ctx context.Context) spec.Record {
 	r := a.Runner
 	s := a.spec
 	slot := a.slot
-	// A query of a trigger set is cut short on purpose, once it has shown what fires.
-	if a.trace.End == trace.MaxTurns && len(s.Graders) == 1 && s.Graders[0].Trigger != nil {
-		a.trace.End = trace.Completed
-		a.trace.Message = ""
-	}
 	record := spec.Record{Schema: spec.Schema, Order: s.Order, Key: s.Key(), Outcome: spec.Error, Measures: a.measure(ctx)}
 	if a.trace.End.Graded() {
 		record.Findings = r.grader.Grade(ctx, s.Graders, grade.Evidence{

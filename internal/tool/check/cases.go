@@ -8,7 +8,7 @@ import (
 
 	"github.com/keepcut/keepcut/internal/base/input"
 	"github.com/keepcut/keepcut/internal/base/pattern"
-	"github.com/keepcut/keepcut/internal/harness/builtin"
+	"github.com/keepcut/keepcut/internal/harness/registry"
 	"github.com/keepcut/keepcut/internal/plan"
 	"github.com/keepcut/keepcut/internal/spec"
 	"github.com/keepcut/keepcut/internal/spec/trace"
@@ -32,8 +32,8 @@ func (c *checker) trial(one spec.Case, harness string, arm plan.Arm) spec.Spec {
 // played runs a trial with the built-in harness in place of its own.
 func (c *checker) played(ctx context.Context, s spec.Spec) spec.Record {
 	// It starts no MCP server, so it leaves nothing to cancel.
-	s.Harness = builtin.Name
-	s.Judge = spec.Judge{Via: builtin.Name}
+	s.Harness = registry.Scripted
+	s.Judge = spec.Judge{Via: registry.Scripted}
 	s.Cleanup = nil
 	return c.run(ctx, s)
 }
@@ -154,7 +154,7 @@ func (c *checker) rehearsal(ctx context.Context, one spec.Case) {
 			s.Seed++
 			record = c.played(ctx, s)
 		}
-		by := builtin.Name
+		by := registry.Scripted
 		if c.usable[h.Name] {
 			record, by = c.run(ctx, s), h.Name
 		}
