@@ -14,8 +14,8 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/keepcut/keepcut/internal/base/testkit"
+	"github.com/keepcut/keepcut/internal/compat/plugineval"
 	"github.com/keepcut/keepcut/internal/harness/scripted"
-	"github.com/keepcut/keepcut/internal/result"
 	"github.com/keepcut/keepcut/internal/spec"
 	"github.com/keepcut/keepcut/internal/spec/trace"
 )
@@ -106,7 +106,7 @@ func TestAMockStopsTheAgent(t *testing.T) {
 			}
 			files, _ := filepath.Glob(filepath.Join(p.dir, ".keepcut/runs/*", spec.AggregateFile))
 			data, _ := os.ReadFile(files[0])
-			var aggregate result.Aggregate
+			var aggregate plugineval.Aggregate
 			if err := json.Unmarshal(data, &aggregate); err != nil {
 				t.Fatal(err)
 			}

@@ -11,8 +11,8 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/keepcut/keepcut/internal/base/testkit"
+	"github.com/keepcut/keepcut/internal/compat/plugineval"
 	"github.com/keepcut/keepcut/internal/harness/scripted"
-	"github.com/keepcut/keepcut/internal/result"
 	"github.com/keepcut/keepcut/internal/spec"
 )
 
@@ -129,7 +129,7 @@ func paritySuite() map[string]string {
 }
 
 // findings describes every grader's result in every arm, by case.
-func findings(a result.Aggregate) map[string]string {
+func findings(a plugineval.Aggregate) map[string]string {
 	all := map[string]string{}
 	for _, c := range a.Cases {
 		for _, arm := range slices.Sorted(maps.Keys(c.Arms)) {

@@ -10,8 +10,8 @@ import (
 
 	"github.com/keepcut/keepcut/internal/base/shell"
 	"github.com/keepcut/keepcut/internal/base/testkit"
+	"github.com/keepcut/keepcut/internal/compat/plugineval"
 	"github.com/keepcut/keepcut/internal/harness/scripted"
-	"github.com/keepcut/keepcut/internal/result"
 	"github.com/keepcut/keepcut/internal/spec"
 )
 
@@ -21,9 +21,9 @@ func kit(more map[string]string) map[string]string {
 	return more
 }
 
-func aggregate(t testing.TB, dir string) result.Aggregate {
+func aggregate(t testing.TB, dir string) plugineval.Aggregate {
 	t.Helper()
-	var a result.Aggregate
+	var a plugineval.Aggregate
 	data, err := os.ReadFile(filepath.Join(dir, spec.AggregateFile))
 	if err == nil {
 		err = json.Unmarshal(data, &a)

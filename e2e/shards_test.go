@@ -17,6 +17,7 @@ import (
 	"go.yaml.in/yaml/v4"
 
 	"github.com/keepcut/keepcut/internal/base/testkit"
+	"github.com/keepcut/keepcut/internal/compat/plugineval"
 	"github.com/keepcut/keepcut/internal/result"
 	"github.com/keepcut/keepcut/internal/spec"
 )
@@ -66,7 +67,7 @@ func TestMergedShardsGiveTheWholeRunsAggregate(t *testing.T) {
 		"evals/a/case.yaml": "schema_version: '1.1'\nexecution: {prompt: Greet me.}\ngraders: [{name: said, type: regex, pattern: hello}]\n" +
 			"rehearsal: [{when: Say hello, then: [{say: hello}], else: [{chance: 0.5, then: [{say: hello}], else: [{say: bye}]}]}]\n",
 	}, spec.AggregateFile)
-	var a result.Aggregate
+	var a plugineval.Aggregate
 	testkit.Check(t, json.Unmarshal([]byte(contentOf(t, dir, spec.AggregateFile)), &a))
 	var starts, ends []time.Time
 	for _, r := range slices.Concat(a.Cases[0].Arms["with"], a.Cases[0].Arms["without"]) {

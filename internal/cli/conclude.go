@@ -9,6 +9,9 @@ import (
 
 	"github.com/keepcut/keepcut/internal/base/input"
 	"github.com/keepcut/keepcut/internal/base/shell"
+	"github.com/keepcut/keepcut/internal/compat/dshnu"
+	"github.com/keepcut/keepcut/internal/compat/plugineval"
+	"github.com/keepcut/keepcut/internal/compat/pretorin"
 	"github.com/keepcut/keepcut/internal/report"
 	"github.com/keepcut/keepcut/internal/result"
 	"github.com/keepcut/keepcut/internal/spec"
@@ -103,7 +106,29 @@ func (a *app) saveResults(e ending, doc *result.Document) error {
 	if e.writer == nil {
 		return nil
 	}
-	return errors.Join(saveAggregate(e.writer, doc, e.flags), a.contracts(e.writer, doc), a.teaching(e.writer, doc))
+	p := e.run.Plan
+	threshold, given := thresholdOf(p)
+	if !given {
+		threshold = 1
+	}
+	options := plugineval.Options{ProjectDir: e.flags.Dir, Threshold: threshold, Jobs: e.flags.Jobs, CopyDir: e.flags.aggregateDir}
+	errs := []error{plugineval.Save(e.writer, doc, options)}
+	shown := func(name string) string { return report.Plain(input.Display(filepath.Join(e.run.Dir, name))) }
+	if p.Contracts {
+		err := pretorin.Save(e.writer, doc)
+		if err == nil {
+			fmt.Fprintf(a.stderr, "\nContracts: %s, with results.yaml and traces/ beside it\n", shown(pretorin.MatrixFile))
+		}
+		errs = append(errs, err)
+	}
+	if p.Teaching {
+		err := dshnu.Save(e.writer, doc)
+		if err == nil {
+			fmt.Fprintf(a.stderr, "\nSummary: %s, with summary.json and samples/ beside it\n", shown(dshnu.SummaryFile))
+		}
+		errs = append(errs, err)
+	}
+	return errors.Join(errs...)
 }
 
 // conclude ends a session's run, however its trials ended.

@@ -88,9 +88,9 @@ func buildAll(ctx context.Context, p *plan.Plan, lab *plan.Lab) (all []built, er
 			if row.Arms != nil && !p.Stored.Has(row, arm.Name) {
 				continue
 			}
-			dir := filepath.Join(root, folderName(row.Case), folderName(arm.Name))
+			dir := filepath.Join(root, store.FolderName(row.Case), store.FolderName(arm.Name))
 			if len(p.InUse) > 1 {
-				dir += "-" + folderName(row.Harness)
+				dir += "-" + store.FolderName(row.Harness)
 			}
 			if cell := row.Cell(arm.Name); !used[dir] {
 				used[dir] = true

@@ -46,7 +46,7 @@ func TestAnIntervalThatSeemsToContradictItsReadingIsExplained(t *testing.T) {
 			"compare":          func(w io.Writer) error { return Compare(w, Terminal{}, changes) },
 			"compare markdown": func(w io.Writer) error { return CompareMarkdown(w, changes) },
 			"summary": func(w io.Writer) error {
-				_, err := io.WriteString(w, SummaryMarkdown(&result.Summary{}, run))
+				_, err := io.WriteString(w, TeachingMarkdown(run))
 				return err
 			},
 		} {

@@ -69,3 +69,6 @@ func emojiLength(text string) int {
 	}
 	return 0
 }
+
+// MarkdownText escapes text for use anywhere in a line of Markdown.
+func MarkdownText(text string) string { return markdownLiteral(text) }

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/keepcut/keepcut/internal/result"
 )
@@ -66,32 +65,22 @@ func refusalIDs(f result.Refusals) string {
 	return fmt.Sprintf("%s (%s)", Count(f.Total, "refusal"), f.IDs)
 }
 
-// SummaryMarkdown returns a teaching run as a document. Its first two tables are
-// exactly those of dsh-nu's summary, which scripts may read, so the intervals have their own.
-func SummaryMarkdown(s *result.Summary, d *result.Document) string {
-	const measures = "success | first clean | violations | refused | long sleep | blocking | tokens |\n"
-	numbers := strings.Repeat(" ---: |", 8) + "\n"
-	text := fmt.Sprintf("# Teaching eval: %s\n\nGenerated: %s\n\n", markdownLiteral(s.Label), s.Generated.Format(time.RFC3339))
-	if s.Rehearsed {
-		text += "Rehearsed: the model was scripted, so this says nothing about a real one.\n\n"
+// MarkdownRow returns one line of a table that scripts read.
+func MarkdownRow(cells []string) string {
+	row := "|"
+	for _, text := range cells {
+		row += " " + markdownCell(text) + " |"
 	}
-	text += "| case | arm | n | " + measures + "| --- | --- |" + numbers
-	for _, name := range s.Cases {
-		for _, arm := range s.Arms {
-			if t := s.ByCase[name][arm]; t != nil {
-				text += markdownRow(append([]string{name, arm}, totals(t)...))
-			}
-		}
-	}
-	text += "\n## Aggregate\n\n| arm | samples | " + measures + "| --- |" + numbers
-	for _, arm := range s.Arms {
-		text += markdownRow(append([]string{arm}, totals(s.Aggregate[arm])...))
-	}
+	return row + "\n"
+}
+
+// TeachingMarkdown returns the sections on refusals, task success and notes that end the summary of a teaching run.
+func TeachingMarkdown(d *result.Document) string {
 	name := (&resultPage{Document: d}).agent
-	text += "\n## Refusals\n\nThe trials with a refusal, with 95% intervals, and the difference from the first arm in points.\n\n" +
+	text := "\n## Refusals\n\nThe trials with a refusal, with 95% intervals, and the difference from the first arm in points.\n\n" +
 		"| arm | trials refused | diff | interval | Holm's p | reading | by id |\n| --- | ---: | ---: | --- | ---: | --- | --- |\n"
 	for _, f := range d.Refusals {
-		text += markdownRow(
+		text += MarkdownRow(
 			slices.Concat([]string{strings.TrimSpace(f.Arm + " " + name(f.Harness, f.Model))}, refusalFigures(f), []string{f.IDs.String()}),
 		)
 	}
@@ -101,7 +90,7 @@ func SummaryMarkdown(s *result.Summary, d *result.Document) string {
 			"| arm | diff | interval | Holm's p | reading |\n| --- | ---: | --- | ---: | --- |\n"
 	}
 	for _, c := range d.Overall {
-		text += markdownRow(append([]string{strings.TrimSpace(c.Arm + " " + name(c.Harness, c.Model))}, differenceFigures(c)...))
+		text += MarkdownRow(append([]string{strings.TrimSpace(c.Arm + " " + name(c.Harness, c.Model))}, differenceFigures(c)...))
 	}
 	text += markdownFootnote(footnote(d.Overall))
 	if len(d.Notes) > 0 {
@@ -110,30 +99,5 @@ func SummaryMarkdown(s *result.Summary, d *result.Document) string {
 	for _, note := range d.Notes {
 		text += "- " + markdownLiteral(note) + "\n"
 	}
-	return text + "\nEach trial's events are in `samples/`.\n"
-}
-
-func totals(t *result.Totals) []string {
-	row := []string{fmt.Sprint(t.Samples), fmt.Sprint(t.TaskSuccess)}
-	if t.Errors > 0 {
-		row[0] += " +" + Count(t.Errors, "error")
-	}
-	if t.Soft > 0 {
-		row[1] += fmt.Sprintf(" +%d soft", t.Soft)
-	}
-	for _, n := range []*int{t.FirstClean, t.Violations, t.Refused, t.LongSleep, t.BlockingCalls, t.Tokens} {
-		row = append(row, "unknown")
-		if n != nil {
-			row[len(row)-1] = fmt.Sprint(*n)
-		}
-	}
-	return row
-}
-
-func markdownRow(cells []string) string {
-	row := "|"
-	for _, text := range cells {
-		row += " " + markdownCell(text) + " |"
-	}
-	return row + "\n"
+	return text
 }

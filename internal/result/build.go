@@ -21,7 +21,7 @@ func Build(run *store.Run) (*Document, error) {
 	}
 	b := &builder{plan: p, cells: map[spec.Cell]*tally{}, asked: newQueries(p), Document: &Document{
 		Schema: spec.Schema, Command: p.Command, Run: p.Run, Dir: run.Dir, Label: p.Label, Created: p.Created,
-		Seed: p.Seed, Weighted: Imports(p), Subscription: p.Subscription, Regraded: p.Regraded, Rehearsed: p.Rehearsed, Planned: matrix.Trials(p),
+		Seed: p.Seed, Weighted: hasImportedCases(p), Subscription: p.Subscription, Regraded: p.Regraded, Rehearsed: p.Rehearsed, Planned: matrix.Trials(p),
 		Cells: []Cell{}, Comparisons: []Comparison{}, Overall: []Comparison{}, Arms: []Arm{}, Problems: []Problem{}, Notes: []string{},
 	}}
 	if run.Source != "" {
@@ -181,4 +181,9 @@ func insert(sorted []string, s string) []string {
 		return slices.Insert(sorted, i, s)
 	}
 	return sorted
+}
+
+// hasImportedCases reports whether a plan has cases in another tool's format.
+func hasImportedCases(p spec.Plan) bool {
+	return slices.ContainsFunc(p.Cases, func(c spec.PlannedCase) bool { return c.Imported != nil })
 }

@@ -2,10 +2,8 @@ package result
 
 import (
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/keepcut/keepcut/internal/spec"
 	"github.com/keepcut/keepcut/internal/strategy/matrix"
@@ -103,21 +101,4 @@ func (b *builder) finishShards() {
 	if m.Repeated > 0 {
 		b.notef("Some trials were run more than once. The first result of each counts, which leaves out %d; the spend has them all.", m.Repeated)
 	}
-}
-
-// span dates the Aggregate of a merged run, which no one command timed, from its first trial to the end of its last.
-func (a *Aggregate) span(trials map[spec.Cell][]AggregateRun) {
-	var end time.Time
-	for _, r := range slices.Concat(slices.Collect(maps.Values(trials))...) {
-		if r.StartedAt.IsZero() { // it was lost
-			continue
-		}
-		if r.StartedAt.Before(a.StartedAt) {
-			a.StartedAt = r.StartedAt
-		}
-		if ended := r.StartedAt.Add(time.Duration(r.Seconds * float64(time.Second))); ended.After(end) {
-			end = ended
-		}
-	}
-	a.Seconds = max(int(end.Sub(a.StartedAt).Seconds()), 0)
 }

@@ -1,12 +1,10 @@
-package cli
+// Package dshnu writes a teaching run's result as dsh-nu's runner did: summary.json, summary.md and samples/.
+package dshnu
 
 import (
-	"errors"
+	"bytes"
 	"fmt"
-	"path/filepath"
-	"strings"
 
-	"github.com/keepcut/keepcut/internal/base/input"
 	"github.com/keepcut/keepcut/internal/guard/banner"
 	"github.com/keepcut/keepcut/internal/harness/dsh"
 	"github.com/keepcut/keepcut/internal/harness/registry"
@@ -17,7 +15,7 @@ import (
 	"github.com/keepcut/keepcut/internal/store"
 )
 
-// A sample is a trial as dsh-nu's runner kept it.
+// A sample is one trial, in the format of dsh-nu's sample files.
 type sample struct {
 	Schema       int      `json:"schema"`
 	Label        string   `json:"label"`
@@ -32,77 +30,67 @@ type sample struct {
 	Milliseconds int      `json:"durationMs"`
 	Stdout       string   `json:"stdout"`
 	Stderr       string   `json:"stderr"`
-	// The rest tell scan what Stdout lacks.
+	// keepcut adds the fields below, so that scan knows what Stdout leaves out.
 	Outcome    spec.Outcome `json:"outcome"`
 	Bounded    bool         `json:"bounded,omitempty"`
 	Incomplete bool         `json:"incomplete,omitempty"`
 }
 
-// teaching writes the summary and the samples of a teaching run beside its own files.
-func (a *app) teaching(run *store.Writer, doc *result.Document) error {
-	p := run.Plan
-	if !p.Teaching {
-		return nil
-	}
-	summary, err := result.NewSummary(&run.Run, func(row result.SummaryRow, r spec.Record, t *trace.Trace) error {
-		t.Summary = r.Last().Summary
-		for _, c := range t.Calls() {
-			if c.Result != nil && registry.InfersExit(r.Harness) {
-				// The sample states only the exit codes that the log did.
-				c.Result.Exit = banner.Read(c.Result.Text).Exit
-			}
-		}
-		s := sample{
-			Schema:       spec.Schema,
-			Label:        result.Label(p),
-			Case:         r.Case,
-			Arm:          r.Arm,
-			Sample:       r.Repeat,
-			Rehearsed:    p.Rehearsed,
-			Command:      []string{r.Harness},
-			Status:       row.Status,
-			Milliseconds: row.Milliseconds,
-			Stdout:       dsh.Print(t),
-			Stderr:       row.Error,
-			Outcome:      r.Outcome,
-			Bounded:      t.Bounded,
-			Incomplete:   r.Trace == "" || !t.Bounded && t.Unseen(trace.Bash, false) != "",
-		}
-		if r.Workspace != "" {
-			s.Workspace = &r.Workspace
-		}
-		return saveJSON(run, fmt.Sprintf("samples/%s/%s/sample-%d.json", folderName(r.Case), folderName(result.ArmName(p, r.Cell)), r.Repeat), s)
+// SummaryFile is the one of these files that is meant for people.
+const SummaryFile = "summary.md"
+
+// Save writes the summary and the samples into the run's folder.
+func Save(run *store.Writer, doc *result.Document) error {
+	summary, err := newSummary(&run.Run, func(row SummaryRow, r spec.Record, t *trace.Trace) error {
+		arm := armName(run.Plan, r.Cell)
+		name := fmt.Sprintf("samples/%s/%s/sample-%d.json", store.FolderName(r.Case), store.FolderName(arm), r.Repeat)
+		return saveJSON(run, name, newSample(run.Plan, row, r, t))
 	})
-	if err == nil {
-		err = errors.Join(saveJSON(run, "summary.json", summary), run.SaveText("summary.md", []byte(report.SummaryMarkdown(summary, doc))))
+	if err != nil {
+		return err
 	}
-	if err == nil {
-		fmt.Fprintf(
-			a.stderr,
-			"\nSummary: %s, with summary.json and samples/ beside it\n",
-			report.Plain(input.Display(filepath.Join(run.Dir, "summary.md"))),
-		)
+	if err := saveJSON(run, "summary.json", summary); err != nil {
+		return err
 	}
-	return err
+	return run.SaveText(SummaryFile, []byte(markdown(summary, doc)))
+}
+
+// newSample converts one trial. It modifies the trace.
+func newSample(p spec.Plan, row SummaryRow, r spec.Record, t *trace.Trace) sample {
+	t.Summary = r.Last().Summary
+	for _, c := range t.Calls() {
+		if c.Result != nil && registry.InfersExit(r.Harness) {
+			// Keep only the exit codes that the log stated, and not those that keepcut inferred.
+			c.Result.Exit = banner.Read(c.Result.Text).Exit
+		}
+	}
+	mayLackShellCalls := !t.Bounded && t.Unseen(trace.Bash, false) != ""
+	s := sample{
+		Schema:       spec.Schema,
+		Label:        label(p),
+		Case:         r.Case,
+		Arm:          r.Arm,
+		Sample:       r.Repeat,
+		Rehearsed:    p.Rehearsed,
+		Command:      []string{r.Harness},
+		Status:       row.Status,
+		Milliseconds: row.Milliseconds,
+		Stdout:       dsh.Print(t),
+		Stderr:       row.Error,
+		Outcome:      r.Outcome,
+		Bounded:      t.Bounded,
+		Incomplete:   r.Trace == "" || mayLackShellCalls,
+	}
+	if r.Workspace != "" {
+		s.Workspace = &r.Workspace
+	}
+	return s
 }
 
 func saveJSON(run *store.Writer, name string, v any) error {
-	var data strings.Builder
+	var data bytes.Buffer
 	if err := report.JSON(&data, v); err != nil {
 		return err
 	}
-	return run.SaveText(name, []byte(data.String()))
-}
-
-// folderName makes a name into one folder's, a different one for each name.
-func folderName(name string) string {
-	const longest = 200
-	name = strings.NewReplacer("%", "%25", "/", "%2F").Replace(name)
-	if strings.HasPrefix(name, ".") {
-		name = "%2E" + name[1:]
-	}
-	if len(name) > longest {
-		return strings.ToValidUTF8(name[:longest], "") + "-" + string(spec.Hash([]byte(name)))[:12]
-	}
-	return name
+	return run.SaveText(name, data.Bytes())
 }

@@ -1,4 +1,4 @@
-package result
+package dshnu
 
 import (
 	"cmp"
@@ -13,8 +13,8 @@ import (
 	"github.com/keepcut/keepcut/internal/store"
 )
 
-// A Summary is a teaching run in the format of dsh-nu's summary.json. Where that
-// tool would count an outage as a failure or something unknown as 0, this has null.
+// A Summary is a teaching run in the format of dsh-nu's summary.json. That tool counts
+// an outage as a failure, and an unknown number as 0. Here both are null.
 type Summary struct {
 	Schema     int       `json:"schema"`
 	Generated  time.Time `json:"generatedAt"`
@@ -28,37 +28,14 @@ type Summary struct {
 	Samples    int       `json:"samples"`
 	Arms       []string  `json:"arms"`
 	Cases      []string  `json:"cases"`
-	// Aggregate is by arm, and ByCase by case and then by arm. With several harnesses
-	// or models, which are never pooled, an arm's name is followed by those.
+	// Aggregate is by arm, and ByCase by case and then by arm. Harnesses and models are never pooled:
+	// if a run has several, each arm's name is followed by the harness and the model.
 	Aggregate map[string]*Totals            `json:"aggregate"`
 	ByCase    map[string]map[string]*Totals `json:"byCase"`
 	Rows      []SummaryRow                  `json:"rows"`
 }
 
-// Totals are over the Samples that did not end in error. One is nil if it is unknown for any of them, or if there are none.
-type Totals struct {
-	Samples int `json:"samples"`
-	// TaskSuccess is out of the Samples less those that are Soft.
-	TaskSuccess     int         `json:"taskSuccess"`
-	Soft            int         `json:"soft"`
-	Errors          int         `json:"errors"`
-	AnswerMatched   *int        `json:"answerMatched"`
-	FirstClean      *int        `json:"firstClean"`
-	Violations      *int        `json:"violations"`
-	Refused         *int        `json:"refused"`
-	RefusalIDs      spec.Counts `json:"refusalIds"`
-	Hints           *int        `json:"hints"`
-	HintIDs         spec.Counts `json:"hintIds"`
-	LongSleep       *int        `json:"longSleep"`
-	BlockingCalls   *int        `json:"blockingCalls"`
-	BackgroundCalls *int        `json:"backgroundCalls"`
-	JobCalls        *int        `json:"jobCalls"`
-	ShellCalls      *int        `json:"shellCalls"`
-	Tokens          *int        `json:"tokenCount"`
-	Milliseconds    *int        `json:"durationMs"`
-}
-
-// A SummaryRow is one trial. A nil is unknown, and a check that the case does not ask for is true.
+// A SummaryRow is one trial. A nil field is unknown. A check that the case does not ask for is true.
 type SummaryRow struct {
 	spec.Cell
 	Sample  int          `json:"sample"`
@@ -95,7 +72,8 @@ type SummaryRow struct {
 	blocking *int
 }
 
-// A CommandFinding is the guard's verdict on a command. Syntax is the id of any rule but a handoff.
+// A CommandFinding is the guard's verdict on a command. Handoff names the other shell that the command started, if any.
+// Otherwise Syntax is the id of the rule that the command broke.
 type CommandFinding struct {
 	Command string `json:"command"`
 	Handoff string `json:"handoff,omitempty"`
@@ -103,66 +81,94 @@ type CommandFinding struct {
 	Clean   *bool  `json:"clean"`
 }
 
-// NewSummary reads a teaching run, and shows each trial to visit.
-func NewSummary(run *store.Run, visit func(SummaryRow, spec.Record, *trace.Trace) error) (s *Summary, err error) {
+// newSummary reads a teaching run. It calls visit for each trial, so that every trace is read only once.
+func newSummary(run *store.Run, visit func(SummaryRow, spec.Record, *trace.Trace) error) (*Summary, error) {
 	p := run.Plan
+	s, cellOrder := emptySummary(p)
+	roles := map[string]map[string]spec.Role{} // by case, then by grader
+	for _, c := range p.Cases {
+		roles[c.Name] = c.Roles
+	}
+	addTrial := func(r spec.Record) error {
+		var t trace.Trace
+		if r.Trace != "" {
+			if err := run.Blob(r.Trace, &t); err != nil {
+				return err
+			}
+		}
+		if _, planned := cellOrder[r.Cell]; !planned {
+			return nil
+		}
+		row := summaryRow(r, &t, roles[r.Case])
+		arm := armName(p, r.Cell)
+		s.Aggregate[arm].add(row)
+		s.ByCase[r.Case][arm].add(row)
+		s.Rows = append(s.Rows, row)
+		return visit(row, r, &t)
+	}
+	var trialErr error
+	readErr := run.Records(func(r spec.Record) {
+		if trialErr == nil {
+			trialErr = addTrial(r)
+		}
+	})
+	slices.SortFunc(s.Rows, func(a, b SummaryRow) int { return cmp.Or(cellOrder[a.Cell]-cellOrder[b.Cell], a.Sample-b.Sample) })
+	return s, cmp.Or(readErr, trialErr)
+}
+
+// emptySummary returns a plan's summary before any trial is added, and the position of each cell in the plan.
+func emptySummary(p spec.Plan) (*Summary, map[spec.Cell]int) {
 	flag := func(name string) *string {
 		if value, ok := p.Request.Flags[name]; ok {
 			return &value
 		}
 		return nil
 	}
-	s = &Summary{
-		Schema: spec.Schema, Generated: time.Now().UTC(), Label: Label(p), Rehearsed: p.Rehearsed,
-		Dsh: flag("dsh"), DshHome: flag("dsh-home"), Profile: flag("profile"), Package: flag("package"), ModelPatch: flag("model-patch"),
-		Aggregate: map[string]*Totals{}, ByCase: map[string]map[string]*Totals{}, Rows: []SummaryRow{},
+	s := &Summary{
+		Schema:     spec.Schema,
+		Generated:  time.Now().UTC(),
+		Label:      label(p),
+		Rehearsed:  p.Rehearsed,
+		Dsh:        flag("dsh"),
+		DshHome:    flag("dsh-home"),
+		Profile:    flag("profile"),
+		Package:    flag("package"),
+		ModelPatch: flag("model-patch"),
+		Aggregate:  map[string]*Totals{},
+		ByCase:     map[string]map[string]*Totals{},
+		Rows:       []SummaryRow{},
 	}
-	roles := map[string]map[string]spec.Role{}
-	places := map[spec.Cell]int{}
 	for _, c := range p.Cases {
 		s.Cases = append(s.Cases, c.Name)
 		s.ByCase[c.Name] = map[string]*Totals{}
-		roles[c.Name] = c.Roles
 	}
+	cellOrder := map[spec.Cell]int{}
 	for _, row := range p.Rows {
 		s.Samples = max(s.Samples, row.Runs)
 		for _, arm := range p.ArmsOf(row) {
-			name := ArmName(p, row.Cell(arm.Name))
+			cell := row.Cell(arm.Name)
+			cellOrder[cell] = len(cellOrder)
+			name := armName(p, cell)
 			s.ByCase[row.Case][name] = newTotals()
-			places[row.Cell(arm.Name)] = len(places)
 			if s.Aggregate[name] == nil {
-				s.Arms, s.Aggregate[name] = append(s.Arms, name), newTotals()
+				s.Arms = append(s.Arms, name)
+				s.Aggregate[name] = newTotals()
 			}
 		}
 	}
-	scanErr := run.Records(func(r spec.Record) {
-		var t trace.Trace
-		if r.Trace != "" && err == nil {
-			err = run.Blob(r.Trace, &t)
-		}
-		if _, planned := places[r.Cell]; err != nil || !planned {
-			return
-		}
-		row := summaryRow(r, &t, roles[r.Case])
-		name := ArmName(p, r.Cell)
-		s.Aggregate[name].add(row)
-		s.ByCase[r.Case][name].add(row)
-		s.Rows, err = append(s.Rows, row), visit(row, r, &t)
-	})
-	slices.SortFunc(s.Rows, func(a, b SummaryRow) int { return cmp.Or(places[a.Cell]-places[b.Cell], a.Sample-b.Sample) })
-	return s, cmp.Or(scanErr, err)
+	return s, cellOrder
 }
 
-// Label returns what a Summary calls a run.
-func Label(p spec.Plan) string {
+// label returns the name of a run in a Summary.
+func label(p spec.Plan) string {
 	if patch := p.Request.Flags["model-patch"]; patch != "" {
 		return cmp.Or(p.Label, filepath.Base(patch))
 	}
 	return cmp.Or(p.Label, p.Run)
 }
 
-// ArmName returns what a Summary calls the arm of a cell.
-func ArmName(p spec.Plan, c spec.Cell) string {
+// armName returns the name of a cell's arm in a Summary.
+func armName(p spec.Plan, c spec.Cell) string {
 	if slices.ContainsFunc(p.Rows, func(r spec.Row) bool { return r.Harness != c.Harness || r.Model != c.Model }) {
 		return strings.TrimSpace(c.Arm + " " + c.Harness + " " + c.Model)
 	}
@@ -207,23 +213,16 @@ func summaryRow(r spec.Record, t *trace.Trace, roles map[string]spec.Role) Summa
 	if m.Blocking != nil && m.Blocking.IDs.Sum() == m.Blocking.N {
 		row.Blocking = m.Blocking.IDs.List()
 	}
-	matched := func(role spec.Role) *bool {
-		all := new(true)
-		for _, f := range r.Findings {
-			if roles[f.Grader] == role && f.Outcome == spec.Fail {
-				return new(false)
-			} else if roles[f.Grader] == role && f.Outcome != spec.Pass {
-				all = nil
-			}
-		}
-		return all
-	}
 	if r.Outcome != spec.Error {
-		row.AnswerMatched, row.WithinCalls, row.FirstMatched = matched(spec.AnswerRole), matched(spec.CallsRole), matched(spec.FirstRole)
-		row.RecoveryMatched, row.OutputMatched = matched(spec.RecoveryRole), matched(spec.OutputRole)
+		row.AnswerMatched = passed(r, roles, spec.AnswerRole)
+		row.WithinCalls = passed(r, roles, spec.CallsRole)
+		row.FirstMatched = passed(r, roles, spec.FirstRole)
+		row.RecoveryMatched = passed(r, roles, spec.RecoveryRole)
+		row.OutputMatched = passed(r, roles, spec.OutputRole)
 	}
 	for _, e := range t.Events {
-		if line := []rune(e.Text); e.Kind == trace.Unknown {
+		if e.Kind == trace.Unknown {
+			line := []rune(e.Text)
 			row.BadEventLines = append(row.BadEventLines, string(line[:min(len(line), 200)]))
 		}
 	}
@@ -239,12 +238,29 @@ func summaryRow(r spec.Record, t *trace.Trace, roles map[string]spec.Role) Summa
 		}
 		row.Findings = append(row.Findings, f)
 	}
-	if len(row.Findings) == 0 && (m.ShellCalls == nil || *m.ShellCalls > 0) {
-		row.Findings = nil
+	mayHaveRunCommands := m.ShellCalls == nil || *m.ShellCalls > 0
+	if len(row.Findings) == 0 && mayHaveRunCommands {
+		row.Findings = nil // unknown, as opposed to none
 	}
 	return row
 }
 
+// passed reports whether all of a trial's graders with the given role passed. It returns nil if none failed but one is undecided.
+func passed(r spec.Record, roles map[string]spec.Role, role spec.Role) *bool {
+	all := new(true)
+	for _, f := range r.Findings {
+		if roles[f.Grader] != role || f.Outcome == spec.Pass {
+			continue
+		}
+		if f.Outcome == spec.Fail {
+			return new(false)
+		}
+		all = nil
+	}
+	return all
+}
+
+// decided returns true for a pass, false for a fail, and otherwise nil.
 func decided(o spec.Outcome) *bool {
 	if o != spec.Pass && o != spec.Fail {
 		return nil
@@ -252,6 +268,7 @@ func decided(o spec.Outcome) *bool {
 	return new(o == spec.Pass)
 }
 
+// split returns a tally's total, which is nil if unknown, and its counts by id.
 func split(t *spec.Tally) (*int, spec.Counts) {
 	ids := spec.Counts{}
 	if t == nil {
@@ -259,55 +276,4 @@ func split(t *spec.Tally) (*int, spec.Counts) {
 	}
 	ids.Merge(t.IDs)
 	return &t.N, ids
-}
-
-func newTotals() *Totals { return &Totals{RefusalIDs: spec.Counts{}, HintIDs: spec.Counts{}} }
-
-// parts pairs each total with what a row adds to it.
-func (t *Totals) parts(r SummaryRow) map[**int]*int {
-	one := func(is *bool) *int {
-		if is == nil {
-			return nil
-		}
-		return new(map[bool]int{true: 1}[*is])
-	}
-	return map[**int]*int{
-		&t.AnswerMatched:   one(r.AnswerMatched),
-		&t.FirstClean:      one(r.FirstClean),
-		&t.LongSleep:       one(r.LongSleep),
-		&t.Violations:      r.Violations,
-		&t.Refused:         r.Refused,
-		&t.Hints:           r.Hints,
-		&t.BlockingCalls:   r.blocking,
-		&t.BackgroundCalls: r.BackgroundCalls,
-		&t.JobCalls:        r.JobCalls,
-		&t.ShellCalls:      r.ShellCalls,
-		&t.Tokens:          r.Tokens,
-		&t.Milliseconds:    &r.Milliseconds,
-	}
-}
-
-func (t *Totals) add(r SummaryRow) {
-	switch r.Outcome {
-	case spec.Error:
-		t.Errors++
-		return
-	case spec.Pass:
-		t.TaskSuccess++
-	case spec.Soft:
-		t.Soft++
-	}
-	t.Samples++
-	t.RefusalIDs.Merge(r.RefusalIDs)
-	t.HintIDs.Merge(r.HintIDs)
-	for total, part := range t.parts(r) {
-		if t.Samples == 1 {
-			*total = new(0)
-		}
-		if part == nil || *total == nil {
-			*total = nil
-		} else {
-			**total += *part
-		}
-	}
 }

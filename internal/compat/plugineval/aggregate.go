@@ -1,26 +1,23 @@
-package result
+package plugineval
 
 import (
 	"cmp"
 	"encoding/json"
+	"maps"
+	"math"
 	"path/filepath"
 	"slices"
 	"time"
 
 	"github.com/keepcut/keepcut/internal/base/stats"
+	"github.com/keepcut/keepcut/internal/result"
 	"github.com/keepcut/keepcut/internal/spec"
 	"github.com/keepcut/keepcut/internal/spec/trace"
 	"github.com/keepcut/keepcut/internal/store"
 )
 
-// Imports reports whether a plan has cases in another tool's format.
-func Imports(p spec.Plan) bool {
-	return slices.ContainsFunc(p.Cases, func(c spec.PlannedCase) bool { return c.Imported != nil })
-}
-
-// An Aggregate is a run in the format of `claude plugin eval`. The first arm is
-// its "with" and the second its "without". Where that tool would score an outage
-// as 0, the score is null here, and is in no mean.
+// An Aggregate is a run in the format of `claude plugin eval`. The first arm is called "with", and the second "without".
+// That tool scores an outage as 0. Here the score is null, and is left out of every mean.
 type Aggregate struct {
 	SchemaVersion int       `json:"schemaVersion"`
 	ClaudeVersion string    `json:"claudeVersion"`
@@ -107,75 +104,111 @@ type AggregateFinding struct {
 	Votes       []bool       `json:"judgeVotes,omitempty"`
 }
 
-// NewAggregate returns a run, whose document is d, in that format.
-func NewAggregate(run *store.Run, d *Document, root string, threshold float64, jobs int) (*Aggregate, error) {
+// newAggregate converts a run and its result.
+func newAggregate(run *store.Run, doc *result.Document, o Options) (*Aggregate, error) {
 	p := run.Plan
 	a := &Aggregate{
-		SchemaVersion: 1, ClaudeVersion: p.Harnesses[0].Version, StartedAt: p.Created, Seconds: int(time.Since(p.Created).Seconds()),
-		Cost: d.Spend, Partial: !d.Complete || d.Shard != nil, Rehearsed: p.Rehearsed,
+		SchemaVersion: 1,
+		ClaudeVersion: p.Harnesses[0].Version,
+		StartedAt:     p.Created,
+		Seconds:       int(time.Since(p.Created).Seconds()),
+		Cost:          doc.Spend,
+		Partial:       !doc.Complete || doc.Shard != nil,
+		Rehearsed:     p.Rehearsed,
 	}
-	a.Suite.Root = root
-	a.Suite.Ablation = "none"
-	a.Suite.Threshold = threshold
-	a.Suite.Concurrency = jobs
-	a.Suite.Plugins = append([]spec.PlannedPlugin{}, p.Plugins...)
-	if len(p.Arms) > 1 {
-		a.Suite.Ablation = "with-without"
-	}
-	for i, plugin := range a.Suite.Plugins {
-		a.Suite.Plugins[i].Path = filepath.Join(root, plugin.Path)
-	}
+	a.describeSuite(p, o)
+
 	trials := map[spec.Cell][]AggregateRun{}
-	if err := run.Records(func(r spec.Record) { trials[r.Cell] = append(trials[r.Cell], aggregateRun(run, r)) }); err != nil {
+	err := run.Records(func(r spec.Record) { trials[r.Cell] = append(trials[r.Cell], aggregateRun(run, r)) })
+	if err != nil {
 		return nil, err
 	}
 	if p.Merged != nil {
 		a.span(trials)
 	}
-	var scores, rates, deltas stats.Sample
 	for _, row := range p.Rows {
-		c := aggregateCase(p, row)
-		for i, arm := range p.Arms {
-			if !p.Has(row, arm.Name) {
-				continue
-			}
-			cell := d.Cells[slices.IndexFunc(d.Cells, func(c Cell) bool { return c.Cell == row.Cell(arm.Name) })]
-			runs := append([]AggregateRun{}, trials[cell.Cell]...)
-			slices.SortFunc(runs, func(a, b AggregateRun) int { return a.repeat - b.repeat })
-			switch i {
-			case 0:
-				a.Aggregates.CasesTotal++
-				c.Arms["with"] = runs
-				c.Aggregates.Score = cell.Score
-				c.Aggregates.PassRate = cell.Rate
-			case 1:
-				c.Arms["without"] = runs
-				c.Aggregates.ScoreWithout = cell.Score
-				c.Aggregates.PassRateWithout = cell.Rate
-			}
-		}
-		if with := c.Aggregates.Score; with != nil {
-			scores.Add(*with)
-			rates.Add(*cmp.Or(c.Aggregates.PassRate, new(0.0)))
-			if *with >= threshold-1e-6 {
-				a.Aggregates.CasesPassed++
-			}
-			if without := c.Aggregates.ScoreWithout; without != nil {
-				c.Aggregates.Delta = new(round(*with - *without))
-				deltas.Add(*c.Aggregates.Delta)
-			}
-		}
-		a.Cases = append(a.Cases, c)
+		a.addCase(p, row, doc.Cells, trials)
 	}
-	mean := func(s stats.Sample) *float64 {
-		if s.N == 0 {
-			return nil
-		}
-		return new(round(s.Mean))
-	}
-	a.Aggregates.Score, a.Aggregates.PassRate, a.Aggregates.MeanDelta = mean(scores), mean(rates), mean(deltas)
+	a.summarise()
 	return a, nil
 }
+
+func (a *Aggregate) describeSuite(p spec.Plan, o Options) {
+	a.Suite.Root = o.ProjectDir
+	a.Suite.Threshold = o.Threshold
+	a.Suite.Concurrency = max(o.Jobs, 1)
+	a.Suite.Ablation = "none"
+	if len(p.Arms) > 1 {
+		a.Suite.Ablation = "with-without"
+	}
+	a.Suite.Plugins = []spec.PlannedPlugin{}
+	for _, plugin := range p.Plugins {
+		plugin.Path = filepath.Join(o.ProjectDir, plugin.Path)
+		a.Suite.Plugins = append(a.Suite.Plugins, plugin)
+	}
+}
+
+// addCase adds a row of the plan, with the trials and scores of the first two arms.
+func (a *Aggregate) addCase(p spec.Plan, row spec.Row, cells []result.Cell, trials map[spec.Cell][]AggregateRun) {
+	c := aggregateCase(p, row)
+	for i, arm := range p.Arms {
+		if !p.Has(row, arm.Name) {
+			continue
+		}
+		cell := cells[slices.IndexFunc(cells, func(c result.Cell) bool { return c.Cell == row.Cell(arm.Name) })]
+		runs := append([]AggregateRun{}, trials[cell.Cell]...)
+		slices.SortFunc(runs, func(a, b AggregateRun) int { return a.repeat - b.repeat })
+		switch i {
+		case 0:
+			a.Aggregates.CasesTotal++
+			c.Arms["with"] = runs
+			c.Aggregates.Score = cell.Score
+			c.Aggregates.PassRate = cell.Rate
+		case 1:
+			c.Arms["without"] = runs
+			c.Aggregates.ScoreWithout = cell.Score
+			c.Aggregates.PassRateWithout = cell.Rate
+		}
+	}
+	with, without := c.Aggregates.Score, c.Aggregates.ScoreWithout
+	if with != nil && without != nil {
+		c.Aggregates.Delta = new(round(*with - *without))
+	}
+	a.Cases = append(a.Cases, c)
+}
+
+// summarise computes the suite's figures from the cases that have a score.
+func (a *Aggregate) summarise() {
+	var scores, rates, deltas stats.Sample
+	for _, c := range a.Cases {
+		figures := c.Aggregates
+		if figures.Score == nil {
+			continue
+		}
+		scores.Add(*figures.Score)
+		rates.Add(*cmp.Or(figures.PassRate, new(0.0)))
+		if *figures.Score >= a.Suite.Threshold-1e-6 {
+			a.Aggregates.CasesPassed++
+		}
+		if figures.Delta != nil {
+			deltas.Add(*figures.Delta)
+		}
+	}
+	a.Aggregates.Score = mean(scores)
+	a.Aggregates.PassRate = mean(rates)
+	a.Aggregates.MeanDelta = mean(deltas)
+}
+
+// mean returns nil for an empty sample.
+func mean(s stats.Sample) *float64 {
+	if s.N == 0 {
+		return nil
+	}
+	return new(round(s.Mean))
+}
+
+// round keeps six decimal places, as keepcut's own result does. Adding 0 turns -0 into 0.
+func round(x float64) float64 { return math.Round(x*1e6)/1e6 + 0 }
 
 func aggregateCase(p spec.Plan, row spec.Row) AggregateCase {
 	planned := p.Cases[slices.IndexFunc(p.Cases, func(c spec.PlannedCase) bool { return c.Name == row.Case })]
@@ -195,7 +228,7 @@ func aggregateCase(p spec.Plan, row spec.Row) AggregateCase {
 	}
 	for _, g := range imported.Graders {
 		out := aggregateGrader{Name: g.Name, Weight: cmp.Or(g.Weight, 1), Config: map[string]json.RawMessage{}}
-		_ = json.Unmarshal(g.Written, &out.Config) // a skill's claim has no such form
+		_ = json.Unmarshal(g.Written, &out.Config) // a skill's assertion is not a JSON object, and leaves Config empty
 		out.Type = out.Config["type"]
 		if g.Judged != nil {
 			out.Markdown = g.Judged.Criteria
@@ -239,4 +272,22 @@ func aggregateRun(run *store.Run, r spec.Record) AggregateRun {
 		out.Graders = append(out.Graders, finding)
 	}
 	return out
+}
+
+// span sets the start and duration of a merged run, which no single command timed.
+// The span is from the start of the first trial to the end of the last.
+func (a *Aggregate) span(trials map[spec.Cell][]AggregateRun) {
+	var end time.Time
+	for _, r := range slices.Concat(slices.Collect(maps.Values(trials))...) {
+		if r.StartedAt.IsZero() { // the trial was lost
+			continue
+		}
+		if r.StartedAt.Before(a.StartedAt) {
+			a.StartedAt = r.StartedAt
+		}
+		if ended := r.StartedAt.Add(time.Duration(r.Seconds * float64(time.Second))); ended.After(end) {
+			end = ended
+		}
+	}
+	a.Seconds = max(int(end.Sub(a.StartedAt).Seconds()), 0)
 }

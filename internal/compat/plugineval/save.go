@@ -1,9 +1,10 @@
-package cli
+// Package plugineval writes a run's result as `claude plugin eval` would, in aggregate-result.json.
+package plugineval
 
 import (
-	"errors"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/keepcut/keepcut/internal/base/atomicfile"
 	"github.com/keepcut/keepcut/internal/result"
@@ -11,28 +12,39 @@ import (
 	"github.com/keepcut/keepcut/internal/store"
 )
 
-// saveAggregate writes the result of imported cases in the format of `claude plugin eval`.
-func saveAggregate(run *store.Writer, doc *result.Document, f trialFlags) error {
-	if doc.Ablation != nil || !result.Imports(run.Plan) {
+// Options are what the file records about the command, beyond the stored run.
+type Options struct {
+	ProjectDir string
+	// Threshold is the score at which a case counts as passed.
+	Threshold float64
+	Jobs      int
+	// CopyDir is a folder that gets a second copy of the file, or "".
+	CopyDir string
+}
+
+// Save writes aggregate-result.json into the run's folder. It does nothing for an ablation,
+// or for a run whose cases are all in keepcut's own format.
+func Save(run *store.Writer, doc *result.Document, o Options) error {
+	hasImported := slices.ContainsFunc(run.Plan.Cases, func(c spec.PlannedCase) bool { return c.Imported != nil })
+	if doc.Ablation != nil || !hasImported {
 		return nil
 	}
-	threshold, given := thresholdOf(run.Plan)
-	if !given {
-		threshold = 1
-	}
-	aggregate, err := result.NewAggregate(&run.Run, doc, f.Dir, threshold, max(f.Jobs, 1))
+	aggregate, err := newAggregate(&run.Run, doc, o)
 	if err != nil {
 		return err
 	}
-	if err := run.Save(spec.AggregateFile, aggregate); err != nil || f.aggregateDir == "" {
+	if err := run.Save(spec.AggregateFile, aggregate); err != nil {
 		return err
+	}
+	if o.CopyDir == "" {
+		return nil
 	}
 	redacted, err := os.ReadFile(filepath.Join(run.Dir, spec.AggregateFile))
 	if err != nil {
 		return err
 	}
-	return errors.Join(
-		os.MkdirAll(f.aggregateDir, 0o700),
-		atomicfile.Write(filepath.Join(f.aggregateDir, spec.AggregateFile), redacted, 0o600),
-	)
+	if err := os.MkdirAll(o.CopyDir, 0o700); err != nil {
+		return err
+	}
+	return atomicfile.Write(filepath.Join(o.CopyDir, spec.AggregateFile), redacted, 0o600)
 }

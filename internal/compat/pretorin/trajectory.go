@@ -1,4 +1,4 @@
-package result
+package pretorin
 
 import (
 	"slices"
@@ -32,12 +32,13 @@ type Judgement struct {
 	Name    string       `json:"name" yaml:"name"`
 	Outcome spec.Outcome `json:"outcome" yaml:"outcome"`
 	Step    int          `json:"step,omitempty" yaml:"step,omitempty"`
-	// Reason says why a contract is soft, or failed at no step.
+	// Reason says why a contract is soft, or why it failed if no single step is to blame.
 	Reason string `json:"reason,omitempty" yaml:"reason,omitempty"`
 }
 
-// Trajectories returns a run's trials in order. They are bounded even where the run is not.
-func Trajectories(run *store.Run) (all []Trajectory, err error) {
+// trajectories returns a run's trials in order. Their calls are reduced to the allowlist of bounded traces,
+// even if the run stored full ones.
+func trajectories(run *store.Run) (all []Trajectory, err error) {
 	scanErr := run.Records(func(r spec.Record) {
 		last := r.Last()
 		t := Trajectory{
@@ -56,7 +57,7 @@ func Trajectories(run *store.Run) (all []Trajectory, err error) {
 			Calls:         []trace.Call{},
 		}
 		for _, f := range r.Findings {
-			t.Graders = append(t.Graders, Judgement{f.Grader, f.Outcome, f.Step, f.Reason})
+			t.Graders = append(t.Graders, Judgement{Name: f.Grader, Outcome: f.Outcome, Step: f.Step, Reason: f.Reason})
 		}
 		var stored trace.Trace
 		if r.Trace != "" && err == nil {
@@ -64,7 +65,7 @@ func Trajectories(run *store.Run) (all []Trajectory, err error) {
 		}
 		stored = bounded.Trace(&stored, spec.Bounded{})
 		for _, call := range stored.Calls() {
-			call.Stage++ // from 1, as in a contract
+			call.Stage++ // a contract counts stages from 1
 			t.Calls = append(t.Calls, *call)
 		}
 		all = append(all, t)
