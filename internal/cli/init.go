@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/keepcut/keepcut/internal/base/input"
+	"github.com/keepcut/keepcut/internal/base/plainjson"
 	"github.com/keepcut/keepcut/internal/base/shell"
 	"github.com/keepcut/keepcut/internal/harness/registry"
 	"github.com/keepcut/keepcut/internal/instruction"
@@ -188,6 +189,6 @@ func (a *app) sayWanting(p *plan.Project, skillPath string) {
 	a.sayInit("")
 	a.sayInit("Most rules need a case of their own. For the largest, %s", ask)
 	for _, u := range units[:min(shown, len(units))] {
-		a.sayInit("  "+prompt, input.Quote(u.ID))
+		a.sayInit("  "+prompt, plainjson.String(u.ID))
 	}
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/keepcut/keepcut/internal/base/input"
+	"github.com/keepcut/keepcut/internal/base/plainjson"
 	"github.com/keepcut/keepcut/internal/base/shell"
 	"github.com/keepcut/keepcut/internal/instruction"
 	"github.com/keepcut/keepcut/internal/instruction/prune"
@@ -93,7 +94,7 @@ func (a *app) pruneChosen(o plan.Options, ids []string) error {
 	dropsRoot := slices.ContainsFunc(p.Instructions.Files, func(f *instruction.File) bool { return f.IsRoot() && dropped.CoversFile(f) })
 	if len(ids) > 1 || dropsRoot {
 		for i, id := range ids {
-			ids[i] = input.Quote(id)
+			ids[i] = plainjson.String(id)
 		}
 		how = fmt.Sprintf("add `arms: {lean: {drop: [%s]}}` to keepcut.yaml, then keepcut run --arm full,lean", strings.Join(ids, ", "))
 	}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/aymanbagabas/go-udiff"
 
+	"github.com/keepcut/keepcut/internal/base/plainjson"
 	"github.com/keepcut/keepcut/internal/spec"
 	"github.com/keepcut/keepcut/internal/spec/trace"
 )
@@ -125,8 +126,7 @@ func lines(t *trace.Trace) (text, unseen string) {
 		Content []block `json:"content"`
 	}
 	var b strings.Builder
-	encoder := json.NewEncoder(&b)
-	encoder.SetEscapeHTML(false)
+	encoder := plainjson.NewEncoder(&b)
 	put := func(kind string, content block) {
 		_ = encoder.Encode(struct { // parsers keep only valid JSON as input
 			Type    string  `json:"type"`

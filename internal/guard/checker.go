@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/keepcut/keepcut/internal/base/plainjson"
 	"github.com/keepcut/keepcut/internal/base/process"
 	"github.com/keepcut/keepcut/internal/guard/banner"
 )
@@ -49,9 +50,8 @@ func (g *Guard) ask(ctx context.Context, command string) (Verdict, error) {
 	q := question{Event: "PreToolUse", Tool: "Bash", Dir: g.place.Dir}
 	q.Input.Command = command
 	var stdin bytes.Buffer
-	encoder := json.NewEncoder(&stdin)
-	encoder.SetEscapeHTML(false) // a checker may search the JSON for 2>&1
-	_ = encoder.Encode(q)        // it is all text
+	encoder := plainjson.NewEncoder(&stdin) // a checker may search the JSON for 2>&1
+	_ = encoder.Encode(q)                   // it is all text
 
 	ctx, cancel := context.WithTimeout(ctx, CheckerTimeout)
 	defer cancel()

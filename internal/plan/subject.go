@@ -12,6 +12,7 @@ import (
 
 	"github.com/keepcut/keepcut/internal/base/input"
 	"github.com/keepcut/keepcut/internal/base/pattern"
+	"github.com/keepcut/keepcut/internal/base/plainjson"
 	"github.com/keepcut/keepcut/internal/base/sandbox"
 	"github.com/keepcut/keepcut/internal/instruction"
 	"github.com/keepcut/keepcut/internal/project/config"
@@ -113,7 +114,7 @@ func (p *Project) wants(c spec.Case, skill *instruction.File) bool {
 		}
 		re, err := pattern.Compile(t.Input, "")
 		return err == nil && slices.ContainsFunc([]string{name, instruction.PluginName(skill.Subject) + ":" + name}, func(called string) bool {
-			matched, _ := re.Match(`{"skill":` + input.Quote(called) + `}`)
+			matched, _ := re.Match(`{"skill":` + plainjson.String(called) + `}`)
 			return matched
 		})
 	})

@@ -4,7 +4,6 @@ package report
 
 import (
 	"bytes"
-	"encoding/json"
 	"fmt"
 	"io"
 	"math"
@@ -13,6 +12,8 @@ import (
 	"time"
 	"unicode"
 	"unicode/utf8"
+
+	"github.com/keepcut/keepcut/internal/base/plainjson"
 )
 
 func acts(r rune) bool {
@@ -47,8 +48,7 @@ func PlainLines(s string) string {
 // JSON prints one document, with every control character escaped.
 func JSON(w io.Writer, v any) error {
 	var encoded, out bytes.Buffer
-	encoder := json.NewEncoder(&encoded)
-	encoder.SetEscapeHTML(false)
+	encoder := plainjson.NewEncoder(&encoded)
 	encoder.SetIndent("", "  ")
 	if err := encoder.Encode(v); err != nil {
 		return err

@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v4"
+
+	"github.com/keepcut/keepcut/internal/base/plainjson"
 )
 
 // parseJSON gives JSON the same nodes as YAML. A YAML parser will not do: it
@@ -76,7 +78,7 @@ func (v Value) JSON() json.RawMessage {
 		return json.RawMessage("null")
 	case v.IsMap():
 		for _, e := range v.Entries() {
-			parts = append(parts, Quote(e.Key.Text())+":"+string(e.Value.JSON()))
+			parts = append(parts, plainjson.String(e.Key.Text())+":"+string(e.Value.JSON()))
 		}
 		return json.RawMessage("{" + strings.Join(parts, ",") + "}")
 	case v.IsList():
@@ -91,14 +93,5 @@ func (v Value) JSON() json.RawMessage {
 			return json.RawMessage(text)
 		}
 	}
-	return json.RawMessage(Quote(v.node.Value))
-}
-
-// Quote returns s as a JSON string, with no more escapes than JSON needs.
-func Quote(s string) string {
-	var b strings.Builder
-	encoder := json.NewEncoder(&b)
-	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(s) // a string always encodes
-	return strings.TrimSuffix(b.String(), "\n")
+	return plainjson.Bytes(v.node.Value)
 }

@@ -11,6 +11,8 @@ import (
 	"slices"
 	"strings"
 	"sync"
+
+	"github.com/keepcut/keepcut/internal/base/plainjson"
 )
 
 // Mark stands in for a secret. It needs no escaping, so JSON stays JSON.
@@ -182,11 +184,11 @@ func spellings(s string) []string {
 }
 
 func inJSON(s string, escapeHTML bool) string {
-	var b bytes.Buffer
-	encoder := json.NewEncoder(&b)
-	encoder.SetEscapeHTML(escapeHTML)
-	_ = encoder.Encode(s) // a string always encodes
-	return string(b.Bytes()[1 : b.Len()-2])
+	quoted := plainjson.Bytes(s)
+	if escapeHTML {
+		quoted, _ = json.Marshal(s) // a string always encodes
+	}
+	return string(quoted[1 : len(quoted)-1])
 }
 
 // Bytes returns data without secrets. It does not change data.

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/keepcut/keepcut/internal/base/input"
+	"github.com/keepcut/keepcut/internal/base/plainjson"
 	"github.com/keepcut/keepcut/internal/harness"
 	"github.com/keepcut/keepcut/internal/harness/dsh"
 	"github.com/keepcut/keepcut/internal/spec"
@@ -181,7 +182,7 @@ func (r row) exit() harness.Exit {
 func (r row) trace() (t trace.Trace) {
 	t.Miss(trace.Gap{Reason: "the summary holds only the shell's commands and the reply, and this trial's file in samples/ was not read"})
 	for _, f := range r.Findings {
-		t.Add(trace.Call{Tool: trace.Bash, Input: json.RawMessage(`{"command":` + input.Quote(f.Command) + `}`)})
+		t.Add(trace.Call{Tool: trace.Bash, Input: json.RawMessage(`{"command":` + plainjson.String(f.Command) + `}`)})
 	}
 	t.Reply = r.FinalText
 	if t.Reply != "" {

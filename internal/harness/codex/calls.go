@@ -9,6 +9,7 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 
 	"github.com/keepcut/keepcut/internal/base/pattern"
+	"github.com/keepcut/keepcut/internal/base/plainjson"
 	"github.com/keepcut/keepcut/internal/base/shell"
 	"github.com/keepcut/keepcut/internal/spec/trace"
 )
@@ -29,7 +30,7 @@ type bashInput struct {
 }
 
 func bashCall(id, command string) trace.Call {
-	return trace.Call{ID: id, Tool: trace.Bash, Input: marshal(bashInput{command})}
+	return trace.Call{ID: id, Tool: trace.Bash, Input: plainjson.Bytes(bashInput{command})}
 }
 
 func mcpName(server, tool string) string { return "mcp__" + server + "__" + tool }
@@ -113,13 +114,13 @@ type change struct {
 // file is not edited must not pass because it was deleted.
 func (c change) call(id string) trace.Call {
 	if c.Kind == "add" {
-		return trace.Call{ID: id, Tool: trace.Write, Input: marshal(struct {
+		return trace.Call{ID: id, Tool: trace.Write, Input: plainjson.Bytes(struct {
 			File    string `json:"file_path"`
 			Content string `json:"content"`
 		}{c.Path, c.Text})}
 	}
 	before, after := sides(c.Diff)
-	return trace.Call{ID: id, Tool: trace.Edit, Input: marshal(struct {
+	return trace.Call{ID: id, Tool: trace.Edit, Input: plainjson.Bytes(struct {
 		File   string `json:"file_path"`
 		Old    string `json:"old_string"`
 		New    string `json:"new_string"`
@@ -179,7 +180,7 @@ func withSkills(events []trace.Event) []trace.Event {
 			out = append(out, trace.Event{Kind: trace.Called, Call: &trace.Call{
 				ID:     c.ID,
 				Tool:   trace.Skill,
-				Input:  marshal(map[string]string{"skill": name}),
+				Input:  plainjson.Bytes(map[string]string{"skill": name}),
 				Parent: c.Parent,
 				Result: &trace.Result{Status: trace.OK},
 			}})

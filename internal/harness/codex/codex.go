@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/keepcut/keepcut/internal/base/plainjson"
 	"github.com/keepcut/keepcut/internal/harness"
 	"github.com/keepcut/keepcut/internal/spec"
 	"github.com/keepcut/keepcut/internal/spec/trace"
@@ -70,7 +71,7 @@ func invoke(l harness.Launch) (harness.Invocation, error) {
 	set := overrides(l)
 	if l.Guard != nil {
 		hooks := l.Guard.Hooks([]string{trace.Bash, l.Shell.Tool}, time.Second, "PreToolUse", "PostToolUse")
-		in.HomeFiles[hooksFile] = spec.File{Data: marshal(map[string]map[string][]harness.HookGroup{"hooks": hooks})}
+		in.HomeFiles[hooksFile] = spec.File{Data: plainjson.Bytes(map[string]map[string][]harness.HookGroup{"hooks": hooks})}
 		set["features.hooks"] = "true"
 	}
 	connect(l, &in, set)

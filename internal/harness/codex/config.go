@@ -1,12 +1,12 @@
 package codex
 
 import (
-	"encoding/json"
 	"fmt"
 	"maps"
 	"slices"
 	"strings"
 
+	"github.com/keepcut/keepcut/internal/base/plainjson"
 	"github.com/keepcut/keepcut/internal/harness"
 )
 
@@ -56,7 +56,7 @@ func commandRules(disallowed []string) string {
 }
 
 // quote returns a TOML string. JSON's escapes are all TOML's too, but it leaves DEL bare.
-func quote(s string) string { return strings.ReplaceAll(string(marshal(s)), "\x7f", `\u007f`) }
+func quote(s string) string { return strings.ReplaceAll(plainjson.String(s), "\x7f", `\u007f`) }
 
 func list(words []string) string {
 	quoted := make([]string, len(words))
@@ -81,13 +81,4 @@ func textTable(texts map[string]string) string {
 		values[name] = quote(text)
 	}
 	return table(values)
-}
-
-// marshal leaves &, < and > as they are: graders match patterns against the JSON.
-func marshal(v any) json.RawMessage {
-	var out strings.Builder
-	encoder := json.NewEncoder(&out)
-	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(v) // strings and structs of them always have a JSON form
-	return json.RawMessage(strings.TrimSpace(out.String()))
 }

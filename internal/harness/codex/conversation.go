@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/keepcut/keepcut/internal/base/pattern"
+	"github.com/keepcut/keepcut/internal/base/plainjson"
 	"github.com/keepcut/keepcut/internal/harness"
 	"github.com/keepcut/keepcut/internal/spec/trace"
 )
@@ -141,7 +142,7 @@ func (c *conversation) call(p payload, parent string) {
 	_ = json.Unmarshal([]byte(p.Arguments), &args) // a malformed call is a call all the same
 	call := trace.Call{ID: p.CallID, Tool: p.Name, Input: json.RawMessage(p.Arguments)}
 	if !json.Valid(call.Input) {
-		call.Input = marshal(map[string]string{"input": p.Arguments + p.Input})
+		call.Input = plainjson.Bytes(map[string]string{"input": p.Arguments + p.Input})
 	}
 	switch {
 	case strings.HasPrefix(p.Namespace, "mcp__"):
@@ -161,7 +162,7 @@ func (c *conversation) call(p payload, parent string) {
 	case p.Name == "write_stdin" && args.Chars != "":
 		c.t.Miss(typed())
 	case p.Name == "spawn_agent":
-		call.Tool, call.Input = trace.Agent, marshal(map[string]string{"prompt": args.Message})
+		call.Tool, call.Input = trace.Agent, plainjson.Bytes(map[string]string{"prompt": args.Message})
 		c.t.Miss(trace.Gap{Tool: trace.Agent, InputOnly: true, Reason: "the provider may encrypt the task that Codex gives a subagent"})
 	}
 	c.add(call, parent)

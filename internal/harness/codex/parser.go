@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/keepcut/keepcut/internal/base/pattern"
+	"github.com/keepcut/keepcut/internal/base/plainjson"
 	"github.com/keepcut/keepcut/internal/harness"
 	"github.com/keepcut/keepcut/internal/spec/trace"
 )
@@ -99,7 +100,7 @@ func (p *parser) item(e event) bool {
 			if c.Kind == "add" {
 				tool = trace.Write
 			}
-			calls = append(calls, trace.Call{ID: it.ID, Tool: tool, Input: marshal(map[string]string{"file_path": c.Path})})
+			calls = append(calls, trace.Call{ID: it.ID, Tool: tool, Input: plainjson.Bytes(map[string]string{"file_path": c.Path})})
 		}
 	case "mcp_tool_call":
 		calls = append(calls, trace.Call{ID: it.ID, Tool: mcpName(it.Server, it.Tool), Input: it.Arguments})
@@ -107,9 +108,9 @@ func (p *parser) item(e event) bool {
 		if it.Tool == "spawn_agent" {
 			it.Tool = trace.Agent
 		}
-		calls = append(calls, trace.Call{ID: it.ID, Tool: it.Tool, Input: marshal(map[string]string{"prompt": it.Prompt})})
+		calls = append(calls, trace.Call{ID: it.ID, Tool: it.Tool, Input: plainjson.Bytes(map[string]string{"prompt": it.Prompt})})
 	case "web_search":
-		calls = append(calls, trace.Call{ID: it.ID, Tool: webSearch, Input: marshal(map[string]string{"query": it.Query})})
+		calls = append(calls, trace.Call{ID: it.ID, Tool: webSearch, Input: plainjson.Bytes(map[string]string{"query": it.Query})})
 	default:
 		return false
 	}

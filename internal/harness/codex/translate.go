@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/keepcut/keepcut/internal/base/pattern"
+	"github.com/keepcut/keepcut/internal/base/plainjson"
 	"github.com/keepcut/keepcut/internal/base/shell"
 	"github.com/keepcut/keepcut/internal/harness/scripted"
 	"github.com/keepcut/keepcut/internal/spec/trace"
@@ -50,7 +51,7 @@ func translate(c scripted.Call, _ scripted.Request) scripted.Call {
 		before, after := wholeLines(in)
 		return patchCall(updateFile + in.File + "\n@@\n" + marked("-", before) + marked("+", after))
 	case trace.Agent:
-		return scripted.Call{Tool: "spawn_agent", Namespace: "collaboration", Input: marshal(map[string]string{
+		return scripted.Call{Tool: "spawn_agent", Namespace: "collaboration", Input: plainjson.Bytes(map[string]string{
 			"task_name": "task", "message": in.Prompt, "fork_turns": "none",
 		})}
 	}
@@ -64,7 +65,7 @@ func translate(c scripted.Call, _ scripted.Request) scripted.Call {
 
 func shellCall(command string) scripted.Call {
 	// A script cannot poll for a command that is still running, so wait as long as the CLI will.
-	return scripted.Call{Tool: "exec_command", Input: marshal(struct {
+	return scripted.Call{Tool: "exec_command", Input: plainjson.Bytes(struct {
 		Cmd   string `json:"cmd"`
 		Yield int    `json:"yield_time_ms"`
 	}{command, 30000})}

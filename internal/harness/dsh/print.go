@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/keepcut/keepcut/internal/base/plainjson"
 	"github.com/keepcut/keepcut/internal/guard/banner"
 	"github.com/keepcut/keepcut/internal/spec/trace"
 )
@@ -25,8 +26,7 @@ func Print(t *trace.Trace) string {
 		Usage  *usage          `json:"usage,omitempty"`
 	}
 	var out strings.Builder
-	encoder := json.NewEncoder(&out)
-	encoder.SetEscapeHTML(false)
+	encoder := plainjson.NewEncoder(&out)
 	put := func(e printed) { _ = encoder.Encode(e) } // a trace holds only valid JSON
 	for i, e := range t.Events {
 		switch c := e.Call; {

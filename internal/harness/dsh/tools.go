@@ -1,13 +1,13 @@
 package dsh
 
 import (
-	"bytes"
 	"cmp"
 	"encoding/json"
 	"strconv"
 	"strings"
 
 	"github.com/keepcut/keepcut/internal/base/pattern"
+	"github.com/keepcut/keepcut/internal/base/plainjson"
 	"github.com/keepcut/keepcut/internal/guard/banner"
 	"github.com/keepcut/keepcut/internal/harness/scripted"
 	"github.com/keepcut/keepcut/internal/spec/trace"
@@ -86,11 +86,7 @@ func edited(input json.RawMessage, change func(fields)) json.RawMessage {
 		return input
 	}
 	change(f)
-	var out bytes.Buffer
-	encoder := json.NewEncoder(&out)
-	encoder.SetEscapeHTML(false) // graders match the text
-	_ = encoder.Encode(f)        // it has just been parsed
-	return bytes.TrimSpace(out.Bytes())
+	return plainjson.Bytes(f)
 }
 
 // shellMarker matches the last line of a command that did not simply exit with 0.

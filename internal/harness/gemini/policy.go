@@ -2,12 +2,12 @@ package gemini
 
 import (
 	"bytes"
-	"encoding/json"
 	"fmt"
 	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/keepcut/keepcut/internal/base/plainjson"
 	"github.com/keepcut/keepcut/internal/spec"
 )
 
@@ -36,7 +36,7 @@ func policy(stage spec.Stage) ([]byte, error) {
 
 // matcher returns the fields that select the calls of a rule such as Edit or Bash(git push:*).
 func matcher(rule string) (string, error) {
-	field := func(key, value string) string { return key + " = " + quote(value) + "\n" }
+	field := func(key, value string) string { return key + " = " + plainjson.String(value) + "\n" }
 	tool, pattern, _ := strings.Cut(strings.TrimSuffix(rule, ")"), "(")
 	match := field("toolName", nativeName(tool))
 	if rest, ok := strings.CutPrefix(tool, "mcp__"); ok {
@@ -56,15 +56,6 @@ func matcher(rule string) (string, error) {
 		return match + field("commandPrefix", prefix), nil
 	}
 	// The CLI tests the command in its JSON form, from after the opening quote.
-	literal := regexp.QuoteMeta(quote(strings.Replace(pattern, ":*", "*", 1))[1:])
+	literal := regexp.QuoteMeta(plainjson.String(strings.Replace(pattern, ":*", "*", 1))[1:])
 	return match + field("commandRegex", strings.ReplaceAll(literal, `\*`, ".*")), nil
-}
-
-// quote returns a string as both JSON and TOML write it.
-func quote(s string) string {
-	var out strings.Builder
-	encoder := json.NewEncoder(&out)
-	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(s) // any string has a JSON form
-	return strings.TrimSpace(out.String())
 }

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/keepcut/keepcut/internal/base/pattern"
+	"github.com/keepcut/keepcut/internal/base/plainjson"
 	"github.com/keepcut/keepcut/internal/harness/scripted"
 	"github.com/keepcut/keepcut/internal/spec/trace"
 )
@@ -65,7 +66,7 @@ func translate(c scripted.Call, _ scripted.Request) scripted.Call {
 		c.Tool, c.Input = t.native, renamed(c.Input, t.key, t.nativeKey)
 		var fields map[string]json.RawMessage
 		if t.needs != "" && json.Unmarshal(c.Input, &fields) == nil && fields != nil && fields[t.needs] == nil {
-			fields[t.needs] = json.RawMessage(quote(t.filler))
+			fields[t.needs] = plainjson.Bytes(t.filler)
 			c.Input = encode(fields)
 		}
 	}
@@ -107,7 +108,7 @@ func renamed(input json.RawMessage, from, to string) json.RawMessage {
 func encode(fields map[string]json.RawMessage) json.RawMessage {
 	var pairs [][]byte
 	for _, key := range slices.Sorted(maps.Keys(fields)) {
-		pairs = append(pairs, append([]byte(quote(key)+":"), fields[key]...))
+		pairs = append(pairs, append([]byte(plainjson.String(key)+":"), fields[key]...))
 	}
 	return slices.Concat([]byte("{"), bytes.Join(pairs, []byte(",")), []byte("}"))
 }

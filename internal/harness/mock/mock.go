@@ -11,6 +11,7 @@ import (
 	"sync"
 
 	"github.com/keepcut/keepcut/internal/base/pattern"
+	"github.com/keepcut/keepcut/internal/base/plainjson"
 	"github.com/keepcut/keepcut/internal/spec"
 	"github.com/keepcut/keepcut/internal/spec/trace"
 )
@@ -173,8 +174,7 @@ func (s *Set) Finish(t *trace.Trace) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	var lines strings.Builder
-	encoder := json.NewEncoder(&lines)
-	encoder.SetEscapeHTML(false) // patterns are written against what JavaScript prints
+	encoder := plainjson.NewEncoder(&lines) // patterns are written against what JavaScript prints
 	for _, c := range s.calls {
 		_ = encoder.Encode(c) // its input was parsed on the way in
 	}

@@ -4,6 +4,7 @@ import (
 	_ "embed" // for the plugin
 	"fmt"
 
+	"github.com/keepcut/keepcut/internal/base/plainjson"
 	"github.com/keepcut/keepcut/internal/harness"
 	"github.com/keepcut/keepcut/internal/spec/trace"
 )
@@ -13,7 +14,7 @@ var guardSource string
 
 // guardPlugin returns the module that runs a launch's guard: the CLI's hooks are JavaScript.
 func guardPlugin(l harness.Launch) []byte {
-	return fmt.Appendf(nil, "const guard = %s\n%s", encode(struct {
+	return fmt.Appendf(nil, "const guard = %s\n%s", plainjson.Bytes(struct {
 		Before  []string `json:"before"`
 		After   []string `json:"after"`
 		Tools   []string `json:"tools"`

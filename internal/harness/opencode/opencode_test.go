@@ -5,13 +5,14 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/keepcut/keepcut/internal/base/plainjson"
 	"github.com/keepcut/keepcut/internal/harness"
 	"github.com/keepcut/keepcut/internal/spec"
 	"github.com/keepcut/keepcut/internal/workspace"
 )
 
 func TestDenials(t *testing.T) {
-	got := encode(denials(spec.Stage{
+	got := plainjson.Bytes(denials(spec.Stage{
 		AllowedTools:    []string{"WebFetch(domain:example.com)"},
 		DisallowedTools: []string{"Bash(git push:*)", "Bash(rm *)", "Write", "Edit(a)", "Agent", "mcp__my.docs", "mcp__lab__echo"},
 	}))

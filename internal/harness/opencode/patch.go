@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/keepcut/keepcut/internal/base/input"
+	"github.com/keepcut/keepcut/internal/base/plainjson"
 	"github.com/keepcut/keepcut/internal/harness/scripted"
 	"github.com/keepcut/keepcut/internal/spec/trace"
 )
@@ -36,7 +37,7 @@ func asPatch(call scripted.Call) scripted.Call {
 		c.widen()
 		body = "*** Update File: " + c.Path + "\n@@\n" + marked("-", c.Old) + marked("+", c.New)
 	}
-	return scripted.Call{Tool: patchTool, Input: encode(patchInput{"*** Begin Patch\n" + body + "*** End Patch"})}
+	return scripted.Call{Tool: patchTool, Input: plainjson.Bytes(patchInput{"*** Begin Patch\n" + body + "*** End Patch"})}
 }
 
 // widen makes an edit cover whole lines of its file, as a patch must.
@@ -100,7 +101,7 @@ func patchCalls(raw json.RawMessage) []trace.Call {
 			c.Old = strings.Join(before, "\n")
 			c.New = strings.Join(after, "\n")
 		}
-		calls = append(calls, trace.Call{Tool: name, Input: encode(c)})
+		calls = append(calls, trace.Call{Tool: name, Input: plainjson.Bytes(c)})
 	}
 	return calls
 }

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/keepcut/keepcut/internal/base/plainjson"
 	"github.com/keepcut/keepcut/internal/harness/scripted"
 	"github.com/keepcut/keepcut/internal/spec/trace"
 )
@@ -61,7 +62,7 @@ func translate(c scripted.Call, r scripted.Request) scripted.Call {
 		}{Description: "A task"}
 		if json.Unmarshal(c.Input, &task) == nil {
 			task.Type = cmp.Or(strings.TrimSuffix(task.Type, "-purpose"), "general")
-			c.Input = encode(task)
+			c.Input = plainjson.Bytes(task)
 		}
 	}
 	for _, t := range tools() {
@@ -107,16 +108,7 @@ func rename(object json.RawMessage, names map[string]string) json.RawMessage {
 		if err != nil || decoder.Decode(&value) != nil {
 			return object
 		}
-		fields = append(fields, string(encode(cmp.Or(names[key], key)))+":"+string(value))
+		fields = append(fields, plainjson.String(cmp.Or(names[key], key))+":"+string(value))
 	}
 	return json.RawMessage("{" + strings.Join(fields, ",") + "}")
-}
-
-// encode returns the JSON of a value made of strings, leaving <, > and & as the CLI does.
-func encode(v any) json.RawMessage {
-	var out bytes.Buffer
-	encoder := json.NewEncoder(&out)
-	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(v) // strings always have a JSON form
-	return bytes.TrimSpace(out.Bytes())
 }

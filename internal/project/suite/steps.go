@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/keepcut/keepcut/internal/base/input"
+	"github.com/keepcut/keepcut/internal/base/plainjson"
 	"github.com/keepcut/keepcut/internal/project/config"
 	"github.com/keepcut/keepcut/internal/spec"
 	"github.com/keepcut/keepcut/internal/spec/trace"
@@ -99,7 +100,7 @@ func move(v input.Value) spec.Move {
 	}
 	if f.Bash != "" {
 		m.Tool = trace.Bash
-		m.Input = json.RawMessage(`{"command":` + input.Quote(f.Bash) + `}`)
+		m.Input = json.RawMessage(`{"command":` + plainjson.String(f.Bash) + `}`)
 	}
 	replies := m.Say != "" || m.Tool != "" || m.Fault != "" || m.Wait > 0
 	status, _ := strconv.Atoi(f.Fault)

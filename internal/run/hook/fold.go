@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/keepcut/keepcut/internal/base/plainjson"
 	"github.com/keepcut/keepcut/internal/guard/banner"
 	"github.com/keepcut/keepcut/internal/harness"
 	"github.com/keepcut/keepcut/internal/spec/trace"
@@ -150,11 +151,8 @@ func ran(t *trace.Trace, c *trace.Call) bool {
 
 // insert adds a call that the stream left out: before the next one that it shows, or else after the last.
 func (s Setup) insert(t *trace.Trace, one *sighting, later []*sighting) {
-	var input strings.Builder
-	encoder := json.NewEncoder(&input)
-	encoder.SetEscapeHTML(false) // graders match patterns against the JSON
-	_ = encoder.Encode(map[string]string{"command": one.Command})
-	one.call = &trace.Call{ID: one.ID, Tool: cmp.Or(s.Shell.Tool, trace.Bash), Input: json.RawMessage(strings.TrimSpace(input.String()))}
+	input := plainjson.Bytes(map[string]string{"command": one.Command})
+	one.call = &trace.Call{ID: one.ID, Tool: cmp.Or(s.Shell.Tool, trace.Bash), Input: input}
 	next := slices.IndexFunc(later, func(l *sighting) bool { return l.call != nil })
 	var last *trace.Call
 	at := 0

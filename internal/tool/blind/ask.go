@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/keepcut/keepcut/internal/base/plainjson"
 	"github.com/keepcut/keepcut/internal/spec"
 	"github.com/keepcut/keepcut/internal/spec/trace"
 )
@@ -66,11 +67,7 @@ func (f *File) Batches() (batches []Batch) {
 }
 
 func (b Batch) prompt() string {
-	var text strings.Builder
-	encoder := json.NewEncoder(&text)
-	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(b) // strings always encode
-	return text.String()
+	return plainjson.String(b) + "\n"
 }
 
 // Question returns the call for a batch. Its script gives every trial the middle score.

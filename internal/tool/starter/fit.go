@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/keepcut/keepcut/internal/base/input"
 	"github.com/keepcut/keepcut/internal/base/pattern"
+	"github.com/keepcut/keepcut/internal/base/plainjson"
 	"github.com/keepcut/keepcut/internal/instruction"
 	"github.com/keepcut/keepcut/internal/plan"
 	"github.com/keepcut/keepcut/internal/spec"
@@ -151,17 +151,17 @@ func guardOf(u instruction.Unit) string {
 // YAML returns the case's case.yaml.
 func (c Case) YAML() string {
 	head := "# A starter from keepcut init. Edit it freely: init never overwrites it.\n"
-	branch := "when: " + input.Quote(literal(c.Rule))
+	branch := "when: " + plainjson.String(literal(c.Rule))
 	switch {
 	case c.Unit == "":
 		head += "# No rule was found for it, so it guards nothing, and its rehearsal always passes.\n"
 		branch = "chance: 1"
 	case c.Broad:
-		head += "# Its rule is in " + input.Quote(c.Unit) + ",\n"
+		head += "# Its rule is in " + plainjson.String(c.Unit) + ",\n"
 		head += "# which says more than this case tests. A guard would let ablate cut all of it, so there is none.\n"
 	}
 	if c.Covers != "" {
-		head += "guards: [" + input.Quote(c.Covers) + "]\n"
+		head += "guards: [" + plainjson.String(c.Covers) + "]\n"
 	}
 	return head + "tags: [starter]\n" + strings.Replace(stored(c.Name+".yaml"), "when: RULE", branch, 1)
 }

@@ -10,7 +10,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/keepcut/keepcut/internal/base/input"
+	"github.com/keepcut/keepcut/internal/base/plainjson"
 	"github.com/keepcut/keepcut/internal/harness"
 	"github.com/keepcut/keepcut/internal/project/config"
 )
@@ -48,10 +48,10 @@ func Config(inUse, clis []*harness.Harness) string {
 			others = append(others, h.Name)
 		}
 	}
-	line := input.Quote(names[0])
+	line := plainjson.String(names[0])
 	if len(names) > 1 {
 		for i, name := range names {
-			names[i] = input.Quote(name)
+			names[i] = plainjson.String(name)
 		}
 		line = "[" + strings.Join(names, ", ") + "]"
 	}
