@@ -145,8 +145,6 @@ type File struct {
 	Borrowed bool
 	// Stays marks a plugin's manifest or a settings file. Only its hooks, servers or passages can be removed.
 	Stays bool
-	// Unusual marks a plugin's manifest, and a part that only the manifest leads to.
-	Unusual bool
 	// Reach is by the name of the harness.
 	Reach map[string]Reach
 

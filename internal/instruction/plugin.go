@@ -182,7 +182,6 @@ func (f *finder) pluginPart(plugin, part, prefix string, declares declaration) {
 	file.Kind = Part
 	file.declares = declares
 	file.Stays = part == Manifest
-	file.Unusual = part != hooksFile && part != serversFile && !strings.HasPrefix(part, "agents/") && !strings.HasPrefix(part, "commands/")
 	for _, l := range f.options.Loaders {
 		// Servers can be given to any harness.
 		file.Reach[l.Name] = (Reach{Delivery: Always, Paths: []string{prefix + part}})

@@ -140,13 +140,7 @@ func (p *Project) describeArm(a Arm) spec.PlannedArm {
 		})
 		for _, reach := range f.Reach {
 			for _, at := range reach.Paths {
-				switch file, has := all[at]; {
-				case f.Unusual: // the plugin's hash stands for it, unless the arm lacks some of it
-					delete(all, at)
-					if !a.NoSubject && !a.Subset.CoversFile(f) {
-						all[f.Path] = spec.File{Data: p.Instructions.Texts(a.Subset)[f]}
-					}
-				case has && f.Subject != "":
+				if file, has := all[at]; has && f.Subject != "" {
 					maps.DeleteFunc(all, func(name string, _ spec.File) bool {
 						return name == at || f.Kind == instruction.Skill && strings.HasPrefix(name, filepath.Dir(at)+"/")
 					})

@@ -29,8 +29,7 @@ const (
 	AblationBoth = "with-without"
 )
 
-// A plugin is what every arm that has it gets of it, whichever of its units are kept. Its
-// unusual parts are in rest too, since stored plans count them in the plugin's hash.
+// A plugin is what every arm that has it gets of it, whichever of its units are kept.
 type plugin struct {
 	dir, name string
 	rest      spec.Tree
@@ -64,9 +63,15 @@ func (p *Project) readPlugins(dirs []string) (err error) {
 		rest, readErr := instruction.ReadTree(dir, func(name string) bool {
 			return filepath.Base(name) == spec.AggregateFile ||
 				slices.ContainsFunc(private, func(hidden string) bool { return sandbox.Within(name, hidden) && !sandbox.Within(dir, hidden) }) ||
-				slices.ContainsFunc(p.Instructions.Files, func(f *instruction.File) bool { return !f.Borrowed && !f.Unusual && f.Holds(name) })
+				slices.ContainsFunc(p.Instructions.Files, func(f *instruction.File) bool { return !f.Borrowed && f.Holds(name) })
 		})
 		p.checkJSON(filepath.Join(dir, instruction.Manifest), rest[instruction.Manifest].Data)
+		// A manifest that declares hooks or servers has units. Every arm gets the rest of its text.
+		for f, text := range p.Instructions.Texts(p.Instructions.None()) {
+			if f.Subject == dir && f.Stays {
+				rest[instruction.Manifest] = spec.File{Data: text}
+			}
+		}
 		name := instruction.PluginName(dir)
 		p.plugins = append(p.plugins, plugin{dir, name, rest, serversOf(name, "", instruction.PluginReader(dir))})
 		err = errors.Join(err, readErr)
@@ -164,13 +169,6 @@ func (p *Project) install(s *spec.Spec, c spec.Case, arm Arm) {
 	servers := map[string]spec.Server{}
 	for n, plug := range p.plugins {
 		tree := maps.Clone(plug.rest)
-		for _, f := range p.Instructions.Files {
-			for _, at := range f.Reach[s.Harness].Paths {
-				if rest, ok := strings.CutPrefix(at, instruction.PluginPrefix(n)); ok && f.Unusual {
-					delete(tree, rest)
-				}
-			}
-		}
 		for name, file := range s.Files {
 			if rest, ok := strings.CutPrefix(name, instruction.PluginPrefix(n)); ok {
 				tree[rest] = file

@@ -14,6 +14,12 @@ const (
 	AggregateFile = "aggregate-result.json" // as `claude plugin eval` calls its result
 )
 
+// The files that keepcut reads from the top of a project.
+const (
+	ConfigFile  = "keepcut.yaml"
+	RemovedFile = "keepcut-removed.txt"
+)
+
 // A Plan is what a run sets out to do, with the hashes of its inputs.
 type Plan struct {
 	Schema int    `json:"schema"`
@@ -244,6 +250,6 @@ type PlannedFile struct {
 type PlannedUnit struct {
 	ID    string `json:"id"`
 	Bytes int    `json:"bytes"`
-	// Hash is of its text. Runs of the first release have none.
+	// Hash is the hash of the unit's text. A stored run may lack it.
 	Hash Digest `json:"hash,omitempty"`
 }

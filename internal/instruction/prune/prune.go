@@ -17,7 +17,6 @@ import (
 
 	"github.com/keepcut/keepcut/internal/base/atomicfile"
 	"github.com/keepcut/keepcut/internal/instruction"
-	"github.com/keepcut/keepcut/internal/project/config"
 	"github.com/keepcut/keepcut/internal/spec"
 )
 
@@ -176,7 +175,7 @@ func (p *Patch) deleteSkill(f *instruction.File, folder string) error {
 		case d.IsDir() && (name == path.Join(folder, "evals") || slices.Contains([]string{".git", ".keepcut", "node_modules"}, d.Name())):
 			return fs.SkipDir
 		case d.IsDir(), name == path.Join(folder, "evals"):
-		case slices.Contains([]string{".git", config.FileName, config.RemovedFileName}, name): // a repository may be one skill
+		case slices.Contains([]string{".git", spec.ConfigFile, spec.RemovedFile}, name): // a repository may be one skill
 		case ignored[name] && !ignored[path.Join(folder, "SKILL.md")] || strings.HasPrefix(d.Name(), ".env"):
 			p.Warnings = append(p.Warnings, name+" stays, since git could not bring it back")
 		default:

@@ -17,7 +17,7 @@ import (
 )
 
 // FileName is what the configuration is called.
-const FileName = "keepcut.yaml"
+const FileName = spec.ConfigFile
 
 // DefaultBudget caps a run, in US dollars, unless something else is set.
 const DefaultBudget = 20

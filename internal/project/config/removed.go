@@ -11,7 +11,7 @@ import (
 )
 
 // RemovedFileName is the file in which prune lists the selectors whose units it has removed, one a line.
-const RemovedFileName = "keepcut-removed.txt"
+const RemovedFileName = spec.RemovedFile
 
 // RemovedHeader starts that file.
 const RemovedHeader = `# keepcut prune removed the units that these selectors named. Commit this file.

@@ -170,7 +170,7 @@ func (w *writer) nextStage(opening step) {
 }
 
 func (w *writer) call(c *trace.Call) {
-	if c.Stage > w.stage { // the trace is bounded, or of an earlier release
+	if c.Stage > w.stage { // the trace is bounded, or lacks the stage's prompt
 		w.stage = c.Stage - 1
 		w.nextStage(step{Source: fromSystem, Message: unstored})
 	}

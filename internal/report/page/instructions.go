@@ -7,7 +7,7 @@ import (
 	"github.com/keepcut/keepcut/internal/spec"
 )
 
-// InstructionsFile holds an ablation's Instructions. A run with a bounded case has none, nor has one of the first release.
+// InstructionsFile holds an ablation's Instructions. A run may lack the file, and one with a bounded case always does.
 const InstructionsFile = "instructions.json"
 
 // Instructions are the units of an ablation as they were when it started.

@@ -158,7 +158,7 @@ const NoChangeShown = "no change shown: it helped in one run, and may help as mu
 // A Text says whether a unit's words are the same in both runs.
 type Text string
 
-// What is known of a unit's text. A run of the first release has only its size, and its file's hash.
+// What is known of a unit's text. Without the unit's hash, only its size and its file's hash can be compared.
 const (
 	SameText    Text = "same"
 	ChangedText Text = "changed"
