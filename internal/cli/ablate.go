@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/keepcut/keepcut/internal/base/term"
 	"github.com/keepcut/keepcut/internal/plan"
 	"github.com/keepcut/keepcut/internal/report"
 	"github.com/keepcut/keepcut/internal/report/page"
@@ -100,7 +101,7 @@ func (s *session) completeSearch(ctx context.Context) error {
 		trials:    offer.Forecast.Median,
 		status:    search.Status,
 		spec:      func(o spec.Order) spec.Spec { return ablation.Spec(o, search.Kept(o.Arm)) },
-		show:      func(w io.Writer, t report.Terminal, o report.Offer) error { return report.SearchPlan(w, t, o, offer) },
+		show:      func(w io.Writer, t term.Terminal, o report.Offer) error { return report.SearchPlan(w, t, o, offer) },
 		documents: documents,
 		changes:   func(run *store.Run) ([]string, error) { return s.searchChanges(run, ablation.Problem) },
 		end:       func(run *store.Writer) error { return saveVerdicts(run, ablation, search.Conclusion()) },

@@ -8,8 +8,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/keepcut/keepcut/internal/base/term"
 	"github.com/keepcut/keepcut/internal/plan"
-	"github.com/keepcut/keepcut/internal/report"
 	"github.com/keepcut/keepcut/internal/tool/check"
 	"github.com/keepcut/keepcut/internal/tool/weigh"
 )
@@ -75,11 +75,11 @@ func (a *app) check(ctx context.Context, o plan.Options, asJSON bool) error {
 		return strings.HasPrefix(w, "no rehearsal script") ||
 			slices.ContainsFunc(doc.Faults, func(f check.Finding) bool { return strings.HasPrefix(w, f.Subject+":") })
 	})
-	err = report.Warnings(a.stderr, a.log, warnings)
+	err = term.Warnings(a.stderr, a.log, warnings)
 	if asJSON {
-		err = errors.Join(err, report.JSON(a.stdout, doc))
+		err = errors.Join(err, term.JSON(a.stdout, doc))
 	} else {
-		err = errors.Join(err, report.Checks(a.stdout, a.out, doc, afterCheck(doc)))
+		err = errors.Join(err, check.Print(a.stdout, a.out, doc, afterCheck(doc)))
 	}
 	if err == nil && len(doc.Faults) > 0 {
 		return exitError{exitFault, errors.New("")}

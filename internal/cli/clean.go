@@ -10,8 +10,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/keepcut/keepcut/internal/base/process"
+	"github.com/keepcut/keepcut/internal/base/term"
 	"github.com/keepcut/keepcut/internal/plan"
-	"github.com/keepcut/keepcut/internal/report"
 	"github.com/keepcut/keepcut/internal/store"
 	"github.com/keepcut/keepcut/internal/workspace"
 )
@@ -59,6 +59,6 @@ func (a *app) clean(o plan.Options, before time.Time) (err error) {
 		n, rootErr = workspace.Sweep(root)
 		removed += n
 	}
-	fmt.Fprintf(a.stdout, "Removed %s.\n", report.Count(removed, "workspace"))
+	fmt.Fprintf(a.stdout, "Removed %s.\n", term.Count(removed, "workspace"))
 	return errors.Join(err, rootErr)
 }

@@ -12,13 +12,13 @@ import (
 	"syscall"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/term"
+	xterm "golang.org/x/term"
 
 	"github.com/keepcut/keepcut/internal/base/process"
 	"github.com/keepcut/keepcut/internal/base/redact"
+	"github.com/keepcut/keepcut/internal/base/term"
 	"github.com/keepcut/keepcut/internal/harness/relay"
 	"github.com/keepcut/keepcut/internal/harness/startup"
-	"github.com/keepcut/keepcut/internal/report"
 	"github.com/keepcut/keepcut/internal/run/hook"
 	"github.com/keepcut/keepcut/internal/workspace"
 	"github.com/keepcut/keepcut/internal/workspace/toolcache"
@@ -44,7 +44,7 @@ type app struct {
 	stdin          *os.File
 	stdout, stderr io.Writer
 	// out and log describe stdout and stderr.
-	out, log report.Terminal
+	out, log term.Terminal
 	host     workspace.Env
 	// redactor knows more secrets once a project is loaded.
 	redactor *redact.Redactor
@@ -74,7 +74,7 @@ func execute(root func(*app) *cobra.Command) int {
 	if err == nil {
 		return 0
 	}
-	if message := report.PlainLines(err.Error()); message != "" {
+	if message := term.PlainLines(err.Error()); message != "" {
 		fmt.Fprintln(a.stderr, message)
 	}
 	if exit, ok := errors.AsType[exitError](err); ok {
@@ -97,15 +97,15 @@ func (r redacting) Write(p []byte) (int, error) {
 	return len(p), nil
 }
 
-func (a *app) terminal(f *os.File) report.Terminal {
-	width, _, err := term.GetSize(int(f.Fd()))
+func (a *app) terminal(f *os.File) term.Terminal {
+	width, _, err := xterm.GetSize(int(f.Fd()))
 	if err != nil || a.host["TERM"] == "dumb" {
-		return report.Terminal{}
+		return term.Terminal{}
 	}
 	if width <= 0 {
 		width = 80
 	}
-	return report.Terminal{Width: width, Color: a.host["NO_COLOR"] == ""}
+	return term.Terminal{Width: width, Color: a.host["NO_COLOR"] == ""}
 }
 
 // interruptible returns a context that ends at the first signal. A second one

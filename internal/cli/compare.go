@@ -5,6 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/keepcut/keepcut/internal/base/term"
 	"github.com/keepcut/keepcut/internal/report"
 	"github.com/keepcut/keepcut/internal/result/compare"
 )
@@ -42,7 +43,7 @@ RUN is an id, a folder, latest, or an older tool's results/*.jsonl or summary.js
 			case err != nil:
 				return err
 			case asJSON || format == formatJSON:
-				return report.JSON(a.stdout, doc)
+				return term.JSON(a.stdout, doc)
 			case format == formatText:
 				return report.Compare(a.stdout, a.out, doc)
 			}

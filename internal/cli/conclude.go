@@ -9,10 +9,10 @@ import (
 
 	"github.com/keepcut/keepcut/internal/base/input"
 	"github.com/keepcut/keepcut/internal/base/shell"
+	"github.com/keepcut/keepcut/internal/base/term"
 	"github.com/keepcut/keepcut/internal/compat/dshnu"
 	"github.com/keepcut/keepcut/internal/compat/plugineval"
 	"github.com/keepcut/keepcut/internal/compat/pretorin"
-	"github.com/keepcut/keepcut/internal/report"
 	"github.com/keepcut/keepcut/internal/result"
 	"github.com/keepcut/keepcut/internal/spec"
 	"github.com/keepcut/keepcut/internal/store"
@@ -58,7 +58,7 @@ func (a *app) endRun(e ending) error {
 	case !doc.Complete && doc.Ablation != nil && !e.reporting:
 		return exitError{exitIncomplete, errors.New("incomplete: errors left some units undecided")}
 	case len(debts) > 0:
-		return e.incomplete(fmt.Sprintf("incomplete: the cleanup of %s failed", report.Count(len(debts), "trial")), "; %s tries it again")
+		return e.incomplete(fmt.Sprintf("incomplete: the cleanup of %s failed", term.Count(len(debts), "trial")), "; %s tries it again")
 	case !doc.Complete && e.resume != "":
 		return e.stayedInError()
 	case !doc.Complete:
@@ -113,7 +113,7 @@ func (a *app) saveResults(e ending, doc *result.Document) error {
 	}
 	options := plugineval.Options{ProjectDir: e.flags.Dir, Threshold: threshold, Jobs: e.flags.Jobs, CopyDir: e.flags.aggregateDir}
 	errs := []error{plugineval.Save(e.writer, doc, options)}
-	shown := func(name string) string { return report.Plain(input.Display(filepath.Join(e.run.Dir, name))) }
+	shown := func(name string) string { return term.Plain(input.Display(filepath.Join(e.run.Dir, name))) }
 	if p.Contracts {
 		err := pretorin.Save(e.writer, doc)
 		if err == nil {

@@ -7,6 +7,7 @@ import (
 	"io"
 	"time"
 
+	"github.com/keepcut/keepcut/internal/base/term"
 	"github.com/keepcut/keepcut/internal/plan"
 	"github.com/keepcut/keepcut/internal/report"
 	"github.com/keepcut/keepcut/internal/run/experiment"
@@ -28,7 +29,7 @@ type job struct {
 	spec     func(spec.Order) spec.Spec
 	// trials is the number that the strategy is likely to ask for.
 	trials int
-	show   func(io.Writer, report.Terminal, report.Offer) error
+	show   func(io.Writer, term.Terminal, report.Offer) error
 
 	// The rest is for a search. documents are stored beside the plan, and changes
 	// compares them with a stored run's. status says how far it has come, and end
@@ -140,7 +141,7 @@ func (s *session) ready(ctx context.Context) error {
 		return err
 	}
 	warnings, err := fidelity.Prove(ctx, s.plan, s.lab)
-	return errors.Join(err, report.Warnings(s.stderr, s.log, warnings))
+	return errors.Join(err, term.Warnings(s.stderr, s.log, warnings))
 }
 
 // equip checks that the plan can be run, and finds what will run it.
@@ -203,7 +204,7 @@ func (s *session) recall(ctx context.Context) (err error) {
 		}
 		self, s.offer.Done, s.offer.Spent = run.Plan.Run, s.history.Done(), s.history.Ledger.Spent()
 		s.offer.Facts = append(s.offer.Facts, [2]string{"resumes", fmt.Sprintf("%s, with %s done and %s counted against the budget",
-			self, report.Count(s.offer.Done, "trial"), report.Dollars(s.offer.Spent))})
+			self, term.Count(s.offer.Done, "trial"), term.Dollars(s.offer.Spent))})
 	}
 	if !s.flags.reuse {
 		return nil
@@ -236,7 +237,7 @@ func (s *session) agree(ctx context.Context) error {
 			s.plan.Warnf("%s", fault)
 		}
 	}
-	err := errors.Join(s.show(s.stderr, s.log, s.offer), report.Warnings(s.stderr, s.log, s.plan.Warnings))
+	err := errors.Join(s.show(s.stderr, s.log, s.offer), term.Warnings(s.stderr, s.log, s.plan.Warnings))
 	if err != nil || s.flags.yes || s.plan.Free() && !s.plan.LeavesSandbox() {
 		return err
 	}

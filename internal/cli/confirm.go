@@ -8,7 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"golang.org/x/term"
+	xterm "golang.org/x/term"
 )
 
 // confirm asks a question, and returns an error unless the answer is yes.
@@ -21,7 +21,7 @@ func (a *app) confirm(ctx context.Context, question string) error {
 	}()
 	// A pipe that stays open and silent, as in some CI systems, will never answer.
 	var patience <-chan time.Time
-	typed := term.IsTerminal(int(a.stdin.Fd()))
+	typed := xterm.IsTerminal(int(a.stdin.Fd()))
 	if !typed {
 		patience = time.After(5 * time.Second)
 	}

@@ -7,9 +7,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/keepcut/keepcut/internal/base/term"
 	"github.com/keepcut/keepcut/internal/plan"
 	"github.com/keepcut/keepcut/internal/project/config"
-	"github.com/keepcut/keepcut/internal/report"
 	"github.com/keepcut/keepcut/internal/result"
 	"github.com/keepcut/keepcut/internal/store"
 	"github.com/keepcut/keepcut/internal/strategy/ablate"
@@ -83,7 +83,7 @@ func (a *app) demo(ctx context.Context, f trialFlags) error {
 	}
 	path, err := a.savePage(run, doc)
 	if err == nil {
-		fmt.Fprintf(a.stdout, "\nThe verdicts and every trial behind them, as a page for a browser:\n%s\n", report.Plain(path))
+		fmt.Fprintf(a.stdout, "\nThe verdicts and every trial behind them, as a page for a browser:\n%s\n", term.Plain(path))
 	}
 	return err
 }

@@ -11,8 +11,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/keepcut/keepcut/internal/base/term"
 	"github.com/keepcut/keepcut/internal/plan"
-	"github.com/keepcut/keepcut/internal/report"
 	"github.com/keepcut/keepcut/internal/spec"
 )
 
@@ -75,7 +75,7 @@ func (a *app) nothingToRetest(f trialFlags, p *plan.Plan) error {
 	if n := len(f.retest.Cells); n > 0 {
 		message = fmt.Sprintf(
 			"Nothing to run: %s did not pass in %s, but none is among those selected now.",
-			report.Count(n, "cell"),
+			term.Count(n, "cell"),
 			f.retest.Of,
 		)
 	}

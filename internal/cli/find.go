@@ -9,9 +9,9 @@ import (
 	"slices"
 
 	"github.com/keepcut/keepcut/internal/base/redact"
+	"github.com/keepcut/keepcut/internal/base/term"
 	"github.com/keepcut/keepcut/internal/compat/legacy"
 	"github.com/keepcut/keepcut/internal/plan"
-	"github.com/keepcut/keepcut/internal/report"
 	"github.com/keepcut/keepcut/internal/store"
 )
 
@@ -60,6 +60,6 @@ func (a *app) readRun(args []string) (run *store.Run, release func(), err error)
 		release()
 		return nil, nil, err
 	}
-	_ = report.Warnings(a.stderr, a.log, warnings) // a closed stderr must not stop a report
+	_ = term.Warnings(a.stderr, a.log, warnings) // a closed stderr must not stop a report
 	return run, release, nil
 }

@@ -6,8 +6,8 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/keepcut/keepcut/internal/base/term"
 	"github.com/keepcut/keepcut/internal/plan"
-	"github.com/keepcut/keepcut/internal/report"
 	"github.com/keepcut/keepcut/internal/result"
 	"github.com/keepcut/keepcut/internal/spec"
 )
@@ -85,9 +85,9 @@ type emptyRun struct {
 }
 
 func (a *app) nothingToRun(f trialFlags, p *plan.Plan, doc emptyRun, message string) error {
-	err := report.Warnings(a.stderr, a.log, p.Warnings)
+	err := term.Warnings(a.stderr, a.log, p.Warnings)
 	if !f.json {
-		_, printErr := fmt.Fprintln(a.stdout, report.Plain(message))
+		_, printErr := fmt.Fprintln(a.stdout, term.Plain(message))
 		return errors.Join(err, printErr)
 	}
 	doc.Schema = spec.Schema
@@ -95,5 +95,5 @@ func (a *app) nothingToRun(f trialFlags, p *plan.Plan, doc emptyRun, message str
 	doc.Complete = true
 	doc.Cells = []spec.Cell{}
 	doc.Notes = []string{message}
-	return errors.Join(err, report.JSON(a.stdout, doc))
+	return errors.Join(err, term.JSON(a.stdout, doc))
 }

@@ -13,11 +13,11 @@ import (
 	"github.com/keepcut/keepcut/internal/base/input"
 	"github.com/keepcut/keepcut/internal/base/plainjson"
 	"github.com/keepcut/keepcut/internal/base/shell"
+	"github.com/keepcut/keepcut/internal/base/term"
 	"github.com/keepcut/keepcut/internal/harness/registry"
 	"github.com/keepcut/keepcut/internal/instruction"
 	"github.com/keepcut/keepcut/internal/plan"
 	"github.com/keepcut/keepcut/internal/project/config"
-	"github.com/keepcut/keepcut/internal/report"
 	"github.com/keepcut/keepcut/internal/spec"
 	"github.com/keepcut/keepcut/internal/tool/starter"
 )
@@ -101,7 +101,7 @@ func (a *app) initialise(o plan.Options, skill bool) error {
 
 // sayInit prints one line, in which no control character acts.
 func (a *app) sayInit(format string, args ...any) {
-	fmt.Fprintln(a.stdout, report.Plain(fmt.Sprintf(format, args...)))
+	fmt.Fprintln(a.stdout, term.Plain(fmt.Sprintf(format, args...)))
 }
 
 func (a *app) sayFound(p *plan.Project) {

@@ -17,9 +17,9 @@ import (
 	"github.com/keepcut/keepcut/internal/base/atomicfile"
 	"github.com/keepcut/keepcut/internal/base/input"
 	"github.com/keepcut/keepcut/internal/base/process"
+	"github.com/keepcut/keepcut/internal/base/term"
 	"github.com/keepcut/keepcut/internal/grade/ask"
 	"github.com/keepcut/keepcut/internal/plan"
-	"github.com/keepcut/keepcut/internal/report"
 	"github.com/keepcut/keepcut/internal/spec"
 	"github.com/keepcut/keepcut/internal/store"
 	"github.com/keepcut/keepcut/internal/tool/blind"
@@ -137,8 +137,8 @@ func (a *app) judgeRuns(ctx context.Context, f judgeFlags, names []string) error
 	if err != nil {
 		return err
 	}
-	shown := report.JudgePlan(a.stderr, a.log, file, errored, p.JudgePrice(via), budget)
-	if err := errors.Join(shown, report.Warnings(a.stderr, a.log, p.Warnings)); err != nil {
+	shown := blind.PrintPlan(a.stderr, a.log, file, errored, p.JudgePrice(via), budget)
+	if err := errors.Join(shown, term.Warnings(a.stderr, a.log, p.Warnings)); err != nil {
 		return err
 	}
 	if !f.yes && !p.Free() && file.Scored < file.SampleCount {
@@ -229,12 +229,12 @@ func (a *app) readRubric(path string) (string, error) {
 func (a *app) printJudged(f judgeFlags, file *blind.File, path string, stopped error) error {
 	summary, err := blind.Summarise([]*blind.File{file})
 	if f.json {
-		err = report.JSON(a.stdout, file)
+		err = term.JSON(a.stdout, file)
 	} else if err == nil {
-		err = report.Judged(a.stdout, a.out, file, summary, input.Display(path))
+		err = blind.PrintScores(a.stdout, a.out, file, summary, input.Display(path))
 	}
 	if missing := file.SampleCount - file.Scored; missing > 0 {
-		err = errors.Join(err, fmt.Errorf("no score for %s; the same command asks again for those alone", report.Count(missing, "trial")))
+		err = errors.Join(err, fmt.Errorf("no score for %s; the same command asks again for those alone", term.Count(missing, "trial")))
 	}
 	if err = errors.Join(stopped, err); err != nil {
 		return exitError{exitIncomplete, err}
@@ -258,15 +258,15 @@ func (a *app) summariseJudges(f judgeFlags, dirs []string) error {
 	if err := privateFolder(filepath.Dir(path)); err != nil {
 		return err
 	}
-	markdown := a.redactor.String(report.JudgeMarkdown(summary))
+	markdown := a.redactor.String(blind.SummaryMarkdown(summary))
 	if err := errors.Join(a.saveJudged(path+".json", summary), atomicfile.Write(path+".md", []byte(markdown), 0o600)); err != nil {
 		return err
 	}
-	fmt.Fprintf(a.stderr, "Wrote %s.json and .md\n", report.Plain(input.Display(path)))
+	fmt.Fprintf(a.stderr, "Wrote %s.json and .md\n", term.Plain(input.Display(path)))
 	if f.json {
-		return report.JSON(a.stdout, summary)
+		return term.JSON(a.stdout, summary)
 	}
-	return report.JudgeSummary(a.stdout, a.out, summary)
+	return blind.PrintSummary(a.stdout, a.out, summary)
 }
 
 // privateFolder makes dir if it is not there. One that is belongs to the user, and so does its .gitignore.
@@ -283,7 +283,7 @@ func privateFolder(dir string) error {
 
 func (a *app) saveJudged(path string, document any) error {
 	var data bytes.Buffer
-	if err := report.JSON(&data, document); err != nil {
+	if err := term.JSON(&data, document); err != nil {
 		return err
 	}
 	return atomicfile.Write(path, a.redactor.JSON(data.Bytes()), 0o600)

@@ -10,8 +10,8 @@ import (
 	"slices"
 
 	"github.com/keepcut/keepcut/internal/base/input"
+	"github.com/keepcut/keepcut/internal/base/term"
 	"github.com/keepcut/keepcut/internal/plan"
-	"github.com/keepcut/keepcut/internal/report"
 	"github.com/keepcut/keepcut/internal/result"
 	"github.com/keepcut/keepcut/internal/result/merge"
 	"github.com/keepcut/keepcut/internal/store"
@@ -136,6 +136,6 @@ func (a *app) latestShards(dir string) ([]*store.Run, error) {
 
 func (a *app) warnOfFaults(faults []error) {
 	for _, fault := range faults {
-		_ = report.Warnings(a.stderr, a.log, []string{"left out: " + fault.Error()}) // a closed stderr must not stop a report
+		_ = term.Warnings(a.stderr, a.log, []string{"left out: " + fault.Error()}) // a closed stderr must not stop a report
 	}
 }

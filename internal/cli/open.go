@@ -14,7 +14,7 @@ import (
 	"time"
 
 	"github.com/keepcut/keepcut/internal/base/atomicfile"
-	"github.com/keepcut/keepcut/internal/report"
+	"github.com/keepcut/keepcut/internal/base/term"
 	"github.com/keepcut/keepcut/internal/report/page"
 	"github.com/keepcut/keepcut/internal/result"
 	"github.com/keepcut/keepcut/internal/store"
@@ -63,9 +63,9 @@ func (a *app) openPage(format string, asked bool, output string, run *store.Run,
 	if output, err = filepath.Abs(output); err != nil {
 		return err
 	}
-	fmt.Fprintln(a.stdout, report.Plain(output))
+	fmt.Fprintln(a.stdout, term.Plain(output))
 	if err := browse(a.host["BROWSER"], output); err != nil {
-		fmt.Fprintf(a.stderr, "%s; open the page yourself, or set BROWSER.\n", report.Plain(err.Error()))
+		fmt.Fprintf(a.stderr, "%s; open the page yourself, or set BROWSER.\n", term.Plain(err.Error()))
 	}
 	return nil
 }

@@ -9,8 +9,8 @@ import (
 
 	"github.com/keepcut/keepcut/internal/base/input"
 	"github.com/keepcut/keepcut/internal/base/process"
+	"github.com/keepcut/keepcut/internal/base/term"
 	"github.com/keepcut/keepcut/internal/plan"
-	"github.com/keepcut/keepcut/internal/report"
 	"github.com/keepcut/keepcut/internal/spec"
 	"github.com/keepcut/keepcut/internal/store"
 )
@@ -54,7 +54,7 @@ func (s *session) preview(ctx context.Context) error {
 		doc.CostLow = float64(doc.Trials) * offer.Price.Low
 		doc.CostHigh = float64(doc.Trials) * offer.Price.High
 	}
-	err := report.Warnings(a.stderr, a.log, j.plan.Warnings)
+	err := term.Warnings(a.stderr, a.log, j.plan.Warnings)
 	if !f.json {
 		err = errors.Join(err, j.show(a.stdout, a.out, offer))
 	}
@@ -62,13 +62,13 @@ func (s *session) preview(ctx context.Context) error {
 		doc.Built, err = buildAll(ctx, j.plan, s.lab)
 	}
 	if f.json {
-		return errors.Join(err, report.JSON(a.stdout, doc))
+		return errors.Join(err, term.JSON(a.stdout, doc))
 	}
 	if len(doc.Built) > 0 {
-		fmt.Fprintf(a.stdout, "\nBuilt %s, and ran no agent:\n", report.Count(len(doc.Built), "workspace"))
+		fmt.Fprintf(a.stdout, "\nBuilt %s, and ran no agent:\n", term.Count(len(doc.Built), "workspace"))
 	}
 	for _, b := range doc.Built {
-		fmt.Fprintf(a.stdout, "  %s\n", report.Plain(input.Display(b.Dir)))
+		fmt.Fprintf(a.stdout, "  %s\n", term.Plain(input.Display(b.Dir)))
 	}
 	return err
 }

@@ -12,8 +12,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/keepcut/keepcut/internal/base/redact"
+	"github.com/keepcut/keepcut/internal/base/term"
 	"github.com/keepcut/keepcut/internal/project/config"
-	"github.com/keepcut/keepcut/internal/report"
 	"github.com/keepcut/keepcut/internal/tool/probe"
 )
 
@@ -112,7 +112,7 @@ func (a *app) findProbes(ctx context.Context, f *probeFlags, say func(string)) (
 func (a *app) probe(ctx context.Context, f probeFlags) error {
 	// A probe has this environment, and its first line of errors is printed.
 	a.redactor = redact.New(redact.Likely(a.host)...)
-	say := func(message string) { fmt.Fprintln(a.stderr, report.Plain(message)) }
+	say := func(message string) { fmt.Fprintln(a.stderr, term.Plain(message)) }
 	suite, err := a.findProbes(ctx, &f, say)
 	if err != nil {
 		return err
@@ -143,9 +143,9 @@ func (a *app) probe(ctx context.Context, f probeFlags) error {
 		return exitError{exitIncomplete, err}
 	}
 	if f.json {
-		return report.JSON(a.stdout, ablation)
+		return term.JSON(a.stdout, ablation)
 	}
-	report.ProbeAblation(a.stdout, a.stderr, ablation, f.id == "")
+	probe.PrintAblation(a.stdout, a.stderr, ablation, f.id == "")
 	return nil
 }
 
@@ -165,7 +165,7 @@ func (a *app) scoreProbes(
 			return err
 		}
 	}
-	score, err := suite.Score(ctx, runner, probes, func(r probe.Result) { report.ProbeProgress(a.stderr, r) })
+	score, err := suite.Score(ctx, runner, probes, func(r probe.Result) { probe.PrintProgress(a.stderr, r) })
 	switch {
 	case score == nil:
 		return err
@@ -179,7 +179,7 @@ func (a *app) scoreProbes(
 	}
 	// A regression is told before it is recorded: once on the scoreboard, it is no longer new.
 	if !f.json {
-		report.ProbeScore(a.stdout, score)
+		probe.PrintScore(a.stdout, score)
 	}
 	if !f.noWrite {
 		err = suite.Record(ctx, score, a.redactor.String)
@@ -192,9 +192,9 @@ func (a *app) scoreProbes(
 		}
 	}
 	if f.json {
-		err = errors.Join(err, report.JSON(a.stdout, score))
+		err = errors.Join(err, term.JSON(a.stdout, score))
 	} else {
-		report.ProbeEnd(a.stdout, score)
+		probe.PrintEnd(a.stdout, score)
 	}
 	switch {
 	case len(score.Regressions) > 0 || f.strict && score.Red > 0:

@@ -13,10 +13,10 @@ import (
 	"github.com/keepcut/keepcut/internal/base/input"
 	"github.com/keepcut/keepcut/internal/base/plainjson"
 	"github.com/keepcut/keepcut/internal/base/shell"
+	"github.com/keepcut/keepcut/internal/base/term"
 	"github.com/keepcut/keepcut/internal/instruction"
 	"github.com/keepcut/keepcut/internal/instruction/prune"
 	"github.com/keepcut/keepcut/internal/plan"
-	"github.com/keepcut/keepcut/internal/report"
 	"github.com/keepcut/keepcut/internal/result"
 	"github.com/keepcut/keepcut/internal/spec"
 	"github.com/keepcut/keepcut/internal/store"
@@ -162,7 +162,7 @@ func (a *app) pruneRun(run *store.Run, o plan.Options, write bool) error {
 func (a *app) printPatch(diff string, labels []string, patch *prune.Patch) error {
 	var b strings.Builder
 	for _, label := range labels {
-		b.WriteString("# " + report.Plain(label) + "\n")
+		b.WriteString("# " + term.Plain(label) + "\n")
 	}
 	warnings := patch.Warnings
 	// A patch must match the files to the byte, so what only looks like a key stays.
@@ -174,10 +174,10 @@ func (a *app) printPatch(diff string, labels []string, patch *prune.Patch) error
 		)
 	}
 	if a.out.Width > 0 {
-		text = a.redactor.String(report.PlainLines(strings.ReplaceAll(text, "\r\n", "\n")))
+		text = a.redactor.String(term.PlainLines(strings.ReplaceAll(text, "\r\n", "\n")))
 	} else if a.log.Width > 0 {
 		fmt.Fprint(a.stderr, b.String()) // the patch is going where nobody reads it
 	}
 	_, err := io.WriteString(os.Stdout, a.redactor.String(b.String())+text)
-	return errors.Join(err, report.Warnings(a.stderr, a.log, warnings))
+	return errors.Join(err, term.Warnings(a.stderr, a.log, warnings))
 }

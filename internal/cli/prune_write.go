@@ -9,9 +9,9 @@ import (
 	"strings"
 
 	"github.com/keepcut/keepcut/internal/base/input"
+	"github.com/keepcut/keepcut/internal/base/term"
 	"github.com/keepcut/keepcut/internal/instruction/prune"
 	"github.com/keepcut/keepcut/internal/project/config"
-	"github.com/keepcut/keepcut/internal/report"
 	"github.com/keepcut/keepcut/internal/store"
 )
 
@@ -52,7 +52,7 @@ func (a *app) writePatch(patch *prune.Patch, project, run string, removed []stri
 	}
 	for _, part := range []*prune.Patch{patch, record} {
 		if err := part.Write(); err != nil {
-			return errors.Join(err, report.Warnings(a.stderr, a.log, patch.Warnings))
+			return errors.Join(err, term.Warnings(a.stderr, a.log, patch.Warnings))
 		}
 		for _, c := range part.Changes {
 			verb := "edited "
@@ -61,10 +61,10 @@ func (a *app) writePatch(patch *prune.Patch, project, run string, removed []stri
 			} else if c.Before == "" {
 				verb = "created"
 			}
-			fmt.Fprintln(a.stdout, verb, report.Plain(c.Path))
+			fmt.Fprintln(a.stdout, verb, term.Plain(c.Path))
 		}
 	}
-	return report.Warnings(a.stderr, a.log, patch.Warnings)
+	return term.Warnings(a.stderr, a.log, patch.Warnings)
 }
 
 // backUp copies the files of a patch that git could not restore, and adds a warning that says where.

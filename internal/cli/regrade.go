@@ -13,8 +13,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/keepcut/keepcut/internal/base/term"
 	"github.com/keepcut/keepcut/internal/plan"
-	"github.com/keepcut/keepcut/internal/report"
 	"github.com/keepcut/keepcut/internal/result"
 	"github.com/keepcut/keepcut/internal/run/regrade"
 	"github.com/keepcut/keepcut/internal/spec"
@@ -111,7 +111,7 @@ func (a *app) regrade(ctx context.Context, f trialFlags, from *store.Run) error 
 	if errors.Is(stopped, regrade.ErrBudget) {
 		stopped = fmt.Errorf(
 			"the budget of %s did not cover every judge; keepcut regrade %s asks the rest",
-			report.Dollars(f.Budget),
+			term.Dollars(f.Budget),
 			to.Plan.Run,
 		)
 	} else {
@@ -123,7 +123,7 @@ func (a *app) regrade(ctx context.Context, f trialFlags, from *store.Run) error 
 		return errors.Join(failed, os.RemoveAll(to.Dir)) // it cost nothing, and half of it would mislead
 	}
 	show := func(doc *result.Document) error {
-		return errors.Join(report.Warnings(a.stderr, a.log, today.Warnings), a.print(a.stdout, doc, f.format()))
+		return errors.Join(term.Warnings(a.stderr, a.log, today.Warnings), a.print(a.stdout, doc, f.format()))
 	}
 	return a.endRun(ending{run: &to.Run, show: show, writer: to, flags: f, stopped: stopped})
 }
@@ -135,7 +135,7 @@ func (a *app) agreeToJudges(ctx context.Context, f trialFlags, p *plan.Plan, cal
 		if err := p.FindJudge(j, rehearsed); err != nil {
 			return err
 		}
-		lines = append(lines, fmt.Sprintf("  judge     %s to %s\n", report.Count(n, "call"), p.DescribeJudge(j, rehearsed)))
+		lines = append(lines, fmt.Sprintf("  judge     %s to %s\n", term.Count(n, "call"), p.DescribeJudge(j, rehearsed)))
 	}
 	if len(lines) == 0 {
 		return nil
@@ -146,7 +146,7 @@ func (a *app) agreeToJudges(ctx context.Context, f trialFlags, p *plan.Plan, cal
 		return nil
 	}
 	if f.Budget > 0 {
-		fmt.Fprintf(a.stderr, "  budget    %s\n", report.Dollars(f.Budget))
+		fmt.Fprintf(a.stderr, "  budget    %s\n", term.Dollars(f.Budget))
 	}
 	if f.yes {
 		return nil

@@ -3,7 +3,7 @@ package cli
 import (
 	"context"
 
-	"github.com/keepcut/keepcut/internal/report"
+	"github.com/keepcut/keepcut/internal/base/term"
 	"github.com/keepcut/keepcut/internal/run/regrade"
 	"github.com/keepcut/keepcut/internal/store"
 )
@@ -25,7 +25,7 @@ func (s *session) keepUnjudged(ctx context.Context, run *store.Run) (err error) 
 	if s.remote != nil { // the judge's key is on the workers, and they alone add to the run
 		next = "keepcut regrade asks the judge again"
 	}
-	fact := "only the judge failed on " + report.Count(len(s.unjudged), "trial") + "; the agent is not run again, and " + next
+	fact := "only the judge failed on " + term.Count(len(s.unjudged), "trial") + "; the agent is not run again, and " + next
 	s.offer.Facts = append(s.offer.Facts, [2]string{"unjudged", fact})
 	return nil
 }

@@ -13,6 +13,7 @@ import (
 
 	"github.com/keepcut/keepcut/internal/base/redact"
 	"github.com/keepcut/keepcut/internal/base/shell"
+	"github.com/keepcut/keepcut/internal/base/term"
 	"github.com/keepcut/keepcut/internal/plan"
 	"github.com/keepcut/keepcut/internal/report"
 	"github.com/keepcut/keepcut/internal/run/experiment"
@@ -125,7 +126,7 @@ func (s *session) submit(ctx context.Context) error {
 	case follow:
 		return s.follow(ctx)
 	case s.flags.json:
-		return report.JSON(s.stdout, struct {
+		return term.JSON(s.stdout, struct {
 			Schema int    `json:"schema"`
 			Run    string `json:"run"`
 			Dir    string `json:"dir"`
@@ -144,7 +145,7 @@ func (s *session) goesOn() string {
 }
 
 func (s *session) follow(ctx context.Context) error {
-	fmt.Fprintf(s.stderr, "\nFollowing %s. Ctrl-C leaves it running.\n", report.Plain(s.run.Plan.Run))
+	fmt.Fprintf(s.stderr, "\nFollowing %s. Ctrl-C leaves it running.\n", term.Plain(s.run.Plan.Run))
 	if err := s.run.SaveText(awayFile, nil); err != nil {
 		return err
 	}
@@ -152,7 +153,7 @@ func (s *session) follow(ctx context.Context) error {
 	stopped, err := s.remote.Follow(ctx, s.run, progress)
 	progress.Close()
 	if err != nil {
-		fmt.Fprintln(s.stderr, report.Plain(s.goesOn()))
+		fmt.Fprintln(s.stderr, term.Plain(s.goesOn()))
 		return exitError{exitIncomplete, err}
 	}
 	return s.conclude(errors.Join(stopped, os.Remove(filepath.Join(s.run.Dir, awayFile))))

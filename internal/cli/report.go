@@ -12,6 +12,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/keepcut/keepcut/internal/base/term"
 	"github.com/keepcut/keepcut/internal/report"
 	"github.com/keepcut/keepcut/internal/report/atif"
 	"github.com/keepcut/keepcut/internal/result"
@@ -38,7 +39,7 @@ func (a *app) reportFormats() []reportFormat {
 		{"markdown", []string{".md", ".markdown"}, func(w io.Writer, _ *store.Run, d *result.Document) error { return report.Markdown(w, d) }},
 		{formatHTML, []string{".html", ".htm"}, a.writePage},
 		{"junit", []string{".xml"}, report.JUnit},
-		{formatJSON, []string{".json"}, func(w io.Writer, _ *store.Run, d *result.Document) error { return report.JSON(w, d) }},
+		{formatJSON, []string{".json"}, func(w io.Writer, _ *store.Run, d *result.Document) error { return term.JSON(w, d) }},
 		{"yaml", []string{".yaml", ".yml"}, func(w io.Writer, _ *store.Run, d *result.Document) error { return report.YAML(w, d) }},
 		{"csv", []string{".csv"}, report.CSV},
 		{formatATIF, []string{".jsonl", ".atif"}, report.ATIF},
@@ -99,7 +100,7 @@ func (a *app) reportCommand() *cobra.Command {
 // writeReport writes a run in one of the reportFormats, to a file or, with no output, to stdout.
 func (a *app) writeReport(format, output string, run *store.Run, doc *result.Document) error {
 	if output != "" && output != "-" {
-		a.out = report.Terminal{}
+		a.out = term.Terminal{}
 	}
 	if format == formatATIF && isFolder(output) {
 		return a.writeTrajectories(output, run, doc)
@@ -116,7 +117,7 @@ func (a *app) writeTrajectories(dir string, run *store.Run, doc *result.Document
 	}
 	return report.Trajectories(run, doc, func(trial int, t *atif.Trajectory) error {
 		name := fmt.Sprintf("%s-%04d.json", url.PathEscape(doc.Run), trial)
-		return a.writeOneOfMany(filepath.Join(dir, name), func(w io.Writer) error { return report.JSON(w, t) })
+		return a.writeOneOfMany(filepath.Join(dir, name), func(w io.Writer) error { return term.JSON(w, t) })
 	})
 }
 
@@ -124,14 +125,14 @@ func (a *app) writeTrajectories(dir string, run *store.Run, doc *result.Document
 func (a *app) warnOfExtension(output string) {
 	for _, f := range a.reportFormats() {
 		if f.name != formatText && slices.Contains(f.extensions, strings.ToLower(filepath.Ext(output))) {
-			_ = report.Warnings(a.stderr, a.log, []string{fmt.Sprintf("%s gets plain text; add --format %s if its name means that", output, f.name)})
+			_ = term.Warnings(a.stderr, a.log, []string{fmt.Sprintf("%s gets plain text; add --format %s if its name means that", output, f.name)})
 		}
 	}
 }
 
 func (a *app) print(w io.Writer, doc *result.Document, format string) error {
 	if format == formatJSON {
-		return report.JSON(w, doc)
+		return term.JSON(w, doc)
 	}
 	return report.Text(w, a.out, doc)
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/keepcut/keepcut/internal/base/shell"
+	"github.com/keepcut/keepcut/internal/base/term"
 	"github.com/keepcut/keepcut/internal/plan"
 	"github.com/keepcut/keepcut/internal/report"
 	"github.com/keepcut/keepcut/internal/result"
@@ -110,7 +111,7 @@ func (a *app) run(ctx context.Context, f trialFlags) error {
 	}
 	err = a.conduct(ctx, f, job{plan: p, spec: p.Spec, strategy: matrix.New(p.Stored), trials: matrix.Trials(p.Stored), show: report.Plan})
 	if err == nil && a.remote == nil && f.Rehearse && f.shard.Whole() && !f.json && !f.list && !f.dryRun {
-		fmt.Fprintf(a.stdout, "\nNext: %s\n", report.Plain(afterRehearsal(p)))
+		fmt.Fprintf(a.stdout, "\nNext: %s\n", term.Plain(afterRehearsal(p)))
 	}
 	return err
 }

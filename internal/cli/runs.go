@@ -6,6 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/keepcut/keepcut/internal/base/term"
 	"github.com/keepcut/keepcut/internal/plan"
 	"github.com/keepcut/keepcut/internal/report"
 	"github.com/keepcut/keepcut/internal/result"
@@ -33,7 +34,7 @@ func (a *app) runsCommand() *cobra.Command {
 				return err
 			}
 			if asJSON {
-				return report.JSON(a.stdout, listing)
+				return term.JSON(a.stdout, listing)
 			}
 			return report.Runs(a.stdout, a.out, listing)
 		},

@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"os/exec"
 
-	"github.com/keepcut/keepcut/internal/report"
+	"github.com/keepcut/keepcut/internal/base/term"
 )
 
 // setup serves run --setup. The command is the user's own, and gets their terminal and environment.
@@ -19,7 +19,7 @@ func (a *app) setup(ctx context.Context, f trialFlags) error {
 	if p.Config.Setup == "" {
 		return errors.New("--setup: keepcut.yaml has no setup command; add one under setup")
 	}
-	fmt.Fprintf(a.stderr, "Setup, in %s and outside any sandbox: %s\n", report.Plain(p.Config.Dir), report.Plain(p.Config.Setup))
+	fmt.Fprintf(a.stderr, "Setup, in %s and outside any sandbox: %s\n", term.Plain(p.Config.Dir), term.Plain(p.Config.Setup))
 	if f.list || f.dryRun {
 		return nil
 	}

@@ -8,8 +8,8 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/keepcut/keepcut/internal/base/term"
 	"github.com/keepcut/keepcut/internal/plan"
-	"github.com/keepcut/keepcut/internal/report"
 	"github.com/keepcut/keepcut/internal/run/experiment"
 	"github.com/keepcut/keepcut/internal/spec"
 	"github.com/keepcut/keepcut/internal/store"
@@ -102,7 +102,7 @@ func shareCaps(p *plan.Plan, l *experiment.Limits) error {
 	deal := matrix.NewDeal(p.Stored, shard.Count)
 	var caps []string
 	if l.Budget > 0 {
-		caps = append(caps, report.Dollars(l.Budget))
+		caps = append(caps, term.Dollars(l.Budget))
 		l.Budget *= float64(deal.Sizes[shard.Index-1]) / float64(p.Stored.Trials())
 	}
 	if l.MaxTrials > 0 {
@@ -110,13 +110,13 @@ func shareCaps(p *plan.Plan, l *experiment.Limits) error {
 		if busy := len(slices.DeleteFunc(slices.Clone(deal.Sizes), func(n int) bool { return n == 0 })); l.MaxTrials < busy {
 			return fmt.Errorf("--max-trials %d is for all shards together, and would leave some with none; give %d at least", l.MaxTrials, busy)
 		}
-		caps = append(caps, report.Count(l.MaxTrials, "trial"))
+		caps = append(caps, term.Count(l.MaxTrials, "trial"))
 		l.MaxTrials = deal.Share(l.MaxTrials)[shard.Index-1]
 	}
 	if caps != nil {
 		p.Notes = append(
 			p.Notes,
-			[2]string{"caps", strings.Join(caps, " and ") + " for the whole plan, divided among " + report.Count(shard.Count, "shard")},
+			[2]string{"caps", strings.Join(caps, " and ") + " for the whole plan, divided among " + term.Count(shard.Count, "shard")},
 		)
 	}
 	return nil

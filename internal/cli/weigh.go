@@ -12,8 +12,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/keepcut/keepcut/internal/base/input"
+	"github.com/keepcut/keepcut/internal/base/term"
 	"github.com/keepcut/keepcut/internal/plan"
-	"github.com/keepcut/keepcut/internal/report"
 	"github.com/keepcut/keepcut/internal/run/fidelity"
 	"github.com/keepcut/keepcut/internal/tool/weigh"
 )
@@ -98,10 +98,10 @@ func (a *app) weigh(ctx context.Context, f weighFlags, dirs []string) error {
 		}
 		for _, fact := range p.Facts() {
 			if fact[0] == "rules" {
-				fmt.Fprintln(a.stderr, "Rules", report.Plain(fact[1]))
+				fmt.Fprintln(a.stderr, "Rules", term.Plain(fact[1]))
 			}
 		}
-		if err := report.Warnings(a.stderr, a.log, p.Warnings); err != nil {
+		if err := term.Warnings(a.stderr, a.log, p.Warnings); err != nil {
 			return err
 		}
 	}
@@ -109,9 +109,9 @@ func (a *app) weigh(ctx context.Context, f weighFlags, dirs []string) error {
 		doc.Limit(f.maxTokens)
 	}
 	if f.json {
-		err = report.JSON(a.stdout, doc)
+		err = term.JSON(a.stdout, doc)
 	} else {
-		err = report.Weights(a.stdout, a.out, doc, f.all, afterWeigh(plans[0], doc))
+		err = weigh.Print(a.stdout, a.out, doc, f.all, afterWeigh(plans[0], doc))
 	}
 	faults := fidelity.Refusal(doc.Faults)
 	if gate := doc.Gate; gate != nil && !gate.Passed {
@@ -134,9 +134,9 @@ func overweight(gate *weigh.Gate) error {
 	for _, over := range gate.Over {
 		where := strings.TrimPrefix(over.Folder+": ", ".: ") + over.Harness
 		fmt.Fprintf(&text, "Over the limit: %s sends about %s of instructions with every request%s, and --max-tokens allows %s. The largest:\n",
-			report.Plain(where), report.Count(over.Tokens, "token"), ifPredicted(over.Predicted), report.Number(float64(gate.MaxTokens)))
+			term.Plain(where), term.Count(over.Tokens, "token"), ifPredicted(over.Predicted), term.Number(float64(gate.MaxTokens)))
 		for _, part := range over.Largest {
-			fmt.Fprintf(&text, "  %7s  %s\n", report.Number(float64(part.Tokens)), report.Plain(part.ID))
+			fmt.Fprintf(&text, "  %7s  %s\n", term.Number(float64(part.Tokens)), term.Plain(part.ID))
 		}
 	}
 	return errors.New(text.String() + "Shorten these, have them load on demand, or ask keepcut ablate --unit ID whether one can go.")
@@ -145,7 +145,7 @@ func overweight(gate *weigh.Gate) error {
 func withinLimit(doc *weigh.Document) string {
 	most := slices.MaxFunc(doc.Loads, func(a, b weigh.Load) int { return a.Instructions - b.Instructions })
 	return fmt.Sprintf("Within the limit: at most about %s of instructions in every request%s, and --max-tokens allows %s.",
-		report.Count(most.Instructions, "token"), ifPredicted(most.Predicted != ""), report.Number(float64(doc.Gate.MaxTokens)))
+		term.Count(most.Instructions, "token"), ifPredicted(most.Predicted != ""), term.Number(float64(doc.Gate.MaxTokens)))
 }
 
 func ifPredicted(predicted bool) string {
@@ -205,8 +205,8 @@ func (a *app) offerLive(ctx context.Context, plans []*plan.Plan, yes bool) error
 	fmt.Fprintf(
 		a.stderr,
 		"Plan: %s, one for each arm, asking for a one-word reply.\nTogether they send up to about %s of instructions, and each the CLI's own prompt, at your provider's price.\n",
-		report.Count(calls, "real call"),
-		report.Count(bytes/4, "token"),
+		term.Count(calls, "real call"),
+		term.Count(bytes/4, "token"),
 	)
 	if yes {
 		return nil

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/keepcut/keepcut/internal/base/shell"
+	"github.com/keepcut/keepcut/internal/base/term"
 	"github.com/keepcut/keepcut/internal/strategy/ablate"
 	"github.com/keepcut/keepcut/internal/strategy/ablate/simulate"
 )
@@ -22,30 +23,30 @@ type Search struct {
 }
 
 // SearchPlan prints an offer for ablate.
-func SearchPlan(w io.Writer, t Terminal, o Offer, s Search) error {
-	p := &planPage{page{Terminal: t}, o}
+func SearchPlan(w io.Writer, t term.Terminal, o Offer, s Search) error {
+	p := &planPage{term.Page{Terminal: t}, o}
 	if o.Cases {
 		p.cases()
-		p.blank()
+		p.Blank()
 	}
-	subject := Count(len(s.Problem.Units), "unit")
+	subject := term.Count(len(s.Problem.Units), "unit")
 	if s.Problem.Focused && len(s.Problem.Units) == 1 {
 		subject = s.Problem.Units[0].ID
 	}
-	p.line(bold, "Plan: a verdict for %s, on %s", subject, Count(len(o.Plan.Cases), "case"))
+	p.Line(term.Bold, "Plan: a verdict for %s, on %s", subject, term.Count(len(o.Plan.Cases), "case"))
 	p.harnesses()
 	p.units(s.Problem)
 	p.margins(s.Problem)
 	p.facts()
 	f := s.Forecast
-	p.fact("trials", "likely %s (%s to %s), from simulation", Number(float64(f.Median)), Number(float64(f.Low)), Number(float64(f.High)))
+	p.fact("trials", "likely %s (%s to %s), from simulation", term.Number(float64(f.Median)), term.Number(float64(f.Low)), term.Number(float64(f.High)))
 	p.cost(f.Low, f.Median, f.High)
 	p.reach(s)
-	return p.flush(w)
+	return p.Flush(w)
 }
 
 func (p *planPage) margins(problem ablate.Problem) {
-	p.fact("margin", "a set is certified if every covered case keeps over %s%% of its pass rate", percent(1-problem.Margin))
+	p.fact("margin", "a set is certified if every covered case keeps over %s%% of its pass rate", term.Percent(1-problem.Margin))
 	// Each harness and model has a copy of a case.
 	own := map[float64]map[[2]string]bool{}
 	for _, c := range problem.Cases {
@@ -60,7 +61,7 @@ func (p *planPage) margins(problem ablate.Problem) {
 		}
 	}
 	for _, margin := range slices.Sorted(maps.Keys(own)) {
-		p.fact("", "%s must keep over %s%%, as a prohibition or by a margin of its own", Count(len(own[margin]), "grader"), percent(1-margin))
+		p.fact("", "%s must keep over %s%%, as a prohibition or by a margin of its own", term.Count(len(own[margin]), "grader"), term.Percent(1-margin))
 	}
 }
 
@@ -101,7 +102,7 @@ func (p *planPage) units(problem ablate.Problem) {
 			parts = append(parts, fmt.Sprint(part.n, part.what))
 		}
 	}
-	p.fact("units", "about %s: %s", Count(tokens, "token"), strings.Join(parts, ", "))
+	p.fact("units", "about %s: %s", term.Count(tokens, "token"), strings.Join(parts, ", "))
 }
 
 // reach says what the caps can and cannot decide.
@@ -112,7 +113,7 @@ func (p *planPage) reach(s Search) {
 		return
 	}
 	within := len(slices.DeleteFunc(slices.Clone(f.Samples), func(n int) bool { return n > affordable }))
-	text := fmt.Sprintf("That allows about %s, enough to finish in %d of %d simulations.", Count(affordable, "trial"), within, len(f.Samples))
+	text := fmt.Sprintf("That allows about %s, enough to finish in %d of %d simulations.", term.Count(affordable, "trial"), within, len(f.Samples))
 	if p.Price.Assumed && p.MaxTrials == 0 {
 		text = "If trials cost as quoted, t" + text[1:]
 	}
@@ -121,14 +122,14 @@ func (p *planPage) reach(s Search) {
 		return
 	}
 	if affordable < f.Least {
-		text += fmt.Sprintf(" It cannot cut anything, which takes at least %s.", Count(f.Least, "trial"))
+		text += fmt.Sprintf(" It cannot cut anything, which takes at least %s.", term.Count(f.Least, "trial"))
 	}
 	if f.FirstVerdict > affordable {
 		text += fmt.Sprintf(" Even a first keep typically takes %d.", f.FirstVerdict)
 	} else if f.FirstVerdict > 0 {
 		text += fmt.Sprintf(" It may find units to keep: the first typically takes %d.", f.FirstVerdict)
 	}
-	p.item(yellow, strings.Repeat(" ", 12), "%s At a cap, the rest stays undecided.", text)
+	p.Item(term.Yellow, strings.Repeat(" ", 12), "%s At a cap, the rest stays undecided.", text)
 	switch {
 	case s.Problem.Focused:
 	case s.Suggest != "":
@@ -158,12 +159,12 @@ func loss(u ablate.Ruling) string {
 	if len(u.Losses) == 0 {
 		return ""
 	}
-	return fmt.Sprintf("%s%%, at most %s%%", percent(u.Losses[0].Seen), percent(u.Losses[0].Possible))
+	return fmt.Sprintf("%s%%, at most %s%%", term.Percent(u.Losses[0].Seen), term.Percent(u.Losses[0].Possible))
 }
 
 func (r *resultPage) verdicts() {
 	order := []ablate.Verdict{ablate.Keep, ablate.Harmful, ablate.Cut, ablate.Undecided, ablate.Untested, ablate.Pinned, ablate.Undelivered}
-	styles := map[ablate.Verdict]style{ablate.Keep: green, ablate.Harmful: red, ablate.Cut: bold, ablate.Undecided: yellow}
+	styles := map[ablate.Verdict]term.Style{ablate.Keep: term.Green, ablate.Harmful: term.Red, ablate.Cut: term.Bold, ablate.Undecided: term.Yellow}
 	var units []ablate.Ruling
 	for _, u := range r.Units {
 		// What never arrives gets no verdict of its own, so a row for the file will do.
@@ -179,27 +180,27 @@ func (r *resultPage) verdicts() {
 	slices.SortStableFunc(units, func(a, b ablate.Ruling) int {
 		return cmp.Or(slices.Index(order, a.Verdict)-slices.Index(order, b.Verdict), cmp.Compare(a.Reason, b.Reason), b.Tokens-a.Tokens)
 	})
-	var rows [][]cell
+	var rows [][]term.Cell
 	for _, u := range units {
 		var with, without ablate.Tally
 		for _, e := range u.Evidence {
 			with = with.Plus(e.With)
 			without = without.Plus(e.Without)
 		}
-		row := append([]cell{{string(u.Verdict), styles[u.Verdict]}}, cells(Number(float64(u.Tokens)), "", "", loss(u), u.ID)...)
+		row := append([]term.Cell{{Text: string(u.Verdict), Style: styles[u.Verdict]}}, term.Cells(term.Number(float64(u.Tokens)), "", "", loss(u), u.ID)...)
 		if u.Remove != (u.Verdict == ablate.Cut || u.Verdict == ablate.Harmful) {
-			row[0].text += ", " + fate(u)
+			row[0].Text += ", " + fate(u)
 		}
 		for i, t := range []ablate.Tally{with, without} {
 			if t != (ablate.Tally{}) {
-				row[2+i].text = tally(t)
+				row[2+i].Text = tally(t)
 			}
 		}
 		rows = append(rows, row)
 	}
-	r.heading("Verdicts", "with and without count passes in the trials behind the verdict")
-	r.table([]string{"verdict", ">tokens", ">with", ">without", "loss", "unit"}, rows)
-	r.heading("Why", "")
+	r.Heading("Verdicts", "with and without count passes in the trials behind the verdict")
+	r.Table([]string{"verdict", ">tokens", ">with", ">without", "loss", "unit"}, rows)
+	r.Heading("Why", "")
 	for len(units) > 0 {
 		n := 1
 		for n < len(units) && units[n].Verdict == units[0].Verdict && units[n].Reason == units[0].Reason {
@@ -207,72 +208,72 @@ func (r *resultPage) verdicts() {
 		}
 		subject := units[0].ID
 		if n > 1 {
-			subject = Count(n, "unit")
+			subject = term.Count(n, "unit")
 		}
-		r.item("", fmt.Sprintf("  %-11s  ", units[0].Verdict), "%s: %s", subject, units[0].Reason)
+		r.Item("", fmt.Sprintf("  %-11s  ", units[0].Verdict), "%s: %s", subject, units[0].Reason)
 		units = units[n:]
 	}
 }
 
 func (r *resultPage) coverage() {
-	var rows [][]cell
+	var rows [][]term.Cell
 	for i, c := range slices.Concat(r.Covered, r.SetAside) {
-		status := cell{text: "covered"}
+		status := term.Cell{Text: "covered"}
 		if i >= len(r.Covered) {
-			status = cell{"set aside: " + c.Reason, yellow}
+			status = term.Cell{Text: "set aside: " + c.Reason, Style: term.Yellow}
 		}
-		rows = append(rows, append(cells(c.Case, r.agent(c.Harness, c.Model), tally(c.Full), tally(c.Candidate)), status))
+		rows = append(rows, append(term.Cells(c.Case, r.agent(c.Harness, c.Model), tally(c.Full), tally(c.Candidate)), status))
 	}
 	if rows != nil {
-		r.heading("Cases", "")
-		r.table([]string{"case", "harness", ">full set", ">smaller set", ""}, rows)
+		r.Heading("Cases", "")
+		r.Table([]string{"case", "harness", ">full set", ">smaller set", ""}, rows)
 	}
 }
 
 func (r *resultPage) saving() {
-	r.blank()
-	share := func(part, whole int) string { return percent(float64(part)/float64(max(whole, 1))) + "%" }
-	saves := fmt.Sprintf("saves about %s of %s (%s)", Number(float64(r.Saved)), Count(r.Tokens, "token"), share(r.Saved, r.Tokens))
+	r.Blank()
+	share := func(part, whole int) string { return term.Percent(float64(part)/float64(max(whole, 1))) + "%" }
+	saves := fmt.Sprintf("saves about %s of %s (%s)", term.Number(float64(r.Saved)), term.Count(r.Tokens, "token"), share(r.Saved, r.Tokens))
 	if r.Focused && len(r.Units) == 1 {
-		saves = "saves about " + Count(r.Saved, "token")
+		saves = "saves about " + term.Count(r.Saved, "token")
 	}
 	switch {
 	case r.Certified:
-		r.line(bold, "Certified: the smaller set %s.", saves)
+		r.Line(term.Bold, "Certified: the smaller set %s.", saves)
 		if r.LoadDiffers() {
-			r.line(
+			r.Line(
 				"",
 				"What is sent with every request, counted as one text, goes from %s to %s (%s%%).",
-				Number(float64(r.LoadBefore)),
-				Count(r.LoadAfter, "token"),
-				percent(float64(r.LoadAfter-r.LoadBefore)/float64(r.LoadBefore)),
+				term.Number(float64(r.LoadBefore)),
+				term.Count(r.LoadAfter, "token"),
+				term.Percent(float64(r.LoadAfter-r.LoadBefore)/float64(r.LoadBefore)),
 			)
 		}
-		r.line(
+		r.Line(
 			"",
 			"The margin is %s%%: a set that loses that much of a covered case's pass rate is certified at most 1 time in 20.",
-			percent(r.Margin),
+			term.Percent(r.Margin),
 		)
 	case r.Saved > 0:
-		r.line(bold, "Not certified. Removing the harmful units %s.", saves)
+		r.Line(term.Bold, "Not certified. Removing the harmful units %s.", saves)
 	default:
-		r.line(bold, "Nothing is cut (margin %s%%).", percent(r.Margin))
+		r.Line(term.Bold, "Nothing is cut (margin %s%%).", term.Percent(r.Margin))
 	}
 	if r.TrialsLeft > 0 {
-		left := Count(r.TrialsLeft, "more trial")
+		left := term.Count(r.TrialsLeft, "more trial")
 		if r.CostLeft != nil && !r.Rehearsed {
-			left += ", or " + Dollars(*r.CostLeft)
+			left += ", or " + term.Dollars(*r.CostLeft)
 		}
-		r.line(yellow, "Deciding the rest would take roughly %s.", left)
+		r.Line(term.Yellow, "Deciding the rest would take roughly %s.", left)
 	}
 	if r.Focused && r.Saved > 0 {
-		r.line("", "This says nothing of other cases. Apply one cut before you test the next: two units can each cover for the other.")
+		r.Line("", "This says nothing of other cases. Apply one cut before you test the next: two units can each cover for the other.")
 	}
-	r.line(
-		dim,
+	r.Line(
+		term.Dim,
 		"Cut means that the set does without a unit, not that it has no effect. A verdict holds for these cases, this harness and this model, and rules also carry policy that no case can see.",
 	)
 	if r.Diff != "" {
-		r.line("", "Next: keepcut prune prints the patch.")
+		r.Line("", "Next: keepcut prune prints the patch.")
 	}
 }

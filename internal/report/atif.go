@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 
+	"github.com/keepcut/keepcut/internal/base/term"
 	"github.com/keepcut/keepcut/internal/report/atif"
 	"github.com/keepcut/keepcut/internal/result"
 	"github.com/keepcut/keepcut/internal/spec/trace"
@@ -36,7 +37,7 @@ func Trajectories(run *store.Run, d *result.Document, visit func(trial int, t *a
 func ATIF(w io.Writer, run *store.Run, d *result.Document) error {
 	return Trajectories(run, d, func(_ int, t *atif.Trajectory) error {
 		var spread, line bytes.Buffer
-		if err := JSON(&spread, t); err != nil {
+		if err := term.JSON(&spread, t); err != nil {
 			return err
 		}
 		if err := json.Compact(&line, spread.Bytes()); err != nil {

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"strings"
 	"unicode/utf8"
+
+	"github.com/keepcut/keepcut/internal/base/term"
 )
 
 // commentBytes stays under GitHub's 65,536 characters, with room for a caller's own lines.
@@ -26,7 +28,7 @@ func clip(text string, n int) string {
 
 // literal is markdownLiteral, but shortens a long text.
 func (c *comment) literal(text string) string {
-	return markdownLiteral(clip(strings.TrimSpace(Plain(text)), 1000))
+	return term.MarkdownText(clip(strings.TrimSpace(term.Plain(text)), 1000))
 }
 
 // room returns how much of a share is still there.
@@ -51,7 +53,7 @@ func (c *comment) fit(share int, lines []string) (left int) {
 func (c *comment) leftOut(n int, noun, command string) {
 	c.WriteByte('\n')
 	if n > 0 {
-		fmt.Fprintf(c, "*Left out: %s. See `%s`.*\n\n", Count(n, "more "+noun), command)
+		fmt.Fprintf(c, "*Left out: %s. See `%s`.*\n\n", term.Count(n, "more "+noun), command)
 	}
 }
 
@@ -86,7 +88,7 @@ func (c *comment) table(share int, headers []string, rows [][]string) {
 		if strings.HasPrefix(header, ">") {
 			rule = "| ---: "
 		}
-		lines[0], lines[1] = lines[0]+"| "+title(header)+" ", lines[1]+rule
+		lines[0], lines[1] = lines[0]+"| "+term.Title(header)+" ", lines[1]+rule
 		for i, row := range rows {
 			lines[i+2] += "| " + c.literal(row[column]) + " "
 		}
@@ -111,7 +113,7 @@ func (c *comment) fenced(share int, language, text, command string) {
 	for i, line := range lines {
 		parts := strings.Split(strings.TrimSuffix(line, "\r"), "\t") // a patch needs its tabs
 		for k, part := range parts {
-			parts[k] = Plain(part)
+			parts[k] = term.Plain(part)
 		}
 		lines[i] = clip(strings.Join(parts, "\t"), 2000)
 		for run := range strings.FieldsFuncSeq(lines[i], func(r rune) bool { return r != '`' }) {

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/keepcut/keepcut/internal/base/input"
+	"github.com/keepcut/keepcut/internal/base/term"
 	"github.com/keepcut/keepcut/internal/result"
 	"github.com/keepcut/keepcut/internal/result/compare"
 	"github.com/keepcut/keepcut/internal/strategy/ablate"
@@ -17,35 +18,35 @@ import (
 type compareTable struct {
 	title, remark string
 	headers       []string
-	rows          [][]cell
+	rows          [][]term.Cell
 	none, note    string
 }
 
 const compareRehearsed = "Rehearsed: a scripted model says nothing about a real one."
 
 // Compare prints what changed between two runs.
-func Compare(w io.Writer, t Terminal, d *compare.Document) error {
-	p := &page{Terminal: t}
-	p.item(bold, "Before  ", "%s", compareSide(d.Before))
-	p.item(bold, "After   ", "%s", compareSide(d.After))
+func Compare(w io.Writer, t term.Terminal, d *compare.Document) error {
+	p := &term.Page{Terminal: t}
+	p.Item(term.Bold, "Before  ", "%s", compareSide(d.Before))
+	p.Item(term.Bold, "After   ", "%s", compareSide(d.After))
 	if d.Before.Rehearsed || d.After.Rehearsed {
-		p.line(yellow, compareRehearsed)
+		p.Line(term.Yellow, compareRehearsed)
 	}
 	for _, table := range compareTables(d) {
 		if table.rows != nil {
-			p.heading(table.title, table.remark)
-			p.table(table.headers, table.rows)
-			p.footnote(table.note)
+			p.Heading(table.title, table.remark)
+			p.Table(table.headers, table.rows)
+			printFootnote(p, table.note)
 		} else if table.none != "" {
-			p.heading(table.title, "")
-			p.item("", "  ", "%s", table.none)
+			p.Heading(table.title, "")
+			p.Item("", "  ", "%s", table.none)
 		}
 	}
-	p.blank()
+	p.Blank()
 	for _, note := range d.Notes {
-		p.line("", "%s", note)
+		p.Line("", "%s", note)
 	}
-	return p.flush(w)
+	return p.Flush(w)
 }
 
 // CompareMarkdown prints the same as Markdown.
@@ -54,8 +55,8 @@ func CompareMarkdown(w io.Writer, d *compare.Document) error {
 	fmt.Fprintf(
 		&b,
 		"## What changed between two runs\n\n- **Before:** %s\n- **After:** %s\n",
-		markdownLiteral(compareSide(d.Before)),
-		markdownLiteral(compareSide(d.After)),
+		term.MarkdownText(compareSide(d.Before)),
+		term.MarkdownText(compareSide(d.After)),
 	)
 	if d.Before.Rehearsed || d.After.Rehearsed {
 		fmt.Fprintf(&b, "\n**%s**\n", compareRehearsed)
@@ -64,11 +65,11 @@ func CompareMarkdown(w io.Writer, d *compare.Document) error {
 		if table.rows != nil {
 			fmt.Fprintf(&b, "\n### %s\n\n%s", table.title, table.markdown())
 		} else if table.none != "" {
-			fmt.Fprintf(&b, "\n### %s\n\n%s\n", table.title, markdownLiteral(table.none))
+			fmt.Fprintf(&b, "\n### %s\n\n%s\n", table.title, term.MarkdownText(table.none))
 		}
 	}
 	for _, note := range d.Notes {
-		fmt.Fprintf(&b, "\n%s\n", markdownLiteral(note))
+		fmt.Fprintf(&b, "\n%s\n", term.MarkdownText(note))
 	}
 	_, err := io.WriteString(w, b.String())
 	return err
@@ -77,20 +78,20 @@ func CompareMarkdown(w io.Writer, d *compare.Document) error {
 func (t compareTable) markdown() string {
 	lines := make([]string, 2+len(t.rows))
 	for i, header := range t.headers {
-		if !slices.ContainsFunc(t.rows, func(row []cell) bool { return row[i].text != "" }) {
+		if !slices.ContainsFunc(t.rows, func(row []term.Cell) bool { return row[i].Text != "" }) {
 			continue
 		}
-		lines[0] += "| " + title(header) + " "
+		lines[0] += "| " + term.Title(header) + " "
 		lines[1] += map[bool]string{true: "|--:", false: "|---"}[strings.HasPrefix(header, ">")]
 		for j, row := range t.rows {
-			lines[2+j] += "| " + markdownLiteral(row[i].text) + " "
+			lines[2+j] += "| " + term.MarkdownText(row[i].Text) + " "
 		}
 	}
 	table := strings.Join(lines, "|\n") + "|\n" + markdownFootnote(t.note)
 	if t.remark == "" {
 		return table
 	}
-	return markdownLiteral(strings.ToUpper(t.remark[:1])+t.remark[1:]) + ".\n\n" + table
+	return term.MarkdownText(strings.ToUpper(t.remark[:1])+t.remark[1:]) + ".\n\n" + table
 }
 
 func compareSide(s compare.Side) string {
@@ -101,7 +102,7 @@ func compareSide(s compare.Side) string {
 	if s.Label != "" {
 		text += " (" + s.Label + ")"
 	}
-	text += ": " + s.Created.UTC().Format("2006-01-02 15:04 UTC") + ", " + Count(s.Trials, "trial")
+	text += ": " + s.Created.UTC().Format("2006-01-02 15:04 UTC") + ", " + term.Count(s.Trials, "trial")
 	if !s.Complete {
 		text += ", incomplete"
 	}
@@ -114,11 +115,11 @@ func compareSide(s compare.Side) string {
 func compareTables(d *compare.Document) []compareTable {
 	inputs := compareTable{title: "Inputs", headers: []string{"input", "name", "change"}, none: "No difference is recorded."}
 	for _, in := range d.Inputs {
-		inputs.rows = append(inputs.rows, cells(in.Kind, in.Name, cmp.Or(in.Change, in.Before+" → "+in.After)))
+		inputs.rows = append(inputs.rows, term.Cells(in.Kind, in.Name, cmp.Or(in.Change, in.Before+" → "+in.After)))
 	}
 	aside := compareTable{title: "Cases set aside", remark: "their results are not compared", headers: []string{"case", "why"}}
 	for _, a := range d.SetAside {
-		aside.rows = append(aside.rows, cells(a.Case, a.Reason))
+		aside.rows = append(aside.rows, term.Cells(a.Case, a.Reason))
 		inputs.none = "Only the cases below differ."
 	}
 	shared := compareTable{
@@ -129,14 +130,14 @@ func compareTables(d *compare.Document) []compareTable {
 	for _, s := range d.Shared {
 		shared.rows = append(
 			shared.rows,
-			cells(s.Case, fmt.Sprint(s.Trials), fmt.Sprint(s.NowPass), fmt.Sprint(s.NowFail), fmt.Sprint(s.NowLost)),
+			term.Cells(s.Case, fmt.Sprint(s.Trials), fmt.Sprint(s.NowPass), fmt.Sprint(s.NowFail), fmt.Sprint(s.NowLost)),
 		)
 	}
 	if d.After.Certified != nil {
 		return []compareTable{inputs, aside, shared, compareVerdicts(d)}
 	}
 	// subject names a row, and its agents if the rows differ in those.
-	subject := func(s compare.Subject) []cell {
+	subject := func(s compare.Subject) []term.Cell {
 		agent := ""
 		if slices.ContainsFunc(d.Overall, func(c compare.Change) bool { return c.Pairing != s.Pairing }) {
 			agent = compare.Agent(s.Harness, s.Model)
@@ -144,12 +145,12 @@ func compareTables(d *compare.Document) []compareTable {
 				agent = was + " → " + agent
 			}
 		}
-		return cells(cmp.Or(s.Case, "all "+Count(s.Cases, "case")), agent, s.Arm)
+		return term.Cells(cmp.Or(s.Case, "all "+term.Count(s.Cases, "case")), agent, s.Arm)
 	}
 	return []compareTable{inputs, aside, shared, compareRates(d, subject), compareEffects(d, subject), compareMeans(d, subject)}
 }
 
-func compareRates(d *compare.Document, subject func(compare.Subject) []cell) compareTable {
+func compareRates(d *compare.Document, subject func(compare.Subject) []term.Cell) compareTable {
 	t := compareTable{
 		title: "Passes", remark: "after less before, in points of pass rate; Holm's p decides the wording",
 		headers: []string{"case", "harness", "arm", ">before", ">after", ">diff", "95% interval", ">p", ">Holm", "reading"},
@@ -161,8 +162,8 @@ func compareRates(d *compare.Document, subject func(compare.Subject) []cell) com
 		}
 		tested := result.Comparison{Diff: c.Diff, Low: c.Low, High: c.High, Reading: c.Reading, RunsNeeded: c.RunsNeeded}
 		diff := differenceOf(tested)
-		row := cells(tally(c.Before), tally(c.After), diff.points, diff.interval, pValue(c.P), pValue(c.Adjusted))
-		t.rows = append(t.rows, slices.Concat(subject(c.Subject), row, []cell{advised(tested)}))
+		row := term.Cells(tally(c.Before), tally(c.After), diff.points, diff.interval, pValue(c.P), pValue(c.Adjusted))
+		t.rows = append(t.rows, slices.Concat(subject(c.Subject), row, []term.Cell{advised(tested)}))
 		shown = append(shown, tested)
 	}
 	t.note = footnote(shown)
@@ -170,10 +171,10 @@ func compareRates(d *compare.Document, subject func(compare.Subject) []cell) com
 }
 
 func compareEstimate(format func(float64) string, e compare.Estimate) string {
-	return strings.TrimSpace(signed(format)(e.Value) + " " + interval(signed(format), e.Low, e.High))
+	return strings.TrimSpace(term.Signed(format)(e.Value) + " " + interval(term.Signed(format), e.Low, e.High))
 }
 
-func compareEffects(d *compare.Document, subject func(compare.Subject) []cell) compareTable {
+func compareEffects(d *compare.Document, subject func(compare.Subject) []term.Cell) compareTable {
 	t := compareTable{title: "Effects", headers: []string{"case", "harness", "arm", "before", "after", "change"}}
 	for _, e := range d.Effects {
 		t.remark = "each arm less " + e.Baseline + ", in points, with approximate 95% intervals that are not corrected for their number"
@@ -182,25 +183,25 @@ func compareEffects(d *compare.Document, subject func(compare.Subject) []cell) c
 				t.rows,
 				append(
 					subject(e.Subject),
-					cells(compareEstimate(percent, e.Before), compareEstimate(percent, e.After), compareEstimate(percent, e.Change))...),
+					term.Cells(compareEstimate(term.Percent, e.Before), compareEstimate(term.Percent, e.After), compareEstimate(term.Percent, e.Change))...),
 			)
 		}
 	}
 	return t
 }
 
-func compareMeans(d *compare.Document, subject func(compare.Subject) []cell) compareTable {
+func compareMeans(d *compare.Document, subject func(compare.Subject) []term.Cell) compareTable {
 	t := compareTable{title: "Per trial", remark: "means over the cases", note: spreadNote}
 	t.headers = []string{"", "harness", "arm", ">before", ">after", ">change", "spread†"}
 	for _, m := range d.Means {
 		row := subject(m.Subject)
-		format := Number
-		row[0].text = "context tokens"
+		format := term.Number
+		row[0].Text = "context tokens"
 		if m.Metric == result.Cost {
-			row[0].text, format = "spend", Dollars
+			row[0].Text, format = "spend", term.Dollars
 		}
-		row = append(row, cells(format(m.Before), format(m.After), signed(format)(m.Change.Value))...)
-		t.rows = append(t.rows, append(row, cells(spread(signed(format), m.Change.Low, m.Change.High, m.Range))...))
+		row = append(row, term.Cells(format(m.Before), format(m.After), term.Signed(format)(m.Change.Value))...)
+		t.rows = append(t.rows, append(row, term.Cells(spread(term.Signed(format), m.Change.Low, m.Change.High, m.Range))...))
 	}
 	return t
 }
@@ -208,33 +209,33 @@ func compareMeans(d *compare.Document, subject func(compare.Subject) []cell) com
 func compareVerdicts(d *compare.Document) compareTable {
 	t := compareTable{
 		title:   "Verdicts that changed",
-		remark:  fmt.Sprintf("with and without count passes in the trials behind each; %s kept the same verdict", Count(d.SameUnits, "unit")),
+		remark:  fmt.Sprintf("with and without count passes in the trials behind each; %s kept the same verdict", term.Count(d.SameUnits, "unit")),
 		headers: []string{"unit", ">tokens", "before", ">with", ">without", "after", ">with", ">without", ">p", "reading"},
-		none:    fmt.Sprintf("None, among %s.", Count(d.SameUnits, "unit")),
+		none:    fmt.Sprintf("None, among %s.", term.Count(d.SameUnits, "unit")),
 	}
-	evidence := func(u *ablate.Ruling) []cell {
+	evidence := func(u *ablate.Ruling) []term.Cell {
 		if u == nil {
-			return cells("-", "", "")
+			return term.Cells("-", "", "")
 		}
-		row := cells(string(u.Verdict), "", "")
+		row := term.Cells(string(u.Verdict), "", "")
 		var sums [2]ablate.Tally
 		for _, e := range u.Evidence {
 			for i, n := range []ablate.Tally{e.With, e.Without} {
 				sums[i] = (ablate.Tally{Pass: sums[i].Pass + n.Pass, Fail: sums[i].Fail + n.Fail, Lost: sums[i].Lost + n.Lost})
 				if sums[i] != (ablate.Tally{}) {
-					row[1+i].text = tally(sums[i])
+					row[1+i].Text = tally(sums[i])
 				}
 			}
 		}
 		return row
 	}
 	for _, u := range d.Units {
-		reading := cell{u.Reading, map[string]style{compare.NoLongerNeeded: bold, compare.NowNeeded: red}[u.Reading]}
+		reading := term.Cell{Text: u.Reading, Style: map[string]term.Style{compare.NoLongerNeeded: term.Bold, compare.NowNeeded: term.Red}[u.Reading]}
 		if u.Before != nil && u.After != nil {
-			reading.text += map[compare.Text]string{compare.ChangedText: "; its text changed", compare.UnknownText: "; its text may have changed"}[u.Text]
+			reading.Text += map[compare.Text]string{compare.ChangedText: "; its text changed", compare.UnknownText: "; its text may have changed"}[u.Text]
 		}
-		unit := cells(u.ID, Number(float64(cmp.Or(u.After, u.Before).Tokens)))
-		t.rows = append(t.rows, slices.Concat(unit, evidence(u.Before), evidence(u.After), cells(pValue(u.P)), []cell{reading}))
+		unit := term.Cells(u.ID, term.Number(float64(cmp.Or(u.After, u.Before).Tokens)))
+		t.rows = append(t.rows, slices.Concat(unit, evidence(u.Before), evidence(u.After), term.Cells(pValue(u.P)), []term.Cell{reading}))
 	}
 	return t
 }

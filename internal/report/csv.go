@@ -10,6 +10,7 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/keepcut/keepcut/internal/base/term"
 	"github.com/keepcut/keepcut/internal/result"
 	"github.com/keepcut/keepcut/internal/spec"
 	"github.com/keepcut/keepcut/internal/spec/trace"
@@ -124,7 +125,7 @@ func csvText(text string) string {
 	if _, err := strconv.ParseFloat(text, 64); err == nil && strings.Trim(strings.TrimPrefix(text, "-"), "0123456789.") == "" {
 		return text
 	}
-	parts := strings.Split(Plain(text), ";")
+	parts := strings.Split(term.Plain(text), ";")
 	for i, part := range parts {
 		start := strings.TrimLeftFunc(part, func(r rune) bool { return unicode.IsSpace(r) || unicode.Is(unicode.Cf, r) || r == '"' })
 		if strings.IndexAny(start, "=+-@＝＋－＠") == 0 {

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/keepcut/keepcut/internal/base/term"
 	"github.com/keepcut/keepcut/internal/result"
 )
 
@@ -20,7 +21,7 @@ const (
 )
 
 func differenceOf(c result.Comparison) (d difference) {
-	if points := signed(percent); c.Diff != nil {
+	if points := term.Signed(term.Percent); c.Diff != nil {
 		d.points, d.interval = points(*c.Diff), interval(points, c.Low, c.High)
 	}
 	if c.Rough() {
@@ -29,8 +30,8 @@ func differenceOf(c result.Comparison) (d difference) {
 	return d
 }
 
-func readingStyle(r result.Reading) style {
-	return map[result.Reading]style{result.Better: green, result.Worse: red, result.FewerRefusals: green, result.MoreRefusals: red}[r]
+func readingStyle(r result.Reading) term.Style {
+	return map[result.Reading]term.Style{result.Better: term.Green, result.Worse: term.Red, result.FewerRefusals: term.Green, result.MoreRefusals: term.Red}[r]
 }
 
 // limitsRemark follows a claim that time or turn limits decided.
@@ -44,10 +45,10 @@ func readingOf(c result.Comparison) string {
 }
 
 // advised returns the reading, with the number of runs that could show the difference that was seen.
-func advised(c result.Comparison) cell {
-	reading := cell{readingOf(c), readingStyle(c.Reading)}
+func advised(c result.Comparison) term.Cell {
+	reading := term.Cell{Text: readingOf(c), Style: readingStyle(c.Reading)}
 	if c.RunsNeeded > 0 && *c.Diff != 0 {
-		reading.text += fmt.Sprintf("; %d runs could", c.RunsNeeded)
+		reading.Text += fmt.Sprintf("; %d runs could", c.RunsNeeded)
 	}
 	return reading
 }
@@ -60,9 +61,9 @@ func footnote(shown []result.Comparison) string {
 	return ""
 }
 
-func (p *page) footnote(note string) {
+func printFootnote(p *term.Page, note string) {
 	if mark, text, ok := strings.Cut(note, " "); ok {
-		p.item(dim, "  "+mark+" ", "%s", text)
+		p.Item(term.Dim, "  "+mark+" ", "%s", text)
 	}
 }
 
@@ -71,5 +72,5 @@ func markdownFootnote(note string) string {
 	if note == "" {
 		return ""
 	}
-	return "\n" + markdownLiteral(note) + "\n"
+	return "\n" + term.MarkdownText(note) + "\n"
 }

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/keepcut/keepcut/internal/base/term"
 	"github.com/keepcut/keepcut/internal/result"
 	"github.com/keepcut/keepcut/internal/result/compare"
 	"github.com/keepcut/keepcut/internal/spec"
@@ -41,9 +42,9 @@ func TestAnIntervalThatSeemsToContradictItsReadingIsExplained(t *testing.T) {
 			Comparisons: []compare.Change{{Subject: compare.Subject{Case: "a"}, Diff: c.Diff, Low: c.Low, High: c.High, Reading: c.Reading}},
 		}
 		for format, write := range map[string]func(io.Writer) error{
-			"text":             func(w io.Writer) error { return Text(w, Terminal{}, run) },
+			"text":             func(w io.Writer) error { return Text(w, term.Terminal{}, run) },
 			"markdown":         func(w io.Writer) error { return Markdown(w, run) },
-			"compare":          func(w io.Writer) error { return Compare(w, Terminal{}, changes) },
+			"compare":          func(w io.Writer) error { return Compare(w, term.Terminal{}, changes) },
 			"compare markdown": func(w io.Writer) error { return CompareMarkdown(w, changes) },
 			"summary": func(w io.Writer) error {
 				_, err := io.WriteString(w, TeachingMarkdown(run))
@@ -56,7 +57,7 @@ func TestAnIntervalThatSeemsToContradictItsReadingIsExplained(t *testing.T) {
 			}
 			unfolded, _, _ := strings.Cut(b.String(), "<details>")
 			text := strings.NewReplacer(`\`, "", ")", "").Replace(unfolded)
-			if strings.Contains(text, "to "+signed(percent)(tt.high)+"*") != tt.marked || strings.Contains(text, roughNote) != tt.marked {
+			if strings.Contains(text, "to "+term.Signed(term.Percent)(tt.high)+"*") != tt.marked || strings.Contains(text, roughNote) != tt.marked {
 				t.Errorf("%s of %+v:\n%s", format, tt, unfolded)
 			}
 		}

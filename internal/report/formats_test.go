@@ -22,6 +22,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/keepcut/keepcut/internal/base/redact"
+	"github.com/keepcut/keepcut/internal/base/term"
 	"github.com/keepcut/keepcut/internal/base/testkit"
 	"github.com/keepcut/keepcut/internal/result"
 	"github.com/keepcut/keepcut/internal/spec"
@@ -138,7 +139,7 @@ func printed(t rapid.TB, write func(io.Writer) error) string {
 	}
 	if i := strings.IndexFunc(
 		b.String(),
-		func(r rune) bool { return acts(r) && r != '\n' && r != '\t' },
+		func(r rune) bool { return term.IsControl(r) && r != '\n' && r != '\t' },
 	); i >= 0 ||
 		!utf8.ValidString(b.String()) {
 		t.Fatalf("a control character or a bad byte at %d in %q", i, b.String())

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/keepcut/keepcut/internal/base/term"
 	"github.com/keepcut/keepcut/internal/result"
 	"github.com/keepcut/keepcut/internal/spec"
 	"github.com/keepcut/keepcut/internal/spec/trace"
@@ -64,7 +65,7 @@ type junitFault struct {
 type xmlText string
 
 func (t xmlText) MarshalText() ([]byte, error) {
-	return []byte(strings.ReplaceAll(strings.ReplaceAll(PlainLines(string(t)), "\ufffe", `\ufffe`), "\uffff", `\uffff`)), nil
+	return []byte(strings.ReplaceAll(strings.ReplaceAll(term.PlainLines(string(t)), "\ufffe", `\ufffe`), "\uffff", `\uffff`)), nil
 }
 
 // xmlSeconds is in milliseconds, so that sums are exact.
@@ -240,7 +241,7 @@ func incompleteness(d *result.Document) string {
 		lacks = append(lacks, fmt.Sprintf("%d of the %d planned trials ran", d.Trials, d.Planned))
 	}
 	if errs > 0 {
-		lacks = append(lacks, Count(errs, "trial")+" stayed in error")
+		lacks = append(lacks, term.Count(errs, "trial")+" stayed in error")
 	}
 	return strings.TrimSpace(
 		"Incomplete: " + cmp.Or(strings.Join(lacks, ", and "), "the run stopped before its end") + ". " + d.Merged.Lacks(),

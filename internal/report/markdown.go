@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/keepcut/keepcut/internal/base/term"
 	"github.com/keepcut/keepcut/internal/result"
 	"github.com/keepcut/keepcut/internal/spec"
 	"github.com/keepcut/keepcut/internal/strategy/ablate"
@@ -93,9 +94,9 @@ func (m markdown) answer() string {
 			pass = pass + c.Pass
 			graded = graded + c.Pass + c.Fail
 		}
-		text := fmt.Sprintf("%s of %s passed.", Number(float64(pass)), Count(graded, "trial"))
+		text := fmt.Sprintf("%s of %s passed.", term.Number(float64(pass)), term.Count(graded, "trial"))
 		if graded < d.Trials {
-			text += fmt.Sprintf(" Another %s had no result.", Number(float64(d.Trials-graded)))
+			text += fmt.Sprintf(" Another %s had no result.", term.Number(float64(d.Trials-graded)))
 		}
 		return text
 	}
@@ -113,7 +114,7 @@ func (m markdown) answer() string {
 	for _, c := range d.Overall {
 		if c.Reading == result.Worse || c.Reading == result.Better {
 			arm := strings.TrimSuffix(c.Arm+" on "+m.agent(c.Harness, c.Model), " on ")
-			size := signed(percent)(*c.Diff) + " points"
+			size := term.Signed(term.Percent)(*c.Diff) + " points"
 			if c.DecidedByLimits {
 				size += limitsRemark
 			}
@@ -147,7 +148,7 @@ func (m markdown) run() {
 	for _, c := range shown {
 		diff := differenceOf(c)
 		rows = append(rows, []string{
-			cmp.Or(c.Case, "all "+Count(c.Cases, "case")), m.agent(c.Harness, c.Model), c.Arm, c.Baseline,
+			cmp.Or(c.Case, "all "+term.Count(c.Cases, "case")), m.agent(c.Harness, c.Model), c.Arm, c.Baseline,
 			cmp.Or(diff.points, "unknown"), strings.NewReplacer("(", "", ")", "").Replace(diff.interval), pValue(c.Adjusted), readingOf(c),
 		})
 	}
@@ -173,7 +174,7 @@ func (m markdown) ablation() {
 			if u.Verdict == verdict && (u.Remove || verdict != ablate.Untested) {
 				rows = append(
 					rows,
-					[]string{string(verdict), u.ID, Number(float64(u.Tokens)), map[bool]string{true: "goes", false: "stays"}[u.Remove], u.Reason},
+					[]string{string(verdict), u.ID, term.Number(float64(u.Tokens)), map[bool]string{true: "goes", false: "stays"}[u.Remove], u.Reason},
 				)
 			}
 		}
@@ -184,11 +185,11 @@ func (m markdown) ablation() {
 		notes = slices.Insert(
 			notes,
 			0,
-			fmt.Sprintf("The table leaves out %s that the patch does not touch: untested, pinned or undelivered.", Count(others, "unit")),
+			fmt.Sprintf("The table leaves out %s that the patch does not touch: untested, pinned or undelivered.", term.Count(others, "unit")),
 		)
 	}
 	if len(d.SetAside) > 0 {
-		notes = slices.Insert(notes, 0, fmt.Sprintf("The verdicts do not cover %s, set aside.", Count(len(d.SetAside), "case")))
+		notes = slices.Insert(notes, 0, fmt.Sprintf("The verdicts do not cover %s, set aside.", term.Count(len(d.SetAside), "case")))
 	}
 	m.about(notes...)
 	m.detail("All verdicts, with their evidence", (*resultPage).verdicts)

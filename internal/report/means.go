@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/keepcut/keepcut/internal/base/term"
 	"github.com/keepcut/keepcut/internal/result"
 	"github.com/keepcut/keepcut/internal/spec"
 )
@@ -25,18 +26,18 @@ func spread(format func(float64) string, low, high *float64, seen *result.Range)
 }
 
 func (r *resultPage) means() {
-	var rows [][]cell
+	var rows [][]term.Cell
 	for _, metric := range []struct {
 		key, name string
 		format    func(float64) string
 	}{
-		{result.PromptTokens, "first request", Number},
-		{result.ContextTokens, "context tokens", Number},
-		{spec.Tokens, "context and output", Number},
+		{result.PromptTokens, "first request", term.Number},
+		{result.ContextTokens, "context tokens", term.Number},
+		{spec.Tokens, "context and output", term.Number},
 		{spec.Refused, "refusals", func(x float64) string { return fmt.Sprintf("%.2f", x) }},
 		{result.Turns, "turns", func(x float64) string { return fmt.Sprintf("%.1f", x) }},
 		{result.Seconds, "seconds", func(x float64) string { return fmt.Sprintf("%.1f", x) }},
-		{result.Cost, "spend", Dollars},
+		{result.Cost, "spend", term.Dollars},
 	} {
 		for _, arm := range r.Arms {
 			i := slices.IndexFunc(arm.Means, func(m result.Mean) bool { return m.Metric == metric.key })
@@ -44,19 +45,19 @@ func (r *resultPage) means() {
 				continue
 			}
 			m := arm.Means[i]
-			row := cells(metric.name, r.agent(arm.Harness, arm.Model), arm.Arm, fmt.Sprint(m.N), metric.format(m.Mean), "", "", "")
-			row[5].text = spread(metric.format, m.Low, m.High, m.Range)
-			if format := signed(metric.format); m.Diff != nil {
-				row[6].text = format(*m.Diff)
-				row[7].text = spread(format, m.DiffLow, m.DiffHigh, m.DiffRange)
+			row := term.Cells(metric.name, r.agent(arm.Harness, arm.Model), arm.Arm, fmt.Sprint(m.N), metric.format(m.Mean), "", "", "")
+			row[5].Text = spread(metric.format, m.Low, m.High, m.Range)
+			if format := term.Signed(metric.format); m.Diff != nil {
+				row[6].Text = format(*m.Diff)
+				row[7].Text = spread(format, m.DiffLow, m.DiffHigh, m.DiffRange)
 			}
 			rows = append(rows, row)
 			metric.name = ""
 		}
 	}
 	if rows != nil {
-		r.heading("Per trial", "context tokens add up all of a trial's requests")
-		r.table([]string{"", "harness", "arm", ">n", ">mean", "spread†", ">diff", "spread†"}, rows)
-		r.footnote(spreadNote)
+		r.Heading("Per trial", "context tokens add up all of a trial's requests")
+		r.Table([]string{"", "harness", "arm", ">n", ">mean", "spread†", ">diff", "spread†"}, rows)
+		printFootnote(&r.Page, spreadNote)
 	}
 }

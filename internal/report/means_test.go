@@ -3,6 +3,7 @@ package report
 import (
 	"testing"
 
+	"github.com/keepcut/keepcut/internal/base/term"
 	"github.com/keepcut/keepcut/internal/result"
 )
 
@@ -18,7 +19,7 @@ func TestASpreadIsNeverAnIntervalOfZeroWidth(t *testing.T) {
 		{nil, nil, &result.Range{Min: 4, Max: 4}, "all 4"},
 		{nil, nil, nil, ""},
 	} {
-		if got := spread(Number, c.low, c.high, c.seen); got != c.want {
+		if got := spread(term.Number, c.low, c.high, c.seen); got != c.want {
 			t.Errorf("got %q, want %q", got, c.want)
 		}
 	}

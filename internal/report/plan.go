@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/keepcut/keepcut/internal/base/term"
 	"github.com/keepcut/keepcut/internal/plan"
 	"github.com/keepcut/keepcut/internal/result"
 	"github.com/keepcut/keepcut/internal/run/experiment"
@@ -32,11 +33,11 @@ type Offer struct {
 }
 
 // Plan prints an offer.
-func Plan(w io.Writer, t Terminal, o Offer) error {
-	p := &planPage{page{Terminal: t}, o}
+func Plan(w io.Writer, t term.Terminal, o Offer) error {
+	p := &planPage{term.Page{Terminal: t}, o}
 	if o.Cases {
 		p.cases()
-		p.blank()
+		p.Blank()
 	}
 	p.size()
 	if s := o.Plan.Shard; !s.Whole() {
@@ -48,21 +49,21 @@ func Plan(w io.Writer, t Terminal, o Offer) error {
 	trials := matrix.Trials(o.Plan)
 	p.cost(trials, trials, trials)
 	if n := p.affordable(); n >= 0 && n < trials && !p.Price.Assumed {
-		p.fact("", "That is likely to cover about %d of the %s.", n, Count(trials, "trial"))
+		p.fact("", "That is likely to cover about %d of the %s.", n, term.Count(trials, "trial"))
 	}
 	if power := result.Power(o.Plan); power != "" {
 		p.fact("note", "%s", power)
 	}
-	return p.flush(w)
+	return p.Flush(w)
 }
 
 type planPage struct {
-	page
+	term.Page
 	Offer
 }
 
 func (p *planPage) fact(label, format string, args ...any) {
-	p.item("", fmt.Sprintf("  %-9s ", label), format, args...)
+	p.Item("", fmt.Sprintf("  %-9s ", label), format, args...)
 }
 
 func (p *planPage) facts() {
@@ -72,17 +73,17 @@ func (p *planPage) facts() {
 }
 
 func (p *planPage) cases() {
-	p.heading("Cases", "")
+	p.Heading("Cases", "")
 	for _, c := range p.Plan.Cases {
-		p.item(bold, "  ", "%s", c.Name)
+		p.Item(term.Bold, "  ", "%s", c.Name)
 		detail := func(label, text string) {
 			if text != "" {
-				p.item("", fmt.Sprintf("    %-8s ", label), "%s", text)
+				p.Item("", fmt.Sprintf("    %-8s ", label), "%s", text)
 			}
 		}
 		detail("path", c.Path)
 		if len(c.Covers) > 0 {
-			detail("guards", fmt.Sprintf("%s (%s)", strings.Join(c.Covers, ", "), Count(c.CoveredBytes, "byte")))
+			detail("guards", fmt.Sprintf("%s (%s)", strings.Join(c.Covers, ", "), term.Count(c.CoveredBytes, "byte")))
 		}
 		detail("tier", c.Tier)
 		detail("tags", strings.Join(c.Tags, ", "))
@@ -97,7 +98,7 @@ func (p *planPage) size() {
 		least = min(least, r.Runs)
 		most = max(most, r.Runs)
 	}
-	runs := Count(most, "run")
+	runs := term.Count(most, "run")
 	if least < most {
 		runs = fmt.Sprintf("%d to %s", least, runs)
 	}
@@ -108,16 +109,16 @@ func (p *planPage) size() {
 		for _, r := range p.Plan.Rows {
 			cells += len(p.Plan.ArmsOf(r))
 		}
-		p.line(bold, "Plan: %s of %s × %s = %s", Count(cells, "cell"), Count(cases, "case"), runs, Count(p.Plan.Trials(), "trial"))
+		p.Line(term.Bold, "Plan: %s of %s × %s = %s", term.Count(cells, "cell"), term.Count(cases, "case"), runs, term.Count(p.Plan.Trials(), "trial"))
 		p.fact("retests", "what did not pass in %s", p.Plan.Retest)
 		return
 	}
-	models := Count(len(p.Plan.Rows)/cases/harnesses, "model")
+	models := term.Count(len(p.Plan.Rows)/cases/harnesses, "model")
 	if len(p.Plan.Rows)%(cases*harnesses) != 0 {
 		models = "their models"
 	}
-	p.line(bold, "Plan: %s × %s × %s × %s × %s = %s", Count(cases, "case"), Count(len(p.Plan.Arms), "arm"),
-		Count(harnesses, "harness"), models, runs, Count(p.Plan.Trials(), "trial"))
+	p.Line(term.Bold, "Plan: %s × %s × %s × %s × %s = %s", term.Count(cases, "case"), term.Count(len(p.Plan.Arms), "arm"),
+		term.Count(harnesses, "harness"), models, runs, term.Count(p.Plan.Trials(), "trial"))
 }
 
 func (p *planPage) harnesses() {
@@ -144,14 +145,14 @@ func (p *planPage) arms() {
 		if p.Plan.Retest != "" && !slices.ContainsFunc(p.Plan.Rows, func(r spec.Row) bool { return p.Plan.Has(r, arm.Name) }) {
 			continue
 		}
-		text := fmt.Sprintf("%s: %s, %s", arm.Name, Count(len(arm.Files), "file"), Count(arm.Bytes, "byte"))
+		text := fmt.Sprintf("%s: %s, %s", arm.Name, term.Count(len(arm.Files), "file"), term.Count(arm.Bytes, "byte"))
 		files := fileList(arm.Files)
 		if changes := changedFiles(first, arm); i > 0 && len(changes) < len(files) {
 			files = changes
 		}
 		p.fact("arm", "%s", text)
 		if files != "" {
-			p.item(dim, strings.Repeat(" ", 14), "%s", files)
+			p.Item(term.Dim, strings.Repeat(" ", 14), "%s", files)
 		}
 	}
 }
@@ -202,7 +203,7 @@ func (p *planPage) cost(few, likely, many int) {
 		p.fact("cost", "nothing")
 	} else {
 		p.fact("cost", "%s to %s, at %s to %s a trial; from %s",
-			Dollars(float64(few)*p.Price.Low), Dollars(float64(many)*p.Price.High), Dollars(p.Price.Low), Dollars(p.Price.High), p.Price.Source)
+			term.Dollars(float64(few)*p.Price.Low), term.Dollars(float64(many)*p.Price.High), term.Dollars(p.Price.Low), term.Dollars(p.Price.High), p.Price.Source)
 	}
 	if !p.Free {
 		label := "tokens"
@@ -219,17 +220,17 @@ func (p *planPage) cost(few, likely, many int) {
 		p.fact(
 			"time",
 			"about %s at -j %d, %s",
-			Duration(time.Duration(float64(likely)*seconds/float64(p.Jobs)*float64(time.Second))),
+			term.Duration(time.Duration(float64(likely)*seconds/float64(p.Jobs)*float64(time.Second))),
 			p.Jobs,
 			basis,
 		)
 	}
 	var caps []string
 	if p.Budget > 0 && len(p.Price.Uncounted) == 0 {
-		caps = append(caps, Dollars(p.Budget)+" (--budget)")
+		caps = append(caps, term.Dollars(p.Budget)+" (--budget)")
 	}
 	if p.MaxTrials > 0 {
-		caps = append(caps, Count(p.MaxTrials, "trial")+" (--max-trials)")
+		caps = append(caps, term.Count(p.MaxTrials, "trial")+" (--max-trials)")
 	}
 	if p.MaxTime > 0 {
 		caps = append(caps, p.MaxTime.String()+" (--max-time)")
@@ -238,7 +239,7 @@ func (p *planPage) cost(few, likely, many int) {
 		p.fact("stops at", "%s", strings.Join(caps, " or "))
 	}
 	if len(p.Price.Uncounted) > 0 {
-		p.item(yellow, strings.Repeat(" ", 12), "There is no dollar cap, since neither a cost nor tokens are reported by %s. "+
+		p.Item(term.Yellow, strings.Repeat(" ", 12), "There is no dollar cap, since neither a cost nor tokens are reported by %s. "+
 			"Only --max-trials and --max-time limit that spend.", strings.Join(p.Price.Uncounted, " or "))
 	}
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/clipperhouse/displaywidth"
 
+	"github.com/keepcut/keepcut/internal/base/term"
 	"github.com/keepcut/keepcut/internal/run/experiment"
 	"github.com/keepcut/keepcut/internal/spec"
 	"github.com/keepcut/keepcut/internal/spec/trace"
@@ -19,7 +20,7 @@ import (
 // date, and elsewhere a line for each trial.
 type Progress struct {
 	w        io.Writer
-	terminal Terminal
+	terminal term.Terminal
 	plan     spec.Plan
 	total    int // 0 for a search
 	stop     chan struct{}
@@ -32,7 +33,7 @@ type Progress struct {
 }
 
 // NewProgress starts to show a run.
-func NewProgress(w io.Writer, t Terminal, plan spec.Plan) *Progress {
+func NewProgress(w io.Writer, t term.Terminal, plan spec.Plan) *Progress {
 	p := &Progress{w: w, terminal: t, plan: plan, total: matrix.Trials(plan), stop: make(chan struct{}), started: time.Now()}
 	if t.Width > 0 {
 		p.ticking.Go(func() {
@@ -85,7 +86,7 @@ func (p *Progress) print(text string) {
 	if p.terminal.Width > 0 {
 		fmt.Fprint(p.w, "\r\x1b[K")
 	}
-	fmt.Fprintln(p.w, Plain(text))
+	fmt.Fprintln(p.w, term.Plain(text))
 }
 
 func (p *Progress) count() string {
@@ -106,7 +107,7 @@ func (p *Progress) describe(r spec.Record) string {
 		return text + ", reused from " + r.Origin
 	}
 	if last.Cost != nil && !p.plan.Rehearsed {
-		text += ", " + Dollars(*last.Cost) + map[bool]string{true: " (estimated)"}[last.Estimated]
+		text += ", " + term.Dollars(*last.Cost) + map[bool]string{true: " (estimated)"}[last.Estimated]
 	}
 	if last.End != trace.Completed {
 		text += fmt.Sprintf(" (%s: %s)", last.End, last.Message)
@@ -127,18 +128,18 @@ func (p *Progress) update(change func()) {
 	case p.plan.Rehearsed:
 		parts = append(parts, "rehearsed")
 	case s.Spent != nil:
-		parts = append(parts, Dollars(*s.Spent)+" spent")
+		parts = append(parts, term.Dollars(*s.Spent)+" spent")
 	case s.Done > 0:
 		parts = append(parts, "spend unknown")
 	}
 	elapsed := time.Since(p.started)
-	parts = append(parts, Duration(elapsed))
+	parts = append(parts, term.Duration(elapsed))
 	if s.Fresh > 0 && p.total > s.Done {
 		left := s.Elapsed/time.Duration(s.Fresh)*time.Duration(p.total-s.Done) - (elapsed - s.Elapsed)
-		parts = append(parts, "about "+Duration(max(left, time.Second))+" left")
+		parts = append(parts, "about "+term.Duration(max(left, time.Second))+" left")
 	}
 	if p.stage != "" {
 		parts = append(parts, p.stage)
 	}
-	fmt.Fprint(p.w, "\r"+displaywidth.TruncateString(Plain(strings.Join(parts, " · ")), p.terminal.Width-1, "…")+"\x1b[K")
+	fmt.Fprint(p.w, "\r"+displaywidth.TruncateString(term.Plain(strings.Join(parts, " · ")), p.terminal.Width-1, "…")+"\x1b[K")
 }

@@ -8,13 +8,14 @@ import (
 	"strings"
 
 	"github.com/keepcut/keepcut/internal/base/input"
+	"github.com/keepcut/keepcut/internal/base/term"
 	"github.com/keepcut/keepcut/internal/result"
 	"github.com/keepcut/keepcut/internal/spec"
 )
 
 // Text prints a result for people.
-func Text(w io.Writer, t Terminal, d *result.Document) error {
-	r := &resultPage{page{Terminal: t}, d}
+func Text(w io.Writer, t term.Terminal, d *result.Document) error {
+	r := &resultPage{term.Page{Terminal: t}, d}
 	r.title()
 	if d.Ablation == nil {
 		r.passes()
@@ -33,18 +34,18 @@ func Text(w io.Writer, t Terminal, d *result.Document) error {
 		r.saving()
 	}
 	r.footer()
-	return r.flush(w)
+	return r.Flush(w)
 }
 
 type resultPage struct {
-	page
+	term.Page
 	*result.Document
 }
 
 func (r *resultPage) title() {
 	r.identity()
 	if r.Rehearsed {
-		r.line(yellow, "Rehearsed: the model was scripted, so this says nothing about a real one.")
+		r.Line(term.Yellow, "Rehearsed: the model was scripted, so this says nothing about a real one.")
 	}
 }
 
@@ -56,17 +57,17 @@ func (r *resultPage) identity() {
 	if r.Shard != nil {
 		title += ", shard " + r.Shard.String()
 	}
-	title += ": " + Count(r.Trials, "trial")
+	title += ": " + term.Count(r.Trials, "trial")
 	if !r.Complete {
 		title += ", incomplete"
 	}
-	r.line(bold, "%s", title)
+	r.Line(term.Bold, "%s", title)
 	for _, a := range r.Agents {
 		line := strings.TrimSpace(a.Harness + " " + strings.Join(a.Versions, ", "))
 		if model := cmp.Or(strings.Join(a.Answered, ", "), a.Model); model != "" && model != a.Harness {
 			line += ", model " + model
 		}
-		r.line("", "%s", line)
+		r.Line("", "%s", line)
 	}
 }
 
@@ -85,31 +86,31 @@ func (r *resultPage) passes() {
 			headers = append(headers, "<"+a.Arm)
 		}
 	}
-	var rows [][]cell
+	var rows [][]term.Cell
 	var last spec.Row
 	for _, c := range r.Cells {
 		if c.Cell != last.Cell(c.Arm) {
 			last = spec.Row{Case: c.Case, Harness: c.Harness, Model: c.Model}
-			rows = append(rows, append(cells(c.Case, r.agent(c.Harness, c.Model)), make([]cell, len(headers)-2)...))
+			rows = append(rows, append(term.Cells(c.Case, r.agent(c.Harness, c.Model)), make([]term.Cell, len(headers)-2)...))
 		}
 		text := fmt.Sprintf("%d/%d", c.Pass, c.Pass+c.Fail)
 		if c.Low != nil {
-			text += fmt.Sprintf(" (%s-%s%%)", percent(*c.Low), percent(*c.High))
+			text += fmt.Sprintf(" (%s-%s%%)", term.Percent(*c.Low), term.Percent(*c.High))
 		}
 		if c.Soft > 0 {
 			text += fmt.Sprintf(" +%d soft", c.Soft)
 		}
 		if c.Error > 0 {
-			text += " +" + Count(c.Error, "error")
+			text += " +" + term.Count(c.Error, "error")
 		}
 		at := &rows[len(rows)-1][slices.Index(headers, "<"+c.Arm)]
-		at.text = text
+		at.Text = text
 		if c.Soft+c.Error > 0 {
-			at.style = yellow
+			at.Style = term.Yellow
 		}
 	}
-	r.heading("Passes", "out of the trials with a result, with 95% intervals")
-	r.table(headers, rows)
+	r.Heading("Passes", "out of the trials with a result, with 95% intervals")
+	r.Table(headers, rows)
 }
 
 // scores prints what the table of passes cannot say: partial credit, and indicators.
@@ -119,19 +120,19 @@ func (r *resultPage) scores() {
 	}) {
 		return
 	}
-	var rows [][]cell
+	var rows [][]term.Cell
 	for _, c := range r.Cells {
 		var indicators []string
 		for _, in := range c.Indicators {
 			indicators = append(indicators, fmt.Sprintf("%s %d/%d", in.Grader, in.Pass, in.N))
 		}
 		if format := func(x float64) string { return fmt.Sprintf("%.2f", x) }; c.Score != nil {
-			rows = append(rows, cells(c.Case, r.agent(c.Harness, c.Model), c.Arm, fmt.Sprint(c.Scored),
+			rows = append(rows, term.Cells(c.Case, r.agent(c.Harness, c.Model), c.Arm, fmt.Sprint(c.Scored),
 				format(*c.Score), interval(format, c.ScoreLow, c.ScoreHigh), strings.Join(indicators, ", ")))
 		}
 	}
-	r.heading("Scores", "the share of the graders' weight that passed; indicators are not scored")
-	r.table([]string{"case", "harness", "arm", ">n", ">score", "95% interval", "indicators"}, rows)
+	r.Heading("Scores", "the share of the graders' weight that passed; indicators are not scored")
+	r.Table([]string{"case", "harness", "arm", ">n", ">score", "95% interval", "indicators"}, rows)
 }
 
 func (r *resultPage) differences() {
@@ -139,11 +140,11 @@ func (r *resultPage) differences() {
 		return
 	}
 	shown := slices.DeleteFunc(slices.Concat(r.Comparisons, r.Overall), func(c result.Comparison) bool { return c.Case == "" && c.Cases < 2 })
-	var rows [][]cell
+	var rows [][]term.Cell
 	for _, c := range shown {
 		d := differenceOf(c)
-		row := cells(
-			cmp.Or(c.Case, "all "+Count(c.Cases, "case")),
+		row := term.Cells(
+			cmp.Or(c.Case, "all "+term.Count(c.Cases, "case")),
 			r.agent(c.Harness, c.Model),
 			c.Arm,
 			d.points,
@@ -153,9 +154,9 @@ func (r *resultPage) differences() {
 		)
 		rows = append(rows, append(row, advised(c)))
 	}
-	r.heading("Differences", "from "+r.Comparisons[0].Baseline+", in points of pass rate; Holm's p decides the wording")
-	r.table([]string{"case", "harness", "arm", ">diff", "95% interval", ">p", ">Holm", "reading"}, rows)
-	r.footnote(footnote(shown))
+	r.Heading("Differences", "from "+r.Comparisons[0].Baseline+", in points of pass rate; Holm's p decides the wording")
+	r.Table([]string{"case", "harness", "arm", ">diff", "95% interval", ">p", ">Holm", "reading"}, rows)
+	printFootnote(&r.Page, footnote(shown))
 }
 
 // maxProblems keeps a large run's report readable; its JSON has them all.
@@ -165,25 +166,25 @@ func (r *resultPage) problems(problems []result.Problem) {
 	if len(problems) == 0 {
 		return
 	}
-	r.heading("What did not pass", "")
+	r.Heading("What did not pass", "")
 	var last spec.Cell
 	for i, p := range problems {
 		if i == maxProblems {
-			r.item(dim, "  ", "and %d more: keepcut report --format json", len(problems)-i)
+			r.Item(term.Dim, "  ", "and %d more: keepcut report --format json", len(problems)-i)
 			break
 		}
 		if p.Cell != last {
-			r.item("", "  ", "%s", strings.TrimSuffix(p.Case+", "+p.Arm+", "+r.agent(p.Harness, p.Model), ", "))
+			r.Item("", "  ", "%s", strings.TrimSuffix(p.Case+", "+p.Arm+", "+r.agent(p.Harness, p.Model), ", "))
 		}
 		lead := fmt.Sprintf("    %d× %s  ", p.Count, p.Outcome)
 		last = p.Cell
 		if p.Grader == "" {
-			r.item("", lead, "%s: %s", p.End, p.Found)
+			r.Item("", lead, "%s: %s", p.End, p.Found)
 		} else {
-			r.item("", lead, "%s: wanted %s; found %s", p.Grader, p.Wanted, p.Found)
+			r.Item("", lead, "%s: wanted %s; found %s", p.Grader, p.Wanted, p.Found)
 		}
 		if next := i + 1; p.Workspace != "" && (next == len(problems) || problems[next].Workspace != p.Workspace) {
-			r.item(dim, strings.Repeat(" ", len(lead)-1), "see %s", input.Display(p.Workspace))
+			r.Item(term.Dim, strings.Repeat(" ", len(lead)-1), "see %s", input.Display(p.Workspace))
 		}
 	}
 }
@@ -192,71 +193,71 @@ func (r *resultPage) gate() {
 	if r.Gate == nil {
 		return
 	}
-	r.blank()
-	r.line(map[bool]style{true: red, false: bold}[len(r.Gate.Regressions) > 0], "%s", r.Gate.Summary)
+	r.Blank()
+	r.Line(map[bool]term.Style{true: term.Red, false: term.Bold}[len(r.Gate.Regressions) > 0], "%s", r.Gate.Summary)
 	if len(r.Gate.Uncovered) > 0 {
-		r.line(yellow, "Changed, and guarded by no case: %s", strings.Join(r.Gate.Uncovered, ", "))
+		r.Line(term.Yellow, "Changed, and guarded by no case: %s", strings.Join(r.Gate.Uncovered, ", "))
 	}
 }
 
-// assumedAdvice explains a spend that rests on an assumed price.
-const assumedAdvice = "A model with no known price counts as its vendor's dearest; give its own under prices in keepcut.yaml."
+// AssumedPriceAdvice explains a spend that rests on an assumed price.
+const AssumedPriceAdvice = "A model with no known price counts as its vendor's dearest; give its own under prices in keepcut.yaml."
 
 func (r *resultPage) footer() {
-	r.blank()
+	r.Blank()
 	for _, note := range r.Notes {
-		r.line("", "%s", note)
+		r.Line("", "%s", note)
 	}
 	if r.CacheShare != nil && !r.Rehearsed {
-		r.line("", "%s%% of the context tokens came from the provider's cache.", percent(*r.CacheShare))
+		r.Line("", "%s%% of the context tokens came from the provider's cache.", term.Percent(*r.CacheShare))
 	}
 	if r.Reused > 0 && r.Regraded == "" {
-		r.line("", "%s came from earlier runs, when the provider may have behaved differently.", Count(r.Reused, "trial"))
+		r.Line("", "%s came from earlier runs, when the provider may have behaved differently.", term.Count(r.Reused, "trial"))
 	}
 	switch {
 	case r.Regraded != "" && !r.Rehearsed && r.Spend == nil:
-		r.line("", "These are the trials of %s, graded again. The judge reported no cost.", r.Regraded)
+		r.Line("", "These are the trials of %s, graded again. The judge reported no cost.", r.Regraded)
 	case r.Regraded != "" && !r.Rehearsed && *r.Spend > 0:
-		r.line("", "These are the trials of %s, graded again. Spend on judges: %s.", r.Regraded, Dollars(*r.Spend))
+		r.Line("", "These are the trials of %s, graded again. Spend on judges: %s.", r.Regraded, term.Dollars(*r.Spend))
 	case r.Regraded != "":
-		r.line("", "These are the trials of %s, graded again. Nothing was spent.", r.Regraded)
+		r.Line("", "These are the trials of %s, graded again. Nothing was spent.", r.Regraded)
 	case r.Rehearsed && r.Spend != nil && *r.Spend > 0 && r.SpendEstimated+r.SpendAssumedPrice == 0:
-		r.line("", "Nothing was spent. The CLI priced the scripted tokens at %s.", Dollars(*r.Spend))
+		r.Line("", "Nothing was spent. The CLI priced the scripted tokens at %s.", term.Dollars(*r.Spend))
 	case r.Rehearsed:
-		r.line("", "Nothing was spent.")
+		r.Line("", "Nothing was spent.")
 	case r.Spend == nil:
-		r.line("", "Spend: unknown, since no cost was reported.")
+		r.Line("", "Spend: unknown, since no cost was reported.")
 	case r.SpendAssumedPrice > 0:
-		r.line("", "Spend: %s, of which %s is assumed.", Dollars(*r.Spend), Dollars(r.SpendAssumed))
+		r.Line("", "Spend: %s, of which %s is assumed.", term.Dollars(*r.Spend), term.Dollars(r.SpendAssumed))
 	case r.UnknownCosts > 0:
-		r.line(
+		r.Line(
 			"",
 			"Spend: %s, of which %s is assumed for %s with no reported cost.",
-			Dollars(*r.Spend),
-			Dollars(r.SpendAssumed),
-			Count(r.UnknownCosts, "attempt"),
+			term.Dollars(*r.Spend),
+			term.Dollars(r.SpendAssumed),
+			term.Count(r.UnknownCosts, "attempt"),
 		)
 	default:
-		r.line("", "Spend: %s.", Dollars(*r.Spend))
+		r.Line("", "Spend: %s.", term.Dollars(*r.Spend))
 	}
 	if r.SpendOverage > 0 {
-		r.line("", "Up to %s of that is real money: your subscription billed it as extra usage.", Dollars(r.SpendOverage))
+		r.Line("", "Up to %s of that is real money: your subscription billed it as extra usage.", term.Dollars(r.SpendOverage))
 	} else if r.Subscription && r.Regraded == "" {
-		r.line("", "On a subscription, dollars are list-price equivalents: the trials drew on your allowance.")
+		r.Line("", "On a subscription, dollars are list-price equivalents: the trials drew on your allowance.")
 	}
 	if r.SpendEstimated > 0 && !r.Rehearsed {
-		r.line("", "%s of that is estimated, from tokens and list prices or those in keepcut.yaml.", Dollars(r.SpendEstimated))
+		r.Line("", "%s of that is estimated, from tokens and list prices or those in keepcut.yaml.", term.Dollars(r.SpendEstimated))
 	}
 	if r.SpendAssumedPrice > 0 && !r.Rehearsed {
-		r.line(yellow, "%s", assumedAdvice)
+		r.Line(term.Yellow, "%s", AssumedPriceAdvice)
 	}
 	if r.Converted {
-		r.line(dim, "Read from %s", input.Display(r.Dir))
+		r.Line(term.Dim, "Read from %s", input.Display(r.Dir))
 		return
 	}
 	if r.Merged != nil && r.Dir == "" {
-		r.line(dim, "Seed %d. --out DIR keeps the merged run.", r.Seed)
+		r.Line(term.Dim, "Seed %d. --out DIR keeps the merged run.", r.Seed)
 		return
 	}
-	r.line(dim, "Seed %d. Stored in %s", r.Seed, input.Display(r.Dir))
+	r.Line(term.Dim, "Seed %d. Stored in %s", r.Seed, input.Display(r.Dir))
 }

@@ -6,13 +6,14 @@ import (
 	"strings"
 
 	"github.com/keepcut/keepcut/internal/base/input"
+	"github.com/keepcut/keepcut/internal/base/term"
 	"github.com/keepcut/keepcut/internal/result"
 )
 
 // Runs prints a list of stored runs.
-func Runs(w io.Writer, t Terminal, l *result.Listing) error {
-	p := &page{Terminal: t}
-	var rows [][]cell
+func Runs(w io.Writer, t term.Terminal, l *result.Listing) error {
+	p := &term.Page{Terminal: t}
+	var rows [][]term.Cell
 	for _, r := range l.Runs {
 		var agents []string
 		for _, a := range r.Agents {
@@ -23,40 +24,40 @@ func Runs(w io.Writer, t Terminal, l *result.Listing) error {
 			agents = append(agents, strings.TrimSpace(a.Harness+" "+model))
 		}
 		command := r.Command
-		trials := Number(float64(r.Trials))
-		state := cell{text: "complete"}
+		trials := term.Number(float64(r.Trials))
+		state := term.Cell{Text: "complete"}
 		spend := "unknown"
 		if r.Regraded != "" {
 			command = "regrade"
 		}
 		if r.Planned > 0 {
-			trials += "/" + Number(float64(r.Planned))
+			trials += "/" + term.Number(float64(r.Planned))
 		}
 		if !r.Complete {
-			state = cell{"incomplete", yellow}
+			state = term.Cell{Text: "incomplete", Style: term.Yellow}
 		}
 		if r.Rehearsed {
 			spend = "rehearsed"
 		} else if r.Spend != nil {
-			spend = Dollars(*r.Spend)
+			spend = term.Dollars(*r.Spend)
 		}
 		rows = append(
 			rows,
 			append(
-				append(cells(r.Run, r.Created.UTC().Format("2006-01-02 15:04"), command, trials), state),
-				cells(spend, r.Label, strings.Join(agents, ", "))...),
+				append(term.Cells(r.Run, r.Created.UTC().Format("2006-01-02 15:04"), command, trials), state),
+				term.Cells(spend, r.Label, strings.Join(agents, ", "))...),
 		)
 	}
 	if rows != nil {
-		p.table([]string{"run", "when (UTC)", "command", ">trials", "state", ">spend", "label", "harness and model"}, rows)
+		p.Table([]string{"run", "when (UTC)", "command", ">trials", "state", ">spend", "label", "harness and model"}, rows)
 	} else if len(l.Unreadable) == 0 {
-		p.line("", "There are no runs in %s. keepcut run makes one.", input.Display(l.Dir))
+		p.Line("", "There are no runs in %s. keepcut run makes one.", input.Display(l.Dir))
 	}
 	if len(l.Unreadable) > 0 {
-		p.heading("Cannot be read", "")
+		p.Heading("Cannot be read", "")
 	}
 	for _, u := range l.Unreadable {
-		p.item(yellow, "  "+u.Run+"  ", "%s", u.Error)
+		p.Item(term.Yellow, "  "+u.Run+"  ", "%s", u.Error)
 	}
-	return p.flush(w)
+	return p.Flush(w)
 }

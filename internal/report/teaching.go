@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/keepcut/keepcut/internal/base/term"
 	"github.com/keepcut/keepcut/internal/result"
 )
 
@@ -13,20 +14,20 @@ func (r *resultPage) refusals() {
 	if !slices.ContainsFunc(r.Refusals, func(f result.Refusals) bool { return f.N > 0 }) {
 		return
 	}
-	var rows [][]cell
+	var rows [][]term.Cell
 	for _, f := range r.Refusals {
-		row := cells(append([]string{f.Arm, r.agent(f.Harness, f.Model)}, refusalFigures(f)...)...)
+		row := term.Cells(append([]string{f.Arm, r.agent(f.Harness, f.Model)}, refusalFigures(f)...)...)
 		if f.Comparison != nil {
-			row[len(row)-1].style = readingStyle(f.Comparison.Reading)
+			row[len(row)-1].Style = readingStyle(f.Comparison.Reading)
 		}
 		rows = append(rows, row)
 	}
-	r.heading("Refusals", "trials in which the guard refused a command, whatever their outcome")
-	r.table([]string{"arm", "harness", "refused", ">diff", "95% interval", ">Holm", "reading"}, rows)
-	r.footnote(refusalsFootnote(r.Refusals))
+	r.Heading("Refusals", "trials in which the guard refused a command, whatever their outcome")
+	r.Table([]string{"arm", "harness", "refused", ">diff", "95% interval", ">Holm", "reading"}, rows)
+	printFootnote(&r.Page, refusalsFootnote(r.Refusals))
 	for _, f := range r.Refusals {
 		if f.Total > 0 {
-			r.item("", "  ", "%s: %s", strings.TrimSpace(f.Arm+" "+r.agent(f.Harness, f.Model)), refusalIDs(f))
+			r.Item("", "  ", "%s: %s", strings.TrimSpace(f.Arm+" "+r.agent(f.Harness, f.Model)), refusalIDs(f))
 		}
 	}
 }
@@ -35,7 +36,7 @@ func (r *resultPage) refusals() {
 func refusalFigures(f result.Refusals) []string {
 	figures := []string{"unknown", "", "", "", ""}
 	if f.N > 0 {
-		figures[0] = fmt.Sprintf("%d/%d (%s-%s%%)", f.Trials, f.N, percent(*f.Low), percent(*f.High))
+		figures[0] = fmt.Sprintf("%d/%d (%s-%s%%)", f.Trials, f.N, term.Percent(*f.Low), term.Percent(*f.High))
 	}
 	if c := f.Comparison; c != nil && c.Diff != nil {
 		copy(figures[1:], differenceFigures(*c))
@@ -60,16 +61,16 @@ func refusalsFootnote(all []result.Refusals) string {
 
 func refusalIDs(f result.Refusals) string {
 	if len(f.IDs) == 0 {
-		return Count(f.Total, "refusal")
+		return term.Count(f.Total, "refusal")
 	}
-	return fmt.Sprintf("%s (%s)", Count(f.Total, "refusal"), f.IDs)
+	return fmt.Sprintf("%s (%s)", term.Count(f.Total, "refusal"), f.IDs)
 }
 
 // MarkdownRow returns one line of a table that scripts read.
 func MarkdownRow(cells []string) string {
 	row := "|"
 	for _, text := range cells {
-		row += " " + markdownCell(text) + " |"
+		row += " " + term.MarkdownCell(text) + " |"
 	}
 	return row + "\n"
 }
@@ -97,7 +98,7 @@ func TeachingMarkdown(d *result.Document) string {
 		text += "\n## Notes\n\n"
 	}
 	for _, note := range d.Notes {
-		text += "- " + markdownLiteral(note) + "\n"
+		text += "- " + term.MarkdownText(note) + "\n"
 	}
 	return text
 }

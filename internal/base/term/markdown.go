@@ -1,59 +1,64 @@
-package report
+package term
 
 import (
 	"strings"
 	"unicode"
 )
 
-// markdownLiteral returns Markdown that is only text, anywhere in a line: no markup, no HTML and no link.
-func markdownLiteral(text string) string {
-	// GitHub finds mentions, issues and emoji in the rendered text, where a backslash is gone, so those get a gap.
-	const gap = "&#8203;"
+// MarkdownText escapes text so that Markdown shows it as written, anywhere in a line: no markup, no HTML and no link.
+func MarkdownText(text string) string {
+	// GitHub looks for mentions, issue numbers and emoji after it has removed backslashes. A zero-width space breaks them up.
+	const zeroWidthSpace = "&#8203;"
 	var b strings.Builder
 	text = strings.TrimSpace(Plain(text))
-	opener := blockOpener(text)
+	marker := blockMarker(text)
 	emojiEnd := -1
 	for i, r := range text {
 		rest := text[i:]
-		if i == opener || strings.ContainsRune("\\`*_[]<>|&~#!$@", r) || strings.HasPrefix(rest, "://") ||
-			r == '.' && strings.HasSuffix(text[:i], "www") {
+		isMarkup := i == marker || strings.ContainsRune("\\`*_[]<>|&~#!$@", r)
+		makesLink := strings.HasPrefix(rest, "://") || r == '.' && strings.HasSuffix(text[:i], "www")
+		if isMarkup || makesLink {
 			b.WriteByte('\\')
 		}
 		b.WriteRune(r)
-		if n := emojiLength(rest); i == emojiEnd || r == '@' || numbered(rest, "#") || numbered(rest, "gh-") {
-			b.WriteString(gap)
-		} else if n > 0 {
+		startsReference := r == '@' || digitAfter(rest, "#") || digitAfter(rest, "gh-")
+		if i == emojiEnd || startsReference {
+			b.WriteString(zeroWidthSpace)
+		} else if n := emojiLength(rest); n > 0 {
 			emojiEnd = i + n - 1
-			b.WriteString(gap)
+			b.WriteString(zeroWidthSpace)
 		}
 	}
 	return b.String()
 }
 
-// markdownCell is for the tables that scripts read, where a plain name such as llama:3:8b must stay as it is.
-func markdownCell(text string) string {
+// MarkdownCell is MarkdownText for tables that scripts read: a simple name such as llama:3:8b stays unchanged.
+func MarkdownCell(text string) string {
 	alphanumeric := func(r rune) bool { return unicode.IsLetter(r) || unicode.IsDigit(r) }
-	if strings.IndexFunc(text, alphanumeric) == 0 && !strings.Contains(text, "://") && !strings.Contains(text, "www.") &&
-		!strings.Contains(text, " :") &&
-		!strings.ContainsFunc(text, func(r rune) bool { return !alphanumeric(r) && !strings.ContainsRune(" +-./:", r) }) {
+	special := func(r rune) bool { return !alphanumeric(r) && !strings.ContainsRune(" +-./:", r) }
+	simple := strings.IndexFunc(text, alphanumeric) == 0 && !strings.ContainsFunc(text, special)
+	linkOrEmoji := strings.Contains(text, "://") || strings.Contains(text, "www.") || strings.Contains(text, " :")
+	if simple && !linkOrEmoji {
 		return text
 	}
-	return markdownLiteral(text)
+	return MarkdownText(text)
 }
 
-// blockOpener returns the place of what would open a list or underline a heading at the start of a line, or -1.
-func blockOpener(text string) int {
-	rest := strings.TrimLeft(text, "0123456789") + " "
-	digits := len(text) + 1 - len(rest)
-	if digits == 0 && strings.IndexAny(rest, "-+=") == 0 && !numbered(rest[1:], "") || strings.HasPrefix(rest, ". ") ||
-		strings.HasPrefix(rest, ") ") {
+// blockMarker returns the index of the character that would make text a list item or a heading's underline, or -1.
+func blockMarker(text string) int {
+	rest := strings.TrimLeft(text, "0123456789")
+	digits := len(text) - len(rest)
+	rest += " "
+	bullet := digits == 0 && strings.IndexAny(rest, "-+=") == 0 && !digitAfter(rest[1:], "")
+	numbered := strings.HasPrefix(rest, ". ") || strings.HasPrefix(rest, ") ")
+	if bullet || numbered {
 		return digits
 	}
 	return -1
 }
 
-// numbered reports whether text starts with a prefix, in any case, and then a digit.
-func numbered(text, prefix string) bool {
+// digitAfter reports whether text starts with prefix, in upper or lower case, and then a digit.
+func digitAfter(text, prefix string) bool {
 	n := len(prefix)
 	return len(text) > n && strings.EqualFold(text[:n], prefix) && '0' <= text[n] && text[n] <= '9'
 }
@@ -64,11 +69,9 @@ func emojiLength(text string) int {
 	if !ok {
 		return 0
 	}
-	if rest := strings.TrimLeft(name, "abcdefghijklmnopqrstuvwxyz0123456789_+-"); len(rest) < len(name) && strings.HasPrefix(rest, ":") {
+	rest := strings.TrimLeft(name, "abcdefghijklmnopqrstuvwxyz0123456789_+-")
+	if len(rest) < len(name) && strings.HasPrefix(rest, ":") {
 		return len(text) - len(rest) + 1
 	}
 	return 0
 }
-
-// MarkdownText escapes text for use anywhere in a line of Markdown.
-func MarkdownText(text string) string { return markdownLiteral(text) }

@@ -1,4 +1,4 @@
-package report
+package term
 
 import "testing"
 
@@ -15,12 +15,12 @@ func TestMarkdownText(t *testing.T) {
 		"1.50":                "1.50",
 		"org/café-4.5-mini:0": "org/café-4.5-mini:0",
 	} {
-		if line, cell := markdownLiteral(text), markdownCell(text); line != want || cell != want {
+		if line, cell := MarkdownText(text), MarkdownCell(text); line != want || cell != want {
 			t.Errorf("%q: got %q and %q, want %q", text, line, cell, want)
 		}
 	}
 	for _, name := range []string{"ollama:llama3:8b", "fix-gh-12"} {
-		if got := markdownCell(name); got != name {
+		if got := MarkdownCell(name); got != name {
 			t.Errorf("%q became %q", name, got)
 		}
 	}

@@ -1,9 +1,8 @@
-package report
+package term
 
 import (
 	"fmt"
 	"io"
-	"slices"
 	"strings"
 
 	"github.com/clipperhouse/displaywidth"
@@ -11,50 +10,53 @@ import (
 
 // A Terminal says how to lay text out. The zero value suits a pipe or a file.
 type Terminal struct {
-	// Width is in cells; 0 means that it is not a terminal.
+	// Width is in cells; 0 means that the output is not a terminal.
 	Width int
 	Color bool
 }
 
-// A style is the parameter of an SGR escape sequence, or "" for none.
-type style string
+// A Style is the parameter of an SGR escape sequence, or "" for unstyled text.
+type Style string
 
+// The styles that keepcut uses.
 const (
-	bold   style = "1"
-	dim    style = "2"
-	red    style = "31"
-	green  style = "32"
-	yellow style = "33"
+	Bold   Style = "1"
+	Dim    Style = "2"
+	Red    Style = "31"
+	Green  Style = "32"
+	Yellow Style = "33"
 )
 
-// A page collects output. Its methods take text that is not yet Plain.
-type page struct {
+// A Page collects output for one terminal. Its layout methods pass their text through Plain.
+type Page struct {
 	Terminal
 	strings.Builder
 }
 
-func (p *page) flush(w io.Writer) error {
+// Flush writes the collected output to w in one call.
+func (p *Page) Flush(w io.Writer) error {
 	_, err := io.WriteString(w, p.String())
 	return err
 }
 
-func (p *page) paint(s style, text string) string {
-	if !p.Color || s == "" || text == "" {
+func (p *Page) paint(style Style, text string) string {
+	if !p.Color || style == "" || text == "" {
 		return text
 	}
-	return "\x1b[" + string(s) + "m" + text + "\x1b[0m"
+	return "\x1b[" + string(style) + "m" + text + "\x1b[0m"
 }
 
-// wrap breaks text into lines. Only a terminal gets them broken: elsewhere a
-// message stays on one line, where it can be searched for.
-func (p *page) wrap(indent, text string) []string {
+// wrap breaks text into lines that fit the terminal after indent.
+// In a pipe or a file the text stays on one line, where grep can find it.
+func (p *Page) wrap(indent, text string) []string {
 	if p.Width == 0 {
 		return []string{text}
 	}
 	var lines []string
 	room := max(min(p.Width, 120)-displaywidth.String(indent), 10)
 	for word := range strings.SplitSeq(text, " ") {
-		if last := len(lines) - 1; last >= 0 && displaywidth.String(lines[last]+word) < room {
+		last := len(lines) - 1
+		if last >= 0 && displaywidth.String(lines[last]+word) < room {
 			lines[last] += " " + word
 		} else {
 			lines = append(lines, word)
@@ -63,114 +65,42 @@ func (p *page) wrap(indent, text string) []string {
 	return lines
 }
 
-// item prints text after a lead, with later lines indented to match.
-func (p *page) item(s style, lead, format string, args ...any) {
-	lead = Plain(lead)
-	for _, line := range p.wrap(lead, Plain(fmt.Sprintf(format, args...))) {
-		p.WriteString(lead + p.paint(s, line) + "\n")
-		lead = strings.Repeat(" ", displaywidth.String(lead))
+// Item prints a prefix and then the formatted text. Wrapped lines are indented by the width of the prefix.
+func (p *Page) Item(style Style, prefix, format string, args ...any) {
+	prefix = Plain(prefix)
+	text := Plain(fmt.Sprintf(format, args...))
+	for _, line := range p.wrap(prefix, text) {
+		p.WriteString(prefix + p.paint(style, line) + "\n")
+		prefix = strings.Repeat(" ", displaywidth.String(prefix))
 	}
 }
 
-func (p *page) line(s style, format string, args ...any) { p.item(s, "", format, args...) }
+// Line prints the formatted text as one paragraph.
+func (p *Page) Line(style Style, format string, args ...any) { p.Item(style, "", format, args...) }
 
-func (p *page) blank() {
+// Blank prints an empty line, except at the top of the page.
+func (p *Page) Blank() {
 	if p.Len() > 0 {
 		p.WriteByte('\n')
 	}
 }
 
-func (p *page) heading(title, remark string) {
-	p.blank()
+// Heading starts a section. The remark follows the title on the same line, or goes below in a narrow terminal.
+func (p *Page) Heading(title, remark string) {
+	p.Blank()
 	if p.Width > 0 && displaywidth.String(title+"  "+remark) > p.Width {
-		p.line(bold, "%s", title)
-		p.item(dim, "  ", "%s", remark)
+		p.Line(Bold, "%s", title)
+		p.Item(Dim, "  ", "%s", remark)
 		return
 	}
-	p.WriteString(p.paint(bold, title) + strings.TrimRight("  "+p.paint(dim, Plain(remark)), " ") + "\n")
+	p.WriteString(p.paint(Bold, Plain(title)) + strings.TrimRight("  "+p.paint(Dim, Plain(remark)), " ") + "\n")
 }
 
-// A cell of a table.
-type cell struct {
-	text  string
-	style style
-}
-
-func cells(texts ...string) []cell {
-	row := make([]cell, len(texts))
-	for i, text := range texts {
-		row[i].text = text
-	}
-	return row
-}
-
-func title(header string) string {
-	if strings.IndexAny(header, "<>") == 0 {
-		return header[1:]
-	}
-	return header
-}
-
-// table prints rows under headers, which may start with > or < to align right or left.
-// Empty columns are left out, and the last column wraps.
-func (p *page) table(headers []string, rows [][]cell) {
-	widths := make([]int, len(headers))
-	for _, row := range rows {
-		for i := range row {
-			row[i].text = Plain(row[i].text)
-			widths[i] = max(widths[i], displaywidth.String(row[i].text))
-		}
-	}
-	head := make([]cell, len(headers))
-	for i, h := range headers {
-		head[i] = (cell{Plain(title(h)), dim})
-		if widths[i] > 0 {
-			widths[i] = max(widths[i], displaywidth.String(head[i].text))
-		}
-	}
-	// Where a terminal is too narrow, the first column becomes a line above its rows.
-	total := min(widths[len(widths)-1], 24) - widths[len(widths)-1]
-	for _, w := range widths {
-		total += w + 2*min(w, 1)
-	}
-	stacked := p.Width > 0 && total > p.Width && widths[0] > 12
-	above := head[0].text
-	for _, row := range slices.Insert(rows, 0, head) {
-		line, used := "", 0
-		if stacked && row[0].text != above && row[0].text != "" {
-			above = row[0].text
-			p.WriteString("  " + p.paint(row[0].style, above) + "\n")
-		}
-		if stacked {
-			line = "  "
-			used = 2
-			widths[0] = 0
-		}
-		for i, c := range row {
-			if widths[i] == 0 {
-				continue
-			}
-			used += 2
-			pad := strings.Repeat(" ", widths[i]-displaywidth.String(c.text))
-			switch indent := strings.Repeat(" ", used); {
-			case strings.HasPrefix(headers[i], ">"):
-				line += "  " + pad + p.paint(c.style, c.text)
-			case i == len(headers)-1 && p.Width >= used+10:
-				line += "  " + p.paint(c.style, strings.Join(p.wrap(indent, c.text), "\n"+indent))
-			default:
-				line += "  " + p.paint(c.style, c.text) + pad
-			}
-			used += widths[i]
-		}
-		p.WriteString(strings.TrimRight(line, " ") + "\n")
-	}
-}
-
-// Warnings prints warnings.
+// Warnings prints each warning as a paragraph that starts with "warning: ".
 func Warnings(w io.Writer, t Terminal, warnings []string) error {
-	p := &page{Terminal: t}
+	p := &Page{Terminal: t}
 	for _, warning := range warnings {
-		p.item(yellow, "warning: ", "%s", warning)
+		p.Item(Yellow, "warning: ", "%s", warning)
 	}
-	return p.flush(w)
+	return p.Flush(w)
 }

@@ -1,4 +1,4 @@
-package report
+package term
 
 import (
 	"encoding/json"
@@ -17,14 +17,14 @@ func TestTextStaysText(t *testing.T) {
 	if err := JSON(&b, hostile); err != nil || json.Unmarshal([]byte(b.String()), &back) != nil || back != hostile {
 		t.Fatalf("%v: %q", err, back)
 	}
-	if strings.ContainsFunc(strings.TrimSpace(b.String()), acts) {
+	if strings.ContainsFunc(strings.TrimSpace(b.String()), IsControl) {
 		t.Errorf("JSON holds a control character: %q", b.String())
 	}
 }
 
 func TestTableAlignsWideText(t *testing.T) {
-	var p page
-	p.table([]string{"case", "unused", ">n"}, [][]cell{cells("测试", "", "1"), cells("abcde", "", "10")})
+	var p Page
+	p.Table([]string{"case", "unused", ">n"}, [][]Cell{Cells("测试", "", "1"), Cells("abcde", "", "10")})
 	if want := "  case    n\n  测试    1\n  abcde  10\n"; p.String() != want {
 		t.Errorf("got\n%swant\n%s", p.String(), want)
 	}
@@ -32,17 +32,21 @@ func TestTableAlignsWideText(t *testing.T) {
 
 func TestNumbers(t *testing.T) {
 	got := strings.Join([]string{
-		Number(-1234567.4), Dollars(0.0123), Dollars(-2.5), Dollars(0), signed(Number)(-0.2), pValue(new(0.10256)), Count(2, "harness"),
+		Number(-1234567.4), Dollars(0.0123), Dollars(-2.5), Dollars(0), Signed(Number)(-0.2), Count(2, "harness"),
 	}, " ")
-	if want := "-1,234,567 $0.012 -$2.50 $0.00 0 0.1026 2 harnesses"; got != want {
+	if want := "-1,234,567 $0.012 -$2.50 $0.00 0 2 harnesses"; got != want {
 		t.Errorf("got %s", got)
 	}
 }
 
 func TestAHeadingFitsItsTerminal(t *testing.T) {
-	for width, want := range map[int]string{0: "Passes  out of the trials\n", 25: "Passes  out of the trials\n", 16: "Passes\n  out of the\n  trials\n"} {
-		p := &page{Terminal: Terminal{Width: width}}
-		p.heading("Passes", "out of the trials")
+	for width, want := range map[int]string{
+		0:  "Passes  out of the trials\n",
+		25: "Passes  out of the trials\n",
+		16: "Passes\n  out of the\n  trials\n",
+	} {
+		p := &Page{Terminal: Terminal{Width: width}}
+		p.Heading("Passes", "out of the trials")
 		if p.String() != want {
 			t.Errorf("in %d cells: %q", width, p.String())
 		}

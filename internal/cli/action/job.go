@@ -12,8 +12,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/keepcut/keepcut/internal/base/term"
 	"github.com/keepcut/keepcut/internal/project/config"
-	"github.com/keepcut/keepcut/internal/report"
 	"github.com/keepcut/keepcut/internal/tool/check"
 	"github.com/keepcut/keepcut/internal/tool/probe"
 )
@@ -132,7 +132,7 @@ func (j *job) check(ctx context.Context, args []string) step {
 		s.code, next = 0, "nothing to mend."
 	}
 	var text strings.Builder
-	_ = report.Checks(io.MultiWriter(&text, j.log), report.Terminal{}, &doc, next) // the text has it, whatever the log does
+	_ = check.Print(io.MultiWriter(&text, j.log), term.Terminal{}, &doc, next) // the text has it, whatever the log does
 	s.text += text.String()
 	return s
 }
@@ -174,7 +174,7 @@ func (j *job) compare(ctx context.Context, args []string) step {
 	}
 	if doc.Dir == "" { // there was nothing to run, and the notes say why
 		why := strings.Join(doc.Notes, "\n") + "\n"
-		fmt.Fprint(j.log, report.PlainLines(why))
+		fmt.Fprint(j.log, term.PlainLines(why))
 		s.text = why + s.text
 		if s.code == 0 {
 			s.skipped = "there is no case to run"

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/keepcut/keepcut/internal/report"
+	"github.com/keepcut/keepcut/internal/base/term"
 )
 
 // textLimit is in bytes. GitHub drops a summary above 1 MiB.
@@ -57,7 +57,7 @@ func fenced(text string) string {
 	if len(text) > textLimit {
 		text = text[:textLimit/2] + "\n[the rest is in the job's log]\n" + text[len(text)-textLimit/2:]
 	}
-	text = strings.Trim(report.PlainLines(strings.ToValidUTF8(text, "")), "\n")
+	text = strings.Trim(term.PlainLines(strings.ToValidUTF8(text, "")), "\n")
 	longest := 2
 	for _, run := range strings.FieldsFunc(text, func(r rune) bool { return r != '`' }) {
 		longest = max(longest, len(run))

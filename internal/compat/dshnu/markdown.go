@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/keepcut/keepcut/internal/base/term"
 	"github.com/keepcut/keepcut/internal/report"
 	"github.com/keepcut/keepcut/internal/result"
 )
@@ -16,7 +17,7 @@ func markdown(s *Summary, doc *result.Document) string {
 	const measures = "success | first clean | violations | refused | long sleep | blocking | tokens |\n"
 	alignRight := strings.Repeat(" ---: |", 8) + "\n"
 
-	text := fmt.Sprintf("# Teaching eval: %s\n\nGenerated: %s\n\n", report.MarkdownText(s.Label), s.Generated.Format(time.RFC3339))
+	text := fmt.Sprintf("# Teaching eval: %s\n\nGenerated: %s\n\n", term.MarkdownText(s.Label), s.Generated.Format(time.RFC3339))
 	if s.Rehearsed {
 		text += "Rehearsed: the model was scripted, so this says nothing about a real one.\n\n"
 	}
@@ -39,7 +40,7 @@ func markdown(s *Summary, doc *result.Document) string {
 func (t *Totals) columns() []string {
 	samples := strconv.Itoa(t.Samples)
 	if t.Errors > 0 {
-		samples += " +" + report.Count(t.Errors, "error")
+		samples += " +" + term.Count(t.Errors, "error")
 	}
 	success := strconv.Itoa(t.TaskSuccess)
 	if t.Soft > 0 {

@@ -5,10 +5,10 @@ import (
 	"bytes"
 	"fmt"
 
+	"github.com/keepcut/keepcut/internal/base/term"
 	"github.com/keepcut/keepcut/internal/guard/banner"
 	"github.com/keepcut/keepcut/internal/harness/dsh"
 	"github.com/keepcut/keepcut/internal/harness/registry"
-	"github.com/keepcut/keepcut/internal/report"
 	"github.com/keepcut/keepcut/internal/result"
 	"github.com/keepcut/keepcut/internal/spec"
 	"github.com/keepcut/keepcut/internal/spec/trace"
@@ -89,7 +89,7 @@ func newSample(p spec.Plan, row SummaryRow, r spec.Record, t *trace.Trace) sampl
 
 func saveJSON(run *store.Writer, name string, v any) error {
 	var data bytes.Buffer
-	if err := report.JSON(&data, v); err != nil {
+	if err := term.JSON(&data, v); err != nil {
 		return err
 	}
 	return run.SaveText(name, data.Bytes())

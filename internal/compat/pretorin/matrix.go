@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/keepcut/keepcut/internal/base/term"
 	"github.com/keepcut/keepcut/internal/report"
 	"github.com/keepcut/keepcut/internal/result"
 	"github.com/keepcut/keepcut/internal/spec"
@@ -29,7 +30,7 @@ func matrix(p spec.Plan, cells []result.Cell) string {
 	}
 	for _, arm := range p.Arms {
 		if len(p.Arms) > 1 {
-			text += "\n## " + report.MarkdownText(arm.Name) + "\n"
+			text += "\n## " + term.MarkdownText(arm.Name) + "\n"
 		}
 		text += "\n" + report.MarkdownRow(header) + "|" + strings.Repeat(" --- |", len(header)) + "\n"
 		for _, c := range p.Cases {

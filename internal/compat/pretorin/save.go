@@ -7,7 +7,7 @@ import (
 
 	"go.yaml.in/yaml/v4"
 
-	"github.com/keepcut/keepcut/internal/report"
+	"github.com/keepcut/keepcut/internal/base/term"
 	"github.com/keepcut/keepcut/internal/result"
 	"github.com/keepcut/keepcut/internal/spec"
 	"github.com/keepcut/keepcut/internal/store"
@@ -42,7 +42,7 @@ func Save(run *store.Writer, doc *result.Document) error {
 	}
 	for _, t := range trials {
 		var data bytes.Buffer
-		if err := report.JSON(&data, t); err != nil {
+		if err := term.JSON(&data, t); err != nil {
 			return err
 		}
 		if err := run.SaveText(fmt.Sprintf("traces/%d.json", t.Trial), data.Bytes()); err != nil {

@@ -11,6 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/keepcut/keepcut/internal/base/term"
 	"github.com/keepcut/keepcut/internal/fleet"
 	"github.com/keepcut/keepcut/internal/harness"
 	"github.com/keepcut/keepcut/internal/plan"
@@ -116,7 +117,7 @@ func (r *remote) Pack(ctx context.Context, p *plan.Plan, search *plan.Ablation) 
 		return err
 	}
 	p.Notes = append(p.Notes, [2]string{"sends", fmt.Sprintf("%s, of %s, to the store; they are deleted when the run ends",
-		report.Count(len(r.parcel.Files), "file"), report.Count(r.parcel.Files.Bytes(), "byte"))})
+		term.Count(len(r.parcel.Files), "file"), term.Count(r.parcel.Files.Bytes(), "byte"))})
 	return r.fleet.CheckParcel(r.parcel)
 }
 

@@ -10,9 +10,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/keepcut/keepcut/internal/base/term"
 	"github.com/keepcut/keepcut/internal/cli"
 	"github.com/keepcut/keepcut/internal/fleet"
-	"github.com/keepcut/keepcut/internal/report"
 	"github.com/keepcut/keepcut/internal/spec"
 	"github.com/keepcut/keepcut/internal/store"
 	"github.com/keepcut/keepcut/internal/workspace"
@@ -75,7 +75,7 @@ Whoever can start a run in its namespace and write to its store can run any code
 			if err := f.NeedStore(); err != nil {
 				return err
 			}
-			return f.Work(cmd.Context(), workspace.Host(), jobs, func(text string) { cmd.PrintErrln(report.PlainLines(text)) })
+			return f.Work(cmd.Context(), workspace.Host(), jobs, func(text string) { cmd.PrintErrln(term.PlainLines(text)) })
 		}),
 	}
 	cmd.Flags().IntVarP(&jobs, "jobs", "j", 1, "run `N` trials at once")
@@ -123,7 +123,7 @@ func (p *program) statusCommand() *cobra.Command {
 			case err != nil && len(all) == 0:
 				return err
 			case asJSON:
-				return errors.Join(err, report.JSON(cmd.OutOrStdout(), struct {
+				return errors.Join(err, term.JSON(cmd.OutOrStdout(), struct {
 					Schema int            `json:"schema"`
 					Runs   []fleet.Status `json:"runs"`
 				}{spec.Schema, all}))
@@ -152,18 +152,18 @@ func table(all []fleet.Status) string {
 		if s.Rehearsed {
 			spent = "rehearsed"
 		} else if s.Spent != nil {
-			spent = report.Dollars(*s.Spent)
+			spent = term.Dollars(*s.Spent)
 		}
 		fmt.Fprintf(
 			w,
 			"%s\t%s\t%s\t%d\t%d\t%s\t%s\n",
-			report.Plain(s.Run),
+			term.Plain(s.Run),
 			s.State,
 			done,
 			s.InFlight,
 			s.Queued,
 			spent,
-			report.Plain(strings.TrimSpace(s.Stage+" "+s.Reason)),
+			term.Plain(strings.TrimSpace(s.Stage+" "+s.Reason)),
 		)
 	}
 	_ = w.Flush() // into memory
@@ -215,7 +215,7 @@ func (p *program) cancelCommand() *cobra.Command {
 			going, err := f.Cancel(cmd.Context(), id)
 			if err == nil {
 				state := map[bool]string{true: "is being cancelled", false: "had already ended"}[going]
-				cmd.Println(report.Plain(fmt.Sprintf("The run %s %s. keepcut-fleet attach %[1]s fetches what it has.", id, state)))
+				cmd.Println(term.Plain(fmt.Sprintf("The run %s %s. keepcut-fleet attach %[1]s fetches what it has.", id, state)))
 			}
 			return err
 		}),

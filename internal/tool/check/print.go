@@ -1,51 +1,51 @@
-package report
+package check
 
 import (
 	"io"
 	"math"
 	"slices"
 
-	"github.com/keepcut/keepcut/internal/tool/check"
+	"github.com/keepcut/keepcut/internal/base/term"
 )
 
-// Checks prints what check found.
-func Checks(w io.Writer, t Terminal, d *check.Document, next string) error {
-	p := &page{Terminal: t}
+// Print prints what check found.
+func Print(w io.Writer, t term.Terminal, d *Document, next string) error {
+	p := &term.Page{Terminal: t}
 	if d.Coverage.Units > 0 {
-		p.coverage(d.Coverage)
-		p.blank()
+		printCoverage(p, d.Coverage)
+		p.Blank()
 	}
 	for i, f := range slices.Concat(d.Faults, d.Warnings) {
-		lead, s := "fault    ", red
+		lead, s := "fault    ", term.Red
 		if i >= len(d.Faults) {
-			lead, s = "warning  ", yellow
+			lead, s = "warning  ", term.Yellow
 		}
-		p.item(s, lead, "%s: %s", f.Subject, f.Problem)
-		p.item("", "    fix  ", "%s", f.Fix)
+		p.Item(s, lead, "%s: %s", f.Subject, f.Problem)
+		p.Item("", "    fix  ", "%s", f.Fix)
 	}
-	p.blank()
-	p.line(bold, "%s checked: %s.", Count(d.Cases, "case"), Count(len(d.Faults), "fault"))
-	p.line("", "Next: %s", next)
-	return p.flush(w)
+	p.Blank()
+	p.Line(term.Bold, "%s checked: %s.", term.Count(d.Cases, "case"), term.Count(len(d.Faults), "fault"))
+	p.Line("", "Next: %s", next)
+	return p.Flush(w)
 }
 
-// coverage prints the share of tokens that could get a verdict, and the largest units that could not.
-func (p *page) coverage(c check.Coverage) {
+// printCoverage prints the share of tokens that could get a verdict, and the largest units that could not.
+func printCoverage(p *term.Page, c Coverage) {
 	const shown = 10
 	// Rounding down keeps 100% for full coverage.
 	share := math.Floor(100 * float64(c.DecidableTokens) / float64(max(c.Tokens, 1)))
-	p.line(bold, "%s%% of the instructions could get a verdict: about %s of %s.",
-		Number(share), Number(float64(c.DecidableTokens)), Count(c.Tokens, "token"))
+	p.Line(term.Bold, "%s%% of the instructions could get a verdict: about %s of %s.",
+		term.Number(share), term.Number(float64(c.DecidableTokens)), term.Count(c.Tokens, "token"))
 	if len(c.Undecidable) == 0 {
 		return
 	}
-	var rows [][]cell
+	var rows [][]term.Cell
 	for _, gap := range c.Undecidable[:min(len(c.Undecidable), shown)] {
-		rows = append(rows, cells(gap.ID, Number(float64(gap.Tokens)), gap.Reason))
+		rows = append(rows, term.Cells(gap.ID, term.Number(float64(gap.Tokens)), gap.Reason))
 	}
-	p.blank()
-	p.table([]string{"largest units that could not", ">tokens", "why"}, rows)
+	p.Blank()
+	p.Table([]string{"largest units that could not", ">tokens", "why"}, rows)
 	if more := len(c.Undecidable) - shown; more > 0 {
-		p.item(dim, "  ", "and %d more, which --json lists", more)
+		p.Item(term.Dim, "  ", "and %d more, which --json lists", more)
 	}
 }

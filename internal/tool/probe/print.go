@@ -1,4 +1,4 @@
-package report
+package probe
 
 import (
 	"cmp"
@@ -6,23 +6,23 @@ import (
 	"io"
 	"path/filepath"
 
-	"github.com/keepcut/keepcut/internal/tool/probe"
+	"github.com/keepcut/keepcut/internal/base/term"
 )
 
 // Scripts read these lines, so none is wrapped or coloured, and only a red probe's starts with a dash.
 
 func probeLine(w io.Writer, format string, args ...any) {
-	fmt.Fprintln(w, Plain(fmt.Sprintf(format, args...)))
+	fmt.Fprintln(w, term.Plain(fmt.Sprintf(format, args...)))
 }
 
-// ProbeProgress prints the line for a probe that has ended.
-func ProbeProgress(w io.Writer, r probe.Result) {
+// PrintProgress prints the line for a probe that has ended.
+func PrintProgress(w io.Writer, r Result) {
 	probeLine(w, "%-32s %-11s %s", r.ID, r.Status, r.Delta)
 }
 
-// ProbeScore prints what is red or newly skipped, the regressions first, and the pass rate.
-func ProbeScore(w io.Writer, s *probe.Score) {
-	reason := func(r probe.Result) string { return cmp.Or(r.Reason, "no reason") }
+// PrintScore prints what is red or newly skipped, the regressions first, and the pass rate.
+func PrintScore(w io.Writer, s *Score) {
+	reason := func(r Result) string { return cmp.Or(r.Reason, "no reason") }
 	if len(s.Regressions) > 0 {
 		probeLine(w, "REGRESSIONS (%d):", len(s.Regressions))
 	}
@@ -40,7 +40,7 @@ func ProbeScore(w io.Writer, s *probe.Score) {
 		}
 	}
 	for _, r := range s.Probes {
-		if r.Previous == probe.Pass && r.Status == probe.Skipped {
+		if r.Previous == Pass && r.Status == Skipped {
 			probeLine(w, "NOW SKIPPED: %s (%s): %s — %s", r.ID, r.Source, r.Delta, reason(r))
 		}
 	}
@@ -51,14 +51,14 @@ func ProbeScore(w io.Writer, s *probe.Score) {
 	probeLine(w, "pass rate: %s, without %d SKIPPED", rate, s.Skipped)
 }
 
-// ProbeEnd prints the last line of a run of probes.
-func ProbeEnd(w io.Writer, s *probe.Score) {
+// PrintEnd prints the last line of a run of probes.
+func PrintEnd(w io.Writer, s *Score) {
 	probeLine(w, "ran %d probe(s); %s %s", s.Ran, map[bool]string{true: "wrote", false: "did not write"}[s.Written], s.Board)
 }
 
-// ProbeAblation prints the verdict on one probe or, for a survey, on those that depend on the file. The others go to log.
-func ProbeAblation(w, log io.Writer, a *probe.Ablation, survey bool) {
-	counts := map[probe.Verdict]int{}
+// PrintAblation prints the verdict on one probe or, for a survey, on those that depend on the file. The others go to log.
+func PrintAblation(w, log io.Writer, a *Ablation, survey bool) {
+	counts := map[Verdict]int{}
 	target := filepath.Base(a.Target)
 	for _, d := range a.Probes {
 		line := fmt.Sprintf("%s (with=%d without=%d) target=%s probe=%s.sh", d.Verdict, d.With.Code, d.Without.Code, target, d.ID)
@@ -67,7 +67,7 @@ func ProbeAblation(w, log io.Writer, a *probe.Ablation, survey bool) {
 		if d.Reason != "" {
 			line += " — " + d.Reason
 		}
-		if survey && (d.Verdict == probe.Prunable || d.Verdict == probe.Inconclusive) {
+		if survey && (d.Verdict == Prunable || d.Verdict == Inconclusive) {
 			to = log
 		}
 		probeLine(to, "%s", line)
@@ -76,10 +76,10 @@ func ProbeAblation(w, log io.Writer, a *probe.Ablation, survey bool) {
 		probeLine(
 			w,
 			"%d of %d probe(s) depend on %s; %d could not tell",
-			counts[probe.LoadBearing]+counts[probe.Changed],
+			counts[LoadBearing]+counts[Changed],
 			len(a.Probes),
 			target,
-			counts[probe.Inconclusive],
+			counts[Inconclusive],
 		)
 	}
 }

@@ -1,4 +1,4 @@
-package report
+package weigh
 
 import (
 	"fmt"
@@ -6,28 +6,28 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/keepcut/keepcut/internal/base/term"
 	"github.com/keepcut/keepcut/internal/instruction"
-	"github.com/keepcut/keepcut/internal/tool/weigh"
 )
 
-// Weights prints what weigh found. Unless all is set, long lists are cut short.
-func Weights(w io.Writer, t Terminal, d *weigh.Document, all bool, next string) error {
-	p := &weighPage{page{Terminal: t}, 25}
+// Print prints what weigh found. Unless all is set, long lists are cut short.
+func Print(w io.Writer, t term.Terminal, d *Document, all bool, next string) error {
+	p := &weighPage{term.Page{Terminal: t}, 25}
 	if several := d.Loads[0].Folder != d.Loads[len(d.Loads)-1].Folder; all {
 		p.most = len(d.Units)
 	} else if several {
 		p.most = 5
 	}
 	for _, load := range d.Loads {
-		p.blank()
+		p.Blank()
 		title := strings.TrimPrefix(load.Folder+": ", ".: ") + strings.TrimSpace(load.Harness+" "+load.Version)
-		p.line(bold, "%s sends about %s of instructions with every request", title, Count(load.Instructions, "token"))
+		p.Line(term.Bold, "%s sends about %s of instructions with every request", title, term.Count(load.Instructions, "token"))
 		if load.Predicted == "" {
-			p.line("", "Read from the request that the CLI sent to a scripted model. Token counts are estimates.")
+			p.Line("", "Read from the request that the CLI sent to a scripted model. Token counts are estimates.")
 		} else {
-			p.line(yellow, "Predicted from the known loading rules, since %s. Token counts are estimates.", load.Predicted)
+			p.Line(term.Yellow, "Predicted from the known loading rules, since %s. Token counts are estimates.", load.Predicted)
 		}
-		units := slices.DeleteFunc(slices.Clone(d.Units), func(u weigh.Unit) bool { return u.Place != load.Place })
+		units := slices.DeleteFunc(slices.Clone(d.Units), func(u Unit) bool { return u.Place != load.Place })
 		p.cutListings(units)
 		p.always(units)
 		p.others(units, instruction.OnDemand, "Sent on demand")
@@ -35,70 +35,70 @@ func Weights(w io.Writer, t Terminal, d *weigh.Document, all bool, next string) 
 		p.arms(load)
 	}
 	if len(d.Groups) > 0 {
-		var rows [][]cell
+		var rows [][]term.Cell
 		for _, g := range d.Groups {
-			rows = append(rows, cells(Number(float64(g.Total)), Number(float64(g.Tokens)), fmt.Sprint(g.Copies), g.Harness, g.ID))
+			rows = append(rows, term.Cells(term.Number(float64(g.Total)), term.Number(float64(g.Tokens)), fmt.Sprint(g.Copies), g.Harness, g.ID))
 		}
 		p.most = max(p.most, 25)
-		p.heading("The same in several folders", "ranked by tokens × copies")
+		p.Heading("The same in several folders", "ranked by tokens × copies")
 		p.some([]string{">total", ">tokens", ">copies", "harness", "unit"}, rows)
 	}
-	p.blank()
-	p.line("", "Next: %s", next)
-	return p.flush(w)
+	p.Blank()
+	p.Line("", "Next: %s", next)
+	return p.Flush(w)
 }
 
 type weighPage struct {
-	page
+	term.Page
 	most int
 }
 
-func (p *weighPage) some(headers []string, rows [][]cell) {
-	p.table(headers, rows[:min(len(rows), p.most)])
+func (p *weighPage) some(headers []string, rows [][]term.Cell) {
+	p.Table(headers, rows[:min(len(rows), p.most)])
 	p.more(len(rows) - p.most)
 }
 
 func (p *weighPage) more(n int) {
 	if n > 0 {
-		p.item(dim, "  ", "and %d more; --all lists them, and --split file adds them up by file", n)
+		p.Item(term.Dim, "  ", "and %d more; --all lists them, and --split file adds them up by file", n)
 	}
 }
 
 // cutListings warns of listings that arrive in part, since the agent chooses a skill by its description.
-func (p *weighPage) cutListings(units []weigh.Unit) {
-	cut := slices.DeleteFunc(slices.Clone(units), func(u weigh.Unit) bool { return !u.ListingCut })
+func (p *weighPage) cutListings(units []Unit) {
+	cut := slices.DeleteFunc(slices.Clone(units), func(u Unit) bool { return !u.ListingCut })
 	if len(cut) > 0 {
-		p.line(yellow, "The request shortens or drops %s; --all says which, under \"Sent on demand\".", Count(len(cut), "description"))
+		p.Line(term.Yellow, "The request shortens or drops %s; --all says which, under \"Sent on demand\".", term.Count(len(cut), "description"))
 	}
 }
 
-func (p *weighPage) always(units []weigh.Unit) {
-	units = slices.DeleteFunc(slices.Clone(units), func(u weigh.Unit) bool { return u.Load == 0 })
-	slices.SortStableFunc(units, func(a, b weigh.Unit) int { return b.Load - a.Load })
-	var rows [][]cell
+func (p *weighPage) always(units []Unit) {
+	units = slices.DeleteFunc(slices.Clone(units), func(u Unit) bool { return u.Load == 0 })
+	slices.SortStableFunc(units, func(a, b Unit) int { return b.Load - a.Load })
+	var rows [][]term.Cell
 	files := map[string]bool{}
 	for _, u := range units {
 		const cellsWide, eighths = 12, "▏▎▍▌▋▊▉█"
 		n := max(1, 8*cellsWide*u.Load/units[0].Load) - 1
 		bar := strings.Repeat("█", n/8) + string([]rune(eighths)[n%8])
-		row := cells(Number(float64(u.Load)), Number(float64(u.Bytes)), fmt.Sprintf("%.1f%%", 100*u.Share), bar, u.ID)
+		row := term.Cells(term.Number(float64(u.Load)), term.Number(float64(u.Bytes)), fmt.Sprintf("%.1f%%", 100*u.Share), bar, u.ID)
 		if u.Delivery != instruction.Always {
-			row[1].text = ""
-			row[4].text = u.ID + " (its listing)"
+			row[1].Text = ""
+			row[4].Text = u.ID + " (its listing)"
 		} else if u.Reason != "" {
-			row[4].text += " (" + u.Reason + ")"
+			row[4].Text += " (" + u.Reason + ")"
 		}
 		rows = append(rows, row)
 		files[u.File] = true
 	}
 	if rows != nil {
-		p.heading("Always sent", Count(len(rows), "unit")+" in "+Count(len(files), "file"))
+		p.Heading("Always sent", term.Count(len(rows), "unit")+" in "+term.Count(len(files), "file"))
 		p.some([]string{">tokens", ">bytes", ">share", "", "unit"}, rows)
 	}
 }
 
 // others lists units by their reason, and as one file where they make up all of it.
-func (p *weighPage) others(units []weigh.Unit, delivery instruction.Delivery, title string) {
+func (p *weighPage) others(units []Unit, delivery instruction.Delivery, title string) {
 	firstReason := map[string]string{}
 	mixed := map[string]bool{} // the files whose units have different reasons
 	for _, u := range units {
@@ -108,7 +108,7 @@ func (p *weighPage) others(units []weigh.Unit, delivery instruction.Delivery, ti
 			mixed[u.File] = true
 		}
 	}
-	var merged []weigh.Unit
+	var merged []Unit
 	rowOf := map[string]int{}
 	for _, u := range units {
 		if u.Delivery != delivery {
@@ -124,11 +124,11 @@ func (p *weighPage) others(units []weigh.Unit, delivery instruction.Delivery, ti
 			merged = append(merged, u)
 		}
 	}
-	slices.SortStableFunc(merged, func(a, b weigh.Unit) int { return b.Tokens - a.Tokens })
+	slices.SortStableFunc(merged, func(a, b Unit) int { return b.Tokens - a.Tokens })
 	if len(merged) == 0 {
 		return
 	}
-	p.heading(title, "")
+	p.Heading(title, "")
 	more := max(0, len(merged)-p.most)
 	merged = merged[:len(merged)-more]
 	var reasons []string
@@ -137,42 +137,42 @@ func (p *weighPage) others(units []weigh.Unit, delivery instruction.Delivery, ti
 			reasons = append(reasons, u.Reason)
 		}
 	}
-	var rows [][]cell
+	var rows [][]term.Cell
 	for _, reason := range reasons {
 		for _, u := range merged {
 			if u.Reason == reason {
-				rows = append(rows, cells(Number(float64(u.Tokens)), Number(float64(u.Bytes)), u.ID))
+				rows = append(rows, term.Cells(term.Number(float64(u.Tokens)), term.Number(float64(u.Bytes)), u.ID))
 			}
 		}
-		rows = append(rows, []cell{{}, {}, {"↳ " + reason, dim}})
+		rows = append(rows, []term.Cell{{}, {}, {Text: "↳ " + reason, Style: term.Dim}})
 	}
-	p.table([]string{">tokens", ">bytes", "unit, and why"}, rows)
+	p.Table([]string{">tokens", ">bytes", "unit, and why"}, rows)
 	p.more(more)
 }
 
-func (p *weighPage) arms(load weigh.Load) {
-	p.heading("The first request", "counted whole, with any framing, and not unit by unit")
+func (p *weighPage) arms(load Load) {
+	p.Heading("The first request", "counted whole, with any framing, and not unit by unit")
 	if load.Fixed != nil {
-		p.item("", "  ", "The CLI's own prompt and tools are about %s of it.", Count(*load.Fixed, "token"))
+		p.Item("", "  ", "The CLI's own prompt and tools are about %s of it.", term.Count(*load.Fixed, "token"))
 	} else {
-		p.item("", "  ", "The CLI's own prompt and tools are not counted.")
+		p.Item("", "  ", "The CLI's own prompt and tools are not counted.")
 	}
-	var rows [][]cell
+	var rows [][]term.Cell
 	for i, a := range load.Arms {
-		row := cells(a.Arm, Number(float64(a.Bytes)), Number(float64(a.Tokens)), "", "", "", "")
+		row := term.Cells(a.Arm, term.Number(float64(a.Bytes)), term.Number(float64(a.Tokens)), "", "", "", "")
 		if i > 0 {
-			row[3].text = signed(Number)(float64(a.Diff))
+			row[3].Text = term.Signed(term.Number)(float64(a.Diff))
 		}
 		if l := a.Live; l != nil {
-			row[4].text = Number(float64(l.Tokens))
+			row[4].Text = term.Number(float64(l.Tokens))
 			if i > 0 {
-				row[5].text = signed(Number)(float64(l.Diff))
+				row[5].Text = term.Signed(term.Number)(float64(l.Diff))
 			}
 			if l.Cost != nil {
-				row[6].text = Dollars(*l.Cost)
+				row[6].Text = term.Dollars(*l.Cost)
 			}
 		}
 		rows = append(rows, row)
 	}
-	p.table([]string{"arm", ">bytes", ">context tokens", ">from full", ">measured live", ">from full", ">cost"}, rows)
+	p.Table([]string{"arm", ">bytes", ">context tokens", ">from full", ">measured live", ">from full", ">cost"}, rows)
 }
