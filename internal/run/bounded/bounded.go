@@ -16,8 +16,8 @@ import (
 	"github.com/keepcut/keepcut/internal/spec/trace"
 )
 
-// Trace returns the calls of the chosen servers. Each one's ID is its step: its
-// place, from 1, among all the calls that the agent made.
+// Trace returns a trace with only the calls to the chosen MCP servers. Each call's ID is its step: its position, from
+// 1, among all the calls that the agent made.
 func Trace(t *trace.Trace, b spec.Bounded) trace.Trace {
 	if t.Bounded {
 		return *t
@@ -25,7 +25,9 @@ func Trace(t *trace.Trace, b spec.Bounded) trace.Trace {
 	out := trace.Trace{Bounded: true, Events: []trace.Event{}}
 	ran := map[string]bool{}
 	for _, c := range t.Calls() {
-		ran[c.Tool] = ran[c.Tool] || c.Result != nil && c.Result.Status != trace.Refused
+		if c.Result != nil && c.Result.Status != trace.Refused {
+			ran[c.Tool] = true
+		}
 	}
 	for i, c := range t.Calls() {
 		server, ok := serverOf(c.Tool, b.Servers)
@@ -48,8 +50,8 @@ func Trace(t *trace.Trace, b spec.Bounded) trace.Trace {
 	return out
 }
 
-// serverOf returns the chosen server that a tool belongs to. With none chosen, any
-// server will do, and its name is "?".
+// serverOf returns the chosen server that a tool belongs to. If no server is chosen, every MCP tool is accepted, and
+// the server's name is "?".
 func serverOf(tool string, chosen []string) (string, bool) {
 	for _, server := range chosen {
 		if strings.HasPrefix(tool, "mcp__"+server+"__") {
@@ -59,8 +61,8 @@ func serverOf(tool string, chosen []string) (string, bool) {
 	return "?", len(chosen) == 0 && strings.HasPrefix(tool, "mcp__")
 }
 
-// inputs keeps the allowed paths whose values are scalars or lists of them: an
-// object may hold anything.
+// inputs returns the allowed paths of a call's input whose values are scalars or lists of scalars. Objects are
+// dropped, because an object may hold anything.
 func inputs(input json.RawMessage, allowed []string) json.RawMessage {
 	kept := map[string]json.RawMessage{}
 	for _, path := range allowed {
@@ -75,7 +77,8 @@ func inputs(input json.RawMessage, allowed []string) json.RawMessage {
 			items = nil
 			_ = json.Unmarshal(value, &items) // it is part of valid JSON
 		}
-		if !slices.ContainsFunc(items, func(v json.RawMessage) bool { return len(v) == 0 || v[0] == '{' || v[0] == '[' }) {
+		missingOrNested := func(v json.RawMessage) bool { return len(v) == 0 || v[0] == '{' || v[0] == '[' }
+		if !slices.ContainsFunc(items, missingOrNested) {
 			kept[path] = value
 		}
 	}
@@ -83,11 +86,12 @@ func inputs(input json.RawMessage, allowed []string) json.RawMessage {
 	return data
 }
 
-// code returns an error's code if it is allowed. With no list, that is any that looks like a constant.
+// code returns the error code in text if the code is allowed, and otherwise spec.OtherError. With an empty list, any
+// code that looks like a constant is allowed.
 func code(text string, allowed []string) string {
 	code := contract.ErrorCode(text)
 	constant := len(code) <= 40 && strings.Trim(code, "abcdefghijklmnopqrstuvwxyz_") == ""
-	if slices.Contains(allowed, code) || len(allowed) == 0 && constant {
+	if slices.Contains(allowed, code) || (len(allowed) == 0 && constant) {
 		return code
 	}
 	return spec.OtherError
@@ -96,12 +100,12 @@ func code(text string, allowed []string) string {
 // Withheld stands in for a text that a bounded trial does not store.
 const Withheld = "(not stored: bounded privacy)"
 
-// Record returns a record with nothing in it that the agent, a tool or a CLI wrote.
-// The trace that it names must have been through Trace.
+// Record returns a copy of r without any text that the agent, a tool or a CLI wrote. The caller must reduce the
+// record's trace with Trace.
 func Record(r spec.Record) spec.Record {
 	out := spec.Record{Schema: r.Schema, Order: r.Order, Key: r.Key, Outcome: r.Outcome, Verdict: r.Verdict, Trace: r.Trace}
 	out.EndBeforeCleanup = r.EndBeforeCleanup
-	m := r.Measures // an id is read from a result, so only the counts are kept
+	m := r.Measures // the ids in a tally come from tool results, so only the counts are kept
 	out.Measures = spec.Measures{
 		ShellCalls: m.ShellCalls, FirstClean: m.FirstClean, LongSleep: m.LongSleep, BackgroundCalls: m.BackgroundCalls, JobCalls: m.JobCalls,
 		Violations: count(m.Violations), Refused: count(m.Refused), Hints: count(m.Hints), Blocking: count(m.Blocking),

@@ -15,108 +15,114 @@ type agent struct{ harness, model string }
 
 func agentOf(c spec.Cell) agent { return agent{c.Harness, c.Model} }
 
-// costs are the most that an agent has cost in one attempt, and the most that its judges have.
+// costs holds the highest cost of one attempt by an agent, and the highest cost of judging one attempt.
 type costs struct{ agent, judges float64 }
 
 func (c costs) total() float64 { return c.agent + c.judges }
 
-// A purse keeps the budget: a trial starts only if there is money set aside for it.
-type purse struct {
+// A budgetKeeper enforces the budget: a trial starts only after money has been reserved for it.
+type budgetKeeper struct {
 	Limits
 	ledger *store.Ledger
-	// dearest has an entry for each agent that has been seen to answer. A cost that is never reported is 0.
-	dearest map[agent]costs
-	running map[agent]int
-	held    float64
+	// peakCosts has an entry for each agent that has answered at least once. A cost that is never reported is 0.
+	peakCosts map[agent]costs
+	running   map[agent]int // the number of running trials of each agent
+	reserved  float64       // the dollars reserved for running trials
 }
 
-func newPurse(l Limits, h *History) purse {
-	return purse{Limits: l, ledger: h.Ledger, dearest: h.dearest, running: map[agent]int{}}
+func newBudgetKeeper(l Limits, h *History) budgetKeeper {
+	return budgetKeeper{Limits: l, ledger: h.Ledger, peakCosts: h.peakCosts, running: map[agent]int{}}
 }
 
-// LeastTrialCap is the cap on one trial until dearer ones have been seen, in US dollars.
+// LeastTrialCap is the cap on one trial until costlier trials have been seen, in US dollars.
 const LeastTrialCap = 5
 
 // trialCap returns the most that one trial may cost. Claude Code tells the model
 // its cap, so the cap moves in few, large steps: one that followed the remaining
 // budget would give every trial a different prompt.
-func (p *purse) trialCap(dearest float64) float64 {
-	if p.TrialBudget > 0 {
-		return p.TrialBudget
+func (k *budgetKeeper) trialCap(peakCost float64) float64 {
+	if k.TrialBudget > 0 {
+		return k.TrialBudget
 	}
 	limit := float64(LeastTrialCap)
-	for limit < 2*dearest {
+	for limit < 2*peakCost {
 		limit *= 2
 	}
 	return limit
 }
 
-// judgeShare is the part of a capped trial's money that is kept from the agent, for its judges.
-// It is fixed, so that the cap that the model is told does not follow the judges' costs.
+// judgeShare is the part of a capped trial's money that is reserved for its judges. The share is fixed, so that the
+// cap which the model is told does not vary with the judges' costs.
 const judgeShare = 0.2
 
-// mostUncounted is how many trials may report neither a cost nor tokens, before a budget is seen not to bind.
-const mostUncounted = 3
+// maxUncounted is the number of trials that may report neither a cost nor tokens before the budget is declared
+// unenforceable.
+const maxUncounted = 3
 
 var errUncounted = errors.New("the agent reports neither a cost nor tokens, so the budget cannot stop this run; " +
 	"limit the run with --max-trials or --max-time")
 
-// admit sets money aside for a task. It returns false if the task has to wait
-// for a running one, and an error if the budget will never cover it.
-func (p *purse) admit(t *task, capped bool) (store.Entry, bool, error) {
+// admit reserves money for a task. capped says whether the task's CLI can stop at a cost cap. admit returns false if
+// the task has to wait for a running task, and an error if the budget will never cover the task.
+func (k *budgetKeeper) admit(t *task, capped bool) (store.Entry, bool, error) {
 	a := agentOf(t.spec.Cell)
-	dearest, known := p.dearest[a]
+	peak, known := k.peakCosts[a]
 	entry := store.Entry{ID: t.spec.ID}
-	if dearest.agent > 0 {
-		entry.Reserved = new(dearest.total())
+	if peak.agent > 0 {
+		entry.Reserved = new(peak.total())
 	}
-	if p.Budget == 0 {
-		p.running[a]++
+	if k.Budget == 0 {
+		k.running[a]++
 		return entry, true, nil
 	}
-	// A CLI that can be capped holds its whole cap, and then cannot break the
-	// budget. Any other holds twice the most that it has cost.
-	trialCap := p.trialCap(dearest.total())
-	needed := dearest.total()
+	// A CLI that can be capped reserves its whole cap, and so cannot break the budget. Any other CLI reserves twice its
+	// highest cost so far.
+	trialCap := k.trialCap(peak.total())
+	needed := peak.total()
 	wanted := 2 * needed
 	if capped {
-		// The dearest agent and the dearest judging may be of different trials, and together pass the cap.
-		needed = max(dearest.agent, min(needed, trialCap))
+		// The highest agent cost and the highest judge cost may come from different trials, and together exceed the cap.
+		needed = max(peak.agent, min(needed, trialCap))
 		wanted = trialCap
 	}
-	const rounding = 1e-9
-	left := p.Budget - p.ledger.Spent() - p.held + rounding
-	alone := len(p.running) == 0
+	left := k.Budget - k.ledger.Spent() - k.reserved + rounding
+	alone := len(k.running) == 0
+	unenforceable := k.OnlyBudget && !capped && k.ledger.Largest == 0 && k.ledger.Uncounted >= maxUncounted
+	awaitsFirstCost := !known && k.running[a] > 0
+	tooLittleLeft := left < max(wanted, needed) || left <= 2*rounding
 	switch {
-	case p.OnlyBudget && !capped && p.ledger.Largest == 0 && p.ledger.Uncounted >= mostUncounted:
+	case unenforceable:
 		return entry, false, errUncounted
-	case !known && p.running[a] > 0, !alone && (left < max(wanted, needed) || left <= 2*rounding):
+	case awaitsFirstCost, tooLittleLeft && !alone:
 		return entry, false, nil
 	case left <= 2*rounding:
-		return entry, false, fmt.Errorf("the budget of $%.2f is spent", p.Budget)
+		return entry, false, fmt.Errorf("the budget of $%.2f is spent", k.Budget)
 	case left < needed:
-		return entry, false, fmt.Errorf("the budget of $%.2f has $%.2f left, and a trial can cost $%.2f", p.Budget, left, needed)
+		return entry, false, fmt.Errorf("the budget of $%.2f has $%.2f left, and a trial can cost $%.2f", k.Budget, left, needed)
 	}
-	t.held = min(wanted, wholeMicros(left))
+	t.reserved = min(wanted, wholeMicros(left))
 	switch {
-	case capped && p.Judged:
-		t.spec.JudgeCap = judgeShare * t.held
-		if known && t.held < trialCap { // the budget's last trials still leave the agent as much as it has needed
-			t.spec.JudgeCap = min(t.spec.JudgeCap, max(t.held-dearest.agent, micro))
+	case capped && k.Judged:
+		t.spec.JudgeCap = judgeShare * t.reserved
+		if known && t.reserved < trialCap { // the budget's last trials still leave the agent its highest cost so far
+			t.spec.JudgeCap = min(t.spec.JudgeCap, max(t.reserved-peak.agent, micro))
 		}
-		t.spec.CostCap = max(wholeMicros(t.held-t.spec.JudgeCap+rounding), micro)
+		t.spec.CostCap = max(wholeMicros(t.reserved-t.spec.JudgeCap+rounding), micro)
 	case capped:
-		t.spec.CostCap = t.held
-	case p.Judged:
-		t.spec.JudgeCap = max(min(trialCap, left-dearest.agent), micro)
+		t.spec.CostCap = t.reserved
+	case k.Judged:
+		t.spec.JudgeCap = max(min(trialCap, left-peak.agent), micro)
 	}
 	if capped && !known {
-		entry.Cap = t.held
+		entry.Cap = t.reserved
 	}
-	p.held += t.held
-	p.running[a]++
+	k.reserved += t.reserved
+	k.running[a]++
 	return entry, true, nil
 }
+
+// rounding is the tolerance, in US dollars, for floating-point error in sums of money.
+const rounding = 1e-9
 
 // micro is the smallest cap, in US dollars, since 0 would mean none.
 const micro = 1e-6
@@ -124,23 +130,27 @@ const micro = 1e-6
 // wholeMicros rounds an amount down to six decimal places.
 func wholeMicros(dollars float64) float64 { return math.Floor(dollars*1e6) / 1e6 }
 
-func (p *purse) release(t *task, last spec.Attempt) {
+// release frees the money reserved for a task whose attempt has ended, and learns from the attempt's cost.
+func (k *budgetKeeper) release(t *task, last spec.Attempt) {
 	a := agentOf(t.spec.Cell)
-	p.running[a]--
-	if p.running[a] == 0 {
-		delete(p.running, a)
+	k.running[a]--
+	if k.running[a] == 0 {
+		delete(k.running, a)
 	}
-	p.held -= t.held
-	if len(p.running) == 0 {
-		p.held = 0 // exactly, whatever rounding has left
+	k.reserved -= t.reserved
+	if len(k.running) == 0 {
+		k.reserved = 0 // discard accumulated rounding error
 	}
-	learn(p.dearest, a, last)
+	updatePeakCosts(k.peakCosts, a, last)
 }
 
-// learn notes what an attempt shows of an agent's cost. An outage shows nothing.
-func learn(dearest map[agent]costs, a agent, attempt spec.Attempt) {
+// updatePeakCosts raises an agent's peak costs to those of an attempt. An attempt that met an outage says nothing
+// about costs.
+func updatePeakCosts(peakCosts map[agent]costs, a agent, attempt spec.Attempt) {
 	charge, counted := attempt.AgentCharge()
-	if charge > 0 || counted && attempt.End.Graded() || attempt.End == trace.Completed {
-		dearest[a] = costs{agent: max(dearest[a].agent, charge), judges: max(dearest[a].judges, attempt.JudgeCharge())}
+	informative := charge > 0 || (counted && attempt.End.Graded()) || attempt.End == trace.Completed
+	if informative {
+		peak := peakCosts[a]
+		peakCosts[a] = costs{agent: max(peak.agent, charge), judges: max(peak.judges, attempt.JudgeCharge())}
 	}
 }

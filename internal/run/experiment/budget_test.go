@@ -81,7 +81,7 @@ func TestBudgetCountsEveryKindOfCost(t *testing.T) {
 		var carried History
 		data, err := json.Marshal(history)
 		err = errors.Join(err, json.Unmarshal(data, &carried))
-		if err != nil || carried.Ledger.Spent() != 10 || !reflect.DeepEqual(carried.dearest, history.dearest) {
+		if err != nil || carried.Ledger.Spent() != 10 || !reflect.DeepEqual(carried.peakCosts, history.peakCosts) {
 			t.Errorf("%s: carried %s: %v", name, data, err)
 		}
 	}
@@ -89,7 +89,7 @@ func TestBudgetCountsEveryKindOfCost(t *testing.T) {
 
 func TestRunStopsIfItsOnlyCapCannotBind(t *testing.T) {
 	history, err := spend(t, Limits{Jobs: 1, Budget: 1, OnlyBudget: true}, false, func(spec.Spec) spec.Attempt { return spec.Attempt{} })
-	if !errors.Is(err, errUncounted) || history.Ledger.Starts != mostUncounted {
+	if !errors.Is(err, errUncounted) || history.Ledger.Starts != maxUncounted {
 		t.Errorf("%d trials: %v", history.Ledger.Starts, err)
 	}
 }

@@ -1,6 +1,5 @@
-// Package experiment runs a strategy: it starts the trials that the strategy
-// asks for, as many at once as it may and within the caps, tries again after an
-// outage, and journals every step so that a run can go on after any ending.
+// Package experiment runs a strategy. It starts the trials that the strategy asks for, in parallel and within the
+// limits, and retries after an outage. It journals every step, so that a run can be resumed however it ended.
 package experiment
 
 import (
@@ -24,10 +23,10 @@ type Journal interface {
 // Limits bound an experiment. For each cap, zero means none.
 type Limits struct {
 	Jobs int
-	// Budget and MaxTrials count what earlier commands spent on the run too.
+	// Budget and MaxTrials include what earlier commands spent on the same run.
 	Budget    float64
 	MaxTrials int
-	// TrialBudget fixes the cap on one trial; with 0 it follows from the costs seen.
+	// TrialBudget fixes the cap on one trial. If it is 0, the cap follows from the costs seen so far.
 	TrialBudget float64
 	MaxTime     time.Duration
 	Retries     int
@@ -35,7 +34,8 @@ type Limits struct {
 	NoWait bool
 	// Judged means that trials may ask a judge, which then gets a part of each trial's money.
 	Judged bool `json:",omitempty"`
-	// OnlyBudget means that the user was promised Budget, and has no other cap. The experiment stops if it cannot count the agent's cost.
+	// OnlyBudget means that Budget is the user's only limit. The experiment then stops if it cannot count the agent's
+	// cost.
 	OnlyBudget bool `json:",omitempty"`
 	// AllowOverage goes on when a subscription bills for usage beyond its allowance.
 	AllowOverage bool `json:",omitempty"`
@@ -44,32 +44,34 @@ type Limits struct {
 // An Experiment is a strategy with the means to run its trials.
 type Experiment struct {
 	Strategy spec.Strategy
-	// Adaptive means that the strategy's claims rest on each outcome, so a trial is
-	// run again only if the agent cannot have caused its loss, and never once observed.
+	// Adaptive means that the strategy's verdicts depend on every outcome. A trial is then retried only if the agent
+	// cannot have caused the error, and never after the strategy has observed the trial.
 	Adaptive bool
-	// Scattered means that attempts run on many machines, so that a retry may find a good key, or room on the disk.
-	Scattered bool
+	// Distributed means that attempts run on many machines. A retry may then reach a machine with a valid key or free disk
+	// space.
+	Distributed bool
 	Limits
 	Journal Journal
-	// History is what the run holds already; see Recall.
+	// History holds the trials that the run already has; see ReadHistory.
 	History *History
 
 	// Spec turns an order into a trial. It is called only between calls of the strategy.
 	Spec func(spec.Order) spec.Spec
-	// Reuse, if set, may return an earlier trial to stand in for one.
+	// Reuse, if set, may return the record of an earlier trial to use instead of running this trial.
 	Reuse func(spec.Spec) (spec.Record, bool, error)
-	// Attempt, for Run, runs a trial once. No two calls at a time have the same worker,
-	// which is below Jobs. With an error, a record that has attempts still counts.
+	// Attempt runs a trial once; only Run uses it. worker is below Jobs, and concurrent calls have different workers. A
+	// record that has attempts counts even if the error is not nil.
 	Attempt func(ctx context.Context, worker int, s spec.Spec) (spec.Record, error)
 	// Capped reports whether a harness stops at a Spec's CostCap.
 	Capped func(harness string) bool
 
-	// Enough, if set, is asked before each new trial. After a yes those in hand are finished, retries and all.
-	Enough func() bool
+	// ShouldYield, if set, is called before each new trial. Once it returns true no new trial starts, the trials already
+	// begun are finished with their retries, and the experiment returns ErrYielded.
+	ShouldYield func() bool
 	// Started is what MaxTime counts from; zero is now.
 	Started time.Time
 
-	// Progress is told of every trial that ends, and Say of every wait.
+	// Progress is called for every trial that ends. Say is called with a message for every wait.
 	Progress func(Status)
 	Say      func(string)
 }
@@ -78,7 +80,7 @@ type Experiment struct {
 type Status struct {
 	// Record is the trial that has just ended.
 	Record spec.Record
-	// Done counts the trials that have ended, and Fresh those of them that took the time Elapsed.
+	// Done counts the trials that have ended. Fresh counts those that this command ran, during Elapsed.
 	Done, Fresh int
 	Elapsed     time.Duration
 	// Spent is nil while no cost is known.
@@ -88,53 +90,58 @@ type Status struct {
 // A task is a trial that has no record yet.
 type task struct {
 	spec spec.Spec
-	// record is of the attempts so far, all of which failed.
-	record  spec.Record
-	retries int
-	serial  int     // of its last start; see store.Entry
-	held    float64 // of the budget, while it runs
+	// record holds the attempts so far, all of which failed.
+	record   spec.Record
+	retries  int
+	serial   int     // the number of its latest start; see store.Entry
+	reserved float64 // the dollars reserved while it runs
 }
 
-// ErrEnough is why an experiment ends when its Enough says so, and nothing else has stopped it.
-var ErrEnough = errors.New("enough for now")
+// ErrYielded is returned when ShouldYield ended the experiment and nothing else stopped it.
+var ErrYielded = errors.New("enough for now")
 
+// A runner is the state of one call of RunIn.
 type runner struct {
 	Experiment
-	venue   Venue
-	purse   purse
-	trouble trouble
+	venue    Venue
+	keeper   budgetKeeper
+	failures failureState
 
 	running map[int]*task
-	// waiting are to start next, in order, but not before notBefore.
+	// waiting holds the tasks to start next, in order. None starts before notBefore.
 	waiting   []*task
 	notBefore time.Time
 
-	done, fresh, paid int
-	// asked holds the trials that the strategy has had no outcome of, in its order. A shard's ids have gaps.
+	done, fresh int // as in Status
+	paid        int // the trials that count towards MaxTrials
+	// asked holds the ids of the trials whose outcomes the strategy has not had yet, in the order of issue. A shard's ids
+	// have gaps.
 	asked []int
 	// early holds outcomes that wait for those of earlier trials.
 	early map[int]spec.Observation
-	// full means that no new trial may start, and stop that no attempt may.
-	full, stop error
-	// overage is set once a subscription has billed unasked. It stops the run only if there is more to start.
+	// noNewTrials is why no new trial may start, or nil. Retries may still start.
+	noNewTrials error
+	// stop is why no attempt at all may start, or nil.
+	stop error
+	// overage is set once a subscription has billed extra usage without AllowOverage. It stops the run only if more trials
+	// would start.
 	overage error
 }
 
-// RunIn runs the experiment. It returns nil if the strategy came to its end, and
-// otherwise the reason why not. At a cap, running trials finish: cutting them
-// off would drop the slow ones, which fail more often.
+// RunIn runs the experiment in a venue. It returns nil if the strategy finished, and otherwise the reason for
+// stopping. When a limit is reached, running trials finish: cutting them off would drop the slow trials, which fail
+// more often.
 //
-// It starts no goroutine and reads no clock, so the same answers from the venue always give the same run.
+// RunIn starts no goroutine and reads no clock, so the same answers from the venue always give the same run.
 func (e Experiment) RunIn(v Venue) error {
 	r := &runner{Experiment: e, venue: v, running: map[int]*task{}, early: map[int]spec.Observation{}}
-	r.purse = newPurse(e.Limits, e.History)
+	r.keeper = newBudgetKeeper(e.Limits, e.History)
 	r.paid = e.History.paid
 	if r.Started.IsZero() {
 		r.Started = v.Now()
 	}
 	for {
-		for r.stop == nil && len(r.running) < e.Jobs && r.next() && r.start() {
-		}
+		r.startTasks()
 		if len(r.running) == 0 && (r.stop != nil || len(r.waiting) == 0) {
 			return r.close()
 		}
@@ -142,7 +149,8 @@ func (e Experiment) RunIn(v Venue) error {
 		if r.stop == nil && len(r.waiting) > 0 && len(r.running) < e.Jobs {
 			wake = r.notBefore
 		}
-		if f, ok := v.Wait(wake); ok {
+		f, ok := v.Wait(wake)
+		if ok {
 			r.finish(f)
 		} else {
 			r.halt(v.Err())
@@ -150,16 +158,29 @@ func (e Experiment) RunIn(v Venue) error {
 	}
 }
 
-// halt keeps the first reason to stop.
+// startTasks starts tasks until every job is busy or no more can start now.
+func (r *runner) startTasks() {
+	for r.stop == nil && len(r.running) < r.Jobs {
+		if !r.queueNext() {
+			return
+		}
+		if !r.start() {
+			return
+		}
+	}
+}
+
+// halt records a reason to stop. The first reason wins, and nil is ignored.
 func (r *runner) halt(reason error) {
 	if r.stop == nil {
 		r.stop = reason
 	}
 }
 
-// next reports whether a task is waiting, after passing over the orders that need no trial.
-func (r *runner) next() bool {
-	for len(r.waiting) == 0 && r.stop == nil && r.full == nil {
+// queueNext takes orders from the strategy until one needs an attempt, and reports whether a task is waiting to start.
+// Orders that the history or an earlier run can answer are answered at once.
+func (r *runner) queueNext() bool {
+	for len(r.waiting) == 0 && r.stop == nil && r.noNewTrials == nil {
 		order, ok := r.Strategy.Next()
 		if !ok {
 			return false
@@ -170,8 +191,8 @@ func (r *runner) next() bool {
 			r.observe(order.ID, seen)
 			continue
 		}
-		if r.Enough != nil && r.Enough() {
-			r.full = ErrEnough
+		if r.ShouldYield != nil && r.ShouldYield() {
+			r.noNewTrials = ErrYielded
 			return false
 		}
 		t := &task{spec: r.Spec(order)}
@@ -179,12 +200,13 @@ func (r *runner) next() bool {
 			r.record(lostRecord(t.spec))
 			continue
 		}
-		if r.reuse(t.spec) || r.venue.Err() != nil {
+		reused := r.reuse(t.spec)
+		if reused || r.venue.Err() != nil {
 			r.halt(r.venue.Err())
 			continue
 		}
 		if r.MaxTrials > 0 && r.paid >= r.MaxTrials {
-			r.full = fmt.Errorf("reached --max-trials %d", r.MaxTrials)
+			r.noNewTrials = fmt.Errorf("reached --max-trials %d", r.MaxTrials)
 			return false
 		}
 		r.paid++
@@ -193,6 +215,7 @@ func (r *runner) next() bool {
 	return len(r.waiting) > 0 && r.stop == nil
 }
 
+// reuse records an earlier trial in place of s, and reports whether there was such a trial.
 func (r *runner) reuse(s spec.Spec) bool {
 	if r.Reuse == nil || s.Fresh {
 		return false
@@ -207,11 +230,13 @@ func (r *runner) reuse(s spec.Spec) bool {
 
 // start starts the first waiting task, and reports whether it could.
 func (r *runner) start() bool {
-	t, now := r.waiting[0], r.venue.Now()
+	t := r.waiting[0]
+	now := r.venue.Now()
 	if !now.Before(r.notBefore) {
 		r.notBefore = time.Time{}
 	}
-	if deadline := r.Started.Add(r.MaxTime); r.MaxTime > 0 && (now.After(deadline) || r.notBefore.After(deadline)) {
+	deadline := r.Started.Add(r.MaxTime)
+	if r.MaxTime > 0 && (now.After(deadline) || r.notBefore.After(deadline)) {
 		r.halt(fmt.Errorf("reached --max-time %s", r.MaxTime))
 	}
 	r.halt(r.overage)
@@ -219,7 +244,7 @@ func (r *runner) start() bool {
 	if r.stop != nil || !r.notBefore.IsZero() {
 		return false
 	}
-	entry, ok, err := r.purse.admit(t, r.Capped(t.spec.Harness))
+	entry, ok, err := r.keeper.admit(t, r.Capped(t.spec.Harness))
 	if ok {
 		err = r.note(entry)
 	}
@@ -227,19 +252,21 @@ func (r *runner) start() bool {
 	if !ok || err != nil {
 		return false
 	}
-	t.serial = r.purse.ledger.Starts
+	t.serial = r.keeper.ledger.Starts
 	r.waiting = r.waiting[1:]
 	r.running[t.spec.ID] = t
 	r.venue.Start(t.spec)
 	return true
 }
 
+// note adds an entry to the ledger and to the journal.
 func (r *runner) note(e store.Entry) error {
 	e.Schema = spec.Schema
-	r.purse.ledger.Add(e)
+	r.keeper.ledger.Add(e)
 	return r.Journal.Note(e)
 }
 
+// finish handles an attempt that has ended: its trial is recorded, queued for a retry or dropped.
 func (r *runner) finish(f Finished) {
 	t := r.running[f.ID]
 	delete(r.running, f.ID)
@@ -252,13 +279,13 @@ func (r *runner) finish(f Finished) {
 		t.record.Attempts = slices.Concat(earlier, []spec.Attempt{last})
 		t.record.Serial = t.serial
 	}
-	r.purse.release(t, last)
+	r.keeper.release(t, last)
 	end := store.Entry{Schema: spec.Schema, ID: t.spec.ID, Ended: &last}
-	r.purse.ledger.Add(end)
+	r.keeper.ledger.Add(end)
 	// The record goes to disk before the attempt's end: a kill between the two then loses nothing.
 	next := retry
 	if len(f.Record.Attempts) > 0 {
-		next = r.judge(t)
+		next = r.decide(t)
 	}
 	switch next {
 	case keep:
@@ -270,6 +297,7 @@ func (r *runner) finish(f Finished) {
 	r.halt(r.Journal.Note(end))
 }
 
+// record stores a finished trial, and tells the strategy and the progress display.
 func (r *runner) record(record spec.Record) {
 	if err := r.Journal.Add(record); err != nil {
 		r.halt(err)
@@ -281,8 +309,8 @@ func (r *runner) record(record spec.Record) {
 		r.fresh++
 	}
 	status := Status{Record: record, Done: r.done, Fresh: r.fresh, Elapsed: r.venue.Now().Sub(r.Started)}
-	if r.purse.ledger.Priced > 0 {
-		status.Spent = new(r.purse.ledger.Spent())
+	if r.keeper.ledger.Priced > 0 {
+		status.Spent = new(r.keeper.ledger.Spent())
 	}
 	r.Progress(status)
 }
@@ -301,16 +329,17 @@ func (r *runner) observe(id int, o spec.Observation) {
 	}
 }
 
-// close records the trials that were waiting for another attempt, so that their
-// errors are seen. A search leaves them open instead: an outcome there is final.
+// close records the trials that were waiting for a retry, so that the user sees their errors, and returns why the
+// experiment ended. An adaptive run leaves those trials unrecorded, because a recorded outcome is final for a search.
 func (r *runner) close() error {
 	for _, t := range r.waiting {
 		if len(t.record.Attempts) > 0 && !r.Adaptive {
 			r.record(t.record)
 		}
 	}
-	if stop := cmp.Or(r.stop, r.overage); stop != nil && errors.Is(r.full, ErrEnough) {
+	stop := cmp.Or(r.stop, r.overage)
+	if stop != nil && errors.Is(r.noNewTrials, ErrYielded) {
 		return stop
 	}
-	return errors.Join(r.stop, r.full)
+	return errors.Join(r.stop, r.noNewTrials)
 }

@@ -9,29 +9,29 @@ import (
 	"github.com/keepcut/keepcut/internal/spec/trace"
 )
 
-// A fate is what becomes of a trial after an attempt.
-type fate int
+// A disposition is what happens to a trial after an attempt.
+type disposition int
 
 const (
-	keep  fate = iota // it is recorded
-	retry             // it waits for another attempt
-	drop              // it is as if it had not been started
+	keep  disposition = iota // it is recorded
+	retry                    // it waits for another attempt
+	drop                     // it is as if it had not been started
 )
 
 const (
-	// After so many trials in a row are lost to outages, more would only waste
-	// time or money. An agent that has worked before gets twice as many.
-	patience = 3
+	// maxLossStreak is the number of trials in a row that may be lost to outages before the run stops. An agent that has
+	// worked before gets twice as many.
+	maxLossStreak = 3
 	// maxLimitWaits bounds the waits for a usage limit with no result in between.
 	maxLimitWaits = 12
-	// longestLimitWait bounds their total length. It covers a five-hour window, but not a week's.
+	// longestLimitWait bounds the total length of those waits. It covers a five-hour usage window, but not a weekly one.
 	longestLimitWait = 6 * time.Hour
 	// unknownReset is how long to wait for a limit that does not say when it lifts.
 	unknownReset = 15 * time.Minute
 )
 
-// trouble counts what has gone wrong since an agent's last result.
-type trouble struct {
+// failureState counts what has gone wrong since the last successful attempt.
+type failureState struct {
 	streaks map[agent]streak
 	// unjudged counts, by harness, the trials in a row on which the judge gave no verdict.
 	unjudged map[string]streak
@@ -43,53 +43,61 @@ type trouble struct {
 var errOverage = errors.New("the subscription's allowance does not cover these trials, and the provider bills them as extra usage; " +
 	"wait for the allowance to reset, or pass --allow-overage to pay")
 
+// A streak counts consecutive failures.
 type streak struct {
 	n       int
-	message string
-	worked  bool
+	message string // of the latest failure
+	worked  bool   // there was a success before the streak
 }
 
-func (s streak) tooLong() bool { return s.n >= 2*patience || s.n >= patience && !s.worked }
+func (s streak) tooLong() bool {
+	if s.worked {
+		return s.n >= 2*maxLossStreak
+	}
+	return s.n >= maxLossStreak
+}
 
-// judge decides the fate of a task whose attempt has just ended.
-func (r *runner) judge(t *task) fate {
+// decide returns the disposition of a task whose attempt has just ended, and pauses or stops the run if the failure
+// calls for that.
+func (r *runner) decide(t *task) disposition {
 	last := t.record.Last()
 	a := agentOf(t.spec.Cell)
-	if r.trouble.streaks == nil {
-		r.trouble.streaks = map[agent]streak{}
-		r.trouble.unjudged = map[string]streak{}
+	if r.failures.streaks == nil {
+		r.failures.streaks = map[agent]streak{}
+		r.failures.unjudged = map[string]streak{}
 	}
 	if last.Overage && !r.AllowOverage {
 		r.overage = errOverage
 	}
 	r.watchJudge(t)
+	retryable := last.End.Outage() || (!r.Adaptive && (last.End == trace.Crashed || last.End == trace.CostCap))
 	switch {
 	case t.record.Outcome != spec.Error || t.record.JudgeFailed():
-		r.trouble.streaks[a] = streak{worked: true}
-		r.trouble.waits = 0
+		r.failures.streaks[a] = streak{worked: true}
+		r.failures.waits = 0
 		return keep
 	case last.End == trace.Interrupted && r.venue.Err() != nil:
-		// Slow trials are the likelier to be cut off, so a search must count this one.
+		// Slow trials are more likely to be interrupted, so dropping this trial would bias a search.
 		r.halt(r.venue.Err())
 		if r.Adaptive && !last.Unstarted {
 			return keep
 		}
 		return drop
 	case r.Adaptive && last.Answered() && last.End.Outage():
-		// An attempt that is going badly runs longer, and so meets more outages. Another attempt in its
-		// place would erase that evidence, so the search gets this one, and counts it against its verdict.
+		// An attempt that is going badly runs longer, and so meets more outages. A retry would erase that evidence. The search
+		// therefore gets this attempt as a lost trial, which counts against the claim under test.
 		r.reactToOutage(t, last)
 		return keep
-	case r.Scattered && t.retries < r.Retries && last.End.Lasting():
+	case r.Distributed && t.retries < r.Retries && last.End.Lasting():
 		r.backOff(t, last)
 		return retry
 	case last.End.Lasting() || last.End == trace.UsageLimit:
 		r.reactToOutage(t, last)
 		return retry
-	case t.retries < r.Retries && (last.End.Outage() || !r.Adaptive && (last.End == trace.Crashed || last.End == trace.CostCap)):
+	case retryable && t.retries < r.Retries:
 		r.backOff(t, last)
 		return retry
-	case !last.End.Outage() || last.End == trace.NoWorkspace: // that is one case's fault, and free
+	case !last.End.Outage() || last.End == trace.NoWorkspace: // a workspace that fails affects only one case, and costs nothing
 		return keep
 	}
 	r.countLoss(a, last)
@@ -118,13 +126,13 @@ func (r *runner) reactToOutage(t *task, last spec.Attempt) {
 
 // countLoss notes a trial that was lost to an outage, and stops the run after too many in a row.
 func (r *runner) countLoss(a agent, last spec.Attempt) {
-	s := r.trouble.streaks[a]
+	s := r.failures.streaks[a]
 	if last.End == trace.NoStart && last.Message != s.message {
 		s.n = 0
 	}
 	s.n++
 	s.message = last.Message
-	r.trouble.streaks[a] = s
+	r.failures.streaks[a] = s
 	if s.tooLong() {
 		r.halt(fmt.Errorf("%d trials in a row on %s ended in %s: %s", s.n, a.harness, last.End, last.Message))
 	}
@@ -132,20 +140,20 @@ func (r *runner) countLoss(a agent, last spec.Attempt) {
 
 // watchJudge stops the run when a judge that answers its test question keeps giving no verdict on trials.
 func (r *runner) watchJudge(t *task) {
-	s := r.trouble.unjudged[t.spec.Harness]
+	s := r.failures.unjudged[t.spec.Harness]
 	switch {
 	case t.record.JudgeFailed():
 		s.n++
 	case t.record.Judged():
 		s = streak{worked: true}
 	}
-	r.trouble.unjudged[t.spec.Harness] = s
+	r.failures.unjudged[t.spec.Harness] = s
 	if s.tooLong() {
 		r.halt(fmt.Errorf("the judge gave no verdict on %d trials in a row; the result shows its answers", s.n))
 	}
 }
 
-// firstDelay returns the wait after a first attempt that ended so.
+// firstDelay returns how long to wait before the first retry.
 func firstDelay(end trace.End) time.Duration {
 	if end == trace.RateLimited || end == trace.APIError {
 		return 2 * time.Second
@@ -153,7 +161,7 @@ func firstDelay(end trace.End) time.Duration {
 	return 100 * time.Millisecond
 }
 
-// backOff holds back every trial, not only this one: they share the provider.
+// backOff delays all trials, not only this one, because they share the provider.
 func (r *runner) backOff(t *task, last spec.Attempt) {
 	delay := min(firstDelay(last.End)<<(2*min(t.retries, 8)), 5*time.Minute)
 	t.retries++
@@ -163,6 +171,7 @@ func (r *runner) backOff(t *task, last spec.Attempt) {
 	}
 }
 
+// awaitReset pauses the run until a subscription's usage limit resets, or stops the run if the wait is too long.
 func (r *runner) awaitReset(last spec.Attempt) {
 	zone := r.venue.Now().Location()
 	// The margin is for a clock that runs a little ahead of the provider's.
@@ -171,33 +180,31 @@ func (r *runner) awaitReset(last spec.Attempt) {
 	if last.ResetsAt.IsZero() {
 		until = r.venue.Now().Add(unknownReset)
 		when = "the CLI did not say when it resets"
-	} else if soonest := r.venue.Now().Add(time.Second << min(r.trouble.waits, 10)); until.Before(soonest) {
-		until = soonest
+	} else {
+		soonest := r.venue.Now().Add(time.Second << min(r.failures.waits, 10))
+		if until.Before(soonest) {
+			until = soonest
+		}
 	}
-	if r.trouble.waits == 0 {
-		r.trouble.limitedSince = r.venue.Now()
+	if r.failures.waits == 0 {
+		r.failures.limitedSince = r.venue.Now()
 	}
-	first := r.trouble.waits == 0 || r.notBefore.IsZero()
+	first := r.failures.waits == 0 || r.notBefore.IsZero()
 	if first { // several running trials meet the same limit
-		r.trouble.waits++
+		r.failures.waits++
 	}
-	if r.NoWait || r.trouble.waits > maxLimitWaits || until.Sub(r.trouble.limitedSince) > longestLimitWait {
+	if r.NoWait || r.failures.waits > maxLimitWaits || until.Sub(r.failures.limitedSince) > longestLimitWait {
 		r.halt(fmt.Errorf("the subscription's usage limit is reached, and %s", when))
 		return
 	}
 	r.pause(until)
 	if first {
-		r.Say(
-			fmt.Sprintf(
-				"The subscription's usage limit is reached, and %s. Waiting until %s; after Ctrl-C, --resume goes on.",
-				when,
-				until.In(zone).Format("15:04"),
-			),
-		)
+		const format = "The subscription's usage limit is reached, and %s. Waiting until %s; after Ctrl-C, --resume goes on."
+		r.Say(fmt.Sprintf(format, when, until.In(zone).Format("15:04")))
 	}
 }
 
-// pause starts nothing until a time.
+// pause keeps attempts from starting before until.
 func (r *runner) pause(until time.Time) {
 	if until.After(r.notBefore) {
 		r.notBefore = until

@@ -6,9 +6,8 @@ import (
 	"github.com/keepcut/keepcut/internal/store"
 )
 
-// A History is what a run holds when a command starts on it. An experiment
-// plays its strategy from the beginning, and answers from the History where it
-// can, which restores a search's evidence and its spent error rates exactly.
+// A History is what a run already holds when a command starts. An experiment replays its strategy from the beginning,
+// and takes outcomes from the History where it can. That restores a search's evidence and its alpha budget exactly.
 type History struct {
 	Ledger *store.Ledger
 	// Origins are the earlier trials that the run has reused.
@@ -16,32 +15,34 @@ type History struct {
 
 	seen map[int]spec.Observation
 	// lost are the trials that were running when keepcut was killed.
-	lost    map[int]bool
-	paid    int
-	dearest map[agent]costs
+	lost      map[int]bool
+	paid      int // the trials that count towards Limits.MaxTrials
+	peakCosts map[agent]costs
 }
 
 // NewHistory returns the history of a new run.
 func NewHistory() *History {
 	return &History{
 		Ledger: store.NewLedger(), Origins: map[string]bool{},
-		seen: map[int]spec.Observation{}, lost: map[int]bool{}, dearest: map[agent]costs{},
+		seen: map[int]spec.Observation{}, lost: map[int]bool{}, peakCosts: map[agent]costs{},
 	}
 }
 
-// Recall reads a run's history. Unless the run is adaptive, its errors are to be
-// run again, but for those in which only the cleanup failed.
-func Recall(run *store.Run, adaptive bool) (h *History, err error) {
-	h = NewHistory()
-	if h.Ledger, err = run.Ledger(); err != nil {
+// ReadHistory reads a stored run's history. Unless the run is adaptive, trials that ended in an error are left out so
+// that they run again. A trial in which only the cleanup failed is kept.
+func ReadHistory(run *store.Run, adaptive bool) (*History, error) {
+	ledger, err := run.Ledger()
+	if err != nil {
 		return nil, err
 	}
+	h := NewHistory()
+	h.Ledger = ledger
 	for _, id := range h.Ledger.Abandon() {
 		h.lost[id] = true
 	}
-	return h, run.Records(func(r spec.Record) {
+	err = run.Records(func(r spec.Record) {
 		for _, attempt := range r.Attempts {
-			learn(h.dearest, agentOf(r.Cell), attempt)
+			updatePeakCosts(h.peakCosts, agentOf(r.Cell), attempt)
 		}
 		_, onlyCleanupFailed := r.CleanedUp()
 		if r.Outcome == spec.Error && !adaptive && !onlyCleanupFailed {
@@ -49,12 +50,13 @@ func Recall(run *store.Run, adaptive bool) (h *History, err error) {
 		}
 		h.Keep(r, adaptive)
 		if r.Origin != "" && !run.Plan.Reused(r) {
-			h.paid++ // by one of the run's shards
+			h.paid++ // one of the run's own shards paid for the trial
 		}
 	})
+	return h, err
 }
 
-// Keep notes that a trial is not to be run again. Only a search needs to know how it went.
+// Keep marks a trial as done. The real outcome is kept only for an adaptive run; a fixed plan ignores outcomes.
 func (h *History) Keep(r spec.Record, adaptive bool) {
 	h.seen[r.ID] = r.Observation()
 	if !adaptive {
@@ -69,7 +71,11 @@ func (h *History) Keep(r spec.Record, adaptive bool) {
 
 // Replay plays a strategy as far as the history goes.
 func (h *History) Replay(s spec.Strategy) {
-	for order, ok := s.Next(); ok && h.Has(order.ID); order, ok = s.Next() {
+	for {
+		order, ok := s.Next()
+		if !ok || !h.Has(order.ID) {
+			return
+		}
 		s.Observe(h.seen[order.ID])
 	}
 }
@@ -77,10 +83,10 @@ func (h *History) Replay(s spec.Strategy) {
 // Done returns the number of trials that will not be run again.
 func (h *History) Done() int { return len(h.seen) }
 
-// Has reports whether a trial is one of those.
+// Has reports whether the trial with this id is done.
 func (h *History) Has(id int) bool { return h.seen[id].Outcome != "" }
 
-// lostRecord stands for a trial that a kill cut off.
+// lostRecord returns the record of a trial that was running when keepcut was killed.
 func lostRecord(s spec.Spec) spec.Record {
 	return spec.Record{
 		Schema: spec.Schema, Order: s.Order, Key: s.Key(), Outcome: spec.Error,

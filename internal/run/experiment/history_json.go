@@ -10,12 +10,13 @@ import (
 	"github.com/keepcut/keepcut/internal/store"
 )
 
-// A savedHistory is all of a History that an experiment needs, at a time when no attempt is running.
-// That of a fixed plan does not grow with its trials.
+// A savedHistory is the JSON form of a History, taken while no attempt is running. For a fixed plan its size does not
+// grow with the number of trials.
 type savedHistory struct {
 	Ledger *store.Ledger
-	Kinds  []spec.Observation
-	// Spans are the first id of some trials in a row, their number, and the place in Kinds of what each showed.
+	Kinds  []spec.Observation // the distinct observations
+	// Spans is a run-length encoding of the trials. Each span holds its first id, its length, and the index in Kinds of
+	// the observation that its trials share.
 	Spans   [][3]int
 	Lost    []int
 	Paid    int
@@ -44,19 +45,28 @@ func (h *History) MarshalJSON() ([]byte, error) {
 			kinds[string(text)] = kind
 			s.Kinds = append(s.Kinds, seen)
 		}
-		if last := len(s.Spans) - 1; last >= 0 && s.Spans[last][0]+s.Spans[last][1] == id && s.Spans[last][2] == kind {
-			s.Spans[last][1]++
-		} else {
-			s.Spans = append(s.Spans, [3]int{id, 1, kind})
-		}
+		s.addTrial(id, kind)
 	}
-	for a, cost := range h.dearest {
-		s.Dearest = append(s.Dearest, savedCost{a.harness, a.model, cost.agent, cost.judges})
+	for a, cost := range h.peakCosts {
+		s.Dearest = append(s.Dearest, savedCost{Harness: a.harness, Model: a.model, Cost: cost.agent, JudgeCost: cost.judges})
 	}
 	slices.SortFunc(s.Dearest, func(a, b savedCost) int {
 		return cmp.Or(cmp.Compare(a.Harness, b.Harness), cmp.Compare(a.Model, b.Model))
 	})
 	return json.Marshal(s)
+}
+
+// addTrial adds a trial to the last span if the trial continues that span, and otherwise starts a span.
+func (s *savedHistory) addTrial(id, kind int) {
+	if len(s.Spans) > 0 {
+		last := &s.Spans[len(s.Spans)-1]
+		nextID := last[0] + last[1]
+		if id == nextID && kind == last[2] {
+			last[1]++
+			return
+		}
+	}
+	s.Spans = append(s.Spans, [3]int{id, 1, kind})
 }
 
 // UnmarshalJSON reads what MarshalJSON wrote.
@@ -76,7 +86,7 @@ func (h *History) UnmarshalJSON(data []byte) error {
 		h.lost[id] = true
 	}
 	for _, c := range s.Dearest {
-		h.dearest[agent{c.Harness, c.Model}] = costs{agent: c.Cost, judges: c.JudgeCost}
+		h.peakCosts[agent{c.Harness, c.Model}] = costs{agent: c.Cost, judges: c.JudgeCost}
 	}
 	return nil
 }

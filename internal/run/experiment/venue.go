@@ -7,20 +7,20 @@ import (
 	"github.com/keepcut/keepcut/internal/spec"
 )
 
-// A Venue is where an experiment's attempts run and its time passes: this machine, or a fleet.
+// A Venue runs an experiment's attempts and supplies its clock. It is either this machine or a fleet.
 type Venue interface {
 	// Start begins an attempt at a trial.
 	Start(spec.Spec)
-	// Wait returns the next attempt to end. It returns false instead at or before until,
-	// unless that is zero, and once when Err has stopped being nil.
+	// Wait returns the next attempt that ends. It returns false instead at or before until, if until is not zero. It also
+	// returns false once, when Err first becomes non-nil.
 	Wait(until time.Time) (Finished, bool)
 	Now() time.Time
 	// Err returns why the experiment must stop, or nil. The venue itself stops the attempts.
 	Err() error
 }
 
-// Finished is an attempt that has ended. With an error, a record that has attempts still counts.
-// One that has none means that the attempt was not made, and its trial waits again.
+// Finished is an attempt that has ended. A Record that has attempts counts even if Err is set. A Record with no
+// attempts means that the attempt was not made, and the trial is queued again.
 type Finished struct {
 	ID     int
 	Record spec.Record
@@ -29,22 +29,24 @@ type Finished struct {
 
 // Run is RunIn on this machine, with the experiment's Attempt.
 func (e Experiment) Run(ctx context.Context) error {
-	l := &local{ctx: ctx, interrupted: ctx.Done(), attempt: e.Attempt, results: make(chan returned)}
+	l := &local{ctx: ctx, interrupted: ctx.Done(), attempt: e.Attempt, results: make(chan workerResult)}
 	for worker := e.Jobs - 1; worker >= 0; worker-- {
 		l.idle = append(l.idle, worker)
 	}
 	return e.RunIn(l)
 }
 
+// local is the Venue of this machine. It runs each attempt in a goroutine.
 type local struct {
 	ctx         context.Context
 	interrupted <-chan struct{}
 	attempt     func(ctx context.Context, worker int, s spec.Spec) (spec.Record, error)
 	idle        []int
-	results     chan returned
+	results     chan workerResult
 }
 
-type returned struct {
+// A workerResult is a finished attempt, with the worker that is now idle.
+type workerResult struct {
 	Finished
 	worker int
 }
@@ -54,14 +56,14 @@ func (l *local) Start(s spec.Spec) {
 	l.idle = l.idle[:len(l.idle)-1]
 	go func() {
 		record, err := l.attempt(l.ctx, worker, s)
-		l.results <- returned{Finished{s.ID, record, err}, worker}
+		l.results <- workerResult{Finished: Finished{ID: s.ID, Record: record, Err: err}, worker: worker}
 	}()
 }
 
 func (l *local) Wait(until time.Time) (Finished, bool) {
 	var wake <-chan time.Time
 	if !until.IsZero() {
-		// A sleeping laptop stops timers but not the provider's clock, so look often.
+		// A sleeping laptop stops timers but not the provider's clock, so wake at least once a minute.
 		wake = time.After(min(time.Until(until), time.Minute))
 	}
 	select {

@@ -18,7 +18,7 @@ import (
 	"github.com/keepcut/keepcut/internal/workspace"
 )
 
-// Arg starts the command line of a hook: Arg, a harness, Before or After, and a file with a Setup.
+// A hook's command line is Arg, a harness's name, Before or After, and the path of a file that holds a Setup.
 const (
 	Arg    = "__guard"
 	Before = "before"
@@ -32,12 +32,12 @@ type Setup struct {
 	// PassEnv names further variables for the guard. A hook takes them from its
 	// own environment, so that no secret is written down.
 	PassEnv []string
-	// Log is the file that it appends to.
+	// Log is the file that the hook appends to.
 	Log string
 }
 
-// Main does the work of a hook and exits, if this process was started as one.
-// Its exit code is 0 whatever happens: a CLI would let the call through on most others.
+// Main does the work of a hook and exits, if this process was started as a hook. The exit code is always 0, because on
+// most other codes a CLI would let the call through.
 func Main() {
 	if len(os.Args) != 5 || os.Args[1] != Arg {
 		return
@@ -47,8 +47,9 @@ func Main() {
 	if i < 0 {
 		return
 	}
-	if answer := serve(clis[i].Hook, os.Args[3] == After, os.Args[4], os.Stdin); answer != nil {
-		_ = json.NewEncoder(os.Stdout).Encode(answer) // a CLI that has gone needs none
+	answer := serve(clis[i].Hook, os.Args[3] == After, os.Args[4], os.Stdin)
+	if answer != nil {
+		_ = json.NewEncoder(os.Stdout).Encode(answer) // a CLI that has exited needs no answer
 	}
 	os.Exit(0)
 }
@@ -62,25 +63,29 @@ func serve(format *harness.Hook, after bool, setupFile string, stdin io.Reader) 
 	}
 	s.Place.Env = append(workspace.Host().Pick(s.PassEnv...).List(), s.Place.Env...)
 	input, inputErr := io.ReadAll(stdin)
-	call, err := format.Read(input)
-	act, answer := s.Before, format.Refuse
+	call, callErr := format.Read(input)
+	act := s.Before
+	answer := format.Refuse
 	if after {
-		act, answer = s.After, format.Hint
+		act = s.After
+		answer = format.Hint
 	}
-	if err = errors.Join(setupErr, inputErr, err); err != nil {
-		_ = s.note(entry{After: after, Failure: err.Error()})
-		if after { // without a log, the refusal shows it
+	err := errors.Join(setupErr, inputErr, callErr)
+	if err != nil {
+		_ = s.note(entry{After: after, Failure: err.Error()}) // if the log cannot be written, the refusal below still shows the failure
+		if after {
 			return nil
 		}
 		return answer(call, harness.GuardFailure)
 	}
-	if text := act(context.Background(), call); text != "" {
+	text := act(context.Background(), call)
+	if text != "" {
 		return answer(call, text)
 	}
 	return nil
 }
 
-// Before returns why a call is refused, or "". What the guard cannot judge, it refuses.
+// Before returns why a call is refused, or "". A call that the guard fails to check is refused too.
 func (s Setup) Before(ctx context.Context, c harness.HookCall) string {
 	e := entry{ID: c.ID, Command: c.Command}
 	e.attempt(func() error {
@@ -95,7 +100,7 @@ func (s Setup) Before(ctx context.Context, c harness.HookCall) string {
 	if e.Failure != "" {
 		e.Told = harness.GuardFailure
 	}
-	if s.note(e) != nil {
+	if err := s.note(e); err != nil {
 		return harness.GuardFailure
 	}
 	return e.Told
@@ -108,13 +113,14 @@ func (s Setup) After(_ context.Context, c harness.HookCall) string {
 		e.Told, err = guard.New(s.Shell, s.Place).Hints(c.Result)
 		return err
 	})
-	if s.note(e) != nil {
+	if err := s.note(e); err != nil {
 		return "" // a hint that the trace cannot show is not given
 	}
 	return e.Told
 }
 
-// attempt notes a failure of work, even a panic, after which the CLI would run the command.
+// attempt runs work and records any error in the entry. It also recovers from a panic, because the CLI would run the
+// command if the hook crashed.
 func (e *entry) attempt(work func() error) {
 	defer func() {
 		if p := recover(); p != nil {

@@ -16,7 +16,7 @@ type entry struct {
 	After   bool   `json:"after,omitempty"`
 	ID      string `json:"id,omitempty"`
 	Command string `json:"command"`
-	// Rule is the one that refused the command, and Shell the one that a handoff was to.
+	// Rule is the rule that refused the command. Shell is the shell that the command tried to hand off to.
 	Rule  string `json:"rule,omitempty"`
 	Shell string `json:"shell,omitempty"`
 	// Told is what the model was sent: a refusal before the call, hints after it.

@@ -2,27 +2,32 @@ package ablate
 
 import "math"
 
-// usable is the pass rate that a case must reach, with one set or the other, to be covered.
+// usable is the pass rate that a case must reach, with the candidate or the reference set, to take part in a
+// certificate.
 const usable = 0.6
 
-// A level is a pass rate that the heuristics entertain, with its prior weight
-// when two arms are alike, and as the higher and the lower of two that are not.
-type level struct{ rate, same, high, low float64 }
+// A level is one point of the discrete prior over pass rates that the heuristics use.
+type level struct {
+	rate float64
+	same float64 // the prior weight of the rate when two arms are alike
+	high float64 // its weight as the higher rate of two arms that differ
+	low  float64 // its weight as the lower rate
+}
 
 func levels() [8]level {
 	return [...]level{
-		{0.02, 0.05, 0, 0.27},
-		{0.15, 0.04, 0, 0.30},
-		{0.35, 0.03, 0, 0.25},
-		{0.50, 0.06, 0.03, 0.11},
-		{0.70, 0.07, 0.07, 0.07},
-		{0.85, 0.22, 0.35, 0},
-		{0.95, 0.30, 0.30, 0},
-		{0.99, 0.23, 0.25, 0},
+		{rate: 0.02, same: 0.05, high: 0, low: 0.27},
+		{rate: 0.15, same: 0.04, high: 0, low: 0.30},
+		{rate: 0.35, same: 0.03, high: 0, low: 0.25},
+		{rate: 0.50, same: 0.06, high: 0.03, low: 0.11},
+		{rate: 0.70, same: 0.07, high: 0.07, low: 0.07},
+		{rate: 0.85, same: 0.22, high: 0.35, low: 0},
+		{rate: 0.95, same: 0.30, high: 0.30, low: 0},
+		{rate: 0.99, same: 0.23, high: 0.25, low: 0},
 	}
 }
 
-// gap returns the prior weight of two arms that differ having these levels.
+// gap returns the prior weight of a pair of arms that differ, with the levels high and low.
 func gap(high, low level) float64 {
 	if high.rate-low.rate < 0.22 {
 		return 0
@@ -30,26 +35,27 @@ func gap(high, low level) float64 {
 	return high.high * low.low
 }
 
-// A belief is a posterior on how a case's candidate compares with the larger
-// set. It steers the search and supports no claim.
+// A belief is a posterior on how a case's candidate compares with its reference set. It only steers the search: no
+// verdict rests on it.
 type belief struct {
-	fine   float64 // alike, and usable
-	low    float64 // alike, and not usable
-	worse  float64
-	better float64
-	// small and large are the chances that each arm's next trial passes.
-	small, large float64
+	fine   float64 // the two sets are alike, and pass at a usable rate
+	low    float64 // the two sets are alike, and pass too rarely
+	worse  float64 // the candidate passes less often
+	better float64 // the candidate passes more often
+	// onCandidate and onReference are the chances that the next trial of each set passes.
+	onCandidate, onReference float64
 }
 
-func believe(small, large Tally) belief {
+// believe returns the posterior after the given trials of the two sets.
+func believe(onCandidate, onReference Tally) belief {
 	const same, worse, better = 0.65, 0.27, 0.08
-	ls := likelihoods(small)
-	ll := likelihoods(large)
+	candidateLikelihoods := likelihoods(onCandidate)
+	referenceLikelihoods := likelihoods(onReference)
 	all := levels()
 	var b belief
 	for i, x := range all {
 		for j, y := range all {
-			w := ls[i] * ll[j]
+			w := candidateLikelihoods[i] * referenceLikelihoods[j]
 			switch {
 			case i < j:
 				w *= worse * gap(y, x)
@@ -64,12 +70,19 @@ func believe(small, large Tally) belief {
 				w *= same * x.same
 				b.fine += w
 			}
-			b.small += w * x.rate
-			b.large += w * y.rate
+			b.onCandidate += w * x.rate
+			b.onReference += w * y.rate
 		}
 	}
 	sum := b.fine + b.low + b.worse + b.better
-	return belief{b.fine / sum, b.low / sum, b.worse / sum, b.better / sum, b.small / sum, b.large / sum}
+	return belief{
+		fine:        b.fine / sum,
+		low:         b.low / sum,
+		worse:       b.worse / sum,
+		better:      b.better / sum,
+		onCandidate: b.onCandidate / sum,
+		onReference: b.onReference / sum,
+	}
 }
 
 // likelihoods returns each level's likelihood relative to the best, kept clear of underflow.
@@ -95,14 +108,15 @@ func (b belief) entropy() float64 {
 	return h
 }
 
-// preferSmall reports whether a trial of the candidate would teach more for its
-// price than one of the larger set.
-func preferSmall(small, large Tally) bool {
-	const premium = 1.5
+// preferCandidate reports whether a trial of the candidate would reduce the belief's entropy more, for its price, than
+// a trial of the reference set.
+func preferCandidate(onCandidate, onReference Tally) bool {
+	const premium = 1.5 // the reference set loads more tokens, so its trials cost more
 	pass := Tally{Pass: 1}
 	fail := Tally{Fail: 1}
-	b := believe(small, large)
-	afterSmall := b.small*believe(small.Plus(pass), large).entropy() + (1-b.small)*believe(small.Plus(fail), large).entropy()
-	afterLarge := b.large*believe(small, large.Plus(pass)).entropy() + (1-b.large)*believe(small, large.Plus(fail)).entropy()
-	return premium*(b.entropy()-afterSmall) >= b.entropy()-afterLarge
+	b := believe(onCandidate, onReference)
+	entropy := func(candidate, reference Tally) float64 { return believe(candidate, reference).entropy() }
+	afterCandidate := b.onCandidate*entropy(onCandidate.Plus(pass), onReference) + (1-b.onCandidate)*entropy(onCandidate.Plus(fail), onReference)
+	afterReference := b.onReference*entropy(onCandidate, onReference.Plus(pass)) + (1-b.onReference)*entropy(onCandidate, onReference.Plus(fail))
+	return premium*(b.entropy()-afterCandidate) >= b.entropy()-afterReference
 }

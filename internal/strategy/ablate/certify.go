@@ -5,8 +5,8 @@ import (
 	"slices"
 )
 
-// A round is an attempt to certify one set. It pauses while any case is
-// searching, and goes on with its evidence intact if that leaves the set as it was.
+// A round is an attempt to certify one set. The round pauses while any case is searching. If the search leaves the set
+// unchanged, the round continues with the evidence that it has.
 type round struct {
 	set     set
 	tracks  []*track
@@ -18,25 +18,32 @@ type round struct {
 // alpha returns the error rate at which every case of the round must pass.
 func (s *Search) alpha() float64 { return roundAlpha(s.rounds, s.round.dropped) }
 
-// drop takes out the cases that have been set aside.
+// drop removes from the round the cases that have been set aside.
 func (r *round) drop() {
 	r.tracks = slices.DeleteFunc(r.tracks, func(c *track) bool {
 		if c.aside != "" {
-			c.certificate, c.doubtful = nil, false
+			c.leaveRound()
 			r.dropped++
 		}
 		return c.aside != ""
 	})
 }
 
-// enter makes cases the round's, giving a blank certificate to each that is new to it.
+// enter makes cases the round's cases. A case that is new to the round gets blank certificates.
 func (r *round) enter(cases []*track) {
 	for _, c := range cases {
 		if c.certificate == nil {
 			c.startCertificates()
 		}
 	}
-	r.tracks, r.stale = cases, false
+	r.tracks = cases
+	r.stale = false
+}
+
+// leaveRound discards the case's state in the current round.
+func (c *track) leaveRound() {
+	c.certificate = nil
+	c.doubtful = false
 }
 
 // startCertificates gives the case and each of its strict graders a blank certificate.
@@ -56,21 +63,24 @@ func (c *track) certificates() []*certificate {
 	return all
 }
 
-// proved reports whether all of the case's certificates are proved. Since all must be, they need no correction.
+// proved reports whether all of the case's certificates are proved. Because every one must pass, they need no
+// correction for multiple tests.
 func (c *track) proved(alpha float64) bool {
 	unproved := func(g *strictGrader) bool { return !g.certificate.proves(alpha) }
 	return c.certificate.proves(alpha) && !slices.ContainsFunc(c.strict, unproved)
 }
 
-// bets returns the next bet for each of the case's certificates, and whether an unproved one wants the full set run.
+// bets returns the next bet for each of the case's certificates. paired reports whether an unproved certificate needs
+// a trial of the full set too.
 func (c *track) bets(alpha float64) (bets []bet, paired bool) {
 	bets = []bet{c.bet()}
 	paired = bets[0].paired && !c.certificate.proves(alpha)
 	for _, g := range c.strict {
 		b := g.bet()
 		bets = append(bets, b)
-		// Until the full set has run, a grader that it fails as often cannot be told from one that has got worse.
-		unmatched := g.looksWorse() && g.full.graded() < g.small.graded()/2+10
+		// Without enough trials of the full set, a grader that fails as often with both sets looks like a grader that got
+		// worse.
+		unmatched := g.looksWorse() && g.onFull.graded() < g.onCandidate.graded()/2+10
 		if !g.certificate.proves(alpha) && (b.paired || unmatched) {
 			paired = true
 		}
@@ -78,7 +88,8 @@ func (c *track) bets(alpha float64) (bets []bet, paired bool) {
 	return bets, paired
 }
 
-// settleBets scores a step. If the full set ran, its failures count for every certificate.
+// settleBets scores one step in each of the case's certificates. If the full set ran, its failure counts in all of
+// them.
 func (c *track) settleBets(bets []bet, candidate, full result) {
 	for i, t := range c.certificates() {
 		b := bets[i]
@@ -87,7 +98,7 @@ func (c *track) settleBets(bets []bet, candidate, full result) {
 	}
 }
 
-// advanceRounds opens, runs and ends rounds. It reports whether to call it again at once.
+// advanceRounds opens, runs and ends rounds. It reports whether the caller should call it again at once.
 func (s *Search) advanceRounds() bool {
 	if slices.ContainsFunc(s.tracks, func(c *track) bool { return c.searching }) {
 		return false
@@ -125,11 +136,13 @@ func (s *Search) advanceRounds() bool {
 		s.finished = true
 		return false
 	}
-	// A round that fails spends its share, so settle any doubt first.
+	// A round that fails still spends its share of alpha, so screen any doubtful case on the target first.
 	doubts := false
 	for _, c := range covered {
-		if harmed := c.adopt(target); c.checked != target && (harmed || c.belief().worse > 0.1) {
-			c.checked, doubts = target, true
+		harmed := c.adopt(target)
+		if c.checked != target && (harmed || c.belief().worse > 0.1) {
+			c.checked = target
+			doubts = true
 			s.screen(c)
 		}
 	}
@@ -140,13 +153,13 @@ func (s *Search) advanceRounds() bool {
 	s.rounds++
 	s.round = &round{set: target}
 	for _, c := range s.tracks {
-		c.certificate, c.doubtful = nil, false
+		c.leaveRound()
 	}
 	s.round.enter(covered)
 	return true
 }
 
-// runRound gives a step to each case that needs one, and ends the search when none does.
+// runRound starts a step for each case that is not yet proved, and ends the search when all are proved.
 func (s *Search) runRound() {
 	alpha := s.alpha()
 	var open []*track
@@ -157,10 +170,14 @@ func (s *Search) runRound() {
 			doubts = doubts || c.doubtful
 		}
 	}
-	if len(open) == 0 && len(s.awaiting) == 0 && !s.revisit(beforeCertificate) {
-		s.finished, s.certified = true, true
+	if len(open) == 0 && len(s.awaiting) == 0 {
+		rechecking := s.revisit(beforeCertificate)
+		if !rechecking {
+			s.finished = true
+			s.certified = true
+		}
 	}
-	// While a case looks likely to sink the round, trials of the others would be wasted.
+	// While one case looks likely to fail the round, trials of the other cases would be wasted.
 	for _, c := range open {
 		if !c.busy && (c.doubtful || !doubts) {
 			s.certifyStep(c)
@@ -168,6 +185,7 @@ func (s *Search) runRound() {
 	}
 }
 
+// certifyStep runs the round's set once on a case, with the full set if the bets need it, and scores the step.
 func (s *Search) certifyStep(c *track) {
 	bets, paired := c.bets(s.alpha())
 	then := func(candidate, full result) {
@@ -175,9 +193,9 @@ func (s *Search) certifyStep(c *track) {
 		s.review(c)
 	}
 	if paired {
-		s.pair(c, Certify, s.round.set, s.full, then)
+		s.runPair(c, Certify, s.round.set, s.full, then)
 	} else {
-		s.one(c, Certify, s.round.set, func(r result) { then(r, result{}) })
+		s.runOne(c, Certify, s.round.set, func(r result) { then(r, result{}) })
 	}
 }
 
@@ -185,11 +203,12 @@ func (s *Search) certifyStep(c *track) {
 func (s *Search) review(c *track) {
 	alpha := s.alpha()
 	c.doubtful = false
-	// With only harmful units missing there is no larger set to search, but the full one to compare with.
-	searchable := c.differs(c.base, c.top)
+	// If the candidate lacks only harmful units, it equals the reference set and there is nothing to search. The full set
+	// is still there to compare with.
+	searchable := c.differs(c.candidate, c.reference)
 	if c.proved(alpha) {
-		if searchable && (c.looksDearer() || c.lacksPrices()) {
-			c.costDoubted = c.looksDearer()
+		if searchable && (c.looksCostlier() || c.lacksPrices()) {
+			c.costDoubted = c.looksCostlier()
 			s.screen(c)
 			s.round.stale = true
 		}
@@ -199,62 +218,65 @@ func (s *Search) review(c *track) {
 	open := !c.certificate.proves(alpha)
 	hopeless := open && c.hopeless(alpha)
 	shortfall := c.hopelessGrader(alpha)
+	bothRatesLow := max(c.onCandidate.rate(0.5, 1), c.onFull.rate(0.5, 1)) < usable
+	worthHunting := b.worse >= 0.95 && c.mayHunt()
 	switch {
-	case s.lossy(c):
+	case s.losesTooMany(c):
 		s.screen(c)
-	case hopeless && max(c.small.rate(0.5, 1), c.full.rate(0.5, 1)) < usable,
-		open && !searchable && believe(c.small, c.full).low >= sureLow:
+	case hopeless && bothRatesLow,
+		open && !searchable && believe(c.onCandidate, c.onFull).low >= sureLow:
 		c.setAside(lowReason())
 	case hopeless:
-		c.condemned = true
+		c.mustGrow = true
 		s.screen(c)
 	case shortfall != nil:
 		c.shortfall = shortfall
 		s.screen(c)
-	case open && searchable && (b.worse >= 0.95 && c.mayHunt() || b.low >= sureLow):
+	case open && searchable && (worthHunting || b.low >= sureLow):
 		s.screen(c)
 	default:
-		c.doubtful = b.worse > 0.25 && c.certificate.candidate.total() < 40 || c.graderLooksWorse(alpha)
+		looksWorseEarly := b.worse > 0.25 && c.certificate.candidate.total() < 40
+		c.doubtful = looksWorseEarly || c.graderLooksWorse(alpha)
 		return
 	}
 	s.round.stale = true
 }
 
-// hopeless reports whether a case's certificate is not worth more trials: the
-// trials put the candidate clearly in the lower half of the margin, or
-// it has had over twice the steps that the least usable case should need,
-// and more to make up for lost trials.
+// hopeless reports whether a case's certificate is not worth more trials. That is so when the trials put the candidate
+// clearly in the lower half of the margin. It is also so when the certificate has had over twice the steps that a case
+// with the lowest usable pass rate should need, plus an allowance for lost trials.
 func (c *track) hopeless(alpha float64) bool {
 	t := c.certificate
 	steps := 20 - 2.5*math.Log(alpha)/kelly(c.rho, usable, usable).growth
 	if float64(t.candidate.total()) > min(steps+10*float64(t.candidate.Lost), 3*steps) {
 		return true
 	}
-	if t.candidate.graded() < 10 || c.full.graded() < 10 {
+	if t.candidate.graded() < 10 || c.onFull.graded() < 10 {
 		return false
 	}
 	candidate := t.candidate.Tally
-	if candidate.Lost >= mostLost { // too many to be accidents, so they will go on counting as failures
+	if candidate.Lost >= lostTrialLimit { // too many to be accidents, so they will go on counting as failures
 		candidate.Fail += candidate.Lost
 	}
 	x := candidate.rate(0.5, 1)
-	y := c.full.rate(0.5, 1)
+	y := c.onFull.rate(0.5, 1)
 	mid := (1 + c.rho) / 2
-	variance := x*(1-x)/float64(candidate.graded()) + mid*mid*y*(1-y)/float64(c.full.graded())
+	variance := x*(1-x)/float64(candidate.graded()) + mid*mid*y*(1-y)/float64(c.onFull.graded())
 	return x+2.5*math.Sqrt(variance) < mid*y
 }
 
-// bet chooses a case's next bet from all that has been seen of it. The arms'
-// rates are drawn towards each other, since a set worth certifying does about as
-// well as the full one, and lost trials are expected to go on as they have.
+// bet chooses a case's next bet from all of its trials so far. The estimates of the two rates are shrunk towards each
+// other, since a set worth certifying does about as well as the full set. Trials are expected to be lost at the same
+// rate as before.
 func (c *track) bet() bet {
-	pooled := c.small.Plus(c.large).rate(0.92, 16)
+	pooled := c.onCandidate.Plus(c.onReference).rate(0.92, 16)
 	lost := float64(c.all.Lost) / float64(c.all.total()+20)
-	x := c.small.rate(pooled, 20)
-	y := c.full.rate(pooled, 20)
+	x := c.onCandidate.rate(pooled, 20)
+	y := c.onFull.rate(pooled, 20)
 	return bestBet(c.rho, x*(1-lost), y*(1-lost)+lost)
 }
 
+// fixSupport records which cases can support the cut of each unit, and which hooks and servers have never started.
 func (s *Search) fixSupport() {
 	s.supported = make([][]*track, len(s.full))
 	s.unstarted = setOf(len(s.full), func(u int) bool {

@@ -12,7 +12,8 @@ import (
 // Status returns one short line: the stage, and the verdicts so far.
 func (s *Search) Status() string {
 	parts := []string{s.stage()}
-	keep, harmful := s.Keeps(), 0
+	keep := s.Keeps()
+	harmful := 0
 	for cl := range s.claims {
 		if !s.confirmed(cl.unit, Keep) {
 			harmful++
@@ -107,7 +108,7 @@ func (s *Search) Conclusion() Conclusion {
 	}
 
 	for _, c := range s.tracks {
-		cov := Coverage{c.Case.Case, c.Harness, c.Model, c.full, c.small, c.aside}
+		cov := Coverage{Case: c.Case.Case, Harness: c.Harness, Model: c.Model, Full: c.onFull, Candidate: c.onCandidate, Reason: c.aside}
 		switch {
 		case c.aside != "":
 			out.SetAside = append(out.SetAside, cov)
@@ -131,7 +132,7 @@ func (s *Search) trialsLeft() int {
 	}
 	left := 0.0
 	certifies := s.problem.CutUntested || slices.ContainsFunc(s.tracks, func(c *track) bool {
-		return c.differs(s.fixed, c.names) || c.top != s.full
+		return c.differs(s.fixed, c.names) || c.reference != s.full
 	})
 	for _, c := range s.tracks {
 		if c.aside != "" || len(c.order) == 0 {
@@ -147,7 +148,7 @@ func (s *Search) trialsLeft() int {
 		if c.certificate != nil && !s.round.stale {
 			need -= c.certificate.log
 		}
-		rate := max(c.small.Plus(c.large).rate(0.92, 16), usable)
+		rate := max(c.onCandidate.Plus(c.onReference).rate(0.92, 16), usable)
 		if c.searching {
 			rate = 0.92
 		}
@@ -157,14 +158,14 @@ func (s *Search) trialsLeft() int {
 			if c.certificate != nil && !s.round.stale {
 				need -= g.certificate.log
 			}
-			most = max(most, min(trialsFor(need, g.bet()), 2*g.mostSteps()))
+			most = max(most, min(trialsFor(need, g.bet()), 2*g.maxSteps()))
 		}
 		left += most
 	}
 	return max(int(math.Ceil(left)), len(s.awaiting), 1)
 }
 
-// trialsFor estimates the trials in which a bet gains so much evidence.
+// trialsFor estimates the number of trials in which bet b gains the given log evidence.
 func trialsFor(evidence float64, b bet) float64 {
 	steps := max(evidence, 0) / max(b.growth, 1e-5)
 	if b.paired {

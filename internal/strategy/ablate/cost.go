@@ -10,22 +10,23 @@ import (
 // usualCostVariance is the variance of the logarithm of a trial's cost, until trials show otherwise.
 const usualCostVariance = 0.25
 
-// leastPriced is the number of trials of the larger set that a cut's cost is compared with.
-// It doubles once there is a doubt.
-const leastPriced = 4
+// minPricedTrials is the number of trials of the reference set that a candidate's cost is compared with. The number
+// doubles once the cost is in doubt.
+const minPricedTrials = 4
 
-// How much dearer the candidate must look, in standard errors, for each step of the search.
+// How much more the candidate must seem to cost, in standard errors, to have each of these effects.
 const (
 	blocksCut    = 1.2 // no cut is certified
-	stopsScreen  = 1.6 // the case is not let through to a certificate
+	stopsScreen  = 1.6 // the case stays in screening
 	startsSearch = 3   // the search looks for the unit that saves the money
 )
 
-// costs holds what a case's trials have cost, as logarithms. It steers the search and supports no claim.
+// costs holds the logarithms of what a case's trials have cost. It only steers the search: no verdict rests on it.
 type costs struct {
-	// measure is Dollars if the case's first trial with any usage had a price, or Tokens, or "" until then.
-	measure      string
-	small, large stats.Sample // trials of the candidate, and of the larger set
+	// measure is Dollars if the case's first trial with any usage had a price, and otherwise Tokens. It is "" before that
+	// trial.
+	measure                  string
+	onCandidate, onReference stats.Sample // trials of the candidate, and of the reference set
 }
 
 // logCost returns the logarithm of what a graded trial cost, and false if that is not known.
@@ -40,7 +41,7 @@ func logCost(r result, measure string) (float64, bool) {
 	return math.Log(cost), true
 }
 
-// chooseMeasure settles the measure, if this is the first trial to show one.
+// chooseMeasure sets the measure, if r is the first graded trial that reports a cost or tokens.
 func (c *costs) chooseMeasure(r result) {
 	switch {
 	case c.measure != "" || !isGraded(r.Outcome):
@@ -51,65 +52,66 @@ func (c *costs) chooseMeasure(r result) {
 	}
 }
 
-// excess returns how much dearer the candidate's trials were than the larger set's, in standard errors.
+// excess returns how much more the candidate's trials cost than the reference set's, in standard errors.
 func (c *costs) excess() float64 {
 	// A difference under 5% is no reason to wait, however steady the costs are.
 	const negligible, priorWeight = 0.05, 8
-	difference := c.small.Mean - c.large.Mean
-	if c.small.N == 0 || c.large.N == 0 || difference < negligible {
+	difference := c.onCandidate.Mean - c.onReference.Mean
+	if c.onCandidate.N == 0 || c.onReference.N == 0 || difference < negligible {
 		return 0
 	}
-	small := float64(c.small.N)
-	large := float64(c.large.N)
-	squares := priorWeight*usualCostVariance + c.small.Squares() + c.large.Squares()
-	variance := squares / (priorWeight + small + large - 2)
-	return difference / math.Sqrt(variance*(1/small+1/large))
+	candidateN := float64(c.onCandidate.N)
+	referenceN := float64(c.onReference.N)
+	squares := priorWeight*usualCostVariance + c.onCandidate.Squares() + c.onReference.Squares()
+	variance := squares / (priorWeight + candidateN + referenceN - 2)
+	return difference / math.Sqrt(variance*(1/candidateN+1/referenceN))
 }
 
-// lacksPrices reports whether the larger set has had too few trials for a comparison of costs.
+// lacksPrices reports whether the reference set has had too few trials for a comparison of costs.
 func (c *track) lacksPrices() bool {
-	least := leastPriced
+	least := minPricedTrials
 	if c.costDoubted {
 		least *= 2
 	}
-	return c.costs.measure != "" && c.large.graded() < least
+	return c.costs.measure != "" && c.onReference.graded() < least
 }
 
-// looksDearer reports whether the trials so far point to the candidate costing more:
-// weakly if by a quarter or more, and otherwise clearly.
-func (c *track) looksDearer() bool {
+// looksCostlier reports whether the candidate seems to cost more. Weak evidence is enough for a difference of a
+// quarter or more; a smaller difference needs clear evidence.
+func (c *track) looksCostlier() bool {
 	excess := c.costs.excess()
-	return excess > blocksCut && c.costs.small.Mean-c.costs.large.Mean > math.Log(1.25) || excess > startsSearch
+	overAQuarter := c.costs.onCandidate.Mean-c.costs.onReference.Mean > math.Log(1.25)
+	return excess > startsSearch || (overAQuarter && excess > blocksCut)
 }
 
 // screenCost ends the screening of a case whose candidate passes often enough, unless the candidate seems to cost more.
 func (s *Search) screenCost(c *track) {
-	const mostTrials = 180
+	const maxTrials = 180
 	again := func(result) { s.screen(c) }
 	excess := c.costs.excess()
 	switch {
 	case c.lacksPrices():
-		s.one(c, Screen, c.top, again)
-	case !c.looksDearer(), excess <= stopsScreen && !c.costDoubted:
+		s.runOne(c, Screen, c.reference, again)
+	case !c.looksCostlier(), excess <= stopsScreen && !c.costDoubted:
 		c.searching = false
 		c.costDoubted = false
 	case excess >= startsSearch+float64(c.misses) && c.mayHunt():
 		s.huntCost(c)
-	case c.costTrials >= mostTrials:
+	case c.costTrials >= maxTrials:
 		s.restoreHalf(c, costlier)
-	case c.costs.small.N < c.costs.large.N:
+	case c.costs.onCandidate.N < c.costs.onReference.N:
 		c.costTrials++
-		s.one(c, Screen, c.base, again)
+		s.runOne(c, Screen, c.candidate, again)
 	default:
 		c.costTrials++
-		s.one(c, Screen, c.top, again)
+		s.runOne(c, Screen, c.reference, again)
 	}
 }
 
-// huntCost looks for the unit that makes trials cheaper. To the bisection, a trial passes if it is cheap.
+// huntCost looks for the unit that makes trials cheaper. The bisection counts a cheap trial as a pass.
 func (s *Search) huntCost(c *track) {
 	measure := c.costs.measure
-	midpoint := (c.costs.small.Mean + c.costs.large.Mean) / 2
+	midpoint := (c.costs.onCandidate.Mean + c.costs.onReference.Mean) / 2
 	cheap := func(r result) spec.Outcome {
 		cost, known := logCost(r, measure)
 		if known && cost < midpoint {
@@ -122,5 +124,5 @@ func (s *Search) huntCost(c *track) {
 	}
 	h := &hunt{track: c, verdict: Keep, forCost: true, outcome: cheap}
 	// The costs that began the hunt weigh as much as a few trials at each end.
-	s.startHunt(h, c.top, Tally{Pass: 1, Fail: 4}, Tally{Pass: 4, Fail: 1})
+	s.startHunt(h, c.reference, Tally{Pass: 1, Fail: 4}, Tally{Pass: 4, Fail: 1})
 }

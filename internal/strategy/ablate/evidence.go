@@ -7,27 +7,26 @@ import (
 	"github.com/keepcut/keepcut/internal/spec"
 )
 
-// All tests here are e-processes: products of non-negative factors, each
-// chosen before its trials and each with mean at most 1 if the claim is false.
-// By Ville's inequality (1939) such a product ever reaches 1/α with chance at
-// most α. That holds however the factors were chosen, so heuristics may set the
-// bets, and however often the test is looked at, paused or abandoned.
+// All tests here are e-processes. The evidence, or e-value, is a product of non-negative factors. Each factor is
+// chosen before its trials, and has mean at most 1 if the claim is false. By Ville's inequality (1939) such a product
+// ever reaches 1/α with chance at most α. That holds however the factors were chosen, so heuristics may set the bets.
+// It also holds however often the test is looked at, paused or abandoned.
 //
-// A trial without an outcome is scored as whichever outcome gives the smaller
-// factor, so no pattern of losses can help a claim.
+// A trial without an outcome is scored as whichever outcome gives the smaller factor, so no pattern of losses can help
+// a claim.
 
 // A pairTest tests a claim about a unit on pairs of trials, with and without the unit.
 type pairTest interface {
 	add(with, without result)
-	// state returns the logarithm of the evidence, and whether more pairs are worth their price.
+	// state returns the logarithm of the e-value, and whether more pairs are worth their price.
 	state() (log float64, promising bool)
 	evidence(c *track) Evidence
 }
 
-// threshold returns the logarithm of the evidence that proves a claim at the error rate alpha.
+// threshold returns the logarithm of the e-value that proves a claim at the error rate alpha.
 func threshold(alpha float64) float64 { return -math.Log(alpha) }
 
-// A contrast tests the claim that a unit makes a case, or one of its graders,
+// A signTest tests the claim that a unit makes a case, or one of its graders,
 // pass more often (Keep) or less often (Harmful). It is a sequential sign test.
 //
 // A coin decides which arm of a pair starts first. If the unit has no effect,
@@ -35,19 +34,19 @@ func threshold(alpha float64) float64 { return -math.Log(alpha) }
 // even if they compete for a port or the provider changes between them. So when
 // just one of them passes, it is each arm's with chance one half. A bet of q on
 // the better arm pays 2q or 2(1 − q), which has mean 1. Pairs that agree pay 1.
-type contrast struct {
+type signTest struct {
 	verdict       Verdict
 	grader        string  // "" for the case's outcome
 	high, low     float64 // the rates expected at the start
 	better, worse side
-	log           float64 // the evidence
-	// hope is a likelihood ratio over the pairs with no lost trial. Unlike the evidence,
-	// it falls while the arms agree. It decides when to give up, and never supports the claim.
-	hope  float64
-	pairs int // with no lost trial
+	log           float64 // the logarithm of the e-value
+	// logLikelihoodRatio is taken over the pairs with no lost trial. Unlike the e-value, it falls while the arms agree. It
+	// only decides when to stop for futility, and never supports the claim.
+	logLikelihoodRatio float64
+	pairs              int // the number of pairs with no lost trial
 }
 
-func (t *contrast) add(with, without result) {
+func (t *signTest) add(with, without result) {
 	better, worse := with, without
 	if t.verdict == Harmful {
 		better, worse = without, with
@@ -63,7 +62,7 @@ func (t *contrast) add(with, without result) {
 	t.worse.count(worse.id, worseOutcome)
 }
 
-func (t *contrast) score(better, worse spec.Outcome) {
+func (t *signTest) score(better, worse spec.Outcome) {
 	const weight = 8
 	a := t.better.rate(t.high, weight)
 	b := t.worse.rate(t.low, weight)
@@ -77,31 +76,32 @@ func (t *contrast) score(better, worse spec.Outcome) {
 		return
 	}
 
-	// Expecting a gap of at least 0.2 lets hope run out when there is none.
+	// Assuming a gap of at least 0.2 makes the likelihood ratio fall when the arms are alike.
 	m := (a + b) / 2
 	if a-b < 0.2 {
 		m = min(max(m, 0.11), 0.89)
 		a, b = m+0.1, m-0.1
 	}
-	t.hope += math.Log(chance(a, x) * chance(b, y) / (chance(m, x) * chance(m, y)))
+	t.logLikelihoodRatio += math.Log(chance(a, x) * chance(b, y) / (chance(m, x) * chance(m, y)))
 	t.pairs++
 }
 
-// spent reports whether the test has had all the pairs that one claim is worth.
-func (t *contrast) spent() bool {
+// exhausted reports whether the test has used the most pairs that one claim may have.
+func (t *signTest) exhausted() bool {
 	const most = 60
 	return t.pairs >= most || t.better.total() >= 2*most
 }
 
-func (t *contrast) state() (float64, bool) { return t.log, t.hope > -3 && !t.spent() }
+func (t *signTest) state() (float64, bool) { return t.log, t.logLikelihoodRatio > -3 && !t.exhausted() }
 
-func (t *contrast) evidence(c *track) Evidence {
+func (t *signTest) evidence(c *track) Evidence {
 	if t.verdict == Harmful {
 		return c.evidence(t.grader, t.worse, t.better)
 	}
 	return c.evidence(t.grader, t.better, t.worse)
 }
 
+// chance returns the probability of a pass or of a failure at the given pass rate.
 func chance(rate float64, pass bool) float64 {
 	if pass {
 		return rate
@@ -119,7 +119,7 @@ type costTest struct {
 	with, without side
 	// ratios holds each d, and withCost the logarithms of the costs with the unit.
 	ratios, withCost stats.Sample
-	log              float64 // the evidence
+	log              float64 // the logarithm of the e-value
 }
 
 func (t *costTest) add(with, without result) {
@@ -136,7 +136,7 @@ func (t *costTest) add(with, without result) {
 		return
 	}
 
-	// The best k is the mean of d over its variance. The estimates start from a doubling.
+	// The best k is the mean of d over its variance. The prior is that the cost doubles without the unit.
 	n := float64(t.ratios.N)
 	mean := (math.Ln2 + n*t.ratios.Mean) / (1 + n)
 	variance := (2*usualCostVariance + t.ratios.Squares()) / max(n, 1)
@@ -146,10 +146,10 @@ func (t *costTest) add(with, without result) {
 	t.withCost.Add(withCost)
 }
 
-// spent reports whether the test has had all the pairs that one claim is worth.
-func (t *costTest) spent() bool { return t.with.total() >= 50 }
+// exhausted reports whether the test has used the most pairs that one claim may have.
+func (t *costTest) exhausted() bool { return t.with.total() >= 50 }
 
-func (t *costTest) state() (float64, bool) { return t.log, t.log > -2 && !t.spent() }
+func (t *costTest) state() (float64, bool) { return t.log, t.log > -2 && !t.exhausted() }
 
 func (t *costTest) evidence(c *track) Evidence {
 	e := c.evidence("", t.with, t.without)
@@ -162,47 +162,46 @@ func (t *costTest) evidence(c *track) Evidence {
 	return e
 }
 
-// A purse holds the error rate that keep and harmful claims share. A test takes
-// its stake before its first trial, and returns it only if its claim is
-// confirmed: the fallback procedure (Wiens, 2003), online (Tian and Ramdas, 2021).
+// An alphaBudget holds the error rate that keep and harmful claims share. A test is allocated its alpha before its
+// first trial, and the alpha is refunded only if the claim is confirmed. This is the fallback procedure (Wiens, 2003),
+// in its online form (Tian and Ramdas, 2021).
 //
-// Until the first false claim is confirmed, no stake on a false claim has come
-// back, so those stakes add up to at most stats.Alpha. Each bounds the chance
-// that its own test errs, given all that came before it, so their sum bounds
-// the chance of there being a first false claim.
-type purse struct{ left float64 }
+// Until the first false claim is confirmed, no alpha allocated to a false claim has been refunded, so those
+// allocations add up to at most stats.Alpha. Each allocation bounds the chance that its own test errs, given all that
+// came before. Their sum therefore bounds the chance that any false claim is confirmed.
+type alphaBudget struct{ left float64 }
 
-func newPurse() purse { return purse{stats.Alpha} }
+func newAlphaBudget() alphaBudget { return alphaBudget{stats.Alpha} }
 
-// stake takes one of parts equal parts of what is left.
-func (p *purse) stake(parts int) float64 {
-	alpha := p.left / float64(parts)
-	p.left -= alpha
+// allocate divides the remaining budget into equal parts, and takes one part.
+func (b *alphaBudget) allocate(parts int) float64 {
+	alpha := b.left / float64(parts)
+	b.left -= alpha
 	return alpha
 }
 
-func (p *purse) refund(alpha float64) { p.left += alpha }
+func (b *alphaBudget) refund(alpha float64) { b.left += alpha }
 
-// A certificate tests the claim that a case's pass rate with the candidate is
-// more than ρ times its rate with the full set, by betting (Waudby-Smith and
-// Ramdas, 2024). A step multiplies the evidence by 1 + λ(x − ρy), where x and y
-// are 1 if the candidate and the full set pass, and 0 ≤ λ < 1/ρ. If the claim
-// is false while the step runs, that has mean at most 1 whatever the rates are.
-// Taking y as 1 without running the full set only lowers the factor.
+// A certificate is a non-inferiority test with the margin 1 − ρ. It tests the claim that a case's pass rate with the
+// candidate is more than ρ times its rate with the full set, by betting (Waudby-Smith and Ramdas, 2024).
+//
+// A step multiplies the e-value by 1 + λ(x − ρy), where x and y are 1 if the candidate and the full set pass, and 0 ≤
+// λ < 1/ρ. If the claim is false while the step runs, that factor has mean at most 1 whatever the rates are. Taking y
+// as 1 without running the full set only lowers the factor.
 type certificate struct {
 	grader          string // "" for the case's outcome
 	rho             float64
 	candidate, full side
-	steps           []wager
-	// log is the evidence, and peak the most that it has been. Ville's inequality bounds
-	// the peak, so a claim stays proved while the case runs on for another.
+	steps           []scoredStep
+	// log is the logarithm of the e-value, and peak is its highest value so far. Ville's inequality bounds the peak, so
+	// this certificate stays proved while the case runs on for its other certificates.
 	log, peak float64
 	// firstFailure is added to log when the candidate first fails. It is never above 0, so it cannot help the claim.
 	firstFailure float64
 }
 
-// A wager is a step that has been scored: λ, x and y.
-type wager struct{ lambda, candidate, full float64 }
+// A scoredStep holds λ, x and y of one step of a certificate.
+type scoredStep struct{ lambda, candidate, full float64 }
 
 // A bet is fixed before the step that it applies to.
 type bet struct {
@@ -213,7 +212,7 @@ type bet struct {
 
 // add scores a step. full is the zero result if the full set was not run.
 func (t *certificate) add(b bet, candidate, full result) {
-	w := wager{lambda: b.lambda, full: 1}
+	w := scoredStep{lambda: b.lambda, full: 1}
 	if candidate.Of(t.grader) == spec.Pass {
 		w.candidate = 1
 	}
@@ -252,7 +251,8 @@ func (t *certificate) possibleLoss(alpha float64) float64 {
 		}
 		return false
 	}
-	proved, unproved := t.rho, 1.0
+	proved := t.rho
+	unproved := 1.0
 	for range 12 {
 		middle := (proved + unproved) / 2
 		if proves(middle) {
@@ -272,21 +272,24 @@ func bestBet(rho, x, y float64) bet {
 	if x >= (1+rho)/2 {
 		return alone
 	}
-	if paired := kelly(rho, x, y); alone.growth <= 0 || paired.growth > 2*alone.growth {
+	paired := kelly(rho, x, y)
+	if alone.growth <= 0 || paired.growth > 2*alone.growth {
 		paired.paired = true
 		return paired
 	}
 	return alone
 }
 
-// kelly returns the bet with the fastest growth at those rates (Kelly, 1956).
+// kelly returns the bet whose e-value grows fastest if the candidate passes at rate x and the full set at rate y
+// (Kelly, 1956).
 func kelly(rho, x, y float64) (b bet) {
 	both := x * y
 	only := x * (1 - y)
 	loss := (1 - x) * y
-	// The floor keeps the evidence moving when the estimates are unlucky, and
-	// the ceiling lets it recover from one failure.
-	lo, hi := (1-rho)/6, 0.95/rho
+	// Bisect for the λ at which the growth has slope 0. The floor keeps the e-value moving when the estimates are unlucky,
+	// and the ceiling lets the e-value recover from one failure.
+	lo := (1 - rho) / 6
+	hi := 0.95 / rho
 	for range 16 {
 		l := (lo + hi) / 2
 		if both*(1-rho)/(1+l*(1-rho))+only/(1+l) > loss*rho/(1-l*rho) {
@@ -303,18 +306,18 @@ func kelly(rho, x, y float64) (b bet) {
 // maxRounds is the most sets that a search tries to certify.
 const maxRounds = 6
 
-// roundAlpha returns the error rate at which every covered case must pass in
-// the given round, from 1, after dropped of its cases were set aside part-way.
+// roundAlpha returns the error rate at which every covered case must pass. round counts from 1, and dropped is the
+// number of the round's cases that were set aside part-way.
 //
-// A round fixes its set before its first trial, and a case enters it with no
-// evidence. Number the bad cases, those that have lost the margin, as they
-// enter. All cases must pass, so a false certificate needs the first bad case to
-// pass, and they need no correction among themselves (intersection-union;
-// Berger, 1982). Setting a case aside on seeing its trials would break that, by
-// giving the next bad case a turn. But the i-th gets its turn only after i − 1
-// or more were dropped, and then faces the rate for that many drops or a smaller
-// one. The chance of error is thus at most the sum of the rates over all rounds
-// and numbers of drops, which is stats.Alpha, and the evidence need not restart.
+// A round fixes its set before its first trial, and a case enters the round with no evidence. Call a case bad if it
+// has lost the margin, and number the bad cases as they enter. All cases must pass, so a false certificate needs the
+// first bad case to pass. The cases therefore need no correction among themselves (intersection-union test; Berger,
+// 1982).
+//
+// Setting a case aside after seeing its trials would break that argument, by giving the next bad case a turn. But the
+// i-th bad case gets its turn only after i − 1 or more cases were dropped, and then faces the rate for that many drops
+// or a smaller rate. The chance of error is thus at most the sum of the rates over all rounds and numbers of drops,
+// which is stats.Alpha. The evidence need not restart after a drop.
 func roundAlpha(round, dropped int) float64 {
 	alpha := stats.Alpha * [maxRounds]float64{0.8, 0.12, 0.04, 0.02, 0.01, 0.01}[round-1]
 	if dropped == 0 {

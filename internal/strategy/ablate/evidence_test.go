@@ -42,7 +42,7 @@ func TestContrastIsFairByTheCoinAlone(t *testing.T) {
 	earlier := func() side { return side{Tally: Tally{Pass: rng.IntN(30), Fail: rng.IntN(30)}} }
 	outcomes := []spec.Outcome{spec.Pass, spec.Fail, spec.Error}
 	for range 2000 {
-		start := contrast{verdict: Keep, high: rng.Float64(), low: rng.Float64(), better: earlier(), worse: earlier()}
+		start := signTest{verdict: Keep, high: rng.Float64(), low: rng.Float64(), better: earlier(), worse: earlier()}
 		step := func(a, b spec.Outcome) float64 {
 			c := start
 			c.add(ended(a), ended(b))

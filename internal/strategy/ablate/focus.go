@@ -7,32 +7,32 @@ import (
 	"github.com/keepcut/keepcut/internal/base/stats"
 )
 
-// A focused search has one unit and so two arms, both known from the start.
-// Every trial is therefore fresh, and one pair can feed the tests for keep, for
-// harmful, for the cost and for the certificate at once, each being valid by itself.
+// A focused search has one unit, and so two arms that are known from the start. No trial is used to select a unit, so
+// every trial is evidence. One pair feeds the tests for keep, for harmful, for the cost and for the certificate at
+// once; each test is valid by itself.
 //
-// The claims split their error rate over the cases. The certificate has all
-// of its own: there is one round, and a case that is set aside ends it.
+// The claims split their alpha over the cases. The certificate has a whole alpha of its own, because there is one
+// round and setting a case aside ends that round.
 
-// A duel is one case's tests of the unit.
-type duel struct {
-	keep, harm contrast
+// focusTests are one case's tests of the unit in a focused search.
+type focusTests struct {
+	keep, harm signTest
 	cost       costTest
 }
 
-// How the claims share their error rate. A case with strict graders gives them half of keepShare.
+// How the claims share their alpha. A case with strict graders gives those graders half of keepShare.
 const (
 	keepShare = 0.74
 	costShare = 0.14
 	harmShare = 0.12
 )
 
-// focusHandicap multiplies a certificate's evidence at the candidate's first failure. A clean
-// cut takes no longer, and a unit worth just the margin is cut in about 4% of runs, not almost 5%.
+// focusHandicap multiplies a certificate's e-value at the candidate's first failure. A cut with no failure takes no
+// longer, and a unit worth exactly the margin is cut in about 4% of runs instead of almost 5%.
 const focusHandicap = 0.5
 
-// mostStrictPairs is the number of pairs that showing a rare mistake is worth.
-const mostStrictPairs = 100
+// maxStrictPairs is the most pairs that are spent on proving that a strict grader needs the unit.
+const maxStrictPairs = 100
 
 func (s *Search) startFocus() {
 	s.round = &round{set: s.fixed}
@@ -41,12 +41,12 @@ func (s *Search) startFocus() {
 		if len(c.order) == 0 {
 			continue
 		}
-		c.duel = &duel{
-			keep: contrast{verdict: Keep, high: 0.9, low: 0.15},
-			harm: contrast{verdict: Harmful, high: 0.9, low: 0.15},
+		c.focusTests = &focusTests{
+			keep: signTest{verdict: Keep, high: 0.9, low: 0.15},
+			harm: signTest{verdict: Harmful, high: 0.9, low: 0.15},
 		}
 		for _, g := range c.strict {
-			g.keep = contrast{verdict: Keep, grader: g.name, high: 0.99, low: 0.7}
+			g.keep = signTest{verdict: Keep, grader: g.name, high: 0.99, low: 0.7}
 		}
 		c.startCertificates()
 		c.certificate.firstFailure = math.Log(focusHandicap)
@@ -56,35 +56,36 @@ func (s *Search) startFocus() {
 
 func (s *Search) advanceFocus() {
 	s.fixSupport()
-	wanted := !s.target().has(0)
+	removable := !s.target().has(0)
 	if !s.confirmed(0, Keep) {
 		for _, c := range s.round.tracks {
 			if !c.busy && c.aside == "" {
-				s.focusStep(c, wanted)
+				s.focusStep(c, removable)
 			}
 		}
 	}
 	if len(s.awaiting) == 0 {
 		s.finished = true
-		s.certified = wanted && !slices.ContainsFunc(s.round.tracks, func(c *track) bool { return !c.proved(stats.Alpha) })
+		s.certified = removable && !slices.ContainsFunc(s.round.tracks, func(c *track) bool { return !c.proved(stats.Alpha) })
 	}
 }
 
-// focusStep starts a case's next step, if it has anything left to show. wanted
-// says whether a certificate would remove the unit.
-func (s *Search) focusStep(c *track, wanted bool) {
+// focusStep starts a case's next step, if the case has anything left to show. removable says whether a certificate
+// would remove the unit.
+func (s *Search) focusStep(c *track, removable bool) {
 	b := c.belief()
-	open := wanted && !c.proved(stats.Alpha)
+	open := removable && !c.proved(stats.Alpha)
 	bets, paired := c.bets(stats.Alpha)
 	stage := Confirm
+	// A case of this switch that does not return goes on to run a pair.
 	switch {
-	case c.full.graded() == 0, c.oftenLimited(), s.suspectsEffect(c, wanted), s.suspectsCost(c, wanted):
-	case !wanted && s.supported[0] == nil && s.awaitsDelivery(c):
-	case !wanted && b.low > 0.1 && !c.duel.keep.spent() && s.blocker(0) == nil:
+	case c.onFull.graded() == 0, c.oftenLimited(), s.suspectsEffect(c, removable), s.suspectsCost(c, removable):
+	case !removable && s.supported[0] == nil && s.awaitsDelivery(c):
+	case !removable && b.low > 0.1 && !c.focusTests.keep.exhausted() && s.blocker(0) == nil:
 	case open && paired:
 		stage = Certify
-	case open, !wanted && b.worse > 0.02 && c.small.graded() < mostScreen:
-		s.one(c, Certify, c.base, func(without result) {
+	case open, !removable && b.worse > 0.02 && c.onCandidate.graded() < maxScreenTrials:
+		s.runOne(c, Certify, c.candidate, func(without result) {
 			c.settleBets(bets, without, result{})
 			s.reviewFocus(c)
 		})
@@ -92,47 +93,52 @@ func (s *Search) focusStep(c *track, wanted bool) {
 	default:
 		return
 	}
-	s.pair(c, stage, s.full, c.base, func(with, without result) {
+	s.runPair(c, stage, s.full, c.candidate, func(with, without result) {
 		c.settleBets(bets, without, with)
-		s.scoreDuel(c, with, without)
+		s.scoreFocusPair(c, with, without)
 		s.reviewFocus(c)
 	})
 }
 
 // suspectsEffect reports whether another pair may prove that the unit changes the pass rate of the case or of a strict grader.
-func (s *Search) suspectsEffect(c *track, wanted bool) bool {
+func (s *Search) suspectsEffect(c *track, removable bool) bool {
 	for _, g := range c.strict {
-		if !g.certificate.proves(stats.Alpha) && g.looksWorse() && g.keep.better.total() < mostStrictPairs {
+		if !g.certificate.proves(stats.Alpha) && g.looksWorse() && g.keep.better.total() < maxStrictPairs {
 			return true
 		}
 	}
-	// A certificate ends the doubt that the case needs the unit, unless that is strong.
-	b, doubt := c.belief(), 0.25
-	if wanted && c.certificate.proves(stats.Alpha) {
+	// Once the case is certified, only a strong belief that it needs the unit is worth more pairs.
+	b := c.belief()
+	doubt := 0.25
+	if removable && c.certificate.proves(stats.Alpha) {
 		doubt = 0.9
 	}
-	return !c.duel.keep.spent() && (b.worse > doubt || b.better > 0.15 && !s.confirmed(0, Harmful))
+	mayBeNeeded := b.worse > doubt
+	mayBeHarmful := b.better > 0.15 && !s.confirmed(0, Harmful)
+	return !c.focusTests.keep.exhausted() && (mayBeNeeded || mayBeHarmful)
 }
 
-// suspectsCost reports whether the cost needs another pair: to have something to compare a cut with, or because trials look dearer.
-func (s *Search) suspectsCost(c *track, wanted bool) bool {
+// suspectsCost reports whether the cost test needs another pair: either the full set has too few priced trials to
+// compare with, or the trials without the unit seem to cost more.
+func (s *Search) suspectsCost(c *track, removable bool) bool {
 	switch {
-	case s.confirmed(0, Harmful), c.duel.cost.spent():
+	case s.confirmed(0, Harmful), c.focusTests.cost.exhausted():
 		return false
-	case wanted && c.lacksPrices():
+	case removable && c.lacksPrices():
 		return true
-	case wanted && c.proved(stats.Alpha):
-		return c.looksDearer()
+	case removable && c.proved(stats.Alpha):
+		return c.looksCostlier()
 	}
 	return c.costs.excess() > stopsScreen
 }
 
-// scoreDuel feeds a pair to each of the case's tests, and records the claims that it proves.
-func (s *Search) scoreDuel(c *track, with, without result) {
+// scoreFocusPair feeds a pair to each of the case's tests, and records the claims that it proves.
+func (s *Search) scoreFocusPair(c *track, with, without result) {
 	score := func(v Verdict, test pairTest, share float64) {
 		test.add(with, without)
 		log, _ := test.state()
-		if !s.confirmed(0, v) && log >= threshold(stats.Alpha*share/float64(len(s.round.tracks))) {
+		alpha := stats.Alpha * share / float64(len(s.round.tracks))
+		if !s.confirmed(0, v) && log >= threshold(alpha) {
 			s.claims[claim{0, v}] = test.evidence(c)
 		}
 	}
@@ -143,32 +149,33 @@ func (s *Search) scoreDuel(c *track, with, without result) {
 	for _, g := range c.strict {
 		score(Keep, &g.keep, (keepShare-caseShare)/float64(len(c.strict)))
 	}
-	score(Keep, &c.duel.keep, caseShare)
-	score(Harmful, &c.duel.harm, harmShare)
-	c.duel.cost.measure = c.costs.measure
-	score(Keep, &c.duel.cost, costShare)
+	score(Keep, &c.focusTests.keep, caseShare)
+	score(Harmful, &c.focusTests.harm, harmShare)
+	c.focusTests.cost.measure = c.costs.measure
+	score(Keep, &c.focusTests.cost, costShare)
 }
 
+// reviewFocus sets the case aside, or restores the unit, if the case's latest step calls for that.
 func (s *Search) reviewFocus(c *track) {
-	// A question that is not clear-cut can afford a closer look at the cost.
-	if c.proved(stats.Alpha) && (c.looksDearer() || c.small.Fail > 0) {
+	// After a failure or a sign of higher cost, a closer look at the cost is worth its trials.
+	if c.proved(stats.Alpha) && (c.looksCostlier() || c.onCandidate.Fail > 0) {
 		c.costDoubted = true
 	}
 	open := !c.certificate.proves(stats.Alpha)
 	shortfall := c.hopelessGrader(stats.Alpha)
 	switch {
 	case s.confirmed(0, Keep):
-	case s.lossy(c):
+	case s.losesTooMany(c):
 		c.setAside(lostReason(c))
-	case c.oftenLimited() && c.limited >= mostLimited:
+	case c.oftenLimited() && c.limited >= limitedTrialLimit:
 		c.setAside(limitedReason(c))
 	case open && c.belief().low >= sureLow:
 		c.setAside(lowReason())
 	case shortfall != nil:
-		s.restored[0] = &restoral{c, graderFellShort(shortfall)}
+		s.restored[0] = &restoration{c, graderFellShort(shortfall)}
 	case open && c.hopeless(stats.Alpha):
-		s.restored[0] = &restoral{c, fellShort}
-	case c.duel.cost.spent() && c.proved(stats.Alpha) && c.looksDearer() && !s.confirmed(0, Harmful):
-		s.restored[0] = &restoral{c, costlier}
+		s.restored[0] = &restoration{c, fellShort}
+	case c.focusTests.cost.exhausted() && c.proved(stats.Alpha) && c.looksCostlier() && !s.confirmed(0, Harmful):
+		s.restored[0] = &restoration{c, costlier}
 	}
 }

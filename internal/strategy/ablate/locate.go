@@ -6,13 +6,11 @@ import (
 	"github.com/keepcut/keepcut/internal/spec"
 )
 
-// A bisection is a posterior on where, as units are added one by one to a set,
-// its pass rate changes (probabilistic bisection; Horstein, 1963), jointly with
-// the rates on either side.
+// A bisection is a posterior on the place at which a set's pass rate changes as units are added one by one, jointly
+// with the rates on either side (probabilistic bisection; Horstein, 1963).
 //
-// Place k, from 1 to n, means that the k-th unit changes it. Place 0 means that
-// it had changed already and place n+1 that it never does: in both, the
-// difference that began the hunt was chance.
+// Place k, from 1 to n, means that the k-th unit changes the rate. Place 0 means that the rate had changed already,
+// and place n+1 that it never changes. In both of those, the difference that began the hunt was chance.
 type bisection struct {
 	rates [][2]float64 // before and after the change
 	joint [][]float64  // by rates, then place
@@ -29,7 +27,7 @@ func newBisection(weights []float64, rises bool) *bisection {
 				continue
 			}
 			row := make([]float64, len(b.mass))
-			// Where the difference was chance, the one rate has the prior of arms that are alike.
+			// If the difference was chance, there is only one rate, which has the prior for arms that are alike.
 			after := w * high.same / high.high
 			before := w * low.same / low.low
 			if !rises {
@@ -50,7 +48,7 @@ func newBisection(weights []float64, rises bool) *bisection {
 	return b
 }
 
-// add takes in trials of the set with the first j units.
+// add updates the posterior with trials of the set that has the first j units.
 func (b *bisection) add(j int, t Tally) {
 	// A long record is scaled down, to stay clear of underflow.
 	scale := min(1, 40/float64(max(t.graded(), 1)))
@@ -85,7 +83,8 @@ func (b *bisection) read() (place int, p float64, probe int) {
 			place = k
 		}
 	}
-	below, nearest := 0.0, math.Inf(1)
+	below := 0.0
+	nearest := math.Inf(1)
 	for j, m := range b.mass[:len(b.mass)-1] {
 		below += m
 		if d := math.Abs(below/sum - 0.5); d < nearest {
@@ -95,8 +94,8 @@ func (b *bisection) read() (place int, p float64, probe int) {
 	return place, b.mass[place] / sum, probe
 }
 
-// chance returns the probability that no unit changes the rate.
-func (b *bisection) chance() float64 {
+// noEffect returns the probability that no unit changes the rate.
+func (b *bisection) noEffect() float64 {
 	return (b.mass[0] + b.mass[len(b.mass)-1]) / b.sum()
 }
 
@@ -118,16 +117,16 @@ func (b *bisection) ratesAt(place int) (high, low float64) {
 	return high, low
 }
 
-// A hunt looks for one unit that makes a case better (Keep) or worse (Harmful).
-// Because it adds units cumulatively, it finds the first of two twins and the
-// last of two that are needed together; the next hunt finds the other.
+// A hunt is a bisection for one unit that makes a case better (Keep) or worse (Harmful). It adds units cumulatively.
+// Of two units that can replace each other it therefore finds the first. Of two that are needed together it finds the
+// last, and the next hunt finds the other.
 type hunt struct {
 	*track
 	verdict Verdict
-	// The hunt is about one grader, or about the cost, or else about the case's outcome.
+	// The hunt is about one grader if grader is set, about the cost if forCost is, and otherwise about the case's outcome.
 	grader  string
 	forCost bool
-	// outcome says whether a trial did well in that respect.
+	// outcome says whether a trial counts as a pass for this hunt.
 	outcome func(result) spec.Outcome
 
 	units     []int
@@ -135,22 +134,23 @@ type hunt struct {
 	trials    int
 }
 
-// hunt starts a hunt among the units that upper, whose trials seen counts, adds to the candidate.
+// hunt starts a hunt among the units that upper has and the candidate lacks. seen counts the trials of upper.
 func (s *Search) hunt(c *track, verdict Verdict, upper set, seen Tally) {
-	s.startHunt(&hunt{track: c, verdict: verdict, outcome: caseOutcome}, upper, c.small, seen)
+	s.startHunt(&hunt{track: c, verdict: verdict, outcome: caseOutcome}, upper, c.onCandidate, seen)
 }
 
-// startHunt takes the set to look in, and what has been seen of the candidate and of that set.
+// startHunt starts h among the units that upper has and the candidate lacks. The tallies count the trials of those two
+// sets so far.
 func (s *Search) startHunt(h *hunt, upper set, candidateSeen, upperSeen Tally) {
-	h.units = h.between(h.base, upper)
+	h.units = h.between(h.candidate, upper)
 	h.bisection = newBisection(h.prior(), h.verdict == Keep)
 	h.bisection.add(0, candidateSeen)
 	h.bisection.add(len(h.units), upperSeen)
 	s.locate(h)
 }
 
-// prior spreads a weight of 1 over the hunt's units: part over all of them, so
-// that a wrong guard costs only a few trials, and the rest over the guarded and the named.
+// prior spreads a weight of 1 over the hunt's units. One part goes to all units, so that a wrong entry in the case's
+// guards costs only a few trials. The rest goes to the units that the case covers or names.
 func (h *hunt) prior() []float64 {
 	weights := make([]float64, len(h.units))
 	sum := 0.0
@@ -167,11 +167,11 @@ func (h *hunt) prior() []float64 {
 		}
 	}
 	trust := 2.0
-	if h.verdict == Harmful { // guards say what a case needs, not what spoils it
+	if h.verdict == Harmful { // a case covers the units that it needs, not the units that spoil it
 		trust = 0.2
 	}
 	spread(1, h.reads)
-	spread(trust, h.guards)
+	spread(trust, h.covers)
 	spread(trust, h.names)
 	for i := range weights {
 		weights[i] /= sum
@@ -180,40 +180,41 @@ func (h *hunt) prior() []float64 {
 }
 
 // prefix returns the candidate with the hunt's first j units.
-func (h *hunt) prefix(j int) set { return h.base.with(h.units[:j]...) }
+func (h *hunt) prefix(j int) set { return h.candidate.with(h.units[:j]...) }
 
+// locate runs the bisection until a unit is likely enough to confirm, or the hunt has failed.
 func (s *Search) locate(h *hunt) {
-	const sure, mostTrials = 0.9, 150
+	const sure, maxTrials = 0.9, 150
 	place, p, probe := h.bisection.read()
 	found := 1 <= place && place <= len(h.units)
 	switch {
-	case h.trials >= 3 && h.bisection.chance() > 0.75:
-		s.miss(h)
-	case p < sure && h.trials < mostTrials:
+	case h.trials >= 3 && h.bisection.noEffect() > 0.75:
+		s.endFailedHunt(h)
+	case p < sure && h.trials < maxTrials:
 		h.trials++
-		s.try(h.track, Locate, h.prefix(probe), h.outcome, func(pass bool) {
+		s.runUntilGraded(h.track, Locate, h.prefix(probe), h.outcome, func(pass bool) {
 			h.bisection.add(probe, tallyOf(pass))
 			s.locate(h)
 		})
 	case found && p >= 0.5:
 		s.narrow(h, place, 0)
 	default:
-		s.miss(h)
+		s.endFailedHunt(h)
 	}
 }
 
-// narrow picks the set against which to confirm the unit at place: the bare
-// candidate, which is cheapest, if the unit acts there twice running, and
-// otherwise the set in which it was located.
+// narrow picks the set against which to confirm the unit at place. The candidate is the cheapest set, and is picked if
+// the unit has its effect there twice in a row; acted counts those times. Otherwise narrow picks the set in which the
+// unit was located.
 func (s *Search) narrow(h *hunt, place, acted int) {
 	u := h.units[place-1]
 	_, known := s.claims[claim{u, h.verdict}]
 	if known || place == 1 || acted == 2 {
-		s.confirm(h, place, h.base)
+		s.confirm(h, place, h.candidate)
 		return
 	}
 	h.trials++
-	s.try(h.track, Locate, h.base.with(u), h.outcome, func(pass bool) {
+	s.runUntilGraded(h.track, Locate, h.candidate.with(u), h.outcome, func(pass bool) {
 		if pass == (h.verdict == Keep) {
 			s.narrow(h, place, acted+1)
 		} else {
@@ -222,8 +223,8 @@ func (s *Search) narrow(h *hunt, place, acted int) {
 	})
 }
 
-// miss ends a hunt that confirmed nothing.
-func (s *Search) miss(h *hunt) {
+// endFailedHunt ends a hunt that confirmed nothing.
+func (s *Search) endFailedHunt(h *hunt) {
 	h.misses++
 	h.wasted += h.trials
 	if h.verdict == Keep {

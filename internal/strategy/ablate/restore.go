@@ -6,14 +6,14 @@ import (
 	"slices"
 )
 
-// A restoral says why a unit was put back without proof that it is needed.
-type restoral struct {
+// A restoration says why a unit was put back without proof that it is needed.
+type restoration struct {
 	track *track
-	// what is a predicate about the case, such as "fell short".
+	// what completes the sentence "Case NAME ...", for example with "fell short".
 	what string
 }
 
-// What a case can have done without the units that are put back.
+// The values of restoration.what.
 const (
 	fellShort  = "fell short"
 	lostTrials = "lost too many trials to errors"
@@ -21,23 +21,23 @@ const (
 )
 
 func graderFellShort(g *strictGrader) string {
-	return fmt.Sprintf("did not pass its grader %s in %d of %d trials", g.name, g.small.total()-g.small.Pass, g.small.total())
+	return fmt.Sprintf("did not pass its grader %s in %d of %d trials", g.name, g.onCandidate.total()-g.onCandidate.Pass, g.onCandidate.total())
 }
 
 // restore puts units back, unproven, and screens the case again.
 func (s *Search) restore(c *track, units []int, what string) {
 	for _, u := range units {
-		s.restored[u] = &restoral{c, what}
+		s.restored[u] = &restoration{c, what}
 	}
 	c.grow(Tally{}, units...)
 	s.screen(c)
 }
 
-// restoreHalf puts back the more suspect half of what the case's candidate lacks.
+// restoreHalf puts back half of the units that the case's candidate lacks, the most suspected first.
 func (s *Search) restoreHalf(c *track, what string) {
-	missing := c.between(c.base, c.top)
+	missing := c.between(c.candidate, c.reference)
 	if len(missing) == 0 {
-		missing = c.between(c.base, s.full)
+		missing = c.between(c.candidate, s.full)
 	}
 	if c.suspicion != nil {
 		slices.SortStableFunc(missing, func(a, b int) int { return cmp.Compare(c.suspicion[b], c.suspicion[a]) })

@@ -30,7 +30,7 @@ func (s *Search) rule(u, trialsLeft int, losses map[*track][]Loss) Ruling {
 	return s.ruleOpen(u, trialsLeft)
 }
 
-// ruleOpen rules on a unit that stays with nothing proved about it.
+// ruleOpen rules on a unit that stays although nothing was proved about it.
 func (s *Search) ruleOpen(u, trialsLeft int) Ruling {
 	r := Ruling{Verdict: Undecided}
 	if s.focused() {
@@ -63,13 +63,13 @@ func (s *Search) ruleOpen(u, trialsLeft int) Ruling {
 	return r
 }
 
-// remedy says what to do about a case that was set aside and keeps unit u in.
+// remedy tells the user what to do about a set-aside case that blocks the removal of unit u.
 func remedy(c *track, u int) string {
 	repair := "repair the case"
 	if c.oftenLimited() {
 		repair = "give the case more time or turns"
 	}
-	if c.guards.has(u) {
+	if c.covers.has(u) {
 		return repair + " and run again"
 	}
 	return repair + ", or leave it out, and run again"
@@ -94,7 +94,7 @@ func (s *Search) ruleKeep(u int) Ruling {
 	return r
 }
 
-// describe returns a predicate about the case.
+// describe completes the sentence "Case NAME ...".
 func (d Dearer) describe() string {
 	more := 100 * (d.Without/d.With - 1)
 	pairs := count(d.Pairs, "pair")
@@ -130,7 +130,7 @@ func (s *Search) ruleCut(u int, losses map[*track][]Loss) Ruling {
 		r.Reason = fmt.Sprintf("The certified set does without it, and case %s names it.", s.label(cases[0]))
 		r.Evidence = certificateEvidence(cases)
 	} else {
-		// The unit goes, but "cut" would claim that a case had tested it.
+		// The unit is removed, but the verdict "cut" would claim that a case had tested it.
 		r.Verdict = Untested
 		r.Reason = "The certified set does without it, and --cut-untested removes it although " + s.whyUntested(u) + "."
 		if !s.focused() {
@@ -164,9 +164,9 @@ func (s *Search) losses() map[*track][]Loss {
 			}
 			losses[c] = append(losses[c], loss)
 		}
-		add(c.certificate, c.full)
+		add(c.certificate, c.onFull)
 		for _, g := range c.strict {
-			add(g.certificate, g.full)
+			add(g.certificate, g.onFull)
 		}
 	}
 	return losses
@@ -211,7 +211,7 @@ func (s *Search) whyUntested(u int) string {
 			return fmt.Sprintf("it was not seen to start in case %s, which names it", s.label(c))
 		case c.names.has(u):
 			return fmt.Sprintf("it loads on demand and was not seen to reach the model when case %s was screened", s.label(c))
-		case c.guards.has(u):
+		case c.covers.has(u):
 			why = "guards cover only its file; name its section in one, or write FILE#* if a case tests all of the file"
 		}
 	}

@@ -16,22 +16,22 @@ type Search struct {
 	tracks  []*track
 	rng     *rand.PCG // orders the trials of a pair
 
-	names    map[set]string
-	sets     map[string]set
-	repeats  map[spec.Cell]int
-	queue    []spec.Order // not yet handed out
-	awaiting []trial      // not yet observed
+	names    map[set]string    // the arm name of each set that has run
+	sets     map[string]set    // the inverse of names, without Full
+	repeats  map[spec.Cell]int // the number of orders for each cell
+	queue    []spec.Order      // not yet handed out
+	awaiting []trial           // not yet observed
 	issued   int
 
-	purse      purse
-	claims     map[claim]Evidence // confirmed
-	confirming map[claim][]func() // under test, with the cases that wait for the result
-	restored   map[int]*restoral  // units put back unproven
+	alphaBudget alphaBudget
+	claims      map[claim]Evidence   // confirmed
+	confirming  map[claim][]func()   // under test, with the cases that wait for the result
+	restored    map[int]*restoration // units put back unproven
 
 	// supported holds, for each unit, the cases that can support its cut. It is
 	// fixed once screening ends, so that a late sighting cannot change the set under test.
 	supported [][]*track
-	// unstarted holds the hooks and servers that no trial had started by then.
+	// unstarted holds the hooks and servers that no trial had started when screening ended.
 	unstarted set
 	round     *round // the latest, or nil
 	rounds    int
@@ -39,19 +39,20 @@ type Search struct {
 	finished, certified bool
 }
 
-// A trial is an order's place in a step: the one or two trials that a case waits for.
+// A trial is an order that has been issued and not yet observed.
 type trial struct {
 	step *step
-	slot int
+	slot int // its index in step.results
 	set  set
 	id   int
 }
 
+// A step is the one or two trials that a case waits for before its next decision.
 type step struct {
 	track   *track
 	results [2]result
-	left    int
-	then    func(a, b result)
+	left    int               // the number of trials not yet observed
+	then    func(a, b result) // called when left reaches 0
 }
 
 // New starts a search. It does not change p.
@@ -61,16 +62,16 @@ func New(p Problem) *Search {
 	}
 	n := len(p.Units)
 	s := &Search{
-		problem:    p,
-		full:       setOf(n, func(int) bool { return true }),
-		rng:        rand.NewPCG(p.Seed, 0),
-		names:      map[set]string{},
-		sets:       map[string]set{},
-		repeats:    map[spec.Cell]int{},
-		purse:      newPurse(),
-		claims:     map[claim]Evidence{},
-		confirming: map[claim][]func(){},
-		restored:   map[int]*restoral{},
+		problem:     p,
+		full:        setOf(n, func(int) bool { return true }),
+		rng:         rand.NewPCG(p.Seed, 0),
+		names:       map[set]string{},
+		sets:        map[string]set{},
+		repeats:     map[spec.Cell]int{},
+		alphaBudget: newAlphaBudget(),
+		claims:      map[claim]Evidence{},
+		confirming:  map[claim][]func(){},
+		restored:    map[int]*restoration{},
 	}
 	s.fixed = s.full
 	for i := range p.Cases {
@@ -79,7 +80,8 @@ func New(p Problem) *Search {
 		s.fixed = s.fixed.without(c.order...)
 	}
 	for _, c := range s.tracks {
-		c.base, c.top = s.fixed, s.full
+		c.candidate = s.fixed
+		c.reference = s.full
 	}
 	if s.focused() {
 		s.startFocus()
@@ -125,7 +127,7 @@ func (s *Search) Observe(o spec.Observation) {
 	}
 }
 
-// advance starts whatever no single case can decide on.
+// advance makes the decisions that depend on all cases, such as opening a round or ending the search.
 func (s *Search) advance() {
 	if s.focused() {
 		s.advanceFocus()
@@ -135,7 +137,7 @@ func (s *Search) advance() {
 	}
 }
 
-// Kept reports, by unit, what an arm has. It returns nil for an arm that was never issued.
+// Kept reports, for each unit, whether an arm has the unit. It returns nil for an arm that was never issued.
 func (s *Search) Kept(arm string) []bool {
 	units, ok := s.sets[arm]
 	if arm == Full {
@@ -151,15 +153,15 @@ func (s *Search) Kept(arm string) []bool {
 	return kept
 }
 
-// one runs a trial of a set.
-func (s *Search) one(c *track, stage string, units set, then func(result)) {
+// runOne orders one trial of a set, and calls then with the result.
+func (s *Search) runOne(c *track, stage string, units set, then func(result)) {
 	st := &step{track: c, left: 1, then: func(r, _ result) { then(r) }}
 	s.issue(stage, trial{step: st, set: units})
 }
 
-// pair runs a trial of each set, next to each other. A coin decides which
-// starts first, and the tests for keep and harmful rest on that coin.
-func (s *Search) pair(c *track, stage string, a, b set, then func(a, b result)) {
+// runPair orders one trial of each set, back to back. A coin flip decides which trial starts first; the tests for keep
+// and harmful depend on that randomisation.
+func (s *Search) runPair(c *track, stage string, a, b set, then func(a, b result)) {
 	st := &step{track: c, left: 2, then: then}
 	first := trial{step: st, slot: 0, set: a}
 	second := trial{step: st, slot: 1, set: b}
@@ -170,19 +172,19 @@ func (s *Search) pair(c *track, stage string, a, b set, then func(a, b result)) 
 	s.issue(stage, second)
 }
 
-// try runs a set until outcome says that a trial passed or failed. If the case loses too many
-// trials, then is never called and the case returns to the screen, which deals with that.
-func (s *Search) try(c *track, stage string, units set, outcome func(result) spec.Outcome, then func(pass bool)) {
-	s.one(c, stage, units, func(r result) {
+// runUntilGraded runs a set until outcome says that a trial passed or failed, and calls then with the answer. If the
+// case loses too many trials, then is never called and the case returns to screening.
+func (s *Search) runUntilGraded(c *track, stage string, units set, outcome func(result) spec.Outcome, then func(pass bool)) {
+	s.runOne(c, stage, units, func(r result) {
 		switch o := outcome(r); {
 		case isGraded(o):
 			then(o == spec.Pass)
 		case isGraded(r.Outcome): // only the grader in question could not tell
 			then(false)
-		case s.lossy(c):
+		case s.losesTooMany(c):
 			s.screen(c)
 		default:
-			s.try(c, stage, units, outcome, then)
+			s.runUntilGraded(c, stage, units, outcome, then)
 		}
 	})
 }
@@ -191,7 +193,8 @@ func caseOutcome(r result) spec.Outcome { return r.Outcome }
 
 func (s *Search) issue(stage string, t trial) {
 	c := t.step.track
-	c.busy, c.stage = true, stage
+	c.busy = true
+	c.stage = stage
 	cell := c.Cell(s.name(t.set))
 	s.repeats[cell]++
 	s.issued++
@@ -203,6 +206,7 @@ func (s *Search) issue(stage string, t trial) {
 	})
 }
 
+// name returns the arm name of a set, and gives the set a name if it has none.
 func (s *Search) name(units set) string {
 	name, ok := s.names[units]
 	switch {

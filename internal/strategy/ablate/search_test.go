@@ -320,7 +320,7 @@ func TestBadSpellDoesNotLoseACase(t *testing.T) {
 		if c == 0 {
 			lost++
 		}
-		return c == 0 && lost <= mostLost+1
+		return c == 0 && lost <= lostTrialLimit+1
 	})
 	for spell, a := range map[string]agent{"failures": failing, "errors": erring} {
 		if c, _ := drive(t, p, a, 1, unlimited); verdicts(c) != "-untested -untested -untested keep -untested -untested" || len(c.SetAside) > 0 {

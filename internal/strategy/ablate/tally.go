@@ -2,7 +2,7 @@ package ablate
 
 import "github.com/keepcut/keepcut/internal/spec"
 
-// A Tally counts outcomes. Lost are those that were soft or errors.
+// A Tally counts outcomes. Lost counts the trials whose outcome was soft or an error.
 type Tally struct {
 	Pass int `json:"pass"`
 	Fail int `json:"fail"`
@@ -12,13 +12,15 @@ type Tally struct {
 func (t Tally) graded() int { return t.Pass + t.Fail }
 func (t Tally) total() int  { return t.Pass + t.Fail + t.Lost }
 
-// rate estimates the pass rate of graded trials, as if weight more had passed at the rate prior.
+// rate estimates the pass rate of graded trials. The estimate is shrunk towards prior, which counts as weight trials.
 func (t Tally) rate(prior, weight float64) float64 {
 	return (float64(t.Pass) + prior*weight) / (float64(t.graded()) + weight)
 }
 
 // Plus returns the sum of two tallies.
-func (t Tally) Plus(u Tally) Tally { return Tally{t.Pass + u.Pass, t.Fail + u.Fail, t.Lost + u.Lost} }
+func (t Tally) Plus(u Tally) Tally {
+	return Tally{Pass: t.Pass + u.Pass, Fail: t.Fail + u.Fail, Lost: t.Lost + u.Lost}
+}
 
 // Add counts one outcome.
 func (t *Tally) Add(o spec.Outcome) {

@@ -9,11 +9,10 @@ import (
 	"github.com/keepcut/keepcut/internal/spec"
 )
 
-// A track is the state of one Case.
+// A track is the search's state for one Case.
 //
-// Until all cases have been screened, each grows a candidate of its own and
-// draws from its own generator. What one case finds therefore does not depend
-// on how far the others have got, which a lost trial would change.
+// Until all cases have been screened, each case grows a candidate of its own and draws from its own generator. What
+// one case finds therefore does not depend on how far the other cases have got, which a lost trial would change.
 type track struct {
 	Case
 	rng    *rand.PCG
@@ -21,50 +20,54 @@ type track struct {
 	strict []*strictGrader
 
 	// order lists the removable units that the case reads, likeliest to matter first.
-	order                          []int
-	reads, guards, names, onDemand set
-	reached                        map[string]bool // by path, in a trial of Full
+	order    []int
+	reads    set             // the units that the case's harness loads
+	covers   set             // the units that the case covers, by name or through their file
+	names    set             // the units that the case covers by name
+	onDemand set             // the units that load only when the agent asks for them
+	reached  map[string]bool // the paths that reached the model in a trial of the full set
 
-	// base is the case's candidate, and top what it is compared with: the full
-	// set less the units found to harm this case.
-	base, top    set
-	small, large Tally // trials of base and of top
-	full         Tally
-	all          Tally // every trial, since the case's losses were last dealt with
-	limited      int   // the failures in full that ran out of time or turns
-	costs        costs
+	// candidate is the smaller set that the case is testing. reference is the set that the candidate is compared with: the
+	// full set, less the units found to harm this case.
+	candidate, reference     set
+	onCandidate, onReference Tally // the trials of those two sets
+	onFull                   Tally // the trials of the full set
+	all                      Tally // every trial, since the case's losses were last dealt with
+	limited                  int   // the failures in onFull that ran out of time or turns
+	costs                    costs
 
 	busy      bool   // a step is in flight
 	stage     string // of the latest step
-	searching bool   // in stages 1 to 3
+	searching bool   // the case is screening, locating or confirming
 	aside     string // why the case is set aside, or ""
-	revisited int    // the latest moment at which that was looked at again
-	checked   set    // the latest set that it was screened on before a round
+	revisited int    // the latest moment at which the set-aside case was rechecked
+	checked   set    // the latest target set that the case was screened on before a round
 
-	misses    int       // hunts that confirmed nothing
-	wasted    int       // the trials that they took
-	suspicion []float64 // by unit, from those hunts
-	condemned bool      // base cannot be certified, and has to grow
-	explored  bool      // random subsets have been tried
-	witness   set       // one that passed, or ""
-	witnessed Tally     // its trials
+	misses          int       // hunts that confirmed nothing
+	wasted          int       // the trials that those hunts took
+	suspicion       []float64 // by unit, the posterior mass that those hunts left on the unit
+	mustGrow        bool      // the candidate cannot be certified as it is
+	explored        bool      // random subsets have been tried
+	passingSubset   set       // a subset that passed, or ""
+	onPassingSubset Tally     // the trials of that subset
 
-	shortfall   *strictGrader // the grader for which base has to grow, or nil
-	costDoubted bool          // base has its certificate, and its cost needs a closer look
-	costTrials  int           // spent on screening the cost of base
+	shortfall   *strictGrader // the grader for which the candidate has to grow, or nil
+	costDoubted bool          // the candidate is certified, but its cost needs a closer look
+	costTrials  int           // the trials spent on screening the candidate's cost
 
 	certificate *certificate // in the current round, or nil
-	doubtful    bool         // it looks likely to fail that round
-	duel        *duel        // in a focused search
+	doubtful    bool         // the case looks likely to fail that round
+	focusTests  *focusTests  // set only in a focused search
 }
 
 func newTrack(p Problem, i int) *track {
-	n, pc := len(p.Units), p.Cases[i]
+	n := len(p.Units)
+	pc := p.Cases[i]
 	unread := listed(n, pc.Unread)
 	c := &track{
 		Case:     pc,
 		rng:      rand.NewPCG(p.Seed, uint64(i)+1),
-		guards:   listed(n, pc.Steers, pc.Names).without(inRange(n, pc.Unread)...),
+		covers:   listed(n, pc.Steers, pc.Names).without(inRange(n, pc.Unread)...),
 		names:    listed(n, pc.Names).without(inRange(n, pc.Unread)...),
 		onDemand: listed(n, pc.OnDemand),
 		reached:  map[string]bool{},
@@ -76,12 +79,12 @@ func newTrack(p Problem, i int) *track {
 			c.order = append(c.order, u)
 		}
 	}
-	// Small units go first: the arms of a bisection are then cheaper, and of
-	// two twins it finds the shorter.
+	// Among units that are covered alike, small units go first. The arms of a bisection are then cheaper, and of two units
+	// that can replace each other the bisection finds the shorter.
 	slices.SortStableFunc(c.order, func(a, b int) int {
 		return cmp.Or(
 			cmp.Compare(c.names[b], c.names[a]),
-			cmp.Compare(c.guards[b], c.guards[a]),
+			cmp.Compare(c.covers[b], c.covers[a]),
 			cmp.Compare(p.Units[a].Tokens, p.Units[b].Tokens))
 	})
 	return c
@@ -112,25 +115,25 @@ func (c *track) observe(r result, units, full set) {
 	c.all.Add(r.Outcome)
 	c.costs.chooseMeasure(r)
 	cost, priced := logCost(r, c.costs.measure)
-	if units == c.base {
-		c.small.Add(r.Outcome)
+	if units == c.candidate {
+		c.onCandidate.Add(r.Outcome)
 		for _, g := range c.strict {
-			g.small.Add(r.Of(g.name))
+			g.onCandidate.Add(r.Of(g.name))
 		}
 		if priced {
-			c.costs.small.Add(cost)
+			c.costs.onCandidate.Add(cost)
 		}
 	}
-	if units == c.top {
-		c.large.Add(r.Outcome)
+	if units == c.reference {
+		c.onReference.Add(r.Outcome)
 		if priced {
-			c.costs.large.Add(cost)
+			c.costs.onReference.Add(cost)
 		}
 	}
 	if units == full {
-		c.full.Add(r.Outcome)
+		c.onFull.Add(r.Outcome)
 		for _, g := range c.strict {
-			g.full.Add(r.Of(g.name))
+			g.onFull.Add(r.Of(g.name))
 		}
 		if r.Limited && r.Outcome == spec.Fail {
 			c.limited++
@@ -141,41 +144,41 @@ func (c *track) observe(r result, units, full set) {
 	}
 }
 
-// grow adds units to the candidate; seen is what is known of the result.
+// grow adds units to the candidate. seen counts any trials that the grown candidate has already had.
 func (c *track) grow(seen Tally, units ...int) {
-	c.base = c.base.with(units...)
+	c.candidate = c.candidate.with(units...)
 	c.forgetCandidate()
-	c.small = seen
-	if top := c.top.with(units...); top != c.top {
-		c.setTop(top)
+	c.onCandidate = seen
+	if reference := c.reference.with(units...); reference != c.reference {
+		c.setReference(reference)
 	}
 }
 
 // forgetCandidate drops all that was seen of the candidate.
 func (c *track) forgetCandidate() {
-	c.small = Tally{}
-	c.condemned = false
+	c.onCandidate = Tally{}
+	c.mustGrow = false
 	c.shortfall = nil
-	c.costs.small = stats.Sample{}
+	c.costs.onCandidate = stats.Sample{}
 	c.costTrials = 0
 	for _, g := range c.strict {
-		g.small = Tally{}
+		g.onCandidate = Tally{}
 	}
 }
 
-// setTop changes the larger set, and drops what was seen of the one before.
-func (c *track) setTop(top set) {
-	c.top = top
-	c.large = Tally{}
-	c.costs.large = stats.Sample{}
+// setReference changes the reference set, and forgets the trials of the previous one.
+func (c *track) setReference(reference set) {
+	c.reference = reference
+	c.onReference = Tally{}
+	c.costs.onReference = stats.Sample{}
 }
 
-// adopt makes a set that merges all cases' findings the candidate. What was
-// seen of the case's own candidate stays as a guess, unless the set brings back
-// a unit that harms the case, which adopt reports.
+// adopt replaces the case's candidate with merged, the set that combines the findings of all cases. The old
+// candidate's trials are kept as an estimate, unless merged brings back a unit that harms this case. adopt reports
+// whether it does.
 func (c *track) adopt(merged set) (harmed bool) {
-	back := c.between(c.top, merged)
-	c.base = merged
+	back := c.between(c.reference, merged)
+	c.candidate = merged
 	if len(back) > 0 {
 		c.grow(Tally{}, back...)
 	}
@@ -191,7 +194,7 @@ func (c *track) supports(u int, unit Unit) bool {
 	return c.names.has(u) && !c.Idle && (!mustBeSeen || c.reached[unit.Path])
 }
 
-func (c *track) belief() belief { return believe(c.small, c.large) }
+func (c *track) belief() belief { return believe(c.onCandidate, c.onReference) }
 
 func (c *track) evidence(grader string, with, without side) Evidence {
 	return Evidence{

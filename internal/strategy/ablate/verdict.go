@@ -10,7 +10,7 @@ const (
 	Cut         Verdict = "cut"         // the certified set does without it
 	Untested    Verdict = "untested"    // no effect was seen, but no case really tests it
 	Undecided   Verdict = "undecided"   // the trials did not settle it
-	Pinned      Verdict = "pinned"      // policy
+	Pinned      Verdict = "pinned"      // the user has ruled that it stays
 	Undelivered Verdict = "undelivered" // it never reaches the model
 )
 

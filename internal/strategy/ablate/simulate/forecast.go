@@ -26,15 +26,17 @@ type Forecast struct {
 // Predict simulates p under plausible worlds. The forecast does not depend on
 // p.Seed, so one project gets the same figures every time.
 func Predict(p ablate.Problem) Forecast {
-	// The time taken is bounded by counts, so that the answer is repeatable. A
-	// search too long to play out is finished by its own estimate.
-	const most, fewest, work = 200, 4, 40_000
-	cond := Conditions{Cap: max(work/fewest*150/(150+len(p.Cases)), 1)}
+	// The work is bounded by counts and not by a clock, so that the answer is repeatable. A search that is too long to
+	// simulate is cut off, and its own estimate of the remaining trials is added.
+	const maxSamples, minSamples, work = 200, 4, 40_000
+	cond := Conditions{Cap: max(work/minSamples*150/(150+len(p.Cases)), 1)}
 	total := func(r Run) int { return r.Trials + r.Conclusion.TrialsLeft }
 	p.Seed = 0
-	f := Forecast{Least: total(Play(World{Problem: p, Rate: func(int, []bool) float64 { return 1 }}, cond))}
+	alwaysPasses := World{Problem: p, Rate: func(int, []bool) float64 { return 1 }}
+	f := Forecast{Least: total(Play(alwaysPasses, cond))}
 	var firsts []int
-	for spent := 0; len(f.Samples) < most && (len(f.Samples) < fewest || spent < work); {
+	spent := 0
+	for len(f.Samples) < maxSamples && (len(f.Samples) < minSamples || spent < work) {
 		p.Seed++
 		run := Play(plausible(p), cond)
 		f.Samples = append(f.Samples, total(run))
@@ -46,17 +48,19 @@ func Predict(p ablate.Problem) Forecast {
 	}
 	slices.Sort(f.Samples)
 	slices.Sort(firsts)
-	f.Low, f.Median, f.High = Percentile(f.Samples, 10), Percentile(f.Samples, 50), Percentile(f.Samples, 90)
+	f.Low = Percentile(f.Samples, 10)
+	f.Median = Percentile(f.Samples, 50)
+	f.High = Percentile(f.Samples, 90)
 	f.FirstVerdict = Percentile(firsts, 50)
 	return f
 }
 
-// plausible draws a world for p. Half of the cases with guards need one unit,
-// usually a guarded one, and so do a third of the others. The rates are strong
-// in half of the worlds, and weak or close to certain in a quarter each.
+// plausible draws a world for p. Half of the cases that cover units need one unit, usually a covered one. A third of
+// the other cases need one unit too. The rates are strong in half of the worlds, weak in a quarter, and close to
+// certain in a quarter.
 func plausible(p ablate.Problem) World {
 	rng := rand.New(rand.NewPCG(p.Seed, 0x666f7265))
-	rates := [...]Rates{Strong(), Weak(), Strong(), {0.98, 0.05, 0.99}}[p.Seed%4]
+	rates := [...]Rates{Strong(), Weak(), Strong(), {With: 0.98, Without: 0.05, Free: 0.99}}[p.Seed%4]
 	needs := map[string]int{} // by case name, so that a case needs the same on every harness
 	need := make([]int, len(p.Cases))
 	for i, c := range p.Cases {
@@ -80,12 +84,12 @@ func plausible(p ablate.Problem) World {
 }
 
 // drawNeed returns the unit that a case needs, or -1.
-func drawNeed(rng *rand.Rand, units int, guarded []int) int {
+func drawNeed(rng *rand.Rand, units int, covered []int) int {
 	x := rng.Float64()
 	switch {
-	case len(guarded) > 0 && x < 0.4:
-		return guarded[rng.IntN(len(guarded))]
-	case units > 0 && (x < 1.0/3 || len(guarded) > 0 && x < 0.5):
+	case len(covered) > 0 && x < 0.4:
+		return covered[rng.IntN(len(covered))]
+	case units > 0 && (x < 1.0/3 || len(covered) > 0 && x < 0.5):
 		return rng.IntN(units)
 	}
 	return -1

@@ -12,8 +12,8 @@ import (
 // returns the trials of the smallest such grid that finds 90% of the needed
 // units over sims worlds, or 0 if none up to 100 runs a cell does.
 //
-// Only the cells of a needed unit are drawn, each tested as Holm would if the
-// other needed cells were rejected before it, which if anything flatters the grid.
+// Only the cells of needed units are drawn. Each is tested as Holm's method would test it if the other needed cells
+// had been rejected first, which can only favour the grid.
 func Grid(draw Maker, sims int) int {
 	worlds := make([]World, sims)
 	for i := range worlds {
@@ -33,7 +33,8 @@ func Grid(draw Maker, sims int) int {
 			for c := range cases {
 				with := w.Rate(c, kept)
 				kept[u] = false
-				if without := w.Rate(c, kept); with-without > best[0]-best[1] {
+				without := w.Rate(c, kept)
+				if with-without > best[0]-best[1] {
 					best = [2]float64{with, without}
 				}
 				kept[u] = true
@@ -45,7 +46,8 @@ func Grid(draw Maker, sims int) int {
 	rng := rand.New(rand.NewPCG(1, 0x67726964))
 	passes := make([][2]int, len(cells))
 	for n := 1; n <= 100 && len(cells) > 0; n++ {
-		found, known := 0, map[[2]int]bool{}
+		found := 0
+		known := map[[2]int]bool{} // whether each pair of pass counts is significant
 		for i, rates := range cells {
 			for side, rate := range rates {
 				if rng.Float64() < rate {

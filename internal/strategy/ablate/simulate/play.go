@@ -34,10 +34,9 @@ type Stress struct {
 	Draw func(seed uint64) Conditions
 }
 
-// Stresses returns calm conditions, and then: pass rates that swing between all
-// and 60% of their level; a spell of about 100 trials that all fail; failures
-// that take four times as long, with eight jobs; a tenth of trials lost; and
-// paired trials that compete, as for a port.
+// Stresses returns steady conditions, followed by five stresses: pass rates that swing between 100% and 60% of their
+// level; an outage of about 100 trials that all fail; failures that take four times as long, with eight jobs; a tenth
+// of trials lost; and paired trials that compete, as for a port.
 func Stresses() []Stress {
 	return []Stress{
 		{"steady", func(uint64) Conditions { return Conditions{} }},
@@ -76,9 +75,8 @@ type Run struct {
 	Digest uint64
 }
 
-// Play runs the real strategy on a world. Like the runner, it hands outcomes
-// back in the order of issue, whichever trial finishes first. Chance is drawn
-// from the problem's seed.
+// Play runs the real strategy on a world. Like the experiment's runner, it reports outcomes in the order of issue,
+// whichever trial finishes first. All randomness comes from the problem's seed.
 func Play(w World, cond Conditions) Run {
 	type flight struct {
 		spec.Observation
@@ -162,7 +160,8 @@ func Play(w World, cond Conditions) Run {
 	return run
 }
 
-// raced returns the chance that a trial passes if it is as unlike its partner as its pass rate allows.
+// raced returns the chance that a trial passes when its outcome is as negatively correlated with its partner's as its
+// pass rate allows.
 func raced(rate float64, partner spec.Outcome) float64 {
 	if partner == spec.Pass {
 		return max(2*rate-1, 0) / max(rate, 1e-9)
@@ -170,7 +169,8 @@ func raced(rate float64, partner spec.Outcome) float64 {
 	return min(rate/max(1-rate, 1e-9), 1)
 }
 
-// trial draws what a trial of case c shows, and how long it takes. rate is the chance that it gets its task done.
+// trial draws the observation of one trial of case c, and the trial's duration. rate is the chance that the agent
+// completes the task.
 func (cond Conditions) trial(rng *rand.Rand, w World, c int, kept []bool, rate, now float64) (spec.Observation, float64) {
 	if cond.Provider != nil {
 		rate *= cond.Provider(now)
@@ -223,6 +223,7 @@ func (r *Run) count(o spec.Order, c int, share float64) {
 	}
 }
 
+// share returns the fraction of all tokens that the kept units hold.
 func share(units []ablate.Unit, kept []bool) float64 {
 	have, all := 0, 0
 	for u, unit := range units {

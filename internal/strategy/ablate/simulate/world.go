@@ -22,7 +22,7 @@ type World struct {
 	Cost func(c int, kept []bool) float64
 	// CostSpread is the standard deviation of the logarithm of a trial's cost.
 	CostSpread float64
-	// Needed and Harmful are the units that have an effect. Of twins, both are in Needed.
+	// Needed and Harmful are the units that have an effect. Two units that can replace each other are both in Needed.
 	Needed, Harmful []int
 }
 
@@ -39,10 +39,10 @@ const usualSpread = 0.5
 type Rates struct{ With, Without, Free float64 }
 
 // Strong returns the rates of a rule that clearly works.
-func Strong() Rates { return Rates{0.90, 0.15, 0.95} }
+func Strong() Rates { return Rates{With: 0.90, Without: 0.15, Free: 0.95} }
 
 // Weak returns the rates of a rule that the agent often follows unprompted.
-func Weak() Rates { return Rates{0.85, 0.35, 0.90} }
+func Weak() Rates { return Rates{With: 0.85, Without: 0.35, Free: 0.90} }
 
 func (r Rates) given(met bool) float64 {
 	if met {
@@ -51,7 +51,7 @@ func (r Rates) given(met bool) float64 {
 	return r.Without
 }
 
-// blank returns a world with no guards and no Rate, and its units in random order.
+// blank returns a world that has no Rate and whose cases cover nothing, and the world's units in random order.
 func blank(seed uint64, units, cases int) (World, []int) {
 	rng := rand.New(rand.NewPCG(seed, 0x776f726c64))
 	p := ablate.Problem{Margin: ablate.DefaultMargin, CutUntested: true, Seed: seed}
@@ -79,8 +79,8 @@ func Plain(units int, r Rates) Maker {
 	}
 }
 
-// single makes worlds in which only the first case depends on anything: on the
-// needed units and then the harmful ones, which rate is given in that order.
+// single makes worlds in which only the first case depends on any unit. rate is told which of the needed units are
+// kept, followed by which of the harmful units. Every other case passes at the rate others.
 func single(units, needed, harmful int, others float64, rate func(has []bool) float64) Maker {
 	return func(seed uint64) World {
 		w, u := blank(seed, units, Cases)
@@ -188,7 +188,8 @@ func Prohibited(draw Maker, with, without float64) Maker {
 	}
 }
 
-// Saving adds to the first case of a world a unit without which its trials cost so many times as much.
+// Saving adds a unit to the first case of a world. Without the unit, the cost of the case's trials is multiplied by
+// times.
 func Saving(draw Maker, times float64) Maker {
 	return func(seed uint64) World {
 		w := draw(seed)
@@ -204,7 +205,8 @@ func Saving(draw Maker, times float64) Maker {
 	}
 }
 
-// Flaky has one case that passes half of the time with a unit, and a fifth of the time without. No guard says so.
+// Flaky has one case that passes half of the time with a unit, and a fifth of the time without. The case does not
+// cover the unit.
 func Flaky(units int) Maker {
 	r := Rates{With: 0.5, Without: 0.2}
 	return single(units, 1, 0, Strong().Free, func(has []bool) float64 { return r.given(has[0]) })

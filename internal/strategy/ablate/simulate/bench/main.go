@@ -52,10 +52,8 @@ func (b *bench) run(out io.Writer) bool {
 	fmt.Fprintf(out, "%d simulations a world. Trials: median, 90th percentile, and mean by stage.\n", b.sims)
 	fmt.Fprint(out, "Size is the mean share of the full set's tokens in a trial. Grid is leave-one-out.\n\n")
 	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
-	fmt.Fprintln(
-		table,
-		"world\tunits\tmedian\tp90\tscreen\tlocate\tconfirm\tcertify\tsize\tcertified\tunits left\tset aside\tfalse claim\tfalse certificate\tgrid",
-	)
+	fmt.Fprintln(table, "world\tunits\tmedian\tp90\tscreen\tlocate\tconfirm\tcertify\tsize\tcertified\t"+
+		"units left\tset aside\tfalse claim\tfalse certificate\tgrid")
 	b.table = table
 	b.costs()
 	b.errors()
@@ -68,7 +66,8 @@ func (b *bench) run(out io.Writer) bool {
 	for _, t := range b.targets {
 		word := "met   "
 		if !t.met {
-			word, ok = "MISSED", false
+			word = "MISSED"
+			ok = false
 		}
 		fmt.Fprintln(out, word, t.text)
 	}

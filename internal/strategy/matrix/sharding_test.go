@@ -75,7 +75,7 @@ func TestShardsAreDisjointCompleteAndBalanced(t *testing.T) {
 			}
 		}
 		limit, sum := n+rng.IntN(len(all)), 0
-		for i, share := range NewDeal(p, n).Share(limit) {
+		for i, share := range NewSharding(p, n).Share(limit) {
 			sum += share
 			if share > sizes[i] || share == 0 && sizes[i] > 0 {
 				t.Errorf("seed %d: a shard of %d trials gets %d of %d", seed, sizes[i], share, limit)
@@ -91,7 +91,7 @@ func TestShardsAreDisjointCompleteAndBalanced(t *testing.T) {
 func TestDealIsStable(t *testing.T) {
 	p, got := plan(1), ""
 	for _, o := range orders(p) {
-		got += fmt.Sprint(NewDeal(p, 3).Of(o))
+		got += fmt.Sprint(NewSharding(p, 3).Of(o))
 	}
 	if want := "333111222333222333111111222"; got != want {
 		t.Errorf("got %s, want %s", got, want)
