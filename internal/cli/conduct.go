@@ -196,7 +196,7 @@ func (s *session) recall(ctx context.Context) (err error) {
 		if err := s.unchanged(run, s.job); err != nil {
 			return err
 		}
-		if s.history, err = experiment.Recall(run, s.adaptive()); err != nil {
+		if s.history, err = experiment.ReadHistory(run, s.adaptive()); err != nil {
 			return err
 		}
 		if err := s.keepUnjudged(ctx, run); err != nil {

@@ -99,7 +99,7 @@ func shareCaps(p *plan.Plan, l *experiment.Limits) error {
 	if shard.Whole() {
 		return nil
 	}
-	deal := matrix.NewDeal(p.Stored, shard.Count)
+	deal := matrix.NewSharding(p.Stored, shard.Count)
 	var caps []string
 	if l.Budget > 0 {
 		caps = append(caps, term.Dollars(l.Budget))

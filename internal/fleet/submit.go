@@ -168,7 +168,7 @@ func (f *Fleet) Submit(ctx context.Context, s Submission) (err error) {
 	if err := f.Collect(ctx, s.Run); err != nil {
 		return err
 	}
-	if in.History, err = experiment.Recall(&s.Run.Run, s.Problem != nil); err != nil {
+	if in.History, err = experiment.ReadHistory(&s.Run.Run, s.Problem != nil); err != nil {
 		return err
 	}
 	for _, record := range s.Unjudged {

@@ -113,11 +113,11 @@ func runWorkflow(ctx workflow.Context, in workflowInput) error {
 		c.status.Spent = new(in.History.Ledger.Spent())
 	}
 	e := experiment.Experiment{
-		Strategy: matrix.New(in.Plan), Adaptive: in.Problem != nil, Scattered: true,
+		Strategy: matrix.New(in.Plan), Adaptive: in.Problem != nil, Distributed: true,
 		Limits: in.Limits, Journal: c, History: in.History, Started: c.Started,
 		Spec: func(o spec.Order) spec.Spec { return spec.Spec{Order: o} }, Capped: func(harness string) bool { return in.Capped[harness] },
-		Enough:   func() bool { return workflow.GetInfo(ctx).GetCurrentHistoryLength() > in.Events },
-		Progress: c.progress, Say: func(text string) { c.lines = append(c.lines, line{Say: text}) },
+		ShouldYield: func() bool { return workflow.GetInfo(ctx).GetCurrentHistoryLength() > in.Events },
+		Progress:    c.progress, Say: func(text string) { c.lines = append(c.lines, line{Say: text}) },
 	}
 	if in.Problem != nil {
 		c.search = ablate.New(*in.Problem)
@@ -128,7 +128,7 @@ func runWorkflow(ctx workflow.Context, in workflowInput) error {
 	if err := workflow.Await(c.uncancellable, func() bool { return len(c.lines) == 0 && !c.writing }); err != nil {
 		return err
 	}
-	if errors.Is(stopped, experiment.ErrEnough) {
+	if errors.Is(stopped, experiment.ErrYielded) {
 		stopped = c.Err()
 		if stopped == nil {
 			return workflow.NewContinueAsNewError(ctx, workflowName, c.workflowInput)

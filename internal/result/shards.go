@@ -57,7 +57,7 @@ func ranges(numbers []int) string {
 
 // A shardTally counts each shard's trials that have a result. It is nil unless the run is merged.
 type shardTally struct {
-	deal *matrix.Deal
+	deal *matrix.Sharding
 	done map[int]int
 }
 
@@ -70,7 +70,7 @@ func (t *shardTally) add(r spec.Record) {
 func (b *builder) startShards() {
 	if m := b.plan.Merged; m != nil {
 		b.Merged = &Merged{*m, []int{}, []int{}}
-		b.shards = &shardTally{matrix.NewDeal(b.plan, m.Count), map[int]int{}}
+		b.shards = &shardTally{matrix.NewSharding(b.plan, m.Count), map[int]int{}}
 	}
 }
 

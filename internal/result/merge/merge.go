@@ -115,7 +115,7 @@ func choose(shards []*store.Run) (trials []store.Copy, repeated int, err error) 
 		id      int
 		started int64
 	}
-	deal := matrix.NewDeal(shards[0].Plan, shards[0].Plan.Shard.Count)
+	deal := matrix.NewSharding(shards[0].Plan, shards[0].Plan.Shard.Count)
 	chosen := map[int]store.Copy{}
 	results := map[result]bool{}
 	errored := map[int][]spec.Attempt{} // a shard that is run again must not erase its crashes
