@@ -19,25 +19,25 @@ const (
 	VerdictsFile = "verdicts.json"
 )
 
-// A Search is stored when an ablation starts. With the journal, it is enough to play the search again.
+// A Search is stored when an ablation starts. Together with the journal, it is enough to replay the search.
 type Search struct {
 	Schema  int            `json:"schema"`
 	Version int            `json:"version"` // ablate.Version
 	Problem ablate.Problem `json:"problem"`
 }
 
-// Verdicts are stored whenever an ablation stops, so that a later search, which
-// may decide differently, does not change what a stored run says.
+// Verdicts are stored whenever an ablation stops. A later version of the search may decide differently, and must not
+// change what a stored run says.
 type Verdicts struct {
 	Schema int `json:"schema"`
-	// Trials is how many had ended.
+	// Trials is the number of trials that had ended when the verdicts were stored.
 	Trials     int               `json:"trials"`
 	Conclusion ablate.Conclusion `json:"conclusion"`
-	// LoadBefore and LoadAfter are the tokens of instructions in every request.
+	// LoadBefore and LoadAfter are the tokens of instructions in every request, before and after the patch.
 	LoadBefore int          `json:"load_before"`
 	LoadAfter  int          `json:"load_after"`
 	Patch      *prune.Patch `json:"patch"`
-	// Diff is the patch as it was then, redacted.
+	// Diff is the text of the patch when the verdicts were stored, redacted.
 	Diff string `json:"diff"`
 }
 
@@ -56,7 +56,8 @@ type Ablation struct {
 	// LoadBefore and LoadAfter count only what is sent with every request.
 	LoadBefore int `json:"load_tokens"`
 	LoadAfter  int `json:"load_tokens_after"`
-	// TrialsLeft is roughly what finishing would take, and CostLeft its price so far.
+	// TrialsLeft is roughly how many more trials would finish the search. CostLeft is their price, at the mean cost so
+	// far.
 	TrialsLeft int      `json:"trials_left"`
 	CostLeft   *float64 `json:"cost_left_usd"`
 	// Dearer means that trials were proved to cost more without some unit, which therefore stays.
@@ -64,8 +65,9 @@ type Ablation struct {
 	Diff   string `json:"patch"`
 }
 
-// LoadDiffers reports whether the tokens in every request are another quantity than those of the units, as when
-// some load on demand. A unit is counted alone and a request as one text, which by itself makes up to a token a unit.
+// LoadDiffers reports whether the tokens sent with every request differ from the units' tokens, as they do when some
+// units load on demand. A difference of up to one token a unit is ignored, because units are counted one by one and a
+// request is counted as one text.
 func (a *Ablation) LoadDiffers() bool {
 	apart := func(x, y int) bool { return max(x-y, y-x) > len(a.Units) }
 	return a.LoadBefore > 0 && (apart(a.Tokens, a.LoadBefore) || apart(a.Saved, a.LoadBefore-a.LoadAfter))
@@ -77,44 +79,54 @@ const (
 	Searched  = "search"    // every other subset
 )
 
-// LoadVerdicts returns what an ablation concluded. If it was killed, that is
-// worked out from its journal, and has no patch.
+// LoadVerdicts returns what an ablation concluded. If the ablation was killed before it stored its verdicts, they are
+// recomputed from the journal, and have no patch.
 func LoadVerdicts(run *store.Run) (Search, Verdicts, error) {
 	var search Search
 	var stored Verdicts
 	seen := map[int]spec.Observation{}
-	err := errors.Join(run.Load(SearchFile, &search), run.Records(func(r spec.Record) { seen[r.ID] = r.Observation() }))
+	searchErr := run.Load(SearchFile, &search)
+	recordsErr := run.Records(func(r spec.Record) { seen[r.ID] = r.Observation() })
+	err := errors.Join(searchErr, recordsErr)
 	if errors.Is(err, fs.ErrNotExist) {
 		err = fmt.Errorf("%s: this ablation lacks its %s; restore the run, or remove its folder", input.Display(run.Dir), SearchFile)
 	}
 	if err != nil {
 		return search, stored, err
 	}
-	switch err := run.Load(VerdictsFile, &stored); {
-	case err == nil && (stored.Trials == len(seen) || search.Version != ablate.Version):
+	err = run.Load(VerdictsFile, &stored)
+	replayable := search.Version == ablate.Version
+	switch {
+	case err == nil && (stored.Trials == len(seen) || !replayable):
 		return search, stored, nil
 	case err != nil && !errors.Is(err, fs.ErrNotExist):
 		return search, stored, err
-	case search.Version != ablate.Version:
-		c := ablate.Conclusion{Margin: search.Problem.Margin}
-		for _, u := range search.Problem.Units {
-			c.Units = append(
-				c.Units,
-				ablate.Ruling{
-					ID:      u.ID,
-					Tokens:  u.Tokens,
-					Verdict: ablate.Undecided,
-					Reason:  "the run was killed, and was made by another version of the search",
-				},
-			)
-		}
-		return search, Verdicts{Conclusion: c}, nil
+	case !replayable:
+		return search, Verdicts{Conclusion: allUndecided(search.Problem)}, nil
 	}
-	s := ablate.New(search.Problem)
-	for order, ok := s.Next(); ok && seen[order.ID].Outcome != ""; order, ok = s.Next() {
+	return search, Verdicts{Trials: len(seen), Conclusion: replay(search.Problem, seen)}, nil
+}
+
+// allUndecided returns the conclusion of a killed run that this version of the search cannot replay.
+func allUndecided(p ablate.Problem) ablate.Conclusion {
+	const reason = "the run was killed, and was made by another version of the search"
+	c := ablate.Conclusion{Margin: p.Margin}
+	for _, u := range p.Units {
+		c.Units = append(c.Units, ablate.Ruling{ID: u.ID, Tokens: u.Tokens, Verdict: ablate.Undecided, Reason: reason})
+	}
+	return c
+}
+
+// replay runs a search on stored observations, by trial id, up to the first trial that has none.
+func replay(p ablate.Problem, seen map[int]spec.Observation) ablate.Conclusion {
+	s := ablate.New(p)
+	for {
+		order, ok := s.Next()
+		if !ok || seen[order.ID].Outcome == "" {
+			return s.Conclusion()
+		}
 		s.Observe(seen[order.ID])
 	}
-	return search, Verdicts{Trials: len(seen), Conclusion: s.Conclusion()}, nil
 }
 
 // startAblation sets the builder up to count an ablation's trials under three arms.
@@ -154,8 +166,8 @@ func (b *builder) startAblation(run *store.Run) error {
 	return nil
 }
 
-// finishAblation makes no comparisons: the search chose how many trials to run
-// by their outcomes, and a fixed-sample test of such counts would be wrong.
+// finishAblation completes an ablation's document. It makes no comparisons: the search chose how many trials to run by
+// their outcomes, and a fixed-sample test of such counts would be wrong.
 func (b *builder) finishAblation() {
 	b.plan.Arms = b.plan.Arms[:2]
 	b.means()

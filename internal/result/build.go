@@ -13,19 +13,17 @@ import (
 	"github.com/keepcut/keepcut/internal/strategy/matrix"
 )
 
-// Build reads a run, in memory that does not grow with its trials.
+// Build reads a run and returns its document. Its memory use does not grow with the number of trials.
 func Build(run *store.Run) (*Document, error) {
 	p := run.Plan
-	if fault := planFault(p); fault != "" {
+	fault := planFault(p)
+	if fault != "" {
 		return nil, fmt.Errorf("%s: its plan %s; restore the run, or remove its folder", input.Display(run.Dir), fault)
 	}
-	b := &builder{plan: p, cells: map[spec.Cell]*tally{}, asked: newQueries(p), Document: &Document{
-		Schema: spec.Schema, Command: p.Command, Run: p.Run, Dir: run.Dir, Label: p.Label, Created: p.Created,
-		Seed: p.Seed, Weighted: hasImportedCases(p), Subscription: p.Subscription, Regraded: p.Regraded, Rehearsed: p.Rehearsed, Planned: matrix.Trials(p),
-		Cells: []Cell{}, Comparisons: []Comparison{}, Overall: []Comparison{}, Arms: []Arm{}, Problems: []Problem{}, Notes: []string{},
-	}}
+	b := &builder{Document: newDocument(run), plan: p, cells: map[spec.Cell]*tally{}, triggerQueries: newQueries(p)}
 	if run.Source != "" {
-		b.Dir, b.Converted = run.Source, true
+		b.Dir = run.Source
+		b.Converted = true
 	}
 	for _, row := range p.Rows {
 		b.agent(row.Harness, row.Model)
@@ -47,15 +45,7 @@ func Build(run *store.Run) (*Document, error) {
 	if sent := b.usage.Context(); sent > 0 {
 		b.CacheShare = new(round(float64(b.usage.CacheRead) / float64(sent)))
 	}
-	ledger.Abandon()
-	b.SpendOverage = round(ledger.Overage)
-	b.SpendEstimated = round(ledger.Estimated)
-	b.SpendAssumedPrice = round(ledger.Presumed)
-	b.UnknownCosts = ledger.Unknown()
-	b.SpendAssumed = ledger.Assumed()
-	if ledger.Priced > 0 || b.UnknownCosts == 0 {
-		b.Spend = new(round(ledger.Spent()))
-	}
+	b.setSpend(ledger)
 	for _, row := range p.Rows {
 		for _, arm := range b.plan.ArmsOf(row) {
 			t := b.tally(row.Cell(arm.Name))
@@ -64,7 +54,7 @@ func Build(run *store.Run) (*Document, error) {
 		}
 	}
 	b.noteStartFailures()
-	b.Triggers = b.asked.finish(p)
+	b.Triggers = b.triggerQueries.finish(p)
 	b.noteLimits()
 	b.noteRetries()
 	if b.Ablation != nil {
@@ -73,7 +63,7 @@ func Build(run *store.Run) (*Document, error) {
 	}
 	b.Complete = b.Trials >= b.Planned && b.errors == 0
 	b.finishShards()
-	// A claim or a gate in each of N shards would be N chances of a false one.
+	// A shard gets no comparisons and no gate: testing each of N shards would give N chances of a false claim.
 	if p.Shard.Whole() {
 		b.compare()
 		b.markLimits()
@@ -83,13 +73,51 @@ func Build(run *store.Run) (*Document, error) {
 	b.means()
 	if p.Teaching {
 		b.refusals()
-		b.worth()
+		b.noteWastedTokens()
 	}
 	b.notes()
 	return b.Document, nil
 }
 
-// planFault says what a damaged plan has that no result can be built on, or "".
+// newDocument returns a document that holds only what the run's plan says.
+func newDocument(run *store.Run) *Document {
+	p := run.Plan
+	return &Document{
+		Schema:       spec.Schema,
+		Command:      p.Command,
+		Run:          p.Run,
+		Dir:          run.Dir,
+		Label:        p.Label,
+		Created:      p.Created,
+		Seed:         p.Seed,
+		Weighted:     hasImportedCases(p),
+		Subscription: p.Subscription,
+		Regraded:     p.Regraded,
+		Rehearsed:    p.Rehearsed,
+		Planned:      matrix.Trials(p),
+		Cells:        []Cell{},
+		Comparisons:  []Comparison{},
+		Overall:      []Comparison{},
+		Arms:         []Arm{},
+		Problems:     []Problem{},
+		Notes:        []string{},
+	}
+}
+
+// setSpend copies the totals of the run's ledger into the document.
+func (b *builder) setSpend(ledger *store.Ledger) {
+	ledger.Abandon()
+	b.SpendOverage = round(ledger.Overage)
+	b.SpendEstimated = round(ledger.Estimated)
+	b.SpendAssumedPrice = round(ledger.Presumed)
+	b.UnknownCosts = ledger.Unknown()
+	b.SpendAssumed = ledger.Assumed()
+	if ledger.Priced > 0 || b.UnknownCosts == 0 {
+		b.Spend = new(round(ledger.Spent()))
+	}
+}
+
+// planFault says why no result can be built from a damaged plan, or returns "" for a sound plan.
 func planFault(p spec.Plan) string {
 	arms := map[string]bool{}
 	for _, arm := range p.Arms {
@@ -108,14 +136,15 @@ func planFault(p spec.Plan) string {
 	return ""
 }
 
+// A builder accumulates a run's records into a Document.
 type builder struct {
 	*Document
-	plan   spec.Plan
-	cells  map[spec.Cell]*tally
-	asked  queries
-	shards *shardTally
-	errors int
-	usage  trace.Usage
+	plan           spec.Plan
+	cells          map[spec.Cell]*tally
+	triggerQueries queries
+	shards         *shardTally
+	errors         int // the number of trials that ended in an error
+	usage          trace.Usage
 	// rename, if set, gives the arm under which to count a trial.
 	rename func(arm string) string
 }
@@ -127,21 +156,24 @@ func (b *builder) tally(c spec.Cell) *tally {
 	return b.cells[c]
 }
 
+// agent returns the document's entry for a harness and model, and adds the entry if it is new.
 func (b *builder) agent(harness, model string) *Agent {
 	i := slices.IndexFunc(b.Agents, func(a Agent) bool { return a.Harness == harness && a.Model == model })
 	if i < 0 {
 		i = len(b.Agents)
-		b.Agents = append(b.Agents, Agent{harness, model, []string{}, []string{}})
+		b.Agents = append(b.Agents, Agent{Harness: harness, Model: model, Versions: []string{}, Answered: []string{}})
 	}
 	return &b.Agents[i]
 }
 
+// add counts one trial.
 func (b *builder) add(r spec.Record) {
 	b.Trials++
 	if b.rename != nil {
 		r.Arm = b.rename(r.Arm)
 	}
-	t, last := b.tally(r.Cell), r.Last()
+	t := b.tally(r.Cell)
+	last := r.Last()
 	switch r.Outcome {
 	case spec.Pass:
 		t.Pass++
@@ -167,17 +199,19 @@ func (b *builder) add(r spec.Record) {
 	t.explain(r)
 	b.addStartFailures(r)
 	t.score(r)
-	b.asked.add(r)
+	b.triggerQueries.add(r)
 	agent := b.agent(r.Harness, r.Model)
-	agent.Versions = insert(agent.Versions, last.Version)
+	agent.Versions = insertSorted(agent.Versions, last.Version)
 	if r.Outcome != spec.Error {
-		agent.Answered = insert(agent.Answered, last.Model)
+		agent.Answered = insertSorted(agent.Answered, last.Model)
 		t.measure(r)
 	}
 }
 
-func insert(sorted []string, s string) []string {
-	if i, found := slices.BinarySearch(sorted, s); !found && s != "" {
+// insertSorted adds s to a sorted list, unless s is empty or already there.
+func insertSorted(sorted []string, s string) []string {
+	i, found := slices.BinarySearch(sorted, s)
+	if !found && s != "" {
 		return slices.Insert(sorted, i, s)
 	}
 	return sorted

@@ -13,7 +13,8 @@ import (
 // round drops the digits that depend on the order in which trials were added up.
 func round(x float64) float64 { return math.Round(x*1e6)/1e6 + 0 }
 
-func parts(e stats.Estimate, hasInterval bool) (value, low, high *float64) {
+// roundedParts returns an estimate's value and bounds, rounded. The bounds are nil if there is no interval.
+func roundedParts(e stats.Estimate, hasInterval bool) (value, low, high *float64) {
 	if !hasInterval {
 		return new(round(e.Value)), nil, nil
 	}
@@ -24,24 +25,23 @@ func (b *builder) rows(a Agent) []spec.Row {
 	return slices.DeleteFunc(slices.Clone(b.plan.Rows), func(r spec.Row) bool { return r.Harness != a.Harness || r.Model != a.Model })
 }
 
-// rowsWith returns an agent's rows, but for those that a retest does not run under all of some arms.
+// rowsWith returns the agent's rows that run under all of the given arms. Only a retest has rows that skip arms.
 func (b *builder) rowsWith(a Agent, arms ...string) []spec.Row {
 	return slices.DeleteFunc(b.rows(a), func(r spec.Row) bool {
 		return r.Arms != nil && slices.ContainsFunc(arms, func(arm string) bool { return !slices.Contains(r.Arms, arm) })
 	})
 }
 
-// compare sets every arm against the first. Harnesses and models are never
-// pooled. The cases are one family for Holm's correction, and the comparisons
-// over all cases are another.
+// compare tests every arm against the first arm. Harnesses and models are never pooled. The comparisons on single
+// cases are one family for Holm's correction, and the comparisons over all cases are another.
 func (b *builder) compare() {
-	b.pair()
-	test(b.Comparisons)
-	test(b.Overall)
+	b.listComparisons()
+	testFamily(b.Comparisons)
+	testFamily(b.Overall)
 }
 
-// pair makes the comparisons, untested.
-func (b *builder) pair() {
+// listComparisons creates the comparisons with their counts, and does not test them.
+func (b *builder) listComparisons() {
 	for _, row := range b.plan.Rows {
 		for _, arm := range b.plan.Compared(row) {
 			c := b.against(arm.Name, passCount, row)
@@ -51,7 +51,8 @@ func (b *builder) pair() {
 	}
 	for _, agent := range b.Agents {
 		for _, arm := range b.plan.Arms[1:] {
-			if rows := b.rowsWith(agent, b.plan.Arms[0].Name, arm.Name); len(rows) > 0 {
+			rows := b.rowsWith(agent, b.plan.Arms[0].Name, arm.Name)
+			if len(rows) > 0 {
 				b.Overall = append(b.Overall, b.against(arm.Name, passCount, rows...))
 			}
 		}
@@ -60,42 +61,49 @@ func (b *builder) pair() {
 
 func passCount(t *tally) stats.Count { return t.Count() }
 
-// against sets an arm against the first on some rows, by what count takes from a cell.
+// against returns the untested comparison of an arm with the first arm on some rows. count picks the counts to compare
+// from each cell.
 func (b *builder) against(arm string, count func(*tally) stats.Count, rows ...spec.Row) Comparison {
 	c := Comparison{Arm: arm, Baseline: b.plan.Arms[0].Name, Harness: rows[0].Harness, Model: rows[0].Model, Reading: NoData}
 	for _, row := range rows {
 		t := stats.Table{A: count(b.tally(row.Cell(arm))), B: count(b.tally(row.Cell(c.Baseline)))}
 		if t.A.N > 0 && t.B.N > 0 {
-			c.tables, c.N, c.BaselineN, c.Cases = append(c.tables, t), c.N+t.A.N, c.BaselineN+t.B.N, c.Cases+1
+			c.tables = append(c.tables, t)
+			c.N += t.A.N
+			c.BaselineN += t.B.N
+			c.Cases++
 		}
 	}
 	return c
 }
 
-// Tested returns the figures and readings of one family of comparisons, each given as its tables, one a case.
+// Tested tests one family of comparisons, and returns their figures and readings. Each comparison is given as one
+// table for each case.
 func Tested(family [][]stats.Table) []Comparison {
 	tested := make([]Comparison, len(family))
 	for i, tables := range family {
 		tested[i] = Comparison{Reading: NoData, tables: tables}
 	}
-	test(tested)
+	testFamily(tested)
 	return tested
 }
 
-// test fills in the figures of one family.
-func test(family []Comparison) {
+// testFamily fills in the figures and readings of one family of comparisons, with Holm's correction.
+func testFamily(family []Comparison) {
 	var tested []*Comparison
 	var ps []float64
 	for i := range family {
-		if c := &family[i]; c.tables != nil {
+		c := &family[i]
+		if c.tables != nil {
 			tested = append(tested, c)
 			ps = append(ps, stats.Exact(c.tables...))
 		}
 	}
 	for i, adjusted := range stats.Holm(ps) {
 		c := tested[i]
-		c.Diff, c.Low, c.High = parts(stats.Difference(c.tables...), true)
-		c.P, c.Adjusted = &ps[i], &adjusted
+		c.Diff, c.Low, c.High = roundedParts(stats.Difference(c.tables...), true)
+		c.P = &ps[i]
+		c.Adjusted = &adjusted
 		extreme := stats.Extreme(c.tables...)
 		switch {
 		case stats.Significant(adjusted) && *c.Diff > 0:
@@ -117,38 +125,37 @@ func test(family []Comparison) {
 	}
 }
 
-// Rough reports whether the interval, in whole points, seems to contradict the Reading: it leaves out 0
-// though no difference is claimed, or the reverse. It is approximate and uncorrected, and the test is neither.
+// Rough reports whether the interval, in whole points, seems to contradict the Reading: the interval excludes 0 though
+// no difference is claimed, or the reverse. That can happen because the interval is approximate and uncorrected, while
+// the test is exact and corrected.
 func (c Comparison) Rough() bool {
 	if c.Low == nil || c.High == nil {
 		return false
 	}
 	claim := slices.Contains([]Reading{Better, Worse, MoreRefusals, FewerRefusals}, c.Reading)
-	return claim != (100**c.Low > 0.5 || 100**c.High < -0.5)
+	excludesZero := *c.Low*100 > 0.5 || *c.High*100 < -0.5
+	return claim != excludesZero
 }
 
-// Power says what a plan's sample is too small to show, or "" if it is not.
+// Power returns a warning if a plan has too few runs to show a difference, and otherwise "".
 func Power(p spec.Plan) string {
-	family, runs := 0, 0
+	comparisons := 0
+	runs := 0
 	for _, row := range p.Rows {
-		family = family + len(p.Compared(row))
+		comparisons += len(p.Compared(row))
 		runs = max(runs, row.Runs)
 	}
-	needed := stats.RunsNeeded(max(family, 1), stats.Table{A: stats.Count{K: 1, N: 1}, B: stats.Count{N: 1}})
+	allAgainstNone := stats.Table{A: stats.Count{K: 1, N: 1}, B: stats.Count{N: 1}}
+	needed := stats.RunsNeeded(max(comparisons, 1), allAgainstNone)
+	const smokeTest = "One run is a smoke test: it shows that things work, not how often."
 	switch {
-	case runs == 1 && family == 0:
-		return "One run is a smoke test: it shows that things work, not how often."
+	case runs == 1 && comparisons == 0:
+		return smokeTest
 	case runs == 1:
-		return fmt.Sprintf(
-			"One run is a smoke test: it shows that things work, not how often. A difference on one case takes --runs %d at least.",
-			needed,
-		)
-	case family > 0 && runs < needed:
-		return fmt.Sprintf(
-			"%d runs cannot show a difference on any one case, not even all against none: that takes --runs %d at least. Over all cases together, fewer can do.",
-			runs,
-			needed,
-		)
+		return fmt.Sprintf("%s A difference on one case takes --runs %d at least.", smokeTest, needed)
+	case comparisons > 0 && runs < needed:
+		return fmt.Sprintf("%d runs cannot show a difference on any one case, not even all against none: "+
+			"that takes --runs %d at least. Over all cases together, fewer can do.", runs, needed)
 	}
 	return ""
 }
@@ -159,12 +166,11 @@ func (b *builder) notef(format string, args ...any) {
 
 func (b *builder) notes() {
 	if b.plan.Retest != "" {
-		b.notef(
-			"This retests only what did not pass in %s. Passing a retest is weaker evidence than a full run: a cell can pass by chance on a second try, and the others were not run again.",
-			b.plan.Retest,
-		)
+		b.notef("This retests only what did not pass in %s. Passing a retest is weaker evidence than a full run: "+
+			"a cell can pass by chance on a second try, and the others were not run again.", b.plan.Retest)
 	}
-	if power := Power(b.plan); power != "" && b.Trials >= b.Planned {
+	power := Power(b.plan)
+	if power != "" && b.Trials >= b.Planned {
 		b.notef("%s", power)
 	}
 	if slices.ContainsFunc(b.Comparisons, func(c Comparison) bool { return c.Reading == NotShown }) {
@@ -179,9 +185,8 @@ func (b *builder) notes() {
 // caveats notes what could undermine any kind of run.
 func (b *builder) caveats() {
 	if b.Converted {
-		b.notef(
-			"This is another tool's file, with its grades. That tool did not interleave the arms, and recorded neither the model that answered nor the CLI's version.",
-		)
+		b.notef("This is another tool's file, with its grades. That tool did not interleave the arms, " +
+			"and recorded neither the model that answered nor the CLI's version.")
 	}
 	if b.errors > 0 {
 		b.notef("Errors count as neither passes nor failures. This run has %d.", b.errors)
@@ -202,7 +207,8 @@ func (b *builder) caveats() {
 	}
 }
 
-// namesModel reports whether asked is an alias or an undated id of the model that answered, or has only a provider's prefix more.
+// namesModel reports whether asked names the model that answered: as an alias, as an undated id, or with a provider's
+// prefix.
 func namesModel(asked, answered string) bool {
 	asked, _, _ = strings.Cut(asked, "[") // a context size
 	return strings.Contains(answered, asked) || strings.Contains(asked, "/"+answered) || strings.Contains(asked, "."+answered)
@@ -212,7 +218,10 @@ func namesModel(asked, answered string) bool {
 func (b *builder) uneven() bool {
 	lost := map[string]stats.Count{}
 	for _, c := range b.Cells {
-		lost[c.Arm] = stats.Count{K: lost[c.Arm].K + c.Error + c.Soft, N: lost[c.Arm].N + c.Error + c.Soft + c.Pass + c.Fail}
+		count := lost[c.Arm]
+		count.K += c.Error + c.Soft
+		count.N += c.Error + c.Soft + c.Pass + c.Fail
+		lost[c.Arm] = count
 	}
 	return slices.ContainsFunc(b.plan.Arms, func(a spec.PlannedArm) bool {
 		return stats.Significant(stats.Exact(stats.Table{A: lost[a.Name], B: lost[b.plan.Arms[0].Name]}))

@@ -10,7 +10,7 @@ import (
 	"github.com/keepcut/keepcut/internal/spec/trace"
 )
 
-// A Document is what a run came to. Wherever a pointer is nil, the figure is unknown.
+// A Document is the result of a run. Wherever a pointer is nil, the figure is unknown.
 type Document struct {
 	Schema    int       `json:"schema"`
 	Command   string    `json:"command"`
@@ -29,13 +29,14 @@ type Document struct {
 	// Spend covers every attempt. In a rehearsal it is what the CLI charged for
 	// scripted tokens, and nothing was paid.
 	Spend *float64 `json:"spend_usd"`
-	// SpendEstimated is the part of it that comes from tokens and configured or listed prices.
+	// SpendEstimated is the part of Spend that was computed from tokens and configured or listed prices.
 	SpendEstimated float64 `json:"spend_estimated_usd"`
-	// UnknownCosts counts the attempts that reported no cost. Spend holds
-	// SpendAssumed on their behalf.
+	// UnknownCosts counts the attempts that reported no cost. SpendAssumed is the amount that Spend includes for those
+	// attempts.
 	UnknownCosts int     `json:"unknown_costs"`
 	SpendAssumed float64 `json:"spend_assumed_usd"`
-	// SpendAssumedPrice is the part of SpendAssumed that is for agents and judges with no known price, and for judges that counted no tokens.
+	// SpendAssumedPrice is the part of SpendAssumed for agents and judges with no known price, and for judges that counted
+	// no tokens.
 	SpendAssumedPrice float64 `json:"spend_assumed_price_usd,omitempty"`
 
 	// Subscription means that the dollars are list-price equivalents of an allowance.
@@ -49,11 +50,12 @@ type Document struct {
 	// Weighted means that some cases are in a format that gives partial credit.
 	Weighted bool   `json:"-"`
 	Regraded string `json:"regraded,omitempty"`
-	// Converted means that Dir is the result file of an older tool, which had no seed.
+	// Converted means that Dir is the result file of an older tool. Such a file has no seed.
 	Converted bool `json:"converted,omitempty"`
-	// Shard is set if this is one part of a plan. Complete and Planned are then of that part, and nothing is compared or gated.
+	// Shard is set if the run is one part of a plan. Complete and Planned then describe that part, and nothing is compared
+	// or gated.
 	Shard *spec.Shard `json:"shard,omitempty"`
-	// Merged is set if this was put together from shards. Dir is "" unless it was kept.
+	// Merged is set if the run was put together from shards. Dir is then "", unless the merged run was stored.
 	Merged *Merged `json:"merged,omitempty"`
 
 	Agents      []Agent      `json:"agents"`
@@ -65,7 +67,7 @@ type Document struct {
 	Problems    []Problem    `json:"problems"`
 	Triggers    []Trigger    `json:"triggers"`
 	Gate        *Gate        `json:"gate,omitempty"`
-	// Refusals is there for a teaching run.
+	// Refusals is set only for a teaching run.
 	Refusals []Refusals `json:"refusals,omitempty"`
 	// StartFailures are the hooks and servers that could not start. Each has a note too.
 	StartFailures []StartFailure `json:"start_failures,omitempty"`
@@ -91,7 +93,7 @@ type Cell struct {
 	Fail  int `json:"fail"`
 	Soft  int `json:"soft"`
 	Error int `json:"error"`
-	// Rate is of passes among passes and fails, with its 95% interval.
+	// Rate is the share of passes among passes and failures. Low and High are its 95% interval.
 	Rate    *float64 `json:"rate"`
 	Low     *float64 `json:"low"`
 	High    *float64 `json:"high"`
@@ -106,7 +108,8 @@ type Cell struct {
 	Indicators []Indicator `json:"indicators,omitempty"`
 }
 
-// An Indicator passed in Pass of the N trials in which it could tell.
+// An Indicator counts the results of an unscored grader: it passed in Pass of the N trials in which it reached a
+// result.
 type Indicator struct {
 	Grader string `json:"grader"`
 	Pass   int    `json:"pass"`
@@ -116,8 +119,8 @@ type Indicator struct {
 // Count returns the passes among the trials that have a result.
 func (c Cell) Count() stats.Count { return stats.Count{K: c.Pass, N: c.Pass + c.Fail} }
 
-// Metrics are totals over a cell's trials, those in error aside. A total is
-// unknown if it is for any of them.
+// Metrics are totals over a cell's trials, leaving out trials that ended in an error. A total is nil if the metric is
+// unknown for any trial.
 type Metrics struct {
 	Tokens        *float64 `json:"tokens"`
 	ContextTokens *float64 `json:"context_tokens"`
@@ -128,7 +131,7 @@ type Metrics struct {
 	Seconds       *float64 `json:"seconds"`
 	Cost          *float64 `json:"cost_usd"`
 
-	// FirstClean and LongSleep count trials. MaxSleep is the longest in any, and no total.
+	// FirstClean and LongSleep count trials. MaxSleep is not a total: it is the longest sleep in any trial.
 	FirstClean      *float64 `json:"first_clean"`
 	Violations      *float64 `json:"violations"`
 	Refused         *float64 `json:"refused"`
@@ -138,7 +141,7 @@ type Metrics struct {
 	Blocking        *float64 `json:"blocking"`
 	BackgroundCalls *float64 `json:"background_calls"`
 	JobCalls        *float64 `json:"job_calls"`
-	// These count by id, in the trials where that is known.
+	// These break the totals down by id, over the trials whose ids are known.
 	ViolationIDs  spec.Counts `json:"violation_ids,omitempty"`
 	RefusalIDs    spec.Counts `json:"refusal_ids,omitempty"`
 	HintIDs       spec.Counts `json:"hint_ids,omitempty"`
@@ -148,7 +151,7 @@ type Metrics struct {
 // A Reading puts a comparison into words.
 type Reading string
 
-// The readings. Only the first two are claims.
+// The readings. Only Better and Worse claim a difference.
 const (
 	Better   Reading = "better"
 	Worse    Reading = "worse"
@@ -176,17 +179,17 @@ type Comparison struct {
 	P        *float64 `json:"p"`
 	Adjusted *float64 `json:"p_holm"`
 	Reading  Reading  `json:"reading"`
-	// RunsNeeded is about how many runs could show the difference that was seen,
-	// or with none seen, the largest that there can be. It is 0 after a claim, or
-	// if no reasonable number would do.
+	// RunsNeeded is about how many runs could show the observed difference. If no difference was observed, it is the
+	// number that could show the largest possible difference. It is 0 if a difference is claimed, or if no reasonable
+	// number of runs would do.
 	RunsNeeded int `json:"runs_needed,omitempty"`
-	// DecidedByLimits means that the claim is not shown without the trials that ran out of time or turns.
+	// DecidedByLimits means that the claimed difference disappears without the trials that ran out of time or turns.
 	DecidedByLimits bool `json:"decided_by_limits,omitempty"`
 
 	tables []stats.Table
 }
 
-// An Arm is what an arm's trials took, on one harness and model.
+// An Arm holds the mean tokens, turns, time and cost of an arm's trials, on one harness and model.
 type Arm struct {
 	Arm     string `json:"arm"`
 	Harness string `json:"harness"`
@@ -205,8 +208,8 @@ const (
 	Cost          = "cost_usd"
 )
 
-// A Mean is a metric's mean over N trials, and its difference from the first
-// arm's, case by case. Each has its approximate 95% interval, unless the trials are too few or all alike.
+// A Mean is a metric's mean over N trials, and its difference from the first arm's mean, paired by case. Both have an
+// approximate 95% interval, unless the trials are too few or all alike.
 type Mean struct {
 	Metric   string   `json:"metric"`
 	N        int      `json:"n"`
@@ -216,8 +219,8 @@ type Mean struct {
 	Diff     *float64 `json:"diff"`
 	DiffLow  *float64 `json:"diff_low"`
 	DiffHigh *float64 `json:"diff_high"`
-	// Range is that of the trials, and DiffRange that of a trial less one of the first arm's on the same case.
-	// Each is nil if it would rest on a single value.
+	// Range spans the trials' values. DiffRange spans the differences between a trial and a trial of the first arm on the
+	// same case. Each is nil if it would rest on a single value.
 	Range     *Range `json:"range"`
 	DiffRange *Range `json:"diff_range"`
 }
@@ -226,11 +229,11 @@ type Mean struct {
 type Problem struct {
 	spec.Cell
 	Outcome spec.Outcome `json:"outcome"`
-	// Either a Grader objected, or the agent came to an End.
+	// Either Grader names the grader that did not pass, or End says how the agent ended early.
 	Grader string    `json:"grader,omitempty"`
 	End    trace.End `json:"end,omitempty"`
 	Count  int       `json:"count"`
-	// The rest is from the earliest such trial.
+	// The remaining fields describe the earliest such trial.
 	Trial     int    `json:"trial"`
 	Wanted    string `json:"wanted,omitempty"`
 	Found     string `json:"found"`

@@ -18,7 +18,7 @@ type Endings struct {
 	EndingCounts
 }
 
-// EndingCounts say how some Trials and their attempts ended.
+// EndingCounts count how a group of trials and their attempts ended.
 type EndingCounts struct {
 	Trials int `json:"trials"`
 	// Crashes counts the attempts that crashed, whether or not they were tried again.
@@ -32,7 +32,7 @@ type EndingCounts struct {
 	OutOfTime  int `json:"out_of_time"`
 	OutOfTurns int `json:"out_of_turns"`
 
-	// passedAfterBreak counts the trials that broke off, and passed when they were tried again.
+	// passedAfterBreak counts the trials that had an attempt break off, and then passed on a retry.
 	passedAfterBreak int
 }
 
@@ -64,6 +64,7 @@ func (c *EndingCounts) add(r spec.Record) {
 	}
 }
 
+// limited returns the number of trials that failed by running out of time or turns.
 func (c EndingCounts) limited() int { return c.OutOfTime + c.OutOfTurns }
 
 // startEndings lists each arm on each agent, in the order of the plan.

@@ -9,23 +9,24 @@ import (
 	"github.com/keepcut/keepcut/internal/spec"
 )
 
-// A Gate is the answer of a run that was made with --against or --fail-on.
+// A Gate is the pass-or-fail decision of a run that was made with --against or --fail-on.
 type Gate struct {
 	FailOn string `json:"fail_on,omitempty"`
-	// Against is the git ref of the first arm, and Commit what it named.
+	// Against is the git ref of the first arm, and Commit is the commit that the ref named.
 	Against string `json:"against,omitempty"`
 	Commit  string `json:"commit,omitempty"`
 	// Failed means that FailOn is set and there are Regressions: the comparisons that read Worse.
 	Failed      bool         `json:"failed"`
 	Regressions []Comparison `json:"regressions"`
-	// Blind means that so few trials have a result that not even the worst would have been a regression,
-	// that the run is a retest that shows none, or that BrokeOff is set.
+	// Blind means that the run cannot rule out a regression. There are three causes: so few trials have a result that even
+	// the worst outcome would not be significant; the run is a retest that shows no regression; or BrokeOff is set.
 	Blind bool `json:"blind"`
-	// BrokeOff means that no regression was shown, but that attempts which broke off, as by a crash, may hide one.
+	// BrokeOff means that no regression was shown, but that attempts which broke off, for example in a crash, may hide
+	// one.
 	BrokeOff bool `json:"broke_off,omitempty"`
 	// Bounds is set if the gate has no Regressions and is not Blind.
 	Bounds *Bounds `json:"bounds,omitempty"`
-	// Changed lists the units that differ at the ref, and Uncovered those of them that no case guards.
+	// Changed lists the units that differ at the ref. Uncovered lists the changed units that no case covers.
 	Changed   []string `json:"changed"`
 	Uncovered []string `json:"unguarded"`
 	Summary   string   `json:"summary"`
@@ -59,26 +60,30 @@ func (b *builder) gate() {
 	}
 }
 
-// findRegressions looks for a regression in either family of comparisons. Each is tested on both
-// sides at 5%, so between them chance alone gives a regression in at most 5% of runs.
+// findRegressions looks for a regression in either family of comparisons. Each family has a two-sided test at 5%, and
+// so a 2.5% chance of a false regression. Together they give a false regression in at most 5% of runs.
 func (b *builder) findRegressions() {
 	g := b.Gate
 	var names []string
 	for _, c := range slices.Concat(b.Comparisons, b.Overall) {
-		// Over a single case, the two are one comparison.
-		again := c.Case == "" && c.Cases == 1 && slices.ContainsFunc(g.Regressions, func(r Comparison) bool {
+		// With a single case, the overall comparison repeats the comparison on that case.
+		duplicate := c.Case == "" && c.Cases == 1 && slices.ContainsFunc(g.Regressions, func(r Comparison) bool {
 			return r.Arm == c.Arm && r.Harness == c.Harness && r.Model == c.Model
 		})
-		if c.Reading == Worse && !again {
+		if c.Reading == Worse && !duplicate {
 			g.Regressions = append(g.Regressions, c)
-			names = append(names, b.place(c))
+			names = append(names, b.describeRegression(c))
 		}
 	}
-	g.Failed, g.Blind = g.FailOn != "" && names != nil, !canShow(b.Comparisons) && !canShow(b.Overall) || b.plan.Retest != "" && names == nil
-	switch baseline := b.plan.Arms[0].Name; {
+	regressed := len(names) > 0
+	tooFewResults := !canShow(b.Comparisons) && !canShow(b.Overall)
+	g.Failed = g.FailOn != "" && regressed
+	g.Blind = tooFewResults || (b.plan.Retest != "" && !regressed)
+	baseline := b.plan.Arms[0].Name
+	switch {
 	case len(names) > 5:
 		g.Summary = fmt.Sprintf("Regression against %s: %s; and %d more.", baseline, strings.Join(names[:5], "; "), len(names)-5)
-	case names != nil:
+	case regressed:
 		g.Summary = fmt.Sprintf("Regression against %s: %s.", baseline, strings.Join(names, "; "))
 	case b.plan.Retest != "":
 		g.Summary = fmt.Sprintf(
@@ -93,7 +98,7 @@ func (b *builder) findRegressions() {
 	}
 }
 
-// subject says where a comparison is.
+// subject names a comparison's case, with the arm and the agent if the run has several.
 func (b *builder) subject(c Comparison) string {
 	name := c.Case
 	if name == "" {
@@ -108,16 +113,17 @@ func (b *builder) subject(c Comparison) string {
 	return name
 }
 
-// place says where a comparison is, and how large.
-func (b *builder) place(c Comparison) string {
+// describeRegression returns a comparison's subject and the size of its difference.
+func (b *builder) describeRegression(c Comparison) string {
 	name := b.subject(c)
 	if c.Rough() {
-		return fmt.Sprintf("%s, %.0f points", name, 100**c.Diff)
+		return fmt.Sprintf("%s, %.0f points", name, *c.Diff*100)
 	}
-	return fmt.Sprintf("%s, %.0f points (%.0f to %.0f)", name, 100**c.Diff, 100**c.Low, 100**c.High)
+	return fmt.Sprintf("%s, %.0f points (%.0f to %.0f)", name, *c.Diff*100, *c.Low*100, *c.High*100)
 }
 
-// canShow reports whether the most extreme results of these sizes would survive the family's correction.
+// canShow reports whether any comparison of a family is large enough that its most extreme result would be significant
+// after the correction.
 func canShow(family []Comparison) bool {
 	family = slices.DeleteFunc(slices.Clone(family), func(c Comparison) bool { return c.tables == nil })
 	return slices.ContainsFunc(family, func(c Comparison) bool {
@@ -125,9 +131,9 @@ func canShow(family []Comparison) bool {
 	})
 }
 
-// CheckGate returns an error if no results at all could make a plan fail on a regression.
+// CheckGate returns an error if a plan has --fail-on but could not fail, whatever its results.
 func CheckGate(p spec.Plan) error {
-	could := func(runs int) bool {
+	canFail := func(runs int) bool {
 		b := &builder{plan: p, cells: map[spec.Cell]*tally{}, Document: &Document{}}
 		for _, row := range p.Rows {
 			b.agent(row.Harness, row.Model)
@@ -135,7 +141,7 @@ func CheckGate(p spec.Plan) error {
 				b.tally(row.Cell(arm.Name)).Pass = max(runs, row.Runs)
 			}
 		}
-		b.pair()
+		b.listComparisons()
 		return canShow(b.Comparisons) || canShow(b.Overall)
 	}
 	if p.FailOn != "" && p.Retest != "" { // a case that regressed from all passes would be run in one arm only
@@ -144,12 +150,12 @@ func CheckGate(p spec.Plan) error {
 			p.FailOn,
 		)
 	}
-	if p.FailOn == "" || could(0) {
+	if p.FailOn == "" || canFail(0) {
 		return nil
 	}
-	const enough = 20 // all against none in so many has p = 1.5e-11
+	const enough = 20 // all against none in 20 runs has p = 1.5e-11
 	for runs := 2; runs <= enough; runs++ {
-		if could(runs) {
+		if canFail(runs) {
 			return fmt.Errorf(
 				"--fail-on %s: this plan is too small ever to fail, even if every trial did; give --runs %d at least, or more cases",
 				p.FailOn,

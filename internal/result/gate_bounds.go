@@ -13,21 +13,22 @@ import (
 type Bounds struct {
 	// WorstCase is the comparison on one case whose interval allows the largest loss.
 	WorstCase Comparison `json:"worst_case"`
-	// CaseLoss is that loss, and MeanLoss the largest that an interval over all cases allows.
+	// CaseLoss is the largest loss that WorstCase allows. MeanLoss is the largest that an interval over all cases allows.
 	CaseLoss float64 `json:"case_loss"`
 	MeanLoss float64 `json:"mean_loss"`
-	// Unbounded counts the comparisons on one case that have no result in an arm, and so could have lost anything.
+	// Unbounded counts the single-case comparisons in which an arm has no result. Those could hide any loss.
 	Unbounded int `json:"unbounded"`
-	// DetectableCaseLoss is about the smallest loss on any one case that a run of this size shows four times in five.
-	// DetectableMeanLoss is the same for a loss on every case. Each is nil if not even a total loss would do.
+	// DetectableCaseLoss is about the smallest loss on one case that a run of this size detects with 80% power.
+	// DetectableMeanLoss is the same for a loss on every case. Each is nil if even a total loss would not reach that
+	// power.
 	DetectableCaseLoss *float64 `json:"detectable_case_loss"`
 	DetectableMeanLoss *float64 `json:"detectable_mean_loss"`
 }
 
-// bounds needs a comparison with results.
+// bounds returns the gate's Bounds. At least one comparison must have results.
 //
-// The bound on the worst case takes no correction for the number of cases. It is at least the bound
-// of the case that really lost most, so it holds whenever that one case's interval does.
+// The bound on the worst case needs no correction for the number of cases. It is at least the bound of the case that
+// really lost most, so it holds whenever that one case's interval does.
 func (b *builder) bounds() *Bounds {
 	cases := withResults(b.Comparisons)
 	overall := withResults(b.Overall)
@@ -117,7 +118,8 @@ func describePower(bounds *Bounds, several bool) string {
 
 // points returns a positive loss in whole points, as the tables round it, but never as 0.
 func points(loss float64) string {
-	if whole := math.RoundToEven(100 * loss); whole > 1 {
+	whole := math.RoundToEven(100 * loss)
+	if whole > 1 {
 		return fmt.Sprintf("%.0f points", whole)
 	}
 	return "1 point"

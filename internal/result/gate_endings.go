@@ -8,8 +8,8 @@ import (
 	"github.com/keepcut/keepcut/internal/spec"
 )
 
-// gateEndings adds crashes, retries and limits to the gate's answer. Retries cannot make a gate pass.
-// Crashes do not fail it either, since a crash is no finding about the agent's work: they leave it undecided.
+// gateEndings adds crashes, retries and limits to the gate's decision. Retries cannot make a gate pass. Crashes do not
+// fail a gate either, since a crash says nothing about the agent's work: they leave the gate undecided.
 func (b *builder) gateEndings() {
 	g := b.Gate
 	if g == nil {
@@ -60,6 +60,6 @@ func (b *builder) recount(family []Comparison, count func(*tally) stats.Count) [
 		}
 		recounted[i] = b.against(c.Arm, count, rows...)
 	}
-	test(recounted)
+	testFamily(recounted)
 	return recounted
 }

@@ -48,9 +48,17 @@ func TestTheGateFailsOnRegressionsAndNotOnNoise(t *testing.T) {
 	}
 	for name, rate := range map[string]func(int, bool) float64{
 		"one case breaks": func(c int, worktree bool) float64 {
-			return map[bool]float64{false: 0.99, true: 0.01}[worktree && c == 0]
+			if worktree && c == 0 {
+				return 0.01
+			}
+			return 0.99
 		},
-		"all get worse": func(_ int, worktree bool) float64 { return map[bool]float64{false: 0.9, true: 0.5}[worktree] },
+		"all get worse": func(_ int, worktree bool) float64 {
+			if worktree {
+				return 0.5
+			}
+			return 0.9
+		},
 	} {
 		if got := failures(n, 5, 8, rate); got < n*9/10 {
 			t.Errorf("%s: it failed only %d times in %d", name, got, n)

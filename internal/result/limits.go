@@ -14,7 +14,7 @@ func (b *builder) noteLimits() {
 	trials := 0
 	for cell, t := range b.cells {
 		if t.endings.limited() > 0 {
-			cases = insert(cases, cell.Case)
+			cases = insertSorted(cases, cell.Case)
 			trials += t.endings.limited()
 		}
 	}
@@ -42,7 +42,8 @@ func describeLimits(c EndingCounts) string {
 	return fmt.Sprintf("%d of %d ran out of time and %d out of turns", c.OutOfTime, c.Trials, c.OutOfTurns)
 }
 
-// markLimits marks each claim that the trials which kept within their limits do not support by themselves.
+// markLimits sets DecidedByLimits on each claimed difference that disappears when the trials that reached a limit are
+// left out.
 func (b *builder) markLimits() {
 	if !slices.ContainsFunc(b.Endings, func(e Endings) bool { return e.limited() > 0 }) {
 		return

@@ -24,7 +24,7 @@ type Listing struct {
 	Unreadable []Unreadable `json:"unreadable"`
 }
 
-// Listed is the head of a run's Document.
+// Listed is the summary of one run in a Listing. Its fields are those of the run's Document.
 type Listed struct {
 	Run       string    `json:"run"`
 	Dir       string    `json:"dir"`
@@ -61,9 +61,10 @@ func List(root string) (*Listing, error) {
 	runs := make([]Listed, len(entries))
 	errs := make([]error, len(entries))
 	var readers sync.WaitGroup
-	for first, step := 0, runtime.GOMAXPROCS(0); first < step; first++ {
+	workers := runtime.GOMAXPROCS(0)
+	for first := range workers {
 		readers.Go(func() {
-			for i := first; i < len(entries); i += step {
+			for i := first; i < len(entries); i += workers {
 				runs[i], errs[i] = listed(filepath.Join(root, entries[i].Name()))
 			}
 		})
@@ -71,12 +72,13 @@ func List(root string) (*Listing, error) {
 	readers.Wait()
 	for i, e := range slices.Backward(entries) {
 		dir := filepath.Join(root, e.Name())
-		_, noPlan := os.Lstat(filepath.Join(dir, "plan.json"))
+		_, planErr := os.Lstat(filepath.Join(dir, "plan.json"))
+		mayBeRun := planErr == nil || errors.Is(planErr, fs.ErrPermission)
 		switch {
 		case errs[i] == nil:
 			l.Runs = append(l.Runs, runs[i])
-		case noPlan == nil || store.IsRun(dir) || errors.Is(noPlan, fs.ErrPermission):
-			l.Unreadable = append(l.Unreadable, Unreadable{e.Name(), dir, errs[i].Error()})
+		case mayBeRun || store.IsRun(dir):
+			l.Unreadable = append(l.Unreadable, Unreadable{Run: e.Name(), Dir: dir, Error: errs[i].Error()})
 		}
 	}
 	slices.SortStableFunc(l.Runs, func(a, b Listed) int { return cmp.Or(b.Created.Compare(a.Created), cmp.Compare(b.Run, a.Run)) })
@@ -96,17 +98,17 @@ func listed(dir string) (Listed, error) {
 		d.Planned = 0
 	}
 	return Listed{
-		d.Run,
-		d.Dir,
-		d.Created,
-		d.Command,
-		d.Label,
-		d.Agents,
-		d.Trials,
-		d.Planned,
-		d.Complete,
-		d.Rehearsed,
-		d.Regraded,
-		d.Spend,
+		Run:       d.Run,
+		Dir:       d.Dir,
+		Created:   d.Created,
+		Command:   d.Command,
+		Label:     d.Label,
+		Agents:    d.Agents,
+		Trials:    d.Trials,
+		Planned:   d.Planned,
+		Complete:  d.Complete,
+		Rehearsed: d.Rehearsed,
+		Regraded:  d.Regraded,
+		Spend:     d.Spend,
 	}, nil
 }

@@ -5,7 +5,7 @@ import (
 	"github.com/keepcut/keepcut/internal/spec"
 )
 
-// A Range is the least and the most that was seen. It says nothing about the next trial.
+// A Range is the smallest and the largest value that was seen. It predicts nothing about the next trial.
 type Range struct {
 	Min float64 `json:"min"`
 	Max float64 `json:"max"`
@@ -20,7 +20,7 @@ func DifferenceRange(pairs []stats.Pair) *Range {
 	return &Range{round(least), round(most)}
 }
 
-// means works out what each arm's trials took.
+// means computes the mean of each metric for each arm.
 func (b *builder) means() {
 	metrics := []string{PromptTokens, ContextTokens, Turns, Seconds, Cost}
 	if b.plan.Teaching {
@@ -54,7 +54,7 @@ func (b *builder) means() {
 
 func newMean(metric string, all stats.Sample, pairs []stats.Pair) Mean {
 	m := Mean{Metric: metric, N: all.N, Mean: round(all.Mean)}
-	_, m.Low, m.High = parts(all.Estimate())
+	_, m.Low, m.High = roundedParts(all.Estimate())
 	if m.Low != nil {
 		*m.Low = max(*m.Low, 0) // no metric can be negative
 	}
@@ -62,13 +62,14 @@ func newMean(metric string, all stats.Sample, pairs []stats.Pair) Mean {
 		m.Range = &Range{round(all.Min), round(all.Max)}
 	}
 	if pairs != nil {
-		m.Diff, m.DiffLow, m.DiffHigh = parts(stats.MeanDifference(pairs))
+		m.Diff, m.DiffLow, m.DiffHigh = roundedParts(stats.MeanDifference(pairs))
 		m.DiffRange = DifferenceRange(pairs)
 	}
 	return m
 }
 
-// mayNotDiffer reports whether the difference's interval holds 0, or, for want of an interval, its range.
+// mayNotDiffer reports whether the difference's interval includes 0. If there is no interval, it uses the difference's
+// range.
 func (m Mean) mayNotDiffer() bool {
 	if m.DiffLow != nil {
 		return *m.DiffLow <= 0 && *m.DiffHigh >= 0

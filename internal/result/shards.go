@@ -9,16 +9,16 @@ import (
 	"github.com/keepcut/keepcut/internal/strategy/matrix"
 )
 
-// Merged says which shards a run was put together from, and what it lacks of them.
+// Merged says which shards a run was put together from, and which shards are incomplete.
 type Merged struct {
 	spec.Merged
-	// Missing lists the shards that have trials and were not given, and
-	// Unfinished those that were, with trials that did not run or stayed in error.
+	// Missing lists the shards that have planned trials but were not given. Unfinished lists the shards that were given,
+	// but have trials that did not run or stayed in error.
 	Missing    []int `json:"missing"`
 	Unfinished []int `json:"unfinished"`
 }
 
-// Lacks names the missing and the unfinished shards, or is "". m may be nil.
+// Lacks returns sentences that name the missing and the unfinished shards, or "". m may be nil.
 func (m *Merged) Lacks() string {
 	if m == nil {
 		return ""
@@ -36,7 +36,7 @@ func (m *Merged) Lacks() string {
 	return strings.Join(sentences, " ")
 }
 
-// ranges lists rising numbers, with three or more in a row as "2-5".
+// ranges formats ascending numbers as a list. Three or more consecutive numbers become a range, such as "2-5".
 func ranges(numbers []int) string {
 	var parts []string
 	for len(numbers) > 0 {
@@ -57,39 +57,36 @@ func ranges(numbers []int) string {
 
 // A shardTally counts each shard's trials that have a result. It is nil unless the run is merged.
 type shardTally struct {
-	deal *matrix.Sharding
-	done map[int]int
+	sharding *matrix.Sharding
+	done     map[int]int
 }
 
 func (t *shardTally) add(r spec.Record) {
 	if t != nil && r.Outcome != spec.Error {
-		t.done[t.deal.Of(r.Order)]++
+		t.done[t.sharding.Of(r.Order)]++
 	}
 }
 
 func (b *builder) startShards() {
 	if m := b.plan.Merged; m != nil {
-		b.Merged = &Merged{*m, []int{}, []int{}}
-		b.shards = &shardTally{matrix.NewSharding(b.plan, m.Count), map[int]int{}}
+		b.Merged = &Merged{Merged: *m, Missing: []int{}, Unfinished: []int{}}
+		b.shards = &shardTally{sharding: matrix.NewSharding(b.plan, m.Count), done: map[int]int{}}
 	}
 }
 
 func (b *builder) finishShards() {
 	if s := b.plan.Shard; !s.Whole() {
 		b.Shard = &s
-		b.notef(
-			"This is only the shard %s, with %d of the plan's %d trials. Arms are compared, and gates decided, when keepcut report merges the shards.",
-			s,
-			b.Planned,
-			b.plan.Trials(),
-		)
+		b.notef("This is only the shard %s, with %d of the plan's %d trials. "+
+			"Arms are compared, and gates decided, when keepcut report merges the shards.", s, b.Planned, b.plan.Trials())
 	}
 	m := b.Merged
 	if m == nil {
 		return
 	}
-	for i, size := range b.shards.deal.Sizes {
-		switch index := i + 1; {
+	for i, size := range b.shards.sharding.Sizes {
+		index := i + 1
+		switch {
 		case b.shards.done[index] >= size:
 		case slices.ContainsFunc(m.Runs, func(r spec.ShardRun) bool { return r.Index == index }):
 			m.Unfinished = append(m.Unfinished, index)

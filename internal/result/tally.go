@@ -16,7 +16,7 @@ type tally struct {
 	samples  map[string]*stats.Sample
 	problems []Problem
 	endings  EndingCounts
-	// ids are by measure.
+	// ids holds, for each measure, its counts by id.
 	ids      map[string]spec.Counts
 	maxSleep float64
 	// refused counts the trials with a refusal.
@@ -42,6 +42,7 @@ func (t *tally) sum(metric string) float64 {
 	return round(s.Mean * float64(s.N))
 }
 
+// measure adds a trial's time, cost, tokens and shell measures to the cell's samples.
 func (t *tally) measure(r spec.Record) {
 	last := r.Last()
 	if !last.Untimed {
@@ -67,7 +68,10 @@ func (t *tally) measure(r spec.Record) {
 	}
 	t.maxSleep = max(t.maxSleep, values[spec.MaxSleep])
 	if r.Measures.Refused != nil {
-		t.refused.N, t.refused.K = t.refused.N+1, t.refused.K+min(r.Measures.Refused.N, 1)
+		t.refused.N++
+		if r.Measures.Refused.N > 0 {
+			t.refused.K++
+		}
 	}
 	if u := last.Usage; u != nil {
 		t.sample(spec.Tokens).Add(float64(u.Context() + u.Output))
@@ -84,12 +88,14 @@ func (t *tally) measure(r spec.Record) {
 	}
 }
 
+// score adds a trial's weighted score, and the results of its indicators.
 func (t *tally) score(r spec.Record) {
 	if s, ok := r.Score(); ok {
 		t.sample(score).Add(s)
 	}
 	for _, f := range r.Findings {
-		if !f.Indicator || f.Outcome != spec.Pass && f.Outcome != spec.Fail {
+		graded := f.Outcome == spec.Pass || f.Outcome == spec.Fail
+		if !f.Indicator || !graded {
 			continue
 		}
 		i := slices.IndexFunc(t.Indicators, func(in Indicator) bool { return in.Grader == f.Grader })
@@ -104,7 +110,7 @@ func (t *tally) score(r spec.Record) {
 	}
 }
 
-// explain notes why a trial did not pass.
+// explain records why a trial did not pass. Each problem keeps its earliest trial as the example.
 func (t *tally) explain(r spec.Record) {
 	note := func(p Problem) {
 		p.Cell = r.Cell
@@ -122,7 +128,8 @@ func (t *tally) explain(r spec.Record) {
 		}
 		t.problems[i].Count++
 	}
-	if last := r.Last(); last.End != trace.Completed {
+	last := r.Last()
+	if last.End != trace.Completed {
 		note(Problem{End: last.End, Found: last.Message})
 		return
 	}
@@ -133,13 +140,14 @@ func (t *tally) explain(r spec.Record) {
 	}
 }
 
+// finish computes the cell's rates and totals, and sorts its problems.
 func (t *tally) finish() Cell {
 	if count := t.Count(); count.N > 0 {
-		t.Rate, t.Low, t.High = parts(stats.Wilson(count), true)
+		t.Rate, t.Low, t.High = roundedParts(stats.Wilson(count), true)
 	}
 	if s := t.sample(score); s.N > 0 {
 		t.Scored = s.N
-		t.Score, t.ScoreLow, t.ScoreHigh = parts(stats.Share(s.Mean, s.N), true)
+		t.Score, t.ScoreLow, t.ScoreHigh = roundedParts(stats.Share(s.Mean, s.N), true)
 	}
 	total := func(metric string) *float64 {
 		if s := t.sample(metric); s.N > 0 && s.N == t.Pass+t.Fail+t.Soft {
@@ -148,21 +156,19 @@ func (t *tally) finish() Cell {
 		return nil
 	}
 	t.Metrics = Metrics{
-		Tokens:        total(spec.Tokens),
-		ContextTokens: total(ContextTokens),
-		CachedTokens:  total(cachedTokens),
-		OutputTokens:  total(outputTokens),
-		Turns:         total(Turns),
-		ShellCalls:    total(spec.ShellCalls),
-		Seconds:       total(Seconds),
-		Cost:          total(Cost),
-		FirstClean:    total(spec.FirstClean),
-		Violations:    total(spec.Violations),
-		Refused:       total(spec.Refused),
-		Hints:         total(spec.Hints),
-		LongSleep: total(
-			spec.LongSleep,
-		),
+		Tokens:          total(spec.Tokens),
+		ContextTokens:   total(ContextTokens),
+		CachedTokens:    total(cachedTokens),
+		OutputTokens:    total(outputTokens),
+		Turns:           total(Turns),
+		ShellCalls:      total(spec.ShellCalls),
+		Seconds:         total(Seconds),
+		Cost:            total(Cost),
+		FirstClean:      total(spec.FirstClean),
+		Violations:      total(spec.Violations),
+		Refused:         total(spec.Refused),
+		Hints:           total(spec.Hints),
+		LongSleep:       total(spec.LongSleep),
 		Blocking:        total(spec.Blocking),
 		BackgroundCalls: total(spec.BackgroundCalls),
 		JobCalls:        total(spec.JobCalls),

@@ -17,20 +17,19 @@ type Trigger struct {
 	Model     string `json:"model"`
 	Should    Firing `json:"should"`
 	ShouldNot Firing `json:"should_not"`
-	// Instead lists the skills that fired where this one should have, the commonest first.
+	// Instead lists the other skills that fired when this skill should have, the most frequent first.
 	Instead []Rival `json:"instead"`
 }
 
-// A Firing counts the N trials of some queries, those in error aside.
+// A Firing counts how often a skill fired in the N trials of some queries. Trials that ended in an error are left out.
 type Firing struct {
 	Queries int `json:"queries"`
 	N       int `json:"n"`
 	Fired   int `json:"fired"`
 	// Unknown counts the trials, among N, in which the skill may have fired unseen.
 	Unknown int `json:"unknown"`
-	// Rate is the mean of the queries' rates. Repeats of a query tend to agree, so its
-	// 95% interval takes the queries as the sample. With Unknown trials there is
-	// no Rate, and the interval allows for their having gone either way.
+	// Rate is the mean of the queries' rates. Repeats of a query tend to agree, so the 95% interval takes the queries as
+	// the sample. If Unknown is not 0, Rate is nil, and the interval allows for the unknown trials having gone either way.
 	Rate *float64 `json:"rate"`
 	Low  *float64 `json:"low"`
 	High *float64 `json:"high"`
@@ -49,13 +48,17 @@ type query struct {
 	instead           map[string]int
 }
 
-// queries holds them by their cells in the first arm, the only one that they run in.
+// queries maps cells of the first arm to their queries. Trigger sets run only in that arm.
 type queries map[spec.Cell]*query
 
 func newQueries(p spec.Plan) queries {
 	triggers := map[string]spec.Trigger{}
 	for _, c := range p.Cases {
-		if in := c.Imported; in != nil && in.Format == spec.TriggerFormat && len(in.Graders) == 1 && in.Graders[0].Trigger != nil {
+		in := c.Imported
+		if in == nil || in.Format != spec.TriggerFormat {
+			continue
+		}
+		if len(in.Graders) == 1 && in.Graders[0].Trigger != nil {
 			triggers[c.Name] = *in.Graders[0].Trigger
 		}
 	}
@@ -68,8 +71,8 @@ func newQueries(p spec.Plan) queries {
 	return all
 }
 
-// add goes by the finding and not by the trial's outcome: a skill that fired has
-// fired, whether or not the agent then finished the task within its turns.
+// add counts a trial by its grader's finding, not by the trial's outcome: a skill counts as fired even if the agent
+// then ran out of turns.
 func (all queries) add(r spec.Record) {
 	q := all[r.Cell]
 	if q == nil || r.Outcome == spec.Error || len(r.Findings) == 0 {
@@ -81,7 +84,7 @@ func (all queries) add(r spec.Record) {
 		q.unknown++
 	case (f.Outcome == spec.Pass) == q.Should:
 		q.fired++
-	case r.Last().End == trace.Timeout: // it had turns left in which to fire
+	case r.Last().End == trace.Timeout: // the agent had turns left in which the skill could have fired
 		q.unknown++
 	case q.Should:
 		for _, other := range grade.Instead(f) {
@@ -90,9 +93,11 @@ func (all queries) add(r spec.Record) {
 	}
 }
 
+// finish returns one Trigger for each skill, harness and model.
 func (all queries) finish(p spec.Plan) []Trigger {
 	triggers := []Trigger{}
-	var members []map[bool][]*query
+	type group struct{ should, shouldNot []*query }
+	var groups []group // parallel to triggers
 	for _, row := range p.Rows {
 		q := all[row.Cell(p.Arms[0].Name)]
 		if q == nil {
@@ -101,15 +106,22 @@ func (all queries) finish(p spec.Plan) []Trigger {
 		i := slices.IndexFunc(triggers, func(t Trigger) bool { return t.Skill == q.Skill && t.Harness == row.Harness && t.Model == row.Model })
 		if i < 0 {
 			i = len(triggers)
-			members = append(members, map[bool][]*query{})
+			groups = append(groups, group{})
 			triggers = append(triggers, Trigger{Skill: q.Skill, Harness: row.Harness, Model: row.Model})
 		}
-		if q.n > 0 {
-			members[i][q.Should] = append(members[i][q.Should], q)
+		if q.n == 0 {
+			continue
+		}
+		if q.Should {
+			groups[i].should = append(groups[i].should, q)
+		} else {
+			groups[i].shouldNot = append(groups[i].shouldNot, q)
 		}
 	}
-	for i, of := range members {
-		triggers[i].Should, triggers[i].ShouldNot, triggers[i].Instead = firing(of[true]), firing(of[false]), rivals(of[true])
+	for i, g := range groups {
+		triggers[i].Should = firing(g.should)
+		triggers[i].ShouldNot = firing(g.shouldNot)
+		triggers[i].Instead = rivals(g.should)
 	}
 	return triggers
 }
@@ -121,14 +133,14 @@ func firing(of []*query) Firing {
 	}
 	var least, most float64
 	for _, q := range of {
-		f.N = f.N + q.n
-		f.Fired = f.Fired + q.fired
-		f.Unknown = f.Unknown + q.unknown
-		least = least + float64(q.fired)/float64(q.n)
-		most = most + float64(q.fired+q.unknown)/float64(q.n)
+		f.N += q.n
+		f.Fired += q.fired
+		f.Unknown += q.unknown
+		least += float64(q.fired) / float64(q.n)
+		most += float64(q.fired+q.unknown) / float64(q.n)
 	}
-	f.Rate, f.Low, _ = parts(stats.Share(least/float64(len(of)), len(of)), true)
-	_, _, f.High = parts(stats.Share(most/float64(len(of)), len(of)), true)
+	f.Rate, f.Low, _ = roundedParts(stats.Share(least/float64(len(of)), len(of)), true)
+	_, _, f.High = roundedParts(stats.Share(most/float64(len(of)), len(of)), true)
 	if f.Unknown > 0 {
 		f.Rate = nil
 	}

@@ -17,11 +17,11 @@ type side struct {
 	cells map[spec.Cell]*tally
 }
 
-// A pair is a row of each run, of one case that has not changed.
+// A pair holds one row from each run. Both rows are of the same, unchanged case.
 type pair struct{ before, after spec.Row }
 
 func (p pair) pairing() Pairing {
-	return Pairing{p.after.Harness, p.after.Model, p.before.Harness, p.before.Model}
+	return Pairing{Harness: p.after.Harness, Model: p.after.Model, BeforeHarness: p.before.Harness, BeforeModel: p.before.Model}
 }
 
 type builder struct {
@@ -30,31 +30,29 @@ type builder struct {
 	pairs         []pair
 }
 
-// Build sets after against before. They must be two runs of the same command.
+// Build compares two runs. They must have been made by the same command.
 func Build(before, after *store.Run) (*Document, error) {
 	if before.Plan.Run == after.Plan.Run {
 		return nil, fmt.Errorf("both names are the run %s; give two runs, which keepcut runs lists", before.Plan.Run)
 	}
 	if before.Plan.Command != after.Plan.Command {
-		return nil, fmt.Errorf(
-			"%s is from keepcut %s, and %s from keepcut %s. An ablation chooses its trials by their outcomes, so its counts cannot be set against a run's; give two of one kind, which keepcut runs lists",
-			before.Plan.Run,
-			before.Plan.Command,
-			after.Plan.Run,
-			after.Plan.Command,
-		)
+		const format = "%s is from keepcut %s, and %s from keepcut %s. An ablation chooses its trials by their outcomes, " +
+			"so its counts cannot be set against a run's; give two of one kind, which keepcut runs lists"
+		return nil, fmt.Errorf(format, before.Plan.Run, before.Plan.Command, after.Plan.Run, after.Plan.Command)
 	}
 	b := &builder{before: &side{Run: before}, after: &side{Run: after}, Document: &Document{
 		Schema: spec.Schema, Inputs: []Input{}, SetAside: []Aside{}, Shared: []Shared{}, Comparisons: []Change{}, Overall: []Change{},
 		Effects: []Effect{}, Means: []Mean{}, Units: []Unit{}, Notes: []string{},
 	}}
 	for _, s := range []*side{b.before, b.after} {
-		var err error
-		if s.doc, err = result.Build(s.Run); err != nil {
+		doc, err := result.Build(s.Run)
+		if err != nil {
 			return nil, err
 		}
+		s.doc = doc
 	}
-	b.Before, b.After = b.before.describe(), b.after.describe()
+	b.Before = b.before.describe()
+	b.After = b.after.describe()
 	b.inputs()
 	b.pairCases()
 	if err := b.count(); err != nil {
@@ -95,7 +93,8 @@ const (
 	onlyAfter  = "only in the second run"
 )
 
-// match visits the items of two lists by name, with nil for a list that lacks one.
+// match pairs the items of two lists by name, and calls visit for each name. was or now is nil if that list lacks the
+// name.
 func match[T any](before, after []T, name func(T) string, visit func(name string, was, now *T)) {
 	left := map[string]*T{}
 	for i := range after {
@@ -113,92 +112,100 @@ func match[T any](before, after []T, name func(T) string, visit func(name string
 	}
 }
 
+// pairCases pairs the rows of the cases that are the same in both runs, and sets the other cases aside.
 func (b *builder) pairCases() {
-	match(
-		b.before.Plan.Cases,
-		b.after.Plan.Cases,
-		func(c spec.PlannedCase) string { return c.Name },
-		func(name string, was, now *spec.PlannedCase) {
-			switch {
-			case was == nil:
-				b.SetAside = append(b.SetAside, Aside{name, onlyAfter})
-			case now == nil:
-				b.SetAside = append(b.SetAside, Aside{name, onlyBefore})
-			default:
-				if changed := b.caseChanges(*was, *now); changed != nil {
-					b.SetAside = append(b.SetAside, Aside{name, "its " + strings.Join(changed, " and its ") + " changed"})
-				} else {
-					b.pairRows(name)
-				}
-			}
-		},
-	)
+	caseName := func(c spec.PlannedCase) string { return c.Name }
+	match(b.before.Plan.Cases, b.after.Plan.Cases, caseName, b.pairCase)
 }
 
-// caseChanges names what makes a case another task, as far as both runs recorded it.
+func (b *builder) pairCase(name string, was, now *spec.PlannedCase) {
+	if was == nil {
+		b.setAside(name, onlyAfter)
+		return
+	}
+	if now == nil {
+		b.setAside(name, onlyBefore)
+		return
+	}
+	changed := b.caseChanges(*was, *now)
+	if changed != nil {
+		b.setAside(name, "its "+strings.Join(changed, " and its ")+" changed")
+		return
+	}
+	b.pairRows(name)
+}
+
+func (b *builder) setAside(name, reason string) {
+	b.SetAside = append(b.SetAside, Aside{Case: name, Reason: reason})
+}
+
+// caseChanges names the changes that make a case a different task, among the inputs that both runs recorded.
 func (b *builder) caseChanges(was, now spec.PlannedCase) (changed []string) {
-	own := !b.Before.Converted && !b.After.Converted
+	native := b.bothNative()
 	scripted := b.Before.Rehearsed || b.After.Rehearsed
-	if was.Prompt != now.Prompt && (own || was.Prompt != "" && now.Prompt != "") {
+	promptsRecorded := native || (was.Prompt != "" && now.Prompt != "")
+	if promptsRecorded && was.Prompt != now.Prompt {
 		changed = append(changed, "prompt")
 	}
-	if own && was.Start != now.Start {
+	if native && was.Start != now.Start {
 		changed = append(changed, "fixture")
-	} else if own && was.Repo && b.before.Plan.Base != b.after.Plan.Base {
+	} else if native && was.Repo && b.before.Plan.Base != b.after.Plan.Base {
 		changed = append(changed, "repository's tracked files")
 	}
 	switch {
-	case !own || changed != nil || was.Hash == now.Hash:
+	case !native || changed != nil || was.Hash == now.Hash:
 	case !scripted:
 		changed = append(changed, "limits, tools, mocks or stages")
 	case b.Before.Rehearsed == b.After.Rehearsed: // the hash covers the script, which stands for the model
 		b.Inputs = append(b.Inputs, Input{Kind: "case", Name: was.Name, Change: "its script, limits, tools, mocks or stages changed"})
 	}
-	alike := own || b.Before.Converted == b.After.Converted && len(was.Graders) > 0 && len(now.Graders) > 0
-	if alike && !slices.Equal(slices.Sorted(slices.Values(was.Graders)), slices.Sorted(slices.Values(now.Graders))) {
+	bothConverted := b.Before.Converted && b.After.Converted
+	gradersRecorded := native || (bothConverted && len(was.Graders) > 0 && len(now.Graders) > 0)
+	if gradersRecorded && !slices.Equal(slices.Sorted(slices.Values(was.Graders)), slices.Sorted(slices.Values(now.Graders))) {
 		changed = append(changed, "graders")
 	}
 	return changed
 }
 
-// pairRows pairs a case's rows where there is no choice to make: those on the same harness and model,
-// the only ones on a harness, or the only ones of all.
+// pairRows pairs the rows of one case across the runs, and sets aside the rows that have no partner.
 func (b *builder) pairRows(name string) {
-	those := func(rows []spec.Row, is func(spec.Row) bool) (found []spec.Row) {
-		for _, r := range rows {
-			if is(r) {
-				found = append(found, r)
-			}
-		}
-		return found
-	}
 	ofCase := func(r spec.Row) bool { return r.Case == name }
-	before := those(b.before.Plan.Rows, ofCase)
-	after := those(b.after.Plan.Rows, ofCase)
+	before := filterRows(b.before.Plan.Rows, ofCase)
+	after := filterRows(b.after.Plan.Rows, ofCase)
 	paired := map[spec.Cell]bool{}
 	for _, now := range after {
-		i := slices.IndexFunc([]func(spec.Row) bool{
-			func(r spec.Row) bool { return r.Cell("") == now.Cell("") },
-			func(r spec.Row) bool { return r.Harness == now.Harness },
-			ofCase,
-		}, func(alike func(spec.Row) bool) bool {
-			was := those(before, alike)
-			if len(was) != 1 || len(those(after, alike)) != 1 {
-				return false
-			}
-			b.pairs = append(b.pairs, pair{was[0], now})
-			paired[was[0].Cell("")] = true
-			return true
-		})
-		if i < 0 {
-			b.SetAside = append(b.SetAside, Aside{name, "on " + Agent(now.Harness, now.Model) + " " + onlyAfter})
+		was, ok := partner(now, before, after)
+		if !ok {
+			b.setAside(name, "on "+Agent(now.Harness, now.Model)+" "+onlyAfter)
+			continue
 		}
+		b.pairs = append(b.pairs, pair{before: was, after: now})
+		paired[was.Cell("")] = true
 	}
 	for _, was := range before {
 		if !paired[was.Cell("")] {
-			b.SetAside = append(b.SetAside, Aside{name, "on " + Agent(was.Harness, was.Model) + " " + onlyBefore})
+			b.setAside(name, "on "+Agent(was.Harness, was.Model)+" "+onlyBefore)
 		}
 	}
+}
+
+// partner returns the row of before to compare with now, if the choice is unambiguous. It tries the row with
+// the same harness and model, then the only row on the same harness, and then the only row of all.
+func partner(now spec.Row, before, after []spec.Row) (spec.Row, bool) {
+	sameAgent := func(r spec.Row) bool { return r.Cell("") == now.Cell("") }
+	sameHarness := func(r spec.Row) bool { return r.Harness == now.Harness }
+	anyRow := func(spec.Row) bool { return true }
+	for _, alike := range []func(spec.Row) bool{sameAgent, sameHarness, anyRow} {
+		candidates := filterRows(before, alike)
+		if len(candidates) == 1 && len(filterRows(after, alike)) == 1 {
+			return candidates[0], true
+		}
+	}
+	return spec.Row{}, false
+}
+
+func filterRows(rows []spec.Row, keep func(spec.Row) bool) []spec.Row {
+	return slices.DeleteFunc(slices.Clone(rows), func(r spec.Row) bool { return !keep(r) })
 }
 
 // Agent names a harness and the model that it was asked to use.
@@ -248,8 +255,7 @@ func (b *builder) notes() {
 		b.notef("A trial that was reused or regraded is one observation, not two. Each is counted only in the earlier run.")
 	}
 	if shared < min(b.Before.Trials, b.After.Trials) || b.Before.Trials != b.After.Trials {
-		b.notef(
-			"The two runs were not interleaved, so anything else that drifted between them, at the provider or on the machine, is confounded with what you changed.",
-		)
+		b.notef("The two runs were not interleaved, so anything else that drifted between them, " +
+			"at the provider or on the machine, is confounded with what you changed.")
 	}
 }

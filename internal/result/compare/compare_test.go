@@ -123,7 +123,13 @@ func TestAUnitsText(t *testing.T) {
 		was, now, file spec.Digest
 		bytes          int
 		want           Text
-	}{{"a", "a", "2", 5, SameText}, {"a", "b", "2", 5, ChangedText}, {"", "a", "1", 5, SameText}, {"", "a", "2", 5, UnknownText}, {"", "a", "2", 6, ChangedText}} {
+	}{
+		{"a", "a", "2", 5, SameText},
+		{"a", "b", "2", 5, ChangedText},
+		{"", "a", "1", 5, SameText},
+		{"", "a", "2", 5, UnknownText},
+		{"", "a", "2", 6, ChangedText},
+	} {
 		before := ablation(ablate.Keep, "m")
 		after := ablation(ablate.Cut, "m")
 		before.Plan.Units[0].Hash = c.was

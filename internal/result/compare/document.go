@@ -9,7 +9,7 @@ import (
 	"github.com/keepcut/keepcut/internal/strategy/ablate"
 )
 
-// A Document sets a run, After, against another, Before. Wherever a pointer is nil, the figure is unknown.
+// A Document compares the run After with the run Before. Wherever a pointer is nil, the figure is unknown.
 type Document struct {
 	Schema int  `json:"schema"`
 	Before Side `json:"before"`
@@ -17,16 +17,16 @@ type Document struct {
 
 	Inputs   []Input `json:"inputs"`
 	SetAside []Aside `json:"set_aside"`
-	// Shared is by case, whether or not that is set aside.
+	// Shared has an entry for each case with trials in common, even if the case is set aside.
 	Shared []Shared `json:"shared_trials"`
 
-	// These are for two runs of keepcut run.
+	// These four are filled in when both runs come from keepcut run.
 	Comparisons []Change `json:"comparisons"`
 	Overall     []Change `json:"overall"`
 	Effects     []Effect `json:"effects"`
 	Means       []Mean   `json:"means"`
 
-	// Units is for two ablations, and has those whose verdict changed. SameUnits counts the others.
+	// Units is filled in for two ablations, and lists the units whose verdict changed. SameUnits counts the other units.
 	Units     []Unit `json:"units"`
 	SameUnits int    `json:"same_verdicts"`
 
@@ -44,11 +44,12 @@ type Side struct {
 	Complete  bool      `json:"complete"`
 	Rehearsed bool      `json:"rehearsed"`
 	Converted bool      `json:"converted,omitempty"`
-	// Certified is there for an ablation.
+	// Certified is set only for an ablation.
 	Certified *bool `json:"certified,omitempty"`
 }
 
-// An Input is something that differs. It has either both values, or a Change in words.
+// An Input is an input that differs between the runs. Either Before and After hold its values, or Change describes the
+// difference.
 type Input struct {
 	Kind   string `json:"kind"`
 	Name   string `json:"name,omitempty"`
@@ -69,7 +70,7 @@ type Shared struct {
 	Trials  int    `json:"trials"`
 	NowPass int    `json:"now_pass"`
 	NowFail int    `json:"now_fail"`
-	// NowLost counts those that had a result, and are now soft or in error.
+	// NowLost counts the shared trials that had a result, and are now soft or in error.
 	NowLost int `json:"now_lost"`
 }
 
@@ -89,13 +90,14 @@ type Subject struct {
 	Pairing
 }
 
-// SameTrials is the reading of a cell in which one run has only the other's trials.
+// SameTrials is the reading of a cell in which one run has only copies of the other run's trials.
 const SameTrials result.Reading = "the same trials"
 
-// A Change is an arm's pass rate in the second run, less that in the first. The rest is as in a result.Comparison.
+// A Change is an arm's pass rate in the second run minus its pass rate in the first. The fields from Diff on mean the
+// same as in a result.Comparison.
 type Change struct {
 	Subject
-	// A trial that both runs hold is counted once, in the earlier.
+	// Before and After count each run's trials. A trial that both runs hold is counted only in the earlier run.
 	Before     ablate.Tally   `json:"before"`
 	After      ablate.Tally   `json:"after"`
 	Diff       *float64       `json:"diff"`
@@ -123,18 +125,19 @@ type Effect struct {
 	Change   Estimate `json:"change"`
 }
 
-// A Mean is what a trial took, as the mean of the cases' means.
+// A Mean is a metric's value for one trial in each run, computed as the mean of the cases' means.
 type Mean struct {
 	Subject
 	Metric string   `json:"metric"`
 	Before float64  `json:"before"`
 	After  float64  `json:"after"`
 	Change Estimate `json:"change"`
-	// Range is that of a trial in the second run less a trial of the same case in the first.
+	// Range spans the differences between a trial in the second run and a trial of the same case in the first.
 	Range *result.Range `json:"change_range"`
 }
 
-// A Unit is one whose verdict changed. Before or After is nil if that run has no verdict for it.
+// A Unit is a unit of instruction whose verdict changed. Before or After is nil if that run has no verdict for the
+// unit.
 type Unit struct {
 	ID     string         `json:"id"`
 	Before *ablate.Ruling `json:"before"`

@@ -10,9 +10,9 @@ import (
 
 // A reversal is a unit that one run keeps and the other cuts.
 type reversal struct {
-	// cases are those that the unit was kept for, and that the cutting run covers unchanged.
+	// cases are the cases that the unit was kept for, and that the cutting run covers unchanged.
 	cases []reversedCase
-	// missed names the other cases that it was kept for.
+	// missed names the other cases that the unit was kept for.
 	missed []string
 	// standIn is a unit that the cutting run keeps for one of the cases, or "".
 	standIn string
@@ -74,7 +74,8 @@ func (s *side) keptFor(c ablate.Coverage) string {
 	return ""
 }
 
-// keptUnits counts the units that either run keeps. Each is a chance of a false reversal.
+// keptUnits counts the units that either run keeps. Each could give a false reversal, so this is the size of the
+// family.
 func (b *builder) keptUnits() int {
 	kept := map[string]bool{}
 	for _, unit := range slices.Concat(b.before.doc.Units, b.after.doc.Units) {
@@ -93,7 +94,7 @@ func (r reversal) p(family int) float64 {
 	const withoutWeight = 0.9
 	evidence := 0.0
 	for _, c := range r.cases {
-		if c.kept.Dearer != nil { // the counts of passes say nothing of what it was kept for
+		if c.kept.Dearer != nil { // a unit that was kept for its cost says nothing about pass rates
 			continue
 		}
 		without := withoutWeight * evidenceHigher(c.cut.Candidate, c.kept.Without)

@@ -9,71 +9,105 @@ import (
 	"github.com/keepcut/keepcut/internal/spec"
 )
 
-// inputs lists what differs, cases aside. What only one run recorded is not known to differ.
+// inputs lists the inputs, other than cases, that differ between the runs.
 func (b *builder) inputs() {
-	was, now := b.before.Plan, b.after.Plan
-	value := func(kind, name string, of func(*side) []string) {
-		list := func(s *side) string {
-			values := slices.DeleteFunc(of(s), func(v string) bool { return v == "" })
-			slices.Sort(values)
-			return strings.Join(slices.Compact(values), ", ")
+	b.diffValues("mode", "", func(s *side) []string {
+		if s.Plan.Rehearsed {
+			return []string{"rehearsed"}
 		}
-		if x, y := list(b.before), list(b.after); x != y && x != "" && y != "" {
-			b.Inputs = append(b.Inputs, Input{Kind: kind, Name: name, Before: x, After: y})
-		}
-	}
-	value("mode", "", func(s *side) []string {
-		return []string{map[bool]string{true: "rehearsed", false: "live"}[s.Plan.Rehearsed]}
+		return []string{"live"}
 	})
-	value("harness", "", func(s *side) []string {
-		return s.seen("", func(i int) []string { return []string{s.doc.Agents[i].Harness} })
-	})
-	value("model asked for", "", func(s *side) []string {
-		return s.seen("", func(i int) []string { return []string{cmp.Or(s.doc.Agents[i].Model, "the default")} })
-	})
-	value("model that answered", "", func(s *side) []string { return s.seen("", func(i int) []string { return s.doc.Agents[i].Answered }) })
-	for _, h := range was.Harnesses {
-		value("CLI version", h.Name, func(s *side) []string {
-			versions := s.seen(h.Name, func(i int) []string { return s.doc.Agents[i].Versions })
-			if i := slices.IndexFunc(s.Plan.Harnesses, func(p spec.PlannedHarness) bool { return p.Name == h.Name }); i >= 0 && versions == nil {
-				return []string{s.Plan.Harnesses[i].Version}
-			}
-			return versions
-		})
-	}
-	value("keepcut version", "", func(s *side) []string { return []string{s.Plan.Keepcut} })
+	b.diffAgents()
+	b.diffValues("keepcut version", "", func(s *side) []string { return []string{s.Plan.Keepcut} })
 	if b.before.doc.Ablation != nil {
-		value("margin", "", func(s *side) []string { return []string{fmt.Sprint(s.doc.Margin)} })
+		b.diffValues("margin", "", func(s *side) []string { return []string{fmt.Sprint(s.doc.Margin)} })
 	}
-	own := !b.Before.Converted && !b.After.Converted
-	if own {
-		if was.Shell != now.Shell {
+	// Another tool's file records none of these.
+	if b.bothNative() {
+		if b.before.Plan.Shell != b.after.Plan.Shell {
 			b.Inputs = append(b.Inputs, Input{Kind: "guard", Change: "the shell or the guard changed"})
 		}
-		b.files()
-		differing(b, "unit", was.Units, now.Units, func(u spec.PlannedUnit) string { return u.ID }, func(x, y spec.PlannedUnit) string {
-			if b.text(x.ID) != ChangedText {
-				return ""
-			}
-			return edited(x.Bytes, y.Bytes)
-		})
-		differing(
-			b,
-			"plugin",
-			was.Plugins,
-			now.Plugins,
-			func(p spec.PlannedPlugin) string { return p.Name },
-			func(x, y spec.PlannedPlugin) string {
-				return map[bool]string{true: "changed"}[x.Hash != y.Hash]
-			},
-		)
+		b.diffFiles()
+		b.diffUnits()
+		b.diffPlugins()
 	}
-	differing(b, "arm", was.Arms, now.Arms, func(a spec.PlannedArm) string { return armKey(a.Name) }, func(x, y spec.PlannedArm) string {
+	b.diffArms()
+}
+
+// bothNative reports whether keepcut made both runs, so that neither was converted from another tool's file.
+func (b *builder) bothNative() bool { return !b.Before.Converted && !b.After.Converted }
+
+// diffValues adds an Input if the runs have different sets of values. If one run recorded no value, nothing is known to differ.
+func (b *builder) diffValues(kind, name string, valuesOf func(*side) []string) {
+	list := func(s *side) string {
+		values := slices.DeleteFunc(valuesOf(s), func(v string) bool { return v == "" })
+		slices.Sort(values)
+		return strings.Join(slices.Compact(values), ", ")
+	}
+	before := list(b.before)
+	after := list(b.after)
+	if before != after && before != "" && after != "" {
+		b.Inputs = append(b.Inputs, Input{Kind: kind, Name: name, Before: before, After: after})
+	}
+}
+
+// diffAgents compares the runs' harnesses, models and CLI versions.
+func (b *builder) diffAgents() {
+	b.diffValues("harness", "", func(s *side) []string {
+		return s.collect("", func(i int) []string { return []string{s.doc.Agents[i].Harness} })
+	})
+	b.diffValues("model asked for", "", func(s *side) []string {
+		return s.collect("", func(i int) []string { return []string{cmp.Or(s.doc.Agents[i].Model, "the default")} })
+	})
+	b.diffValues("model that answered", "", func(s *side) []string {
+		return s.collect("", func(i int) []string { return s.doc.Agents[i].Answered })
+	})
+	for _, h := range b.before.Plan.Harnesses {
+		b.diffValues("CLI version", h.Name, func(s *side) []string { return s.versions(h.Name) })
+	}
+}
+
+// versions returns the versions of a harness's CLI that the trials reported, or else the version in the plan.
+func (s *side) versions(harness string) []string {
+	reported := s.collect(harness, func(i int) []string { return s.doc.Agents[i].Versions })
+	planned := slices.IndexFunc(s.Plan.Harnesses, func(h spec.PlannedHarness) bool { return h.Name == harness })
+	if reported == nil && planned >= 0 {
+		return []string{s.Plan.Harnesses[planned].Version}
+	}
+	return reported
+}
+
+func (b *builder) diffUnits() {
+	id := func(u spec.PlannedUnit) string { return u.ID }
+	diffItems(b, "unit", b.before.Plan.Units, b.after.Plan.Units, id, func(was, now spec.PlannedUnit) string {
+		if b.text(was.ID) != ChangedText {
+			return ""
+		}
+		return edited(was.Bytes, now.Bytes)
+	})
+}
+
+func (b *builder) diffPlugins() {
+	name := func(p spec.PlannedPlugin) string { return p.Name }
+	diffItems(b, "plugin", b.before.Plan.Plugins, b.after.Plan.Plugins, name, func(was, now spec.PlannedPlugin) string {
+		if was.Hash == now.Hash {
+			return ""
+		}
+		return "changed"
+	})
+}
+
+func (b *builder) diffArms() {
+	name := func(a spec.PlannedArm) string { return armKey(a.Name) }
+	diffItems(b, "arm", b.before.Plan.Arms, b.after.Plan.Arms, name, func(was, now spec.PlannedArm) string {
+		if !b.bothNative() {
+			return ""
+		}
 		var parts []string
-		if own && !slices.Equal(x.Files, y.Files) {
+		if !slices.Equal(was.Files, now.Files) {
 			parts = append(parts, "instructions")
 		}
-		if own && x.Settings != y.Settings {
+		if was.Settings != now.Settings {
 			parts = append(parts, "settings")
 		}
 		if parts == nil {
@@ -83,8 +117,9 @@ func (b *builder) inputs() {
 	})
 }
 
-// seen gathers something from each of a run's agents, or from those of one harness.
-func (s *side) seen(harness string, of func(agent int) []string) (all []string) {
+// collect gathers values from each of a run's agents, by index. If harness is not "", only that harness's agents
+// count.
+func (s *side) collect(harness string, of func(agent int) []string) (all []string) {
 	for i, a := range s.doc.Agents {
 		if harness == "" || a.Harness == harness {
 			all = append(all, of(i)...)
@@ -93,8 +128,9 @@ func (s *side) seen(harness string, of func(agent int) []string) (all []string) 
 	return all
 }
 
-// differing adds the items that only one run has, and those in which change finds one.
-func differing[T any](b *builder, kind string, before, after []T, name func(T) string, change func(was, now T) string) {
+// diffItems adds an Input for each item that only one run has, and for each item for which change returns a
+// description.
+func diffItems[T any](b *builder, kind string, before, after []T, name func(T) string, change func(was, now T) string) {
 	match(before, after, name, func(name string, was, now *T) {
 		in := Input{Kind: kind, Name: name}
 		switch {
@@ -113,12 +149,17 @@ func differing[T any](b *builder, kind string, before, after []T, name func(T) s
 
 func edited(was, now int) string { return fmt.Sprintf("edited, %d to %d bytes", was, now) }
 
-// files names the instruction files that differ in the first arm that both runs have, and any more that differ in the others.
-func (b *builder) files() {
+// diffFiles lists the instruction files that differ, in each arm that both runs have. A file is listed only for the
+// first arm in which it differs.
+func (b *builder) diffFiles() {
+	path := func(f spec.PlannedFile) string { return f.Path }
 	for _, arms := range b.arms() {
 		known := len(b.Inputs)
-		differing(b, "file", arms[0].Files, arms[1].Files, func(f spec.PlannedFile) string { return f.Path }, func(x, y spec.PlannedFile) string {
-			return map[bool]string{true: edited(x.Bytes, y.Bytes)}[x.Hash != y.Hash]
+		diffItems(b, "file", arms[0].Files, arms[1].Files, path, func(was, now spec.PlannedFile) string {
+			if was.Hash == now.Hash {
+				return ""
+			}
+			return edited(was.Bytes, now.Bytes)
 		})
 		more := slices.DeleteFunc(slices.Clone(b.Inputs[known:]), func(in Input) bool {
 			return slices.ContainsFunc(b.Inputs[:known], func(named Input) bool { return named.Kind == in.Kind && named.Name == in.Name })
@@ -127,7 +168,7 @@ func (b *builder) files() {
 	}
 }
 
-// armKey is the same for both spellings of a built-in arm.
+// armKey returns the same key for both spellings of a built-in arm, such as "full" and "v0-full".
 func armKey(name string) string {
 	if slices.Contains([]string{"v0-full", "v1-no-top3", "v2-no-rules", "v3-bare"}, name) {
 		return name[len("v0-"):]
@@ -135,7 +176,8 @@ func armKey(name string) string {
 	return name
 }
 
-// arms returns those that both runs have, as each has them, in the first run's order.
+// arms returns the arms that both runs have, in the first run's order. Each pair holds the first run's arm, then the
+// second's.
 func (b *builder) arms() (both [][2]spec.PlannedArm) {
 	for _, was := range b.before.Plan.Arms {
 		named := func(name string) func(spec.PlannedArm) bool {
@@ -170,10 +212,12 @@ func (b *builder) text(id string) Text {
 	}
 	was, now := units[0], units[1]
 	hashed := was.Hash != "" && now.Hash != ""
+	resized := was.ID != "" && now.ID != "" && was.Bytes != now.Bytes
+	sameFile := files[0] != "" && files[0] == files[1]
 	switch {
-	case hashed && was.Hash != now.Hash, was.ID != "" && now.ID != "" && was.Bytes != now.Bytes:
+	case hashed && was.Hash != now.Hash, resized:
 		return ChangedText
-	case hashed, files[0] != "" && files[0] == files[1]:
+	case hashed, sameFile:
 		return SameText
 	}
 	return UnknownText

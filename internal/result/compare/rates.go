@@ -12,11 +12,11 @@ import (
 	"github.com/keepcut/keepcut/internal/strategy/ablate"
 )
 
-// A tally counts a cell's trials, but for the copies of the other run's.
+// A tally counts a cell's trials. Copies of the other run's trials are counted only in copies.
 type tally struct {
 	ablate.Tally
 	copies int
-	// samples are of the metrics.
+	// samples has one sample for each of metrics(), in that order.
 	samples [2]stats.Sample
 }
 
@@ -36,17 +36,20 @@ func (s *side) tally(c spec.Cell) *tally {
 
 func (t *tally) add(r spec.Record) {
 	t.Add(r.Outcome)
-	if last := r.Last(); r.Outcome != spec.Error {
-		if last.Usage != nil && last.Usage.Lumped != trace.LumpedAll {
-			t.samples[0].Add(float64(last.Usage.Context()))
-		}
-		if last.Cost != nil {
-			t.samples[1].Add(*last.Cost)
-		}
+	if r.Outcome == spec.Error {
+		return
+	}
+	last := r.Last()
+	if last.Usage != nil && last.Usage.Lumped != trace.LumpedAll {
+		t.samples[0].Add(float64(last.Usage.Context()))
+	}
+	if last.Cost != nil {
+		t.samples[1].Add(*last.Cost)
 	}
 }
 
-// count tallies both runs. A trial that both hold counts in the earlier alone, which leaves two independent samples.
+// count tallies both runs. A trial that both runs hold counts only in the earlier run, which leaves two independent
+// samples.
 func (b *builder) count() error {
 	earlier, later := b.before, b.after
 	if later.Plan.Created.Before(earlier.Plan.Created) {
@@ -71,13 +74,14 @@ func (b *builder) count() error {
 		if later == b.before {
 			was, now = now, was
 		}
-		b.share(r.Case, was, now)
+		b.countShared(r.Case, was, now)
 	})
 	slices.SortFunc(b.Shared, func(x, y Shared) int { return strings.Compare(x.Case, y.Case) })
 	return err
 }
 
-func (b *builder) share(name string, was, now spec.Outcome) {
+// countShared counts a trial that both runs hold, with its outcome in each.
+func (b *builder) countShared(name string, was, now spec.Outcome) {
 	i := slices.IndexFunc(b.Shared, func(s Shared) bool { return s.Case == name })
 	if i < 0 {
 		i = len(b.Shared)
@@ -113,7 +117,7 @@ type group struct {
 }
 
 func (b *builder) stratum(p pair, arms [2]spec.PlannedArm) stratum {
-	return stratum{p, b.before.tally(p.before.Cell(arms[0].Name)), b.after.tally(p.after.Cell(arms[1].Name))}
+	return stratum{pair: p, was: b.before.tally(p.before.Cell(arms[0].Name)), now: b.after.tally(p.after.Cell(arms[1].Name))}
 }
 
 // groups returns a group for each cell that both runs planned, and for each arm over all its cases.
@@ -139,12 +143,15 @@ func (b *builder) groups() (cells, overall []group) {
 	return cells, overall
 }
 
-// rates tests each arm against itself. As within a run, the cases are one family for Holm's correction, and the comparisons over all cases are another.
+// rates tests each arm in the second run against the same arm in the first. As within a run, the single cases are one
+// family for Holm's correction, and the comparisons over all cases are another.
 func (b *builder) rates() {
 	cells, overall := b.groups()
-	b.Comparisons, b.Overall = changes(cells), changes(overall)
+	b.Comparisons = changes(cells)
+	b.Overall = changes(overall)
 }
 
+// changes tests one family of groups.
 func changes(family []group) []Change {
 	all := make([]Change, len(family))
 	tables := make([][]stats.Table, len(family))
@@ -155,7 +162,8 @@ func changes(family []group) []Change {
 				tables[i] = append(tables[i], s.table())
 			}
 			if s.hasResults() || g.Case != "" {
-				c.Before, c.After = sum(c.Before, s.was.Tally), sum(c.After, s.now.Tally)
+				c.Before = c.Before.Plus(s.was.Tally)
+				c.After = c.After.Plus(s.now.Tally)
 			}
 		}
 		all[i] = c
@@ -177,20 +185,17 @@ func changes(family []group) []Change {
 	return all
 }
 
-func sum(a, b ablate.Tally) ablate.Tally {
-	return ablate.Tally{Pass: a.Pass + b.Pass, Fail: a.Fail + b.Fail, Lost: a.Lost + b.Lost}
-}
-
 func round(x float64) float64 { return math.Round(x*1e6)/1e6 + 0 }
 
 func estimate(e stats.Estimate, hasInterval bool) Estimate {
 	if !hasInterval {
 		return Estimate{Value: round(e.Value)}
 	}
-	return Estimate{round(e.Value), new(round(e.Low)), new(round(e.High))}
+	return Estimate{Value: round(e.Value), Low: new(round(e.Low)), High: new(round(e.High))}
 }
 
-// effects sets every arm against the first that both runs have, on the cases that have results in all four cells.
+// effects computes each arm's effect in both runs, and its change. The baseline is the first arm that both runs have.
+// Only cases with results in all four cells count.
 func (b *builder) effects() {
 	cells, overall := b.groups()
 	if len(cells) == 0 {
@@ -200,7 +205,8 @@ func (b *builder) effects() {
 	for _, g := range slices.Concat(cells, overall) {
 		var was, now []stats.Table
 		for _, s := range g.strata {
-			if base := b.stratum(s.pair, baseline); g.Arm != baseline[1].Name && s.hasResults() && base.hasResults() {
+			base := b.stratum(s.pair, baseline)
+			if g.Arm != baseline[1].Name && s.hasResults() && base.hasResults() {
 				was = append(was, stats.Table{A: s.was.count(), B: base.was.count()})
 				now = append(now, stats.Table{A: s.now.count(), B: base.now.count()})
 			}
@@ -208,7 +214,13 @@ func (b *builder) effects() {
 		g.Cases = len(was)
 		if g.Cases > 0 {
 			before, after, change := stats.Shift(was, now)
-			b.Effects = append(b.Effects, Effect{g.Subject, baseline[1].Name, estimate(before, true), estimate(after, true), estimate(change, true)})
+			b.Effects = append(b.Effects, Effect{
+				Subject:  g.Subject,
+				Baseline: baseline[1].Name,
+				Before:   estimate(before, true),
+				After:    estimate(after, true),
+				Change:   estimate(change, true),
+			})
 		}
 	}
 }
@@ -220,7 +232,8 @@ func (b *builder) means() {
 			var pairs []stats.Pair
 			var was, now stats.Sample
 			for _, s := range g.strata {
-				if p := (stats.Pair{A: s.now.samples[i], B: s.was.samples[i]}); p.A.N > 0 && p.B.N > 0 {
+				p := stats.Pair{A: s.now.samples[i], B: s.was.samples[i]}
+				if p.A.N > 0 && p.B.N > 0 {
 					pairs = append(pairs, p)
 					was.Add(p.B.Mean)
 					now.Add(p.A.Mean)

@@ -63,8 +63,8 @@ func (b *builder) reading(was, now *ablate.Ruling) (string, *float64) {
 	return "was not shown to be needed in either run", nil
 }
 
-// test makes the claim only if the two runs' trials differ. The verdicts alone do not show that:
-// a unit whose effect is within the margin deserves both keep and cut, and chance picks one.
+// test returns claim only if the two runs' trials differ significantly. Different verdicts do not show that: a unit
+// whose effect is within the margin deserves both keep and cut, and chance picks one.
 func (b *builder) test(r reversal, claim string) (string, *float64) {
 	if r.standIn != "" {
 		return "no change shown: the run that cuts it keeps " + r.standIn + " for the same case", nil

@@ -16,7 +16,9 @@ import (
 // check refuses runs that are not shards of one plan, and a root that is inside one of them.
 func check(shards []*store.Run, root string) error {
 	for _, s := range shards {
-		switch rel, err := filepath.Rel(s.Dir, root); {
+		rel, err := filepath.Rel(s.Dir, root)
+		holdsRoot := err == nil && filepath.IsLocal(rel)
+		switch {
 		case s.Plan.Shard.Whole():
 			return fmt.Errorf(
 				"%s is not a shard, and only runs made with --shard are merged; leave it out, or use keepcut compare",
@@ -26,7 +28,7 @@ func check(shards []*store.Run, root string) error {
 			return fmt.Errorf("%s is a shard graded again; merge the shards themselves with --out, and regrade that run", input.Display(s.Dir))
 		case len(s.Plan.Arms) == 0:
 			return fmt.Errorf("%s: its plan has no arms; restore the run, or leave it out", input.Display(s.Dir))
-		case err == nil && filepath.IsLocal(rel):
+		case holdsRoot:
 			return fmt.Errorf("--out is inside the shard %s, which is only to be read; choose another place", input.Display(s.Dir))
 		}
 	}
@@ -38,6 +40,7 @@ func check(shards []*store.Run, root string) error {
 	return nil
 }
 
+// samePlan returns an error that lists the differences if two shards belong to different plans.
 func samePlan(first, second *store.Run) error {
 	changes := differences(first.Plan, second.Plan)
 	if len(changes) == 0 {
@@ -47,7 +50,8 @@ func samePlan(first, second *store.Run) error {
 		changes = append(changes[:10], fmt.Sprintf("and %d more", len(changes)-10))
 	}
 	return fmt.Errorf(
-		"these are shards of different plans. From %s (%s) to %s (%s):\n  %s\nName only the runs of one plan, or run the odd shard again with the same inputs and flags",
+		"these are shards of different plans. From %s (%s) to %s (%s):\n  %s\n"+
+			"Name only the runs of one plan, or run the odd shard again with the same inputs and flags",
 		input.Display(first.Dir),
 		first.Plan.Shard,
 		input.Display(second.Dir),
@@ -56,10 +60,12 @@ func samePlan(first, second *store.Run) error {
 	)
 }
 
-// differences names what keeps two shards from being of one plan. Labels and caps may differ.
+// differences lists the ways in which two shards' plans differ. Labels and caps are allowed to differ.
 func differences(a, b spec.Plan) (changes []string) {
 	differ := func(what string, of func(spec.Plan) any) {
-		if was, now := fmt.Sprint(of(a)), fmt.Sprint(of(b)); was != now {
+		was := fmt.Sprint(of(a))
+		now := fmt.Sprint(of(b))
+		if was != now {
 			changes = append(changes, fmt.Sprintf("%s was %s, and is %s", what, cmp.Or(was, "not set"), cmp.Or(now, "not set")))
 		}
 	}
@@ -73,6 +79,8 @@ func differences(a, b spec.Plan) (changes []string) {
 	if !slices.Equal(a.Plugins, b.Plugins) {
 		changes = append(changes, "the plugins changed")
 	}
-	b.Shard, b.Seed = a.Shard, a.Seed
+	// Clear these two, so that Changes reports only the other differences.
+	b.Shard = a.Shard
+	b.Seed = a.Seed
 	return append(changes, plan.Changes(a, b)...)
 }

@@ -11,20 +11,23 @@ import (
 	"github.com/keepcut/keepcut/internal/store"
 )
 
-// depth reaches DIR/ARTIFACT/.keepcut/runs/RUN.
+// depth is how many folders deep Under looks. It reaches DIR/ARTIFACT/.keepcut/runs/RUN.
 const depth = 4
 
-// Under returns the runs in a folder and in those below it, oldest first, and the faults of those that cannot be opened.
+// Under returns the runs in a folder and its subfolders, oldest first, and an error for each run that cannot be
+// opened.
 func Under(dir string) (runs []*store.Run, faults []error) {
 	var walk func(dir string, left int)
 	walk = func(dir string, left int) {
-		entries, _ := os.ReadDir(dir) // what cannot be listed holds no run, and its shard is named as missing
+		entries, _ := os.ReadDir(dir) // if the folder cannot be listed, its shard is reported as missing
 		for _, e := range entries {
 			path := filepath.Join(dir, e.Name())
-			if info, err := os.Stat(path); err != nil || !info.IsDir() || strings.HasPrefix(e.Name(), scratchPrefix) {
+			info, err := os.Stat(path)
+			if err != nil || !info.IsDir() || strings.HasPrefix(e.Name(), scratchPrefix) {
 				continue
 			}
-			switch run, err := store.Open(path); {
+			run, err := store.Open(path)
+			switch {
 			case err == nil:
 				runs = append(runs, run)
 			case store.IsRun(path):
@@ -39,15 +42,17 @@ func Under(dir string) (runs []*store.Run, faults []error) {
 	return runs, faults
 }
 
-// Sources leaves out the runs that were merged from others among them, which may have gone on since.
+// Sources returns runs without any merged run whose shards are also in runs. Those shards may have been resumed since
+// the merge.
 func Sources(runs []*store.Run) []*store.Run {
 	return slices.DeleteFunc(slices.Clone(runs), func(r *store.Run) bool {
 		return r.Plan.Regraded == "" && slices.ContainsFunc(runs, func(s *store.Run) bool { return r.Plan.Merged.Has(s.Plan.Run) })
 	})
 }
 
-// Siblings returns those of some runs that are shards of the same plan as one. Shards of other
-// plans are passed over, unless one stands where a sibling is missing: it was then meant to be that.
+// Siblings returns the runs that are shards of the same plan as of. Shards of other plans are ignored, unless such a
+// shard has the index of a missing sibling. It was then probably meant to be that sibling, and Siblings returns an
+// error that lists the differences.
 func Siblings(of *store.Run, runs []*store.Run) (siblings []*store.Run, err error) {
 	var others []*store.Run
 	has := map[int]bool{}
@@ -62,7 +67,8 @@ func Siblings(of *store.Run, runs []*store.Run) (siblings []*store.Run, err erro
 		}
 	}
 	for _, r := range slices.Backward(others) {
-		if s := r.Plan.Shard; !has[s.Index] && s.Index <= of.Plan.Shard.Count {
+		s := r.Plan.Shard
+		if !has[s.Index] && s.Index <= of.Plan.Shard.Count {
 			return nil, samePlan(r, of)
 		}
 	}

@@ -18,8 +18,8 @@ import (
 	"github.com/keepcut/keepcut/internal/strategy/matrix"
 )
 
-// Into stores the merged run under root, unless it is there already: its id follows from its content.
-// It needs at least one shard, and holds all their records, but no trace.
+// Into stores the merged run under root, and opens it. The run's id is derived from its content, so an identical merge
+// is stored only once. Into needs at least one shard. It holds all records in memory, but no traces.
 func Into(root string, shards []*store.Run, redactor *redact.Redactor) (*store.Run, error) {
 	shards = slices.SortedFunc(slices.Values(shards), func(a, b *store.Run) int {
 		return cmp.Or(
@@ -30,7 +30,10 @@ func Into(root string, shards []*store.Run, redactor *redact.Redactor) (*store.R
 		)
 	})
 	root, err := filepath.Abs(root)
-	if err = cmp.Or(err, check(shards, root)); err != nil {
+	if err != nil {
+		return nil, err
+	}
+	if err := check(shards, root); err != nil {
 		return nil, err
 	}
 	trials, repeated, err := choose(shards)
@@ -41,14 +44,14 @@ func Into(root string, shards []*store.Run, redactor *redact.Redactor) (*store.R
 	if err != nil {
 		return nil, err
 	}
-	plan := whole(shards, entries, len(trials), repeated)
+	plan := mergedPlan(shards, entries, len(trials), repeated)
 	dir := filepath.Join(root, plan.Run)
 	if store.IsRun(dir) {
 		return store.Open(dir)
 	}
 	for i := range trials {
 		t := &trials[i]
-		// The origin keeps --reuse from taking a shard's trial and this copy as two.
+		// The origin stops --reuse from counting a shard's trial and this copy as two trials.
 		t.Origin = t.From.Origin(t.Record)
 		t.Serial = 0
 		if t.Workspace != "" {
@@ -61,7 +64,7 @@ func Into(root string, shards []*store.Run, redactor *redact.Redactor) (*store.R
 	return store.Open(dir)
 }
 
-// write makes a run appear in dir whole, or not at all.
+// write creates the run in dir atomically: it fills a scratch folder, and renames that.
 func write(dir string, plan spec.Plan, entries []store.Entry, trials []store.Copy, redactor *redact.Redactor) error {
 	if err := os.MkdirAll(filepath.Dir(dir), 0o700); err != nil {
 		return fmt.Errorf("%w; choose another place with --out", err)
@@ -75,7 +78,9 @@ func write(dir string, plan spec.Plan, entries []store.Entry, trials []store.Cop
 	if err != nil {
 		return err
 	}
-	if err := errors.Join(w.Fill(entries, trials), w.Close()); err != nil {
+	fillErr := w.Fill(entries, trials)
+	closeErr := w.Close()
+	if err := errors.Join(fillErr, closeErr); err != nil {
 		return err
 	}
 	return os.Rename(w.Dir, dir)
@@ -83,8 +88,9 @@ func write(dir string, plan spec.Plan, entries []store.Entry, trials []store.Cop
 
 const scratchPrefix = ".merging-"
 
-// whole returns the plan of the merged run. It dates from the last attempt, so that a fuller merge is the later run.
-func whole(shards []*store.Run, entries []store.Entry, trials, repeated int) spec.Plan {
+// mergedPlan returns the plan of the merged run. The plan is dated by the last attempt, so that a more complete merge
+// is the later run.
+func mergedPlan(shards []*store.Run, entries []store.Entry, trials, repeated int) spec.Plan {
 	p := shards[0].Plan
 	p.Merged = &spec.Merged{Count: p.Shard.Count, Repeated: repeated}
 	p.Shard = spec.Shard{}
@@ -108,22 +114,25 @@ func whole(shards []*store.Run, entries []store.Entry, trials, repeated int) spe
 	return p
 }
 
-// choose returns one record a trial, in the order of the plan, and counts the other results that it leaves out.
+// choose returns one record for each trial, in the order of the plan. repeated counts the duplicate results that were
+// left out.
 func choose(shards []*store.Run) (trials []store.Copy, repeated int, err error) {
 	type result struct {
 		run     string
 		id      int
 		started int64
 	}
-	deal := matrix.NewSharding(shards[0].Plan, shards[0].Plan.Shard.Count)
+	sharding := matrix.NewSharding(shards[0].Plan, shards[0].Plan.Shard.Count)
 	chosen := map[int]store.Copy{}
 	results := map[result]bool{}
 	errored := map[int][]spec.Attempt{} // a shard that is run again must not erase its crashes
 	for _, s := range shards {
 		var stray error
 		err := s.Records(func(r spec.Record) {
-			rival, has := chosen[r.ID]
-			if deal.Of(r.Order) != s.Plan.Shard.Index || has && (rival.Order != r.Order || rival.Key != r.Key) {
+			other, has := chosen[r.ID]
+			wrongShard := sharding.Of(r.Order) != s.Plan.Shard.Index
+			conflicts := has && (other.Order != r.Order || other.Key != r.Key)
+			if wrongShard || conflicts {
 				stray = fmt.Errorf(
 					"%s: its trial %d is not the one that the shard %s has; restore the run, or leave it out",
 					input.Display(s.Dir),
@@ -132,16 +141,19 @@ func choose(shards []*store.Run) (trials []store.Copy, repeated int, err error) 
 				)
 			}
 			if r.Outcome != spec.Error {
-				results[result{s.Plan.Run, r.ID, r.Last().Started.UnixNano()}] = true
+				results[result{run: s.Plan.Run, id: r.ID, started: r.Last().Started.UnixNano()}] = true
 			} else {
 				errored[r.ID] = append(errored[r.ID], r.Attempts...)
 			}
-			if !has || supersedes(r, rival.Record) {
+			if !has || supersedes(r, other.Record) {
 				chosen[r.ID] = store.Copy{From: s, Record: r}
 			}
 		})
-		if err = cmp.Or(err, stray); err != nil {
+		if err != nil {
 			return nil, 0, err
+		}
+		if stray != nil {
+			return nil, 0, stray
 		}
 	}
 	repeated = len(results)
@@ -159,14 +171,16 @@ func choose(shards []*store.Run) (trials []store.Copy, repeated int, err error) 
 	return trials, repeated, nil
 }
 
-// supersedes says which of two records of a trial counts. As within one run, the first result
-// stands, so that running a shard again cannot improve on it, and an error gives way to any later try.
-func supersedes(r, rival spec.Record) bool {
-	switch errored := r.Outcome == spec.Error; {
-	case errored != (rival.Outcome == spec.Error):
+// supersedes reports whether r counts in place of other, a record of the same trial. As within one run, the first
+// result stands, so running a shard again cannot improve on it. A result replaces an error, and a later error replaces
+// an earlier one.
+func supersedes(r, other spec.Record) bool {
+	errored := r.Outcome == spec.Error
+	switch {
+	case errored != (other.Outcome == spec.Error):
 		return !errored
 	case errored:
-		return r.Last().Started.After(rival.Last().Started)
+		return r.Last().Started.After(other.Last().Started)
 	}
-	return r.Last().Started.Before(rival.Last().Started)
+	return r.Last().Started.Before(other.Last().Started)
 }

@@ -13,45 +13,46 @@ type attempt struct {
 	end   *spec.Attempt
 }
 
-// A place is where an attempt stands in a run, and so in every copy of it.
-type place struct {
+// An attemptKey identifies an attempt in a run, and in every copy of that run.
+type attemptKey struct {
 	run        string
 	serial, id int
 }
 
-// spending returns a journal that has every attempt of the shards once. Copies of a run share
-// their early attempts; two that were resumed apart have different ones in the same place.
+// spending returns a journal that has every attempt of the shards exactly once. Copies of a run share their early
+// attempts. Copies that were resumed separately can have different attempts under one key, and all of those are kept.
 func spending(shards []*store.Run) (entries []store.Entry, err error) {
-	var places []place
-	starts := map[place]store.Entry{}
-	ends := map[place][]spec.Digest{}
+	var keys []attemptKey
+	starts := map[attemptKey]store.Entry{}
+	ends := map[attemptKey][]spec.Digest{}
 	for _, s := range shards {
 		attempts, err := attemptsOf(s)
 		if err != nil {
 			return nil, err
 		}
 		for i, a := range attempts {
-			at := place{s.Plan.Run, i + 1, a.start.ID}
-			if _, known := starts[at]; !known {
-				places = append(places, at)
-				starts[at] = a.start
+			key := attemptKey{run: s.Plan.Run, serial: i + 1, id: a.start.ID}
+			if _, known := starts[key]; !known {
+				keys = append(keys, key)
+				starts[key] = a.start
 			}
-			if hash := spec.HashOf(a.end); a.end != nil && !slices.Contains(ends[at], hash) {
-				ends[at] = append(ends[at], hash)
-				entries = append(entries, a.start, store.Entry{Schema: spec.Schema, ID: at.id, Ended: a.end})
+			hash := spec.HashOf(a.end)
+			if a.end != nil && !slices.Contains(ends[key], hash) {
+				ends[key] = append(ends[key], hash)
+				entries = append(entries, a.start, store.Entry{Schema: spec.Schema, ID: key.id, Ended: a.end})
 			}
 		}
 	}
-	for _, at := range places {
-		if ends[at] == nil { // lost, in every copy
-			entries = append(entries, starts[at])
+	for _, key := range keys {
+		if ends[key] == nil { // no copy saw the attempt end
+			entries = append(entries, starts[key])
 		}
 	}
 	slices.SortStableFunc(entries, func(a, b store.Entry) int { return a.ID - b.ID })
 	return entries, nil
 }
 
-// attemptsOf returns a run's attempts by their serial numbers, the first at 0.
+// attemptsOf returns a run's attempts in the order of their serial numbers. Serial 1 is at index 0.
 func attemptsOf(run *store.Run) (all []attempt, err error) {
 	latest := map[int]int{}
 	err = run.Lines(func(e store.Entry) error {
@@ -63,8 +64,9 @@ func attemptsOf(run *store.Run) (all []attempt, err error) {
 		}
 		return nil
 	}, func(r spec.Record) error {
-		// A kill can come between a trial's record and its attempt's end.
-		if i, ok := latest[r.ID]; ok && i+1 == r.Serial && all[i].end == nil && len(r.Attempts) > 0 {
+		// If keepcut was killed after it wrote a trial's record but before the attempt's end, take the end from the record.
+		i, ok := latest[r.ID]
+		if ok && i+1 == r.Serial && all[i].end == nil && len(r.Attempts) > 0 {
 			all[i].end = new(r.Last())
 		}
 		return nil

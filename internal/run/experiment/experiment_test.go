@@ -72,7 +72,9 @@ func run(t *testing.T, trials int, e Experiment, agent agentFunc) (b *bench, err
 	}
 	e.Attempt = func(_ context.Context, _ int, s spec.Spec) (spec.Record, error) {
 		b.mu.Lock()
-		b.attempts, b.running, b.overlap = b.attempts+1, b.running+1, append(b.overlap, b.running)
+		b.attempts++
+		b.overlap = append(b.overlap, b.running)
+		b.running++
 		summary, takes := agent(s, b.attempts)
 		b.mu.Unlock()
 		time.Sleep(takes)

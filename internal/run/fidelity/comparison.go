@@ -14,9 +14,9 @@ import (
 
 // A comparison is the work of Compare on one harness.
 //
-// That a file has a phrase of a request proves nothing: the file may quote the CLI's own prompt,
-// list the repository's files or repeat another file. So each such line gets a marker, and the
-// CLI is started again. Only a file whose marker arrives can be at fault.
+// A phrase that is both in a file and in a request proves nothing: the file may quote the CLI's own prompt, list the
+// repository's files or repeat another file. Each such line therefore gets a unique marker, and the CLI is started
+// again. A file is at fault only if its marker appears in the new request.
 type comparison struct {
 	views
 	lab *plan.Lab
@@ -47,7 +47,7 @@ func compareOn(ctx context.Context, p *plan.Plan, lab *plan.Lab, h *harness.Harn
 	return faults, cmp.Or(missingErr, leakedErr)
 }
 
-// faultsOf returns one fault for each file that has marks, at the first of them.
+// faultsOf returns one fault for each file that has marks, at the file's first mark.
 func faultsOf(marks []mark, harness, arm string) (faults []Fault) {
 	for _, m := range slices.CompactFunc(marks, func(a, b mark) bool { return a.file == b.file }) {
 		faults = append(faults, Fault{Harness: harness, Arm: arm, File: m.file, Line: m.line})
@@ -73,15 +73,15 @@ func (c comparison) missing(ctx context.Context) ([]mark, error) {
 	}
 	twins := twinSkills(fulls[0].spec.Files.Paths())
 	exempt := func(path string) bool { return c.exempt(path) || twins[path] }
-	marked, suspects, err := c.trace(ctx, c.plain, lost, exempt)
+	marked, suspects, err := c.markAndSend(ctx, c.plain, lost, exempt)
 	if len(suspects) == 0 {
 		return nil, err
 	}
 	return c.confirm(ctx, fulls, marked, suspects)
 }
 
-// confirm gives the arm full the same marked files, and returns the suspects whose markers it does not send.
-// That clears a line which only its marker made the CLI send, and one which the CLI once left out by chance.
+// confirm gives the arm full the same marked files, and returns the suspects whose markers that arm does not send.
+// This clears a line that the CLI sent only because of its marker, and a line that the CLI once left out by chance.
 func (c comparison) confirm(ctx context.Context, fulls []view, marked spec.Tree, suspects []mark) ([]mark, error) {
 	var controls []view
 	for _, full := range fulls {
@@ -106,7 +106,7 @@ func (c comparison) confirm(ctx context.Context, fulls []view, marked spec.Tree,
 	return slices.DeleteFunc(suspects, func(m mark) bool { return slices.Contains(cleared, m) }), nil
 }
 
-// manyFiles is the size from which a copy of the repository takes longer than a start of a CLI.
+// manyFiles is the number of files from which copying the repository takes longer than starting a CLI.
 const manyFiles = 2000
 
 // leaked returns the lines that are sent in the arm bare.
@@ -116,7 +116,8 @@ func (c comparison) leaked(ctx context.Context) ([]mark, error) {
 		return nil, nil
 	}
 	views := []view{c.bare}
-	if files >= manyFiles { // without the CLI's own phrases there is seldom a line to mark, and so no second copy to make
+	if files >= manyFiles {
+		// An empty workspace shows the CLI's own phrases. Without those there is seldom a line to mark, which saves a second copy.
 		views = append(views, c.bare.without(func(string) bool { return true }))
 	}
 	requests, err := c.requests(ctx, views...)
@@ -126,13 +127,13 @@ func (c comparison) leaked(ctx context.Context) ([]mark, error) {
 	sent := phrases{}
 	sent.addDifference(phrasesOf(requests[0]), phrasesOf(strings.Join(requests[1:], "")))
 	exempt := func(path string) bool { return c.exempt(path) || isClaudeSettings(path) }
-	_, leaked, err := c.trace(ctx, c.bare, sent, exempt)
+	_, leaked, err := c.markAndSend(ctx, c.bare, sent, exempt)
 	return leaked, err
 }
 
-// trace marks the lines of a view that hold a wanted phrase, and starts the CLI among them.
-// It returns the marked files, and the marks that arrived.
-func (c comparison) trace(ctx context.Context, v view, wanted phrases, exempt func(string) bool) (spec.Tree, []mark, error) {
+// markAndSend marks the lines of a view that hold a wanted phrase, and starts the CLI on the marked files. It returns
+// the marked files, and the marks that appeared in the request.
+func (c comparison) markAndSend(ctx context.Context, v view, wanted phrases, exempt func(string) bool) (spec.Tree, []mark, error) {
 	if len(wanted) == 0 {
 		return nil, nil, nil
 	}

@@ -63,7 +63,8 @@ func disarm(v view, h *harness.Harness) view {
 	return v.with(edited).without(func(path string) bool { return sandbox.WithinAny(path, unwanted) })
 }
 
-// spellings returns a path in dir and, if links lead elsewhere, where they lead.
+// spellings returns path, which is relative to dir. If symbolic links lead elsewhere, it returns the resolved path
+// too.
 func spellings(dir, path string) []string {
 	real, err := filepath.EvalSymlinks(filepath.Join(dir, path))
 	if err == nil {
@@ -75,8 +76,9 @@ func spellings(dir, path string) []string {
 	return []string{path, real}
 }
 
-// withoutKeys returns a settings file without some keys, or nil if the file cannot be parsed. A dot in a key leads
-// into a table of a JSON file. A file that has none of the keys stays as it is, so that its lines keep their numbers.
+// withoutKeys returns a settings file without some keys, or nil if the file cannot be parsed. In a JSON file, a dot in
+// a key selects a nested key. A file that has none of the keys is returned unchanged, so that its lines keep their
+// numbers.
 func withoutKeys(name string, data []byte, keys []string) []byte {
 	settings := harness.ParseDocument(name, data)
 	if settings == nil {

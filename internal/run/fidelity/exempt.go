@@ -22,8 +22,8 @@ func isClaudeSettings(file string) bool {
 	return file == ".claude/settings.json" || file == ".claude/settings.local.json"
 }
 
-// twinSkills returns the skills among some files that share a name. A CLI lists
-// one of them, and need not choose the same one each time that it starts.
+// twinSkills returns the skill files that share their skill's name with another. A CLI lists only one skill of a name,
+// and may choose a different one each time that it starts.
 func twinSkills(files []string) map[string]bool {
 	twins := map[string]bool{}
 	byName := map[string]string{}

@@ -1,6 +1,6 @@
-// Package fidelity finds out by observation whether trials stand for the user's own CLI.
-// It compares the request that the plain CLI sends in a copy of the repository with those
-// of the arms full and bare, and so needs no list of the ways in which a CLI loads text.
+// Package fidelity checks by observation that trials are faithful to the user's own CLI. It compares the request that
+// the plain CLI sends in a copy of the repository with the requests of the arms full and bare. It therefore needs no
+// list of the ways in which a CLI loads text.
 package fidelity
 
 import (
@@ -18,7 +18,7 @@ type Fault struct {
 	Harness string `json:"harness"`
 	Arm     string `json:"arm"`
 	File    string `json:"file"`
-	// Line is one of the lines that were seen to arrive.
+	// Line is one of the file's lines that appeared in a request.
 	Line int `json:"line"`
 }
 
@@ -57,8 +57,8 @@ func Compare(ctx context.Context, p *plan.Plan, lab *plan.Lab) (faults []Fault, 
 	return compare(ctx, p, lab, scope{full: true, bare: true})
 }
 
-// Prove is Compare for the step before a run, with the faults as an error. It looks only for
-// faults that could make this run void. A rehearsal spends nothing, and is let through.
+// Prove is Compare for the step before a run, and returns the faults as an error. It looks only for faults that could
+// invalidate this run. A rehearsal spends nothing, and is not checked.
 func Prove(ctx context.Context, p *plan.Plan, lab *plan.Lab) (warnings []string, err error) {
 	if p.Stored.Rehearsed {
 		return nil, nil
@@ -67,8 +67,9 @@ func Prove(ctx context.Context, p *plan.Plan, lab *plan.Lab) (warnings []string,
 	return warnings, cmp.Or(ctx.Err(), Refusal(faults))
 }
 
-// scopeOf returns what a run depends on. The arm full matters if some arm has the repository's
-// instructions, and bare if some arm lacks any. Arms that have only a plugin or a skill need neither.
+// scopeOf returns the arms whose fidelity a run depends on. The arm full matters if some arm has the repository's
+// instructions. The arm bare matters if some arm lacks any of them. An arm that has only a plugin or a skill needs
+// neither.
 func scopeOf(p *plan.Plan) scope {
 	if p.Stored.Command == "ablate" {
 		return scope{full: true, bare: true}

@@ -12,8 +12,8 @@ import (
 	"github.com/keepcut/keepcut/internal/base/pattern"
 )
 
-// A phrase is a run of words, however they are spaced or punctuated. A line of a file is
-// looked for in runs of longestPhrase words, or whole if it is shorter.
+// A phrase is a sequence of words, however they are spaced or punctuated. A line of a file is matched by its sequences
+// of longestPhrase words, or as a whole if it is shorter.
 const (
 	shortestPhrase = 2
 	longestPhrase  = 6
@@ -43,10 +43,10 @@ const (
 )
 
 func isASCIIAlphanumeric(b byte) bool {
-	return 'a' <= b && b <= 'z' || 'A' <= b && b <= 'Z' || '0' <= b && b <= '9'
+	return ('a' <= b && b <= 'z') || ('A' <= b && b <= 'Z') || ('0' <= b && b <= '9')
 }
 
-// appendWords appends the words of a text. Every byte of the repository passes through here.
+// appendWords appends the words of a text. It has to be fast: every byte of the repository passes through here.
 func appendWords(words []word, text []byte) []word {
 	inWord := false
 	for at := 0; at < len(text); {
@@ -58,7 +58,7 @@ func appendWords(words []word, text []byte) []word {
 			isLetter = unicode.IsLetter(r) || unicode.IsDigit(r)
 			standsAlone = unicode.In(r, unicode.Han, unicode.Hiragana, unicode.Katakana, unicode.Thai)
 		} else if r == '\\' && at+1 < len(text) && (text[at+1] == 'n' || text[at+1] == 't') {
-			size++ // an escaped space
+			size++ // an escaped newline or tab separates words
 		}
 		if isLetter {
 			if !inWord || standsAlone {
@@ -80,7 +80,7 @@ func hashOf(phrase []word) (hash uint64) {
 	return hash
 }
 
-// unescape undoes the escapes of JSON, in which a request holds its tools.
+// unescape undoes JSON's escapes. A request holds its tools as JSON.
 func unescape(text string) string {
 	return escape().ReplaceAllStringFunc(text, func(escaped string) string {
 		plain, err := strconv.Unquote(`"` + escaped + `"`)
@@ -112,7 +112,8 @@ func (p phrases) addDifference(some, others phrases) {
 	}
 }
 
-// find returns the offset of the middle word of the first phrase of a line that is in the set, or -1.
+// find looks for the first phrase of a line that is in the set. It returns the offset of that phrase's middle word, or
+// -1.
 func (p phrases) find(line []byte, words []word) int {
 	at := p.findIn(words)
 	// In YAML, TOML and JSON a key stands before the text, and a CLI sends the text without the key.
@@ -144,8 +145,9 @@ type mark struct {
 	line   int
 }
 
-// markLines returns a file with a marker in the lines that hold a wanted phrase, and those lines.
-// The markers are numbered from first. They are letters and digits, so they leave a string in any format valid.
+// markLines inserts a marker into each line of a file that holds a wanted phrase. It returns the new content and the
+// marks. The markers are numbered from first. They consist of letters and digits, so a string in any format stays
+// valid.
 func markLines(path string, data []byte, wanted phrases, first int) (marked []byte, marks []mark) {
 	if bytes.IndexByte(data, 0) >= 0 {
 		return nil, nil // it is not text

@@ -8,7 +8,8 @@ import (
 )
 
 func TestLinesThatGetAMarker(t *testing.T) {
-	const request = "You are the model big-model-4.\n- tidy: Sorts imports\nNever push on a Friday,\n  or on the day before a holiday.\n提交之前运行测试"
+	const request = "You are the model big-model-4.\n- tidy: Sorts imports\n" +
+		"Never push on a Friday,\n  or on the day before a holiday.\n提交之前运行测试"
 	for _, c := range []struct{ name, path, text, want string }{
 		{"a short line", "a.md", "Hello there.\n* Never *push*\n", "Hello there.\n* Never *kcmark0xpush*\n"},
 		{"part of a long line", "a.md", "So: push on a Friday, or on Monday\n", "So: push on a kcmark0xFriday, or on Monday\n"},

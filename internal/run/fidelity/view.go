@@ -27,13 +27,13 @@ const (
 	maxBytes     = 1 << 30
 )
 
-// A view is a workspace in which to start the CLI: the files of source, under those of spec.
+// A view is a workspace in which to start the CLI. It has the files of source, overlaid with the files of spec.
 type view struct {
 	spec   spec.Spec
 	source workspace.Base
 }
 
-// views are what a comparison looks at.
+// views are the workspaces that a comparison uses.
 type views struct {
 	plain, bare view
 	// full has a view for each kind of workspace that is in use.
@@ -58,7 +58,7 @@ func newViews(p *plan.Plan, h *harness.Harness) (views, error) {
 	plain.Agent.NoFallback = false
 	v := views{plain: disarm(view{plain, whole}, h), exempt: p.SetAside()}
 
-	// With no cases, each arm is looked at where it is the likelier to be wrong.
+	// If there are no cases, each arm is checked in the kind of workspace where it is more likely to be wrong.
 	usesRepo := slices.ContainsFunc(p.Suite, func(c spec.Case) bool { return c.Repo })
 	usesEmpty := slices.ContainsFunc(p.Suite, func(c spec.Case) bool { return !c.Repo })
 	if usesEmpty || !usesRepo {
@@ -119,7 +119,8 @@ func (v view) paths() []string {
 	return slices.Compact(paths)
 }
 
-// read returns the content of one of the view's files. A link has none: its target is a file of its own.
+// read returns the content of one of the view's files. A link gives nil, because its target is listed as a separate
+// file.
 func (v view) read(path string) []byte {
 	for _, tree := range []spec.Tree{v.spec.Files, v.source.Edited} {
 		if file, ok := tree[path]; ok {

@@ -63,11 +63,19 @@ func TestFold(t *testing.T) {
 			calls: []trace.Call{call("1", "a"), call("2", "b"), call("3", "c", trace.Result{Status: trace.OK})},
 			want:  []string{"a", "b", "c ok [] 0"},
 		},
-		"unseen":   {log: []entry{{Command: "a"}}, calls: []trace.Call{call("1", "a", ok), call("2", "a", ok)}, err: "never saw"},
-		"ignored":  {log: []entry{{Command: "a", Rule: "no", Told: no}}, calls: []trace.Call{call("1", "a", ok)}, err: "although"},
-		"failed":   {log: []entry{{Command: "a", Failure: "no nu", Told: harness.GuardFailure}}, calls: []trace.Call{call("1", "a", rejected)}, err: "no nu"},
-		"no hints": {log: []entry{{Command: "a"}, {After: true, Command: "a", Failure: "slow"}}, calls: []trace.Call{call("1", "a", ok)}, err: "slow"},
-		"no log":   {calls: []trace.Call{call("1", "a", trace.Result{Status: trace.Refused, Text: harness.GuardFailure})}, err: "write its log"},
+		"unseen":  {log: []entry{{Command: "a"}}, calls: []trace.Call{call("1", "a", ok), call("2", "a", ok)}, err: "never saw"},
+		"ignored": {log: []entry{{Command: "a", Rule: "no", Told: no}}, calls: []trace.Call{call("1", "a", ok)}, err: "although"},
+		"failed": {
+			log:   []entry{{Command: "a", Failure: "no nu", Told: harness.GuardFailure}},
+			calls: []trace.Call{call("1", "a", rejected)},
+			err:   "no nu",
+		},
+		"no hints": {
+			log:   []entry{{Command: "a"}, {After: true, Command: "a", Failure: "slow"}},
+			calls: []trace.Call{call("1", "a", ok)},
+			err:   "slow",
+		},
+		"no log": {calls: []trace.Call{call("1", "a", trace.Result{Status: trace.Refused, Text: harness.GuardFailure})}, err: "write its log"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := Setup{Log: filepath.Join(t.TempDir(), "log")}

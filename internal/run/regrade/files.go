@@ -12,10 +12,12 @@ import (
 	"github.com/keepcut/keepcut/internal/spec"
 )
 
-// startFiles are some paths of a workspace before the agent started. A path
-// that did not exist has a nil entry, and one that is not known has none.
+// startFiles holds some files of a workspace as they were before the agent started. A path that did not exist has a
+// nil entry. A path about which nothing is known has no entry.
 type startFiles map[string]*fstest.MapFile
 
+// read returns a file of a workspace, or nil if it does not exist. A file whose content cannot be relied on has the
+// mode fs.ModeIrregular.
 func read(workspace fs.FS, name string) *fstest.MapFile {
 	info, err := fs.Stat(workspace, name)
 	if errors.Is(err, fs.ErrNotExist) {
@@ -24,8 +26,9 @@ func read(workspace fs.FS, name string) *fstest.MapFile {
 	if err == nil && info.IsDir() {
 		return &fstest.MapFile{Mode: fs.ModeDir}
 	}
-	// What is behind a link may have changed under another name.
-	if link, _ := fs.Lstat(workspace, name); err == nil && link.Mode().IsRegular() && info.Size() <= input.MaxFileBytes {
+	// A link's content is unreliable, because the agent may have changed the target under its own name.
+	link, _ := fs.Lstat(workspace, name)
+	if err == nil && link.Mode().IsRegular() && info.Size() <= input.MaxFileBytes {
 		if data, err := fs.ReadFile(workspace, name); err == nil {
 			return &fstest.MapFile{Data: data}
 		}
@@ -35,7 +38,8 @@ func read(workspace fs.FS, name string) *fstest.MapFile {
 
 func within(path, dir string) bool { return strings.HasPrefix(path+"/", dir+"/") }
 
-// files is a workspace as a trial left it, as far as that was stored.
+// files is an fs.FS of a workspace as a trial left it, rebuilt from the stored changes and the start files. Opening a
+// file that was not stored gives grade.ErrUnknown.
 type files struct {
 	changes []spec.Change
 	start   func() startFiles
@@ -59,8 +63,9 @@ func (f files) find(name string) (*fstest.MapFile, error) {
 		}
 	}
 	if i := slices.IndexFunc(f.changes, func(c spec.Change) bool { return within(name, c.Path) }); i >= 0 {
-		switch c := f.changes[i]; {
-		case c.Link || c.Omitted && c.Kind != spec.Deleted:
+		c := f.changes[i]
+		switch {
+		case c.Link, c.Omitted && c.Kind != spec.Deleted:
 			return nil, grade.ErrUnknown
 		case c.Kind == spec.Deleted && c.Path == name:
 			return nil, fs.ErrNotExist
@@ -71,10 +76,12 @@ func (f files) find(name string) (*fstest.MapFile, error) {
 	if slices.ContainsFunc(f.changes, func(c spec.Change) bool { return within(c.Path, name) && c.Kind != spec.Deleted }) {
 		return &fstest.MapFile{Mode: fs.ModeDir}, nil
 	}
-	// Changes leave out git's own files, and folders.
+	// Changes do not record git's own files or folders, so nothing is known about either.
 	file, known := f.start()[name]
+	inGit := slices.Contains(strings.Split(name, "/"), ".git")
+	notRegular := file != nil && file.Mode != 0
 	switch {
-	case !known || slices.Contains(strings.Split(name, "/"), ".git") || file != nil && file.Mode != 0:
+	case !known || inGit || notRegular:
 		return nil, grade.ErrUnknown
 	case file == nil:
 		return nil, fs.ErrNotExist

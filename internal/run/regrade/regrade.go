@@ -26,14 +26,13 @@ type Regrader struct {
 	AnyJudge bool
 
 	grader grade.Grader
-	// starts holds, by case and harness, the files that changed graders name, as the fixture leaves them.
+	// starts caches, by case and harness, the files that graders name, as they are before the agent starts.
 	starts map[[2]string]startFiles
 }
 
-// apply returns a record with the findings of a case's graders. One that has not
-// changed keeps its finding. A finding that needed something which was not
-// stored is soft, and marked as Unstored. So is that of a model grader for
-// which askers is nil, or returns nil.
+// apply returns r with the findings of the case's current graders. An unchanged grader keeps its stored finding. If a
+// grader needs evidence that was not stored, its finding is soft and marked Unstored. The same goes for a model grader
+// if askers is nil, or returns nil for the grader.
 func (g *Regrader) apply(
 	ctx context.Context,
 	run *store.Run,
@@ -49,14 +48,15 @@ func (g *Regrader) apply(
 	judge := g.Plan.Judge(r.Harness)
 	for i, grader := range c.Graders {
 		hash := grader.Hash()
-		if j := slices.IndexFunc(r.Findings, func(f spec.Finding) bool { return g.holds(f, hash, judge) }); j >= 0 {
+		j := slices.IndexFunc(r.Findings, func(f spec.Finding) bool { return g.findingStands(f, hash, judge) })
+		if j >= 0 {
 			findings[i] = r.Findings[j]
 			findings[i].Grader = grader.Name
 			findings[i].Weight = grader.Weight
 			findings[i].Indicator = grader.Indicator
 			continue
 		}
-		if r.Trace == "" || slices.ContainsFunc(run.Plan.Cases, func(was spec.PlannedCase) bool { return was.Name == r.Case && was.Bounded }) {
+		if r.Trace == "" || wasBounded(run.Plan, r.Case) {
 			findings[i] = spec.Finding{
 				Grader: grader.Name, Hash: hash, Outcome: spec.Soft, Weight: grader.Weight, Indicator: grader.Indicator, Unstored: true,
 				Wanted: "its condition to hold", Found: "nothing, since the trial's full trace was not stored",
@@ -76,7 +76,7 @@ func (g *Regrader) apply(
 			if err != nil {
 				return r, err
 			}
-			// A trial from before these measures were taken had no guard, and its trace shows the rest.
+			// Some stored trials predate these measures. Such a trial had no guard, so the measures can be taken from its trace.
 			if r.Measures.Refused == nil && run.Plan.Shell == "" {
 				r.Measures = measure.Take(ctx, evidence.Trace, spec.Shell{}, guard.Place{})
 				evidence.Measures = r.Measures
@@ -92,12 +92,18 @@ func (g *Regrader) apply(
 		findings[i] = g.grader.Grade(ctx, []spec.Grader{grader}, *evidence)[0]
 	}
 	r.Measures.Limit(c.Graders)
-	r.Findings, r.Outcome = findings, grade.Outcome(r.Last().End, findings)
+	r.Findings = findings
+	r.Outcome = grade.Outcome(r.Last().End, findings)
 	return r, nil
 }
 
-// start builds a case's workspace again, to learn the files that a trial left
-// alone. It returns nil if the workspace would not be as it was then.
+// wasBounded reports whether a case ran with bounded privacy, which stores no full trace.
+func wasBounded(p spec.Plan, name string) bool {
+	return slices.ContainsFunc(p.Cases, func(c spec.PlannedCase) bool { return c.Name == name && c.Bounded })
+}
+
+// start rebuilds a case's workspace, to read the files that a trial did not change. It returns nil if today's
+// workspace would differ from the trial's.
 func (g *Regrader) start(ctx context.Context, was spec.Plan, r spec.Record, c spec.Case) startFiles {
 	now := g.Plan.Stored
 	planned := func(p spec.Plan, name string) spec.Digest {
@@ -106,7 +112,9 @@ func (g *Regrader) start(ctx context.Context, was spec.Plan, r spec.Record, c sp
 		}
 		return ""
 	}
-	if planned(was, r.Case) != planned(now, c.Name) || c.Repo && was.Base != now.Base {
+	fixtureChanged := planned(was, r.Case) != planned(now, c.Name)
+	repoChanged := c.Repo && was.Base != now.Base
+	if fixtureChanged || repoChanged {
 		return nil
 	}
 	key := [2]string{c.Name, r.Harness}
@@ -127,7 +135,7 @@ func (g *Regrader) build(ctx context.Context, was spec.Plan, c spec.Case) startF
 	start := startFiles{}
 	err := g.Lab.Visit(ctx, s, func(workspace fs.FS) {
 		for _, grader := range c.Graders {
-			// An instruction file was as the arm had it, which is not stored.
+			// An instruction file's content depended on the arm, and is not stored.
 			if name := grader.Path(); name != "" && !isInstruction(was, name) {
 				start[name] = read(workspace, name)
 			}
@@ -145,8 +153,8 @@ func isInstruction(p spec.Plan, name string) bool {
 	})
 }
 
-// each visits a run's trials, with today's case of each or nil.
-func (g *Regrader) each(ctx context.Context, from *store.Run, visit func(spec.Record, *spec.Case) error) (err error) {
+// eachTrial calls visit for each trial of a run, with the trial's case as it is today, or nil if the case is gone.
+func (g *Regrader) eachTrial(ctx context.Context, from *store.Run, visit func(spec.Record, *spec.Case) error) (err error) {
 	scanErr := from.Records(func(r spec.Record) {
 		var c *spec.Case
 		if i := slices.IndexFunc(g.Plan.Suite, func(c spec.Case) bool { return c.Name == r.Case }); i >= 0 {
@@ -160,47 +168,50 @@ func (g *Regrader) each(ctx context.Context, from *store.Run, visit func(spec.Re
 	return errors.Join(scanErr, err)
 }
 
-// Run grades all the trials of a surveyed run again, into another, and spends at most about
-// budget on judges (0 for no limit). Where a changed grader lacks something for one trial of a
-// case, it is soft on all of them: which trials have enough stored depends on what the agent
-// did, and would bias the rate.
+// Run grades all the trials of a surveyed run again, and writes them to another run. It spends at most about budget on
+// judges; 0 means no limit.
+//
+// If a changed grader lacks evidence for one trial of a case, its finding is soft on all trials of that case. Which
+// trials stored enough depends on what the agent did, so grading only those would bias the rate.
 func (g *Regrader) Run(ctx context.Context, s *Survey, to *store.Writer, budget float64) error {
-	t := &till{Regrader: g, to: to, budget: budget}
-	err := g.each(ctx, s.from, func(r spec.Record, c *spec.Case) (err error) {
+	m := &meteredJudge{Regrader: g, to: to, budget: budget}
+	err := g.eachTrial(ctx, s.from, func(r spec.Record, c *spec.Case) (err error) {
 		id := r.ID
 		var answers []spec.Answer
 		if c != nil {
 			r, err = g.apply(ctx, s.from, r, *c, func(grader spec.Digest) asker {
-				if s.blind[blindness{c.Name, grader}] {
+				if s.ungradable[graderKey{c.Name, grader}] {
 					return nil
 				}
 				return func(ctx context.Context, j spec.Judge, q spec.Question) (spec.Answer, error) {
-					answer, err := t.ask(ctx, id, j, q)
+					answer, err := m.ask(ctx, id, j, q)
 					answers = append(answers, answer)
 					return answer, err
 				}
 			})
 		}
-		if err = cmp.Or(err, t.err); err != nil {
+		err = cmp.Or(err, m.err)
+		if err != nil {
 			return err
 		}
 		for _, answer := range answers {
 			r.Attempts[len(r.Attempts)-1].AddAnswer(answer)
 		}
 		for i, f := range r.Findings {
-			if s.blind[blindness{r.Case, f.Hash}] && (!f.Unstored || f.Found == grade.Unasked) {
+			if s.ungradable[graderKey{r.Case, f.Hash}] && (!f.Unstored || f.Found == grade.Unasked) {
 				r.Findings[i].Outcome = spec.Soft
 				r.Findings[i].Unstored = true
 				r.Findings[i].Found = "nothing, since other trials of this case did not store what it needs"
 				r.Outcome = grade.Outcome(r.Last().End, r.Findings)
 			}
 		}
-		if r, err = to.Adopt(s.from, r); err != nil {
+		r, err = to.Adopt(s.from, r)
+		if err != nil {
 			return err
 		}
 		return to.Add(r)
 	})
-	if err == nil && t.refused {
+	if err == nil && m.refused {
 		return ErrBudget
 	}
 	return err

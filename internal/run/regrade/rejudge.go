@@ -11,14 +11,14 @@ import (
 	"github.com/keepcut/keepcut/internal/store"
 )
 
-// Unjudged returns the trials of a run that lack only a judge's verdict, and that stored all
-// which the judge is to be shown. It asks no judge.
+// Unjudged returns the trials of a run that lack only a judge's verdict, and that stored everything which the judge
+// needs to see. It asks no judge.
 func (g *Regrader) Unjudged(ctx context.Context, run *store.Run) ([]spec.Record, error) {
 	agree := func(context.Context, spec.Judge, spec.Question) (spec.Answer, error) {
 		return spec.Answer{Text: "PASS"}, nil // the finding is thrown away
 	}
 	var unjudged []spec.Record
-	err := g.each(ctx, run, func(r spec.Record, c *spec.Case) error {
+	err := g.eachTrial(ctx, run, func(r spec.Record, c *spec.Case) error {
 		if c == nil || !r.JudgeFailed() {
 			return nil
 		}
@@ -31,14 +31,15 @@ func (g *Regrader) Unjudged(ctx context.Context, run *store.Run) ([]spec.Record,
 	return unjudged, err
 }
 
-// Rejudge asks the judge again about trials that Unjudged returned, and adds their new records to the same run.
-// The budget, 0 for none, is for the whole run, which has spent some of it.
+// Rejudge asks the judge again about trials that Unjudged returned, and adds their new records to the same run. budget
+// is for the whole run, with 0 for no limit, and spent is what the run has already spent.
 func (g *Regrader) Rejudge(ctx context.Context, run *store.Writer, unjudged []spec.Record, budget, spent float64) error {
-	t := &till{Regrader: g, to: run, budget: budget, spent: spent}
+	m := &meteredJudge{Regrader: g, to: run, budget: budget, spent: spent}
 	tested := map[spec.Judge]bool{}
 	for _, r := range unjudged {
-		if j := g.Plan.Judge(r.Harness); !tested[j] && !run.Plan.Rehearsed {
-			if _, err := t.ask(ctx, r.ID, j, plan.JudgeTest()); err != nil {
+		j := g.Plan.Judge(r.Harness)
+		if !tested[j] && !run.Plan.Rehearsed {
+			if _, err := m.ask(ctx, r.ID, j, plan.JudgeTest()); err != nil {
 				return fmt.Errorf("the judge did not answer a test question: %w", err)
 			}
 			tested[j] = true
@@ -46,19 +47,20 @@ func (g *Regrader) Rejudge(ctx context.Context, run *store.Writer, unjudged []sp
 		// The run has the earlier attempts already.
 		r.Attempts = []spec.Attempt{r.Last()}
 		ask := func(ctx context.Context, j spec.Judge, q spec.Question) (spec.Answer, error) {
-			answer, err := t.ask(ctx, r.ID, j, q)
+			answer, err := m.ask(ctx, r.ID, j, q)
 			r.Attempts[0].AddAnswer(answer)
 			return answer, err
 		}
 		judged, err := g.apply(ctx, &run.Run, r, g.Plan.Case(r.Case), func(spec.Digest) asker { return ask })
-		if err = cmp.Or(err, t.err, ctx.Err()); err != nil {
+		err = cmp.Or(err, m.err, ctx.Err())
+		if err != nil {
 			return err
 		}
 		judged.Attempts = r.Attempts
 		if err := run.Add(judged); err != nil {
 			return err
 		}
-		if t.refused {
+		if m.refused {
 			return ErrBudget
 		}
 	}

@@ -18,22 +18,23 @@ import (
 type Pool struct {
 	*Regrader
 	runs  []*store.Run
-	byKey map[spec.Digest][]earlier
+	byKey map[spec.Digest][]storedTrial
 	// errored holds the keys of trials that ended in error.
 	errored map[spec.Digest]bool
-	// chosen holds the trials that Choose has found, by the id that they are to have.
-	chosen map[int]earlier
+	// chosen holds the trials that Choose picked, by their id in the new run.
+	chosen map[int]storedTrial
 }
 
-type earlier struct {
+// A storedTrial is a trial of an earlier run.
+type storedTrial struct {
 	run    *store.Run
 	record spec.Record
 }
 
-// NewPool reads the runs under root, but for the one with the id self, and
-// leaves out the trials whose origins are used.
+// NewPool reads the runs under root, except the run with the id self. It leaves out the trials whose origins are in
+// used.
 func NewPool(g *Regrader, root, self string, used map[string]bool) (*Pool, error) {
-	p := &Pool{Regrader: g, byKey: map[spec.Digest][]earlier{}, errored: map[spec.Digest]bool{}}
+	p := &Pool{Regrader: g, byKey: map[spec.Digest][]storedTrial{}, errored: map[spec.Digest]bool{}}
 	seen := maps.Clone(used)
 	for _, run := range store.List(root) {
 		if run.Plan.Run == self {
@@ -41,13 +42,14 @@ func NewPool(g *Regrader, root, self string, used map[string]bool) (*Pool, error
 		}
 		p.runs = append(p.runs, run)
 		err := run.Records(func(r spec.Record) {
-			// A search stops by its outcomes, but whether a trial was run never
-			// depends on that trial's own. A copy is the same trial as its original.
-			if origin := run.Origin(r); r.Outcome == spec.Error {
+			// A search's trials can be reused too. The search stops by its outcomes, but whether a trial ran never depends on that
+			// trial's own outcome. A copy counts as the same trial as its original.
+			origin := run.Origin(r)
+			if r.Outcome == spec.Error {
 				p.errored[r.Key] = true
 			} else if !seen[origin] && !strings.HasPrefix(origin, self+"/") {
 				seen[origin] = true
-				p.byKey[r.Key] = append(p.byKey[r.Key], earlier{run, r})
+				p.byKey[r.Key] = append(p.byKey[r.Key], storedTrial{run, r})
 			}
 		})
 		if err != nil {
@@ -57,46 +59,41 @@ func NewPool(g *Regrader, root, self string, used map[string]bool) (*Pool, error
 	return p, nil
 }
 
-// take prefers a trial of the same case: two cases that differ only in their graders have one key.
-func (p *Pool) take(key spec.Digest, name string) (earlier, bool) {
+// take removes a trial with the given key from the pool. It prefers a trial of the named case, because two cases that
+// differ only in their graders share a key.
+func (p *Pool) take(key spec.Digest, name string) (storedTrial, bool) {
 	list := p.byKey[key]
 	if len(list) == 0 {
-		return earlier{}, false
+		return storedTrial{}, false
 	}
-	i := max(0, slices.IndexFunc(list, func(e earlier) bool { return e.record.Case == name }))
+	i := max(0, slices.IndexFunc(list, func(e storedTrial) bool { return e.record.Case == name }))
 	e := list[i]
 	p.byKey[key] = slices.Delete(list, i, i+1)
 	return e, true
 }
 
-// Choose picks the trials for a fixed plan, given all that it still needs, and
-// returns how many there are and what to say of them.
+// Choose picks earlier trials for a fixed plan. specs yields the trials that the plan still needs. Choose returns the
+// number of trials picked, and lines that explain the choice to the user.
 func (p *Pool) Choose(ctx context.Context, specs func(yield func(spec.Spec) bool)) (int, []string, error) {
-	p.chosen = map[int]earlier{}
+	p.chosen = map[int]storedTrial{}
 	reasons := map[string]int{}
-	blind := map[string]string{}
+	ungradable := map[string]string{}
 	total := 0
 	for s := range specs {
 		total++
 		key := s.Key()
 		e, ok := p.take(key, s.Case)
 		if !ok {
-			reasons[p.why(s, key)]++
+			reasons[p.whyMissing(s, key)]++
 			continue
 		}
-		var err error
-		if e.record, err = p.apply(ctx, e.run, e.record, p.Plan.Case(s.Case), nil); err != nil {
+		regraded, err := p.apply(ctx, e.run, e.record, p.Plan.Case(s.Case), nil)
+		if err != nil {
 			return 0, nil, err
 		}
-		if i := slices.IndexFunc(e.record.Findings, func(f spec.Finding) bool { return f.Unstored }); i >= 0 {
-			blind[s.Case] = fmt.Sprintf("the grader %s of the case %s changed, and needs what was not stored", e.record.Findings[i].Grader, s.Case)
-			if f := e.record.Findings[i]; f.Found == grade.Unasked {
-				blind[s.Case] = fmt.Sprintf(
-					"the model grader %s of the case %s, or its judge, changed; keepcut regrade can ask it about the stored trials",
-					f.Grader,
-					s.Case,
-				)
-			}
+		e.record = regraded
+		if i := slices.IndexFunc(regraded.Findings, func(f spec.Finding) bool { return f.Unstored }); i >= 0 {
+			ungradable[s.Case] = whyUngradable(regraded.Findings[i], s.Case)
 		}
 		e.record.Origin = e.run.Origin(e.record)
 		e.record.Order = s.Order
@@ -104,8 +101,8 @@ func (p *Pool) Choose(ctx context.Context, specs func(yield func(spec.Spec) bool
 	}
 	from := map[string]int{}
 	for id, e := range p.chosen {
-		// None of such a case is reused: taking only the trials that stored enough would be a biased choice.
-		if reason := blind[e.record.Case]; reason != "" {
+		// No trial of such a case is reused: taking only the trials that stored enough would bias the rate.
+		if reason := ungradable[e.record.Case]; reason != "" {
 			delete(p.chosen, id)
 			reasons[reason]++
 		} else {
@@ -116,21 +113,32 @@ func (p *Pool) Choose(ctx context.Context, specs func(yield func(spec.Spec) bool
 	for _, run := range slices.Sorted(maps.Keys(from)) {
 		lines = append(lines, fmt.Sprintf("%d reused from %s", from[run], run))
 	}
-	for _, reason := range slices.SortedFunc(maps.Keys(reasons), func(a, b string) int { return cmp.Or(reasons[b]-reasons[a], cmp.Compare(a, b)) }) {
+	mostFrequentFirst := func(a, b string) int { return cmp.Or(reasons[b]-reasons[a], cmp.Compare(a, b)) }
+	for _, reason := range slices.SortedFunc(maps.Keys(reasons), mostFrequentFirst) {
 		lines = append(lines, fmt.Sprintf("%d not reused: %s", reasons[reason], reason))
 	}
 	return len(p.chosen), lines, nil
 }
 
-// why says why no earlier trial has a key.
-func (p *Pool) why(s spec.Spec, key spec.Digest) string {
+// whyUngradable tells the user why a finding that is marked Unstored keeps a case's trials from being reused.
+func whyUngradable(f spec.Finding, caseName string) string {
+	if f.Found == grade.Unasked {
+		const format = "the model grader %s of the case %s, or its judge, changed; keepcut regrade can ask it about the stored trials"
+		return fmt.Sprintf(format, f.Grader, caseName)
+	}
+	return fmt.Sprintf("the grader %s of the case %s changed, and needs what was not stored", f.Grader, caseName)
+}
+
+// whyMissing tells the user why the pool has no trial with the key of s.
+func (p *Pool) whyMissing(s spec.Spec, key spec.Digest) string {
 	if p.errored[key] {
 		return "the earlier trial ended in an error"
 	}
 	for _, run := range slices.Backward(p.runs) {
 		was := run.Plan
-		if !slices.ContainsFunc(was.Rows, func(r spec.Row) bool { return r.Cell(s.Arm) == s.Cell }) ||
-			!slices.ContainsFunc(was.Arms, func(a spec.PlannedArm) bool { return a.Name == s.Arm }) {
+		hasRow := slices.ContainsFunc(was.Rows, func(r spec.Row) bool { return r.Cell(s.Arm) == s.Cell })
+		hasArm := slices.ContainsFunc(was.Arms, func(a spec.PlannedArm) bool { return a.Name == s.Arm })
+		if !hasRow || !hasArm {
 			continue
 		}
 		return cmp.Or(strings.Join(plan.CellChanges(was, p.Plan.Stored, s.Cell), "; "), "earlier runs have no more repeats of it")
@@ -138,7 +146,7 @@ func (p *Pool) why(s spec.Spec, key spec.Digest) string {
 	return "no earlier run has that case, arm, harness and model"
 }
 
-// Offer says what a search can take from the pool.
+// Offer returns lines that tell the user what a search can take from the pool.
 func (p *Pool) Offer() []string {
 	n := 0
 	for _, list := range p.byKey {
@@ -155,8 +163,8 @@ func (p *Pool) Take(s spec.Spec, to *store.Writer) (spec.Record, bool, error) {
 	e, ok := p.chosen[s.ID]
 	if p.chosen == nil {
 		e, ok = p.take(s.Key(), s.Case)
-		ok = ok &&
-			slices.EqualFunc(e.record.Findings, s.Graders, func(f spec.Finding, g spec.Grader) bool { return p.holds(f, g.Hash(), s.Judge) })
+		stands := func(f spec.Finding, g spec.Grader) bool { return p.findingStands(f, g.Hash(), s.Judge) }
+		ok = ok && slices.EqualFunc(e.record.Findings, s.Graders, stands)
 	}
 	if !ok {
 		return spec.Record{}, false, nil

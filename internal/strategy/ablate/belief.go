@@ -116,7 +116,9 @@ func preferCandidate(onCandidate, onReference Tally) bool {
 	fail := Tally{Fail: 1}
 	b := believe(onCandidate, onReference)
 	entropy := func(candidate, reference Tally) float64 { return believe(candidate, reference).entropy() }
-	afterCandidate := b.onCandidate*entropy(onCandidate.Plus(pass), onReference) + (1-b.onCandidate)*entropy(onCandidate.Plus(fail), onReference)
-	afterReference := b.onReference*entropy(onCandidate, onReference.Plus(pass)) + (1-b.onReference)*entropy(onCandidate, onReference.Plus(fail))
+	afterCandidate := b.onCandidate*entropy(onCandidate.Plus(pass), onReference) +
+		(1-b.onCandidate)*entropy(onCandidate.Plus(fail), onReference)
+	afterReference := b.onReference*entropy(onCandidate, onReference.Plus(pass)) +
+		(1-b.onReference)*entropy(onCandidate, onReference.Plus(fail))
 	return premium*(b.entropy()-afterCandidate) >= b.entropy()-afterReference
 }

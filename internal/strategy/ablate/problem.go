@@ -1,15 +1,24 @@
 // Package ablate decides which units of instruction to keep and which to cut,
 // in as few trials as it can. It is a [spec.Strategy], and does no I/O.
 //
-// Each case starts from the units that must stay and is screened against the
-// full set. Where the two differ, the unit responsible is located by noisy
-// bisection and confirmed on fresh trials. Last, the set that would be written
-// is certified whole, on fresh trials again. A grader with a narrow margin and
-// the cost of a trial can each start the same hunt for a unit as a case's outcome.
+// Each case has a candidate set, which starts with only the units that must stay,
+// and a reference set, which starts as the full set. A search has four stages:
 //
-// Screening and locating claim nothing, and are free to use heuristics. Both
-// guarantees rest on evidence.go, and on its callers choosing the arms, the
-// bets and the share of the error rate before the trials that they apply to.
+//  1. Screen compares the candidate with the reference set.
+//  2. Locate finds the unit behind a difference, by a noisy bisection called a hunt.
+//  3. Confirm tests that unit on fresh trials. A needed unit joins the candidate,
+//     a harmful unit leaves the reference set, and the case is screened again.
+//  4. Certify runs a non-inferiority test of the set that prune would write
+//     against the full set, on fresh trials of every case.
+//
+// A difference can be in the case's pass rate, in the pass rate of a grader with
+// a narrow margin, or in the cost of a trial.
+//
+// The search gives two guarantees, each at the error rate stats.Alpha: no unit is
+// falsely ruled keep or harmful, and no set is certified that has lost the margin
+// on a covered case. Screening and locating claim nothing, and are free to use
+// heuristics. The guarantees rest on the tests in evidence.go, whose callers must
+// choose the arms, the bets and the alpha before the trials that they apply to.
 package ablate
 
 import "github.com/keepcut/keepcut/internal/spec"
@@ -43,7 +52,7 @@ type Problem struct {
 	// CutUntested lets a unit be cut although no case names it.
 	CutUntested bool   `json:"cut_untested,omitempty"`
 	Seed        uint64 `json:"seed"`
-	// Focused means that Units are those that the user asked about, and Cases those that guard them.
+	// Focused means that Units are those that the user asked about, and Cases those that cover them.
 	// The caller keeps everything else in both arms.
 	Focused bool `json:"focused,omitempty"`
 }
@@ -56,7 +65,7 @@ type Unit struct {
 	Pinned bool   `json:"pinned,omitempty"`
 	// Undelivered says why the unit never reaches the model, or is "" if it can.
 	Undelivered string `json:"undelivered,omitempty"`
-	// UnrunCover names a case that guards the unit and is not in this run. Such a unit is never removed.
+	// UnrunCover names a case that covers the unit and is not in this run. Such a unit is never removed.
 	UnrunCover string `json:"unrun_guard,omitempty"`
 	// Program marks a hook or a server. A trial reports its Path as reached when it has started.
 	Program bool `json:"program,omitempty"`
@@ -67,11 +76,11 @@ type Unit struct {
 type Case struct {
 	// Row.Runs is unused.
 	spec.Row
-	// Steers are the units that its guards touch: a prior, never the truth.
+	// Steers are the units that the case covers. They only set the search's prior.
 	Steers []int `json:"steers,omitempty"`
-	// Names are the units that its guards name, which it can support cutting.
+	// Names are the units that the case covers by name. The case can support a cut of these only.
 	Names []int `json:"names,omitempty"`
-	// Unread are the units that its harness never loads.
+	// Unread are the units that the case's harness never loads.
 	Unread []int `json:"unread,omitempty"`
 	// OnDemand are the units for which Names counts only once a trial of the
 	// Full arm has been seen to reach the unit's Path.
@@ -85,6 +94,6 @@ type Case struct {
 // A Grader is one of a case's graders, with the loss of its pass rate that a cut must rule out.
 type Grader struct {
 	Name string `json:"name"`
-	// Margin is 0 for the Problem's.
+	// Margin is 0 if the grader uses the Problem's margin.
 	Margin float64 `json:"margin,omitempty"`
 }

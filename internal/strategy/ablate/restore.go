@@ -21,7 +21,8 @@ const (
 )
 
 func graderFellShort(g *strictGrader) string {
-	return fmt.Sprintf("did not pass its grader %s in %d of %d trials", g.name, g.onCandidate.total()-g.onCandidate.Pass, g.onCandidate.total())
+	trials := g.onCandidate.total()
+	return fmt.Sprintf("did not pass its grader %s in %d of %d trials", g.name, trials-g.onCandidate.Pass, trials)
 }
 
 // restore puts units back, unproven, and screens the case again.

@@ -74,8 +74,14 @@ func TestNoCutWithoutRealEvidence(t *testing.T) {
 		// whole and focused are the verdicts on unit 0, and reason a part of its reason in a focused search.
 		whole, focused, reason string
 	}{
-		{"a guard did not run", withUnit(cutting(problem(2, naming(0, 1))), unrun), always(), "undecided", "undecided", "Case other guards it and did not run"},
-		{"harmful, but a guard did not run", withUnit(problem(2, naming(0, 1)), unrun), spoils, "harmful", "harmful", "it stays because case other"},
+		{
+			"a guard did not run", withUnit(cutting(problem(2, naming(0, 1))), unrun), always(),
+			"undecided", "undecided", "Case other guards it and did not run",
+		},
+		{
+			"harmful, but a guard did not run", withUnit(problem(2, naming(0, 1)), unrun), spoils,
+			"harmful", "harmful", "it stays because case other",
+		},
 		{"an idle agent passes", problem(2, idle), always(), "untested", "untested", "an idle agent may pass case c0"},
 		{"never started", withUnit(cutting(problem(2, naming(0, 1))), program), always(), "untested", "untested", "not seen to start"},
 		{"started", withUnit(problem(2, naming(0, 1)), program), always().reaching("0.md"), "-cut", "-cut", "names it"},
