@@ -19,40 +19,48 @@ import (
 	"github.com/keepcut/keepcut/internal/strategy/ablate"
 )
 
-// trial is the activity that makes one attempt. However often it is delivered, the agent starts at most once.
-func (w *workerProcess) trial(ctx context.Context, a trialInput) (attemptSummary, error) {
+// trial is the activity that makes one attempt at a trial. Temporal may deliver the activity many times, but the
+// agent starts at most once. An empty summary means that the attempt was not made.
+func (w *workerProcess) trial(ctx context.Context, in trialInput) (attemptSummary, error) {
 	beat, stop := w.startHeartbeat(ctx)
 	defer stop()
-	run, leave := w.acquireRun(a.runRef)
+	run, leave := w.acquireRun(in.runRef)
 	defer leave()
 	info := activity.GetInfo(ctx)
 	received := time.Now()
 	key := claimKey(info, info.ActivityID)
 	if info.Attempt > 1 {
-		if o, err := run.awaitEarlierDelivery(beat, key); err != nil {
+		earlier, err := run.awaitEarlierDelivery(beat, key)
+		if err != nil {
 			return attemptSummary{}, w.refuse(ctx, beat, run, workerError{err})
-		} else if o.Outcome != "" {
-			return o, nil
+		}
+		if earlier.Outcome != "" {
+			return earlier, nil
 		}
 	}
-	// This machine's clock may be wrong, so it only measures how far the server's has gone on.
+	// This machine's clock may be wrong. The server's time is therefore estimated as the activity's start plus the time elapsed here.
 	unwanted := func() bool {
-		return beat.ctx.Err() != nil || !a.Deadline.IsZero() && info.StartedTime.Add(time.Since(received)).After(a.Deadline)
+		serverTime := info.StartedTime.Add(time.Since(received))
+		late := !in.Deadline.IsZero() && serverTime.After(in.Deadline)
+		return late || beat.ctx.Err() != nil
 	}
 	if unwanted() {
 		return attemptSummary{}, nil
 	}
-	// Setting up can take long. What has been cancelled meanwhile, or given to another, or is now late, must not start.
+	// Setting up can take a long time. The attempt must not start if, meanwhile, the run was cancelled,
+	// the activity was given to another worker, or the deadline passed.
 	err := run.ready(beat.ctx)
-	if rest := run.checkBackoff(a.Order.Harness); err == nil && rest != nil && w.otherWorkerAvailable(beat) {
-		err = workerError{rest}
+	paused := run.checkBackoff(in.Order.Harness)
+	if err == nil && paused != nil && w.otherWorkerAvailable(beat) {
+		err = workerError{paused}
 	}
 	if err == nil {
 		err = beat.confirm()
 	}
 	if unwanted() {
 		return attemptSummary{}, nil
-	} else if err != nil {
+	}
+	if err != nil {
 		return attemptSummary{}, w.refuse(ctx, beat, run, err)
 	}
 	release, err := run.claim(beat, key)
@@ -61,56 +69,60 @@ func (w *workerProcess) trial(ctx context.Context, a trialInput) (attemptSummary
 	}
 	defer release()
 	_ = beat.send()
-	if beat.abandoned.Load() { // this machine may have slept since it asked
+	if beat.abandoned.Load() { // this machine may have been suspended since the last heartbeat
 		return attemptSummary{}, errors.New("another worker has it")
 	}
 	slot := <-run.idle
-	record, err := run.gate.Run(beat.ctx, slot, run.spec(a))
+	record, err := run.gate.Run(beat.ctx, slot, run.spec(in))
 	run.idle <- slot
-	if len(record.Attempts) == 0 { // there was no slot
+	if len(record.Attempts) == 0 { // no workspace slot could be acquired, so the agent never started
 		release()
-		return attemptSummary{}, w.refuse(ctx, beat, run, errors.Join(err, w.depot.Delete(ctx, run.runDepot.key("claims", key))))
+		deleteErr := w.depot.Delete(ctx, run.runDepot.key("claims", key))
+		return attemptSummary{}, w.refuse(ctx, beat, run, errors.Join(err, deleteErr))
 	}
-	run.recordEnd(a.Order.Harness, record.Last().End)
+	run.recordEnd(in.Order.Harness, record.Last().End)
 	done := attempt{Record: record}
 	if dir := record.Workspace; dir != "" {
 		done.Record.Workspace = ""
 		files, readErr := plan.Files(dir)
-		err = errors.Join(err, readErr, process.RemoveAll(dir), retryWrite(func(ctx context.Context) (err error) {
+		removeErr := process.RemoveAll(dir)
+		storeErr := retryWrite(func(ctx context.Context) (err error) {
 			done.Workspace, err = run.runDepot.pack(ctx, "blobs", files)
 			return err
-		}))
+		})
+		err = errors.Join(err, readErr, removeErr, storeErr)
 	}
 	if err != nil {
 		done.Failure = run.lab.Runner.Message(err.Error())
 		w.say(done.Failure)
 	}
 	data, err := json.Marshal(done)
-	// No other delivery can write this name, so a record that the workflow has heard of never changes.
-	own := fmt.Sprintf("%s-%d", key, info.Attempt)
+	// The record's key includes the delivery's number, so no later delivery can overwrite a record that the workflow has seen.
+	recordKey := fmt.Sprintf("%s-%d", key, info.Attempt)
 	if err == nil {
 		err = retryWrite(func(ctx context.Context) error {
-			return w.depot.Put(ctx, run.runDepot.key("attempts", own), run.lab.Runner.Redactor.JSON(data))
+			return w.depot.Put(ctx, run.runDepot.key("attempts", recordKey), run.lab.Runner.Redactor.JSON(data))
 		})
 	}
 	release()
 	if err == nil {
-		err = retryWrite(func(ctx context.Context) error { return run.runDepot.save(ctx, own, "claims", key) })
+		err = retryWrite(func(ctx context.Context) error { return run.runDepot.save(ctx, recordKey, "claims", key) })
 	}
 	if err != nil {
 		return attemptSummary{}, w.refuse(ctx, beat, run, workerError{err})
 	}
-	w.say(fmt.Sprintf("%s, trial %d: %s", a.Run, a.Order.ID, record.Outcome))
-	return done.summary(own), nil
+	w.say(fmt.Sprintf("%s, trial %d: %s", in.Run, in.Order.ID, record.Outcome))
+	return done.summary(recordKey), nil
 }
 
-// references finds what stands for messages in a history.
+// references matches the placeholders, such as «0123456789ab», that replace error messages in a workflow's history.
 var references = pattern.Lazy(`«[0-9a-f]{12}»`)
 
-// outline leaves out all text but the names of graders. Equal messages have equal references.
+// summary returns the part of an attempt that may go into the workflow's history: no text except the names of graders. The error
+// message is replaced by a placeholder made from its hash, so equal messages still compare equal.
 func (a attempt) summary(key string) attemptSummary {
 	last := a.Record.Last()
-	o := attemptSummary{Key: key, Outcome: a.Record.Outcome, Failed: a.Failure != "", Attempt: spec.Attempt{
+	summary := attemptSummary{Key: key, Outcome: a.Record.Outcome, Failed: a.Failure != "", Attempt: spec.Attempt{
 		Summary: trace.Summary{
 			End: last.End, Turns: last.Turns, Usage: last.Usage, Reached: last.Reached, ResetsAt: last.ResetsAt,
 			Cost: last.Cost, Estimated: last.Estimated, AssumedCost: last.AssumedCost,
@@ -118,9 +130,9 @@ func (a attempt) summary(key string) attemptSummary {
 		JudgeCost: last.JudgeCost, JudgeEstimated: last.JudgeEstimated, JudgeAssumedCost: last.JudgeAssumedCost,
 		Unstarted: last.Unstarted,
 	}}
-	o.Attempt.Overage = last.Overage
-	o.Attempt.JudgeTestCost = last.JudgeTestCost
-	o.Attempt.JudgeTestAssumedCost = last.JudgeTestAssumedCost
+	summary.Attempt.Overage = last.Overage
+	summary.Attempt.JudgeTestCost = last.JudgeTestCost
+	summary.Attempt.JudgeTestAssumedCost = last.JudgeTestAssumedCost
 	searchAsks := a.Record.Step != "" && a.Record.Outcome != spec.Pass
 	if searchAsks || a.Record.Judged() || a.Record.JudgeFailed() {
 		for _, finding := range a.Record.Findings {
@@ -128,52 +140,55 @@ func (a attempt) summary(key string) attemptSummary {
 			for _, vote := range finding.Votes {
 				brief.Votes = append(brief.Votes, spec.Vote{Outcome: vote.Outcome})
 			}
-			o.Findings = append(o.Findings, brief)
+			summary.Findings = append(summary.Findings, brief)
 		}
 	}
 	if last.Message != "" {
-		o.Attempt.Message = fmt.Sprintf("«%.12s»", spec.Hash([]byte(last.Message)))
+		summary.Attempt.Message = fmt.Sprintf("«%.12s»", spec.Hash([]byte(last.Message)))
 	}
-	return o
+	return summary
 }
 
-// journal is the activity that writes a segment. With the last one, it removes the run's inputs.
-func (w *workerProcess) journal(ctx context.Context, d journalInput) error {
+// journal is the activity that writes one segment of the run's journals. After the last segment, it deletes the run's inputs.
+func (w *workerProcess) journal(ctx context.Context, in journalInput) error {
 	beat, stop := w.startHeartbeat(ctx)
 	defer stop()
-	run, leave := w.acquireRun(d.runRef)
+	run, leave := w.acquireRun(in.runRef)
 	defer leave()
-	if err := run.write(ctx, beat, d); err != nil {
+	if err := run.write(ctx, beat, in); err != nil {
 		return w.refuse(ctx, beat, run, workerError{err})
 	}
 	return nil
 }
 
-func (run *workerRun) write(ctx context.Context, beat *heartbeat, d journalInput) error {
-	// A worker with another store must not take a segment away from the run's.
-	if before, err := run.runDepot.depot.Get(ctx, run.runDepot.key("journal", segmentName(d.Number-1))); err != nil && !errors.Is(err, fs.ErrNotExist) {
+// write stores a segment, with the original error messages in place of their placeholders.
+func (run *workerRun) write(ctx context.Context, beat *heartbeat, in journalInput) error {
+	// If the previous segment is missing, this worker was given a different store. A segment written there would be lost to the run.
+	previous, err := run.runDepot.depot.Get(ctx, run.runDepot.key("journal", segmentName(in.Number-1)))
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
-	} else if len(before) == 0 {
+	}
+	if len(previous) == 0 {
 		return errOtherStore
 	}
-	for reference, key := range d.Quotes {
+	for reference, key := range in.Quotes {
 		quoted, err := run.runDepot.attempt(ctx, key)
 		if err != nil {
 			return err
 		}
-		for _, text := range d.Segment.texts() {
+		for _, text := range in.Segment.texts() {
 			*text = strings.ReplaceAll(*text, reference, quoted.Record.Last().Message)
 		}
 	}
-	if d.Segment.End == nil {
-		return run.runDepot.save(ctx, d.Segment, "journal", segmentName(d.Number))
+	if in.Segment.End == nil {
+		return run.runDepot.save(ctx, in.Segment, "journal", segmentName(in.Number))
 	}
-	written, err := run.runDepot.segment(ctx, d.Number)
-	if err == nil && written == nil && d.History != nil {
-		d.Segment.End.Verdicts, err = run.verdicts(ctx, beat, d)
+	written, err := run.runDepot.segment(ctx, in.Number)
+	if err == nil && written == nil && in.History != nil {
+		in.Segment.End.Verdicts, err = run.verdicts(ctx, beat, in)
 	}
 	if err == nil && written == nil {
-		err = run.runDepot.save(ctx, d.Segment, "journal", segmentName(d.Number))
+		err = run.runDepot.save(ctx, in.Segment, "journal", segmentName(in.Number))
 	}
 	if err != nil {
 		return err
@@ -181,23 +196,24 @@ func (run *workerRun) write(ctx context.Context, beat *heartbeat, d journalInput
 	return run.runDepot.deleteInputs(ctx, run.runRef.Inputs)
 }
 
-// verdicts returns the document that a search ends with. If no worker can make the plan there is
-// none, and readers work the verdicts out from the journal, with no patch.
-func (run *workerRun) verdicts(ctx context.Context, beat *heartbeat, d journalInput) (json.RawMessage, error) {
+// verdicts returns the verdicts document of a finished ablation. It returns nil if no worker can rebuild the
+// plan. Readers then compute the verdicts from the journal, and get no patch.
+func (run *workerRun) verdicts(ctx context.Context, beat *heartbeat, in journalInput) (json.RawMessage, error) {
 	run.mu.Lock()
 	defer run.mu.Unlock()
 	if err := run.unpack(ctx); err != nil {
-		_, passing := errors.AsType[workerError](err)
-		if passing && activity.GetInfo(ctx).Attempt < minDeliveries || run.worker.otherWorkerAvailable(beat) {
+		_, workersFault := errors.AsType[workerError](err)
+		worthRetrying := workersFault && activity.GetInfo(ctx).Attempt < minDeliveries
+		if worthRetrying || run.worker.otherWorkerAvailable(beat) {
 			return nil, err
 		}
 		return nil, nil
 	}
 	search := ablate.New(run.search.Problem)
-	d.History.Replay(search)
-	v, err := run.search.Verdicts(search.Conclusion(), d.History.Done())
+	in.History.Replay(search)
+	v, err := run.search.Verdicts(search.Conclusion(), in.History.Done())
 	if err != nil {
-		d.Segment.End.Stopped = strings.TrimSpace(d.Segment.End.Stopped + "\n" + run.plan.Redactor().String(err.Error()))
+		in.Segment.End.Stopped = strings.TrimSpace(in.Segment.End.Stopped + "\n" + run.plan.Redactor().String(err.Error()))
 	}
 	v.Patch.Dir = run.parcel.PatchDir
 	data, err := json.Marshal(v)

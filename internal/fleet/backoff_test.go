@@ -12,7 +12,7 @@ func TestWhenAWorkerBacksOff(t *testing.T) {
 	const ok, key, start, api = trace.Completed, trace.BadLogin, trace.NoStart, trace.APIError
 	for name, tc := range map[string]struct {
 		ends []trace.End
-		// minutes are those of the rest after each, which is waited out.
+		// minutes lists the length of the pause after each end. The test waits out each pause.
 		minutes string
 	}{
 		"longer each time, up to a limit": {[]trace.End{key, key, key, key, key, key, key}, "[1 2 4 8 16 32 32]"},
@@ -20,14 +20,14 @@ func TestWhenAWorkerBacksOff(t *testing.T) {
 		"one that has worked is trusted":  {[]trace.End{ok, api, start, ok, api, api, api}, "[0 0 0 0 0 0 1]"},
 		"not for the case or the account": {[]trace.End{trace.Crashed, trace.NoWorkspace, trace.RateLimited, trace.UsageLimit}, "[0 0 0 0]"},
 	} {
-		var d backoff
+		var b backoff
 		var minutes []float64
 		now := time.Unix(0, 0)
 		for _, end := range tc.ends {
-			d = d.after(end, now)
-			rest := max(d.until.Sub(now), 0)
-			if rest > 0 && d.after(end, now) != d {
-				t.Errorf("%s: a trial that was already running changes the rest", name)
+			b = b.after(end, now)
+			rest := max(b.until.Sub(now), 0)
+			if rest > 0 && b.after(end, now) != b {
+				t.Errorf("%s: a trial that was already running changes the pause", name)
 			}
 			minutes = append(minutes, rest.Minutes())
 			now = now.Add(rest)

@@ -12,12 +12,13 @@ import (
 	"go.temporal.io/sdk/activity"
 )
 
-// claimKey names the attempt of one of the workflow's activities, in all its deliveries.
+// claimKey returns the key of an activity's claim. The key is the same for every delivery of the activity.
 func claimKey(info activity.Info, activityID string) string {
 	return info.WorkflowExecution.RunID + "-" + activityID
 }
 
-// claim marks an attempt as begun, and keeps changing the mark until it is released.
+// claim records in the depot that an attempt has begun. Until release is called, the claim holds a counter
+// that keeps rising, which shows other workers that this worker is alive.
 func (run *workerRun) claim(beat *heartbeat, key string) (release func(), err error) {
 	beats := 0
 	mark := func() error {
@@ -31,8 +32,8 @@ func (run *workerRun) claim(beat *heartbeat, key string) (release func(), err er
 	}
 	stopWatching := run.watchForCancel(beat)
 	stopMarking := every(beat.silence/4, func() {
-		_ = mark() // the next may get through
-		// No cancellation can reach a delivery that the server has forgotten.
+		_ = mark() // the next write may succeed
+		// The server sends no cancellation to a delivery that it has abandoned, so ask the depot whether the run has ended.
 		if beat.abandoned.Load() && run.ended(beat.ctx) {
 			beat.cancel()
 		}
@@ -46,70 +47,76 @@ func (run *workerRun) claim(beat *heartbeat, key string) (release func(), err er
 // cancelKey names an object that changes whenever a run is cancelled.
 const cancelKey = "cancelled"
 
-// watchForCancel beats often once the depot says that the run was cancelled. A cancellation
-// arrives only in the answer to a beat, and a trial goes on costing money until then.
+// watchForCancel sends extra heartbeats once the depot shows that the run was cancelled. Temporal reports a
+// cancellation only in the reply to a heartbeat, and the trial keeps costing money until then.
 func (run *workerRun) watchForCancel(beat *heartbeat) (stop func()) {
 	read := func() ([]byte, error) {
 		ctx, cancel := context.WithTimeout(beat.ctx, beat.silence/4)
 		defer cancel()
 		return run.runDepot.depot.Get(ctx, run.runDepot.key(cancelKey))
 	}
-	before, _ := read() // a run that was resumed has one already
+	before, _ := read() // a resumed run may have the object from an earlier cancellation
 	return every(min(beat.silence/4, 3*time.Second), func() {
 		if now, err := read(); err == nil && !bytes.Equal(now, before) {
-			_ = beat.send() // the next may get through
+			_ = beat.send() // the next heartbeat may succeed
 		}
 	})
 }
 
-// ended reports whether the run's inputs have been withdrawn.
+// ended reports whether the run has ended, judging by whether its inputs have been deleted.
 func (run *workerRun) ended(ctx context.Context) bool {
 	_, err := run.runDepot.depot.Get(ctx, run.runDepot.key("open", string(run.runRef.Inputs)))
 	return errors.Is(err, fs.ErrNotExist)
 }
 
-// examine returns an attempt's outline, and its claim if that is still a counter: then it is lost, unless the claim changes.
-func (run *workerRun) readClaim(ctx context.Context, key string) (o attemptSummary, counter []byte, err error) {
+// readClaim returns the summary of the attempt with the given claim key. The summary is empty if there is no
+// claim. If the claim still holds a counter, readClaim returns the counter and the summary of a lost attempt; a
+// counter that changes later shows that the attempt is still running.
+func (run *workerRun) readClaim(ctx context.Context, key string) (summary attemptSummary, counter []byte, err error) {
 	var finished string
-	switch data, err := run.runDepot.depot.Get(ctx, run.runDepot.key("claims", key)); {
-	case errors.Is(err, fs.ErrNotExist): // which in another store would mean nothing
-		return o, nil, run.checkStore(ctx)
+	data, err := run.runDepot.depot.Get(ctx, run.runDepot.key("claims", key))
+	switch {
+	case errors.Is(err, fs.ErrNotExist): // a missing claim proves nothing unless this is the run's store
+		return summary, nil, run.checkStore(ctx)
 	case err != nil:
-		return o, nil, err
+		return summary, nil, err
 	case json.Unmarshal(data, &finished) != nil:
 		return lost(), data, nil
 	}
 	done, err := run.runDepot.attempt(ctx, finished)
 	if err != nil {
-		return o, nil, err
+		return summary, nil, err
 	}
 	return done.summary(finished), nil, nil
 }
 
-// earlier returns what became of an attempt in an earlier delivery, once that is known.
+// awaitEarlierDelivery waits until the attempt begun by an earlier delivery has finished, or its
+// claim has stopped changing, and returns the attempt's summary.
 func (run *workerRun) awaitEarlierDelivery(beat *heartbeat, key string) (attemptSummary, error) {
 	var last []byte
-	for changed := time.Now(); ; time.Sleep(min(beat.silence/8, 2*time.Second)) {
-		o, counter, err := run.readClaim(context.WithoutCancel(beat.ctx), key)
+	changed := time.Now()
+	for {
+		summary, counter, err := run.readClaim(context.WithoutCancel(beat.ctx), key)
 		if !bytes.Equal(counter, last) {
 			last, changed = counter, time.Now()
 		}
 		if counter == nil || beat.ctx.Err() != nil || time.Since(changed) >= beat.silence*3/4 {
-			return o, err
+			return summary, err
 		}
+		time.Sleep(min(beat.silence/8, 2*time.Second))
 	}
 }
 
-// inquest is the activity that answers an inquiry. It does not wait for a worker that is
-// still at the attempt, since that one stops only when the run has ended.
-func (w *workerProcess) lookUpAttempt(ctx context.Context, q lookupInput) (attemptSummary, error) {
+// lookUpAttempt is the activity that finds out what became of a trial activity that returned no result. It does not wait for a
+// worker that is still running the attempt, because that worker stops only after the run has ended.
+func (w *workerProcess) lookUpAttempt(ctx context.Context, in lookupInput) (attemptSummary, error) {
 	beat, stop := w.startHeartbeat(ctx)
 	defer stop()
-	run, leave := w.acquireRun(q.runRef)
+	run, leave := w.acquireRun(in.runRef)
 	defer leave()
-	o, _, err := run.readClaim(ctx, claimKey(activity.GetInfo(ctx), q.Activity))
+	summary, _, err := run.readClaim(ctx, claimKey(activity.GetInfo(ctx), in.Activity))
 	if err != nil {
-		return o, w.refuse(ctx, beat, run, workerError{err})
+		return summary, w.refuse(ctx, beat, run, workerError{err})
 	}
-	return o, nil
+	return summary, nil
 }

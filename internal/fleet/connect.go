@@ -23,7 +23,7 @@ import (
 	"github.com/keepcut/keepcut/internal/fleet/depot"
 )
 
-// Settings say how to reach a fleet. What they leave empty comes from Temporal's own variables and configuration file.
+// Settings say how to reach a fleet. Empty settings are taken from Temporal's environment variables and configuration file.
 type Settings struct {
 	Store, Queue, Profile string
 	server                envconfig.ClientConfigProfile
@@ -31,7 +31,7 @@ type Settings struct {
 	flags                 *pflag.FlagSet
 }
 
-// Register adds the flags, under the names that the temporal command gives them.
+// Register adds the connection flags, named as in Temporal's own CLI.
 func (s *Settings) Register(flags *pflag.FlagSet) {
 	s.flags = flags
 	flags.StringVar(&s.Store, "store", "", "the shared `folder`, or s3://BUCKET/PREFIX (default: $KEEPCUT_STORE)")
@@ -47,6 +47,7 @@ func (s *Settings) Register(flags *pflag.FlagSet) {
 	flags.StringVar(&s.tls.ServerName, "tls-server-name", "", "the `name` that the server's certificate must have")
 }
 
+// profile returns Temporal's client configuration, with the flags applied on top.
 func (s *Settings) profile() (envconfig.ClientConfigProfile, error) {
 	p, err := envconfig.LoadClientConfigProfile(envconfig.LoadClientConfigProfileOptions{ConfigFileProfile: s.Profile})
 	if err != nil {
@@ -55,10 +56,12 @@ func (s *Settings) profile() (envconfig.ClientConfigProfile, error) {
 	p.Address = cmp.Or(s.server.Address, p.Address, client.DefaultHostPort)
 	p.Namespace = cmp.Or(s.server.Namespace, p.Namespace, client.DefaultNamespace)
 	p.APIKey = cmp.Or(s.server.APIKey, p.APIKey)
-	if t := s.tls; s.flags.Changed("tls") || t.ClientCertPath+t.ClientKeyPath+t.ServerCACertPath+t.ServerName != "" {
-		on, _ := s.flags.GetBool("tls") // it is registered
+	t := s.tls
+	hasTLSOption := t.ClientCertPath != "" || t.ClientKeyPath != "" || t.ServerCACertPath != "" || t.ServerName != ""
+	if s.flags.Changed("tls") || hasTLSOption {
+		on, _ := s.flags.GetBool("tls") // Register has added the flag
 		p.TLS = cmp.Or(p.TLS, &envconfig.ClientConfigTLS{})
-		// A flag's file stands in for what the other settings hold as data.
+		// A file named by a flag replaces any inline certificate or key from the other settings.
 		if t.ClientCertPath != "" && t.ClientKeyPath != "" {
 			p.TLS.ClientCertData = nil
 			p.TLS.ClientKeyData = nil
@@ -86,12 +89,13 @@ func (s *Settings) options() (o client.Options, err error) {
 	return o, nil
 }
 
-// Secrets returns the keys to the server, wherever they were given, under names by which redact.Likely knows them.
+// Secrets returns the credentials for the Temporal server, from any source. The map's
+// keys are names that redact.Likely treats as secret.
 func (s *Settings) Secrets() map[string]string {
-	p, _ := s.profile() // Connect reports it
+	p, _ := s.profile() // Connect reports this error
 	secrets := map[string]string{"KEEPCUT_FLEET_API_KEY": p.APIKey, "KEEPCUT_FLEET_AUTHORIZATION": p.GRPCMeta["authorization"]}
 	if p.TLS != nil {
-		inFile, _ := os.ReadFile(p.TLS.ClientKeyPath) // most have none
+		inFile, _ := os.ReadFile(p.TLS.ClientKeyPath) // most profiles name no key file
 		secrets["KEEPCUT_FLEET_TLS_KEY"] = string(inFile) + string(p.TLS.ClientKeyData)
 	}
 	return secrets
@@ -101,12 +105,12 @@ func (s *Settings) Secrets() map[string]string {
 type Fleet struct {
 	client             client.Client
 	address, namespace string
-	// queue has the build in its name, so that workers of another never meet this one's runs.
+	// queue is the task queue. Its name includes the build, so a worker of another build never gets this build's runs.
 	queue string
-	// depot is nil until there is a place for it.
+	// depot is nil until a store has been named. place is the store's folder or s3:// address.
 	depot depot.Depot
 	place string
-	// secrets are the keys to both, as in Settings.Secrets.
+	// secrets holds the credentials for the server and the store, in the form that Settings.Secrets returns.
 	secrets map[string]string
 }
 
@@ -178,7 +182,7 @@ func (f *Fleet) explain(err error) error {
 	)
 }
 
-// thisBuild returns the version or, where that could be any code, the hash of the program.
+// thisBuild identifies this program's code: by its version or, for a development build, by the hash of the executable.
 func thisBuild() (string, error) {
 	v := version.String()
 	if v != "devel" && !strings.HasSuffix(v, "+dirty") {

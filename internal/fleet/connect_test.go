@@ -39,7 +39,8 @@ func (m mirror) ListWorkflowExecutions(
 ) (*workflowservice.ListWorkflowExecutionsResponse, error) {
 	caller, _ := peer.FromContext(ctx)
 	info, _ := caller.AuthInfo.(credentials.TLSInfo)
-	m.seen <- fmt.Sprintf("%s %d %s", r.GetNamespace(), len(info.State.VerifiedChains), metadata.ValueFromIncomingContext(ctx, "authorization"))
+	authorization := metadata.ValueFromIncomingContext(ctx, "authorization")
+	m.seen <- fmt.Sprintf("%s %d %s", r.GetNamespace(), len(info.State.VerifiedChains), authorization)
 	return &workflowservice.ListWorkflowExecutionsResponse{}, nil
 }
 
@@ -89,7 +90,10 @@ func TestSettings(t *testing.T) {
 address = %q
 namespace = "in-file"
 api_key = "the-key-in-the-file"
-tls = {server_name = "server.test", server_ca_cert_path = "server.test.crt", client_cert_path = "client.crt", client_key_path = "client.key"}
+tls.server_name = "server.test"
+tls.server_ca_cert_path = "server.test.crt"
+tls.client_cert_path = "client.crt"
+tls.client_key_path = "client.key"
 `, listener.Addr())
 	if err := os.WriteFile("temporal.toml", []byte(toml), 0o600); err != nil {
 		t.Fatal(err)
@@ -100,11 +104,14 @@ tls = {server_name = "server.test", server_ca_cert_path = "server.test.crt", cli
 		// seen is the namespace, the number of the client's certificates, and its authorization.
 		seen, fault string
 	}{
-		"flags": {flags: trust + "--namespace flagged --api-key the-key-in-a-flag --tls-cert-path client.crt --tls-key-path client.key", seen: "flagged 1 [Bearer the-key-in-a-flag]"},
-		"variables": {seen: "varied 1 [Bearer the-key-in-a-variable]", env: "NAMESPACE=varied API_KEY=the-key-in-a-variable TLS_SERVER_NAME=server.test " +
-			"TLS_SERVER_CA_CERT_PATH=server.test.crt TLS_CLIENT_CERT_PATH=client.crt TLS_CLIENT_KEY_PATH=client.key"},
-		"file":              {flags: "--temporal-profile team", seen: "in-file 1 [Bearer the-key-in-the-file]"},
-		"precedence":        {flags: "--namespace flagged", env: "PROFILE=team NAMESPACE=varied API_KEY=the-key-in-a-variable", seen: "flagged 1 [Bearer the-key-in-a-variable]"},
+		"flags": {flags: trust + "--namespace flagged --api-key the-key-in-a-flag --tls-cert-path client.crt --tls-key-path client.key",
+			seen: "flagged 1 [Bearer the-key-in-a-flag]"},
+		"variables": {seen: "varied 1 [Bearer the-key-in-a-variable]",
+			env: "NAMESPACE=varied API_KEY=the-key-in-a-variable TLS_SERVER_NAME=server.test " +
+				"TLS_SERVER_CA_CERT_PATH=server.test.crt TLS_CLIENT_CERT_PATH=client.crt TLS_CLIENT_KEY_PATH=client.key"},
+		"file": {flags: "--temporal-profile team", seen: "in-file 1 [Bearer the-key-in-the-file]"},
+		"precedence": {flags: "--namespace flagged", env: "PROFILE=team NAMESPACE=varied API_KEY=the-key-in-a-variable",
+			seen: "flagged 1 [Bearer the-key-in-a-variable]"},
 		"a file beats data": {flags: trust, env: "TLS_SERVER_CA_CERT_DATA=other", seen: "default 0 []"},
 
 		"a key needs TLS": {flags: "--api-key the-key-in-a-flag", fault: "failed to verify certificate"},

@@ -1,18 +1,18 @@
 // Package fleet runs an experiment on many machines, through a Temporal server.
 //
-// The experiment's own runner is the workflow, and each attempt at a trial is an activity. A
-// history holds names, outcomes and costs. All text goes through the depot instead:
+// The experiment's runner is the workflow, and each attempt at a trial is an activity. A workflow's
+// history holds only names, outcomes and costs. All text goes through the depot, under these keys:
 //
 //	ID/run              the plan, and the documents beside it
-//	ID/inputs/HASH      the parcel, until the run ends
-//	ID/open/HASH        empty, and there as long as the parcel is
-//	ID/ready/HASH       empty, and there once a worker has set the run up
+//	ID/inputs/HASH      the parcel (the project's files), until the run ends
+//	ID/open/HASH        an empty marker that exists as long as the parcel does
+//	ID/ready/HASH       an empty marker, written once a worker has set the run up
 //	ID/claims/KEY       a counter while an attempt runs, and then the name of its record
-//	ID/attempts/NAME    that record
+//	ID/attempts/NAME    the record of a finished attempt
 //	ID/blobs/HASH       traces, changes and kept workspaces
 //	ID/journal/N        the run's two journals, in numbered segments
 //
-// Whoever reads the segments in order, on any machine, gets an ordinary run folder.
+// Reading the segments in order, on any machine, produces an ordinary run folder.
 package fleet
 
 import (
@@ -22,7 +22,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"path"
 
@@ -31,24 +30,24 @@ import (
 	"github.com/keepcut/keepcut/internal/store"
 )
 
-// A shelf is one run's part of the depot.
+// A runDepot reads and writes one run's objects in the depot.
 type runDepot struct {
 	depot depot.Depot
 	run   string
 }
 
-// A head is what a run's folder starts with.
+// A runHeader holds the files that a run's folder starts with.
 type runHeader struct {
 	Plan      spec.Plan
 	Documents map[string]json.RawMessage
 }
 
-// A segment is a stretch of a run's journals.
+// A segment holds consecutive lines of a run's journals.
 type segment struct {
 	Schema int
 	Lines  []line
 	Status runProgress
-	// End is set where a workflow has finished. Another may have resumed the run since.
+	// End is set in the last segment that a workflow writes. More segments follow if the run is resumed.
 	End *ending `json:",omitempty"`
 }
 
@@ -57,13 +56,14 @@ type line struct {
 	Entry  *store.Entry `json:",omitempty"`
 	Record *spec.Record `json:",omitempty"`
 	Say    string       `json:",omitempty"`
-	// Attempts are the keys of the attempts of which the Entry or the Record has only an outline; "" for one that left nothing.
+	// Attempts holds the depot keys of the full attempts, of which Entry or Record has only
+	// summaries. A key is "" if its attempt stored nothing.
 	Attempts []string `json:",omitempty"`
-	// Done counts the trials up to a Record.
+	// Done is the number of finished trials, including Record's.
 	Done int `json:",omitempty"`
 }
 
-// A standing is how far a run has come.
+// A runProgress says how far a run has come.
 type runProgress struct {
 	Done      int      `json:"done"`
 	Planned   int      `json:"planned,omitempty"`
@@ -72,13 +72,14 @@ type runProgress struct {
 	Stage     string   `json:"stage,omitempty"`
 }
 
+// An ending says how a workflow finished.
 type ending struct {
-	// Stopped is why it ended early, or "".
+	// Stopped is the reason why the run ended early, or "".
 	Stopped  string
 	Verdicts json.RawMessage `json:",omitempty"`
 }
 
-// An attempt is all that a worker keeps of one.
+// An attempt is what a worker stores after one attempt at a trial.
 type attempt struct {
 	Record spec.Record
 	// Workspace names the blob with a failed trial's files.
@@ -89,6 +90,7 @@ type attempt struct {
 
 func (s runDepot) key(parts ...string) string { return path.Join(append([]string{s.run}, parts...)...) }
 
+// save stores a value as JSON, under the key made of parts. load reads the value back.
 func (s runDepot) save(ctx context.Context, v any, parts ...string) error {
 	data, err := json.Marshal(v)
 	if err != nil {
@@ -111,6 +113,7 @@ func (s runDepot) put(ctx context.Context, kind string, data []byte) (spec.Diges
 	return digest, s.depot.Put(ctx, s.key(kind, string(digest)), data)
 }
 
+// get returns the data that put stored, and checks its hash.
 func (s runDepot) get(ctx context.Context, kind string, digest spec.Digest) ([]byte, error) {
 	data, err := s.depot.Get(ctx, s.key(kind, string(digest)))
 	if err == nil && spec.Hash(data) != digest {
@@ -119,11 +122,14 @@ func (s runDepot) get(ctx context.Context, kind string, digest spec.Digest) ([]b
 	return data, err
 }
 
-// pack is put for a large value.
+// pack stores a large value as compressed JSON, under its hash. unpack reads the value back.
 func (s runDepot) pack(ctx context.Context, kind string, v any) (spec.Digest, error) {
 	var b bytes.Buffer
 	w := gzip.NewWriter(&b)
-	if err := errors.Join(json.NewEncoder(w).Encode(v), w.Close()); err != nil {
+	if err := json.NewEncoder(w).Encode(v); err != nil {
+		return "", err
+	}
+	if err := w.Close(); err != nil {
 		return "", err
 	}
 	return s.put(ctx, kind, b.Bytes())
@@ -131,10 +137,10 @@ func (s runDepot) pack(ctx context.Context, kind string, v any) (spec.Digest, er
 
 func (s runDepot) unpack(ctx context.Context, kind string, digest spec.Digest, v any) error {
 	data, err := s.get(ctx, kind, digest)
-	var r io.Reader
-	if err == nil {
-		r, err = gzip.NewReader(bytes.NewReader(data))
+	if err != nil {
+		return err
 	}
+	r, err := gzip.NewReader(bytes.NewReader(data))
 	if err != nil {
 		return err
 	}
@@ -151,10 +157,11 @@ func (s runDepot) attempt(ctx context.Context, name string) (a attempt, err erro
 
 func segmentName(n int) string { return fmt.Sprintf("%08d", n) }
 
-// segment returns the segment with a number, or nil if it has not been written.
+// segment returns segment n, or nil if that segment has not been written.
 func (s runDepot) segment(ctx context.Context, n int) (*segment, error) {
 	var seg segment
-	switch err := s.load(ctx, &seg, "journal", segmentName(n)); {
+	err := s.load(ctx, &seg, "journal", segmentName(n))
+	switch {
 	case errors.Is(err, fs.ErrNotExist):
 		return nil, nil
 	case err != nil:
@@ -165,15 +172,19 @@ func (s runDepot) segment(ctx context.Context, n int) (*segment, error) {
 	return &seg, nil
 }
 
-// latest returns the last segment, or nil, in a number of reads that grows with its logarithm.
+// latest returns the last segment, or nil if there is none. The search doubles its step until a segment
+// is missing and then halves it, so the number of reads is logarithmic.
 func (s runDepot) latest(ctx context.Context) (last *segment, err error) {
-	for n, step, growing := -1, 1, true; step > 0; {
+	n := -1 // the highest segment found so far
+	growing := true
+	for step := 1; step > 0; {
 		seg, err := s.segment(ctx, n+step)
 		if err != nil {
 			return nil, err
 		}
 		if seg != nil {
-			last, n = seg, n+step
+			last = seg
+			n += step
 		}
 		growing = growing && seg != nil
 		if growing {

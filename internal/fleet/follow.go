@@ -20,17 +20,19 @@ import (
 	"github.com/keepcut/keepcut/internal/store"
 )
 
-// A state is what the server knows of a run.
+// A state is what the Temporal server knows about a run's workflow.
 type state struct {
 	known, running, cancelled bool
-	// inFlight counts the trials that workers have, and queued those that wait for one.
+	// inFlight counts the trials that workers are running, and queued counts the trials waiting for a worker.
 	inFlight, queued int
-	// obstacle is why a worker has handed one of those back, or that there is no worker, or "".
+	// waitReason says why the run is waiting: a worker refused an activity, or there is no worker. It is "" otherwise.
 	waitReason string
-	store      string
-	inputs     spec.Digest
+	// store and inputs come from the workflow's memo: the address of the run's store, and the hash of its parcel.
+	store  string
+	inputs spec.Digest
 }
 
+// describe asks the server about a run. The state is zero if the server does not know the run.
 func (f *Fleet) describe(ctx context.Context, run string) (s state, err error) {
 	ctx, cancel := context.WithTimeout(ctx, 15*time.Second)
 	defer cancel()
@@ -43,20 +45,22 @@ func (f *Fleet) describe(ctx context.Context, run string) (s state, err error) {
 	}
 	d := described.RawResponse
 	info := d.GetWorkflowExecutionInfo()
-	s.known, s.cancelled = true, d.GetWorkflowExtendedInfo().GetCancelRequested()
+	s.known = true
+	s.cancelled = d.GetWorkflowExtendedInfo().GetCancelRequested()
 	s.running = info.GetStatus() == enums.WORKFLOW_EXECUTION_STATUS_RUNNING ||
 		info.GetStatus() == enums.WORKFLOW_EXECUTION_STATUS_CONTINUED_AS_NEW
 	for name, to := range map[string]any{"store": &s.store, "inputs": &s.inputs} {
-		_ = converter.GetDefaultDataConverter().FromPayload(info.GetMemo().GetFields()[name], to) // without it, a flag must say
+		_ = converter.GetDefaultDataConverter().FromPayload(info.GetMemo().GetFields()[name], to) // without a memo, --store must be given
 	}
 	for _, a := range d.GetPendingActivities() {
 		waits := a.GetState() == enums.PENDING_ACTIVITY_STATE_SCHEDULED
 		if waits && a.GetLastFailure().GetApplicationFailureInfo() != nil {
 			s.waitReason = a.GetLastFailure().GetMessage()
 		}
-		if trial := a.GetActivityType().GetName() == trialName; trial && waits {
+		isTrial := a.GetActivityType().GetName() == trialName
+		if isTrial && waits {
 			s.queued++
-		} else if trial {
+		} else if isTrial {
 			s.inFlight++
 		}
 	}
@@ -68,7 +72,7 @@ func (f *Fleet) describe(ctx context.Context, run string) (s state, err error) {
 	return s, nil
 }
 
-// find returns a run's shelf, in the store that the run names unless another was given.
+// find returns a run's part of the depot, and the run's state. Unless --store was given, the store is the one in the workflow's memo.
 func (f *Fleet) find(ctx context.Context, run string) (runDepot, state, error) {
 	s, err := f.describe(ctx, run)
 	if err == nil && f.depot == nil && s.store != "" {
@@ -91,7 +95,7 @@ func (f *Fleet) find(ctx context.Context, run string) (runDepot, state, error) {
 	return stored, s, err
 }
 
-// Open returns a run's folder under root, which it creates if need be. Follow fills it.
+// Open returns a run's folder under root, creating the folder if necessary. Follow fills it with trials.
 func (f *Fleet) Open(ctx context.Context, run, root string, redactor *redact.Redactor) (*store.Writer, error) {
 	stored, _, err := f.find(ctx, run)
 	if err != nil {
@@ -112,7 +116,7 @@ func (s runDepot) restore(ctx context.Context, root string, redactor *redact.Red
 	return store.Restore(root, h.Plan, documents, redactor)
 }
 
-// Collect brings a folder up to date with a run that has ended. It is an error if the run has not.
+// Collect brings a run's folder up to date with the depot. It returns an error if the run is still going.
 func (f *Fleet) Collect(ctx context.Context, to *store.Writer) error {
 	s, err := f.describe(ctx, to.Plan.Run)
 	if err == nil && s.running {
@@ -135,8 +139,8 @@ type Watcher interface {
 	Stage(stage string)
 }
 
-// Follow fills a run's folder until the run ends, and returns why it stopped early, if it did. It waits
-// through outages of the server and the store. An error means that the run may still be going.
+// Follow copies a run into its folder until the run ends, and waits through outages of the server and the store. stopped is
+// the reason why the run ended early, or nil. If err is not nil, the run may still be going.
 func (f *Fleet) Follow(ctx context.Context, to *store.Writer, w Watcher) (stopped, err error) {
 	r, err := runDepot{f.depot, to.Plan.Run}.reader(to)
 	if err != nil {
@@ -156,15 +160,19 @@ func (f *Fleet) Follow(ctx context.Context, to *store.Writer, w Watcher) (stoppe
 			w.Say(text)
 		}
 	}
-	const patience = 10 * time.Minute
-	for asked, worked, over := time.Now(), time.Now(), false; ; {
+	const maxOutage = 10 * time.Minute
+	lastNews := time.Now() // from either the store or the server
+	lastRead := time.Now() // the last read of the store that succeeded
+	workflowOver := false
+	for {
 		n, err := r.catchUp(ctx)
 		w.Stage(r.status.Stage)
 		if err == nil {
-			worked = time.Now()
+			lastRead = time.Now()
 		}
+		outageTooLong := err != nil && time.Since(lastRead) > maxOutage
 		switch {
-		case ctx.Err() != nil || errors.Is(err, errDiverged) || err != nil && time.Since(worked) > patience:
+		case ctx.Err() != nil || errors.Is(err, errDiverged) || outageTooLong:
 			return nil, cmp.Or(context.Cause(ctx), err)
 		case err != nil:
 			once("Trying again: " + err.Error())
@@ -172,18 +180,18 @@ func (f *Fleet) Follow(ctx context.Context, to *store.Writer, w Watcher) (stoppe
 			return errors.New(r.end.Stopped), nil
 		case r.end != nil:
 			return nil, nil
-		case over && n == 0:
+		case workflowOver && n == 0:
 			return errors.New("its workflow is gone without having finished"), nil
 		case n > 0:
-			asked = time.Now()
-		case time.Since(asked) > 3*time.Second:
+			lastNews = time.Now()
+		case time.Since(lastNews) > 3*time.Second:
 			s, err := f.describe(ctx, r.run)
-			asked = time.Now()
-			over = err == nil && !s.running
+			lastNews = time.Now()
+			workflowOver = err == nil && !s.running
 			if err != nil {
 				once("The server does not answer; waiting for it.")
-			} else if over && s.inputs != "" {
-				_ = r.deleteInputs(ctx, s.inputs) // cancel tries again
+			} else if workflowOver && s.inputs != "" {
+				_ = r.deleteInputs(ctx, s.inputs) // keepcut-fleet cancel tries again
 			} else if s.inFlight == 0 && s.waitReason != "" {
 				once("Waiting, since " + s.waitReason)
 			}
@@ -195,19 +203,19 @@ func (f *Fleet) Follow(ctx context.Context, to *store.Writer, w Watcher) (stoppe
 	}
 }
 
-// A Status says where a run is.
+// A Status says how far a run has come.
 type Status struct {
 	Run string `json:"run"`
-	// State is running, cancelling, finished, stopped (early), or gone (its workflow, unfinished).
+	// State is "running", "cancelling", "finished", "stopped" (ended early) or "gone" (the workflow vanished without finishing).
 	State string `json:"state"`
 	runProgress
 	InFlight int `json:"in_flight"`
 	Queued   int `json:"queued"`
-	// Reason says why it stopped, or why it waits.
+	// Reason says why the run stopped or is waiting.
 	Reason string `json:"reason,omitempty"`
 }
 
-// Status returns that of a run.
+// Status returns a run's status.
 func (f *Fleet) Status(ctx context.Context, run string) (Status, error) {
 	stored, s, err := f.find(ctx, run)
 	var last *segment
@@ -250,15 +258,15 @@ func (f *Fleet) Running(ctx context.Context) (runs []string, err error) {
 	}
 }
 
-// Cancel asks a run to end its trials and stop, and reports whether it was going.
-// Of one that was not, it deletes any inputs that are left.
+// Cancel asks a run to end its trials and stop, and reports whether the run was still going. If the run
+// had already ended, Cancel deletes any inputs that it left behind.
 func (f *Fleet) Cancel(ctx context.Context, run string) (bool, error) {
 	s, err := f.describe(ctx, run)
 	if err == nil && s.running {
 		if err := f.client.CancelWorkflow(ctx, workflowID(run), ""); err != nil {
 			return false, f.explain(err)
 		}
-		// This only hurries the workers, who otherwise hear of it at their next beat.
+		// This write only makes the workers stop sooner. Without it, they learn of the cancellation at their next heartbeat.
 		if stored, _, err := f.find(ctx, run); err == nil {
 			_ = stored.save(ctx, time.Now(), cancelKey)
 		}

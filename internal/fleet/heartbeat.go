@@ -12,30 +12,31 @@ import (
 	"go.temporal.io/sdk/temporal"
 )
 
-// A trial that is being paid for must not end because the server is away, as it would under the SDK's own
-// heartbeats. So a worker beats by itself, to the server and to the depot. If the server gives the trial
-// to another worker meanwhile, that one sees the first at work, and waits for its result.
+// The SDK's own heartbeats cancel an activity when the server is unreachable, which would waste a trial that is being paid for. A
+// worker therefore sends heartbeats itself, to both the server and the depot (see claim). If the server gives the trial to a second
+// worker meanwhile, the second worker sees in the depot that the first is alive, and waits for the first worker's result.
 
-// A pulse tells the server that an activity is alive.
+// A heartbeat tells the server that an activity is alive.
 type heartbeat struct {
 	// ctx ends when the run is cancelled.
 	ctx    context.Context
 	cancel func()
-	// silence is how long the server waits for a beat.
+	// silence is the heartbeat timeout: how long the server waits before it abandons the delivery.
 	silence time.Duration
-	// disowned means that the server has given up on this delivery.
+	// abandoned is true once the server has given up on this delivery.
 	abandoned atomic.Bool
 	send      func() error
-	// declined goes with each beat, and the server passes it on to the next delivery.
+	// declined is sent with each heartbeat, and the server passes it on to the activity's next delivery.
 	declined atomic.Pointer[refusals]
 }
 
-// every calls do at intervals, until it is stopped. stop waits for a call in progress.
+// every calls do at each interval until stop is called. stop waits for a call in progress.
 func every(interval time.Duration, do func()) (stop func()) {
 	var calling sync.WaitGroup
 	stopped := make(chan struct{})
 	calling.Go(func() {
-		for tick := time.Tick(interval); ; {
+		tick := time.Tick(interval)
+		for {
 			select {
 			case <-tick:
 				do()
@@ -50,9 +51,11 @@ func every(interval time.Duration, do func()) (stop func()) {
 	})
 }
 
-// beatInterval returns the time between beats, which Temporal Cloud bills one by one. One beat may be lost in time for the next.
+// beatInterval returns the time between heartbeats. Temporal Cloud bills each one, so the interval
+// is long, but one lost heartbeat still does not cause a timeout.
 func beatInterval(silence time.Duration) time.Duration { return silence * 2 / 5 }
 
+// startHeartbeat sends heartbeats for the current activity until stop is called.
 func (w *workerProcess) startHeartbeat(ctx context.Context) (beat *heartbeat, stop func()) {
 	info := activity.GetInfo(ctx)
 	beat = &heartbeat{silence: info.HeartbeatTimeout}
@@ -78,7 +81,7 @@ func (w *workerProcess) startHeartbeat(ctx context.Context) (beat *heartbeat, st
 	}
 }
 
-// confirm returns an error unless the server still holds this worker to the delivery.
+// confirm sends a heartbeat, and returns an error unless the server confirms that this worker still has the delivery.
 func (beat *heartbeat) confirm() error {
 	if err := beat.send(); err != nil {
 		return workerError{err}

@@ -12,7 +12,7 @@ import (
 func (c *coordinator) Note(e store.Entry) error {
 	l := line{Entry: &e}
 	if e.Ended != nil {
-		l.Attempts = []string{c.last}
+		l.Attempts = []string{c.lastKey}
 	}
 	c.lines = append(c.lines, l)
 	return nil
@@ -34,21 +34,23 @@ func (c *coordinator) progress(s experiment.Status) {
 	}
 }
 
-// scribe writes the lines as they come, a segment at a time. A segment is an activity's
-// input, so it is in the history before it is in the depot, and never changes.
+// writeSegments writes the journal's lines as they arrive, one segment at a time. Each segment is the input of an activity, so
+// the history records the segment before the depot does, and a retry writes the same content.
 func (c *coordinator) writeSegments(ctx workflow.Context) {
-	const most = 400 // far below the 2 MB of a payload
+	const maxLines = 400 // keeps a segment far below Temporal's payload limit of 2 MB
 	for workflow.Await(ctx, func() bool { return len(c.lines) > 0 }) == nil {
-		n := min(len(c.lines), most)
+		n := min(len(c.lines), maxLines)
 		seg := segment{Lines: c.lines[:n:n]}
-		c.lines, c.writing = c.lines[n:], true
+		c.lines = c.lines[n:]
+		c.writing = true
 		if err := c.write(ctx, seg); err != nil {
-			panic(err) // the activity is retried for ever; this leaves the run to be looked at
+			panic(err) // unexpected, as the activity is retried for ever; a panic leaves the workflow open for inspection
 		}
 		c.writing = false
 	}
 }
 
+// write runs the journal activity for one segment, and waits for it to finish.
 func (c *coordinator) write(ctx workflow.Context, seg segment) error {
 	seg.Schema = spec.Schema
 	seg.Status = c.status
@@ -65,7 +67,7 @@ func (c *coordinator) write(ctx workflow.Context, seg segment) error {
 	return c.startDepotActivity(ctx, journalName, d).Get(ctx, nil)
 }
 
-// texts returns the runner's own words in a segment.
+// texts returns the runner's messages in a segment. Only these can contain placeholders for error messages.
 func (s *segment) texts() (all []*string) {
 	for i := range s.Lines {
 		all = append(all, &s.Lines[i].Say)

@@ -13,25 +13,25 @@ import (
 	"github.com/keepcut/keepcut/internal/workspace"
 )
 
-// A reader copies a run's segments into its folder. The folder's journals are always the start
-// of the depot's, so their lengths say where to go on, and a reader may be killed at any time.
+// A reader copies a run's segments from the depot into the run's folder. The folder's journals are always a prefix of the
+// depot's, so their lengths say where to continue, and a reader can safely be killed at any time.
 type reader struct {
 	runDepot
 	to *store.Writer
-	// had counts the lines that the folder has, and read those that have been seen in segments.
+	// had counts the lines that the folder held at the start, and read counts the lines seen in segments so far.
 	had, read lengths
-	// outcomes are those of the records that the folder has.
+	// outcomes lists the records that the folder held at the start, to detect a folder that has diverged from the depot.
 	outcomes []outcome
-	// next is the number of the next segment, and within how many of its lines are done.
+	// next is the number of the segment to read, and within is how many of that segment's lines have been copied.
 	next, within int
 	status       runProgress
-	// end is that of the last segment, if it had one.
+	// end is the End of the last segment read, which may be nil.
 	end *ending
-	// recent is the attempt that was fetched last: its end follows its record.
+	// recent caches the attempt fetched last, because consecutive lines often refer to the same attempt.
 	recent    attempt
 	recentKey string
 
-	// trial and say, if set, are told of what is new to the folder.
+	// trial and say, if set, are called for each record and each message that is new to the folder.
 	trial func(r spec.Record, done int)
 	say   func(string)
 }
@@ -39,48 +39,56 @@ type reader struct {
 type lengths struct{ entries, records int }
 
 type outcome struct {
-	id int
-	is spec.Outcome
+	id      int
+	outcome spec.Outcome
 }
 
 var errDiverged = errors.New(
-	"the run has gone on both in this folder and on the fleet, and the two cannot be joined; fetch the fleet's with keepcut-fleet attach --out DIR",
+	"the run has gone on both in this folder and on the fleet, and the two cannot be joined; " +
+		"fetch the fleet's with keepcut-fleet attach --out DIR",
 )
 
 func (s runDepot) reader(to *store.Writer) (*reader, error) {
 	r := &reader{runDepot: s, to: to}
-	return r, to.Lines(func(store.Entry) error { r.had.entries++; return nil }, func(record spec.Record) error {
-		r.had.records = r.had.records + 1
+	countEntry := func(store.Entry) error {
+		r.had.entries++
+		return nil
+	}
+	countRecord := func(record spec.Record) error {
+		r.had.records++
 		r.outcomes = append(r.outcomes, outcome{record.ID, record.Outcome})
 		return nil
-	})
+	}
+	return r, to.Lines(countEntry, countRecord)
 }
 
-// catchUp copies the segments that there are, and returns their number. After an error it can be called again.
+// catchUp copies all new segments, and returns how many there were. It can be called again after an error.
 func (r *reader) catchUp(ctx context.Context) (n int, err error) {
 	for ; ctx.Err() == nil; n++ {
 		seg, err := r.segment(ctx, r.next)
 		if seg == nil {
 			return n, err
 		}
-		for r.status = seg.Status; r.within < len(seg.Lines); r.within++ {
+		r.status = seg.Status
+		for ; r.within < len(seg.Lines); r.within++ {
 			if err := r.copy(ctx, seg.Lines[r.within]); err != nil {
 				return n, err
 			}
 		}
-		// Verdicts that the folder has gone beyond are no longer its own.
+		// If the folder has later records than this segment, the segment's verdicts are out of date.
 		if seg.End != nil && seg.End.Verdicts != nil && r.read.records >= r.had.records {
 			if err := r.to.Save(result.VerdictsFile, seg.End.Verdicts); err != nil {
 				return n, err
 			}
 		}
-		r.next = r.next + 1
+		r.next++
 		r.within = 0
 		r.end = seg.End
 	}
 	return n, context.Cause(ctx)
 }
 
+// copy adds a line to the folder, unless the folder already has the line.
 func (r *reader) copy(ctx context.Context, l line) (err error) {
 	switch {
 	case l.Entry != nil:
@@ -127,7 +135,8 @@ func (r *reader) copyEntry(ctx context.Context, e store.Entry, keys []string) er
 	return r.to.Note(e)
 }
 
-// copyRecord fills in an outline from the attempts that it names.
+// copyRecord adds a record to the folder. It replaces the summaries with the full attempts,
+// and fetches the record's blobs and any kept workspace.
 func (r *reader) copyRecord(ctx context.Context, record spec.Record, l line) error {
 	attempts := slices.Clone(record.Attempts)
 	serial := record.Serial
@@ -142,7 +151,8 @@ func (r *reader) copyRecord(ctx context.Context, record spec.Record, l line) err
 		}
 		attempts[i] = a.Record.Last()
 		if i == len(attempts)-1 {
-			record, kept = a.Record, a.Workspace
+			record = a.Record
+			kept = a.Workspace
 		}
 	}
 	record.Attempts = attempts
@@ -157,14 +167,16 @@ func (r *reader) copyRecord(ctx context.Context, record spec.Record, l line) err
 		}
 	}
 	if kept != "" {
-		var files spec.Tree
 		dir, name, err := r.to.Workspace(record.ID)
-		err = errors.Join(err, r.unpack(ctx, "blobs", kept, &files))
-		if err == nil {
-			record.Workspace = name
-			err = workspace.WriteTree(dir, files)
-		}
 		if err != nil {
+			return err
+		}
+		var files spec.Tree
+		if err := r.unpack(ctx, "blobs", kept, &files); err != nil {
+			return err
+		}
+		record.Workspace = name
+		if err := workspace.WriteTree(dir, files); err != nil {
 			return err
 		}
 	}

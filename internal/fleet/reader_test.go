@@ -12,7 +12,7 @@ import (
 	"github.com/keepcut/keepcut/internal/strategy/ablate"
 )
 
-// The sample is never made again.
+// sampleRunDepot opens a stored sample of the first format. The sample must never be regenerated.
 func sampleRunDepot(t *testing.T) runDepot {
 	d, err := depot.Open(t.Context(), "../../e2e/testdata/stored/schema-1/fleet-store")
 	testkit.Check(t, err)

@@ -16,16 +16,17 @@ import (
 	"github.com/keepcut/keepcut/internal/spec"
 )
 
-// deliveries is how often a trial is offered, at least, before a run that no worker could set up is ended.
-// So many workers that fail to are enough, however many more there are.
+// minDeliveries is how many times a trial must be offered before a run that no worker could set up is ended. Once this
+// many workers have failed to set the run up, the rest of a larger fleet need not try.
 const minDeliveries = 12
 
-// A misfit is a reason why this worker is not for a run, though another may be.
+// A workerError is a problem with this worker and not with the run, so another worker may succeed.
 type workerError struct{ error }
 
-// A roll names the workers that have handed an activity back, with true for those whose reason may be the run's own.
+// refusals holds the names of the workers that have refused an activity. A value is true if the run itself may be at fault.
 type refusals map[string]bool
 
+// runFaults counts the refusals for which the run itself may be at fault.
 func (r refusals) runFaults() (n int) {
 	for _, fault := range r {
 		if fault {
@@ -35,53 +36,56 @@ func (r refusals) runFaults() (n int) {
 	return n
 }
 
-// othersMay reports whether some other worker has yet to hand an activity back, as one that is busy or preparing has.
+// otherWorkerAvailable reports whether any other worker has not yet refused this activity, for example because it is busy.
 func (w *workerProcess) otherWorkerAvailable(beat *heartbeat) bool {
 	declined := *beat.declined.Load()
-	all, _ := w.workers(beat.ctx, w.queue) // it is at least this one, unless the server cannot say
+	all, _ := w.workers(beat.ctx, w.queue) // the list includes this worker, so an empty list means that the server did not answer
 	return len(all) == 0 || slices.ContainsFunc(all, func(m workerInfo) bool {
-		_, has := declined[m.Name]
-		return !has && m.Name != w.name
+		_, refused := declined[m.Name]
+		return !refused && m.Name != w.name
 	})
 }
 
-// refuse hands an activity back for another worker, or ends the run if none is likely to do better.
+// refuse returns the error that hands an activity back for another worker. If no worker is likely
+// to do better, the error is not retryable, and ends the run.
 func (w *workerProcess) refuse(ctx context.Context, beat *heartbeat, run *workerRun, reason error) error {
-	_, elsewhere := errors.AsType[workerError](reason)
+	_, workersFault := errors.AsType[workerError](reason)
 	declined := maps.Clone(*beat.declined.Load())
-	declined[w.name] = !elsewhere
+	declined[w.name] = !workersFault
 	beat.declined.Store(&declined)
-	_ = beat.send() // if it is lost, this worker is asked again
+	_ = beat.send() // if this heartbeat is lost, this worker is simply asked again
 	offers := activity.GetInfo(ctx).Attempt
-	final := !elsewhere && offers >= minDeliveries && (declined.runFaults() >= minDeliveries || !w.otherWorkerAvailable(beat))
-	if final { // unless another worker has shown that the fault is this one's
+	final := !workersFault && offers >= minDeliveries && (declined.runFaults() >= minDeliveries || !w.otherWorkerAvailable(beat))
+	if final {
+		// If another worker has set the run up, the fault is this worker's after all.
 		_, err := w.depot.Get(ctx, run.runDepot.key("ready", string(run.runRef.Inputs)))
 		final = errors.Is(err, fs.ErrNotExist)
 	}
-	// After equal delays, trials and workers would queue in the same order, and each worker get the same trial for ever.
+	// The delay is random. With equal delays, trials and workers would queue in the same
+	// order, and each worker would get the same trial for ever.
 	const step, longest = 200 * time.Millisecond, 15 * time.Second
 	delay := step + rand.N(min(time.Duration(offers)*step, longest))
 	return temporal.NewApplicationErrorWithOptions(
-		fmt.Sprintf("the worker %s cannot run it: %.2000s", w.name, run.logRefusal(reason, elsewhere)),
+		fmt.Sprintf("the worker %s cannot run it: %.2000s", w.name, run.logRefusal(reason, workersFault)),
 		"refused",
 		temporal.ApplicationErrorOptions{NonRetryable: final, NextRetryDelay: delay, Category: temporal.ApplicationErrorCategoryBenign},
 	)
 }
 
-// excuse puts the whole reason for a refusal in this worker's log, and returns what a history may
-// have of it: the reason redacted, and of a bounded run's own faults, nothing.
-func (run *workerRun) logRefusal(reason error, elsewhere bool) string {
+// logRefusal logs the reason for a refusal, and returns the text that may go into the workflow's history: the redacted reason.
+// If the run has bounded cases and may itself be at fault, the text only points to the log.
+func (run *workerRun) logRefusal(reason error, workersFault bool) string {
 	run.mu.Lock()
 	defer run.mu.Unlock()
 	text := run.worker.redactor.String(reason.Error())
 	if run.plan != nil {
 		text = run.plan.Redactor().String(text)
 	}
-	if text != run.said {
-		run.said = text
+	if text != run.lastRefusal {
+		run.lastRefusal = text
 		run.worker.say(fmt.Sprintf("%s: %s", run.runRef.Run, text))
 	}
-	if !elsewhere && slices.ContainsFunc(run.parcel.Plan.Cases, func(one spec.PlannedCase) bool { return one.Bounded }) {
+	if !workersFault && slices.ContainsFunc(run.parcel.Plan.Cases, func(one spec.PlannedCase) bool { return one.Bounded }) {
 		return "its log says why"
 	}
 	return text

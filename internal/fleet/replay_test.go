@@ -8,9 +8,9 @@ import (
 	"go.temporal.io/sdk/workflow"
 )
 
-// A worker takes a run over from another by replaying its history. These were recorded from
-// a real server, by go test ./e2e/fleet -record. A run never meets another version's worker, so
-// they may be recorded again after a change that is meant.
+// A worker takes over a run from another worker by replaying the run's history. These histories were recorded
+// from a real server, by go test ./e2e/fleet -record. A run never meets a worker of another version, so the
+// histories may be recorded again after a deliberate change.
 func TestStoredHistoriesReplay(t *testing.T) {
 	replay := func(name string, as func(workflow.Context, workflowInput) error) error {
 		replayer := worker.NewWorkflowReplayer()

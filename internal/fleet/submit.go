@@ -23,21 +23,24 @@ import (
 	"github.com/keepcut/keepcut/internal/strategy/ablate"
 )
 
-// A workflow may have 2,000 activities pending. When a leg has enough history, each trial in
-// hand can still add about ten events for each of its attempts.
+// These limits keep a run within Temporal's. A workflow may have 2,000 pending activities. And after a workflow has stopped
+// starting trials, each attempt of the trials still running adds about ten events to its history.
 const (
 	maxJobs     = 1000
 	maxAttempts = 3000
 )
 
-// Staff gives a plan the versions of the CLIs that most of the fleet has, or else those that are wanted, and
-// says in its notes who will run it. Jobs of 0 become as many as those workers can take.
+// MatchWorkers fits a plan to the fleet's workers. It sets each agent CLI's version to the wanted one, or else to the fleet's
+// commonest, and adds a note on how many workers can run the plan. If l.Jobs is 0, it is set to the capacity of those workers.
 func (f *Fleet) MatchWorkers(ctx context.Context, p *plan.Plan, wanted map[string]string, l *experiment.Limits) error {
 	all, err := f.workers(ctx, f.queue)
-	// Workers that were started a moment ago are still asking their CLIs for their versions.
-	asks := slices.ContainsFunc(p.InUse, func(h *harness.Harness) bool { return h.Install != "" && wanted[h.Name] == "" })
-	for begun := time.Now(); err == nil && all == nil && (asks || l.Jobs == 0) && time.Since(begun) < 10*time.Second; all, err = f.workers(ctx, f.queue) {
+	// Wait briefly for workers that have just started: they appear only after reading their CLIs' versions.
+	needsVersion := slices.ContainsFunc(p.InUse, func(h *harness.Harness) bool { return h.Install != "" && wanted[h.Name] == "" })
+	needsWorkers := needsVersion || l.Jobs == 0
+	deadline := time.Now().Add(10 * time.Second)
+	for err == nil && all == nil && needsWorkers && time.Now().Before(deadline) {
 		time.Sleep(250 * time.Millisecond)
+		all, err = f.workers(ctx, f.queue)
 	}
 	if err != nil {
 		return err
@@ -67,7 +70,8 @@ func (f *Fleet) MatchWorkers(ctx context.Context, p *plan.Plan, wanted map[strin
 	l.Jobs = cmp.Or(l.Jobs, max(min(room, most), 1))
 	if l.Jobs > most {
 		return fmt.Errorf(
-			"-j: with %d retries a run can have %d trials at once, which keeps its history within the server's limits; lower one of them, or split the cases between runs",
+			"-j: with %d retries a run can have %d trials at once, which keeps its history within the server's limits; "+
+				"lower one of them, or split the cases between runs",
 			l.Retries,
 			most,
 		)
@@ -92,7 +96,7 @@ func (f *Fleet) MatchWorkers(ctx context.Context, p *plan.Plan, wanted map[strin
 	return nil
 }
 
-// commonest returns the version of a CLI that has the most room, and of two such the newer.
+// commonestVersion returns the version of a CLI whose workers can run the most jobs. A tie goes to the newer version.
 func commonestVersion(workers []workerInfo, cli string) (best string) {
 	room := map[string]int{}
 	for _, m := range workers {
@@ -108,7 +112,7 @@ func commonestVersion(workers []workerInfo, cli string) (best string) {
 	return best
 }
 
-// Vet refuses a parcel with a file that holds a key to the server or the store.
+// CheckParcel returns an error if a file in the parcel contains a credential for the Temporal server or the store.
 func (f *Fleet) CheckParcel(parcel *plan.Parcel) (err error) {
 	exact := redact.New(redact.Likely(f.secrets)...).Exact()
 	for dir, files := range map[string]spec.Tree{parcel.Options.Dir: parcel.Files, "": parcel.Earlier} {
@@ -125,25 +129,25 @@ func (f *Fleet) CheckParcel(parcel *plan.Parcel) (err error) {
 	return err
 }
 
-// A Submission is a run for a fleet to start, or to go on with.
+// A Submission is a run for a fleet to start or resume.
 type Submission struct {
 	Run    *store.Writer
 	Parcel *plan.Parcel
-	// Problem is nil unless it is a search, and Documents name the files beside its plan.
+	// Problem is set only for an ablation. Documents names the files that are stored beside the run's plan.
 	Problem   *ablate.Problem
 	Documents []string
 	Limits    experiment.Limits
 	Capped    map[string]bool
 	// Unjudged lists the trials that lack only a judge's verdict, and so are not run again.
 	Unjudged []spec.Record
-	// Silence and Events are as in a leg. Events may be 0.
+	// Silence and Events are as in workflowInput. If Events is 0, a default is used.
 	Silence time.Duration
 	Events  int
 }
 
 func workflowID(run string) string { return "keepcut/" + run }
 
-// Submit sends the inputs and whatever the run holds that the depot does not, and starts the workflow.
+// Submit uploads the run's inputs and any of its records that the depot lacks, and starts the workflow.
 func (f *Fleet) Submit(ctx context.Context, s Submission) (err error) {
 	p := s.Run.Plan
 	stored := runDepot{f.depot, p.Run}
@@ -164,7 +168,7 @@ func (f *Fleet) Submit(ctx context.Context, s Submission) (err error) {
 			in.Plan.Arms = append(in.Plan.Arms, spec.PlannedArm{Name: arm.Name})
 		}
 	}
-	// Someone else may have resumed it while this user read the plan.
+	// Someone else may have resumed the run while this user was reading the plan.
 	if err := f.Collect(ctx, s.Run); err != nil {
 		return err
 	}
@@ -174,7 +178,7 @@ func (f *Fleet) Submit(ctx context.Context, s Submission) (err error) {
 	for _, record := range s.Unjudged {
 		in.History.Keep(record, false)
 	}
-	const payload = 3 << 19 // of the server's 2 MB, which leaves room for a search's outcomes
+	const payload = 3 << 19 // 1.5 MiB of the server's limit of 2 MB, which leaves room for an ablation's outcomes
 	if data, _ := json.Marshal(in); len(data) > payload {
 		return fmt.Errorf(
 			"the names of this plan's cases and units take %d bytes, and a workflow may start with %d; split the cases between runs",
@@ -186,17 +190,17 @@ func (f *Fleet) Submit(ctx context.Context, s Submission) (err error) {
 		return err
 	}
 	in.Inputs, err = stored.pack(ctx, "inputs", s.Parcel)
-	if err == nil {
-		err = f.depot.Put(ctx, stored.key("open", string(in.Inputs)), nil)
+	if err != nil {
+		return err
 	}
-	if err == nil {
-		err = f.start(ctx, in)
+	if err := f.depot.Put(ctx, stored.key("open", string(in.Inputs)), nil); err != nil {
+		return err
 	}
-	return err
+	return f.start(ctx, in)
 }
 
 func (f *Fleet) start(ctx context.Context, in workflowInput) error {
-	// If this is cut short, nobody can tell whether the run has started.
+	// Ignore cancellation: after an interrupted request, nobody could tell whether the run has started.
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Minute)
 	defer cancel()
 	_, err := f.client.ExecuteWorkflow(ctx, client.StartWorkflowOptions{
@@ -220,7 +224,7 @@ func stillRunning(run string) error {
 	return fmt.Errorf("the run %s is still going on the fleet; follow it with keepcut-fleet attach, or end it with keepcut-fleet cancel", run)
 }
 
-// withdraw deletes a run's inputs, and the mark by which workers know to keep their copies.
+// deleteInputs deletes a run's parcel and its markers, which tells workers to delete their copies too.
 func (s runDepot) deleteInputs(ctx context.Context, inputs spec.Digest) (err error) {
 	for _, kind := range []string{"inputs", "open", "ready"} {
 		err = errors.Join(err, s.depot.Delete(ctx, s.key(kind, string(inputs))))
@@ -228,8 +232,8 @@ func (s runDepot) deleteInputs(ctx context.Context, inputs spec.Digest) (err err
 	return err
 }
 
-// publish writes the run's head, and a segment with the lines that only its folder has: trials that
-// were reused, or run on this machine. It returns the number of the next segment.
+// publish writes the run's header, and a segment with the lines that only the local folder has: trials that were
+// reused, or were run on this machine. It returns the number of the next segment.
 func (s runDepot) publish(ctx context.Context, sub Submission) (int, error) {
 	h := runHeader{Plan: sub.Run.Plan, Documents: map[string]json.RawMessage{}}
 	for _, name := range sub.Documents {
@@ -272,10 +276,13 @@ func (s runDepot) publish(ctx context.Context, sub Submission) (int, error) {
 		}
 		return err
 	})
-	if err == nil {
-		err = errors.Join(s.save(ctx, h, "run"), s.save(ctx, seg, "journal", segmentName(r.next)))
+	if err != nil {
+		return 0, err
 	}
-	return r.next + 1, err
+	if err := s.save(ctx, h, "run"); err != nil {
+		return 0, err
+	}
+	return r.next + 1, s.save(ctx, seg, "journal", segmentName(r.next))
 }
 
 func blobsOf(r spec.Record) []spec.Digest {

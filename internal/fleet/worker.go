@@ -17,7 +17,7 @@ import (
 	"github.com/keepcut/keepcut/internal/workspace"
 )
 
-// A crew is one worker process.
+// A workerProcess is the state of one keepcut-fleet worker. Its methods include the workflow's activities.
 type workerProcess struct {
 	*Fleet
 	name string
@@ -31,10 +31,11 @@ type workerProcess struct {
 	runs map[runRef]*workerRun
 }
 
-// Work runs trials, so many at once, until ctx ends. It then finishes those that it has begun.
+// Work runs up to jobs trials at once until ctx ends, and then finishes the trials that it has begun.
 func (f *Fleet) Work(ctx context.Context, host workspace.Env, jobs int, say func(string)) error {
-	machine, _ := os.Hostname() // it is only a label
-	// An agent may read this command line, temporal.toml and AWS's files, so their keys are redacted like those in variables.
+	machine, _ := os.Hostname() // the name is only a label
+	// An agent may be able to read this command line, temporal.toml and AWS's files. Their credentials are
+	// added to the environment so that they are redacted like any other secret.
 	host = host.With(f.secrets)
 	w := &workerProcess{
 		Fleet:    f,
@@ -73,7 +74,8 @@ func (f *Fleet) Work(ctx context.Context, host workspace.Env, jobs int, say func
 		defer poller.Stop()
 	}
 	say(fmt.Sprintf("Working on %s, as %s", f.queue, me))
-	for tick := time.Tick(2 * time.Second); ; {
+	tick := time.Tick(2 * time.Second)
+	for {
 		select {
 		case <-tick:
 			w.closeIdleRuns(ctx, false)
@@ -94,7 +96,7 @@ func installed(ctx context.Context) map[string]string {
 	for _, h := range registry.CLIs() {
 		if path, err := h.Path(); err == nil {
 			asking.Go(func() {
-				if version, err := h.Version(ctx, path); err == nil { // one that does not start is as good as missing
+				if version, err := h.Version(ctx, path); err == nil { // a CLI that does not start counts as missing
 					mu.Lock()
 					defer mu.Unlock()
 					versions[h.Name] = version
@@ -106,7 +108,7 @@ func installed(ctx context.Context) map[string]string {
 	return versions
 }
 
-// enter returns a run's site on this machine, which stays until leave is called.
+// acquireRun returns this worker's state for a run, creating it if necessary. The state is not closed before leave is called.
 func (w *workerProcess) acquireRun(t runRef) (run *workerRun, leave func()) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
@@ -119,11 +121,13 @@ func (w *workerProcess) acquireRun(t runRef) (run *workerRun, leave func()) {
 	return run, func() {
 		w.mu.Lock()
 		defer w.mu.Unlock()
-		run.users, run.used = run.users-1, time.Now()
+		run.users--
+		run.used = time.Now()
 	}
 }
 
-// sweep removes the sites of runs that have ended or have long had nothing for this worker, or all that are idle.
+// closeIdleRuns closes the runs that no activity is using, if they have ended or have been idle for a
+// long time. If all is true, it closes every run that is not in use.
 func (w *workerProcess) closeIdleRuns(ctx context.Context, all bool) {
 	const longIdle = 30 * time.Minute
 	w.mu.Lock()

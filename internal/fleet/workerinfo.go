@@ -12,10 +12,11 @@ import (
 	"go.temporal.io/sdk/client"
 )
 
-// A member is what a worker says of itself, as its identity on the server.
+// A workerInfo describes a worker. Its String is the worker's identity on the Temporal server, where other machines can read it.
 type workerInfo struct {
 	Name string
 	Jobs int
+	// CLIs maps the name of each installed agent CLI to its version.
 	CLIs map[string]string
 }
 
@@ -27,6 +28,7 @@ func (m workerInfo) String() string {
 	return strings.Join(words, " ")
 }
 
+// parseWorkerInfo is the inverse of String.
 func parseWorkerInfo(identity string) workerInfo {
 	name, rest, _ := strings.Cut(identity, " ")
 	m := workerInfo{Name: name, CLIs: map[string]string{}}
@@ -39,15 +41,16 @@ func parseWorkerInfo(identity string) workerInfo {
 	return m
 }
 
-// members returns the workers that have asked a queue for work lately. One that is busy with trials still asks for workflows.
+// workers returns the workers that have recently polled a queue. A worker that is busy with trials still polls for workflow tasks.
 func (f *Fleet) workers(ctx context.Context, queue string) (all []workerInfo, err error) {
 	seen := map[string]bool{}
 	note := func(identity string, asked time.Time) {
-		if !seen[identity] && time.Since(asked) < 90*time.Second { // a request lasts a minute
-			seen[identity], all = true, append(all, parseWorkerInfo(identity))
+		if !seen[identity] && time.Since(asked) < 90*time.Second { // one poll lasts a minute
+			seen[identity] = true
+			all = append(all, parseWorkerInfo(identity))
 		}
 	}
-	// A queue has several partitions. Every server describes the first, as it is now.
+	// A queue has several partitions. DescribeTaskQueue works on every server and is up to date, but covers only the first partition.
 	first, err := f.client.DescribeTaskQueue(ctx, queue, enums.TASK_QUEUE_TYPE_WORKFLOW)
 	if err != nil {
 		return nil, f.explain(err)
@@ -55,11 +58,12 @@ func (f *Fleet) workers(ctx context.Context, queue string) (all []workerInfo, er
 	for _, p := range first.GetPollers() {
 		note(p.GetIdentity(), p.GetLastAccessTime().AsTime())
 	}
-	// Those that have this call describe all of them, as they were up to five seconds ago.
+	// DescribeTaskQueueEnhanced covers all partitions, but may be five seconds out of date, and some servers lack it.
 	whole, _ := f.client.DescribeTaskQueueEnhanced(ctx, client.DescribeTaskQueueEnhancedOptions{
 		TaskQueue: queue, TaskQueueTypes: []client.TaskQueueType{client.TaskQueueTypeWorkflow}, ReportPollers: true,
 	})
-	for _, version := range whole.VersionsInfo { //nolint:staticcheck,nolintlint // what replaces it lists no pollers; a cached lint misses this
+	//nolint:staticcheck,nolintlint // the replacement for VersionsInfo lists no pollers; a cached lint misses the deprecation
+	for _, version := range whole.VersionsInfo {
 		for _, p := range version.TypesInfo[client.TaskQueueTypeWorkflow].Pollers {
 			note(p.Identity, p.LastAccessTime)
 		}

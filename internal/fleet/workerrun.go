@@ -20,41 +20,41 @@ import (
 	"github.com/keepcut/keepcut/internal/workspace"
 )
 
-// A site is a run's project, unpacked on a worker, with the lab that runs its trials.
+// A workerRun is one run as a worker holds it: the unpacked project, and the lab that runs its trials.
 type workerRun struct {
 	worker   *workerProcess
 	runRef   runRef
 	runDepot runDepot
-	// users and used are under the crew's lock.
+	// users counts the activities that are using the run, and used is when the last one finished. worker.mu guards both.
 	users int
 	used  time.Time
-	// inStock means that the store has been seen to have the run.
+	// storeChecked is true once the run has been found in this worker's store.
 	storeChecked atomic.Bool
 
 	mu sync.Mutex
-	// home holds the project. As a slot it is hidden from trials, and is wiped however the worker ends.
+	// home is the slot that holds the project. A slot is hidden from trials, and is wiped however the worker ends.
 	home   *workspace.Slot
 	parcel plan.Parcel
 	plan   *plan.Plan
 	search *plan.Ablation
 	lab    *plan.Lab
 	gate   *plan.JudgeGate
-	// idle holds the lab's free workers.
+	// idle holds the indexes of the lab's free slots. It is nil until the lab is ready.
 	idle chan int
-	// programs identifies the CLIs whose versions were last found to be the run's.
+	// programs holds the paths, sizes and modification times of the CLIs when their versions were last read.
 	programs string
-	// fault is why the lab could not be made ready, and failed when that was.
+	// fault is the error from the last try at preparing the lab, and failed is the time of that try.
 	fault  error
 	failed time.Time
-	// doubts are by harness.
+	// backoffs is keyed by harness name.
 	backoffs map[string]backoff
-	// said is the refusal that was logged last.
-	said string
+	// lastRefusal is the refusal that was logged last, so that repeats are not logged.
+	lastRefusal string
 }
 
 var errOtherStore = errors.New("its store does not have the run; give every worker the same --store")
 
-// stocked returns an error unless this worker's store is the run's.
+// checkStore returns an error unless this worker's store holds the run.
 func (run *workerRun) checkStore(ctx context.Context) error {
 	if run.storeChecked.Load() {
 		return nil
@@ -67,12 +67,13 @@ func (run *workerRun) checkStore(ctx context.Context) error {
 	return err
 }
 
-// unpack makes the plan, if it has not been made. The caller holds s.mu.
+// unpack fetches the run's parcel and rebuilds the plan from it, unless that has been done. The caller holds run.mu.
 func (run *workerRun) unpack(ctx context.Context) (err error) {
 	if run.plan != nil {
 		return nil
 	}
-	switch err := run.runDepot.unpack(ctx, "inputs", run.runRef.Inputs, &run.parcel); {
+	err = run.runDepot.unpack(ctx, "inputs", run.runRef.Inputs, &run.parcel)
+	switch {
 	case errors.Is(err, fs.ErrNotExist):
 		return workerError{errOtherStore}
 	case err != nil:
@@ -95,11 +96,11 @@ func (run *workerRun) unpack(ctx context.Context) (err error) {
 	if err == nil {
 		run.plan, run.search, err = run.parcel.Open(ctx, run.worker.host, run.home.Work, hidden...)
 	}
-	run.parcel.Files = nil // they are on disk now
+	run.parcel.Files = nil // the files are on disk now
 	return err
 }
 
-// ready does all that comes before a run's first trial on a machine.
+// ready prepares this machine for the run's trials, unless that has been done. A failed preparation is tried again after a minute.
 func (run *workerRun) ready(ctx context.Context) error {
 	run.mu.Lock()
 	defer run.mu.Unlock()
@@ -129,7 +130,7 @@ func (run *workerRun) ready(ctx context.Context) error {
 		err = run.lab.ProveGuard(ctx)
 	}
 	if err == nil {
-		_, err = fidelity.Prove(ctx, run.plan, run.lab) // a worker has nobody to warn
+		_, err = fidelity.Prove(ctx, run.plan, run.lab) // a worker has no user to show warnings to
 	}
 	if err == nil {
 		err = run.runDepot.depot.Put(ctx, run.runDepot.key("ready", string(run.runRef.Inputs)), nil)
@@ -149,7 +150,8 @@ func (run *workerRun) ready(ctx context.Context) error {
 	return nil
 }
 
-// fits checks that this machine's CLIs are the run's, and again whenever one has been replaced.
+// checkCLIs checks that this machine's agent CLIs have the versions that the run wants. The
+// versions are read again only when an executable has changed.
 func (run *workerRun) checkCLIs(ctx context.Context) error {
 	programs := "in use:"
 	for _, h := range run.plan.InUse {
@@ -204,11 +206,11 @@ func (run *workerRun) close() {
 		run.lab.Close()
 	}
 	if run.home != nil {
-		_ = run.home.Close() // what it cannot wipe, its next user does
+		_ = run.home.Close() // the slot's next user wipes whatever is left
 	}
 }
 
-// persist repeats a write that has been paid for, through a short outage of the store.
+// retryWrite retries a write through a short outage of the store. It is for results that have already been paid for.
 func retryWrite(write func(context.Context) error) (err error) {
 	const tries = 8
 	for try := range tries {
@@ -238,7 +240,7 @@ func (run *workerRun) Workspace(id int) (dir, name string, err error) {
 	return dir, dir, process.RemoveAll(dir)
 }
 
-// Owe implements trial.Store. A plan with a cleanup is never packed.
+// Owe implements trial.Store. It is never called, because a plan with a cleanup cannot be sent to a fleet.
 func (*workerRun) Owe(spec.Debt) error { return errors.ErrUnsupported }
 
 // Settled implements trial.Store.

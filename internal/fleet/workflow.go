@@ -14,7 +14,8 @@ import (
 	"github.com/keepcut/keepcut/internal/strategy/matrix"
 )
 
-// The names of the workflow and its activities.
+// The registered names of the workflow and its activities. Stored histories hold these
+// names, and the field names of the inputs and results below.
 const (
 	workflowName = "keepcut"
 	trialName    = "trial"
@@ -22,79 +23,80 @@ const (
 	lookupName   = "inquest"
 )
 
-// trialQueue returns the queue for trials. They have their own, so that no journal waits behind one.
+// trialQueue returns the task queue for trials. Trials have a separate queue so that a journal write never waits behind a trial.
 func trialQueue(queue string) string { return queue + "/trials" }
 
-// A ticket names a run and its inputs.
+// A runRef identifies a run and its parcel.
 type runRef struct {
 	Run    string
 	Inputs spec.Digest
 }
 
-// A leg is the input of one workflow. A long run is a chain of them, since a history may hold only 51,200 events.
+// A workflowInput is the input of one workflow. A history may hold only 51,200 events, so a long run is a chain
+// of workflows, each of which passes an updated workflowInput to the next.
 type workflowInput struct {
 	runRef
-	// Plan has only what its strategy needs. Problem is nil unless that is a search.
+	// Plan has only the fields that the strategy needs. Problem is set only for an ablation.
 	Plan    spec.Plan
 	Problem *ablate.Problem `json:",omitempty"`
 	Limits  experiment.Limits
-	// Capped names the harnesses that stop at a cost.
+	// Capped names the harnesses that can stop a trial at a cost limit.
 	Capped map[string]bool
-	// Silence is how long a worker may go unheard before its trial counts as lost.
+	// Silence is the heartbeat timeout, after which a silent worker's trial counts as lost.
 	Silence time.Duration
-	// Events is the length of history after which no new trial starts.
+	// Events is the history length after which this workflow starts no new trial.
 	Events int
 
 	Started time.Time
 	History *experiment.History
-	// Segment is the number of the next one.
+	// Segment is the number of the next segment to write.
 	Segment int
 }
 
-// An assignment asks for one attempt.
+// A trialInput is the input of the trial activity, which makes one attempt.
 type trialInput struct {
 	runRef
 	Order    spec.Order
 	CostCap  float64 `json:",omitempty"`
 	JudgeCap float64 `json:",omitempty"`
-	// Kept has a bit for each unit of a search.
+	// Kept has one bit for each unit of an ablation, set if the trial's arm keeps the unit.
 	Kept []byte `json:",omitempty"`
-	// Deadline, unless it is zero, is when it becomes too late to start, by the server's clock.
+	// Deadline is the latest time, by the server's clock, at which the attempt may start. Zero means no deadline.
 	Deadline time.Time `json:",omitzero"`
 }
 
-// An inquiry asks what became of an assignment to which no worker gave an answer.
+// A lookupInput is the input of lookUpAttempt. Activity is the id of the trial activity that returned no result.
 type lookupInput struct {
 	runRef
 	Activity string
 }
 
-// An outline is as much of an attempt as the runner decides by. It is zero if the attempt was not made.
+// An attemptSummary holds the parts of an attempt that the runner's decisions depend on. It is zero if the attempt was not made.
 type attemptSummary struct {
-	// Key names the whole of it in the depot. It is "" if the worker was lost.
+	// Key is the depot key of the full attempt. It is "" if the worker was lost.
 	Key     string
 	Outcome spec.Outcome
 	Attempt spec.Attempt
-	// Findings has each grader's name, outcome and votes, for a search's trial that did not pass and for a trial that was judged.
+	// Findings has each grader's name, outcome and votes. It is set only for a judged trial, or an ablation's trial that did not pass.
 	Findings []spec.Finding `json:",omitempty"`
-	// Failed means that its evidence could not all be stored.
+	// Failed is true if some of the attempt's evidence could not be stored.
 	Failed bool `json:",omitempty"`
 }
 
-// A dispatch asks for a segment to be written.
+// A journalInput is the input of the journal activity, which writes one segment.
 type journalInput struct {
 	runRef
 	Number  int
 	Segment segment
-	// Quotes are the keys of the attempts whose messages its text refers to, by reference.
+	// Quotes maps each placeholder in the segment's text to the key of the attempt that has the original message.
 	Quotes map[string]string `json:",omitempty"`
-	// History goes with the last segment of a search, which gets its verdicts.
+	// History is sent only with an ablation's last segment, so that the worker can compute the verdicts.
 	History *experiment.History `json:",omitempty"`
 }
 
 var errCancelled = errors.New("it was cancelled")
 
-// conduct is the workflow.
+// runWorkflow is the workflow. It runs the experiment until the experiment ends or the history is long enough to need a new workflow.
 func runWorkflow(ctx workflow.Context, in workflowInput) error {
 	c := &coordinator{
 		workflowInput: in,
@@ -103,10 +105,10 @@ func runWorkflow(ctx workflow.Context, in workflowInput) error {
 		quotes:        map[string]string{},
 		status:        runProgress{Planned: in.Plan.Trials(), Rehearsed: in.Plan.Rehearsed},
 	}
-	// What was paid for is journalled even after a cancellation.
+	// Trials that were paid for must reach the journal even after a cancellation.
 	c.uncancellable, _ = workflow.NewDisconnectedContext(ctx)
 	if c.Started.IsZero() {
-		c.Started = workflow.GetInfo(ctx).WorkflowStartTime // there may have been no worker for long
+		c.Started = workflow.GetInfo(ctx).WorkflowStartTime // not Now: the workflow may have waited a long time for a worker
 	}
 	c.status.Done = in.History.Done()
 	if in.History.Ledger.Priced > 0 {
@@ -115,9 +117,11 @@ func runWorkflow(ctx workflow.Context, in workflowInput) error {
 	e := experiment.Experiment{
 		Strategy: matrix.New(in.Plan), Adaptive: in.Problem != nil, Distributed: true,
 		Limits: in.Limits, Journal: c, History: in.History, Started: c.Started,
-		Spec: func(o spec.Order) spec.Spec { return spec.Spec{Order: o} }, Capped: func(harness string) bool { return in.Capped[harness] },
+		Spec:        func(o spec.Order) spec.Spec { return spec.Spec{Order: o} },
+		Capped:      func(harness string) bool { return in.Capped[harness] },
 		ShouldYield: func() bool { return workflow.GetInfo(ctx).GetCurrentHistoryLength() > in.Events },
-		Progress:    c.progress, Say: func(text string) { c.lines = append(c.lines, line{Say: text}) },
+		Progress:    c.progress,
+		Say:         func(text string) { c.lines = append(c.lines, line{Say: text}) },
 	}
 	if in.Problem != nil {
 		c.search = ablate.New(*in.Problem)
@@ -141,21 +145,23 @@ func runWorkflow(ctx workflow.Context, in workflowInput) error {
 	return c.write(c.uncancellable, segment{End: end})
 }
 
-// A conductor is the venue and the journal of an experiment that runs as a workflow.
+// A coordinator implements experiment.Venue and experiment.Journal inside a workflow.
 type coordinator struct {
 	workflowInput
 	ctx, uncancellable workflow.Context
 	search             *ablate.Search
 
+	// ready holds the finished attempts that Wait has not yet returned.
 	ready []finished
-	// heeded means that Wait has told of the cancellation.
+	// cancelReported is true once Wait has returned because of the cancellation.
 	cancelReported bool
-	// keys holds those of each open trial's attempts, and quotes those of messages.
+	// keys holds the depot keys of each unfinished trial's attempts, by trial id. quotes is as in journalInput.
 	keys   map[int][]string
 	quotes map[string]string
-	// last is the key of the attempt that Wait returned last.
-	last string
+	// lastKey is the key of the attempt that Wait returned last.
+	lastKey string
 
+	// lines holds the journal lines that have not been sent yet, and writing is true while a segment is being written.
 	lines   []line
 	writing bool
 	status  runProgress
@@ -175,8 +181,8 @@ func (c *coordinator) Err() error {
 	return nil
 }
 
-// Start schedules an attempt. Temporal may deliver it any number of times, which costs
-// nothing: a worker never starts an attempt that another has begun. Paid retries are the runner's.
+// Start schedules an attempt. Temporal may deliver the activity any number of times at no cost, because a worker never starts an
+// attempt that another worker has begun. Only the runner decides on retries that cost money.
 func (c *coordinator) Start(s spec.Spec) {
 	a := trialInput{runRef: c.runRef, Order: s.Order, CostCap: s.CostCap, JudgeCap: s.JudgeCap}
 	if c.search != nil {
@@ -191,52 +197,57 @@ func (c *coordinator) Start(s spec.Spec) {
 		RetryPolicy: &temporal.RetryPolicy{InitialInterval: 500 * time.Millisecond, BackoffCoefficient: 1.2, MaximumInterval: 10 * time.Second},
 	}), trialName, a)
 	workflow.Go(c.uncancellable, func(ctx workflow.Context) {
-		var o attemptSummary
-		f := experiment.Finished{ID: s.ID}
-		err := future.Get(ctx, &o)
-		// An earlier delivery may have begun the attempt, and the server does not know.
+		var summary attemptSummary
+		result := experiment.Finished{ID: s.ID}
+		err := future.Get(ctx, &summary)
+		// The activity failed, but an earlier delivery may have begun the attempt without the server knowing. Ask the depot.
 		if unanswered, ok := errors.AsType[*temporal.ActivityError](err); ok {
-			if err := c.startDepotActivity(ctx, lookupName, lookupInput{c.runRef, unanswered.ActivityID()}).Get(ctx, &o); err != nil {
-				panic(err) // as in scribe
+			lookup := c.startDepotActivity(ctx, lookupName, lookupInput{c.runRef, unanswered.ActivityID()})
+			if err := lookup.Get(ctx, &summary); err != nil {
+				panic(err) // see writeSegments
 			}
 		}
-		switch refusal, refused := errors.AsType[*temporal.ApplicationError](err); {
-		case o.Failed:
-			f.Err = errors.New("a worker could not store a trial's evidence")
-		case c.Err() != nil: // that is the reason, whatever a worker said
+		refusal, refused := errors.AsType[*temporal.ApplicationError](err)
+		switch {
+		case summary.Failed:
+			result.Err = errors.New("a worker could not store a trial's evidence")
+		case c.Err() != nil: // the cancellation is the reason, whatever a worker reported
 		case refused:
-			f.Err = errors.New(refusal.Message())
+			result.Err = errors.New(refusal.Message())
 		default:
-			f.Err = err
+			result.Err = err
 		}
-		if o.Attempt.End == trace.Crashed && o.Key == "" && c.Err() != nil {
-			o.Attempt.End = trace.Interrupted
+		workerLost := summary.Attempt.End == trace.Crashed && summary.Key == ""
+		if workerLost && c.Err() != nil {
+			summary.Attempt.End = trace.Interrupted
 		}
-		if o.Outcome != "" {
-			f.Record = spec.Record{
+		if summary.Outcome != "" {
+			result.Record = spec.Record{
 				Schema:   spec.Schema,
 				Order:    s.Order,
-				Outcome:  o.Outcome,
-				Findings: o.Findings,
-				Attempts: []spec.Attempt{o.Attempt},
+				Outcome:  summary.Outcome,
+				Findings: summary.Findings,
+				Attempts: []spec.Attempt{summary.Attempt},
 			}
 		}
-		c.ready = append(c.ready, finished{f, o.Key})
+		c.ready = append(c.ready, finished{result, summary.Key})
 	})
 }
 
-// chore starts an activity that needs only the depot, and is retried for ever.
+// startDepotActivity starts an activity that needs only the depot. The activity is retried for ever.
 func (c *coordinator) startDepotActivity(ctx workflow.Context, name string, input any) workflow.Future {
 	return workflow.ExecuteActivity(workflow.WithActivityOptions(ctx, workflow.ActivityOptions{
 		StartToCloseTimeout: time.Hour, HeartbeatTimeout: c.Silence, RetryPolicy: &temporal.RetryPolicy{MaximumInterval: 10 * time.Second},
 	}), name, input)
 }
 
-// lost stands for an attempt whose worker died. It may have cost anything, and the agent may be the cause.
+// lost returns the summary of an attempt whose worker died. The cost is unknown, and the agent may have caused the death.
 func lost() attemptSummary {
-	return attemptSummary{Outcome: spec.Error, Attempt: spec.Attempt{Summary: trace.Summary{End: trace.Crashed, Message: "its worker was lost"}}}
+	crash := trace.Summary{End: trace.Crashed, Message: "its worker was lost"}
+	return attemptSummary{Outcome: spec.Error, Attempt: spec.Attempt{Summary: crash}}
 }
 
+// Wait returns the next finished attempt. It returns false when until passes, and once when the run is cancelled.
 func (c *coordinator) Wait(until time.Time) (experiment.Finished, bool) {
 	news := func() bool { return len(c.ready) > 0 || c.Err() != nil && !c.cancelReported }
 	if until.IsZero() {
@@ -248,18 +259,19 @@ func (c *coordinator) Wait(until time.Time) (experiment.Finished, bool) {
 		c.cancelReported = c.Err() != nil
 		return experiment.Finished{}, false
 	}
-	f := c.ready[0]
+	result := c.ready[0]
 	c.ready = c.ready[1:]
-	if len(f.Record.Attempts) > 0 {
-		c.keys[f.ID] = append(c.keys[f.ID], f.key)
+	if len(result.Record.Attempts) > 0 {
+		c.keys[result.ID] = append(c.keys[result.ID], result.key)
 	}
-	if f.key != "" && f.Record.Last().Message != "" {
-		c.quotes[f.Record.Last().Message] = f.key
+	if result.key != "" && result.Record.Last().Message != "" {
+		c.quotes[result.Record.Last().Message] = result.key
 	}
-	c.last = f.key
-	return f.Finished, true
+	c.lastKey = result.key
+	return result.Finished, true
 }
 
+// packBits packs booleans eight to a byte. unpackBits returns the first n of them.
 func packBits(marks []bool) []byte {
 	packed := make([]byte, (len(marks)+7)/8)
 	for i, marked := range marks {

@@ -18,12 +18,13 @@ import (
 	"github.com/minio/minio-go/v7/pkg/credentials"
 )
 
+// A bucket is a Depot in an S3 bucket.
 type bucket struct {
 	client       *minio.Client
 	name, prefix string
 }
 
-// openBucket takes the server, the region and the keys from where AWS's own tools do.
+// openBucket opens BUCKET/PREFIX. It finds the endpoint, the region and the credentials where AWS's own tools do.
 func openBucket(ctx context.Context, place string) (Depot, error) {
 	var b bucket
 	b.name, b.prefix, _ = strings.Cut(place, "/")
@@ -35,7 +36,7 @@ func openBucket(ctx context.Context, place string) (Depot, error) {
 		return nil, errors.New("AWS_ENDPOINT_URL is not an address; write it as https://HOST:PORT")
 	}
 	providers := []credentials.Provider{&credentials.EnvAWS{}, &credentials.FileAWSCredentials{}}
-	if strings.HasSuffix(endpoint.Hostname(), ".amazonaws.com") { // a machine's role is good nowhere else
+	if strings.HasSuffix(endpoint.Hostname(), ".amazonaws.com") { // an instance role works only on AWS itself
 		providers = append(providers, &credentials.IAM{})
 	}
 	b.client, err = minio.New(endpoint.Host, &minio.Options{
@@ -47,7 +48,7 @@ func openBucket(ctx context.Context, place string) (Depot, error) {
 	}
 	ctx, cancel := context.WithTimeout(ctx, 30*time.Second)
 	defer cancel()
-	// Asking for an object needs no right beyond the prefix.
+	// Test access by reading an object, which needs no permission outside the prefix.
 	if _, err := b.Get(ctx, "probe"); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, fmt.Errorf(
 			"the bucket %s at %s cannot be read: %w; check that it exists, and AWS_ENDPOINT_URL, AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY",
@@ -73,8 +74,8 @@ func (b bucket) Get(ctx context.Context, key string) ([]byte, error) {
 	}
 	data, err := b.read(ctx, key)
 	code := minio.ToErrorResponse(err).Code
-	// S3 answers 403 for a missing key unless the policy has s3:ListBucket. Keys that have
-	// expired get 403 too, and must not make a claim look absent, so the landmark decides.
+	// S3 answers 403 for a missing object unless the policy has s3:ListBucket. It also answers 403 for expired credentials,
+	// which must not make a claim look absent. Reading the landmark tells the two cases apart.
 	if code == minio.NoSuchKey || code == minio.AccessDenied && b.mayRead(ctx) {
 		return nil, fmt.Errorf("%s: %w", key, fs.ErrNotExist)
 	}
@@ -110,6 +111,6 @@ func (b bucket) Delete(ctx context.Context, key string) error {
 }
 
 func (b bucket) Secrets() map[string]string {
-	keys, _ := b.client.GetCreds() // opening has used them
+	keys, _ := b.client.GetCreds() // openBucket has already used the credentials
 	return map[string]string{"KEEPCUT_FLEET_STORE_KEY": keys.SecretAccessKey, "KEEPCUT_FLEET_STORE_TOKEN": keys.SessionToken}
 }

@@ -18,9 +18,9 @@ type Depot interface {
 	Put(ctx context.Context, key string, data []byte) error
 	// Get returns an error that is fs.ErrNotExist if there is no such object.
 	Get(ctx context.Context, key string) ([]byte, error)
-	// Delete succeeds if there is none.
+	// Delete succeeds even if there is no such object.
 	Delete(ctx context.Context, key string) error
-	// Secrets returns the keys to it, wherever they were found, under names by which redact.Likely knows them.
+	// Secrets returns the depot's credentials. The map's keys are names that redact.Likely treats as secret.
 	Secrets() map[string]string
 }
 
@@ -32,7 +32,7 @@ func Open(ctx context.Context, place string) (Depot, error) {
 	if strings.Contains(place, "://") {
 		return nil, errors.New("a store is a folder or s3://BUCKET/PREFIX; give a server's address in AWS_ENDPOINT_URL")
 	}
-	// Making it here would hide a share that is not mounted.
+	// The folder is not created here, because that would hide a network share that is not mounted.
 	info, err := os.Stat(place)
 	if err != nil || !info.IsDir() {
 		return nil, fmt.Errorf("there is no folder %s; create it, or mount the one that the fleet shares", place)
@@ -41,7 +41,7 @@ func Open(ctx context.Context, place string) (Depot, error) {
 	return Folder{dir, info.Mode() & (0o770 | fs.ModeSetgid)}, err
 }
 
-// A Folder is a depot on a file system. Its owner's group may use what is in it as they may use the folder, and nobody else may.
+// A Folder is a depot on a file system. Objects get the owner and group permissions of Dir, and no permissions for others.
 type Folder struct {
 	Dir  string
 	mode fs.FileMode
@@ -54,7 +54,8 @@ func checkKey(key string) error {
 	return nil
 }
 
-// path returns where an object is. Its error is never fs.ErrNotExist: a folder that has gone says nothing of its objects.
+// path returns an object's file name. The error is never fs.ErrNotExist, because an
+// unmounted folder does not prove that the object is absent.
 func (f Folder) path(key string) (string, error) {
 	if _, err := os.Stat(f.Dir); errors.Is(err, fs.ErrNotExist) {
 		return "", fmt.Errorf("the folder %s has gone; mount it again", f.Dir)
@@ -88,7 +89,7 @@ func (f Folder) mkdir(dir string) error {
 	if err != nil {
 		return err
 	}
-	return os.Chmod(dir, f.mode) // whatever the umask
+	return os.Chmod(dir, f.mode) // Mkdir's mode was reduced by the umask
 }
 
 // Get implements Depot.

@@ -25,7 +25,7 @@ import (
 // remote is a cli.Remote.
 type remote struct {
 	settings *fleet.Settings
-	// fleet is nil until a plan needs it: a list does not.
+	// fleet is nil until a plan needs the connection. --list never connects.
 	fleet *fleet.Fleet
 
 	carry    []string
@@ -33,8 +33,8 @@ type remote struct {
 	detach   bool
 	silence  time.Duration
 	events   int
-	// ownJobs means that -j was given.
-	ownJobs bool
+	// jobsGiven is true if -j was given.
+	jobsGiven bool
 
 	parcel *plan.Parcel
 	capped map[string]bool
@@ -66,7 +66,7 @@ func (p *program) trialCommands() []*cobra.Command {
 			"go on in a new workflow after `N` events, for a server with low limits (default: 4000, and 8 for each job)",
 		)
 		cmd.PreRunE = func(*cobra.Command, []string) error {
-			r.ownJobs = jobs.Changed
+			r.jobsGiven = jobs.Changed
 			if r.silence < time.Second {
 				return errors.New("--heartbeat-timeout: give a second or more")
 			}
@@ -98,7 +98,7 @@ func (r *remote) Staff(ctx context.Context, p *plan.Plan, resumed *store.Run, l 
 		}
 	}
 	maps.Copy(wanted, r.versions)
-	if !r.ownJobs {
+	if !r.jobsGiven {
 		l.Jobs = 0
 	}
 	return r.fleet.MatchWorkers(ctx, p, wanted, l)

@@ -39,7 +39,7 @@ The result is an ordinary run, which keepcut report and keepcut prune read.`,
 	return root
 }
 
-// connected returns a command's function, which has a fleet and a terminal that hides this machine's secrets.
+// connected wraps a command's function. The wrapper turns on redaction of this machine's secrets, and connects to the fleet.
 func (p *program) connected(do func(*cobra.Command, *fleet.Fleet, []string) error) func(*cobra.Command, []string) error {
 	return func(cmd *cobra.Command, args []string) error {
 		p.Redactor()
@@ -82,7 +82,7 @@ Whoever can start a run in its namespace and write to its store can run any code
 	return cmd
 }
 
-// runID returns the id that an argument gives: itself, or that of a run's folder or of the project's latest.
+// runID returns the id of the run that an argument names. The argument is an id, a run's folder, or "latest".
 func (p *program) runID(name, out string) (string, error) {
 	root, err := p.Runs(out)
 	if err != nil {
@@ -166,7 +166,7 @@ func table(all []fleet.Status) string {
 			term.Plain(strings.TrimSpace(s.Stage+" "+s.Reason)),
 		)
 	}
-	_ = w.Flush() // into memory
+	_ = w.Flush() // writing to memory cannot fail
 	return text.String()
 }
 
@@ -180,7 +180,11 @@ func (p *program) attachCommand() *cobra.Command {
 		Example: "  keepcut-fleet attach\n  keepcut-fleet attach 20260102-030405-abcd --out runs",
 		Args:    cobra.MaximumNArgs(1),
 		RunE: p.connected(func(cmd *cobra.Command, f *fleet.Fleet, args []string) error {
-			id, err := p.runID(append(args, store.Latest)[0], out)
+			name := store.Latest
+			if len(args) > 0 {
+				name = args[0]
+			}
+			id, err := p.runID(name, out)
 			if err != nil {
 				return err
 			}
@@ -214,7 +218,10 @@ func (p *program) cancelCommand() *cobra.Command {
 			}
 			going, err := f.Cancel(cmd.Context(), id)
 			if err == nil {
-				state := map[bool]string{true: "is being cancelled", false: "had already ended"}[going]
+				state := "had already ended"
+				if going {
+					state = "is being cancelled"
+				}
 				cmd.Println(term.Plain(fmt.Sprintf("The run %s %s. keepcut-fleet attach %[1]s fetches what it has.", id, state)))
 			}
 			return err
