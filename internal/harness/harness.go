@@ -9,7 +9,7 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/keepcut/keepcut/internal/harness/loan"
+	"github.com/keepcut/keepcut/internal/harness/logins"
 	"github.com/keepcut/keepcut/internal/harness/scripted"
 	"github.com/keepcut/keepcut/internal/instruction"
 	"github.com/keepcut/keepcut/internal/spec"
@@ -107,7 +107,7 @@ type Login struct {
 	// Advice says how to log in, if there plainly is no login that keepcut can use.
 	Advice string
 	// Stored is the user's login that each trial gets a copy of. With a key it is nil.
-	Stored *loan.Login
+	Stored *logins.Login
 	// Writable lists the user's files and folders that the CLI must be able to write.
 	Writable []string
 	// Subscription means that trials draw on an allowance, and are not billed one by one.

@@ -11,7 +11,7 @@ import (
 
 	"github.com/keepcut/keepcut/internal/base/input"
 	"github.com/keepcut/keepcut/internal/base/redact"
-	"github.com/keepcut/keepcut/internal/harness/loan"
+	"github.com/keepcut/keepcut/internal/harness/logins"
 	"github.com/keepcut/keepcut/internal/workspace"
 )
 
@@ -43,7 +43,7 @@ type Route struct {
 	// Helper is nil unless a command of the user's provides credentials.
 	Helper *Helper
 	// Stored is a login that the settings themselves provide, in place of the one that the CLI has stored. It is usually nil.
-	Stored *loan.Login
+	Stored *logins.Login
 	// Readable lists the files and folders that the CLI must be able to read, such as certificates.
 	Readable []string
 	// Secrets are the values to redact.

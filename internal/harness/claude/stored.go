@@ -18,7 +18,7 @@ import (
 
 	"github.com/keepcut/keepcut/internal/base/input"
 	"github.com/keepcut/keepcut/internal/harness"
-	"github.com/keepcut/keepcut/internal/harness/loan"
+	"github.com/keepcut/keepcut/internal/harness/logins"
 	"github.com/keepcut/keepcut/internal/spec"
 	"github.com/keepcut/keepcut/internal/workspace"
 )
@@ -31,29 +31,29 @@ const (
 
 // accountLogin returns the user's claude.ai login, or nil. On macOS the CLI keeps
 // it in the Keychain, and in the file only when the Keychain fails.
-func accountLogin(host workspace.Env, system string) *loan.Login {
+func accountLogin(host workspace.Env, system string) *logins.Login {
 	const entry = "claudeAiOauth"
-	layout := loan.Layout{
+	layout := logins.Layout{
 		Entries: []string{entry}, Access: "accessToken", Refresh: "refreshToken", Expires: "expiresAt",
 		OnlyEntries: true, // the others are the user's logins to MCP servers
 	}
-	sources := []loan.Source{loan.File(filepath.Join(configDir(host), filepath.Base(credentialsFile)))}
+	sources := []logins.Source{logins.File(filepath.Join(configDir(host), filepath.Base(credentialsFile)))}
 	if system == "darwin" {
-		sources = append([]loan.Source{keychainItem(host, "Claude Code-credentials")}, sources...)
+		sources = append([]logins.Source{keychainItem(host, "Claude Code-credentials")}, sources...)
 	}
 	for _, source := range sources {
 		data, err := source.Read(context.Background())
 		var stored map[string]json.RawMessage
-		// The loan reports a damaged login.
+		// Manager.CopyTo reports a damaged login.
 		if err == nil && (json.Unmarshal(data, &stored) != nil || stored[entry] != nil) {
-			return &loan.Login{Source: source, Copy: credentialsFile, Layout: layout}
+			return &logins.Login{Source: source, HomePath: credentialsFile, Layout: layout}
 		}
 	}
 	return nil
 }
 
 // keychainItem names an item as the CLI does.
-func keychainItem(host workspace.Env, service string) loan.Keychain {
+func keychainItem(host workspace.Env, service string) logins.Keychain {
 	if dir := host["CLAUDE_CONFIG_DIR"]; dir != "" {
 		sum := sha256.Sum256([]byte(norm.NFC.String(dir)))
 		service += fmt.Sprintf("-%x", sum[:4])
@@ -65,7 +65,7 @@ func keychainItem(host workspace.Env, service string) loan.Keychain {
 	if !regexp.MustCompile(`^[\w.-]+$`).MatchString(account) {
 		account = "claude-code-user"
 	}
-	return loan.Keychain{Service: service, Account: account, LockDir: configDir(host), Env: host.List()}
+	return logins.Keychain{Service: service, Account: account, LockDir: configDir(host), Env: host.List()}
 }
 
 // consoleKey returns the API key that a login to the Console has stored, or "".
@@ -83,12 +83,12 @@ func consoleKey(host workspace.Env, system string) string {
 
 // helperLogin returns the key that the user's apiKeyHelper prints. keepcut runs
 // the helper, which needs the user's own home, as often as the CLI would.
-func helperLogin(host workspace.Env, helper string) *loan.Login {
+func helperLogin(host workspace.Env, helper string) *logins.Login {
 	lifetime := 5 * time.Minute
 	if ms, err := strconv.Atoi(host["CLAUDE_CODE_API_KEY_HELPER_TTL_MS"]); err == nil {
 		lifetime = max(time.Duration(ms)*time.Millisecond, time.Second)
 	}
-	return &loan.Login{Source: loan.Command{Name: "apiKeyHelper", Script: helper, Env: host.List(), Lifetime: lifetime}, Copy: helperKeyFile}
+	return &logins.Login{Source: logins.Command{Name: "apiKeyHelper", Script: helper, Env: host.List(), Lifetime: lifetime}, HomePath: helperKeyFile}
 }
 
 // useStoredLogin sets the CLI up to find, in the trial's home, the login that stands in for a key.

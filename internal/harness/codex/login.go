@@ -7,7 +7,7 @@ import (
 	"path/filepath"
 
 	"github.com/keepcut/keepcut/internal/harness"
-	"github.com/keepcut/keepcut/internal/harness/loan"
+	"github.com/keepcut/keepcut/internal/harness/logins"
 	"github.com/keepcut/keepcut/internal/workspace"
 )
 
@@ -67,11 +67,11 @@ func login(host workspace.Env) harness.Login {
 	case err != nil: // one in the system's keyring is tied to the user's own CODEX_HOME
 		return harness.Login{Advice: "set OPENAI_API_KEY, or run: codex -c cli_auth_credentials_store=file login"}
 	}
-	stored := &loan.Login{Source: loan.File(name), Copy: stateDir + "/auth.json"}
+	stored := &logins.Login{Source: logins.File(name), HomePath: stateDir + "/auth.json"}
 	if !isChatGPT(data) {
 		return harness.Login{Stored: stored}
 	}
-	stored.Layout = loan.Layout{
+	stored.Layout = logins.Layout{
 		Entries: []string{"tokens"},
 		Access:  "access_token",
 		Refresh: "refresh_token",

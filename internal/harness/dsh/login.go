@@ -9,7 +9,7 @@ import (
 
 	"github.com/keepcut/keepcut/internal/base/input"
 	"github.com/keepcut/keepcut/internal/harness"
-	"github.com/keepcut/keepcut/internal/harness/loan"
+	"github.com/keepcut/keepcut/internal/harness/logins"
 	"github.com/keepcut/keepcut/internal/workspace"
 )
 
@@ -35,7 +35,7 @@ func (s *setup) loginRows(l harness.Launch) []row {
 }
 
 // storedLogin returns the credentials in a dsh home, or nil if it has none.
-func storedLogin(home string) *loan.Login {
+func storedLogin(home string) *logins.Login {
 	file := filepath.Join(home, credentialsFile)
 	if _, err := os.Stat(file); err != nil {
 		return nil
@@ -43,9 +43,9 @@ func storedLogin(home string) *loan.Login {
 	var stored struct {
 		Records map[string]struct{ Payload struct{ Type string } }
 	}
-	data, _ := input.ReadBytes(file)  // the loan reports a file that cannot be read
+	data, _ := input.ReadBytes(file)  // Manager.CopyTo reports a file that cannot be read
 	_ = yaml.Unmarshal(data, &stored) // a record of another shape is no OAuth login
-	layout := loan.Layout{
+	layout := logins.Layout{
 		YAML: true, Access: "access", Refresh: "refresh", Expires: "expires",
 		Path: func(record string) []string { return []string{"records", record, "payload"} },
 	}
@@ -54,5 +54,5 @@ func storedLogin(home string) *loan.Login {
 			layout.Entries = append(layout.Entries, name)
 		}
 	}
-	return &loan.Login{Source: loan.File(file), Copy: path.Join(userDir, credentialsFile), Layout: layout}
+	return &logins.Login{Source: logins.File(file), HomePath: path.Join(userDir, credentialsFile), Layout: layout}
 }

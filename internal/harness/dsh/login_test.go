@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/keepcut/keepcut/internal/harness/loan"
+	"github.com/keepcut/keepcut/internal/harness/logins"
 )
 
 // The records are laid out as dsh 0.2.1 stores them.
@@ -26,7 +26,7 @@ func TestARefreshReachesTheUsersCredentials(t *testing.T) {
 	dir := enter(t, values{"home/" + credentialsFile: credentials})
 	login := configured(t, values{"dsh-home": "home"}).Login(nil)
 	home := t.TempDir()
-	lent, err := new(loan.Lender).Lend(t.Context(), *login.Stored, loan.Borrower{Home: home})
+	copied, err := new(logins.Manager).CopyTo(t.Context(), *login.Stored, logins.Trial{Home: home})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -34,7 +34,7 @@ func TestARefreshReachesTheUsersCredentials(t *testing.T) {
 	if err := os.WriteFile(filepath.Join(home, userDir, credentialsFile), []byte(refreshed), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	if err := lent.Return(); err != nil {
+	if err := copied.Close(); err != nil {
 		t.Fatal(err)
 	}
 	got, err := os.ReadFile(filepath.Join(dir, "home", credentialsFile))

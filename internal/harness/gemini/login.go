@@ -6,7 +6,7 @@ import (
 	"path/filepath"
 
 	"github.com/keepcut/keepcut/internal/harness"
-	"github.com/keepcut/keepcut/internal/harness/loan"
+	"github.com/keepcut/keepcut/internal/harness/logins"
 	"github.com/keepcut/keepcut/internal/workspace"
 )
 
@@ -30,6 +30,6 @@ func login(host workspace.Env) harness.Login {
 	if _, err := os.Stat(file); err != nil || !filepath.IsAbs(file) {
 		return harness.Login{Advice: "set GEMINI_API_KEY, or GOOGLE_GENAI_USE_VERTEXAI=true for Vertex AI, or run gemini and log in"}
 	}
-	layout := loan.Layout{Entries: []string{""}, Access: "access_token", Refresh: "refresh_token", Expires: "expiry_date"}
-	return harness.Login{Stored: &loan.Login{Source: loan.File(file), Copy: googleLoginFile, Layout: layout}, Subscription: true}
+	layout := logins.Layout{Entries: []string{""}, Access: "access_token", Refresh: "refresh_token", Expires: "expiry_date"}
+	return harness.Login{Stored: &logins.Login{Source: logins.File(file), HomePath: googleLoginFile, Layout: layout}, Subscription: true}
 }

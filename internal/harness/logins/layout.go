@@ -1,4 +1,4 @@
-package loan
+package logins
 
 import (
 	"encoding/base64"
@@ -148,7 +148,7 @@ func (l Layout) withoutRefresh(doc object, name string) object {
 }
 
 // lendable returns the part of the document that a trial may see.
-func (l Layout) lendable(doc object) object {
+func (l Layout) visible(doc object) object {
 	doc = maps.Clone(doc)
 	if l.OnlyEntries {
 		maps.DeleteFunc(doc, func(key string, _ json.RawMessage) bool { return !slices.Contains(l.Entries, key) })
@@ -157,22 +157,22 @@ func (l Layout) lendable(doc object) object {
 }
 
 // merged returns the user's login, as it is stored, with an entry from a trial's.
-func (l Layout) merged(stored []byte, trial object, name string) ([]byte, error) {
+func (l Layout) merged(stored []byte, copied object, name string) ([]byte, error) {
 	path := l.path(name)
 	if l.YAML {
-		return replaceInYAML(stored, path, trial.at(path))
+		return replaceInYAML(stored, path, copied.at(path))
 	}
-	user, err := parse(stored)
+	doc, err := parse(stored)
 	if err != nil {
 		return nil, err
 	}
-	user = user.with(path, trial.at(path))
+	doc = doc.with(path, copied.at(path))
 	for _, key := range l.Beside {
-		if trial[key] != nil {
-			user[key] = trial[key]
+		if copied[key] != nil {
+			doc[key] = copied[key]
 		}
 	}
-	return marshal(user), nil
+	return marshal(doc), nil
 }
 
 var secretField = regexp.MustCompile(`(?i)(token|key|secret|^access|^refresh)$`)

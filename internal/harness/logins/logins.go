@@ -5,7 +5,7 @@
 // would expire during a trial, that trial takes a lock and gets the refresh
 // token, in a copy that is marked as expired. Its CLI refreshes at once, the new
 // tokens are saved for the user, and the lock is released.
-package loan
+package logins
 
 import (
 	"bytes"
@@ -38,13 +38,13 @@ type Login struct {
 	// Source must be a Store if the Layout has Entries.
 	Source Source
 	// Copy is where the CLI looks for the login, under its home.
-	Copy string
+	HomePath string
 	// Layout has no Entries if there is nothing to refresh. The copy is then exact.
 	Layout Layout
 }
 
 // A Lender lends logins. Its zero value is ready, and it is safe for concurrent use.
-type Lender struct {
+type Manager struct {
 	// refused holds the access tokens that a provider has turned down before their time.
 	refused sync.Map
 	// unused holds a use for each entry that a model has done without.
@@ -55,7 +55,7 @@ type Lender struct {
 type use struct{ model, source, entry string }
 
 // A Borrower is the trial that needs a login.
-type Borrower struct {
+type Trial struct {
 	Home, Model string
 	// Timeout is the longest that the trial's CLI will run.
 	Timeout time.Duration
@@ -64,16 +64,16 @@ type Borrower struct {
 }
 
 // A Loan keeps a trial's copy and the user's login in step, until Return.
-type Loan struct {
+type Copy struct {
 	Login
-	lender   *Lender
-	borrower Borrower
-	home     *os.Root
+	manager *Manager
+	trial   Trial
+	home    *os.Root
 	// An access token must last from began until needed.
 	began, needed time.Time
 
 	// user is the user's login as last read, lent the copy as last written, and told the login as last given to Learn.
-	user, lent, told []byte
+	stored, written, reported []byte
 	// first holds the tokens that the trial started with, by entry.
 	first map[string]tokens
 	// lock is held while the copy has a refresh token. due holds the access token of each entry that needs a refresh.
@@ -87,47 +87,47 @@ type Loan struct {
 }
 
 // Lend writes a copy of the login in the borrower's home. It waits while another trial refreshes the login.
-func (lender *Lender) Lend(ctx context.Context, login Login, to Borrower) (*Loan, error) {
+func (manager *Manager) CopyTo(ctx context.Context, login Login, to Trial) (*Copy, error) {
 	home, err := os.OpenRoot(to.Home)
 	if err != nil {
 		return nil, err
 	}
-	l := &Loan{Login: login, lender: lender, borrower: to, home: home, settled: make(chan struct{})}
-	l.settle = sync.OnceFunc(func() { close(l.settled) })
-	err = l.acquire(ctx)
+	c := &Copy{Login: login, manager: manager, trial: to, home: home, settled: make(chan struct{})}
+	c.settle = sync.OnceFunc(func() { close(c.settled) })
+	err = c.acquire(ctx)
 	if err == nil {
-		err = l.writeCopy()
+		err = c.writeCopy()
 	}
 	if err != nil {
-		l.unlock()
+		c.unlock()
 		return nil, errors.Join(fmt.Errorf("use the login in %s: %w", login.Source, err), home.Close())
 	}
 	watching, stop := context.WithCancel(context.Background())
 	var watcher sync.WaitGroup
-	watcher.Go(func() { l.watch(watching) })
-	l.stopWatching = func() {
+	watcher.Go(func() { c.watch(watching) })
+	c.stopWatching = func() {
 		stop()
 		watcher.Wait()
 	}
-	return l, nil
+	return c, nil
 }
 
 // acquire reads the login, and takes the lock if this trial has to refresh it.
-func (l *Loan) acquire(ctx context.Context) error {
+func (c *Copy) acquire(ctx context.Context) error {
 	for {
-		if err := l.readUser(ctx); err != nil {
+		if err := c.readUser(ctx); err != nil {
 			return err
 		}
-		l.began = time.Now()
-		l.needed = l.began.Add(l.borrower.Timeout + margin)
-		l.first = l.usedTokens()
-		l.due = l.dueEntries()
-		if len(l.due) == 0 {
-			l.unlock()
+		c.began = time.Now()
+		c.needed = c.began.Add(c.trial.Timeout + margin)
+		c.first = c.usedTokens()
+		c.due = c.dueEntries()
+		if len(c.due) == 0 {
+			c.unlock()
 			return nil
 		}
-		store := l.Source.(Store)
-		if l.lock != nil {
+		store := c.Source.(Store)
+		if c.lock != nil {
 			if err := store.CheckWritable(); err != nil {
 				return fmt.Errorf("it needs a refresh, which could not be saved: %w; make it writable, or set a key", err)
 			}
@@ -141,7 +141,7 @@ func (l *Loan) acquire(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		l.lock = lock
+		c.lock = lock
 	}
 }
 
@@ -154,25 +154,25 @@ func sleep(ctx context.Context, d time.Duration) error {
 	}
 }
 
-func (l *Loan) unlock() {
-	if l.lock != nil {
-		_ = l.lock.Close() // nothing was written to it
-		l.lock = nil
+func (c *Copy) unlock() {
+	if c.lock != nil {
+		_ = c.lock.Close() // nothing was written to it
+		c.lock = nil
 	}
-	l.settle()
+	c.settle()
 }
 
 // readUser reads the user's login. The user's own CLI may be halfway through writing it, so a bad read is repeated.
-func (l *Loan) readUser(ctx context.Context) error {
+func (c *Copy) readUser(ctx context.Context) error {
 	for tries := 1; ; tries++ {
-		data, err := l.Source.Read(ctx)
+		data, err := c.Source.Read(ctx)
 		if err != nil {
 			return err
 		}
-		_, err = l.Layout.decode(data)
-		if err == nil || len(l.Layout.Entries) == 0 {
-			l.user = data
-			l.tell()
+		_, err = c.Layout.decode(data)
+		if err == nil || len(c.Layout.Entries) == 0 {
+			c.stored = data
+			c.reportSecrets()
 			return nil
 		}
 		if tries == 5 || sleep(ctx, poll) != nil {
@@ -182,39 +182,39 @@ func (l *Loan) readUser(ctx context.Context) error {
 }
 
 // tell passes the login's secrets to the borrower's Learn.
-func (l *Loan) tell() {
-	if l.borrower.Learn == nil || bytes.Equal(l.user, l.told) {
+func (c *Copy) reportSecrets() {
+	if c.trial.Learn == nil || bytes.Equal(c.stored, c.reported) {
 		return
 	}
-	l.told = l.user
-	if doc, err := l.Layout.decode(l.user); err == nil {
-		l.borrower.Learn(secretsIn(doc)...)
+	c.reported = c.stored
+	if doc, err := c.Layout.decode(c.stored); err == nil {
+		c.trial.Learn(secretsIn(doc)...)
 	} else {
-		l.borrower.Learn(string(l.user)) // a bare key
+		c.trial.Learn(string(c.stored)) // a bare key
 	}
 }
 
 // usedTokens returns the user's tokens that this trial logs in with and that can be refreshed, by entry.
-func (l *Loan) usedTokens() map[string]tokens {
+func (c *Copy) usedTokens() map[string]tokens {
 	used := map[string]tokens{}
-	user, _ := l.Layout.decode(l.user) // readUser has checked it
-	for _, name := range l.Layout.Entries {
-		t := l.Layout.tokens(user, name)
-		if t.refresh != "" && (l.Layout.Uses == nil || l.Layout.Uses(l.borrower.Model, name)) {
+	stored, _ := c.Layout.decode(c.stored) // readUser has checked it
+	for _, name := range c.Layout.Entries {
+		t := c.Layout.tokens(stored, name)
+		if t.refresh != "" && (c.Layout.Uses == nil || c.Layout.Uses(c.trial.Model, name)) {
 			used[name] = t
 		}
 	}
 	return used
 }
 
-func (l *Loan) use(entry string) use { return use{l.borrower.Model, l.Source.String(), entry} }
+func (c *Copy) use(entry string) use { return use{c.trial.Model, c.Source.String(), entry} }
 
-func (l *Loan) dueEntries() map[string]string {
+func (c *Copy) dueEntries() map[string]string {
 	due := map[string]string{}
-	for name, t := range l.usedTokens() {
-		_, refused := l.lender.refused.Load(t.access)
-		_, unused := l.lender.unused.Load(l.use(name))
-		if refused || !unused && !t.lastsUntil(l.needed) {
+	for name, t := range c.usedTokens() {
+		_, refused := c.manager.refused.Load(t.access)
+		_, unused := c.manager.unused.Load(c.use(name))
+		if refused || !unused && !t.lastsUntil(c.needed) {
 			due[name] = t.access
 		}
 	}
@@ -222,19 +222,19 @@ func (l *Loan) dueEntries() map[string]string {
 }
 
 // render returns what the trial's copy should hold.
-func (l *Loan) render() []byte {
-	if len(l.Layout.Entries) == 0 {
-		return l.user
+func (c *Copy) render() []byte {
+	if len(c.Layout.Entries) == 0 {
+		return c.stored
 	}
-	user, _ := l.Layout.decode(l.user) // readUser has checked it
-	doc := l.Layout.lendable(user)
-	for _, name := range l.Layout.Entries {
-		access, due := l.due[name]
+	stored, _ := c.Layout.decode(c.stored) // readUser has checked it
+	doc := c.Layout.visible(stored)
+	for _, name := range c.Layout.Entries {
+		access, due := c.due[name]
 		switch {
-		case !due || l.lock == nil:
-			doc = l.Layout.withoutRefresh(doc, name)
-		case access == l.Layout.tokens(doc, name).access:
-			doc = l.Layout.expired(doc, name)
+		case !due || c.lock == nil:
+			doc = c.Layout.withoutRefresh(doc, name)
+		case access == c.Layout.tokens(doc, name).access:
+			doc = c.Layout.expired(doc, name)
 		}
 	}
 	return marshal(doc)
@@ -242,17 +242,17 @@ func (l *Loan) render() []byte {
 
 // writeCopy replaces the copy if the login has changed. The agent can write in
 // its home, so no link is followed out of it, and no file of the agent's is opened.
-func (l *Loan) writeCopy() error {
-	data := l.render()
-	if l.lent != nil && bytes.Equal(data, l.lent) {
+func (c *Copy) writeCopy() error {
+	data := c.render()
+	if c.written != nil && bytes.Equal(data, c.written) {
 		return nil
 	}
-	if err := l.home.MkdirAll(path.Dir(l.Copy), 0o700); err != nil {
+	if err := c.home.MkdirAll(path.Dir(c.HomePath), 0o700); err != nil {
 		return err
 	}
-	temp := l.Copy + ".new"
-	_ = l.home.Remove(temp) // normally there is none
-	file, err := l.home.OpenFile(temp, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+	temp := c.HomePath + ".new"
+	_ = c.home.Remove(temp) // normally there is none
+	file, err := c.home.OpenFile(temp, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
 	if err != nil {
 		return err
 	}
@@ -260,16 +260,16 @@ func (l *Loan) writeCopy() error {
 	if err = errors.Join(err, file.Close()); err != nil {
 		return err
 	}
-	if err := l.home.Rename(temp, l.Copy); err != nil {
+	if err := c.home.Rename(temp, c.HomePath); err != nil {
 		return err
 	}
-	l.lent = data
+	c.written = data
 	return nil
 }
 
 // readCopy returns the copy, or nil if it is missing, damaged or halfway written.
-func (l *Loan) readCopy() object {
-	file, err := l.home.OpenFile(l.Copy, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+func (c *Copy) readCopy() object {
+	file, err := c.home.OpenFile(c.HomePath, os.O_RDONLY|syscall.O_NONBLOCK, 0)
 	if err != nil {
 		return nil
 	}
@@ -278,55 +278,55 @@ func (l *Loan) readCopy() object {
 		return nil
 	}
 	data, _ := io.ReadAll(io.LimitReader(file, maxCopy))
-	doc, _ := l.Layout.decode(data)
+	doc, _ := c.Layout.decode(data)
 	return doc
 }
 
 // watch saves a refresh as soon as it appears in the copy, and passes on one that was made elsewhere.
-func (l *Loan) watch(ctx context.Context) {
+func (c *Copy) watch(ctx context.Context) {
 	lastRead := time.Now()
 	for {
-		pause := l.Source.Interval()
-		if l.lock != nil {
+		pause := c.Source.Interval()
+		if c.lock != nil {
 			pause = poll
 		}
 		if sleep(ctx, pause) != nil {
 			return
 		}
 		// The next round repeats whatever fails, and Return reports a refresh that is still unsaved.
-		saved, err := l.save()
+		saved, err := c.save()
 		if err != nil {
 			continue
 		}
-		if !saved && time.Since(lastRead) < l.Source.Interval() {
+		if !saved && time.Since(lastRead) < c.Source.Interval() {
 			continue
 		}
 		lastRead = time.Now()
-		if l.readUser(ctx) != nil {
+		if c.readUser(ctx) != nil {
 			continue
 		}
 		if saved {
-			l.settle()
+			c.settle()
 		}
 		// A token that is still too short-lived keeps its trial in charge of refreshing.
-		if len(l.dueEntries()) == 0 {
-			l.unlock()
+		if len(c.dueEntries()) == 0 {
+			c.unlock()
 		}
-		_ = l.writeCopy()
+		_ = c.writeCopy()
 	}
 }
 
 // save gives the user the tokens that the trial's CLI has refreshed, and reports whether there were any.
-func (l *Loan) save() (bool, error) {
-	if l.lock == nil {
+func (c *Copy) save() (bool, error) {
+	if c.lock == nil {
 		return false, nil
 	}
-	trial := l.readCopy()
-	lent, _ := parse(l.lent)
+	copied := c.readCopy()
+	written, _ := parse(c.written)
 	var refreshed []string
-	for name := range l.due {
-		t := l.Layout.tokens(trial, name)
-		if t.access != "" && t.refresh != "" && t != l.Layout.tokens(lent, name) {
+	for name := range c.due {
+		t := c.Layout.tokens(copied, name)
+		if t.access != "" && t.refresh != "" && t != c.Layout.tokens(written, name) {
 			refreshed = append(refreshed, name)
 		}
 	}
@@ -334,34 +334,34 @@ func (l *Loan) save() (bool, error) {
 		return false, nil
 	}
 	ctx := context.Background() // the old refresh token is spent, so nothing may interrupt this
-	if err := l.readUser(ctx); err != nil {
+	if err := c.readUser(ctx); err != nil {
 		return false, err
 	}
-	user, _ := l.Layout.decode(l.user)
+	stored, _ := c.Layout.decode(c.stored)
 	for _, name := range refreshed {
-		if l.Layout.tokens(user, name).refresh != l.Layout.tokens(lent, name).refresh {
+		if c.Layout.tokens(stored, name).refresh != c.Layout.tokens(written, name).refresh {
 			continue // the user has logged in or out since, which stands
 		}
-		merged, err := l.Layout.merged(l.user, trial, name)
+		merged, err := c.Layout.merged(c.stored, copied, name)
 		if err != nil {
 			return false, err
 		}
-		if err := l.Source.(Store).Write(ctx, merged); err != nil {
+		if err := c.Source.(Store).Write(ctx, merged); err != nil {
 			return false, err
 		}
-		l.user = merged
+		c.stored = merged
 	}
-	l.lent = marshal(trial)
+	c.written = marshal(copied)
 	return true, nil
 }
 
 // Shield returns a context that ends with ctx, but not in the middle of a
 // refresh: a CLI that is stopped then has spent its token and saved no new one.
-func (l *Loan) Shield(ctx context.Context) (context.Context, context.CancelFunc) {
+func (c *Copy) Shield(ctx context.Context) (context.Context, context.CancelFunc) {
 	shielded, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	stop := context.AfterFunc(ctx, func() {
 		select {
-		case <-l.settled:
+		case <-c.settled:
 		case <-time.After(grace):
 		}
 		cancel()
@@ -373,24 +373,24 @@ func (l *Loan) Shield(ctx context.Context) (context.Context, context.CancelFunc)
 }
 
 // Return ends the loan, once the CLI has ended. It saves a last refresh and removes the copy.
-func (l *Loan) Return() error {
-	l.stopWatching()
-	defer l.home.Close()
-	defer l.unlock()
-	_, err := l.save()
-	_ = l.home.Remove(l.Copy) // the agent may have removed it
+func (c *Copy) Close() error {
+	c.stopWatching()
+	defer c.home.Close()
+	defer c.unlock()
+	_, err := c.save()
+	_ = c.home.Remove(c.HomePath) // the agent may have removed it
 	if err != nil {
-		return fmt.Errorf("save the refreshed login in %s: %w; log in again", l.Source, err)
+		return fmt.Errorf("save the refreshed login in %s: %w; log in again", c.Source, err)
 	}
 	return nil
 }
 
 // Served notes, after Return, that the model answered. An entry that had expired
 // and was not refreshed is then another provider's, and later trials need no lock for it.
-func (l *Loan) Served() {
-	for name, t := range l.usedTokens() {
-		if _, due := l.due[name]; due && !t.lastsUntil(l.began) {
-			l.lender.unused.Store(l.use(name), true)
+func (c *Copy) Served() {
+	for name, t := range c.usedTokens() {
+		if _, due := c.due[name]; due && !t.lastsUntil(c.began) {
+			c.manager.unused.Store(c.use(name), true)
 		}
 	}
 }
@@ -398,12 +398,12 @@ func (l *Loan) Served() {
 // Refused notes, after Return, that the provider turned the login down. It
 // reports whether a refresh, which this trial was not allowed, may cure that.
 // If so, the next trial makes one.
-func (l *Loan) Refused() bool {
-	if len(l.due) > 0 {
+func (c *Copy) Refused() bool {
+	if len(c.due) > 0 {
 		return false
 	}
-	for _, t := range l.first {
-		l.lender.refused.Store(t.access, true)
+	for _, t := range c.first {
+		c.manager.refused.Store(t.access, true)
 	}
-	return len(l.first) > 0
+	return len(c.first) > 0
 }

@@ -1,4 +1,4 @@
-package loan
+package logins
 
 import (
 	"context"
@@ -44,58 +44,58 @@ func eventually(t *testing.T, path, text string) {
 
 type rig struct {
 	*testing.T
-	lender Lender
-	login  Login
-	user   string
+	manager Manager
+	login   Login
+	user    string
 }
 
 func newRig(t *testing.T, stored string) *rig {
 	r := &rig{T: t, user: filepath.Join(t.TempDir(), "auth.json")}
 	put(t, r.user, stored)
 	layout := Layout{Entries: []string{"a"}, Access: "access", Refresh: "refresh", Expires: "expires"}
-	r.login = Login{Source: File(r.user), Copy: "cli/auth.json", Layout: layout}
+	r.login = Login{Source: File(r.user), HomePath: "cli/auth.json", Layout: layout}
 	return r
 }
 
 // lend returns a loan for a minute, and the path of its copy.
-func (r *rig) lend() (*Loan, string) {
+func (r *rig) newCopy() (*Copy, string) {
 	r.Helper()
 	home := r.TempDir()
-	l, err := r.lender.Lend(r.Context(), r.login, Borrower{Home: home, Timeout: time.Minute})
+	l, err := r.manager.CopyTo(r.Context(), r.login, Trial{Home: home, Timeout: time.Minute})
 	if err != nil {
 		r.Fatal(err)
 	}
-	return l, filepath.Join(home, r.login.Copy)
+	return l, filepath.Join(home, r.login.HomePath)
 }
 
-func (r *rig) giveBack(l *Loan) {
+func (r *rig) closeCopy(l *Copy) {
 	r.Helper()
-	if err := l.Return(); err != nil {
+	if err := l.Close(); err != nil {
 		r.Fatal(err)
 	}
 }
 
 func TestOnlyOneTrialHasTheRefreshToken(t *testing.T) {
 	r := newRig(t, document(0, time.Minute))
-	first, firstCopy := r.lend()
+	first, firstCopy := r.newCopy()
 	if !holds(firstCopy, "refresh-0") || !holds(firstCopy, `"expires":1,`) {
 		t.Error("the copy does not make the CLI refresh")
 	}
 	ctx, cancel := context.WithTimeout(t.Context(), 50*time.Millisecond)
 	defer cancel()
-	if _, err := new(Lender).Lend(ctx, r.login, Borrower{Home: t.TempDir()}); !errors.Is(err, context.DeadlineExceeded) {
+	if _, err := new(Manager).CopyTo(ctx, r.login, Trial{Home: t.TempDir()}); !errors.Is(err, context.DeadlineExceeded) {
 		t.Errorf("another run did not wait: %v", err)
 	}
 	put(t, firstCopy, document(1, time.Hour))
-	second, secondCopy := r.lend()
+	second, secondCopy := r.newCopy()
 	if !holds(r.user, "refresh-1") || !holds(secondCopy, "access-1") || holds(secondCopy, "refresh-1") {
 		t.Error("the refresh was not saved and shared")
 	}
 	eventually(t, firstCopy, `"refresh":""`)
 	put(t, r.user, document(2, time.Hour))
 	eventually(t, secondCopy, "access-2")
-	r.giveBack(first)
-	r.giveBack(second)
+	r.closeCopy(first)
+	r.closeCopy(second)
 	if holds(firstCopy, "access") {
 		t.Error("the copy outlived the loan")
 	}
@@ -115,12 +115,12 @@ func TestWhatATrialLeavesBehind(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			r := newRig(t, document(0, c.lasts))
-			l, path := r.lend()
+			l, path := r.newCopy()
 			if c.meanwhile != "" {
 				put(t, r.user, c.meanwhile)
 			}
 			put(t, path, c.copy)
-			r.giveBack(l)
+			r.closeCopy(l)
 			if !holds(r.user, c.want) || !holds(r.user, "kept") {
 				t.Errorf("the user's login lacks %s, or its other key", c.want)
 			}
@@ -130,22 +130,22 @@ func TestWhatATrialLeavesBehind(t *testing.T) {
 
 func TestAnUnusedEntryStopsTakingTheLock(t *testing.T) {
 	r := newRig(t, document(0, -time.Hour))
-	first, _ := r.lend()
-	r.giveBack(first)
+	first, _ := r.newCopy()
+	r.closeCopy(first)
 	first.Served()
-	second, path := r.lend()
+	second, path := r.newCopy()
 	if holds(path, "refresh-0") {
 		t.Error("the second trial got the refresh token")
 	}
-	r.giveBack(second)
+	r.closeCopy(second)
 	if !second.Refused() {
 		t.Error("a refresh was thought useless")
 	}
-	third, path := r.lend()
+	third, path := r.newCopy()
 	if !holds(path, "refresh-0") {
 		t.Error("the trial after a refusal cannot refresh")
 	}
-	r.giveBack(third)
+	r.closeCopy(third)
 	if third.Refused() {
 		t.Error("a login that could be refreshed was given yet another chance")
 	}
@@ -155,9 +155,9 @@ func TestYAMLKeepsItsComments(t *testing.T) {
 	r := newRig(t, "# mine\nrecords:\n  a:\n    payload: {access: access-0, refresh: refresh-0, expires: 5}\n")
 	r.login.Layout.YAML = true
 	r.login.Layout.Path = func(entry string) []string { return []string{"records", entry, "payload"} }
-	l, path := r.lend()
+	l, path := r.newCopy()
 	put(t, path, "records: {a: {payload: {access: access-1, refresh: refresh-1, expires: 4102444800000}}}\n")
-	r.giveBack(l)
+	r.closeCopy(l)
 	if !holds(r.user, "refresh-1") || !holds(r.user, "4102444800000") || !holds(r.user, "# mine") {
 		t.Error("the refresh or the comment is lost")
 	}
@@ -165,7 +165,7 @@ func TestYAMLKeepsItsComments(t *testing.T) {
 
 func TestADamagedLoginIsNamedButNotQuoted(t *testing.T) {
 	r := newRig(t, `{"a": secret`)
-	_, err := r.lender.Lend(t.Context(), r.login, Borrower{Home: t.TempDir()})
+	_, err := r.manager.CopyTo(t.Context(), r.login, Trial{Home: t.TempDir()})
 	if err == nil || !strings.Contains(err.Error(), r.user) || strings.Contains(err.Error(), "secret") {
 		t.Error(err)
 	}
@@ -178,12 +178,12 @@ func TestSecretsAreLearned(t *testing.T) {
 		&Command{Script: "echo made-up", Lifetime: time.Hour}: {"made-up"},
 	} {
 		var learned []string
-		to := Borrower{Home: t.TempDir(), Learn: func(secrets ...string) { learned = append(learned, secrets...) }}
-		l, err := r.lender.Lend(t.Context(), Login{Source: source, Copy: "login"}, to)
+		to := Trial{Home: t.TempDir(), Learn: func(secrets ...string) { learned = append(learned, secrets...) }}
+		l, err := r.manager.CopyTo(t.Context(), Login{Source: source, HomePath: "login"}, to)
 		if err != nil {
 			t.Fatal(err)
 		}
-		r.giveBack(l)
+		r.closeCopy(l)
 		slices.Sort(learned)
 		if !slices.Equal(learned, want) {
 			t.Errorf("learned %q, want %q", learned, want)
@@ -211,9 +211,9 @@ func TestKeychain(t *testing.T) {
 		r := newRig(t, strings.Replace(document(0, 0), "kept", other, 1))
 		item := Keychain{Service: "An item", Account: "me", LockDir: dir, Env: []string{"ITEM=" + r.user, "PATH=" + os.Getenv("PATH")}}
 		r.login.Source = item
-		l, path := r.lend()
+		l, path := r.newCopy()
 		put(t, path, document(1, time.Hour))
-		r.giveBack(l)
+		r.closeCopy(l)
 		if data, err := item.Read(t.Context()); !strings.Contains(string(data), "refresh-1") || !strings.Contains(string(data), other) {
 			t.Errorf("the item holds %.200s: %v", data, err)
 		}

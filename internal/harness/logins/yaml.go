@@ -1,4 +1,4 @@
-package loan
+package logins
 
 import (
 	"encoding/json"

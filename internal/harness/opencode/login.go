@@ -9,7 +9,7 @@ import (
 
 	"github.com/keepcut/keepcut/internal/base/input"
 	"github.com/keepcut/keepcut/internal/harness"
-	"github.com/keepcut/keepcut/internal/harness/loan"
+	"github.com/keepcut/keepcut/internal/harness/logins"
 	"github.com/keepcut/keepcut/internal/spec"
 	"github.com/keepcut/keepcut/internal/workspace"
 )
@@ -65,7 +65,7 @@ func login(host workspace.Env) harness.Login {
 		return harness.Login{}
 	}
 	// A key does not make the stored logins needless: it may be another provider's.
-	layout := loan.Layout{Access: "access", Refresh: "refresh", Expires: "expires", Uses: servedBy}
+	layout := logins.Layout{Access: "access", Refresh: "refresh", Expires: "expires", Uses: servedBy}
 	for provider, entry := range stored {
 		if entry.Type != "oauth" {
 			billed = true
@@ -73,7 +73,7 @@ func login(host workspace.Env) harness.Login {
 			layout.Entries = append(layout.Entries, provider)
 		}
 	}
-	return harness.Login{Stored: &loan.Login{Source: loan.File(path), Copy: ".local/share/" + authFile, Layout: layout}, Subscription: !billed}
+	return harness.Login{Stored: &logins.Login{Source: logins.File(path), HomePath: ".local/share/" + authFile, Layout: layout}, Subscription: !billed}
 }
 
 // servedBy reports whether a model may be a provider's. With no model named, the CLI may choose any provider.

@@ -12,7 +12,7 @@ import (
 	"github.com/keepcut/keepcut/internal/base/process"
 	"github.com/keepcut/keepcut/internal/base/redact"
 	"github.com/keepcut/keepcut/internal/harness"
-	"github.com/keepcut/keepcut/internal/harness/loan"
+	"github.com/keepcut/keepcut/internal/harness/logins"
 	"github.com/keepcut/keepcut/internal/workspace"
 )
 
@@ -52,7 +52,7 @@ func (a *attempt) connect(ctx context.Context) error {
 
 // A redactedSource tells a redactor of each key that it reads.
 type redactedSource struct {
-	loan.Source
+	logins.Source
 	redactor *redact.Redactor
 }
 

@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/keepcut/keepcut/internal/harness"
-	"github.com/keepcut/keepcut/internal/harness/loan"
+	"github.com/keepcut/keepcut/internal/harness/logins"
 	"github.com/keepcut/keepcut/internal/spec/trace"
 )
 
@@ -18,7 +18,7 @@ func (a *attempt) login() harness.Login {
 	return a.harness.LoginOn(a.origin(a.spec.Agent.Env), a.route)
 }
 
-// runAgent is launchAgent, with the user's stored login, if the CLI uses one, lent to the trial's home.
+// runAgent is launchAgent, with the user's stored login, if the CLI uses one, copied into the trial's home.
 func (a *attempt) runAgent(ctx context.Context, root *os.Root) error {
 	if err := a.connect(ctx); err != nil {
 		a.trace.End = trace.BadLogin
@@ -30,23 +30,23 @@ func (a *attempt) runAgent(ctx context.Context, root *os.Root) error {
 		return a.launchAgent(ctx, root)
 	}
 	asked := time.Now()
-	borrower := loan.Borrower{Home: a.slot.Home, Model: a.spec.Model, Timeout: a.spec.Stage.Timeout, Learn: a.Redactor.Add}
-	lent, err := a.lender.Lend(ctx, *stored, borrower)
+	target := logins.Trial{Home: a.slot.Home, Model: a.spec.Model, Timeout: a.spec.Stage.Timeout, Learn: a.Redactor.Add}
+	copied, err := a.logins.CopyTo(ctx, *stored, target)
 	a.begun = a.begun.Add(time.Since(asked)) // waiting for another trial's refresh is not the agent's time
 	if err != nil {
 		a.trace.End = trace.BadLogin
 		a.trace.Message = err.Error()
 		return nil
 	}
-	a.loan = lent
+	a.loginCopy = copied
 	runErr := a.launchAgent(ctx, root)
-	if err := lent.Return(); err != nil {
+	if err := copied.Close(); err != nil {
 		a.trace.End = trace.BadLogin
 		a.trace.Message = err.Error()
-	} else if a.trace.End == trace.BadLogin && lent.Refused() {
+	} else if a.trace.End == trace.BadLogin && copied.Refused() {
 		a.trace.End = trace.APIError // a bad login would end the run, and the next attempt's refresh may cure this
 	} else if a.trace.End == trace.Completed {
-		lent.Served()
+		copied.Served()
 	}
 	return runErr
 }

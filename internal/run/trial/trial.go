@@ -12,7 +12,7 @@ import (
 	"github.com/keepcut/keepcut/internal/base/redact"
 	"github.com/keepcut/keepcut/internal/grade"
 	"github.com/keepcut/keepcut/internal/harness"
-	"github.com/keepcut/keepcut/internal/harness/loan"
+	"github.com/keepcut/keepcut/internal/harness/logins"
 	"github.com/keepcut/keepcut/internal/harness/scripted"
 	"github.com/keepcut/keepcut/internal/harness/startup"
 	"github.com/keepcut/keepcut/internal/run/bounded"
@@ -42,7 +42,7 @@ type Runner struct {
 	JudgeAgent spec.Agent
 
 	grader grade.Grader
-	lender loan.Lender
+	logins logins.Manager
 	// markers holds a mutex for each cleanup's marker.
 	markers sync.Map
 }
@@ -174,8 +174,8 @@ type attempt struct {
 	route harness.Route
 	// env is for fixtures and graders, and so has no login.
 	env workspace.Env
-	// loan is the stored login of the stage that is running, if it uses one.
-	loan *loan.Loan
+	// loginCopy is the stored login of the stage that is running, if it uses one.
+	loginCopy *logins.Copy
 
 	started bool
 	begun   time.Time
