@@ -3,21 +3,13 @@ package cli
 import (
 	"context"
 	"errors"
-	"fmt"
-	"io"
 	"slices"
 
 	"github.com/spf13/cobra"
 
-	"github.com/keepcut/keepcut/internal/base/term"
+	"github.com/keepcut/keepcut/internal/conduct"
 	"github.com/keepcut/keepcut/internal/plan"
-	"github.com/keepcut/keepcut/internal/report"
-	"github.com/keepcut/keepcut/internal/report/page"
-	"github.com/keepcut/keepcut/internal/result"
-	"github.com/keepcut/keepcut/internal/spec"
-	"github.com/keepcut/keepcut/internal/store"
 	"github.com/keepcut/keepcut/internal/strategy/ablate"
-	"github.com/keepcut/keepcut/internal/strategy/ablate/simulate"
 )
 
 func (a *app) ablateCommand() *cobra.Command {
@@ -75,93 +67,5 @@ func (a *app) ablate(ctx context.Context, f trialFlags, q plan.Question) error {
 	if err != nil {
 		return err
 	}
-	ablation, err := project.Search(q)
-	if err != nil {
-		return err
-	}
-	return a.conduct(ctx, f, job{plan: ablation.Plan, search: ablation})
-}
-
-// completeSearch finds the cases that an idle agent passes, which takes a lab, and then makes the search.
-func (s *session) completeSearch(ctx context.Context) error {
-	ablation := s.search
-	if err := s.markIdle(ctx); err != nil {
-		return err
-	}
-	search := ablate.New(ablation.Problem)
-	offer := report.Search{Problem: ablation.Problem, Forecast: simulate.Predict(ablation.Problem), Suggest: ablation.LargestCovered()}
-	documents := map[string]any{result.SearchFile: result.Search{Schema: spec.Schema, Version: ablate.Version, Problem: ablation.Problem}}
-	if !slices.ContainsFunc(ablation.Stored.Cases, func(c spec.PlannedCase) bool { return c.Bounded }) {
-		documents[page.InstructionsFile] = page.NewInstructions(ablation.Units)
-	}
-	s.job = job{
-		plan:      ablation.Plan,
-		search:    ablation,
-		strategy:  search,
-		trials:    offer.Forecast.Median,
-		status:    search.Status,
-		spec:      func(o spec.Order) spec.Spec { return ablation.Spec(o, search.Kept(o.Arm)) },
-		show:      func(w io.Writer, t term.Terminal, o report.Offer) error { return report.SearchPlan(w, t, o, offer) },
-		documents: documents,
-		changes:   func(run *store.Run) ([]string, error) { return s.searchChanges(run, ablation.Problem) },
-		end:       func(run *store.Writer) error { return saveVerdicts(run, ablation, search.Conclusion()) },
-	}
-	return nil
-}
-
-// markIdle tries the cases of a new run on an idle agent. A resumed run keeps what was found when it began.
-func (s *session) markIdle(ctx context.Context) error {
-	if run := s.flags.resumed; run != nil {
-		var stored result.Search
-		if err := run.Load(result.SearchFile, &stored); err != nil {
-			return err
-		}
-		s.search.MarkIdle(plan.IdleCases(stored.Problem))
-		return nil
-	}
-	if s.flags.list { // a list runs none of the cases' commands
-		return nil
-	}
-	return s.search.FindIdle(ctx, s.lab)
-}
-
-// searchChanges names what would make a stored search decide differently now.
-func (a *app) searchChanges(run *store.Run, problem ablate.Problem) (changes []string, err error) {
-	var stored result.Search
-	now, err := asStored(a, problem)
-	if err = errors.Join(err, run.Load(result.SearchFile, &stored)); err != nil {
-		return nil, err
-	}
-	if stored.Version != ablate.Version {
-		return nil, fmt.Errorf("the run %s cannot be resumed, since keepcut %s started it, whose search differs; "+
-			"start a new run, and with --reuse it takes the trials that still hold", run.Plan.Run, run.Plan.Keepcut)
-	}
-	was := stored.Problem
-	sameGraders := slices.EqualFunc(was.Cases, now.Cases, func(a, b ablate.Case) bool { return slices.Equal(a.Graders, b.Graders) })
-	sameCovers := slices.EqualFunc(was.Cases, now.Cases, func(a, b ablate.Case) bool {
-		a.Graders, b.Graders = nil, nil
-		return spec.HashOf(a) == spec.HashOf(b)
-	})
-	for _, c := range []struct {
-		differs bool
-		what    string
-	}{
-		{was.Margin != now.Margin, fmt.Sprintf("the margin was %g", was.Margin)},
-		{!sameGraders, "the graders' names or margins changed: see --margin and margin"},
-		{was.CutUntested != now.CutUntested, fmt.Sprintf("--cut-untested was %t", was.CutUntested)},
-		{was.Focused != now.Focused || !slices.Equal(was.Units, now.Units), "the units changed: see --unit, split, pin, and the guards of cases outside the run"},
-		{!sameCovers, "the units that the cases guard changed"},
-	} {
-		if c.differs {
-			changes = append(changes, c.what)
-		}
-	}
-	return changes, nil
-}
-
-func saveVerdicts(run *store.Writer, a *plan.Ablation, c ablate.Conclusion) error {
-	trials := 0
-	err := run.Records(func(spec.Record) { trials++ })
-	v, patchErr := a.Verdicts(c, trials)
-	return errors.Join(err, patchErr, run.Save(result.VerdictsFile, v))
+	return conduct.Ablate(ctx, a.console(), project, q, a.runOptions(f))
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/keepcut/keepcut/internal/base/process"
 	"github.com/keepcut/keepcut/internal/base/term"
+	"github.com/keepcut/keepcut/internal/conduct"
 	"github.com/keepcut/keepcut/internal/plan"
 	"github.com/keepcut/keepcut/internal/store"
 	"github.com/keepcut/keepcut/internal/workspace"
@@ -47,7 +48,7 @@ func (a *app) clean(o plan.Options, before time.Time) (err error) {
 			err = errors.Join(err, runErr)
 		}
 	}
-	dry := dryRunDir(o.Dir)
+	dry := conduct.DryRunDir(o.Dir)
 	if info, statErr := os.Stat(dry); statErr == nil && info.ModTime().Before(before) {
 		built, _ := filepath.Glob(filepath.Join(dry, "*", "*")) // only for the count
 		removed = removed + len(built)

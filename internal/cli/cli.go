@@ -17,8 +17,11 @@ import (
 	"github.com/keepcut/keepcut/internal/base/process"
 	"github.com/keepcut/keepcut/internal/base/redact"
 	"github.com/keepcut/keepcut/internal/base/term"
+	"github.com/keepcut/keepcut/internal/base/version"
+	"github.com/keepcut/keepcut/internal/conduct"
 	"github.com/keepcut/keepcut/internal/harness/relay"
 	"github.com/keepcut/keepcut/internal/harness/startup"
+	"github.com/keepcut/keepcut/internal/plan"
 	"github.com/keepcut/keepcut/internal/run/hook"
 	"github.com/keepcut/keepcut/internal/workspace"
 	"github.com/keepcut/keepcut/internal/workspace/toolcache"
@@ -49,7 +52,24 @@ type app struct {
 	// redactor knows more secrets once a project is loaded.
 	redactor *redact.Redactor
 	// remote is nil unless trials run on other machines.
-	remote Remote
+	remote conduct.Remote
+}
+
+// load reads the project, and learns its secrets before any of its text is printed.
+func (a *app) load(o plan.Options) (*plan.Project, error) {
+	o.Host = a.host
+	o.Remote = a.remote != nil
+	p, err := plan.Load(o)
+	if err != nil {
+		return nil, err
+	}
+	a.redactor = p.Redactor()
+	return p, nil
+}
+
+// console returns the app's streams for conduct. Call it after load, so that its redactor knows the project's secrets.
+func (a *app) console() conduct.Console {
+	return conduct.Console{Stdout: a.stdout, Stderr: a.stderr, Out: a.out, Log: a.log, Redactor: a.redactor, Confirm: a.confirm}
 }
 
 // Main runs keepcut with the arguments of this process, and returns its exit code.
@@ -77,8 +97,18 @@ func execute(root func(*app) *cobra.Command) int {
 	if message := term.PlainLines(err.Error()); message != "" {
 		fmt.Fprintln(a.stderr, message)
 	}
+	return exitCode(err)
+}
+
+func exitCode(err error) int {
 	if exit, ok := errors.AsType[exitError](err); ok {
 		return exit.code
+	}
+	if _, ok := errors.AsType[conduct.GateError](err); ok {
+		return exitFault
+	}
+	if _, ok := errors.AsType[conduct.IncompleteError](err); ok {
+		return exitIncomplete
 	}
 	return exitUsage
 }
@@ -162,7 +192,7 @@ grades what happened, and says what the evidence shows.`,
 
 // prepare gives a program's root command what they all have.
 func (a *app) prepare(root *cobra.Command) *cobra.Command {
-	root.Version = version()
+	root.Version = version.String()
 	root.SilenceErrors = true
 	root.SilenceUsage = true
 	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error {
@@ -181,3 +211,7 @@ func (a *app) prepare(root *cobra.Command) *cobra.Command {
 	addCompletion(root)
 	return root
 }
+
+// Commands returns keepcut's commands, for the manual to describe and to parse its examples with.
+// They cannot be run: that is Main's job.
+func Commands() *cobra.Command { return (&app{}).root() }

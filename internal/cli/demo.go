@@ -39,8 +39,8 @@ It ends with the path of its report, an HTML page.`,
 			}
 			f.Seed = 1
 			f.Runs = 8
-			f.Jobs = 2
-			f.quiet = true
+			f.run.Limits.Jobs = 2
+			f.run.Quiet = true
 			if err := locate(&f.Options); err != nil {
 				return err
 			}
@@ -52,13 +52,13 @@ It ends with the path of its report, an HTML page.`,
 			return a.demo(cmd.Context(), f)
 		},
 	}
-	cmd.Flags().BoolVar(&f.json, "json", false, "print one JSON document on stdout")
+	cmd.Flags().BoolVar(&f.run.JSON, "json", false, "print one JSON document on stdout")
 	return cmd
 }
 
 func (a *app) demo(ctx context.Context, f trialFlags) error {
 	question := plan.Question{Margin: ablate.DefaultMargin}
-	if f.json {
+	if f.run.JSON {
 		return a.ablate(ctx, f, question)
 	}
 	fmt.Fprint(a.stdout, "$ keepcut run --runs 8\n")

@@ -11,7 +11,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/keepcut/keepcut/internal/base/term"
 	"github.com/keepcut/keepcut/internal/plan"
 	"github.com/keepcut/keepcut/internal/spec"
 )
@@ -30,11 +29,11 @@ func (f *trialFlags) recallFailed(cmd *cobra.Command) error {
 			was.Command,
 		)
 	}
-	if f.retest, err = plan.Failed(run); err != nil {
+	if f.run.Retest, err = plan.Failed(run); err != nil {
 		return fmt.Errorf("--failed: %w", err)
 	}
 	f.failed = was.Run
-	f.retest.Narrowed = len(f.Cases)+len(f.Tags)+len(f.Paths) > 0
+	f.run.Retest.Narrowed = len(f.Cases)+len(f.Tags)+len(f.Paths) > 0
 
 	// The cells say which cases are wanted. The run's own choice may name some that are gone.
 	request := spec.Request{Flags: map[string]string{}}
@@ -51,33 +50,14 @@ func (f *trialFlags) recallFailed(cmd *cobra.Command) error {
 		delete(request.Flags, "arm")
 	}
 	if len(f.Arms) > 0 && was.Against != nil { // whose arms are not the configuration's
-		f.retest.Arms = f.Arms
+		f.run.Retest.Arms = f.Arms
 		f.Arms = strings.FieldsFunc(was.Request.Flags["arm"], func(r rune) bool { return r == ',' })
 	} else if len(f.Arms) > 0 { // they narrow, and must not put another arm in the first one's place
-		f.retest.Arms, f.Arms = f.Arms, append([]string{was.Arms[0].Name}, f.Arms...)
+		f.run.Retest.Arms, f.Arms = f.Arms, append([]string{was.Arms[0].Name}, f.Arms...)
 		delete(request.Flags, "ablation")
 	}
 	if err := f.inherit(cmd, request); err != nil {
 		return fmt.Errorf("--failed: %w", err)
 	}
 	return nil
-}
-
-// nothingToRetest ends a retest that has no cells. It stores no run.
-func (a *app) nothingToRetest(f trialFlags, p *plan.Plan) error {
-	if f.resumed != nil {
-		return fmt.Errorf(
-			"the run %s cannot be resumed, since none of its cells is planned any more; put them back, or start a new run",
-			f.resumed.Plan.Run,
-		)
-	}
-	message := fmt.Sprintf("Nothing to run: every trial of %s passed.", f.retest.Of)
-	if n := len(f.retest.Cells); n > 0 {
-		message = fmt.Sprintf(
-			"Nothing to run: %s did not pass in %s, but none is among those selected now.",
-			term.Count(n, "cell"),
-			f.retest.Of,
-		)
-	}
-	return a.nothingToRun(f, p, emptyRun{Retest: f.retest.Of}, message)
 }

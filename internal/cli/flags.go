@@ -13,33 +13,29 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/keepcut/keepcut/internal/base/input"
+	"github.com/keepcut/keepcut/internal/conduct"
 	"github.com/keepcut/keepcut/internal/harness/registry"
 	"github.com/keepcut/keepcut/internal/instruction"
 	"github.com/keepcut/keepcut/internal/plan"
 	"github.com/keepcut/keepcut/internal/project/config"
-	"github.com/keepcut/keepcut/internal/run/experiment"
-	"github.com/keepcut/keepcut/internal/spec"
 	"github.com/keepcut/keepcut/internal/store"
 )
 
 // trialFlags are the flags that run and ablate share.
 type trialFlags struct {
 	plan.Options
-	experiment.Limits
-	list, dryRun, yes, json bool
-	reuse                   bool
-	// aggregateDir is where --output-dir wants a copy of the aggregate.
-	aggregateDir string
-	// resume is the run that --resume names, and resumed that run.
-	resume  string
-	resumed *store.Run
-	request spec.Request
-	// failed is the run that --failed names, and retest what is taken from it.
-	failed string
-	retest *plan.Retest
-	shard  spec.Shard
-	// quiet leaves out the line for each trial.
-	quiet bool
+	run conduct.Options
+	// resume and failed are the values of --resume and --failed, each of which names a run.
+	resume, failed string
+}
+
+// runOptions returns the options with which conduct carries out the plan.
+func (a *app) runOptions(f trialFlags) conduct.Options {
+	o := f.run
+	o.ProjectDir = f.Dir
+	o.RunsDir = f.Out
+	o.Remote = a.remote
+	return o
 }
 
 func (f *trialFlags) register(cmd *cobra.Command) {
@@ -49,30 +45,36 @@ func (f *trialFlags) register(cmd *cobra.Command) {
 	harnessFlags(flags, &f.Options)
 	flags.Var(list{&f.Models}, "model", "`models` to use; HARNESS=MODEL is for one harness")
 	sourceFlags(flags, &f.Options)
-	f.Jobs = 1
-	flags.VarP(count{&f.Jobs}, "jobs", "j", "run `N` trials at once; never changes a result")
+	f.run.Limits.Jobs = 1
+	flags.VarP(count{&f.run.Limits.Jobs}, "jobs", "j", "run `N` trials at once; never changes a result")
+	ForgetOnResume(flags, "jobs")
 	flags.Var(duration{&f.Timeout, ""}, "timeout", "`time` for each trial: seconds, or as in 5m")
 	flags.Var(duration{&f.Timeout, "ms"}, "timeout-ms", "")
 	flags.Lookup("timeout-ms").Hidden = true
-	flags.Var(dollars{&f.Budget}, "budget", fmt.Sprintf("stop at this many `USD` (default: budget_usd, else %d)", config.DefaultBudget))
-	flags.Var(count{&f.MaxTrials}, "max-trials", "stop after `N` trials")
-	flags.Var(duration{&f.MaxTime, ""}, "max-time", "start no trial after this `time`; the run can be resumed")
-	flags.BoolVar(&f.NoWait, "no-wait", false, "stop at a subscription's usage limit, instead of waiting for its reset")
-	flags.BoolVar(&f.AllowOverage, "allow-overage", false, "go on when a subscription bills for extra usage (default: allow_overage)")
+	flags.Var(dollars{&f.run.Limits.Budget}, "budget", fmt.Sprintf("stop at this many `USD` (default: budget_usd, else %d)", config.DefaultBudget))
+	flags.Var(count{&f.run.Limits.MaxTrials}, "max-trials", "stop after `N` trials")
+	flags.Var(duration{&f.run.Limits.MaxTime, ""}, "max-time", "start no trial after this `time`; the run can be resumed")
+	flags.BoolVar(&f.run.Limits.NoWait, "no-wait", false, "stop at a subscription's usage limit, instead of waiting for its reset")
+	flags.BoolVar(&f.run.Limits.AllowOverage, "allow-overage", false, "go on when a subscription bills for extra usage (default: allow_overage)")
+	ForgetOnResume(flags, "max-trials", "max-time", "no-wait", "allow-overage")
 	flags.StringVar(&f.resume, "resume", "", "continue the latest run, or the `RUN` named, with the flags that it had")
 	flags.Lookup("resume").NoOptDefVal = store.Latest
-	flags.BoolVar(&f.reuse, "reuse", false, "take identical trials from earlier runs")
-	flags.IntVar(&f.Retries, "retries", 2, "try a trial again up to `N` times after an outage")
-	flags.BoolVar(&f.list, "list", false, "print the cases and the plan, and stop")
-	flags.BoolVar(&f.dryRun, "dry-run", false, "also build the workspaces, and say where")
+	ForgetOnResume(flags, "resume")
+	flags.BoolVar(&f.run.Reuse, "reuse", false, "take identical trials from earlier runs")
+	flags.IntVar(&f.run.Limits.Retries, "retries", 2, "try a trial again up to `N` times after an outage")
+	flags.BoolVar(&f.run.List, "list", false, "print the cases and the plan, and stop")
+	flags.BoolVar(&f.run.DryRun, "dry-run", false, "also build the workspaces, and say where")
+	ForgetOnResume(flags, "retries", "list", "dry-run")
 	flags.BoolVar(&f.Rehearse, "rehearse", false, "use each case's scripted model with the real CLI; free")
-	flags.BoolVarP(&f.yes, "yes", "y", false, "do not ask before spending")
+	flags.BoolVarP(&f.run.Yes, "yes", "y", false, "do not ask before spending")
 	flags.Uint64Var(&f.Seed, "seed", 0, "`N` fixes the order of trials (default: random, and stored)")
-	flags.Var(shardValue{&f.shard}, "shard", "run only the part `I/N` of the plan, with its share of the caps; report merges them")
+	ForgetOnResume(flags, "yes", "seed")
+	flags.Var(shardValue{&f.run.Shard}, "shard", "run only the part `I/N` of the plan, with its share of the caps; report merges them")
 	flags.Lookup("shard").Hidden = cmd.Name() != "run" // to be refused with a reason
 	flags.StringVar(&f.Label, "label", "", "`text` to remember the run by")
 	flags.StringVar(&f.Out, "out", "", "store the run under `DIR` (default .keepcut/runs)")
-	flags.BoolVar(&f.json, "json", false, "print one JSON document on stdout")
+	flags.BoolVar(&f.run.JSON, "json", false, "print one JSON document on stdout")
+	ForgetOnResume(flags, "out", "json")
 	pluginFlags(flags, &f.Options)
 	flags.SetNormalizeFunc(aliases)
 }
@@ -146,10 +148,10 @@ func aliases(_ *pflag.FlagSet, name string) pflag.NormalizedName {
 
 // complete fills in what the flags left open.
 func (f *trialFlags) complete(cmd *cobra.Command, paths []string) error {
-	f.Paths, f.Listing = paths, f.list
+	f.Paths, f.Listing = paths, f.run.List
 	if !cmd.Flags().Changed("seed") {
 		f.Seed = uint64(rand.Uint32()) // small enough for any reader of JSON
-		if !f.shard.Whole() {
+		if !f.run.Shard.Whole() {
 			f.Seed = shardSeed
 		}
 	}
@@ -162,13 +164,13 @@ func (f *trialFlags) complete(cmd *cobra.Command, paths []string) error {
 		}
 		return isTool
 	})
-	if f.Retries < 0 {
+	if f.run.Limits.Retries < 0 {
 		return errors.New("--retries: give a whole number, 0 or more")
 	}
 	err := locate(&f.Options)
 	switch {
 	case err != nil:
-	case !f.shard.Whole() && cmd.Name() != "run":
+	case !f.run.Shard.Whole() && cmd.Name() != "run":
 		err = errors.New(
 			"--shard: a search chooses each trial from the outcomes so far, so it cannot be divided beforehand; keepcut-fleet ablate runs one on many machines (docs/fleet.md)",
 		)
@@ -177,13 +179,13 @@ func (f *trialFlags) complete(cmd *cobra.Command, paths []string) error {
 	case f.resume != "":
 		f.resumeOwnShard()
 		err = f.recall(cmd)
-		if err == nil && f.resumed.Plan.Retest != "" {
-			f.retest = plan.ResumedRetest(f.resumed.Plan)
+		if err == nil && f.run.Resumed.Plan.Retest != "" {
+			f.run.Retest = plan.ResumedRetest(f.run.Resumed.Plan)
 		}
 	case f.failed != "":
 		err = f.recallFailed(cmd)
 	}
-	f.request = remember(cmd, f)
+	f.run.Request = remember(cmd, f)
 	return err
 }
 

@@ -18,6 +18,7 @@ import (
 	"github.com/keepcut/keepcut/internal/base/input"
 	"github.com/keepcut/keepcut/internal/base/process"
 	"github.com/keepcut/keepcut/internal/base/term"
+	"github.com/keepcut/keepcut/internal/conduct"
 	"github.com/keepcut/keepcut/internal/grade/ask"
 	"github.com/keepcut/keepcut/internal/plan"
 	"github.com/keepcut/keepcut/internal/spec"
@@ -133,7 +134,7 @@ func (a *app) judgeRuns(ctx context.Context, f judgeFlags, names []string) error
 	if err := p.FindJudge(via, who.Rehearsed); err != nil {
 		return err
 	}
-	budget, err := judgeBudget(p.Project, f.budget, who.Rehearsed, via)
+	budget, err := conduct.JudgeBudget(p.Project, f.budget, who.Rehearsed, via)
 	if err != nil {
 		return err
 	}

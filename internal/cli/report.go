@@ -129,10 +129,3 @@ func (a *app) warnOfExtension(output string) {
 		}
 	}
 }
-
-func (a *app) print(w io.Writer, doc *result.Document, format string) error {
-	if format == formatJSON {
-		return term.JSON(w, doc)
-	}
-	return report.Text(w, a.out, doc)
-}

@@ -1,35 +1,40 @@
 package cli
 
 import (
-	"encoding/json"
 	"fmt"
 	"maps"
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/keepcut/keepcut/internal/plan"
 	"github.com/keepcut/keepcut/internal/spec"
 	"github.com/keepcut/keepcut/internal/store"
 )
 
-// sessionFlags say how one command is to behave. Every other flag says what the
-// run is, and holds again when the run is resumed.
-func sessionFlags() []string {
-	return []string{"resume", "list", "dry-run", "yes", "json", "out", "jobs", "max-trials", "max-time", "no-wait", "retries", "seed",
-		"allow-overage", "detach", "carry", "cli-version", "heartbeat-timeout", "history-events"}
+// forgottenOnResume is the annotation that ForgetOnResume puts on a flag.
+const forgottenOnResume = "keepcut_forgotten_on_resume"
+
+// ForgetOnResume marks flags that say how one command behaves, such as --jobs, so that they are not stored with the run.
+// Every other flag says what the run is, and applies again when the run is resumed.
+func ForgetOnResume(flags *pflag.FlagSet, names ...string) {
+	for _, name := range names {
+		if err := flags.SetAnnotation(name, forgottenOnResume, nil); err != nil {
+			panic(err) // the flag has not been declared
+		}
+	}
 }
 
 // remember returns the flags and paths that make up a run.
 func remember(cmd *cobra.Command, f *trialFlags) spec.Request {
 	r := spec.Request{Flags: map[string]string{}}
 	cmd.Flags().Visit(func(flag *pflag.Flag) {
-		// Those of the program as a whole say how to reach a server, and may hold its key.
-		if !slices.Contains(sessionFlags(), flag.Name) && cmd.Root().PersistentFlags().Lookup(flag.Name) == nil {
+		_, forgotten := flag.Annotations[forgottenOnResume]
+		// Global flags say how to reach a server, and may hold its key.
+		global := cmd.Root().PersistentFlags().Lookup(flag.Name) != nil
+		if !forgotten && !global {
 			r.Flags[flag.Name] = flag.Value.String()
 		}
 	})
@@ -60,17 +65,17 @@ func relative(dir, path string) string {
 
 // recall finds the run to resume, and sets the flags that it had unless they are given again.
 func (f *trialFlags) recall(cmd *cobra.Command) (err error) {
-	if f.resumed, err = f.findRun(cmd, f.resume); err != nil {
+	if f.run.Resumed, err = f.findRun(cmd, f.resume); err != nil {
 		return fmt.Errorf("--resume: %w", err)
 	}
-	was := f.resumed.Plan
+	was := f.run.Resumed.Plan
 	if was.Command != cmd.Name() {
 		return fmt.Errorf("--resume: the run %s was made by keepcut %s; resume it with that", was.Run, was.Command)
 	}
 	if was.Regraded != "" {
 		return fmt.Errorf("--resume: the run %s is %s graded again, and has none of its spend; go on with --reuse instead", was.Run, was.Regraded)
 	}
-	f.Out = filepath.Dir(f.resumed.Dir)
+	f.Out = filepath.Dir(f.run.Resumed.Dir)
 	if !cmd.Flags().Changed("seed") {
 		f.Seed = was.Seed
 	}
@@ -115,38 +120,4 @@ func (f *trialFlags) inherit(cmd *cobra.Command, was spec.Request) error {
 		}
 	}
 	return nil
-}
-
-// unchanged refuses to resume a run whose inputs are not as they were.
-func (a *app) unchanged(run *store.Run, j job) error {
-	now, err := asStored(a, j.plan.Stored)
-	if err != nil {
-		return err
-	}
-	changes := plan.Changes(run.Plan, now)
-	if j.changes != nil && len(changes) == 0 {
-		if changes, err = j.changes(run); err != nil {
-			return err
-		}
-	}
-	if len(changes) == 0 {
-		return nil
-	}
-	if len(changes) > 10 {
-		changes = append(changes[:10], fmt.Sprintf("and %d more", len(changes)-10))
-	}
-	return fmt.Errorf(
-		"the run %s cannot be resumed, since its inputs have changed:\n  %s\nPut them back, or start a new run; with --reuse it takes the trials that still hold",
-		run.Plan.Run,
-		strings.Join(changes, "\n  "),
-	)
-}
-
-// asStored returns v as it would be read back from a run: redacted.
-func asStored[T any](a *app, v T) (stored T, err error) {
-	data, err := json.Marshal(v)
-	if err == nil {
-		err = json.Unmarshal(a.redactor.JSON(data), &stored)
-	}
-	return stored, err
 }

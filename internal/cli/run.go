@@ -3,17 +3,12 @@ package cli
 import (
 	"context"
 	"errors"
-	"fmt"
 
 	"github.com/spf13/cobra"
 
-	"github.com/keepcut/keepcut/internal/base/shell"
-	"github.com/keepcut/keepcut/internal/base/term"
+	"github.com/keepcut/keepcut/internal/conduct"
 	"github.com/keepcut/keepcut/internal/plan"
-	"github.com/keepcut/keepcut/internal/report"
-	"github.com/keepcut/keepcut/internal/result"
 	"github.com/keepcut/keepcut/internal/store"
-	"github.com/keepcut/keepcut/internal/strategy/matrix"
 )
 
 func (a *app) runCommand() *cobra.Command {
@@ -70,7 +65,7 @@ no-top3, no-rules and bare. The first arm is the one that the others are compare
 	cmd.Flags().
 		Var(choice{&f.Ablation, []string{plan.AblationNone, plan.AblationBoth}}, "ablation", "for a plugin or a skill, the `mode`: none, or with-without")
 	cmd.Flags().Float64Var(&threshold, "threshold", 0, "exit 1 if a case's `score` in the first arm is below this")
-	cmd.Flags().StringVar(&f.aggregateDir, "output-dir", "", "also write aggregate-result.json to `DIR`")
+	cmd.Flags().StringVar(&f.run.AggregateDir, "output-dir", "", "also write aggregate-result.json to `DIR`")
 	cmd.Flags().BoolVar(&setup, "setup", false, "run the configuration's setup command, and no trial")
 	// These ask `claude plugin eval` for what keepcut does anyway.
 	for _, name := range []string{"trust-plugin", "no-publish", "no-scaffold", "keep-temp"} {
@@ -93,39 +88,5 @@ func (a *app) run(ctx context.Context, f trialFlags) error {
 	if err != nil {
 		return err
 	}
-	p, err := project.Matrix()
-	if err != nil {
-		return err
-	}
-	if p.Stored.Against != nil && len(p.Stored.Rows) == 0 {
-		return a.nothingChanged(f, p)
-	}
-	if f.retest != nil && !p.Narrow(*f.retest, f.request) {
-		return a.nothingToRetest(f, p)
-	}
-	if err := result.CheckGate(p.Stored); err != nil {
-		return err
-	}
-	if err := takeShard(p, f.shard); err != nil {
-		return err
-	}
-	err = a.conduct(ctx, f, job{plan: p, spec: p.Spec, strategy: matrix.New(p.Stored), trials: matrix.Trials(p.Stored), show: report.Plan})
-	if err == nil && a.remote == nil && f.Rehearse && f.shard.Whole() && !f.json && !f.list && !f.dryRun {
-		fmt.Fprintf(a.stdout, "\nNext: %s\n", term.Plain(afterRehearsal(p)))
-	}
-	return err
-}
-
-func afterRehearsal(p *plan.Plan) string {
-	if p.Stored.Retest != "" {
-		return "keepcut run --rehearse, without --failed, tries every cell again."
-	}
-	const compare = "keepcut run compares the arms on the real model"
-	if len(p.Stored.Arms) == 1 || p.Stored.Teaching {
-		return "the same command without --rehearse runs on the real model. It shows the price and asks first."
-	}
-	if unit := p.LargestCovered(); unit != "" {
-		return "keepcut ablate --unit " + shell.Quote(unit) + " asks about one rule, and " + compare + ". Both show the price and ask first."
-	}
-	return compare + ". It shows the price and asks first."
+	return conduct.Run(ctx, a.console(), project, a.runOptions(f))
 }

@@ -20,10 +20,10 @@ func (a *app) setup(ctx context.Context, f trialFlags) error {
 		return errors.New("--setup: keepcut.yaml has no setup command; add one under setup")
 	}
 	fmt.Fprintf(a.stderr, "Setup, in %s and outside any sandbox: %s\n", term.Plain(p.Config.Dir), term.Plain(p.Config.Setup))
-	if f.list || f.dryRun {
+	if f.run.List || f.run.DryRun {
 		return nil
 	}
-	if !f.yes {
+	if !f.run.Yes {
 		if err := a.confirm(ctx, "Run it?"); err != nil {
 			return err
 		}

@@ -1,4 +1,4 @@
-package cli
+package conduct
 
 import (
 	"context"
@@ -6,20 +6,20 @@ import (
 	"github.com/keepcut/keepcut/internal/spec"
 )
 
-// redoCleanups does the cleanups that a resumed run still owes. Once all have succeeded,
+// redoCleanups repeats the cleanups that failed or never ran in a resumed run. Once all have succeeded,
 // each trial that a failed cleanup had turned into an error gets its verdict back.
 func (s *session) redoCleanups(ctx context.Context) error {
-	if s.flags.resumed == nil {
+	if s.options.Resumed == nil {
 		return nil
 	}
-	debts, err := s.run.Debts()
+	pending, err := s.run.Debts()
 	if err != nil {
 		return err
 	}
-	if err := s.lab.Settle(ctx, debts); err != nil {
+	if err := s.lab.Settle(ctx, pending); err != nil {
 		return err
 	}
-	if s.adaptive() { // a search chose its later trials by that error, and must replay as it ran
+	if s.search != nil { // a search chose its later trials from those errors, so they must stay for it to replay alike
 		return nil
 	}
 	var restored []spec.Record

@@ -1,26 +1,36 @@
-package cli
+package conduct
 
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
-	"github.com/keepcut/keepcut/internal/base/term"
-	"github.com/keepcut/keepcut/internal/plan"
 	"github.com/keepcut/keepcut/internal/result"
 	"github.com/keepcut/keepcut/internal/spec"
 )
 
-// regressionGate applies --fail-on. A gate that could not have failed has not passed.
+// applyGates returns the error of the first gate that a complete run does not pass.
+func applyGates(p spec.Plan, doc *result.Document) error {
+	if err := regressionGate(doc.Gate); err != nil {
+		return err
+	}
+	if err := thresholdGate(p, doc); err != nil {
+		return err
+	}
+	return contractGate(p, doc)
+}
+
+// regressionGate applies --fail-on. If the run was too small for the gate ever to fail, the run counts as incomplete.
 func regressionGate(g *result.Gate) error {
 	switch {
 	case g == nil || g.FailOn == "":
 		return nil
 	case g.Failed:
-		return exitError{exitFault, errors.New(g.Summary)}
+		return GateError{errors.New(g.Summary)}
 	case g.Blind:
-		return exitError{exitIncomplete, errors.New(g.Summary)}
+		return IncompleteError{errors.New(g.Summary)}
 	}
 	return nil
 }
@@ -31,7 +41,7 @@ func thresholdOf(p spec.Plan) (float64, bool) {
 	return threshold, err == nil
 }
 
-// thresholdGate applies --threshold. A case that could not be scored does not reach it.
+// thresholdGate applies --threshold. A case that could not be scored counts as below the threshold.
 func thresholdGate(p spec.Plan, doc *result.Document) error {
 	threshold, given := thresholdOf(p)
 	if !given {
@@ -39,8 +49,10 @@ func thresholdGate(p spec.Plan, doc *result.Document) error {
 	}
 	var below []string
 	for _, c := range doc.Cells {
+		if c.Arm != p.Current() {
+			continue
+		}
 		switch {
-		case c.Arm != p.Current():
 		case c.Score == nil:
 			below = append(below, c.Case+" (no score)")
 		case *c.Score < threshold-1e-6:
@@ -50,50 +62,32 @@ func thresholdGate(p spec.Plan, doc *result.Document) error {
 	if below == nil {
 		return nil
 	}
-	return exitError{exitFault, fmt.Errorf("below the threshold of %g: %s", threshold, strings.Join(below, ", "))}
+	return GateError{fmt.Errorf("below the threshold of %g: %s", threshold, strings.Join(below, ", "))}
 }
 
-// nothingChanged ends a run against a ref that has no cases to run.
-func (a *app) nothingChanged(f trialFlags, p *plan.Plan) error {
-	g := result.NewGate(p.Stored)
-	g.Summary = fmt.Sprintf("Nothing to run: no instruction differs from %s.", g.Against)
-	if len(g.Changed) > 0 {
-		g.Summary = fmt.Sprintf("Nothing to run: no case guards what differs from %s: %s.", g.Against, strings.Join(g.Uncovered, ", "))
-		g.Blind = true
+// contractGate fails a contract suite unless every trial of its first arm passed.
+func contractGate(p spec.Plan, doc *result.Document) error {
+	if !p.Contracts || !p.Shard.Whole() {
+		return nil
 	}
-	if f.resumed != nil {
-		return fmt.Errorf("the run %s cannot be resumed, since its inputs have changed. %s", f.resumed.Plan.Run, g.Summary)
+	var failed, soft []string
+	for _, c := range doc.Cells {
+		if c.Arm != p.Current() {
+			continue
+		}
+		name := c.Case + " on " + c.Harness
+		switch {
+		case c.Fail > 0:
+			failed = append(failed, name)
+		case c.Soft > 0:
+			soft = append(soft, name)
+		}
 	}
-	err := a.nothingToRun(f, p, emptyRun{Gate: g}, g.Summary)
-	if err == nil && g.Blind && g.FailOn != "" {
-		err = errors.New("--fail-on regression: with no case the gate could never fail, so it has not passed; " +
-			"write a case that guards the change, or leave out --changed to run every case")
+	if failed != nil {
+		return GateError{errors.New("failed: " + strings.Join(slices.Compact(failed), ", "))}
 	}
-	return err
-}
-
-// An emptyRun is the JSON of a run that had nothing to do, and was not stored.
-type emptyRun struct {
-	Schema   int          `json:"schema"`
-	Command  string       `json:"command"`
-	Retest   string       `json:"retest,omitempty"`
-	Complete bool         `json:"complete"`
-	Trials   int          `json:"trials"`
-	Cells    []spec.Cell  `json:"cells"`
-	Gate     *result.Gate `json:"gate,omitempty"`
-	Notes    []string     `json:"notes"`
-}
-
-func (a *app) nothingToRun(f trialFlags, p *plan.Plan, doc emptyRun, message string) error {
-	err := term.Warnings(a.stderr, a.log, p.Warnings)
-	if !f.json {
-		_, printErr := fmt.Fprintln(a.stdout, term.Plain(message))
-		return errors.Join(err, printErr)
+	if soft != nil {
+		return IncompleteError{errors.New("soft, so neither a pass nor a fail: " + strings.Join(slices.Compact(soft), ", "))}
 	}
-	doc.Schema = spec.Schema
-	doc.Command = "run"
-	doc.Complete = true
-	doc.Cells = []spec.Cell{}
-	doc.Notes = []string{message}
-	return errors.Join(err, term.JSON(a.stdout, doc))
+	return nil
 }

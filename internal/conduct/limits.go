@@ -1,4 +1,4 @@
-package cli
+package conduct
 
 import (
 	"fmt"
@@ -6,18 +6,19 @@ import (
 	"strings"
 
 	"github.com/keepcut/keepcut/internal/plan"
-	"github.com/keepcut/keepcut/internal/run/experiment"
 	"github.com/keepcut/keepcut/internal/spec"
 )
 
-// setBudget completes the limits that concern money. It refuses a --budget that would be the only cap and could not bind.
-func setBudget(p *plan.Plan, limits *experiment.Limits, preview bool) error {
+// setLimits completes the limits from the configuration. It refuses a --budget that is the only cap and cannot stop the run.
+func (s *session) setLimits() error {
+	p := s.plan
+	limits := &s.options.Limits
 	uncounted := p.Uncounted()
-	otherCap := limits.MaxTrials > 0 || limits.MaxTime > 0
-	if limits.Budget > 0 && len(uncounted) > 0 && !otherCap {
+	hasOtherCap := limits.MaxTrials > 0 || limits.MaxTime > 0
+	if limits.Budget > 0 && len(uncounted) > 0 && !hasOtherCap {
 		err := fmt.Errorf("--budget cannot stop this run, since neither a cost nor tokens are reported by %s; add --max-trials or --max-time",
 			strings.Join(uncounted, " or "))
-		if !preview {
+		if !s.options.preview() {
 			return err
 		}
 		p.Warnf("%v", err)
@@ -28,13 +29,19 @@ func setBudget(p *plan.Plan, limits *experiment.Limits, preview bool) error {
 	}
 	limits.TrialBudget = p.Config.TrialBudget
 	limits.Judged = p.Judged()
-	limits.OnlyBudget = len(uncounted) == 0 && !otherCap
-	return nil
+	limits.OnlyBudget = len(uncounted) == 0 && !hasOtherCap
+	limits.AllowOverage = limits.AllowOverage || p.Config.AllowOverage
+
+	note, err := shareCaps(p.Stored, limits)
+	if note != "" {
+		p.Notes = append(p.Notes, [2]string{"caps", note})
+	}
+	return err
 }
 
-// judgeBudget returns the budget of a command that only asks judges, or 0 if none of their calls can be counted.
-// It refuses a given --budget that could not bind.
-func judgeBudget(p *plan.Project, given float64, rehearsed bool, judges ...spec.Judge) (float64, error) {
+// JudgeBudget returns the budget of a command that only asks judges, or 0 if none of their calls can be counted.
+// It refuses a given --budget that could not stop the calls.
+func JudgeBudget(p *plan.Project, given float64, rehearsed bool, judges ...spec.Judge) (float64, error) {
 	uncounted := slices.DeleteFunc(slices.Clone(judges), p.CountsJudge)
 	switch {
 	case given > 0 && len(uncounted) > 0 && !rehearsed:

@@ -1,4 +1,4 @@
-package cli
+package conduct
 
 import (
 	"context"
@@ -10,9 +10,9 @@ import (
 	"github.com/keepcut/keepcut/internal/base/input"
 	"github.com/keepcut/keepcut/internal/base/process"
 	"github.com/keepcut/keepcut/internal/base/term"
-	"github.com/keepcut/keepcut/internal/plan"
 	"github.com/keepcut/keepcut/internal/spec"
 	"github.com/keepcut/keepcut/internal/store"
+	"github.com/keepcut/keepcut/internal/strategy/matrix"
 )
 
 // A listing is the JSON of --list and --dry-run.
@@ -28,61 +28,81 @@ type listing struct {
 	CostLow   float64            `json:"cost_low_usd"`
 	CostHigh  float64            `json:"cost_high_usd"`
 	Against   *spec.Against      `json:"against,omitempty"`
-	Built     []built            `json:"workspaces,omitempty"`
+	Built     []builtWorkspace   `json:"workspaces,omitempty"`
 }
 
-type built struct {
+type builtWorkspace struct {
 	spec.Cell
 	Dir string `json:"dir"`
 }
 
 // preview serves --list and --dry-run, which need no CLI and no login.
 func (s *session) preview(ctx context.Context) error {
-	a := s.app
-	f := s.flags
-	j := s.job
-	offer := s.offer
-	stored := j.plan.Stored
-	doc := listing{
-		Schema: spec.Schema, Trials: j.trials, Rehearsed: stored.Rehearsed,
-		ArmFiles: stored.Arms, Cases: stored.Cases, Units: stored.Units, Rows: stored.Rows, Against: stored.Against,
+	doc := s.listing()
+	err := s.warn(s.plan.Warnings)
+	if !s.options.JSON {
+		err = errors.Join(err, s.showOffer(s.Stdout, s.Out))
 	}
-	for _, arm := range stored.Arms {
-		doc.Arms = append(doc.Arms, arm.Name)
+	if s.options.DryRun && err == nil {
+		doc.Built, err = s.buildWorkspaces(ctx)
 	}
-	if !offer.Free {
-		doc.CostLow = float64(doc.Trials) * offer.Price.Low
-		doc.CostHigh = float64(doc.Trials) * offer.Price.High
-	}
-	err := term.Warnings(a.stderr, a.log, j.plan.Warnings)
-	if !f.json {
-		err = errors.Join(err, j.show(a.stdout, a.out, offer))
-	}
-	if f.dryRun && err == nil {
-		doc.Built, err = buildAll(ctx, j.plan, s.lab)
-	}
-	if f.json {
-		return errors.Join(err, term.JSON(a.stdout, doc))
+	if s.options.JSON {
+		return errors.Join(err, term.JSON(s.Stdout, doc))
 	}
 	if len(doc.Built) > 0 {
-		fmt.Fprintf(a.stdout, "\nBuilt %s, and ran no agent:\n", term.Count(len(doc.Built), "workspace"))
+		fmt.Fprintf(s.Stdout, "\nBuilt %s, and ran no agent:\n", term.Count(len(doc.Built), "workspace"))
 	}
-	for _, b := range doc.Built {
-		fmt.Fprintf(a.stdout, "  %s\n", term.Plain(input.Display(b.Dir)))
+	for _, w := range doc.Built {
+		fmt.Fprintf(s.Stdout, "  %s\n", term.Plain(input.Display(w.Dir)))
 	}
 	return err
 }
 
-// buildAll builds the workspace of each cell, in place of those of the last dry run.
-func buildAll(ctx context.Context, p *plan.Plan, lab *plan.Lab) (all []built, err error) {
-	root := dryRunDir(p.Config.Dir)
-	if err := errors.Join(lab.Prepare(ctx), process.RemoveAll(root), store.MakePrivate(root)); err != nil {
+func (s *session) listing() listing {
+	stored := s.plan.Stored
+	doc := listing{
+		Schema:    spec.Schema,
+		Rehearsed: stored.Rehearsed,
+		ArmFiles:  stored.Arms,
+		Cases:     stored.Cases,
+		Units:     stored.Units,
+		Rows:      stored.Rows,
+		Against:   stored.Against,
+	}
+	for _, arm := range stored.Arms {
+		doc.Arms = append(doc.Arms, arm.Name)
+	}
+	if s.search != nil {
+		doc.Trials = s.search.offer.Forecast.Median
+	} else {
+		doc.Trials = matrix.Trials(stored)
+	}
+	if !s.offer.Free {
+		doc.CostLow = float64(doc.Trials) * s.offer.Price.Low
+		doc.CostHigh = float64(doc.Trials) * s.offer.Price.High
+	}
+	return doc
+}
+
+// buildWorkspaces builds the workspace of each cell, in place of those of the last dry run.
+func (s *session) buildWorkspaces(ctx context.Context) ([]builtWorkspace, error) {
+	p := s.plan
+	root := DryRunDir(p.Config.Dir)
+	if err := s.lab.Prepare(ctx); err != nil {
 		return nil, err
 	}
-	used := map[string]bool{}
+	if err := process.RemoveAll(root); err != nil {
+		return nil, err
+	}
+	if err := store.MakePrivate(root); err != nil {
+		return nil, err
+	}
+	var built []builtWorkspace
+	var errs []error
+	seen := map[string]bool{}
 	for _, row := range p.Stored.Rows {
 		if !slices.ContainsFunc(p.Suite, func(c spec.Case) bool { return c.Name == row.Case }) {
-			continue // a variant that a search makes of a case
+			continue // the row is a variant that a search made of a case
 		}
 		for _, arm := range p.Stored.Arms {
 			if row.Arms != nil && !p.Stored.Has(row, arm.Name) {
@@ -92,17 +112,21 @@ func buildAll(ctx context.Context, p *plan.Plan, lab *plan.Lab) (all []built, er
 			if len(p.InUse) > 1 {
 				dir += "-" + store.FolderName(row.Harness)
 			}
-			if cell := row.Cell(arm.Name); !used[dir] {
-				used[dir] = true
-				if buildErr := lab.Build(ctx, p.Spec(spec.Order{ID: 1, Cell: cell, Repeat: 1}), dir); buildErr != nil {
-					err = errors.Join(err, fmt.Errorf("%s: in the arm %s, %w", input.Display(p.Case(row.Case).Path), arm.Name, buildErr))
-					break
-				}
-				all = append(all, built{cell, dir})
+			if seen[dir] { // rows that differ only by model share a workspace
+				continue
 			}
+			seen[dir] = true
+			cell := row.Cell(arm.Name)
+			trial := p.Spec(spec.Order{ID: 1, Cell: cell, Repeat: 1})
+			if err := s.lab.Build(ctx, trial, dir); err != nil {
+				errs = append(errs, fmt.Errorf("%s: in the arm %s, %w", input.Display(p.Case(row.Case).Path), arm.Name, err))
+				break
+			}
+			built = append(built, builtWorkspace{Cell: cell, Dir: dir})
 		}
 	}
-	return all, err
+	return built, errors.Join(errs...)
 }
 
-func dryRunDir(project string) string { return filepath.Join(project, store.Folder, "dry-run") }
+// DryRunDir returns the folder in which --dry-run builds its workspaces.
+func DryRunDir(project string) string { return filepath.Join(project, store.Folder, "dry-run") }

@@ -1,4 +1,4 @@
-package report
+package conduct
 
 import (
 	"fmt"
@@ -15,6 +15,9 @@ import (
 	"github.com/keepcut/keepcut/internal/spec/trace"
 	"github.com/keepcut/keepcut/internal/strategy/matrix"
 )
+
+// eraseLine moves to the start of the terminal's line, and clears it.
+const eraseLine = "\r\x1b[K"
 
 // Progress shows how a run is going: on a terminal one line that is kept up to
 // date, and elsewhere a line for each trial.
@@ -37,7 +40,8 @@ func NewProgress(w io.Writer, t term.Terminal, plan spec.Plan) *Progress {
 	p := &Progress{w: w, terminal: t, plan: plan, total: matrix.Trials(plan), stop: make(chan struct{}), started: time.Now()}
 	if t.Width > 0 {
 		p.ticking.Go(func() {
-			for tick := time.Tick(time.Second); ; {
+			tick := time.Tick(time.Second)
+			for {
 				p.update(func() {})
 				select {
 				case <-tick:
@@ -55,11 +59,11 @@ func (p *Progress) Close() {
 	close(p.stop)
 	p.ticking.Wait()
 	if p.terminal.Width > 0 {
-		fmt.Fprint(p.w, "\r\x1b[K")
+		fmt.Fprint(p.w, eraseLine)
 	}
 }
 
-// Trial takes the news of a trial that has ended.
+// Trial shows that a trial has ended.
 func (p *Progress) Trial(s experiment.Status) {
 	p.update(func() {
 		p.status = s
@@ -69,7 +73,7 @@ func (p *Progress) Trial(s experiment.Status) {
 	})
 }
 
-// Say prints a line that stays.
+// Say prints a line that is not overwritten.
 func (p *Progress) Say(text string) { p.update(func() { p.print(text) }) }
 
 // Stage names what the run is doing now.
@@ -84,7 +88,7 @@ func (p *Progress) Stage(stage string) {
 
 func (p *Progress) print(text string) {
 	if p.terminal.Width > 0 {
-		fmt.Fprint(p.w, "\r\x1b[K")
+		fmt.Fprint(p.w, eraseLine)
 	}
 	fmt.Fprintln(p.w, term.Plain(text))
 }
@@ -107,7 +111,10 @@ func (p *Progress) describe(r spec.Record) string {
 		return text + ", reused from " + r.Origin
 	}
 	if last.Cost != nil && !p.plan.Rehearsed {
-		text += ", " + term.Dollars(*last.Cost) + map[bool]string{true: " (estimated)"}[last.Estimated]
+		text += ", " + term.Dollars(*last.Cost)
+		if last.Estimated {
+			text += " (estimated)"
+		}
 	}
 	if last.End != trace.Completed {
 		text += fmt.Sprintf(" (%s: %s)", last.End, last.Message)
@@ -115,6 +122,7 @@ func (p *Progress) describe(r spec.Record) string {
 	return text
 }
 
+// update applies a change under the lock, and then redraws the live line.
 func (p *Progress) update(change func()) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -135,7 +143,9 @@ func (p *Progress) update(change func()) {
 	elapsed := time.Since(p.started)
 	parts = append(parts, term.Duration(elapsed))
 	if s.Fresh > 0 && p.total > s.Done {
-		left := s.Elapsed/time.Duration(s.Fresh)*time.Duration(p.total-s.Done) - (elapsed - s.Elapsed)
+		perTrial := s.Elapsed / time.Duration(s.Fresh)
+		sinceLastTrial := elapsed - s.Elapsed
+		left := perTrial*time.Duration(p.total-s.Done) - sinceLastTrial
 		parts = append(parts, "about "+term.Duration(max(left, time.Second))+" left")
 	}
 	if p.stage != "" {

@@ -1,4 +1,4 @@
-package cli
+package conduct
 
 import (
 	"context"
@@ -8,9 +8,9 @@ import (
 	"github.com/keepcut/keepcut/internal/store"
 )
 
-// keepUnjudged keeps a resumed run from paying for the agent again where only the judge failed.
+// keepUnjudged finds a resumed run's trials in which only the judge failed, so that the agent is not paid for them again.
 func (s *session) keepUnjudged(ctx context.Context, run *store.Run) (err error) {
-	if s.adaptive() { // a search runs no trial again
+	if s.search != nil { // a search never repeats a trial
 		return nil
 	}
 	regrader := &regrade.Regrader{Plan: s.plan, Lab: s.lab}
@@ -22,11 +22,11 @@ func (s *session) keepUnjudged(ctx context.Context, run *store.Run) (err error) 
 		s.history.Keep(record, false)
 	}
 	next := "the judge is asked again"
-	if s.remote != nil { // the judge's key is on the workers, and they alone add to the run
+	if s.options.Remote != nil { // the judge's key is on the workers, and only they may add to the run
 		next = "keepcut regrade asks the judge again"
 	}
 	fact := "only the judge failed on " + term.Count(len(s.unjudged), "trial") + "; the agent is not run again, and " + next
-	s.offer.Facts = append(s.offer.Facts, [2]string{"unjudged", fact})
+	s.addFact("unjudged", fact)
 	return nil
 }
 
@@ -36,7 +36,7 @@ func (s *session) rejudge(ctx context.Context) error {
 		return nil
 	}
 	regrader := &regrade.Regrader{Plan: s.plan, Lab: s.lab}
-	if err := regrader.Rejudge(ctx, s.run, s.unjudged, s.flags.Budget, s.history.Ledger.Spent()); err != nil {
+	if err := regrader.Rejudge(ctx, s.run, s.unjudged, s.options.Limits.Budget, s.history.Ledger.Spent()); err != nil {
 		return err
 	}
 	ledger, err := s.run.Ledger()

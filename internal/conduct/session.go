@@ -1,4 +1,4 @@
-package cli
+package conduct
 
 import (
 	"context"
@@ -8,129 +8,186 @@ import (
 	"time"
 
 	"github.com/keepcut/keepcut/internal/base/term"
+	"github.com/keepcut/keepcut/internal/base/version"
 	"github.com/keepcut/keepcut/internal/plan"
 	"github.com/keepcut/keepcut/internal/report"
+	"github.com/keepcut/keepcut/internal/result"
 	"github.com/keepcut/keepcut/internal/run/experiment"
 	"github.com/keepcut/keepcut/internal/run/fidelity"
 	"github.com/keepcut/keepcut/internal/run/regrade"
 	"github.com/keepcut/keepcut/internal/spec"
 	"github.com/keepcut/keepcut/internal/store"
-	"github.com/keepcut/keepcut/internal/strategy/matrix"
 	"github.com/keepcut/keepcut/internal/tool/check"
 )
 
-// quickChecks is how long the checks before a plan may take. keepcut check has no limit.
+// quickChecks is how long the checks before a run may take. keepcut check has no such limit.
 const quickChecks = 5 * time.Second
 
-// A job is a strategy over a plan: all that run and ablate do differently.
-type job struct {
-	plan     *plan.Plan
-	strategy spec.Strategy
-	spec     func(spec.Order) spec.Spec
-	// trials is the number that the strategy is likely to ask for.
-	trials int
-	show   func(io.Writer, term.Terminal, report.Offer) error
-
-	// The rest is for a search. documents are stored beside the plan, and changes
-	// compares them with a stored run's. status says how far it has come, and end
-	// stores what it has concluded. A search starts with only plan and search set; see completeSearch.
-	search    *plan.Ablation
-	documents map[string]any
-	changes   func(*store.Run) ([]string, error)
-	status    func() string
-	end       func(*store.Writer) error
-}
-
-func (j job) adaptive() bool { return j.search != nil }
-
-// load reads the project, and learns its secrets before anything of it is printed.
-func (a *app) load(o plan.Options) (*plan.Project, error) {
-	o.Host = a.host
-	o.Remote = a.remote != nil
-	p, err := plan.Load(o)
-	if err == nil {
-		a.redactor = p.Redactor()
-	}
-	return p, err
-}
-
-// A session is one command's work on a job.
+// A session is one command's work on a run.
 type session struct {
-	*app
-	job
-	flags   trialFlags
-	offer   report.Offer
-	lab     *plan.Lab
+	Console
+	options Options
+	plan    *plan.Plan
+	// search is set only when the run is an ablation.
+	search *search
+
+	strategy spec.Strategy
+	// specOf turns one of the strategy's orders into a trial.
+	specOf func(spec.Order) spec.Spec
+
+	lab   *plan.Lab
+	offer report.Offer
+	// history holds what a resumed run has done and spent.
 	history *experiment.History
-	pool    *regrade.Pool
+	// reusable holds the trials of earlier runs. It is nil without --reuse.
+	reusable *regrade.Pool
 	// unjudged lists a resumed run's trials that lack only a judge's verdict.
 	unjudged []spec.Record
-	// run is nil until there is one to write to.
+	// run is nil until the run is created or resumed.
 	run *store.Writer
 }
 
-// conduct shows a job's plan, asks, runs it and prints the result.
-func (a *app) conduct(ctx context.Context, f trialFlags, j job) (err error) {
-	p := j.plan
-	p.Stored.Keepcut = version()
-	p.Stored.Request = f.request
-	preview := f.list || f.dryRun
-	if err := setBudget(p, &f.Limits, preview); err != nil {
+// conduct shows the plan, asks for consent, runs the trials and prints the result.
+func (s *session) conduct(ctx context.Context) (err error) {
+	s.plan.Stored.Keepcut = version.String()
+	s.plan.Stored.Request = s.options.Request
+	if err := s.setLimits(); err != nil {
 		return err
 	}
-	f.AllowOverage = f.AllowOverage || p.Config.AllowOverage
-	if err := shareCaps(p, &f.Limits); err != nil {
+	if err := s.checkRunnable(ctx); err != nil {
 		return err
 	}
-	s := &session{app: a, job: j, flags: f, history: experiment.NewHistory()}
-	if err := s.equip(ctx, preview); err != nil {
-		return err
-	}
-	if s.lab, err = p.OpenLab(f.Jobs); err != nil {
+	s.lab, err = s.plan.OpenLab(s.options.Limits.Jobs)
+	if err != nil {
 		return err
 	}
 	defer s.close()
-	if s.adaptive() {
-		if err := s.completeSearch(ctx); err != nil {
-			return err
-		}
-	}
-	if a.remote != nil && s.needsPrograms(preview) {
-		if err := a.remote.Pack(ctx, p, s.search); err != nil {
-			return err
-		}
-	}
-	s.offer = report.Offer{Plan: p.Stored, Price: p.Price(), Free: p.Free(), Limits: s.flags.Limits, Cases: f.list, Facts: p.Facts()}
-	if err := s.recall(ctx); err != nil {
+	if err := s.makeOffer(ctx); err != nil {
 		return err
 	}
-	if preview {
+	if s.options.preview() {
 		return s.preview(ctx)
 	}
-	if err := s.agree(ctx); err != nil {
+	if err := s.askConsent(ctx); err != nil {
 		return err
 	}
-	if a.remote == nil { // else each worker does so
-		if err := s.ready(ctx); err != nil {
+	if s.options.Remote == nil { // on a fleet, each worker prepares its own lab
+		if err := s.prepareLab(ctx); err != nil {
 			return err
 		}
 	}
-	if s.run == nil {
-		s.run, err = store.Create(f.Out, p.Stored, s.documents, a.redactor)
-	} else {
-		err = s.run.Amend(f.request)
-	}
-	switch {
-	case err != nil:
+	if err := s.storeRun(); err != nil {
 		return err
-	case a.remote != nil:
+	}
+	if s.options.Remote != nil {
 		return s.submit(ctx)
 	}
-	return s.conclude(s.execute(ctx))
+	stopped := s.execute(ctx)
+	return s.finish(stopped)
 }
 
-// ready prepares the lab, and proves for free that the trials will measure what they claim to.
-func (s *session) ready(ctx context.Context) error {
+// checkRunnable checks that the plan can be run, and finds the agent CLIs or the workers that will run it.
+func (s *session) checkRunnable(ctx context.Context) error {
+	if err := s.plan.Guardable(); err != nil {
+		return err
+	}
+	if err := s.plan.Unstaged(); err != nil {
+		if !s.options.preview() {
+			return err
+		}
+		s.plan.Warnf("%v", err)
+	}
+	if !s.needsPrograms() {
+		return nil
+	}
+	if err := s.plan.FindPrograms(ctx); err != nil {
+		return err
+	}
+	if s.options.Remote == nil {
+		return nil
+	}
+	if s.options.Reuse && s.search != nil {
+		return errors.New("--reuse: a search chooses its trials as it goes, and workers cannot see this machine's runs; leave it out")
+	}
+	return s.options.Remote.FindWorkers(ctx, s.plan, s.options.Resumed, &s.options.Limits)
+}
+
+// needsPrograms reports whether the agent CLIs must be found. A preview needs them
+// only to resume or reuse, because their versions decide which earlier trials still hold.
+func (s *session) needsPrograms() bool {
+	return !s.options.preview() || s.options.Reuse || s.options.Resumed != nil
+}
+
+// makeOffer works out what the run will do and cost, less the trials that are already done.
+func (s *session) makeOffer(ctx context.Context) error {
+	var ablation *plan.Ablation
+	if s.search != nil {
+		ablation = s.search.ablation
+		if err := s.startSearch(ctx); err != nil {
+			return err
+		}
+	}
+	if s.options.Remote != nil && s.needsPrograms() {
+		if err := s.options.Remote.Pack(ctx, s.plan, ablation); err != nil {
+			return err
+		}
+	}
+	s.offer = report.Offer{
+		Plan:   s.plan.Stored,
+		Price:  s.plan.Price(),
+		Free:   s.plan.Free(),
+		Limits: s.options.Limits,
+		Cases:  s.options.List,
+		Facts:  s.plan.Facts(),
+	}
+	s.history = experiment.NewHistory()
+	if s.options.Resumed != nil {
+		if err := s.resume(ctx); err != nil {
+			return err
+		}
+	}
+	if s.options.Reuse {
+		return s.findReusable(ctx)
+	}
+	return nil
+}
+
+// addFact adds a labelled line to the plan that the user is shown.
+func (s *session) addFact(label, text string) {
+	s.offer.Facts = append(s.offer.Facts, [2]string{label, text})
+}
+
+func (s *session) showOffer(w io.Writer, t term.Terminal) error {
+	if s.search != nil {
+		return report.SearchPlan(w, t, s.offer, s.search.offer)
+	}
+	return report.Plan(w, t, s.offer)
+}
+
+// askConsent shows the plan and its warnings. It asks the user if the run can cost money, or runs a command outside the sandbox.
+func (s *session) askConsent(ctx context.Context) error {
+	if s.options.Resumed == nil {
+		quick, cancel := context.WithTimeout(ctx, quickChecks)
+		defer cancel()
+		for _, fault := range check.Quick(quick, s.plan, s.lab) {
+			s.plan.Warnf("%s", fault)
+		}
+	}
+	if err := s.showOffer(s.Stderr, s.Log); err != nil {
+		return err
+	}
+	if err := s.warn(s.plan.Warnings); err != nil {
+		return err
+	}
+	harmless := s.plan.Free() && !s.plan.LeavesSandbox()
+	if harmless || s.options.Yes {
+		return nil
+	}
+	return s.Confirm(ctx, "Run it?")
+}
+
+// prepareLab prepares the lab, and checks at no cost that the trials will measure what they claim to.
+func (s *session) prepareLab(ctx context.Context) error {
 	if err := s.lab.Prepare(ctx); err != nil {
 		return err
 	}
@@ -141,35 +198,80 @@ func (s *session) ready(ctx context.Context) error {
 		return err
 	}
 	warnings, err := fidelity.Prove(ctx, s.plan, s.lab)
-	return errors.Join(err, term.Warnings(s.stderr, s.log, warnings))
+	return errors.Join(err, s.warn(warnings))
 }
 
-// equip checks that the plan can be run, and finds what will run it.
-func (s *session) equip(ctx context.Context, preview bool) error {
-	p, f := s.plan, &s.flags
-	if err := p.Guardable(); err != nil {
-		return err
+// storeRun creates the run's folder or, for a resumed run, stores this command's flags.
+func (s *session) storeRun() (err error) {
+	if s.run != nil {
+		return s.run.Amend(s.options.Request)
 	}
-	if err := p.Unstaged(); err != nil && !preview {
-		return err
-	} else if err != nil {
-		p.Warnf("%v", err)
-	}
-	if !s.needsPrograms(preview) {
+	s.run, err = store.Create(s.options.RunsDir, s.plan.Stored, s.documents(), s.Redactor)
+	return err
+}
+
+// documents returns what is stored beside the plan, by file name.
+func (s *session) documents() map[string]any {
+	if s.search == nil {
 		return nil
 	}
-	if err := p.FindPrograms(ctx); err != nil || s.remote == nil {
-		return err
-	}
-	if f.reuse && s.adaptive() {
-		return errors.New("--reuse: a search chooses its trials as it goes, and workers cannot see this machine's runs; leave it out")
-	}
-	return s.remote.Staff(ctx, p, f.resumed, &f.Limits)
+	return s.search.documents
 }
 
-// needsPrograms is false for a plain preview. A list needs no CLI, but only its version can tell which earlier trials hold.
-func (s *session) needsPrograms(preview bool) bool {
-	return !preview || s.flags.reuse || s.flags.resumed != nil
+// execute runs the strategy. It returns the reason for stopping early, or nil.
+func (s *session) execute(ctx context.Context) error {
+	fmt.Fprintln(s.Stderr)
+	log := s.Stderr
+	if s.options.Quiet && s.Log.Width == 0 {
+		log = io.Discard
+	}
+	progress := NewProgress(log, s.Log, s.run.Plan)
+	defer progress.Close()
+	s.lab.Runner.Store = s.run
+
+	// Cleanups come first: whatever an earlier trial left behind could be mistaken for a new trial's work.
+	if err := s.redoCleanups(ctx); err != nil {
+		return err
+	}
+	if err := s.rejudge(ctx); err != nil {
+		return err
+	}
+	e := experiment.Experiment{
+		Strategy: s.strategy,
+		Adaptive: s.search != nil,
+		Limits:   s.options.Limits,
+		Journal:  s.run,
+		History:  s.history,
+		Spec:     s.specOf,
+		Attempt:  plan.NewJudgeGate(s.lab).Run,
+		Progress: progress.Trial,
+		Say:      progress.Say,
+		Capped:   func(harness string) bool { return s.plan.Harness(harness).Capped },
+	}
+	if s.reusable != nil {
+		e.Reuse = func(t spec.Spec) (spec.Record, bool, error) { return s.reusable.Take(t, s.run) }
+	}
+	if s.search == nil {
+		return e.Run(ctx)
+	}
+	e.Progress = func(status experiment.Status) {
+		progress.Trial(status)
+		progress.Stage(s.search.strategy.Status())
+	}
+	stopped := e.Run(ctx)
+	return errors.Join(stopped, s.search.saveVerdicts(s.run))
+}
+
+// finish ends the run. stopped is the reason why its trials stopped early, or nil.
+func (s *session) finish(stopped error) error {
+	return Finish(s.Console, Ending{
+		Run:           &s.run.Run,
+		Show:          func(doc *result.Document) error { return s.printResult(doc, s.options.JSON) },
+		Writer:        s.run,
+		Options:       s.options,
+		stopped:       stopped,
+		resumeCommand: resumeCommand(&s.run.Run, s.options),
+	})
 }
 
 func (s *session) close() {
@@ -177,105 +279,4 @@ func (s *session) close() {
 	if s.run != nil {
 		_ = s.run.Close() // every record was synced when it was added
 	}
-}
-
-// recall finds the trials that need not be run: those of the resumed run, and those to reuse.
-func (s *session) recall(ctx context.Context) (err error) {
-	self := ""
-	if run := s.flags.resumed; run != nil {
-		if s.run, err = store.Continue(run, s.redactor); err != nil {
-			return err
-		}
-		err = here(run)
-		if s.remote != nil {
-			err = s.remote.Collect(ctx, s.run)
-		}
-		if err != nil {
-			return err
-		}
-		if err := s.unchanged(run, s.job); err != nil {
-			return err
-		}
-		if s.history, err = experiment.ReadHistory(run, s.adaptive()); err != nil {
-			return err
-		}
-		if err := s.keepUnjudged(ctx, run); err != nil {
-			return err
-		}
-		self, s.offer.Done, s.offer.Spent = run.Plan.Run, s.history.Done(), s.history.Ledger.Spent()
-		s.offer.Facts = append(s.offer.Facts, [2]string{"resumes", fmt.Sprintf("%s, with %s done and %s counted against the budget",
-			self, term.Count(s.offer.Done, "trial"), term.Dollars(s.offer.Spent))})
-	}
-	if !s.flags.reuse {
-		return nil
-	}
-	if s.pool, err = regrade.NewPool(&regrade.Regrader{Plan: s.plan, Lab: s.lab}, s.flags.Out, self, s.history.Origins); err != nil {
-		return err
-	}
-	lines := s.pool.Offer()
-	if !s.adaptive() {
-		var n int
-		n, lines, err = s.pool.Choose(ctx, func(yield func(spec.Spec) bool) {
-			all := matrix.New(s.plan.Stored)
-			for o, ok := all.Next(); ok && (s.history.Has(o.ID) || yield(s.spec(o))); o, ok = all.Next() {
-			}
-		})
-		s.offer.Done += n
-	}
-	for i, line := range lines {
-		s.offer.Facts = append(s.offer.Facts, [2]string{map[int]string{0: "reuse"}[i], line})
-	}
-	return err
-}
-
-// agree shows the plan with its warnings, and asks if it can cost anything or runs a command outside the sandbox.
-func (s *session) agree(ctx context.Context) error {
-	if s.run == nil {
-		quick, cancel := context.WithTimeout(ctx, quickChecks)
-		defer cancel()
-		for _, fault := range check.Quick(quick, s.plan, s.lab) {
-			s.plan.Warnf("%s", fault)
-		}
-	}
-	err := errors.Join(s.show(s.stderr, s.log, s.offer), term.Warnings(s.stderr, s.log, s.plan.Warnings))
-	if err != nil || s.flags.yes || s.plan.Free() && !s.plan.LeavesSandbox() {
-		return err
-	}
-	return s.confirm(ctx, "Run it?")
-}
-
-// execute runs the strategy, and returns why it stopped early, if it did.
-func (s *session) execute(ctx context.Context) error {
-	fmt.Fprintln(s.stderr)
-	log := s.stderr
-	if s.flags.quiet && s.log.Width == 0 {
-		log = io.Discard
-	}
-	progress := report.NewProgress(log, s.log, s.run.Plan)
-	defer progress.Close()
-	s.lab.Runner.Store = s.run
-	// A trial that ran beside what an earlier one left open could not be told from it.
-	err := s.redoCleanups(ctx)
-	if err == nil {
-		err = s.rejudge(ctx)
-	}
-	if err != nil {
-		return err
-	}
-	e := experiment.Experiment{
-		Strategy: s.strategy, Adaptive: s.adaptive(), Limits: s.flags.Limits, Journal: s.run, History: s.history,
-		Spec: s.spec, Attempt: plan.NewJudgeGate(s.lab).Run, Progress: progress.Trial, Say: progress.Say,
-		Capped: func(harness string) bool { return s.plan.Harness(harness).Capped },
-	}
-	if s.pool != nil {
-		e.Reuse = func(t spec.Spec) (spec.Record, bool, error) { return s.pool.Take(t, s.run) }
-	}
-	if !s.adaptive() {
-		return e.Run(ctx)
-	}
-	e.Progress = func(status experiment.Status) {
-		progress.Trial(status)
-		progress.Stage(s.status())
-	}
-	return errors.Join(e.Run(ctx), s.end(s.run))
 }

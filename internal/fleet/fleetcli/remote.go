@@ -12,17 +12,18 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/keepcut/keepcut/internal/base/term"
+	"github.com/keepcut/keepcut/internal/cli"
+	"github.com/keepcut/keepcut/internal/conduct"
 	"github.com/keepcut/keepcut/internal/fleet"
 	"github.com/keepcut/keepcut/internal/harness"
 	"github.com/keepcut/keepcut/internal/plan"
-	"github.com/keepcut/keepcut/internal/report"
 	"github.com/keepcut/keepcut/internal/run/experiment"
 	"github.com/keepcut/keepcut/internal/spec"
 	"github.com/keepcut/keepcut/internal/store"
 	"github.com/keepcut/keepcut/internal/strategy/ablate"
 )
 
-// remote is a cli.Remote.
+// remote is a conduct.Remote.
 type remote struct {
 	settings *fleet.Settings
 	// fleet is nil until a plan needs the connection. --list never connects.
@@ -65,6 +66,7 @@ func (p *program) trialCommands() []*cobra.Command {
 			0,
 			"go on in a new workflow after `N` events, for a server with low limits (default: 4000, and 8 for each job)",
 		)
+		cli.ForgetOnResume(flags, "detach", "carry", "cli-version", "heartbeat-timeout", "history-events")
 		cmd.PreRunE = func(*cobra.Command, []string) error {
 			r.jobsGiven = jobs.Changed
 			if r.silence < time.Second {
@@ -79,7 +81,7 @@ func (p *program) trialCommands() []*cobra.Command {
 	return []*cobra.Command{run, ablate}
 }
 
-func (r *remote) Staff(ctx context.Context, p *plan.Plan, resumed *store.Run, l *experiment.Limits) (err error) {
+func (r *remote) FindWorkers(ctx context.Context, p *plan.Plan, resumed *store.Run, l *experiment.Limits) (err error) {
 	for name := range r.versions {
 		if !slices.ContainsFunc(p.InUse, func(h *harness.Harness) bool { return h.Name == name && h.Install != "" }) {
 			return fmt.Errorf("--cli-version: the run uses no agent CLI called %q; write it as in claude=2.1.358", name)
@@ -129,6 +131,6 @@ func (r *remote) Submit(ctx context.Context, run *store.Writer, problem *ablate.
 	})
 }
 
-func (r *remote) Follow(ctx context.Context, run *store.Writer, progress *report.Progress) (stopped, err error) {
+func (r *remote) Follow(ctx context.Context, run *store.Writer, progress *conduct.Progress) (stopped, err error) {
 	return r.fleet.Follow(ctx, run, progress)
 }

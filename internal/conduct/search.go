@@ -1,0 +1,131 @@
+package conduct
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/keepcut/keepcut/internal/base/redact"
+	"github.com/keepcut/keepcut/internal/plan"
+	"github.com/keepcut/keepcut/internal/report"
+	"github.com/keepcut/keepcut/internal/report/page"
+	"github.com/keepcut/keepcut/internal/result"
+	"github.com/keepcut/keepcut/internal/spec"
+	"github.com/keepcut/keepcut/internal/store"
+	"github.com/keepcut/keepcut/internal/strategy/ablate"
+	"github.com/keepcut/keepcut/internal/strategy/ablate/simulate"
+)
+
+// Ablate searches for the units of a project's instructions that can be cut.
+func Ablate(ctx context.Context, c Console, project *plan.Project, q plan.Question, o Options) error {
+	ablation, err := project.Search(q)
+	if err != nil {
+		return err
+	}
+	s := &session{Console: c, options: o, plan: ablation.Plan, search: &search{ablation: ablation}}
+	return s.conduct(ctx)
+}
+
+// A search is the part of a session that only an ablation has.
+type search struct {
+	ablation *plan.Ablation
+
+	// startSearch sets the fields below, once a lab is open.
+	strategy *ablate.Search
+	offer    report.Search
+	// documents are stored beside the plan, by file name.
+	documents map[string]any
+}
+
+// startSearch finds the cases that an idle agent passes, and then creates the strategy.
+func (s *session) startSearch(ctx context.Context) error {
+	if err := s.markIdleCases(ctx); err != nil {
+		return err
+	}
+	ablation := s.search.ablation
+	problem := ablation.Problem
+	strategy := ablate.New(problem)
+	s.strategy = strategy
+	s.specOf = func(o spec.Order) spec.Spec { return ablation.Spec(o, strategy.Kept(o.Arm)) }
+
+	s.search.strategy = strategy
+	s.search.offer = report.Search{Problem: problem, Forecast: simulate.Predict(problem), Suggest: ablation.LargestCovered()}
+	s.search.documents = map[string]any{
+		result.SearchFile: result.Search{Schema: spec.Schema, Version: ablate.Version, Problem: problem},
+	}
+	// A run with bounded traces stores no text, and so not the instructions either.
+	hasBounded := slices.ContainsFunc(ablation.Stored.Cases, func(c spec.PlannedCase) bool { return c.Bounded })
+	if !hasBounded {
+		s.search.documents[page.InstructionsFile] = page.NewInstructions(ablation.Units)
+	}
+	return nil
+}
+
+// markIdleCases tries the cases of a new run on an idle agent. A resumed run keeps what was found when it began.
+func (s *session) markIdleCases(ctx context.Context) error {
+	ablation := s.search.ablation
+	if run := s.options.Resumed; run != nil {
+		var stored result.Search
+		if err := run.Load(result.SearchFile, &stored); err != nil {
+			return err
+		}
+		ablation.MarkIdle(plan.IdleCases(stored.Problem))
+		return nil
+	}
+	if s.options.List { // --list runs none of the cases' commands
+		return nil
+	}
+	return ablation.FindIdle(ctx, s.lab)
+}
+
+// changesSince lists what would make a stored search decide differently now.
+func (s *search) changesSince(run *store.Run, redactor *redact.Redactor) ([]string, error) {
+	var stored result.Search
+	if err := run.Load(result.SearchFile, &stored); err != nil {
+		return nil, err
+	}
+	if stored.Version != ablate.Version {
+		return nil, fmt.Errorf("the run %s cannot be resumed, since keepcut %s started it, whose search differs; "+
+			"start a new run, and with --reuse it takes the trials that still hold", run.Plan.Run, run.Plan.Keepcut)
+	}
+	now, err := asStored(redactor, s.ablation.Problem)
+	if err != nil {
+		return nil, err
+	}
+	return problemChanges(stored.Problem, now), nil
+}
+
+func problemChanges(was, now ablate.Problem) []string {
+	sameGraders := func(a, b ablate.Case) bool { return slices.Equal(a.Graders, b.Graders) }
+	sameApartFromGraders := func(a, b ablate.Case) bool {
+		a.Graders, b.Graders = nil, nil
+		return spec.HashOf(a) == spec.HashOf(b)
+	}
+	var changes []string
+	if was.Margin != now.Margin {
+		changes = append(changes, fmt.Sprintf("the margin was %g", was.Margin))
+	}
+	if !slices.EqualFunc(was.Cases, now.Cases, sameGraders) {
+		changes = append(changes, "the graders' names or margins changed: see --margin and margin")
+	}
+	if was.CutUntested != now.CutUntested {
+		changes = append(changes, fmt.Sprintf("--cut-untested was %t", was.CutUntested))
+	}
+	if was.Focused != now.Focused || !slices.Equal(was.Units, now.Units) {
+		changes = append(changes, "the units changed: see --unit, split, pin, and the guards of cases outside the run")
+	}
+	if !slices.EqualFunc(was.Cases, now.Cases, sameApartFromGraders) {
+		changes = append(changes, "the units that the cases guard changed")
+	}
+	return changes
+}
+
+// saveVerdicts stores what the search has concluded so far. The verdicts are stored even if their patch cannot be made.
+func (s *search) saveVerdicts(run *store.Writer) error {
+	trials := 0
+	countErr := run.Records(func(spec.Record) { trials++ })
+	verdicts, patchErr := s.ablation.Verdicts(s.strategy.Conclusion(), trials)
+	saveErr := run.Save(result.VerdictsFile, verdicts)
+	return errors.Join(countErr, patchErr, saveErr)
+}
