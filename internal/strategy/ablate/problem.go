@@ -17,8 +17,9 @@
 // The search gives two guarantees, each at the error rate stats.Alpha: no unit is
 // falsely ruled keep or harmful, and no set is certified that has lost the margin
 // on a covered case. Screening and locating claim nothing, and are free to use
-// heuristics. The guarantees rest on the tests in evidence.go, whose callers must
-// choose the arms, the bets and the alpha before the trials that they apply to.
+// heuristics. The guarantees rest on the e-processes that evidence.go introduces
+// (signTest, costTest and certificate) and on the alpha budget in alpha.go. Their
+// callers must choose the arms, the bets and the alpha before the trials that they apply to.
 package ablate
 
 import "github.com/keepcut/keepcut/internal/spec"
