@@ -1,12 +1,12 @@
-package report
+package conduct
 
 import (
 	"cmp"
 	"fmt"
 	"io"
+	"path"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/keepcut/keepcut/internal/base/term"
 	"github.com/keepcut/keepcut/internal/plan"
@@ -16,26 +16,27 @@ import (
 	"github.com/keepcut/keepcut/internal/strategy/matrix"
 )
 
-// An Offer is a plan with its price and its caps: what a user says yes to.
-type Offer struct {
+// An offer is a plan with its price and its caps. The user is asked to agree to it.
+type offer struct {
 	Plan  spec.Plan
 	Price plan.Price
 	// Free means that no provider can be called.
 	Free bool
 	experiment.Limits
-	// Done counts the trials that need not be run, and Spent what the run has cost so far.
-	Done  int
+	// Done counts the trials that need not be run.
+	Done int
+	// Spent is what the run has cost so far, in dollars.
 	Spent float64
 	// Facts are further lines, each a label and its text.
 	Facts [][2]string
-	// Cases asks for a description of each case.
-	Cases bool
+	// ListCases asks for a description of each case.
+	ListCases bool
 }
 
-// Plan prints an offer.
-func Plan(w io.Writer, t term.Terminal, o Offer) error {
-	p := &planPage{term.Page{Terminal: t}, o}
-	if o.Cases {
+// printOffer prints the plan of a comparison.
+func printOffer(w io.Writer, t term.Terminal, o offer) error {
+	p := &offerPage{term.Page{Terminal: t}, o}
+	if o.ListCases {
 		p.cases()
 		p.Blank()
 	}
@@ -48,8 +49,9 @@ func Plan(w io.Writer, t term.Terminal, o Offer) error {
 	p.facts()
 	trials := matrix.Trials(o.Plan)
 	p.cost(trials, trials, trials)
-	if n := p.affordable(); n >= 0 && n < trials && !p.Price.Assumed {
-		p.fact("", "That is likely to cover about %d of the %s.", n, term.Count(trials, "trial"))
+	affordable := p.affordable()
+	if affordable >= 0 && affordable < trials && !p.Price.Assumed {
+		p.fact("", "That is likely to cover about %d of the %s.", affordable, term.Count(trials, "trial"))
 	}
 	if power := result.Power(o.Plan); power != "" {
 		p.fact("note", "%s", power)
@@ -57,22 +59,22 @@ func Plan(w io.Writer, t term.Terminal, o Offer) error {
 	return p.Flush(w)
 }
 
-type planPage struct {
+type offerPage struct {
 	term.Page
-	Offer
+	offer
 }
 
-func (p *planPage) fact(label, format string, args ...any) {
+func (p *offerPage) fact(label, format string, args ...any) {
 	p.Item("", fmt.Sprintf("  %-9s ", label), format, args...)
 }
 
-func (p *planPage) facts() {
+func (p *offerPage) facts() {
 	for _, f := range p.Facts {
 		p.fact(f[0], "%s", f[1])
 	}
 }
 
-func (p *planPage) cases() {
+func (p *offerPage) cases() {
 	p.Heading("Cases", "")
 	for _, c := range p.Plan.Cases {
 		p.Item(term.Bold, "  ", "%s", c.Name)
@@ -92,7 +94,8 @@ func (p *planPage) cases() {
 	}
 }
 
-func (p *planPage) size() {
+// size prints the headline, which multiplies out the number of trials.
+func (p *offerPage) size() {
 	least, most := p.Plan.Rows[0].Runs, 0
 	for _, r := range p.Plan.Rows {
 		least = min(least, r.Runs)
@@ -109,7 +112,8 @@ func (p *planPage) size() {
 		for _, r := range p.Plan.Rows {
 			cells += len(p.Plan.ArmsOf(r))
 		}
-		p.Line(term.Bold, "Plan: %s of %s × %s = %s", term.Count(cells, "cell"), term.Count(cases, "case"), runs, term.Count(p.Plan.Trials(), "trial"))
+		p.Line(term.Bold, "Plan: %s of %s × %s = %s",
+			term.Count(cells, "cell"), term.Count(cases, "case"), runs, term.Count(p.Plan.Trials(), "trial"))
 		p.fact("retests", "what did not pass in %s", p.Plan.Retest)
 		return
 	}
@@ -121,11 +125,12 @@ func (p *planPage) size() {
 		term.Count(harnesses, "harness"), models, runs, term.Count(p.Plan.Trials(), "trial"))
 }
 
-func (p *planPage) harnesses() {
+func (p *offerPage) harnesses() {
 	for _, h := range p.Plan.Harnesses {
 		var models []string
 		for _, r := range p.Plan.Rows {
-			if model := cmp.Or(r.Model, "its default model"); r.Harness == h.Name && !slices.Contains(models, model) {
+			model := cmp.Or(r.Model, "its default model")
+			if r.Harness == h.Name && !slices.Contains(models, model) {
 				models = append(models, model)
 			}
 		}
@@ -139,7 +144,7 @@ func (p *planPage) harnesses() {
 	}
 }
 
-func (p *planPage) arms() {
+func (p *offerPage) arms() {
 	first := p.Plan.Arms[0]
 	for i, arm := range p.Plan.Arms {
 		if p.Plan.Retest != "" && !slices.ContainsFunc(p.Plan.Rows, func(r spec.Row) bool { return p.Plan.Has(r, arm.Name) }) {
@@ -147,7 +152,8 @@ func (p *planPage) arms() {
 		}
 		text := fmt.Sprintf("%s: %s, %s", arm.Name, term.Count(len(arm.Files), "file"), term.Count(arm.Bytes, "byte"))
 		files := fileList(arm.Files)
-		if changes := changedFiles(first, arm); i > 0 && len(changes) < len(files) {
+		changes := changedFiles(first, arm)
+		if i > 0 && len(changes) < len(files) { // print the shorter description
 			files = changes
 		}
 		p.fact("arm", "%s", text)
@@ -157,17 +163,22 @@ func (p *planPage) arms() {
 	}
 }
 
-// fileList names files, giving a folder only once for those that share it.
+// fileList names files. More than three in a row from one folder are written as "dir/{a, b, c, d}".
 func fileList(files []spec.PlannedFile) string {
 	var groups []string
 	for len(files) > 0 {
-		dir := files[0].Path[:strings.LastIndexByte(files[0].Path, '/')+1]
+		dir, _ := path.Split(files[0].Path)
 		var names []string
-		for ; len(files) > 0 && strings.HasPrefix(files[0].Path, dir) && !strings.Contains(files[0].Path[len(dir):], "/"); files = files[1:] {
-			names = append(names, files[0].Path[len(dir):])
+		for _, f := range files {
+			fileDir, name := path.Split(f.Path)
+			if fileDir != dir {
+				break
+			}
+			names = append(names, name)
 		}
-		if list := strings.Join(names, ", "); len(names) > 3 && dir != "" {
-			groups = append(groups, dir+"{"+list+"}")
+		files = files[len(names):]
+		if len(names) > 3 && dir != "" {
+			groups = append(groups, dir+"{"+strings.Join(names, ", ")+"}")
 		} else {
 			groups = append(groups, dir+strings.Join(names, ", "+dir))
 		}
@@ -175,83 +186,25 @@ func fileList(files []spec.PlannedFile) string {
 	return strings.Join(groups, ", ")
 }
 
+// changedFiles describes an arm's files by how they differ from the first arm's.
 func changedFiles(first, arm spec.PlannedArm) string {
+	var gone, own []spec.PlannedFile
+	for _, f := range first.Files {
+		if !slices.ContainsFunc(arm.Files, func(g spec.PlannedFile) bool { return g.Path == f.Path }) {
+			gone = append(gone, f)
+		}
+	}
+	for _, f := range arm.Files {
+		if !slices.Contains(first.Files, f) {
+			own = append(own, f)
+		}
+	}
 	text := "as " + first.Name
-	gone := slices.DeleteFunc(slices.Clone(first.Files), func(f spec.PlannedFile) bool {
-		return slices.ContainsFunc(arm.Files, func(g spec.PlannedFile) bool { return g.Path == f.Path })
-	})
 	if len(gone) > 0 {
 		text += ", without " + fileList(gone)
 	}
-	if other := slices.DeleteFunc(
-		slices.Clone(arm.Files),
-		func(f spec.PlannedFile) bool { return slices.Contains(first.Files, f) },
-	); len(
-		other,
-	) > 0 {
-		text += ", with its own " + fileList(other)
+	if len(own) > 0 {
+		text += ", with its own " + fileList(own)
 	}
 	return text
-}
-
-// cost prices a run that takes from few to many trials.
-func (p *planPage) cost(few, likely, many int) {
-	few = max(few-p.Done, 0)
-	likely = max(likely-p.Done, 0)
-	many = max(many-p.Done, 0)
-	if p.Free {
-		p.fact("cost", "nothing")
-	} else {
-		p.fact("cost", "%s to %s, at %s to %s a trial; from %s",
-			term.Dollars(float64(few)*p.Price.Low), term.Dollars(float64(many)*p.Price.High), term.Dollars(p.Price.Low), term.Dollars(p.Price.High), p.Price.Source)
-	}
-	if !p.Free {
-		label := "tokens"
-		for _, tariff := range p.Price.Tariffs {
-			p.fact(label, "%s", tariff)
-			label = ""
-		}
-	}
-	if seconds, basis := p.Price.Seconds, "from earlier trials"; !p.Free {
-		if seconds == 0 {
-			seconds = 120
-			basis = "guessing 2 min a trial"
-		}
-		p.fact(
-			"time",
-			"about %s at -j %d, %s",
-			term.Duration(time.Duration(float64(likely)*seconds/float64(p.Jobs)*float64(time.Second))),
-			p.Jobs,
-			basis,
-		)
-	}
-	var caps []string
-	if p.Budget > 0 && len(p.Price.Uncounted) == 0 {
-		caps = append(caps, term.Dollars(p.Budget)+" (--budget)")
-	}
-	if p.MaxTrials > 0 {
-		caps = append(caps, term.Count(p.MaxTrials, "trial")+" (--max-trials)")
-	}
-	if p.MaxTime > 0 {
-		caps = append(caps, p.MaxTime.String()+" (--max-time)")
-	}
-	if len(caps) > 0 {
-		p.fact("stops at", "%s", strings.Join(caps, " or "))
-	}
-	if len(p.Price.Uncounted) > 0 {
-		p.Item(term.Yellow, strings.Repeat(" ", 12), "There is no dollar cap, since neither a cost nor tokens are reported by %s. "+
-			"Only --max-trials and --max-time limit that spend.", strings.Join(p.Price.Uncounted, " or "))
-	}
-}
-
-// affordable returns about how many trials the caps allow, or -1 if nothing limits them.
-func (p *planPage) affordable() int {
-	n := cmp.Or(p.MaxTrials, -1)
-	if p.Free || p.Budget == 0 || p.Price.Mean == 0 || len(p.Price.Uncounted) > 0 {
-		return n
-	}
-	if paid := p.Done + int(max(p.Budget-p.Spent, 0)/p.Price.Mean); n < 0 || paid < n {
-		return paid
-	}
-	return n
 }

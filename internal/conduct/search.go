@@ -8,7 +8,6 @@ import (
 
 	"github.com/keepcut/keepcut/internal/base/redact"
 	"github.com/keepcut/keepcut/internal/plan"
-	"github.com/keepcut/keepcut/internal/report"
 	"github.com/keepcut/keepcut/internal/report/page"
 	"github.com/keepcut/keepcut/internal/result"
 	"github.com/keepcut/keepcut/internal/spec"
@@ -33,7 +32,7 @@ type search struct {
 
 	// startSearch sets the fields below, once a lab is open.
 	strategy *ablate.Search
-	offer    report.Search
+	offer    searchOffer
 	// documents are stored beside the plan, by file name.
 	documents map[string]any
 }
@@ -50,7 +49,7 @@ func (s *session) startSearch(ctx context.Context) error {
 	s.specOf = func(o spec.Order) spec.Spec { return ablation.Spec(o, strategy.Kept(o.Arm)) }
 
 	s.search.strategy = strategy
-	s.search.offer = report.Search{Problem: problem, Forecast: simulate.Predict(problem), Suggest: ablation.LargestCovered()}
+	s.search.offer = searchOffer{Problem: problem, Forecast: simulate.Predict(problem), Suggest: ablation.LargestCovered()}
 	s.search.documents = map[string]any{
 		result.SearchFile: result.Search{Schema: spec.Schema, Version: ablate.Version, Problem: problem},
 	}

@@ -10,7 +10,6 @@ import (
 	"github.com/keepcut/keepcut/internal/base/term"
 	"github.com/keepcut/keepcut/internal/base/version"
 	"github.com/keepcut/keepcut/internal/plan"
-	"github.com/keepcut/keepcut/internal/report"
 	"github.com/keepcut/keepcut/internal/result"
 	"github.com/keepcut/keepcut/internal/run/experiment"
 	"github.com/keepcut/keepcut/internal/run/fidelity"
@@ -36,7 +35,7 @@ type session struct {
 	specOf func(spec.Order) spec.Spec
 
 	lab   *plan.Lab
-	offer report.Offer
+	offer offer
 	// history holds what a resumed run has done and spent.
 	history *experiment.History
 	// reusable holds the trials of earlier runs. It is nil without --reuse.
@@ -132,13 +131,13 @@ func (s *session) makeOffer(ctx context.Context) error {
 			return err
 		}
 	}
-	s.offer = report.Offer{
-		Plan:   s.plan.Stored,
-		Price:  s.plan.Price(),
-		Free:   s.plan.Free(),
-		Limits: s.options.Limits,
-		Cases:  s.options.List,
-		Facts:  s.plan.Facts(),
+	s.offer = offer{
+		Plan:      s.plan.Stored,
+		Price:     s.plan.Price(),
+		Free:      s.plan.Free(),
+		Limits:    s.options.Limits,
+		ListCases: s.options.List,
+		Facts:     s.plan.Facts(),
 	}
 	s.history = experiment.NewHistory()
 	if s.options.Resumed != nil {
@@ -159,9 +158,9 @@ func (s *session) addFact(label, text string) {
 
 func (s *session) showOffer(w io.Writer, t term.Terminal) error {
 	if s.search != nil {
-		return report.SearchPlan(w, t, s.offer, s.search.offer)
+		return printSearchOffer(w, t, s.offer, s.search.offer)
 	}
-	return report.Plan(w, t, s.offer)
+	return printOffer(w, t, s.offer)
 }
 
 // askConsent shows the plan and its warnings. It asks the user if the run can cost money, or runs a command outside the sandbox.

@@ -1,0 +1,148 @@
+package conduct
+
+import (
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/keepcut/keepcut/internal/base/shell"
+	"github.com/keepcut/keepcut/internal/base/term"
+	"github.com/keepcut/keepcut/internal/strategy/ablate"
+	"github.com/keepcut/keepcut/internal/strategy/ablate/simulate"
+)
+
+// A searchOffer is what the offer of an ablation adds.
+type searchOffer struct {
+	Problem  ablate.Problem
+	Forecast simulate.Forecast
+	// Suggest is the unit to ask about if the caps cannot cover the whole search, or "".
+	Suggest string
+}
+
+// printSearchOffer prints the plan of an ablation.
+func printSearchOffer(w io.Writer, t term.Terminal, o offer, s searchOffer) error {
+	p := &offerPage{term.Page{Terminal: t}, o}
+	if o.ListCases {
+		p.cases()
+		p.Blank()
+	}
+	subject := term.Count(len(s.Problem.Units), "unit")
+	if s.Problem.Focused && len(s.Problem.Units) == 1 {
+		subject = s.Problem.Units[0].ID
+	}
+	p.Line(term.Bold, "Plan: a verdict for %s, on %s", subject, term.Count(len(o.Plan.Cases), "case"))
+	p.harnesses()
+	p.units(s.Problem)
+	p.margins(s.Problem)
+	p.facts()
+	f := s.Forecast
+	p.fact("trials", "likely %s (%s to %s), from simulation",
+		term.Number(float64(f.Median)), term.Number(float64(f.Low)), term.Number(float64(f.High)))
+	p.cost(f.Low, f.Median, f.High)
+	p.withinCaps(s)
+	return p.Flush(w)
+}
+
+// margins prints the search's margin, and counts the graders that have another.
+func (p *offerPage) margins(problem ablate.Problem) {
+	p.fact("margin", "a set is certified if every covered case keeps over %s%% of its pass rate", term.Percent(1-problem.Margin))
+	// The problem has a copy of each case for each harness and model. A set counts each grader once.
+	type grader struct{ caseName, name string }
+	byMargin := map[float64]map[grader]bool{}
+	for _, c := range problem.Cases {
+		for _, g := range c.Graders {
+			if g.Margin == 0 || g.Margin == problem.Margin {
+				continue
+			}
+			if byMargin[g.Margin] == nil {
+				byMargin[g.Margin] = map[grader]bool{}
+			}
+			byMargin[g.Margin][grader{c.Case, g.Name}] = true
+		}
+	}
+	for _, margin := range slices.Sorted(maps.Keys(byMargin)) {
+		graders := term.Count(len(byMargin[margin]), "grader")
+		p.fact("", "%s must keep over %s%%, as a prohibition or by a margin of its own", graders, term.Percent(1-margin))
+	}
+}
+
+// units counts the units by what the search may do with them.
+func (p *offerPage) units(problem ablate.Problem) {
+	var pinned, undelivered, caseLeftOut, covered, uncovered, tokens int
+	for i, u := range problem.Units {
+		switch {
+		case u.Undelivered != "":
+			undelivered++
+			continue
+		case u.Pinned:
+			pinned++
+		case u.UnrunCover != "":
+			caseLeftOut++
+		case slices.ContainsFunc(problem.Cases, func(c ablate.Case) bool { return !c.Idle && slices.Contains(c.Names, i) }):
+			covered++
+		default:
+			uncovered++
+		}
+		tokens += u.Tokens
+	}
+	var parts []string
+	add := func(n int, what string) {
+		if n > 0 {
+			parts = append(parts, fmt.Sprintf("%d %s", n, what))
+		}
+	}
+	add(covered, "named by a guard")
+	add(pinned, "pinned")
+	add(undelivered, "undelivered")
+	add(caseLeftOut, "that must stay, since a guarding case is left out")
+	if problem.CutUntested {
+		add(uncovered, "that no guard names, which may be cut all the same")
+	} else {
+		add(uncovered, "that no case tests by name, which must stay")
+	}
+	p.fact("units", "about %s: %s", term.Count(tokens, "token"), strings.Join(parts, ", "))
+}
+
+// withinCaps says how far the search is likely to get before it reaches a cap.
+func (p *offerPage) withinCaps(s searchOffer) {
+	f := s.Forecast
+	affordable := p.affordable()
+	if affordable < 0 || len(f.Samples) == 0 {
+		return
+	}
+	finished := 0
+	for _, trials := range f.Samples {
+		if trials <= affordable {
+			finished++
+		}
+	}
+	opening := "That allows"
+	if p.Price.Assumed && p.MaxTrials == 0 {
+		opening = "If trials cost as quoted, that allows"
+	}
+	text := fmt.Sprintf("%s about %s, enough to finish in %d of %d simulations.",
+		opening, term.Count(affordable, "trial"), finished, len(f.Samples))
+	if affordable >= f.Median {
+		p.fact("", "%s", text)
+		return
+	}
+	if affordable < f.Least {
+		text += fmt.Sprintf(" It cannot cut anything, which takes at least %s.", term.Count(f.Least, "trial"))
+	}
+	if f.FirstVerdict > affordable {
+		text += fmt.Sprintf(" Even a first keep typically takes %d.", f.FirstVerdict)
+	} else if f.FirstVerdict > 0 {
+		text += fmt.Sprintf(" It may find units to keep: the first typically takes %d.", f.FirstVerdict)
+	}
+	p.Item(term.Yellow, strings.Repeat(" ", 12), "%s At a cap, the rest stays undecided.", text)
+	if s.Problem.Focused {
+		return
+	}
+	if s.Suggest != "" {
+		p.fact("instead", "One unit takes about a dozen trials a case: keepcut ablate --unit %s", shell.Quote(s.Suggest))
+	} else {
+		p.fact("instead", "Name a unit in a case's guards; keepcut ablate --unit ID then takes about a dozen trials.")
+	}
+}
