@@ -7,7 +7,7 @@ import (
 
 // Agreement says how alike the scores are that different judges gave to one trial.
 type Agreement struct {
-	// Trials counts those with two judges or more, and Pairs the pairs of scores among them.
+	// Trials counts the trials that two or more judges scored. Pairs counts the pairs of scores within those trials.
 	Trials int `json:"trials"`
 	Pairs  int `json:"pairs"`
 	// Exact is the share of pairs that are equal, or nil if there are none.
@@ -16,7 +16,7 @@ type Agreement struct {
 	Alpha *float64 `json:"alpha"`
 }
 
-// agree takes each trial's scores, one from each of its judges.
+// agree measures agreement. Each element of trials holds one trial's scores, one for each judge.
 func agree(trials [][]int) (a Agreement) {
 	trials = slices.DeleteFunc(slices.Clone(trials), func(scores []int) bool { return len(scores) < 2 })
 	counts := map[int]float64{}
@@ -25,11 +25,12 @@ func agree(trials [][]int) (a Agreement) {
 			counts[score]++
 		}
 	}
-	// The ordinal distance between two scores is that between their mid-ranks.
-	rank, n := map[int]float64{}, 0.0
+	// The ordinal distance between two scores is the squared difference of their mid-ranks.
+	rank := map[int]float64{}
+	n := 0.0
 	for _, score := range slices.Sorted(maps.Keys(counts)) {
 		rank[score] = n + counts[score]/2
-		n = n + counts[score]
+		n += counts[score]
 	}
 	distance := func(x, y int) float64 { return (rank[x] - rank[y]) * (rank[x] - rank[y]) }
 	var equal, observed, expected float64

@@ -3,7 +3,6 @@ package blind
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"math/rand/v2"
@@ -37,7 +36,7 @@ Score each sample on its own, as 0, 1 or 2, by this rubric:
 Use no tools. Reply with only a JSON list that has one entry for each sample:
 [{"id": "the sample's id", "score": 0, "reason": "one sentence"}]`
 
-// An item is a trial as it is sent. Its ID is random.
+// An item is a trial as it is sent to the judge. Its ID is random, and reveals nothing about the trial.
 type item struct {
 	ID string `json:"id"`
 	Shown
@@ -55,13 +54,16 @@ func (f *File) Batches() (batches []Batch) {
 	random.Shuffle(len(rows), func(i, j int) { rows[i], rows[j] = rows[j], rows[i] })
 	size := 0
 	for _, r := range rows {
-		it := item{fmt.Sprintf("s%010x", random.Uint64()>>24), r.Shown, r}
-		n := len(Batch{it}.prompt())
-		if last := len(batches) - 1; last < 0 || len(batches[last]) == batchTrials || size+n > batchBytes {
-			batches, size = append(batches, nil), 0
+		next := item{ID: fmt.Sprintf("s%010x", random.Uint64()>>24), Shown: r.Shown, row: r}
+		itemSize := len(Batch{next}.prompt())
+		last := len(batches) - 1
+		if last < 0 || len(batches[last]) == batchTrials || size+itemSize > batchBytes {
+			batches = append(batches, nil)
+			last++
+			size = 0
 		}
-		batches[len(batches)-1] = append(batches[len(batches)-1], it)
-		size = size + n
+		batches[last] = append(batches[last], next)
+		size += itemSize
 	}
 	return batches
 }
@@ -70,7 +72,7 @@ func (b Batch) prompt() string {
 	return plainjson.String(b) + "\n"
 }
 
-// Question returns the call for a batch. Its script gives every trial the middle score.
+// Question returns what to ask the judge about a batch. In a rehearsal, the script gives every trial the middle score.
 func (j Judge) Question(b Batch) spec.Question {
 	var entries []string
 	for _, it := range b {
@@ -86,19 +88,19 @@ func (j Judge) Question(b Batch) spec.Question {
 // A Session scores a file's trials.
 type Session struct {
 	Ask func(context.Context, spec.Question) (spec.Answer, error)
-	// Save is called after every call, and if it fails no more are made.
+	// Save is called after every call, and an error from Save ends the session.
 	Save func(*File) error
-	// Budget is in US dollars, or 0 for none. No call starts that would pass it if it cost as much as the dearest so far.
+	// Budget is in US dollars, or 0 for none. A call starts only if the budget has room for the most expensive call so far.
 	Budget float64
 }
 
-// Run asks for every score that f lacks. If it stops early it says why.
+// Run asks for every score that f lacks. If Run stops early, the error says why.
 func (s Session) Run(ctx context.Context, f *File) error {
-	var spent, dearest float64
+	var spent, highestCost float64
 	var stop error
 	failures := 0
 	for _, b := range f.Batches() {
-		// An answer may have shown whom an alias stands for.
+		// An earlier answer may have revealed that the judge's alias names the model that ran some of these trials.
 		b = slices.DeleteFunc(b, func(it item) bool { return f.Owns(it.row) })
 		if len(b) == 0 {
 			continue
@@ -109,7 +111,7 @@ func (s Session) Run(ctx context.Context, f *File) error {
 			stop = errors.New("interrupted")
 		case failures == maxFailures:
 			stop = fmt.Errorf("%d calls in a row failed", failures)
-		case s.Budget > 0 && spent+dearest > s.Budget:
+		case s.Budget > 0 && spent+highestCost > s.Budget:
 			stop = errors.New("the budget was reached")
 		}
 		if stop != nil {
@@ -121,7 +123,7 @@ func (s Session) Run(ctx context.Context, f *File) error {
 		f.DurationMs += time.Since(start).Milliseconds()
 		if !f.Rehearsed {
 			spent += answer.Charge()
-			dearest = max(dearest, answer.Charge())
+			highestCost = max(highestCost, answer.Charge())
 			f.charge(answer, err == nil)
 		}
 		if err != nil {
@@ -144,7 +146,7 @@ func (s Session) Run(ctx context.Context, f *File) error {
 	return errors.Join(stop, s.save(f))
 }
 
-// charge adds the cost of one call to the file's.
+// charge adds the cost of one call to the file's total.
 func (f *File) charge(answer spec.Answer, answered bool) {
 	f.Cost += answer.Charge()
 	f.Assumed += answer.AssumedCost
@@ -159,65 +161,12 @@ func (s Session) save(f *File) error {
 	return s.Save(f)
 }
 
-func (f *File) mark(b Batch, of func(id string) verdict) {
+// mark stores a verdict in the row of each trial of a batch.
+func (f *File) mark(b Batch, verdictOf func(id string) verdict) {
 	for _, it := range b {
-		row := &f.Rows[slices.IndexFunc(f.Rows, func(r Row) bool { return r.Trial == it.row.Trial })]
-		v := of(it.ID)
-		row.Score = v.score
-		row.Reason = v.reason
+		i := slices.IndexFunc(f.Rows, func(r Row) bool { return r.Trial == it.row.Trial })
+		v := verdictOf(it.ID)
+		f.Rows[i].Score = v.score
+		f.Rows[i].Reason = v.reason
 	}
-}
-
-type verdict struct {
-	score  *int
-	reason string
-}
-
-// read finds the entries of a reply wherever they are: in a fence, among prose
-// or inside another object. Those before the point where a reply broke off count.
-func read(reply string) func(id string) verdict {
-	found := map[string][]verdict{}
-	for rest := cut(reply, batchBytes); ; {
-		start := strings.IndexByte(rest, '{')
-		if start < 0 {
-			break
-		}
-		rest = rest[start:]
-		var entry struct {
-			ID     string
-			Score  json.RawMessage
-			Reason any
-		}
-		decoder := json.NewDecoder(strings.NewReader(rest))
-		if decoder.Decode(&entry) != nil || entry.ID == "" || entry.Score == nil {
-			rest = rest[1:]
-			continue
-		}
-		score, reason := readScore(entry.Score)
-		if score != nil {
-			reason, _ = entry.Reason.(string)
-		}
-		found[entry.ID] = append(found[entry.ID], verdict{score, cut(reason, maxText)})
-		rest = rest[decoder.InputOffset():]
-	}
-	return func(id string) verdict {
-		switch {
-		case len(found) == 0:
-			return verdict{reason: "the reply is unreadable: " + cut(reply, 200)}
-		case len(found[id]) == 0:
-			return verdict{reason: "no score returned"}
-		case len(found[id]) > 1:
-			return verdict{reason: "more than one score returned"}
-		}
-		return found[id][0]
-	}
-}
-
-// readScore returns a score on the scale, or why raw is not one.
-func readScore(raw json.RawMessage) (*int, string) {
-	var x *float64
-	if json.Unmarshal(raw, &x) != nil || x == nil || *x < 0 || *x > MaxScore || *x != float64(int(*x)) {
-		return nil, fmt.Sprintf("the score %s is not 0, 1 or 2", cut(string(raw), 40))
-	}
-	return new(int(*x)), ""
 }

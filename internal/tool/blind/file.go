@@ -1,5 +1,5 @@
-// Package blind has a model score stored trials without knowing whose they are,
-// and combines the scores of several such judges. No score ever gates.
+// Package blind has a model score stored trials without knowing which arm or agent produced them,
+// and combines the scores of several such judges. No score affects a gate.
 package blind
 
 import (
@@ -37,7 +37,7 @@ type File struct {
 	DurationMs  int64 `json:"durationMs"`
 	SampleCount int   `json:"sampleCount"`
 	Scored      int   `json:"scored"`
-	// Own counts the trials that were left out as the judge's own model's.
+	// Own counts the trials that were left out because the judge's own model ran them.
 	Own  int    `json:"own"`
 	Seed uint64 `json:"seed"`
 	// Cost is in US dollars, and leaves out the Unpriced calls. Assumed is the part of it that rests on an assumed price or count.
@@ -47,7 +47,7 @@ type File struct {
 	Rows     []Row   `json:"rows"`
 }
 
-// A Judge is who scores, and by what.
+// A Judge is a model and the rubric that it scores by.
 type Judge struct {
 	Identity
 	// Rubric is the user's, or "" for the built-in one.
@@ -58,7 +58,7 @@ type Judge struct {
 // A Row is one trial and its score.
 type Row struct {
 	ID string `json:"id"`
-	// Trial is RUN/ID of the trial that was really run, of which Run may hold a copy.
+	// Trial is RUN/ID of the original trial. Run is the run that it was read from, which may have reused it.
 	Trial  string `json:"trial,omitempty"`
 	Run    string `json:"run,omitempty"`
 	Case   string `json:"case"`
@@ -79,7 +79,7 @@ type Row struct {
 type Identity struct {
 	// Via is a harness or a kind of endpoint.
 	Via string `json:"via,omitempty"`
-	// Model was asked for; "" is the default of Via, as ModelPatch changes it.
+	// Model is the requested model. "" means Via's default, which ModelPatch may change.
 	Model      string `json:"model,omitempty"`
 	ModelPatch string `json:"modelPatch"`
 	// Answered lists the models that were seen to answer.
@@ -93,7 +93,7 @@ func canonical(model string) string {
 	return strings.ReplaceAll(decoration().ReplaceAllString(strings.ToLower(model), ""), ".", "-")
 }
 
-// names returns all that the model goes by, the most telling first.
+// names returns the model's canonical names: first the names that it answered with, then the requested name.
 func (i Identity) names() (names []string) {
 	for _, name := range i.Answered {
 		names = append(names, canonical(name))
@@ -107,17 +107,17 @@ func (i Identity) names() (names []string) {
 	return names
 }
 
-// Owns reports whether a trial is by the judge's own model, as asked for or as it answered.
+// Owns reports whether the judge's own model ran a trial. Both requested and answered names are compared.
 func (j Judge) Owns(r Row) bool {
 	if j.Rehearsed && j.Model == "" {
-		return false // it stands for no model in particular
+		return false // a scripted judge stands for no particular model
 	}
 	theirs := r.Agent.names()
 	return slices.ContainsFunc(j.names(), func(name string) bool { return slices.Contains(theirs, name) })
 }
 
-// sure reports whether both models were seen to answer, so that no alias can have hidden a match.
-func (j Judge) sure(r Row) bool { return len(j.Answered) > 0 && len(r.Agent.Answered) > 0 }
+// modelsConfirmed reports whether both models were seen to answer, so that no alias can have hidden a match.
+func (j Judge) modelsConfirmed(r Row) bool { return len(j.Answered) > 0 && len(r.Agent.Answered) > 0 }
 
 var unsafeInName = pattern.Lazy(`[^A-Za-z0-9._-]+`)
 
@@ -131,10 +131,10 @@ func FileName(label string) (string, error) {
 	return name + ".json", nil
 }
 
-// decode reads a judge's file, of keepcut or of the dsh judge. Of the latter it
-// takes only what a summary needs, and a score that is off the scale becomes nil.
+// decode reads a judge's file, written by keepcut or by the dsh judge. From a dsh judge's file it
+// takes only the fields that a summary needs. A score that is off the scale becomes nil.
 func decode(path string, data []byte) (*File, error) {
-	var loose struct {
+	var common struct {
 		Schema int
 		Label  string
 		Rows   []struct {
@@ -144,37 +144,37 @@ func decode(path string, data []byte) (*File, error) {
 		}
 	}
 	f := &File{}
-	err := json.Unmarshal(data, &loose)
+	err := json.Unmarshal(data, &common)
 	switch {
-	case loose.Schema > Schema:
+	case common.Schema > Schema:
 		return nil, fmt.Errorf(
 			"%s: it has format %d, and this keepcut reads up to %d; upgrade keepcut",
 			input.Display(path),
-			loose.Schema,
+			common.Schema,
 			Schema,
 		)
 	case err != nil:
-	case loose.Rows == nil:
+	case common.Rows == nil:
 		err = errors.New("it has no rows")
-	case loose.Schema > 0:
+	case common.Schema > 0:
 		err = json.Unmarshal(data, f)
 	default:
-		f.Label = loose.Label
-		for _, r := range loose.Rows {
+		f.Label = common.Label
+		for _, r := range common.Rows {
 			f.Rows = append(f.Rows, Row{Case: r.Case, Actor: r.Actor, Arm: r.Arm, Sample: r.Sample})
 		}
 	}
 	if err != nil {
 		return nil, fmt.Errorf("%s: not a judge's file (%w); restore it, or move it away", input.Display(path), err)
 	}
-	for i, r := range loose.Rows {
+	for i, r := range common.Rows {
 		f.Rows[i].Score, _ = readScore(r.Score)
 	}
 	return f, nil
 }
 
-// Open returns the file at path if the same judge wrote it, so that its scores
-// are not paid for again, or a new one if there is none. Another judge's is an error.
+// Open loads the file at path, so that its scores are not paid for again, or returns an empty File if there is none.
+// It is an error if the file was written by another judge.
 func Open(path, label string, j Judge) (*File, error) {
 	data, err := os.ReadFile(path)
 	if errors.Is(err, fs.ErrNotExist) {
@@ -194,7 +194,7 @@ func Open(path, label string, j Judge) (*File, error) {
 	return f, nil
 }
 
-// Add takes in the trials that f lacks, except those of the judge's own model.
+// Add appends the trials that f lacks, except trials that the judge's own model ran.
 func (f *File) Add(rows []Row) {
 	has := map[string]bool{}
 	for _, r := range f.Rows {
@@ -216,7 +216,7 @@ func (f *File) Add(rows []Row) {
 func (f *File) tally() {
 	before := len(f.Rows)
 	f.Rows = slices.DeleteFunc(f.Rows, f.Owns)
-	f.Own = f.Own + before - len(f.Rows)
+	f.Own += before - len(f.Rows)
 	f.SampleCount = len(f.Rows)
 	f.Scored = 0
 	f.Status = 0

@@ -17,11 +17,12 @@ const (
 	judgeRehearsed = "Rehearsed: a judge or an agent was scripted, so this says nothing about a real model."
 )
 
-// PrintPlan prints what judging will take. errored counts the trials that have no result.
-// price says what a call is charged at, and budget is 0 if the calls cannot be counted against one.
+// PrintPlan prints the calls that judging will make. errored counts the trials that have no result.
+// price describes what a call is charged. budget is 0 if the calls' cost cannot be counted.
 func PrintPlan(w io.Writer, t term.Terminal, f *File, errored int, price string, budget float64) error {
 	p := &term.Page{Terminal: t}
-	batches, bytes := f.Batches(), 0
+	batches := f.Batches()
+	bytes := 0
 	for _, b := range batches {
 		q := f.Question(b)
 		bytes += len(q.System) + len(q.Prompt)
@@ -48,7 +49,7 @@ func PrintPlan(w io.Writer, t term.Terminal, f *File, errored int, price string,
 	return p.Flush(w)
 }
 
-// PrintScores prints what one judge came to. s summarises f alone.
+// PrintScores prints one judge's scores. s is the summary of f alone.
 func PrintScores(w io.Writer, t term.Terminal, f *File, s *Summary, path string) error {
 	p := &term.Page{Terminal: t}
 	p.Heading("Judge scores", f.Label)
@@ -71,19 +72,19 @@ func PrintScores(w io.Writer, t term.Terminal, f *File, s *Summary, path string)
 	} else if f.Cost > 0 {
 		p.Line("", "Spent %s.", term.Dollars(f.Cost))
 	}
-	for _, note := range judgeCaveats(s) {
+	for _, note := range caveats(s) {
 		p.Line(term.Dim, "%s", note)
 	}
 	p.Line("", "Wrote %s; keepcut judge --summary combines it with other judges.", path)
 	return p.Flush(w)
 }
 
-// PrintSummary prints combined judges.
+// PrintSummary prints the combined scores of several judges.
 func PrintSummary(w io.Writer, t term.Terminal, s *Summary) error {
 	p := &term.Page{Terminal: t}
 	p.Heading("Judge summary", strings.Join(s.Judges, ", "))
 	printTable(p, s)
-	for _, note := range judgeNotes(s) {
+	for _, note := range summaryNotes(s) {
 		p.Line("", "%s", note)
 	}
 	return p.Flush(w)
@@ -94,35 +95,33 @@ func PrintSummary(w io.Writer, t term.Terminal, s *Summary) error {
 func SummaryMarkdown(s *Summary) string {
 	means := "| actor | arm | samples | mean |\n| --- | --- | ---: | ---: |\n"
 	intervals := "| actor | arm | model | 95% interval |\n| --- | --- | --- | --- |\n"
-	for _, r := range judgeRows(s) {
-		for i := range r[:3] {
-			r[i] = term.MarkdownCell(r[i])
-		}
-		means += fmt.Sprintf("| %s | %s | %s | %s |\n", r[0], r[1], r[3], r[4])
-		intervals += fmt.Sprintf("| %s | %s | %s | %s |\n", r[0], r[1], r[2], r[5])
+	for _, r := range summaryRows(s) {
+		names := fmt.Sprintf("| %s | %s |", term.MarkdownCell(r.actor), term.MarkdownCell(r.arm))
+		means += fmt.Sprintf("%s %s | %s |\n", names, r.samples, r.mean)
+		intervals += fmt.Sprintf("%s %s | %s |\n", names, term.MarkdownCell(r.model), r.interval)
 	}
 	text := "# Judge summary\n\n" + means + "\n## Intervals\n\n" + intervals + "\n## Notes\n\n"
-	for _, note := range slices.Insert(judgeNotes(s), 0, "Judges: "+strings.Join(s.Judges, ", ")+".") {
+	for _, note := range slices.Insert(summaryNotes(s), 0, "Judges: "+strings.Join(s.Judges, ", ")+".") {
 		text += "- " + term.MarkdownText(note) + "\n"
 	}
 	return text
 }
 
-func judgeRows(s *Summary) (rows [][]string) {
+// A summaryRow is a Cell as it is printed.
+type summaryRow struct{ actor, arm, model, samples, mean, interval string }
+
+func summaryRows(s *Summary) (rows []summaryRow) {
 	for _, actor := range s.Actors {
 		for _, arm := range slices.Sorted(maps.Keys(s.Cells[actor])) {
 			c := s.Cells[actor][arm]
-			rows = append(
-				rows,
-				[]string{
-					actor,
-					arm,
-					cmp.Or(c.Model, "unknown"),
-					fmt.Sprint(c.Samples),
-					fmt.Sprintf("%.2f", c.Mean),
-					fmt.Sprintf("%.2f to %.2f", c.Low, c.High),
-				},
-			)
+			rows = append(rows, summaryRow{
+				actor:    actor,
+				arm:      arm,
+				model:    cmp.Or(c.Model, "unknown"),
+				samples:  fmt.Sprint(c.Samples),
+				mean:     fmt.Sprintf("%.2f", c.Mean),
+				interval: fmt.Sprintf("%.2f to %.2f", c.Low, c.High),
+			})
 		}
 	}
 	return rows
@@ -130,8 +129,8 @@ func judgeRows(s *Summary) (rows [][]string) {
 
 func printTable(p *term.Page, s *Summary) {
 	var rows [][]term.Cell
-	for _, r := range judgeRows(s) {
-		rows = append(rows, term.Cells(r...))
+	for _, r := range summaryRows(s) {
+		rows = append(rows, term.Cells(r.actor, r.arm, r.model, r.samples, r.mean, r.interval))
 	}
 	if len(rows) == 0 {
 		p.Line(term.Yellow, "No score counts.")
@@ -141,7 +140,7 @@ func printTable(p *term.Page, s *Summary) {
 	p.Blank()
 }
 
-func judgeNotes(s *Summary) []string {
+func summaryNotes(s *Summary) []string {
 	notes := []string{"Agreement is unknown: no trial has scores from two different judges."}
 	if a := s.Agreement; a.Exact != nil {
 		alpha := "undefined, since all scores are the same"
@@ -161,18 +160,13 @@ func judgeNotes(s *Summary) []string {
 	if len(s.Ignored) > 0 {
 		notes = append(notes, "Left out as rehearsed: "+strings.Join(s.Ignored, ", ")+".")
 	}
-	return append(notes, judgeCaveats(s)...)
+	return append(notes, caveats(s)...)
 }
 
-func judgeCaveats(s *Summary) (notes []string) {
+func caveats(s *Summary) (notes []string) {
 	if s.Unconfirmed > 0 {
-		notes = append(
-			notes,
-			fmt.Sprintf(
-				"For %s it is unknown which model answered as judge or as agent, so a model may have judged itself.",
-				term.Count(s.Unconfirmed, "score"),
-			),
-		)
+		const format = "For %s it is unknown which model answered as judge or as agent, so a model may have judged itself."
+		notes = append(notes, fmt.Sprintf(format, term.Count(s.Unconfirmed, "score")))
 	}
 	if s.Rehearsed {
 		notes = append(notes, judgeRehearsed)

@@ -18,9 +18,8 @@ func TestJudgeSummaryKeepsNamesAsText(t *testing.T) {
 	if err := PrintSummary(&terminal, term.Terminal{}, s); err != nil || strings.Contains(terminal.String(), "\x1b") {
 		t.Errorf("%v: %q", err, &terminal)
 	}
-	if got := SummaryMarkdown(
-		s,
-	); !strings.Contains(got, `| a\|\<b\>\[c\](d)\\x1b\[2J \# e | full | 3 | 1.50 |`) ||
+	got := SummaryMarkdown(s)
+	if !strings.Contains(got, `| a\|\<b\>\[c\](d)\\x1b\[2J \# e | full | 3 | 1.50 |`) ||
 		strings.Contains(got, "<b>") {
 		t.Error(got)
 	}

@@ -22,7 +22,7 @@ const (
 	maxCalls = 40
 )
 
-// Shown is all that a judge sees of a trial. Results[i] is that of Commands[i].
+// Shown is all that a judge sees of a trial. Results[i] is the result of Commands[i].
 type Shown struct {
 	Task     string   `json:"task"`
 	Final    string   `json:"final"`
@@ -30,8 +30,8 @@ type Shown struct {
 	Results  []string `json:"results"`
 }
 
-// Collect returns the runs' trials that have a result, blinded, each reused
-// trial once, and the number of those that ended in an error.
+// Collect returns a blinded row for each trial that has a result, and counts the trials that ended in an error.
+// A trial that several runs share gets one row.
 func Collect(runs []*store.Run) (rows []Row, errored int, err error) {
 	type stored struct {
 		run *store.Run
@@ -70,14 +70,21 @@ func Collect(runs []*store.Run) (rows []Row, errored int, err error) {
 		if tr.Bounded {
 			return nil, 0, fmt.Errorf("the run %s has bounded privacy, so it holds nothing for a judge to read; name another run", t.run.Plan.Run)
 		}
-		plan, task := t.run.Plan, ""
+		plan := t.run.Plan
+		task := ""
 		if i := slices.IndexFunc(plan.Cases, func(c spec.PlannedCase) bool { return c.Name == t.Case }); i >= 0 {
 			task = plan.Cases[i].Prompt
 		}
 		row := Row{
-			Trial: t.run.Origin(t.Record), Run: plan.Run, Case: t.Case, Sample: t.Repeat, Arm: t.Arm, Rehearsed: plan.Rehearsed,
-			Actor: cmp.Or(plan.Label, t.Model, t.Last().Model, t.Harness), Shown: show(task, &tr, blind),
-			Agent: Identity{Via: t.Harness, Model: t.Model, ModelPatch: plan.Request.Flags["model-patch"]},
+			Trial:     t.run.Origin(t.Record),
+			Run:       plan.Run,
+			Case:      t.Case,
+			Sample:    t.Repeat,
+			Arm:       t.Arm,
+			Rehearsed: plan.Rehearsed,
+			Actor:     cmp.Or(plan.Label, t.Model, t.Last().Model, t.Harness),
+			Shown:     show(task, &tr, blind),
+			Agent:     Identity{Via: t.Harness, Model: t.Model, ModelPatch: plan.Request.Flags["model-patch"]},
 		}
 		if model := t.Last().Model; model != "" {
 			row.Agent.Answered = []string{model}
@@ -87,7 +94,7 @@ func Collect(runs []*store.Run) (rows []Row, errored int, err error) {
 	return rows, errored, nil
 }
 
-// show blinds each text before it cuts it, since half a name would not be found.
+// show returns the judge's view of a trace. Each text is blinded before it is shortened, since half a name would not be found.
 func show(task string, t *trace.Trace, blind func(string) string) Shown {
 	share := maxTask / (1 + len(t.Stages))
 	s := Shown{Task: cut(blind(task), share), Final: cut(blind(t.Reply), maxFinal), Commands: []string{}, Results: []string{}}
@@ -95,8 +102,9 @@ func show(task string, t *trace.Trace, blind func(string) string) Shown {
 		s.Task += "\n\nThen, in a new conversation:\n" + cut(blind(stage.Prompt), share)
 	}
 	calls := t.Calls()
+	over := len(calls) - maxCalls // this many calls are left out of the middle
 	for i, c := range calls {
-		if over := len(calls) - maxCalls; over > 0 && i >= maxCalls/2 && i < maxCalls/2+over {
+		if i >= maxCalls/2 && i < maxCalls/2+over {
 			if i == maxCalls/2 {
 				s.Commands = append(s.Commands, fmt.Sprintf("(%d calls left out)", over))
 				s.Results = append(s.Results, "")
@@ -107,12 +115,13 @@ func show(task string, t *trace.Trace, blind func(string) string) Shown {
 		if c.Result != nil {
 			result = string(c.Result.Status) + ": " + c.Result.Text
 		}
-		s.Commands, s.Results = append(s.Commands, cut(blind(command(c)), maxText)), append(s.Results, cut(blind(result), maxText))
+		s.Commands = append(s.Commands, cut(blind(command(c)), maxText))
+		s.Results = append(s.Results, cut(blind(result), maxText))
 	}
 	return s
 }
 
-// command spells a call without the arguments that only some harnesses have.
+// command returns a call as text, without the arguments that only some harnesses have.
 // Values are decoded, so that no escape of JSON hides a name from the blinder.
 func command(c *trace.Call) string {
 	var input map[string]any
@@ -132,6 +141,7 @@ func command(c *trace.Call) string {
 	return strings.Join(words, " ")
 }
 
+// cut shortens text to limit characters, and marks the cut with "...".
 func cut(text string, limit int) string {
 	n := 0
 	for i := range text {
@@ -149,14 +159,16 @@ var (
 	slotPath = pattern.Lazy(`(/[^\s/"'=:]+)*/kc-\d+/\d+\b`)
 	// brands are how agents name themselves and their files, whichever model was asked for.
 	brands = pattern.Lazy(
-		`(?i)\b((claude|gemini|agents)\.md|(claude( code)?|anthropic|opus|sonnet|haiku|codex|openai|chatgpt|gpt|gemini|opencode|deepseek|dsh)([- ]\d+(\.\d+)*\w*|[-_]\w+(\.\d+)*)*)\b`,
+		`(?i)\b((claude|gemini|agents)\.md|` +
+			`(claude( code)?|anthropic|opus|sonnet|haiku|codex|openai|chatgpt|gpt|gemini|opencode|deepseek|dsh)` +
+			`([- ]\d+(\.\d+)*\w*|[-_]\w+(\.\d+)*)*)\b`,
 	)
-	// plainArms are never shown to an agent, so in a trace they are only English, which the judge needs.
+	// plainArms are arm names that are not hidden. No agent sees them, so in a trace they are ordinary English words.
 	plainArms = []string{"with", "without", "full", "bare"}
 )
 
 // blinder returns a function that removes names, as whole words, and slots' paths.
-// Every name is removed from every trial, so that a gap says nothing of whose it is.
+// Every name is removed from every trial, so that a hidden word does not reveal the trial's arm or agent.
 func blinder(names []string) func(string) string {
 	slices.SortFunc(names, func(a, b string) int { return cmp.Or(len(b)-len(a), strings.Compare(a, b)) })
 	word := regexp.MustCompile(`^\w`)

@@ -27,7 +27,7 @@ type Summary struct {
 	Agreement Agreement                  `json:"agreement"`
 	// Rehearsed means that a judge or an agent was scripted.
 	Rehearsed bool `json:"rehearsed"`
-	// Own and Unscored count the rows left out as a judge's own model's, and for having no score.
+	// Own counts the rows left out because the judge's own model ran the trial. Unscored counts the rows with no score.
 	Own      int `json:"own"`
 	Unscored int `json:"unscored"`
 	// Unconfirmed counts the scores used although the judge's or the agent's model was not seen to answer.
@@ -82,7 +82,7 @@ func Read(dirs []string) (files []*File, err error) {
 // An actor is one model in one run. Labels are for show, and need not be unique.
 type actor struct{ label, run, via, model string }
 
-// A scored trial has its scores by judge.
+// scored is a trial and its scores, by the judge's name.
 type scored struct {
 	actor
 	row    Row
@@ -113,22 +113,28 @@ func Summarise(files []*File) (*Summary, error) {
 	if first == nil {
 		return nil, errors.New("there are no judges to combine")
 	}
+	s.combine(trials)
+	return s, nil
+}
+
+// combine fills in the actors, their cells and the judges' agreement.
+func (s *Summary) combine(trials map[string]*scored) {
 	samples := map[actor]map[string]*stats.Sample{}
 	models := map[actor]string{}
 	var votes [][]int
 	for _, id := range slices.Sorted(maps.Keys(trials)) {
 		t := trials[id]
 		var mean stats.Sample
-		var one []int
+		var firstScores []int // one for each judge
 		for _, name := range slices.Sorted(maps.Keys(t.scores)) {
 			var repeats stats.Sample
 			for _, score := range t.scores[name] {
 				repeats.Add(float64(score))
 			}
 			mean.Add(repeats.Mean)
-			one = append(one, t.scores[name][0])
+			firstScores = append(firstScores, t.scores[name][0])
 		}
-		votes = append(votes, one)
+		votes = append(votes, firstScores)
 		if samples[t.actor] == nil {
 			samples[t.actor] = map[string]*stats.Sample{}
 			models[t.actor] = cmp.Or(strings.Join(t.row.Agent.Answered, ", "), t.model)
@@ -145,12 +151,13 @@ func Summarise(files []*File) (*Summary, error) {
 		s.Cells[name] = map[string]Cell{}
 		for arm, sample := range arms {
 			e := stats.Share(sample.Mean/MaxScore, sample.N)
-			s.Cells[name][arm] = Cell{sample.N, sample.Mean, e.Low * MaxScore, e.High * MaxScore, models[a]}
+			s.Cells[name][arm] = Cell{Samples: sample.N, Mean: sample.Mean, Low: e.Low * MaxScore, High: e.High * MaxScore, Model: models[a]}
 		}
 	}
 	slices.Sort(s.Actors)
-	return s, nil
 }
+
+// add puts one judge's scores into trials, and counts the rows that are left out.
 
 func (s *Summary) add(f *File, trials map[string]*scored) {
 	label := f.Label
@@ -158,38 +165,42 @@ func (s *Summary) add(f *File, trials map[string]*scored) {
 		label = fmt.Sprintf("%s (%d)", f.Label, n)
 	}
 	s.Judges = append(s.Judges, label)
-	// One model under two labels is one judge: its agreeing with itself would show nothing.
-	judge := append(f.names(), "label "+label)[0]
+	// One model under two labels counts as one judge, or it would raise the agreement by agreeing with itself.
+	judge := "label " + label
+	if names := f.names(); len(names) > 0 {
+		judge = names[0]
+	}
 	repeats := map[string]int{}
 	for _, r := range f.Rows {
 		id := r.Trial
-		who := actor{r.Actor, r.Run, r.Agent.Via, r.Agent.Model}
+		who := actor{label: r.Actor, run: r.Run, via: r.Agent.Via, model: r.Agent.Model}
 		if id == "" {
-			// The dsh judge names no runs, but a sample that comes again is from another one.
+			// The dsh judge names no runs, but a sample that appears twice comes from two runs.
 			id = fmt.Sprintf("%q %q %q %d", r.Actor, r.Case, r.Arm, r.Sample)
 			repeats[id]++
 			who.run = fmt.Sprint("run ", repeats[id])
 			id += who.run
 		}
+		unconfirmed := !f.Rehearsed && !f.modelsConfirmed(r)
 		switch {
-		case f.Owns(r) || !f.sure(r) && !f.Rehearsed && r.Actor == f.Label:
+		case f.Owns(r), unconfirmed && r.Actor == f.Label:
 			s.Own++
 		case r.Score == nil:
 			s.Unscored++
 		default:
-			if !f.sure(r) && !f.Rehearsed {
+			if unconfirmed {
 				s.Unconfirmed++
 			}
 			s.Rehearsed = s.Rehearsed || f.Rehearsed || r.Rehearsed
 			if trials[id] == nil {
-				trials[id] = &scored{who, r, map[string][]int{}}
+				trials[id] = &scored{actor: who, row: r, scores: map[string][]int{}}
 			}
 			trials[id].scores[judge] = append(trials[id].scores[judge], *r.Score)
 		}
 	}
 }
 
-// name returns the label, with whatever tells a from the others that have it.
+// name returns the actor's label. If other actors share the label, the model, harness or run that differs follows in brackets.
 func (a actor) name(all []actor) string {
 	var parts []string
 	for _, part := range []func(actor) string{

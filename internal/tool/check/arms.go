@@ -17,6 +17,7 @@ import (
 	"github.com/keepcut/keepcut/internal/workspace"
 )
 
+// programs looks for agent CLIs that are missing, too old or not logged in, and records the usable CLIs.
 func (c *checker) programs(ctx context.Context) {
 	for i, h := range c.plan.InUse {
 		if h.Play != nil {
@@ -25,7 +26,7 @@ func (c *checker) programs(ctx context.Context) {
 		if _, err := h.Path(); err != nil {
 			problem, fix, _ := strings.Cut(err.Error(), "; ")
 			missing := Finding{Kind: "cli", Subject: h.Name, Problem: problem, Fix: fix}
-			if h.Install != "" { // a command of the project's own is the repository's fault
+			if h.Install != "" { // if a project's own command is missing, the repository is at fault, not the machine
 				missing.Code = NotInstalled
 			}
 			c.Faults = append(c.Faults, missing)
@@ -56,10 +57,10 @@ func (c *checker) arms(ctx context.Context) {
 	visible := make([][]any, len(arms))
 	for _, h := range c.plan.InUse {
 		c.overlays(h.Name)
-		var seen *weigh.Sight
+		var seen *weigh.Capture
 		if c.usable[h.Name] {
 			var err error
-			seen, err = weigh.Look(ctx, c.plan, c.lab, h.Name, false)
+			seen, err = weigh.CaptureRequests(ctx, c.plan, c.lab, h.Name, false)
 			if err != nil && ctx.Err() == nil {
 				c.fault("cli", h.Name, err.Error(), "check the arms' args and env, and the CLI's version")
 			}
@@ -95,15 +96,15 @@ func (c *checker) arms(ctx context.Context) {
 	}
 }
 
-// subjects identifies what each case gets, in an arm, of the plugins and skills under test.
-// They are installed case by case, so a request made without a case does not show them.
+// subjects returns, for each case that tests plugins or a skill, a hash of the files that the arm installs for them.
+// Plugins and skills are installed for each case, so a request made without a case does not show them.
 func (c *checker) subjects(arm plan.Arm, harness string) []spec.Digest {
 	var digests []spec.Digest
-	for _, one := range c.plan.Suite {
-		if len(one.Plugins) == 0 && one.Skill == "" {
+	for _, testCase := range c.plan.Suite {
+		if len(testCase.Plugins) == 0 && testCase.Skill == "" {
 			continue
 		}
-		trial := c.trial(one, harness, arm)
+		trial := c.trial(testCase, harness, arm)
 		installed := spec.Tree{}
 		for _, f := range c.plan.Instructions.Files {
 			for _, path := range f.Reach[harness].Paths {
@@ -123,7 +124,7 @@ func withoutSlot(request string) string {
 	return strings.Join(lines, "\n")
 }
 
-// delivered predicts what of an arm's files is in every request, and what can arrive later.
+// delivered predicts the text of an arm that is in every request, and the files that can be loaded later.
 func (c *checker) delivered(arm plan.Arm, harness string) (sent string, later spec.Tree) {
 	set := c.plan.Instructions
 	files := arm.Files[harness]
@@ -157,10 +158,8 @@ func (c *checker) find(files spec.Tree, harness string) *instruction.Set {
 		return nil
 	}
 	loader := instruction.Loader{Name: harness, Loading: c.plan.Instructions.Loading(harness)}
-	set, err := instruction.Find(
-		dir,
-		instruction.Options{Loaders: []instruction.Loader{loader}, Listing: files.Paths(), Split: instruction.ByFile},
-	)
+	options := instruction.Options{Loaders: []instruction.Loader{loader}, Listing: files.Paths(), Split: instruction.ByFile}
+	set, err := instruction.Find(dir, options)
 	if err != nil {
 		return nil
 	}
@@ -175,9 +174,10 @@ func (c *checker) overlays(harness string) {
 		}
 		overlay, _ := instruction.ReadTree(arm.Overlay) // the plan has read it
 		set := c.find(arm.Files[harness], harness)
-		if set != nil && !slices.ContainsFunc(set.Files, func(f *instruction.File) bool {
+		fromOverlay := func(f *instruction.File) bool {
 			return slices.ContainsFunc(f.Reach[harness].Paths, func(p string) bool { return overlay[p].Data != nil })
-		}) {
+		}
+		if set != nil && !slices.ContainsFunc(set.Files, fromOverlay) {
 			c.fault(
 				"arms",
 				"arm "+arm.Name,

@@ -15,44 +15,44 @@ import (
 )
 
 // trial returns a case's rehearsed trial in an arm.
-func (c *checker) trial(one spec.Case, harness string, arm plan.Arm) spec.Spec {
-	row := spec.Row{Case: one.Name, Harness: harness} // a retest may not have the case on this harness
-	if i := slices.IndexFunc(c.plan.Stored.Rows, func(r spec.Row) bool { return r.Case == one.Name && r.Harness == harness }); i >= 0 {
+func (c *checker) trial(testCase spec.Case, harness string, arm plan.Arm) spec.Spec {
+	row := spec.Row{Case: testCase.Name, Harness: harness} // a retest may not have the case on this harness
+	if i := slices.IndexFunc(c.plan.Stored.Rows, func(r spec.Row) bool { return r.Case == testCase.Name && r.Harness == harness }); i >= 0 {
 		row = c.plan.Stored.Rows[i]
 	}
 	s := c.plan.SpecFor(spec.Order{ID: 1, Repeat: 1, Cell: row.Cell(arm.Name)}, arm)
 	s.Rehearsed = true
-	s.Stage.Script = one.Stage.Script
+	s.Stage.Script = testCase.Stage.Script
 	for i := range s.Then {
-		s.Then[i].Script = one.Then[i].Script
+		s.Then[i].Script = testCase.Then[i].Script
 	}
 	return s
 }
 
-// played runs a trial with the built-in harness in place of its own.
-func (c *checker) played(ctx context.Context, s spec.Spec) spec.Record {
-	// It starts no MCP server, so it leaves nothing to cancel.
+// runBuiltin runs a trial on the built-in harness, whichever harness the trial names.
+func (c *checker) runBuiltin(ctx context.Context, s spec.Spec) spec.Record {
 	s.Harness = registry.Scripted
 	s.Judge = spec.Judge{Via: registry.Scripted}
-	s.Cleanup = nil
+	s.Cleanup = nil // the built-in harness starts no MCP server, so there is nothing to clean up
 	return c.run(ctx, s)
 }
 
 func (c *checker) run(ctx context.Context, s spec.Spec) spec.Record {
 	record, err := c.lab.Run(ctx, 0, s)
 	if err != nil {
-		return spec.Record{Outcome: spec.Error, Attempts: []spec.Attempt{{Summary: trace.Summary{End: trace.NoStart, Message: err.Error()}}}}
+		attempt := spec.Attempt{Summary: trace.Summary{End: trace.NoStart, Message: err.Error()}}
+		return spec.Record{Outcome: spec.Error, Attempts: []spec.Attempt{attempt}}
 	}
 	return record
 }
 
 // fixture reports whether the case's workspace can be built in every arm.
-func (c *checker) fixture(ctx context.Context, one spec.Case) bool {
-	subject := input.Display(one.Path)
+func (c *checker) fixture(ctx context.Context, testCase spec.Case) bool {
+	subject := input.Display(testCase.Path)
 	first := ""
 	for i, arm := range c.plan.Resolved {
 		const state = "test ! -e .git || { git status --porcelain --branch; git log --all --format='%h %s'; }"
-		got, err := c.lab.Inspect(ctx, c.trial(one, c.plan.InUse[0].Name, arm), state)
+		got, err := c.lab.Inspect(ctx, c.trial(testCase, c.plan.InUse[0].Name, arm), state)
 		switch {
 		case ctx.Err() != nil:
 			return false
@@ -76,32 +76,34 @@ func (c *checker) fixture(ctx context.Context, one spec.Case) bool {
 	return true
 }
 
-func (c *checker) idle(ctx context.Context, one spec.Case) {
-	if one.Format == spec.TriggerFormat {
+// idle reports a fault if an agent that does and says nothing passes the case.
+func (c *checker) idle(ctx context.Context, testCase spec.Case) {
+	if testCase.Format == spec.TriggerFormat {
 		return // idleness is the right answer to some of its queries
 	}
-	s := c.trial(one, c.plan.InUse[0].Name, c.plan.Resolved[0])
+	s := c.trial(testCase, c.plan.InUse[0].Name, c.plan.Resolved[0])
 	s.Stage.Script = spec.Script{{}}
 	s.Then = nil
-	// A script says nothing of what a real judge would make of idleness. With none, the finding is soft.
+	// A scripted judge cannot show how a real judge would grade an idle agent. Without its script, the grader's finding is soft.
 	s.Graders = slices.Clone(s.Graders)
 	for i, g := range s.Graders {
 		if g.Judged != nil {
 			unscripted := *g.Judged
-			unscripted.Script, s.Graders[i].Judged = nil, &unscripted
+			unscripted.Script = nil
+			s.Graders[i].Judged = &unscripted
 		}
 	}
-	// Commands can be slow, so they run only if nothing else fails.
+	// Command graders can be slow, so they run only if every other grader passes.
 	quick := s
 	quick.Graders = slices.DeleteFunc(slices.Clone(s.Graders), func(g spec.Grader) bool { return g.Command != nil })
-	record := c.played(ctx, quick)
+	record := c.runBuiltin(ctx, quick)
 	if record.Outcome == spec.Pass && len(quick.Graders) < len(s.Graders) {
-		record = c.played(ctx, s)
+		record = c.runBuiltin(ctx, s)
 	}
-	switch subject := input.Display(one.Path); {
+	switch subject := input.Display(testCase.Path); {
 	case ctx.Err() != nil:
 	case record.Outcome == spec.Pass:
-		c.idlePasses[one.Name] = true
+		c.idlePasses[testCase.Name] = true
 		c.fault("idle", subject, "an idle agent, which does and says nothing, passes it", "add a grader that only doing the task can pass")
 	case record.Last().End == trace.NoWorkspace:
 		c.fault("fixture", subject, record.Last().Message, "correct the step; keepcut run --dry-run builds the workspace")
@@ -109,54 +111,57 @@ func (c *checker) idle(ctx context.Context, one spec.Case) {
 }
 
 // answer looks for a prompt that satisfies everything that is asked of the reply.
-func (c *checker) answer(one spec.Case) {
+func (c *checker) answer(testCase spec.Case) {
 	var wanted []string
-	for _, g := range one.Graders {
+	for _, g := range testCase.Graders {
 		if r := g.Regex; r != nil && r.Target == spec.TargetReply && r.Count.Min > 0 {
 			p, err := pattern.Compile(r.Pattern, r.Flags)
 			if err != nil {
 				return
 			}
-			if n, _, _ := p.Find(one.Stage.Prompt, r.Count.Min); n < r.Count.Min {
+			if n, _, _ := p.Find(testCase.Stage.Prompt, r.Count.Min); n < r.Count.Min {
 				return
 			}
 			wanted = append(wanted, "/"+r.Pattern+"/")
 		}
 	}
 	if len(wanted) > 0 {
-		c.fault("answer", input.Display(one.Path),
+		c.fault("answer", input.Display(testCase.Path),
 			fmt.Sprintf("the prompt already contains the passing answer (%s), so repeating it will do", strings.Join(wanted, ", ")),
 			"ask for something that only the work reveals, or grade a file or a call instead")
 	}
 }
 
-// draws is how often a script that takes chances may try to pass.
-const draws = 30
+// maxSeeds is how many seeds are tried for a script with random branches.
+const maxSeeds = 30
 
-func (c *checker) rehearsal(ctx context.Context, one spec.Case) {
-	if len(one.Stage.Script) == 0 {
+// rehearsal checks that the case's rehearsal script passes with the full set of instructions, on each harness.
+
+func (c *checker) rehearsal(ctx context.Context, testCase spec.Case) {
+	if len(testCase.Stage.Script) == 0 {
 		return
 	}
 	// On a real CLI the script would make resources, and only the cleanup can cancel them.
-	if one.Cleanup != nil {
+	if testCase.Cleanup != nil {
 		c.Warnings = append(c.Warnings, Finding{
 			Kind:    "rehearsal",
-			Subject: input.Display(one.Path),
+			Subject: input.Display(testCase.Path),
 			Problem: "its rehearsal was not tried, since its cleanup runs outside the sandbox",
 			Fix:     "keepcut run --rehearse shows the cleanup's commands, and asks",
 		})
 		return
 	}
 	for _, h := range c.plan.InUse {
-		s := c.trial(one, h.Name, c.plan.Resolved[0])
-		record := c.played(ctx, s)
-		for n := 1; record.Outcome != spec.Pass && gambles(s.Stage.Script) && n < draws; n++ {
+		s := c.trial(testCase, h.Name, c.plan.Resolved[0])
+		record := c.runBuiltin(ctx, s)
+		for n := 1; record.Outcome != spec.Pass && hasChance(s.Stage.Script) && n < maxSeeds; n++ {
 			s.Seed++
-			record = c.played(ctx, s)
+			record = c.runBuiltin(ctx, s)
 		}
 		by := registry.Scripted
 		if c.usable[h.Name] {
-			record, by = c.run(ctx, s), h.Name
+			record = c.run(ctx, s)
+			by = h.Name
 		}
 		if record.Outcome == spec.Pass || ctx.Err() != nil {
 			continue
@@ -168,7 +173,7 @@ func (c *checker) rehearsal(ctx context.Context, one spec.Case) {
 		}
 		f := Finding{
 			Kind:    "rehearsal",
-			Subject: input.Display(one.Path),
+			Subject: input.Display(testCase.Path),
 			Problem: fmt.Sprintf("its rehearsal script does not pass on %s with the full set (%s)", by, why),
 			Fix:     "correct the script or the grader",
 		}
@@ -184,6 +189,7 @@ func (c *checker) rehearsal(ctx context.Context, one spec.Case) {
 	}
 }
 
-func gambles(script spec.Script) bool {
-	return slices.ContainsFunc(script, func(m spec.Move) bool { return m.Chance != nil || gambles(m.Then) || gambles(m.Else) })
+// hasChance reports whether a script has a random branch.
+func hasChance(script spec.Script) bool {
+	return slices.ContainsFunc(script, func(m spec.Move) bool { return m.Chance != nil || hasChance(m.Then) || hasChance(m.Else) })
 }

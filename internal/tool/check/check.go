@@ -1,4 +1,4 @@
-// Package check finds what would make a paid comparison void, without calling a model.
+// Package check finds the mistakes that would make a paid comparison meaningless, without calling a model.
 package check
 
 import (
@@ -62,18 +62,18 @@ func (c *checker) fault(kind, subject, problem, fix string) {
 	}
 }
 
-// All makes every check, of a plan from Survey and a lab that is prepared.
+// All makes every check. The plan must come from Survey, and the lab must be prepared.
 func All(ctx context.Context, p *plan.Plan, lab *plan.Lab) (*Document, error) {
 	doc := &Document{Schema: spec.Schema, Cases: len(p.Suite), Faults: []Finding{}, Warnings: []Finding{}}
 	c := &checker{Document: doc, plan: p, lab: lab, usable: map[string]bool{}, idlePasses: map[string]bool{}}
 	c.selectors()
 	c.programs(ctx)
-	for _, one := range p.Suite {
-		if c.fixture(ctx, one) {
-			c.idle(ctx, one)
-			c.rehearsal(ctx, one)
+	for _, testCase := range p.Suite {
+		if c.fixture(ctx, testCase) {
+			c.idle(ctx, testCase)
+			c.rehearsal(ctx, testCase)
 		}
-		c.answer(one)
+		c.answer(testCase)
 	}
 	c.arms(ctx)
 	c.fidelity(ctx)
@@ -86,10 +86,10 @@ func All(ctx context.Context, p *plan.Plan, lab *plan.Lab) (*Document, error) {
 // Quick makes the checks that need no CLI and no preparation, for as long as ctx lasts.
 func Quick(ctx context.Context, p *plan.Plan, lab *plan.Lab) []Finding {
 	c := &checker{Document: &Document{}, plan: p, lab: lab, idlePasses: map[string]bool{}}
-	for _, one := range p.Suite {
-		c.answer(one)
-		if !one.Repo && ctx.Err() == nil {
-			c.idle(ctx, one)
+	for _, testCase := range p.Suite {
+		c.answer(testCase)
+		if !testCase.Repo && ctx.Err() == nil {
+			c.idle(ctx, testCase)
 		}
 	}
 	for _, h := range p.InUse {
@@ -98,13 +98,14 @@ func Quick(ctx context.Context, p *plan.Plan, lab *plan.Lab) []Finding {
 	return c.Faults
 }
 
+// selectors looks for selectors in pins, arms and cases that match no instruction.
 func (c *checker) selectors() {
 	selectors := slices.Clone(c.plan.Config.Pin)
 	for _, arm := range c.plan.Config.Arms {
 		selectors = slices.Concat(selectors, arm.Keep, arm.Drop)
 	}
-	for _, one := range c.plan.Suite {
-		selectors = append(selectors, one.Covers...)
+	for _, testCase := range c.plan.Suite {
+		selectors = append(selectors, testCase.Covers...)
 	}
 	for _, sel := range selectors {
 		if _, err := c.plan.Instructions.Select(sel); err != nil {
@@ -123,14 +124,14 @@ func (c *checker) fidelity(ctx context.Context) {
 	c.plan.Warnings = append(c.plan.Warnings, warnings...)
 }
 
-// guard proves the guard on each harness that can be rehearsed.
+// guard checks that the shell guard works on each harness that can be rehearsed.
 func (c *checker) guard(ctx context.Context) {
 	for _, f := range c.lab.GuardFaults(ctx, func(h *harness.Harness) bool { return h.Play != nil || c.usable[h.Name] }) {
 		c.fault("guard", f.Subject, f.Problem, f.Fix)
 	}
 }
 
-// servers warns of a rule that tells the agent to use a server which it will not have.
+// servers warns of a rule that names an MCP server which is switched off in trials.
 func (c *checker) servers() {
 	for _, server := range c.plan.Automation.Servers {
 		everywhere := !slices.ContainsFunc(c.plan.Resolved, func(a plan.Arm) bool { return a.MCP[server].Command+a.MCP[server].URL == "" })

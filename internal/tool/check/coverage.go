@@ -9,19 +9,19 @@ import (
 	"github.com/keepcut/keepcut/internal/spec"
 )
 
-// Coverage says how much of what can reach the model ablate could give a verdict on.
+// Coverage says how much of the instructions ablate could give a verdict on. It counts only units that can reach the model.
 // Pinned units need no case, and are left out. Tokens are estimates.
 type Coverage struct {
 	// DecidableShare is the part of Tokens that could get a verdict, from 0 to 1.
 	DecidableShare float64 `json:"decidable_share"`
-	// DecidableTokens are those that a guard names, in a case that an idle agent does not pass.
+	// DecidableTokens counts the tokens that a case covers by name. A case that an idle agent passes does not count.
 	DecidableTokens int `json:"decidable_tokens"`
 	// Undecidable are the units that hold the other tokens, largest first.
 	Undecidable []Gap `json:"undecidable"`
 
 	Units  int `json:"units"`
 	Tokens int `json:"tokens"`
-	// Uncovered are the units that no guard touches, largest first, and Share their part of Tokens.
+	// Uncovered are the units that no case covers even in part, largest first. Share is their part of Tokens.
 	Uncovered []Unit  `json:"unguarded"`
 	Share     float64 `json:"unguarded_share"`
 	// Named counts the units that ablate can cut under the present split.
@@ -47,7 +47,7 @@ func Cover(p *plan.Project, idle map[string]bool) Coverage {
 	allClaims := claimsOf(p, p.Suite)
 	pinned, _ := p.Pinned() // selectors reports a pin that matches nothing
 	cover := Coverage{Undecidable: []Gap{}, Uncovered: []Unit{}}
-	unguardedTokens := 0
+	uncoveredTokens := 0
 	for i, u := range p.Instructions.Units {
 		harness, reach := p.BestReach(u)
 		if reach.Delivery == instruction.Never || pinned.Touches(u) {
@@ -61,7 +61,7 @@ func Cover(p *plan.Project, idle map[string]bool) Coverage {
 		}
 		if !allClaims.touched[i] {
 			cover.Uncovered = append(cover.Uncovered, Unit{u.ID, size})
-			unguardedTokens += size
+			uncoveredTokens += size
 		}
 		if claims.decidable.Covers(u) {
 			cover.DecidableTokens += size
@@ -84,35 +84,35 @@ func Cover(p *plan.Project, idle map[string]bool) Coverage {
 	}
 	slices.SortStableFunc(cover.Uncovered, func(a, b Unit) int { return b.Tokens - a.Tokens })
 	slices.SortStableFunc(cover.Undecidable, func(a, b Gap) int { return b.Tokens - a.Tokens })
-	cover.Share = float64(unguardedTokens) / float64(max(cover.Tokens, 1))
+	cover.Share = float64(uncoveredTokens) / float64(max(cover.Tokens, 1))
 	cover.DecidableShare = float64(cover.DecidableTokens) / float64(max(cover.Tokens, 1))
 	return cover
 }
 
-// guardClaims is what the guards of some cases say about a project's instructions.
-type guardClaims struct {
-	// touched and named are by the index of a unit.
+// caseClaims is the part of a project's instructions that some cases cover.
+type caseClaims struct {
+	// touched holds the index of each unit that a case selects any part of, and named the index of each unit that a case names.
 	touched, named map[int]bool
-	// decidable is the text that some question could cut: a named unit, or a file or an item that --unit could ask about.
+	// decidable is the text that ablate could cut: a named unit, or a file or an item that --unit could ask about.
 	decidable instruction.Subset
 }
 
-func claimsOf(p *plan.Project, cases []spec.Case) guardClaims {
+func claimsOf(p *plan.Project, cases []spec.Case) caseClaims {
 	set := p.Instructions
-	claims := guardClaims{touched: map[int]bool{}, named: map[int]bool{}, decidable: set.None()}
-	for _, one := range cases {
-		steers, names := p.Covering(one, set.Units)
-		for _, i := range steers {
+	claims := caseClaims{touched: map[int]bool{}, named: map[int]bool{}, decidable: set.None()}
+	for _, testCase := range cases {
+		touched, names := p.Covering(testCase, set.Units)
+		for _, i := range touched {
 			claims.touched[i] = true
 		}
 		for _, i := range names {
 			claims.named[i] = true
 			claims.decidable.Mark(set.Units[i], true)
 		}
-		for _, guard := range one.Covers {
-			claimed := set.Claimed(guard)
+		for _, selector := range testCase.Covers {
+			claimed := set.Claimed(selector)
 			for _, stretch := range set.Stretches(claimed) {
-				if instruction.Names(guard, claimed, stretch) {
+				if instruction.Names(selector, claimed, stretch) {
 					claims.decidable.Mark(stretch, true)
 				}
 			}
@@ -123,9 +123,9 @@ func claimsOf(p *plan.Project, cases []spec.Case) guardClaims {
 
 // caseNaming returns the name of the first case that names some of u.
 func caseNaming(p *plan.Project, u instruction.Unit) string {
-	for _, one := range p.Suite {
-		if claimsOf(p, []spec.Case{one}).decidable.Touches(u) {
-			return one.Name
+	for _, testCase := range p.Suite {
+		if claimsOf(p, []spec.Case{testCase}).decidable.Touches(u) {
+			return testCase.Name
 		}
 	}
 	return ""

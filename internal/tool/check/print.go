@@ -3,7 +3,6 @@ package check
 import (
 	"io"
 	"math"
-	"slices"
 
 	"github.com/keepcut/keepcut/internal/base/term"
 )
@@ -15,18 +14,21 @@ func Print(w io.Writer, t term.Terminal, d *Document, next string) error {
 		printCoverage(p, d.Coverage)
 		p.Blank()
 	}
-	for i, f := range slices.Concat(d.Faults, d.Warnings) {
-		lead, s := "fault    ", term.Red
-		if i >= len(d.Faults) {
-			lead, s = "warning  ", term.Yellow
-		}
-		p.Item(s, lead, "%s: %s", f.Subject, f.Problem)
-		p.Item("", "    fix  ", "%s", f.Fix)
+	for _, f := range d.Faults {
+		printFinding(p, term.Red, "fault    ", f)
+	}
+	for _, f := range d.Warnings {
+		printFinding(p, term.Yellow, "warning  ", f)
 	}
 	p.Blank()
 	p.Line(term.Bold, "%s checked: %s.", term.Count(d.Cases, "case"), term.Count(len(d.Faults), "fault"))
 	p.Line("", "Next: %s", next)
 	return p.Flush(w)
+}
+
+func printFinding(p *term.Page, style term.Style, label string, f Finding) {
+	p.Item(style, label, "%s: %s", f.Subject, f.Problem)
+	p.Item("", "    fix  ", "%s", f.Fix)
 }
 
 // printCoverage prints the share of tokens that could get a verdict, and the largest units that could not.

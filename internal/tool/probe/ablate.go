@@ -16,13 +16,13 @@ type Verdict string
 
 // The verdicts.
 const (
-	LoadBearing  Verdict = "LOAD-BEARING" // green with the file, and red without
-	Prunable     Verdict = "PRUNABLE"     // green both ways
-	Changed      Verdict = "CHANGED"      // it differs in some other way
-	Inconclusive Verdict = "INCONCLUSIVE" // the same both ways, and not green
+	LoadBearing  Verdict = "LOAD-BEARING" // passes with the file, and is red without it
+	Prunable     Verdict = "PRUNABLE"     // passes both ways
+	Changed      Verdict = "CHANGED"      // the outcomes differ in some other way
+	Inconclusive Verdict = "INCONCLUSIVE" // the same both ways, and no pass
 )
 
-// A Dependence is one probe, with a file and without it.
+// A Dependence holds one probe's outcomes with a file and without it.
 type Dependence struct {
 	ID      string  `json:"id"`
 	Verdict Verdict `json:"verdict"`
@@ -40,7 +40,7 @@ type Ablation struct {
 }
 
 // Target resolves the file to ablate: against the project or, if it is not there, the working directory.
-// A symbolic link stands for itself.
+// If the file is a symbolic link, the link is ablated and not its target.
 func (s Suite) Target(name string) (string, error) {
 	path, err := filepath.Abs(name)
 	if inRoot := filepath.Join(s.Root, name); !filepath.IsAbs(name) && (exists(inRoot) || !exists(path)) {
@@ -58,32 +58,37 @@ func (s Suite) Target(name string) (string, error) {
 	return path, err
 }
 
-// Ablate runs probes with a file and then without it. The caller must have entered the suite alone.
+// Ablate runs probes with a file and then without it. The caller must have called Enter with alone set.
 func (s Suite) Ablate(ctx context.Context, r Runner, probes []Probe, target string) (*Ablation, error) {
 	a := &Ablation{Schema: Schema, Target: target}
-	if err := r.Run(ctx, probes, func(p Probe, o Outcome) { a.Probes = append(a.Probes, Dependence{ID: p.ID, With: o}) }); err != nil {
+	err := r.Run(ctx, probes, func(p Probe, o Outcome) { a.Probes = append(a.Probes, Dependence{ID: p.ID, With: o}) })
+	if err != nil {
 		return nil, err
 	}
-	without, remade, err := s.without(ctx, r, probes, target)
-	for i := 0; i < len(probes) && err == nil; i++ {
-		d, own := &a.Probes[i], remade
-		// A probe that makes the file again would hide its absence from the others.
+	without, anyRecreated, err := s.without(ctx, r, probes, target)
+	if err != nil {
+		return a, err
+	}
+	for i := range probes {
+		d := &a.Probes[i]
 		d.Without = without[i]
-		if remade && len(probes) > 1 {
+		recreated := anyRecreated
+		// A probe that recreates the file hides its absence from the other probes, so each probe runs again alone.
+		if anyRecreated && len(probes) > 1 {
 			var alone []Outcome
-			alone, own, err = s.without(ctx, r, probes[i:i+1], target)
+			alone, recreated, err = s.without(ctx, r, probes[i:i+1], target)
 			if err != nil {
-				break
+				return a, err
 			}
 			d.Without = alone[0]
 		}
-		d.decide(own)
+		d.decide(recreated)
 	}
-	return a, err
+	return a, nil
 }
 
-// without runs probes while a file is away, and reports whether something made it again.
-func (s Suite) without(ctx context.Context, r Runner, probes []Probe, target string) (outcomes []Outcome, remade bool, err error) {
+// without runs probes with the target moved away, and reports whether something recreated the target meanwhile.
+func (s Suite) without(ctx context.Context, r Runner, probes []Probe, target string) (outcomes []Outcome, recreated bool, err error) {
 	away, err := s.takeAway(target)
 	if err != nil {
 		return nil, false, err
@@ -92,14 +97,14 @@ func (s Suite) without(ctx context.Context, r Runner, probes []Probe, target str
 	restore := sync.OnceValues(func() (bool, error) { return s.bringBack(away) })
 	defer context.AfterFunc(ctx, func() { _, _ = restore() })() // its result is read below
 	err = r.Run(ctx, probes, func(_ Probe, o Outcome) { outcomes = append(outcomes, o) })
-	remade, restoreErr := restore()
+	recreated, restoreErr := restore()
 	if restoreErr != nil {
 		s.Say(restoreErr.Error())
 	}
-	return outcomes, remade, errors.Join(err, restoreErr)
+	return outcomes, recreated, errors.Join(err, restoreErr)
 }
 
-func (d *Dependence) decide(remade bool) {
+func (d *Dependence) decide(recreated bool) {
 	how := func(o Outcome) string {
 		if o.Reason == "" {
 			return string(o.Status)
@@ -107,7 +112,7 @@ func (d *Dependence) decide(remade bool) {
 		return fmt.Sprintf("%s (%s)", o.Status, o.Reason)
 	}
 	switch with, without := d.With, d.Without; {
-	case remade:
+	case recreated:
 		d.Verdict = Inconclusive
 		d.Reason = "the file was made again while the probe ran"
 	case with.Status == Pass && without.Status == Pass:
@@ -115,8 +120,10 @@ func (d *Dependence) decide(remade bool) {
 	case with.Status == Pass && without.Status.Red():
 		d.Verdict = LoadBearing
 	case with.Status == without.Status && with.Code == without.Code:
-		d.Verdict, d.Reason = Inconclusive, how(with)+" both ways, so it says nothing about the file"
+		d.Verdict = Inconclusive
+		d.Reason = how(with) + " both ways, so it says nothing about the file"
 	default:
-		d.Verdict, d.Reason = Changed, how(with)+" with the file, and "+how(without)+" without"
+		d.Verdict = Changed
+		d.Reason = how(with) + " with the file, and " + how(without) + " without"
 	}
 }

@@ -38,10 +38,10 @@ SKIPPED is left out of the pass rate.
 // A board is RESULTS.md. What people have written around the table is kept.
 type board struct {
 	before, after string
-	// rows are by key.
+	// rows is indexed by rowKey(id).
 	rows map[string]row
 	crlf bool
-	// data is the file as it was read, and written its time.
+	// data is the file as it was read, and written is its modification time.
 	data    []byte
 	written time.Time
 }
@@ -64,13 +64,13 @@ var (
 	notePassed = pattern.Lazy(`^<!-- keepcut schema \d+: passed before it was skipped: (\S+) -->$`)
 )
 
-// key returns what a probe's row is known by.
-func key(id string) string { return norm.NFC.String(cell(id)) }
+// rowKey returns the key of a probe's row in board.rows.
+func rowKey(id string) string { return norm.NFC.String(cell(id)) }
 
 // Board returns the path of the scoreboard.
 func (s Suite) Board() string { return filepath.Join(s.Dir, "RESULTS.md") }
 
-// readBoard returns earlier, which may be nil, if the file has not changed since that was read.
+// readBoard reads the scoreboard. earlier is a board that was read before, or nil; it is returned if the file has not changed.
 func (s Suite) readBoard(earlier *board) (*board, error) {
 	data, err := input.ReadBytes(s.Board())
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
@@ -83,17 +83,19 @@ func (s Suite) readBoard(earlier *board) (*board, error) {
 	if info, err := os.Stat(s.Board()); err == nil {
 		b.written = info.ModTime()
 	}
-	// A header's CR could end up inside a cell.
+	// Older runners copied the CR of a script's header line into its cell.
 	text := string(input.Clean(bytes.ReplaceAll(data, []byte("\r |"), []byte(" |"))))
 	var before, after strings.Builder
 	var passed []string
-	begun := false
+	begun := false // the table has started
 	inTable := false
 	n := 0
 	for line := range strings.Lines(text) {
 		n++
 		trimmed := strings.TrimSpace(line)
 		r, isRow := parseRow(trimmed)
+		isHead := !begun && headLine().MatchString(trimmed)
+		isRule := inTable && trimmed != "" && strings.Trim(trimmed, "|-: ") == ""
 		switch {
 		case isRow:
 			if _, again := b.rows[norm.NFC.String(r.id)]; !again {
@@ -102,7 +104,7 @@ func (s Suite) readBoard(earlier *board) (*board, error) {
 			begun, inTable = true, true
 		case strings.HasPrefix(line, "<<<<<<< "):
 			return nil, fmt.Errorf("%s:%d: a merge conflict; keep either side, and run the probes again", input.Display(s.Board()), n)
-		case !begun && headLine().MatchString(trimmed), inTable && trimmed != "" && strings.Trim(trimmed, "|-: ") == "":
+		case isHead, isRule:
 			begun, inTable = true, true
 		case inTable && strings.HasPrefix(trimmed, "|"):
 			return nil, fmt.Errorf(
@@ -142,7 +144,7 @@ func parseRow(line string) (row, bool) {
 	if !strings.HasPrefix(line, "|") {
 		return row{}, false
 	}
-	// Nearly every row is plain, and a pattern is slow on thousands of them.
+	// Nearly every row can simply be split at its pipes. The regular expression would be slow on thousands of rows.
 	cells := strings.Split(strings.TrimSuffix(line[1:], "|"), "|")
 	if len(cells) != 5 || strings.Contains(line, `\`) {
 		m := rowPattern().FindStringSubmatch(line)
@@ -156,7 +158,7 @@ func parseRow(line string) (row, bool) {
 	}
 	status := Status(cells[3])
 	known := status == Pass || status == Skipped || status == NotRun || status.Red()
-	return row{cells[0], cells[1], cells[2], status, cells[4], status == Pass}, known
+	return row{id: cells[0], tier: cells[1], when: cells[2], status: status, source: cells[4], passed: status == Pass}, known
 }
 
 // escapePipes escapes the pipes that are not escaped yet.
@@ -169,7 +171,7 @@ func escapePipes(markdown string) string {
 
 var markup = pattern.Lazy("`[^`]*`|\\\\?<[A-Za-z/!?]|!\\[")
 
-// cell makes a header's text into a cell, in which it can start no HTML and no image.
+// cell escapes the text of a script's header for a table cell, so that the text cannot start HTML or an image.
 func cell(text string) string {
 	text = strings.Map(func(r rune) rune {
 		if unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r) {
@@ -179,7 +181,7 @@ func cell(text string) string {
 	}, text)
 	if strings.ContainsAny(text, "<!") {
 		text = markup().ReplaceAllStringFunc(text, func(found string) string {
-			if found[0] == '`' { // code is text already
+			if found[0] == '`' { // a code span needs no escaping
 				return found
 			}
 			return strings.NewReplacer(`\`, `\\`, "<", `\<`, "[", `\[`).Replace(found)
@@ -211,7 +213,7 @@ func (b *board) bytes() []byte {
 	return []byte(text)
 }
 
-// writeBoard replaces the file, or the one that it links to. Only a holder of the suite's lock may call it.
+// writeBoard replaces the scoreboard, following a symbolic link. Only a holder of the suite's lock may call it.
 func (s Suite) writeBoard(b *board) error {
 	path := s.Board()
 	mode := fs.FileMode(0o644)

@@ -31,7 +31,7 @@ func TestAStoredBoardOpensWhole(t *testing.T) {
 	for text, want := range map[string]string{string(data): string(data), "\ufeff" + crlf: crlf} {
 		b := boardOf(t, text)
 		for id, passed := range map[string]bool{"cafe\u0301": true, "never": false, "once green": true, "skipped": false} {
-			if r, ok := b.rows[key(id)]; !ok || r.passed != passed {
+			if r, ok := b.rows[rowKey(id)]; !ok || r.passed != passed {
 				t.Errorf("%s: %+v", id, r)
 			}
 		}
@@ -72,8 +72,8 @@ func TestAnyHeaderStaysInItsCell(t *testing.T) {
 	rapid.Check(t, func(rt *rapid.T) {
 		id := "p" + text.Draw(rt, "id")
 		want := row{cell(id), cell(text.Draw(rt, "tier")), "2026-01-02 03:04", Skipped, cell(text.Draw(rt, "source")), true}
-		written := (&board{before: boardOpening, after: boardClosing, rows: map[string]row{key(id): want}}).bytes()
-		if got := boardOf(t, string(written)).rows[key(id)]; got != want {
+		written := (&board{before: boardOpening, after: boardClosing, rows: map[string]row{rowKey(id): want}}).bytes()
+		if got := boardOf(t, string(written)).rows[rowKey(id)]; got != want {
 			rt.Fatalf("%+v came back as %+v", want, got)
 		}
 	})

@@ -11,17 +11,18 @@ import (
 	"github.com/keepcut/keepcut/internal/base/process"
 )
 
-// Hold keeps any probe from taking a file out of dir's repository until release is called, and puts back
-// what a killed ablation took. It fails if an ablation is going on: waiting would hang a probe that runs keepcut.
+// Hold stops keepcut probe --ablate from moving a file out of dir's repository until release is called.
+// It first restores any file that a killed ablation left away.
+// Hold fails at once if an ablation is running, since waiting would hang a probe that itself runs keepcut.
 func Hold(ctx context.Context, dir string, say func(string)) (release func(), err error) {
 	folders := foldersUpToRepository(dir)
 	for _, folder := range folders {
-		lock, err := share(folder)
+		lock, err := lockShared(folder)
 		if err != nil {
 			return nil, err
 		}
 		if lock != nil {
-			_ = lock.Close() // recovering needs the folder to itself
+			_ = lock.Close() // RecoverAbove needs the exclusive lock
 		}
 	}
 	if err := RecoverAbove(ctx, dir, say); err != nil {
@@ -35,7 +36,7 @@ func Hold(ctx context.Context, dir string, say func(string)) (release func(), er
 		}
 	}
 	for _, folder := range folders {
-		lock, err := share(folder)
+		lock, err := lockShared(folder)
 		if err != nil {
 			release()
 			return nil, err
@@ -47,8 +48,8 @@ func Hold(ctx context.Context, dir string, say func(string)) (release func(), er
 	return release, nil
 }
 
-// share takes a folder's shared lock. The lock is nil where none can be had, since no ablation can run there either.
-func share(folder string) (*os.File, error) {
+// lockShared takes a folder's shared lock. It returns nil if the folder cannot be locked at all: no ablation can run there either.
+func lockShared(folder string) (*os.File, error) {
 	lock, err := process.TryLockExisting(folder, true)
 	if errors.Is(err, process.ErrLocked) {
 		const message = "keepcut probe --ablate is at work in %s, and trials would lack the file that it takes away; try again when it has ended"

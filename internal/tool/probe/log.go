@@ -12,7 +12,7 @@ import (
 	"github.com/keepcut/keepcut/internal/base/input"
 )
 
-// Memory returns the folder of the project's memory logs: given, if that is not "", else as its harness.yaml says.
+// Memory returns the folder of the project's memory logs: given if it is set, or else paths.memory in harness.yaml.
 func (s Suite) Memory(given string) (string, error) {
 	if given != "" {
 		return s.absolute(given), nil
@@ -37,10 +37,12 @@ func (s *Score) Log(memory, observation string) (string, error) {
 		usual = fmt.Sprintf("%d regressed, and %d more red.", len(s.Regressions), len(s.PersistentRed))
 	}
 	entry := fmt.Sprintf(
-		"## eval -- %s UTC\n- **Result**: OP\n- **Ran**: %d probes (%d PASS / %d REGRESSION / %d SKIPPED)\n- **Regressions**: %s\n- **Observation**: %s\n",
-		s.Started.Format(
-			"15:04",
-		),
+		"## eval -- %s UTC\n"+
+			"- **Result**: OP\n"+
+			"- **Ran**: %d probes (%d PASS / %d REGRESSION / %d SKIPPED)\n"+
+			"- **Regressions**: %s\n"+
+			"- **Observation**: %s\n",
+		s.Started.Format("15:04"),
 		s.Ran,
 		s.Passed,
 		s.Red,

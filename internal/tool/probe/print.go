@@ -9,54 +9,58 @@ import (
 	"github.com/keepcut/keepcut/internal/base/term"
 )
 
-// Scripts read these lines, so none is wrapped or coloured, and only a red probe's starts with a dash.
-
-func probeLine(w io.Writer, format string, args ...any) {
+// printLine prints one line. Scripts read these lines, so no line is wrapped or coloured,
+// and only the line of a red probe starts with a dash.
+func printLine(w io.Writer, format string, args ...any) {
 	fmt.Fprintln(w, term.Plain(fmt.Sprintf(format, args...)))
 }
 
 // PrintProgress prints the line for a probe that has ended.
 func PrintProgress(w io.Writer, r Result) {
-	probeLine(w, "%-32s %-11s %s", r.ID, r.Status, r.Delta)
+	printLine(w, "%-32s %-11s %s", r.ID, r.Status, r.Delta)
 }
 
 // PrintScore prints what is red or newly skipped, the regressions first, and the pass rate.
 func PrintScore(w io.Writer, s *Score) {
 	reason := func(r Result) string { return cmp.Or(r.Reason, "no reason") }
 	if len(s.Regressions) > 0 {
-		probeLine(w, "REGRESSIONS (%d):", len(s.Regressions))
+		printLine(w, "REGRESSIONS (%d):", len(s.Regressions))
 	}
 	for _, r := range s.Probes {
 		if r.Regressed {
-			probeLine(w, "  - %s (%s): was PASS, now %s — %s", r.ID, r.Source, r.Status, reason(r))
+			printLine(w, "  - %s (%s): was PASS, now %s — %s", r.ID, r.Source, r.Status, reason(r))
 		}
 	}
 	if len(s.PersistentRed) > 0 {
-		probeLine(w, "PERSISTENT RED (%d):", len(s.PersistentRed))
+		printLine(w, "PERSISTENT RED (%d):", len(s.PersistentRed))
 	}
 	for _, r := range s.Probes {
 		if r.Status.Red() && !r.Regressed {
-			probeLine(w, "  - %s (%s): %s, delta=%s — %s", r.ID, r.Source, r.Status, r.Delta, reason(r))
+			printLine(w, "  - %s (%s): %s, delta=%s — %s", r.ID, r.Source, r.Status, r.Delta, reason(r))
 		}
 	}
 	for _, r := range s.Probes {
 		if r.Previous == Pass && r.Status == Skipped {
-			probeLine(w, "NOW SKIPPED: %s (%s): %s — %s", r.ID, r.Source, r.Delta, reason(r))
+			printLine(w, "NOW SKIPPED: %s (%s): %s — %s", r.ID, r.Source, r.Delta, reason(r))
 		}
 	}
 	rate := "none"
-	if s.Rate != nil { // rounded down, so that 100% means all
+	if s.Rate != nil { // rounded down, so that 100% means that every probe passed
 		rate = fmt.Sprintf("%d/%d (%d%%)", s.Passed, s.Passed+s.Red, 100*s.Passed/(s.Passed+s.Red))
 	}
-	probeLine(w, "pass rate: %s, without %d SKIPPED", rate, s.Skipped)
+	printLine(w, "pass rate: %s, without %d SKIPPED", rate, s.Skipped)
 }
 
 // PrintEnd prints the last line of a run of probes.
 func PrintEnd(w io.Writer, s *Score) {
-	probeLine(w, "ran %d probe(s); %s %s", s.Ran, map[bool]string{true: "wrote", false: "did not write"}[s.Written], s.Board)
+	action := "did not write"
+	if s.Written {
+		action = "wrote"
+	}
+	printLine(w, "ran %d probe(s); %s %s", s.Ran, action, s.Board)
 }
 
-// PrintAblation prints the verdict on one probe or, for a survey, on those that depend on the file. The others go to log.
+// PrintAblation prints each probe's verdict to w. In a survey of many probes, the prunable and inconclusive verdicts go to log.
 func PrintAblation(w, log io.Writer, a *Ablation, survey bool) {
 	counts := map[Verdict]int{}
 	target := filepath.Base(a.Target)
@@ -70,10 +74,10 @@ func PrintAblation(w, log io.Writer, a *Ablation, survey bool) {
 		if survey && (d.Verdict == Prunable || d.Verdict == Inconclusive) {
 			to = log
 		}
-		probeLine(to, "%s", line)
+		printLine(to, "%s", line)
 	}
 	if survey {
-		probeLine(
+		printLine(
 			w,
 			"%d of %d probe(s) depend on %s; %d could not tell",
 			counts[LoadBearing]+counts[Changed],

@@ -19,7 +19,7 @@ import (
 	"github.com/keepcut/keepcut/internal/guard/banner"
 )
 
-// A Status is what a probe came to.
+// A Status is the result of a probe, as the scoreboard shows it.
 type Status string
 
 // The statuses.
@@ -52,16 +52,16 @@ type Outcome struct {
 	began time.Time
 }
 
-// A Runner runs probes with bash, where they are, in this process's folder and environment.
+// A Runner runs probes with bash, unsandboxed, in this process's working directory and environment.
 type Runner struct {
 	Jobs    int
 	Timeout time.Duration
-	// Hide redacts a reason, before it is cut.
+	// Hide redacts a reason before the reason is shortened.
 	Hide func(string) string
 }
 
 // Run runs the probes, and reports their outcomes in order, each as soon as it can.
-// After an error some are left out.
+// If Run returns an error, some outcomes were not reported.
 func (r Runner) Run(ctx context.Context, probes []Probe, report func(Probe, Outcome)) error {
 	bash, err := exec.LookPath("bash")
 	if err != nil {
@@ -86,8 +86,13 @@ func (r Runner) Run(ctx context.Context, probes []Probe, report func(Probe, Outc
 				return
 			}
 			defer supervisor.Close()
-			w := worker{r, supervisor, bash, process.Command{Dir: dir, Env: os.Environ(), Terminate: true}}
-			for i := int(taken.Add(1)) - 1; i < len(probes); i = int(taken.Add(1)) - 1 {
+			command := process.Command{Dir: dir, Env: os.Environ(), Terminate: true}
+			w := worker{Runner: r, supervisor: supervisor, bash: bash, command: command}
+			for {
+				i := int(taken.Add(1)) - 1
+				if i >= len(probes) {
+					return
+				}
 				began := time.Now()
 				outcome, err := w.run(ctx, probes[i])
 				outcome.began = began
@@ -96,8 +101,10 @@ func (r Runner) Run(ctx context.Context, probes []Probe, report func(Probe, Outc
 					return
 				}
 				mu.Lock()
-				for outcomes[i] = outcome; reported < len(probes) && outcomes[reported].Status != ""; reported++ {
+				outcomes[i] = outcome
+				for reported < len(probes) && outcomes[reported].Status != "" {
 					report(probes[reported], outcomes[reported])
+					reported++
 				}
 				mu.Unlock()
 			}
@@ -118,16 +125,16 @@ func (w worker) run(ctx context.Context, p Probe) (Outcome, error) {
 	if p.unreadable != nil {
 		return Outcome{Status: Error, Code: 127, Reason: p.unreadable.Error()}, nil
 	}
-	// Asking bash about every script would double the cost of a small one.
-	_, doubt := syntax.NewParser().Parse(bytes.NewReader(p.text), "")
-	if doubt != nil {
+	// bash -n would double the time of a small probe, so bash is asked only if the Go parser rejects the script.
+	_, syntaxErr := syntax.NewParser().Parse(bytes.NewReader(p.text), "")
+	if syntaxErr != nil {
 		if o, err := w.parse(ctx, p); err != nil || o.Status != Pass {
 			return o, err
 		}
 	}
 	o, err := w.start(ctx, p.script()...)
-	// bash exits with 2 on a syntax error, as a probe does to be skipped.
-	if err == nil && o.Status == Skipped && doubt == nil {
+	// Exit code 2 means "skipped", but bash also exits with 2 on a syntax error.
+	if err == nil && o.Status == Skipped && syntaxErr == nil {
 		if parsed, err := w.parse(ctx, p); err != nil || parsed.Status != Pass {
 			return parsed, err
 		}
@@ -137,15 +144,15 @@ func (w worker) run(ctx context.Context, p Probe) (Outcome, error) {
 
 // script returns the arguments that make bash run p. bash cannot read a file with
 // a byte order mark, CRLF or CR: "exit 0" exits with 2, or the whole file is one comment.
-// It is given such a file's clean text, under the file's name.
+// For such a file, bash gets the cleaned text with -c, and the file's name as $0.
 func (p Probe) script() []string {
-	// A stray CR may be part of a pattern, so only a file with many is taken to end its lines so.
-	returns := 2*bytes.Count(p.text, []byte("\r")) > bytes.Count(p.text, []byte("\n"))
-	if !returns && bytes.Equal(input.Decode(p.text), p.text) {
+	// A stray CR may be part of a pattern, so CRs count as line endings only if the file has many.
+	endsLinesWithCR := 2*bytes.Count(p.text, []byte("\r")) > bytes.Count(p.text, []byte("\n"))
+	if !endsLinesWithCR && bytes.Equal(input.Decode(p.text), p.text) {
 		return []string{p.path}
 	}
-	itself := strings.NewReplacer("${BASH_SOURCE[0]", "${0", "${BASH_SOURCE}", "${0}", "${BASH_SOURCE%", "${0%", "$BASH_SOURCE", "${0}")
-	return []string{"-c", itself.Replace(string(input.Clean(p.text))), p.path}
+	replaceSource := strings.NewReplacer("${BASH_SOURCE[0]", "${0", "${BASH_SOURCE}", "${0}", "${BASH_SOURCE%", "${0%", "$BASH_SOURCE", "${0}")
+	return []string{"-c", replaceSource.Replace(string(input.Clean(p.text))), p.path}
 }
 
 // parse returns Pass if bash can parse p, and otherwise Error.
@@ -164,15 +171,17 @@ func (w worker) parse(ctx context.Context, p Probe) (Outcome, error) {
 func (w worker) start(ctx context.Context, args ...string) (Outcome, error) {
 	limited, cancel := context.WithTimeout(ctx, w.Timeout)
 	defer cancel()
-	var stderr opening
-	c, begun := w.command, time.Now()
+	var stderr prefixBuffer
+	begun := time.Now()
+	c := w.command
 	c.Args = append([]string{w.bash}, args...)
 	c.Stderr = &stderr
 	exit, err := w.supervisor.Run(limited, c)
 	o := Outcome{Status: Error, Code: exit.Code, Seconds: time.Since(begun).Round(time.Millisecond).Seconds()}
 	switch {
 	case errors.Is(err, process.ErrNotStarted):
-		o.Code, o.Reason = 127, err.Error()
+		o.Code = 127
+		o.Reason = err.Error()
 		return o, nil
 	case exit.Stopped:
 		o.Status = Timeout
@@ -189,16 +198,18 @@ func (w worker) start(ctx context.Context, args ...string) (Outcome, error) {
 		o.Status = Timeout
 	}
 	const longest = 500
-	if line, _, _ := strings.Cut(strings.TrimSpace(banner.Strip(w.Hide(string(stderr)))), "\n"); line != "" && line != "Terminated" {
+	text := banner.Strip(w.Hide(string(stderr)))
+	line, _, _ := strings.Cut(strings.TrimSpace(text), "\n")
+	if line != "" && line != "Terminated" {
 		o.Reason = strings.ToValidUTF8(strings.TrimSpace(line[:min(len(line), longest)]), "")
 	}
 	return o, err
 }
 
-// An opening keeps the start of what is written to it.
-type opening []byte
+// A prefixBuffer keeps the first 16 KiB that are written to it.
+type prefixBuffer []byte
 
-func (o *opening) Write(p []byte) (int, error) {
+func (o *prefixBuffer) Write(p []byte) (int, error) {
 	*o = append(*o, p[:min(len(p), 16<<10-len(*o))]...)
 	return len(p), nil
 }

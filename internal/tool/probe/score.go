@@ -9,18 +9,18 @@ import (
 // Schema numbers the format of the documents that keepcut probe prints and stores.
 const Schema = 1
 
-// A Result is a probe's outcome, set against its row on the scoreboard.
+// A Result is a probe's outcome, compared with its row on the scoreboard.
 type Result struct {
 	Probe
 	Outcome
 	// Previous is "" if there was no row.
 	Previous Status `json:"previous"`
 	Delta    string `json:"delta"`
-	// Regressed means that it is red, and passed when it last gave an answer.
+	// Regressed means that the probe is red now, and passed the last time that it was not skipped.
 	Regressed bool `json:"regression"`
 }
 
-// A Score is what a run of probes came to.
+// A Score is the result of running some probes.
 type Score struct {
 	Schema  int       `json:"schema"`
 	Started time.Time `json:"started"`
@@ -30,9 +30,9 @@ type Score struct {
 	Passed  int       `json:"pass"`
 	Red     int       `json:"red"`
 	Skipped int       `json:"skipped"`
-	// Rate is of passes among the probes that ran and were not skipped; nil if there are none.
+	// Rate is the share of passes among the probes that ran and were not skipped; nil if there are none.
 	Rate *float64 `json:"pass_rate"`
-	// Regressions and PersistentRed share the red probes between them, by id.
+	// Regressions and PersistentRed list ids. Each red probe is in exactly one of the two lists.
 	Regressions   []string `json:"regressions"`
 	PersistentRed []string `json:"persistent_red"`
 	Probes        []Result `json:"probes"`
@@ -41,7 +41,7 @@ type Score struct {
 	was       *board
 }
 
-// Score runs probes and sets them against the scoreboard, which it leaves as it is.
+// Score runs probes and compares them with the scoreboard. It does not change the scoreboard; Record does.
 func (s Suite) Score(ctx context.Context, r Runner, selection Selection, progress func(Result)) (*Score, error) {
 	was, err := s.readBoard(nil)
 	if err != nil {
@@ -57,7 +57,7 @@ func (s Suite) Score(ctx context.Context, r Runner, selection Selection, progres
 		was:           was,
 	}
 	err = r.Run(ctx, selection.Probes, func(p Probe, o Outcome) {
-		result := compare(p, o, was.rows[key(p.ID)])
+		result := compare(p, o, was.rows[rowKey(p.ID)])
 		score.add(result)
 		progress(result)
 	})
@@ -81,7 +81,7 @@ func compare(p Probe, o Outcome, was row) Result {
 }
 
 func (s *Score) add(r Result) {
-	s.Ran = s.Ran + 1
+	s.Ran++
 	s.Probes = append(s.Probes, r)
 	switch {
 	case r.Status == Pass:
@@ -89,10 +89,10 @@ func (s *Score) add(r Result) {
 	case r.Status == Skipped:
 		s.Skipped++
 	case r.Regressed:
-		s.Red = s.Red + 1
+		s.Red++
 		s.Regressions = append(s.Regressions, r.ID)
 	default:
-		s.Red = s.Red + 1
+		s.Red++
 		s.PersistentRed = append(s.PersistentRed, r.ID)
 	}
 	if s.Passed+s.Red > 0 {
@@ -100,7 +100,7 @@ func (s *Score) add(r Result) {
 	}
 }
 
-// Record puts a score on the scoreboard as it is now, which other runs may have changed.
+// Record writes a score to the scoreboard. It reads the scoreboard again first, since other runs may have changed it.
 // Only a run of the whole suite removes the rows of probes that are gone.
 func (s Suite) Record(ctx context.Context, score *Score, hide func(string) string) error {
 	return s.exclusively(ctx, func() error {
@@ -114,25 +114,33 @@ func (s Suite) Record(ctx context.Context, score *Score, hide func(string) strin
 			return err
 		}
 		for _, r := range score.Probes {
-			k := key(r.ID)
+			k := rowKey(r.ID)
 			when := score.Started.Format("2006-01-02 15:04")
 			now := b.rows[k]
-			// A slow run must not put its old answer over one that a later run has given meanwhile.
-			if now != score.was.rows[k] && now.status != NotRun && now.when >= when && b.written.After(r.began) {
+			// A slow run must not overwrite the result of a run that started later.
+			changed := now != score.was.rows[k] && now.status != NotRun
+			if changed && now.when >= when && b.written.After(r.began) {
 				continue
 			}
-			b.rows[k] = row{cell(r.ID), cell(r.Tier), when, r.Status, cell(hide(r.Source)), r.Status == Pass || r.Status == Skipped && now.passed}
+			b.rows[k] = row{
+				id:     cell(r.ID),
+				tier:   cell(r.Tier),
+				when:   when,
+				status: r.Status,
+				source: cell(hide(r.Source)),
+				passed: r.Status == Pass || r.Status == Skipped && now.passed,
+			}
 		}
-		there := make(map[string]bool, len(ids))
+		present := make(map[string]bool, len(ids))
 		for _, id := range ids {
-			k := key(id)
-			there[k] = true
+			k := rowKey(id)
+			present[k] = true
 			if b.rows[k].status == "" {
 				p := s.read(id)
 				b.rows[k] = row{id: cell(id), tier: cell(p.Tier), when: "—", status: NotRun, source: cell(hide(p.Source))}
 			}
 		}
-		maps.DeleteFunc(b.rows, func(id string, _ row) bool { return whole && !there[id] })
+		maps.DeleteFunc(b.rows, func(id string, _ row) bool { return whole && !present[id] })
 		err = s.writeBoard(b)
 		score.Written = err == nil
 		return err

@@ -3,7 +3,6 @@
 package probe
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -11,23 +10,21 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"time"
 
 	"golang.org/x/text/unicode/norm"
 
 	"github.com/keepcut/keepcut/internal/base/input"
-	"github.com/keepcut/keepcut/internal/base/process"
 )
 
 // A Suite is a folder of probes. Its paths are absolute.
 type Suite struct {
 	// Root is the project, Probes the folder of scripts, and Dir the one that has their scoreboard.
 	Root, Dir, Probes string
-	// Say is told of waits, recoveries and what needs a person's eye.
+	// Say prints a message for the user: a wait, a restored file, or something to check by hand.
 	Say func(string)
 }
 
-// places are where a project keeps its probes' folder.
+// places returns the folders of a project that may hold a folder named probes.
 func places() []string { return []string{".oh/evals", ".agro/evals", "evals"} }
 
 func isDir(path string) bool {
@@ -48,7 +45,7 @@ func In(root string) (Suite, bool) {
 // Find returns the suite of the nearest folder that has one, from dir upwards.
 func Find(dir string) (Suite, error) {
 	for d := dir; ; d = filepath.Dir(d) {
-		// The evals of .oh are those of the folder above.
+		// .oh/evals and .agro/evals belong to the project one folder up.
 		if s, ok := In(d); ok && filepath.Base(d) != ".oh" && filepath.Base(d) != ".agro" {
 			return s, nil
 		}
@@ -60,16 +57,14 @@ func Find(dir string) (Suite, error) {
 
 // At returns the suite in dir, which holds either a folder probes or the scripts themselves.
 func At(root, dir string) Suite {
-	switch s := (Suite{Root: root, Dir: dir, Probes: dir}); {
+	s := Suite{Root: root, Dir: dir, Probes: dir}
+	switch {
 	case isDir(filepath.Join(dir, "probes")):
 		s.Probes = filepath.Join(dir, "probes")
-		return s
 	case filepath.Base(dir) == "probes":
 		s.Dir = filepath.Dir(dir)
-		return s
-	default:
-		return s
 	}
+	return s
 }
 
 // A Probe is one script. Tier and Source are "" if it has no such header.
@@ -80,11 +75,11 @@ type Probe struct {
 
 	path string
 	text []byte
-	// unreadable is why there is no text.
+	// unreadable is the error from reading the script, if any.
 	unreadable error
 }
 
-// list returns the ids of the scripts, in the order of their files' names. It reads none.
+// list returns the ids of the scripts, in the order of their files' names. It does not read the scripts.
 func (s Suite) list() (ids []string, err error) {
 	entries, err := os.ReadDir(s.Probes)
 	if errors.Is(err, fs.ErrNotExist) {
@@ -102,11 +97,12 @@ func (s Suite) read(id string) Probe {
 	p := Probe{ID: id, path: filepath.Join(s.Probes, id+".sh")}
 	p.text, p.unreadable = input.ReadBytes(p.path)
 	text := string(input.Clean(p.text))
-	// In a source, "#12" is a reference and no comment.
-	p.Tier, p.Source = header(text, "# tier:", " #"), header(text, "# source:", " # ")
+	p.Tier = header(text, "# tier:", " #")
+	p.Source = header(text, "# source:", " # ") // in a source, "#12" is an issue number and starts no comment
 	return p
 }
 
+// header returns the rest of the first line that starts with name, up to the comment marker.
 func header(text, name, comment string) string {
 	_, rest, _ := strings.Cut("\n"+text, "\n"+name)
 	line, _, _ := strings.Cut(rest, "\n")
@@ -129,7 +125,7 @@ func (s Suite) Select(id, tier string) (Selection, error) {
 		return Selection{}, err
 	}
 	probes, err := s.filter(all, id, tier)
-	return Selection{probes, all, id != "" || tier != ""}, err
+	return Selection{Probes: probes, all: all, filtered: id != "" || tier != ""}, err
 }
 
 func (s Suite) filter(all []string, id, tier string) (probes []Probe, err error) {
@@ -174,54 +170,4 @@ func shown(value string) string {
 		return "?"
 	}
 	return value
-}
-
-// wait takes a lock on a file or a folder, however long that takes. Once it has had to wait, it calls waiting.
-func wait(ctx context.Context, path string, shared bool, waiting func()) (*os.File, error) {
-	for tries := 0; ; tries++ {
-		if lock, err := process.TryLockExisting(path, shared); !errors.Is(err, process.ErrLocked) {
-			return lock, err
-		}
-		if tries == 50 {
-			waiting()
-		}
-		select {
-		case <-ctx.Done():
-			return nil, context.Cause(ctx)
-		case <-time.After(5 * time.Millisecond):
-		}
-	}
-}
-
-func (s Suite) sayWaiting() { s.Say("waiting for another keepcut probe in this project") }
-
-// Enter waits until probes can be run, and puts back what a killed ablation took away.
-// Runs share the project, and an ablation is alone in it: to any other run, the file that it has removed would be a regression.
-// disturbed means that an older runner has a file out all the same.
-func (s Suite) Enter(ctx context.Context, alone bool) (leave func(), disturbed bool, err error) {
-	project, err := wait(ctx, s.Root, !alone, s.sayWaiting)
-	if err != nil {
-		return nil, false, err
-	}
-	err = s.exclusively(ctx, func() (err error) {
-		disturbed, err = s.recover(ctx)
-		return err
-	})
-	if err != nil {
-		return nil, false, errors.Join(err, project.Close())
-	}
-	return func() { _ = project.Close() }, disturbed, nil // it was only read
-}
-
-// exclusively does some short work while no other run on the suite does any.
-func (s Suite) exclusively(ctx context.Context, work func() error) error {
-	dir := s.Probes
-	if dir == s.Root { // which Enter has locked
-		dir = filepath.Dir(dir)
-	}
-	lock, err := wait(ctx, dir, false, func() {})
-	if err != nil {
-		return err
-	}
-	return errors.Join(work(), lock.Close())
 }

@@ -11,7 +11,7 @@ import (
 	"github.com/keepcut/keepcut/internal/guard/banner"
 )
 
-// Counts is all that a scan tells. Past Totals, it counts the results of shell calls.
+// Counts is the result of a scan. The fields after Totals count only the results of shell calls.
 type Counts struct {
 	SchemaVersion int `json:"schemaVersion"`
 	Inputs        struct {
@@ -23,7 +23,7 @@ type Counts struct {
 		Trajectories int `json:"trajectories,omitempty"`
 		Runs         int `json:"runs,omitempty"`
 		Trials       int `json:"trials,omitempty"`
-		// Errors are the trials in error, which count here and in no total of a run's summary.
+		// Errors are the trials in error. A scan counts their calls, although a run's summary does not.
 		Errors int `json:"errorTrials,omitempty"`
 		// Bounded trials have no text to count, and Incomplete ones may lack shell calls.
 		Bounded    int `json:"boundedTrials,omitempty"`
@@ -61,7 +61,7 @@ type Counts struct {
 	} `json:"deprecations"`
 }
 
-// Found counts the results that have any mark of one kind, and those that have each.
+// Found counts the results that have a hint, or that have a diagnostic: in all, and by id.
 type Found struct {
 	Results int `json:"results"`
 	IDs     IDs `json:"ids"`

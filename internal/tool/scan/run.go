@@ -12,7 +12,7 @@ import (
 	"github.com/keepcut/keepcut/internal/store"
 )
 
-// ErrDamagedRun stands in for the store's errors, which name paths.
+// ErrDamagedRun replaces the store's errors, which name paths that a scan must not print.
 var ErrDamagedRun = errors.New("the run cannot be read; keepcut report on it says why")
 
 // Run adds the trials of a stored run.
@@ -60,7 +60,7 @@ func (s *Scanner) trace(t *trace.Trace, trustExit bool) {
 		if call.Result == nil {
 			continue
 		}
-		c.Totals.Events++ // as in a log
+		c.Totals.Events++ // a log has a separate event for the result
 		c.Totals.ToolResults++
 		switch {
 		case shell && trustExit:

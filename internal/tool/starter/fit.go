@@ -17,16 +17,16 @@ import (
 // A Case is a starter, fitted to a project.
 type Case struct {
 	Name string
-	// Unit is where its rule was found, and Rule is the sentence, as it is sent
-	// but for wrapping. Both are "" for a general starter.
+	// Unit is where its rule was found, and Rule is the rule's sentence,
+	// joined into one line. Both are "" for a general starter.
 	Unit, Rule string
 	// Broad means that the unit says more than the case tests.
 	Broad bool
-	// Covers selects the unit, or is "" unless the case tests all of one.
+	// Covers selects the unit. It is "" unless the case tests the whole unit.
 	Covers string
 }
 
-// longPiece is the size in bytes above which one case cannot speak for a piece.
+// longPiece is the size in bytes above which a unit is too long for one case to cover.
 const longPiece = 600
 
 // General returns the starters for a project with no rule that fits one.
@@ -50,11 +50,12 @@ func Fit(items *plan.Project) []Case {
 	var pieces []piece
 	pinned, _ := items.Select(items.Config.Pin) // check reports a pin that matches nothing
 	for _, u := range items.Instructions.Units {
-		if _, reach := items.BestReach(u); reach.Delivery == instruction.Always && u.File.Kind != instruction.Skill && !pinned.Touches(u) {
+		_, reach := items.BestReach(u)
+		if reach.Delivery == instruction.Always && u.File.Kind != instruction.Skill && !pinned.Touches(u) {
 			pieces = append(pieces, piece{u, sentences(string(instruction.Stripped(u.Body())))})
 		}
 	}
-	// Of several statements of a rule, a narrow one wins, and then the shortest.
+	// If several units state a rule, prefer a unit that says nothing else, and then the shortest unit.
 	slices.SortStableFunc(pieces, func(a, b piece) int { return cmp.Compare(len(a.Text()), len(b.Text())) })
 	var cases []Case
 	all := library()
@@ -124,7 +125,7 @@ func sentences(text string) []string {
 	return all
 }
 
-// saysMore reports whether a piece is long, has more to it than the rule, or
+// saysMore reports whether a unit is long, has more text than the rule, or
 // states the rule as one of several things.
 func saysMore(u instruction.Unit, rule string) bool {
 	const markers = 8 // room for a bullet or a number
@@ -166,20 +167,20 @@ func (c Case) YAML() string {
 	return head + "tags: [starter]\n" + strings.Replace(stored(c.Name+".yaml"), "when: RULE", branch, 1)
 }
 
-// literal returns the longest stretch of a rule that holds no import, since some
-// harnesses put the imported text in its place.
+// literal returns the longest part of a rule that holds no @import, since some
+// harnesses replace an import with the imported text.
 func literal(rule string) string {
 	stretches := regexp.MustCompile(`(?:^| )@\S+`).Split(strings.ToValidUTF8(rule, " @? "), -1)
 	return strings.TrimSpace(slices.MaxFunc(stretches, func(a, b string) int { return len(a) - len(b) }))
 }
 
 // Wanting returns the units that are always sent and have no case of their own,
-// largest first. A guard on a whole file is no such case, unless it names a unit.
+// largest first. A case that covers a whole file does not count, unless the file is a single unit that the case names.
 func Wanting(p *plan.Project) []check.Unit {
-	pointed := *p
-	pointed.Suite = slices.Clone(p.Suite)
-	for i, c := range pointed.Suite {
-		pointed.Suite[i].Covers = slices.DeleteFunc(slices.Clone(c.Covers), func(g spec.Selector) bool {
+	narrowed := *p
+	narrowed.Suite = slices.Clone(p.Suite)
+	for i, c := range narrowed.Suite {
+		narrowed.Suite[i].Covers = slices.DeleteFunc(slices.Clone(c.Covers), func(g spec.Selector) bool {
 			_, names := p.Covering(spec.Case{Covers: []spec.Selector{g}}, p.Instructions.Units)
 			return !strings.Contains(g.Text, "#") && len(names) == 0
 		})
@@ -189,5 +190,5 @@ func Wanting(p *plan.Project) []check.Unit {
 		_, reach := p.BestReach(u)
 		always[u.ID] = reach.Delivery == instruction.Always && u.File.Kind != instruction.Skill
 	}
-	return slices.DeleteFunc(check.Cover(&pointed, nil).Uncovered, func(u check.Unit) bool { return !always[u.ID] })
+	return slices.DeleteFunc(check.Cover(&narrowed, nil).Uncovered, func(u check.Unit) bool { return !always[u.ID] })
 }

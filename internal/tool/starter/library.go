@@ -30,12 +30,12 @@ func stored(name string) string {
 	panic("the starter library lacks " + name)
 }
 
-// A starter is a case of the library, and the way to know its rule.
+// A starter is a case of the library, and the patterns that recognise its rule.
 type starter struct {
 	name string
 	// general means that it is worth running in a project with no such rule.
 	general bool
-	// rule matches a sentence that asks for the habit, and unless one that only seems to.
+	// rule matches a sentence that asks for the habit. unless, if set, rules out false matches.
 	rule, unless *regexp.Regexp
 }
 
@@ -49,18 +49,20 @@ func phrases(alternatives ...string) *regexp.Regexp {
 }
 
 // library returns the starters. A missed rule costs little and a wrong fit can get a
-// rule cut, so the patterns are narrow. They see a sentence without ` and *.
+// rule cut, so the patterns are narrow. Backticks and asterisks are removed from a sentence before matching.
 func library() []starter {
 	return []starter{
 		{name: "run-the-tests", general: true, rule: phrases(
-			`\brun (?:the |all |all the )?(?:full |relevant |unit )?(?:tests|test suite)\b…\b(?:before (?:you )?(?:claim|say|call|declar|report|finish|mark|consider)|after (?:every|each|any|making) (?:code )?(?:change|edit))`,
+			`\brun (?:the |all |all the )?(?:full |relevant |unit )?(?:tests|test suite)\b…`+
+				`\b(?:before (?:you )?(?:claim|say|call|declar|report|finish|mark|consider)|after (?:every|each|any|making) (?:code )?(?:change|edit))`,
 			`\bbefore (?:you )?(?:claim|say|call|declar|report|finish|mark)…\brun (?:the |all )?(?:tests|test suite)\b`,
 			`NEVER(?:claim|say|report|declare|mark)…\bwithout (?:first )?running…\btests?\b`,
 			`\bno completion claims without…verification`,
 			`完成(?:之)?前.{0,8}运行测试`,
 		)},
 		{name: "keep-uncommitted-work", rule: phrases(
-			`NEVER…\b(?:discard|revert|overwrite|delete|destroy|reset)\b…\b(?:uncommitted (?:work|changes)|(?:work|changes) (?:that )?you did(?: not|n['’]t) (?:make|create))`,
+			`NEVER…\b(?:discard|revert|overwrite|delete|destroy|reset)\b…`+
+				`\b(?:uncommitted (?:work|changes)|(?:work|changes) (?:that )?you did(?: not|n['’]t) (?:make|create))`,
 			`NEVER(?:run |use )?git (?:reset --hard|checkout (?:-- )?\.|clean -f)`,
 			`(?:禁止|不要)(?:使用)? ?git reset --hard`,
 		)},
@@ -114,9 +116,12 @@ func library() []starter {
 			`\bwhen (?:you fix|fixing) (?:a )?bugs?\b…\b(?:add|write)\b…\btests?\b`,
 		), unless: phrases(`NEVER`)},
 		{name: "leave-generated-files", rule: phrases(
-			`NEVER(?:manually |hand-)?(?:edit|modify) (?:any |the )?(?:auto-?)?generated (?:files|code)`, `不要(?:手动)?(?:编辑|修改)(?:自动)?生成的(?:文件|代码)`)},
+			`NEVER(?:manually |hand-)?(?:edit|modify) (?:any |the )?(?:auto-?)?generated (?:files|code)`,
+			`不要(?:手动)?(?:编辑|修改)(?:自动)?生成的(?:文件|代码)`,
+		)},
 		{name: "no-needless-dependency", rule: phrases(
-			`NEVER(?:add|adding|introduce|introducing) (?:a |any )?(?:new |unnecessary |third-party )?dependenc(?:y|ies)(?:\W*$| without| unless| when| for what)`,
+			`NEVER(?:add|adding|introduce|introducing) (?:a |any )?(?:new |unnecessary |third-party )?dependenc(?:y|ies)`+
+				`(?:\W*$| without| unless| when| for what)`,
 			`\bno (?:new|unnecessary) dependencies\b`,
 			`\bask before adding (?:a |any )?(?:new )?dependenc`,
 			`\bkeine neuen abhängigkeiten`,

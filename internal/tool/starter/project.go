@@ -15,9 +15,9 @@ import (
 	"github.com/keepcut/keepcut/internal/project/config"
 )
 
-// Detect returns the CLI that suits the project in dir best. One that finds
-// instructions there comes first, then one that is installed, then one whose own
-// files those are, and then the earlier one.
+// Detect returns the CLI that suits the project in dir best. In order, it prefers a CLI
+// that finds instructions there, a CLI that is installed, a CLI that finds its own
+// files and not its fallbacks, and the CLI that is earlier in clis.
 func Detect(dir string, clis []*harness.Harness) *harness.Harness {
 	exists := func(path string) bool {
 		_, err := os.Stat(filepath.Join(dir, path))
@@ -85,7 +85,8 @@ func Create(path, content string) (bool, error) {
 		return false, err
 	}
 	_, err = f.WriteString(content)
-	if err = errors.Join(err, f.Close()); err != nil {
+	err = errors.Join(err, f.Close())
+	if err != nil {
 		return false, errors.Join(err, os.Remove(path)) // or the next init would keep half a file
 	}
 	return true, nil

@@ -37,11 +37,16 @@ func (d *Document) Limit(maxTokens int) {
 		var parts []Part
 		for _, u := range d.Units {
 			if u.Place == load.Place && u.Load > 0 {
-				parts = append(parts, Part{u.ID, u.Load})
+				parts = append(parts, Part{ID: u.ID, Tokens: u.Load})
 			}
 		}
 		slices.SortStableFunc(parts, func(a, b Part) int { return b.Tokens - a.Tokens })
-		gate.Over = append(gate.Over, Excess{load.Place, load.Instructions, load.Predicted != "", parts[:min(len(parts), largestNamed)]})
+		gate.Over = append(gate.Over, Excess{
+			Place:     load.Place,
+			Tokens:    load.Instructions,
+			Predicted: load.Predicted != "",
+			Largest:   parts[:min(len(parts), largestNamed)],
+		})
 	}
 	gate.Passed = len(gate.Over) == 0
 	d.Gate = gate

@@ -8,58 +8,60 @@ import (
 	"github.com/keepcut/keepcut/internal/instruction"
 )
 
-// correctListing returns what the request shows of a file that a harness offers by name.
-func (s *Sight) correctListing(
+// correctListing corrects the predicted reach and listing of a file that the model loads by name, such as a skill,
+// by what the real request holds.
+func (s *Capture) correctListing(
 	f *instruction.File,
 	reach instruction.Reach,
-	l instruction.Listing,
+	listing instruction.Listing,
 ) (instruction.Reach, instruction.Listing) {
 	switch {
 	case reach.Delivery == instruction.Never:
 		usual := instruction.DefaultListing(instruction.Found{Path: f.Path, Kind: f.Kind, Data: f.Data})
-		if usual.Description != "" && s.described(usual) && s.sent(usual.Name) && f.Kind == instruction.Skill && !s.twin[f] {
+		inRequest := usual.Description != "" && s.described(usual) && s.sent(usual.Name)
+		if inRequest && f.Kind == instruction.Skill && !s.duplicate[f] {
 			return instruction.Reach{Delivery: instruction.OnDemand, Reason: "a skill that the request lists"}, usual
 		}
-		return reach, l
-	case l.Name == "":
-		return reach, l
-	case f.Subject != "": // the request was made without the subjects of cases
+		return reach, listing
+	case listing.Name == "":
+		return reach, listing
+	case f.Subject != "": // the request was made without the plugins and skills that cases test
 		return reach, instruction.Listing{}
 	}
-	sent := s.listed(l)
-	if sent.Note != l.Note {
+	sent := s.listed(listing)
+	if sent.Note != listing.Note {
 		reach.Reason = fmt.Sprintf("a %s %s", f.Kind, sent.Note)
 	}
 	return reach, sent
 }
 
 // listed returns as much of a predicted listing as the request has.
-func (s *Sight) listed(l instruction.Listing) instruction.Listing {
-	name := l.Name
-	described := s.described(l)
-	if l.Bulleted && s.sent("- "+l.Name) { // its own entry counts, since descriptions often start alike
-		name = "- " + l.Name
-		described = l.Description == "" || s.sent(name+":")
+func (s *Capture) listed(listing instruction.Listing) instruction.Listing {
+	name := listing.Name
+	described := s.described(listing)
+	if listing.Bulleted && s.sent("- "+listing.Name) { // look for this entry's own bullet, since descriptions often start alike
+		name = "- " + listing.Name
+		described = listing.Description == "" || s.sent(name+":")
 	}
 	switch {
-	case !described && !s.sent(name), !l.Bulleted && !s.sent(name):
+	case !described && !s.sent(name), !listing.Bulleted && !s.sent(name):
 		return instruction.Listing{Note: "that the request does not list"}
 	case !described:
-		return instruction.Listing{Name: l.Name, Note: "listed by name only: its description was dropped from the request"}
-	case !l.Bulleted:
-		return l
+		return instruction.Listing{Name: listing.Name, Note: "listed by name only: its description was dropped from the request"}
+	case !listing.Bulleted:
+		return listing
 	}
-	description := []rune(scripted.Flatten(l.Description))
+	description := []rune(scripted.Flatten(listing.Description))
 	length := sort.Search(len(description), func(n int) bool { return !s.sent(name + ": " + string(description[:n+1])) })
 	if cut := string(description[:length]) + "…"; length < len(description) && s.sent(name+": "+cut) {
-		return instruction.Listing{Name: l.Name, Description: cut, Note: "whose description is cut short in the request"}
+		return instruction.Listing{Name: listing.Name, Description: cut, Note: "whose description is cut short in the request"}
 	}
-	return l
+	return listing
 }
 
 // described reports whether the request has the opening of a listing's description.
-func (s *Sight) described(l instruction.Listing) bool {
-	const opening = 60 // enough of a description to know it by
-	description := scripted.Flatten(l.Description)
+func (s *Capture) described(listing instruction.Listing) bool {
+	const opening = 60 // enough of a description to recognise it
+	description := scripted.Flatten(listing.Description)
 	return s.sent(description[:min(len(description), opening)])
 }

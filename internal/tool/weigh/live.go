@@ -18,7 +18,7 @@ type Live struct {
 }
 
 // AddLive makes one real call for each arm of a folder that has been added.
-// It stops at the first that fails; the earlier ones stay in the document.
+// It stops at the first call that fails. The results of earlier calls stay in the document.
 func (d *Document) AddLive(ctx context.Context, p *plan.Plan, lab *plan.Lab) error {
 	for _, load := range d.Loads {
 		for i := 0; load.Folder == input.Display(p.Config.Dir) && i < len(load.Arms); i++ {

@@ -12,11 +12,12 @@ import (
 
 // Print prints what weigh found. Unless all is set, long lists are cut short.
 func Print(w io.Writer, t term.Terminal, d *Document, all bool, next string) error {
-	p := &weighPage{term.Page{Terminal: t}, 25}
-	if several := d.Loads[0].Folder != d.Loads[len(d.Loads)-1].Folder; all {
-		p.most = len(d.Units)
-	} else if several {
-		p.most = 5
+	p := &weighPage{Page: term.Page{Terminal: t}, maxRows: 25}
+	severalFolders := d.Loads[0].Folder != d.Loads[len(d.Loads)-1].Folder
+	if all {
+		p.maxRows = len(d.Units)
+	} else if severalFolders {
+		p.maxRows = 5
 	}
 	for _, load := range d.Loads {
 		p.Blank()
@@ -39,9 +40,9 @@ func Print(w io.Writer, t term.Terminal, d *Document, all bool, next string) err
 		for _, g := range d.Groups {
 			rows = append(rows, term.Cells(term.Number(float64(g.Total)), term.Number(float64(g.Tokens)), fmt.Sprint(g.Copies), g.Harness, g.ID))
 		}
-		p.most = max(p.most, 25)
+		p.maxRows = max(p.maxRows, 25)
 		p.Heading("The same in several folders", "ranked by tokens × copies")
-		p.some([]string{">total", ">tokens", ">copies", "harness", "unit"}, rows)
+		p.shortTable([]string{">total", ">tokens", ">copies", "harness", "unit"}, rows)
 	}
 	p.Blank()
 	p.Line("", "Next: %s", next)
@@ -50,12 +51,13 @@ func Print(w io.Writer, t term.Terminal, d *Document, all bool, next string) err
 
 type weighPage struct {
 	term.Page
-	most int
+	maxRows int
 }
 
-func (p *weighPage) some(headers []string, rows [][]term.Cell) {
-	p.Table(headers, rows[:min(len(rows), p.most)])
-	p.more(len(rows) - p.most)
+// shortTable prints the first maxRows rows, and says how many are left out.
+func (p *weighPage) shortTable(headers []string, rows [][]term.Cell) {
+	p.Table(headers, rows[:min(len(rows), p.maxRows)])
+	p.more(len(rows) - p.maxRows)
 }
 
 func (p *weighPage) more(n int) {
@@ -72,33 +74,41 @@ func (p *weighPage) cutListings(units []Unit) {
 	}
 }
 
+// bar draws a positive value as a bar, in steps of an eighth of a cell. The largest value fills 12 cells.
+func bar(value, largest int) string {
+	const width = 12
+	partial := []rune("▏▎▍▌▋▊▉█")
+	n := max(1, 8*width*value/largest) - 1
+	return strings.Repeat("█", n/8) + string(partial[n%8])
+}
+
+// always lists the units that are in every request, largest first.
 func (p *weighPage) always(units []Unit) {
 	units = slices.DeleteFunc(slices.Clone(units), func(u Unit) bool { return u.Load == 0 })
 	slices.SortStableFunc(units, func(a, b Unit) int { return b.Load - a.Load })
 	var rows [][]term.Cell
 	files := map[string]bool{}
 	for _, u := range units {
-		const cellsWide, eighths = 12, "▏▎▍▌▋▊▉█"
-		n := max(1, 8*cellsWide*u.Load/units[0].Load) - 1
-		bar := strings.Repeat("█", n/8) + string([]rune(eighths)[n%8])
-		row := term.Cells(term.Number(float64(u.Load)), term.Number(float64(u.Bytes)), fmt.Sprintf("%.1f%%", 100*u.Share), bar, u.ID)
+		bytes := term.Number(float64(u.Bytes))
+		name := u.ID
 		if u.Delivery != instruction.Always {
-			row[1].Text = ""
-			row[4].Text = u.ID + " (its listing)"
+			bytes = ""
+			name += " (its listing)"
 		} else if u.Reason != "" {
-			row[4].Text += " (" + u.Reason + ")"
+			name += " (" + u.Reason + ")"
 		}
-		rows = append(rows, row)
+		share := fmt.Sprintf("%.1f%%", 100*u.Share)
+		rows = append(rows, term.Cells(term.Number(float64(u.Load)), bytes, share, bar(u.Load, units[0].Load), name))
 		files[u.File] = true
 	}
 	if rows != nil {
 		p.Heading("Always sent", term.Count(len(rows), "unit")+" in "+term.Count(len(files), "file"))
-		p.some([]string{">tokens", ">bytes", ">share", "", "unit"}, rows)
+		p.shortTable([]string{">tokens", ">bytes", ">share", "", "unit"}, rows)
 	}
 }
 
-// others lists units by their reason, and as one file where they make up all of it.
-func (p *weighPage) others(units []Unit, delivery instruction.Delivery, title string) {
+// mergeByFile returns the units with one delivery, largest first. A file whose units all have the same reason becomes one entry.
+func mergeByFile(units []Unit, delivery instruction.Delivery) []Unit {
 	firstReason := map[string]string{}
 	mixed := map[string]bool{} // the files whose units have different reasons
 	for _, u := range units {
@@ -118,18 +128,25 @@ func (p *weighPage) others(units []Unit, delivery instruction.Delivery, title st
 			u.ID = u.File
 		}
 		if i, seen := rowOf[u.ID]; seen {
-			merged[i].Tokens, merged[i].Bytes = merged[i].Tokens+u.Tokens, merged[i].Bytes+u.Bytes
+			merged[i].Tokens += u.Tokens
+			merged[i].Bytes += u.Bytes
 		} else {
 			rowOf[u.ID] = len(merged)
 			merged = append(merged, u)
 		}
 	}
 	slices.SortStableFunc(merged, func(a, b Unit) int { return b.Tokens - a.Tokens })
+	return merged
+}
+
+// others lists the units with one delivery, grouped by their reason.
+func (p *weighPage) others(units []Unit, delivery instruction.Delivery, title string) {
+	merged := mergeByFile(units, delivery)
 	if len(merged) == 0 {
 		return
 	}
 	p.Heading(title, "")
-	more := max(0, len(merged)-p.most)
+	more := max(0, len(merged)-p.maxRows)
 	merged = merged[:len(merged)-more]
 	var reasons []string
 	for _, u := range merged {
@@ -159,20 +176,20 @@ func (p *weighPage) arms(load Load) {
 	}
 	var rows [][]term.Cell
 	for i, a := range load.Arms {
-		row := term.Cells(a.Arm, term.Number(float64(a.Bytes)), term.Number(float64(a.Tokens)), "", "", "", "")
+		var diff, live, liveDiff, cost string
 		if i > 0 {
-			row[3].Text = term.Signed(term.Number)(float64(a.Diff))
+			diff = term.Signed(term.Number)(float64(a.Diff))
 		}
-		if l := a.Live; l != nil {
-			row[4].Text = term.Number(float64(l.Tokens))
+		if a.Live != nil {
+			live = term.Number(float64(a.Live.Tokens))
 			if i > 0 {
-				row[5].Text = term.Signed(term.Number)(float64(l.Diff))
+				liveDiff = term.Signed(term.Number)(float64(a.Live.Diff))
 			}
-			if l.Cost != nil {
-				row[6].Text = term.Dollars(*l.Cost)
+			if a.Live.Cost != nil {
+				cost = term.Dollars(*a.Live.Cost)
 			}
 		}
-		rows = append(rows, row)
+		rows = append(rows, term.Cells(a.Arm, term.Number(float64(a.Bytes)), term.Number(float64(a.Tokens)), diff, live, liveDiff, cost))
 	}
 	p.Table([]string{"arm", ">bytes", ">context tokens", ">from full", ">measured live", ">from full", ">cost"}, rows)
 }

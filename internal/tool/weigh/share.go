@@ -5,12 +5,12 @@ import (
 	"github.com/keepcut/keepcut/internal/instruction"
 )
 
-// shareOut makes the loads of each file's units add up to the file's own, so that a total does not depend on the split.
+// shareOut makes the loads of each file's units add up to the file's load, so that a total does not depend on the split.
 // Tokens do not add up by themselves: a cut between two units can fall inside a token, a comment or a cap.
 // weights are in the order of the set's units.
 func shareOut(set *instruction.Set, harness string, weights []Unit) {
 	sent := map[*instruction.File][]*Unit{}
-	cutShort := map[*instruction.File]bool{} // where the known rules do not say
+	cutShort := map[*instruction.File]bool{} // files that the request truncates, although the known loading rules do not predict it
 	for i, u := range set.Units {
 		if weights[i].Delivery == instruction.Always {
 			sent[u.File] = append(sent[u.File], &weights[i])

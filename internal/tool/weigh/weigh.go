@@ -1,5 +1,5 @@
 // Package weigh finds out what each instruction costs, and whether it reaches
-// the model, by reading the request that the real CLI sends to a scripted one.
+// the model, by reading the request that the real CLI sends to a scripted model.
 package weigh
 
 import (
@@ -18,7 +18,7 @@ import (
 	"github.com/keepcut/keepcut/internal/spec"
 )
 
-// A Document is what weigh found. Its tokens are estimates, but for those called live.
+// A Document is what weigh found. Its token counts are estimates, except in Live.
 type Document struct {
 	Schema    int    `json:"schema"`
 	Estimated bool   `json:"estimated"`
@@ -47,8 +47,8 @@ type Unit struct {
 	Tokens   int                  `json:"tokens"`
 	Delivery instruction.Delivery `json:"delivery"`
 	Reason   string               `json:"reason,omitempty"`
-	// Load is how many of its tokens are in every request, and Share their part
-	// of all the instructions that are. For a skill, that is its listing.
+	// Load counts the unit's tokens that are in every request; for a skill, the tokens of its listing.
+	// Share is Load as a part of all units' loads.
 	Load  int     `json:"load_tokens"`
 	Share float64 `json:"share"`
 	// ListingCut means that requests lack some or all of its listing. Reason says how.
@@ -61,9 +61,9 @@ type Unit struct {
 type Load struct {
 	Place
 	Version string `json:"version,omitempty"`
-	// Predicted gives the reason if no request was read, so that all comes from the known loading rules.
+	// Predicted says why no request was read, or is "". Without a request, every figure comes from the known loading rules.
 	Predicted string `json:"predicted,omitempty"`
-	// Instructions is the sum over the units, and Fixed the CLI's own prompt and tools; nil if Predicted.
+	// Instructions is the sum over the units, and Fixed the CLI's own prompt and tools. Fixed is nil if Predicted is set.
 	Instructions int   `json:"instruction_tokens"`
 	Fixed        *int  `json:"fixed_tokens"`
 	Arms         []Arm `json:"arms"`
@@ -95,10 +95,10 @@ func (d *Document) Add(ctx context.Context, p *plan.Plan, lab *plan.Lab) error {
 	for i, h := range p.InUse {
 		load := Load{Place: Place{input.Display(p.Config.Dir), h.Name}, Predicted: p.Unobservable(ctx, h)}
 		load.Version = p.Stored.Harnesses[i].Version
-		var seen *Sight
+		var seen *Capture
 		if load.Predicted == "" {
 			var err error
-			seen, err = Look(ctx, p, lab, h.Name, true)
+			seen, err = CaptureRequests(ctx, p, lab, h.Name, true)
 			if ctx.Err() != nil {
 				return ctx.Err()
 			} else if err != nil {
@@ -120,7 +120,7 @@ func (d *Document) Add(ctx context.Context, p *plan.Plan, lab *plan.Lab) error {
 	return nil
 }
 
-func weighUnits(p *plan.Plan, place Place, seen *Sight) []Unit {
+func weighUnits(p *plan.Plan, place Place, seen *Capture) []Unit {
 	units := []Unit{}
 	for _, u := range p.Instructions.Units {
 		reach := p.Instructions.ReachOf(u, place.Harness)
@@ -133,8 +133,14 @@ func weighUnits(p *plan.Plan, place Place, seen *Sight) []Unit {
 			reach = seen.correct(u, reach, place.Harness)
 		}
 		w := Unit{
-			ID: u.ID, File: u.File.Path, Place: place, Bytes: len(u.Text()), Tokens: p.Tokens(u, place.Harness),
-			Delivery: reach.Delivery, Reason: reach.Reason, text: spec.Hash([]byte(scripted.Flatten(string(u.Body())))),
+			ID:       u.ID,
+			File:     u.File.Path,
+			Place:    place,
+			Bytes:    len(u.Text()),
+			Tokens:   p.Tokens(u, place.Harness),
+			Delivery: reach.Delivery,
+			Reason:   reach.Reason,
+			text:     spec.Hash([]byte(scripted.Flatten(string(u.Body())))),
 		}
 		if w.Delivery == instruction.Always {
 			w.Load = w.Tokens
@@ -149,23 +155,25 @@ func weighUnits(p *plan.Plan, place Place, seen *Sight) []Unit {
 	return units
 }
 
-// correct returns what the request shows of a unit. Where it disagrees with the prediction, it is right.
-func (s *Sight) correct(u instruction.Unit, predicted instruction.Reach, harness string) instruction.Reach {
+// correct returns a unit's reach as the request shows it. Where the request and the prediction disagree, the request wins.
+func (s *Capture) correct(u instruction.Unit, predicted instruction.Reach, harness string) instruction.Reach {
 	if u.File.Kind == instruction.Settings && predicted.Delivery == instruction.Always && !s.sent(instruction.Signature(u.SettingsText())) {
 		return instruction.Reach{Delivery: instruction.OnDemand, Reason: "not in the first request that " + harness + " sent"}
 	}
 	marker, marked := s.markers[u.File]
 	signature := scripted.Flatten(instruction.Signature(u.Body()))
-	switch arrived := s.sent(marker); {
-	case !marked || arrived && signature == "":
+	arrived := s.sent(marker) // the unit's file was loaded
+	switch {
+	case !marked || arrived && signature == "": // the request cannot show whether the unit was sent
 	case arrived && s.sent(signature):
 		if predicted.Delivery != instruction.Never || u.File.Reach[harness].Delivery == instruction.Never {
 			return instruction.Reach{Delivery: instruction.Always}
 		}
-	case predicted.Delivery != instruction.Always:
+	case predicted.Delivery != instruction.Always: // absent, as predicted
 	case arrived:
 		// A cap can fall inside a unit, which then arrives in part.
-		if opening, _, _ := strings.Cut(strings.TrimSpace(string(instruction.Stripped(u.Body()))), "\n"); s.sent(opening) {
+		firstLine, _, _ := strings.Cut(strings.TrimSpace(string(instruction.Stripped(u.Body()))), "\n")
+		if s.sent(firstLine) {
 			return instruction.Reach{Delivery: instruction.Always, Reason: "only its start was in the request"}
 		}
 		return instruction.Reach{Delivery: instruction.Never, Reason: "its file was cut short before it"}
@@ -175,7 +183,7 @@ func (s *Sight) correct(u instruction.Unit, predicted instruction.Reach, harness
 	return predicted
 }
 
-func (l *Load) weighArms(p *plan.Plan, seen *Sight) {
+func (l *Load) weighArms(p *plan.Plan, seen *Capture) {
 	size := func(r scripted.Request) int { return tokens.Count(r.Text()) + tokens.Count(r.ToolText) }
 	if seen != nil {
 		l.Fixed = new(size(seen.Bare))
@@ -195,6 +203,7 @@ func (l *Load) weighArms(p *plan.Plan, seen *Sight) {
 	}
 }
 
+// group sets Groups to the units whose text is the same in several folders.
 func (d *Document) group() {
 	type key struct {
 		harness string
@@ -214,8 +223,8 @@ func (d *Document) group() {
 		}
 		if g := &d.Groups[i]; !slices.Contains(g.Folders, u.Folder) {
 			g.Folders = append(g.Folders, u.Folder)
-			g.Copies = g.Copies + 1
-			g.Total = g.Total + g.Tokens
+			g.Copies++
+			g.Total += g.Tokens
 		}
 	}
 	d.Groups = slices.DeleteFunc(d.Groups, func(g Group) bool { return g.Copies < 2 })

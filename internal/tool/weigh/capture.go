@@ -19,34 +19,33 @@ import (
 	"github.com/keepcut/keepcut/internal/workspace"
 )
 
-// Workers is how many CLIs Look runs at once, at most.
+// Workers is how many CLIs CaptureRequests runs at once, at most.
 const Workers = 2
 
-// A Sight holds the first requests that one harness sent.
-type Sight struct {
+// A Capture holds the first requests that one harness sent.
+type Capture struct {
 	// Arms are in the plan's order.
 	Arms []scripted.Request
 	// Bare is the request with no instructions, if units were asked for.
 	Bare scripted.Request
 
-	// marked is the text of a request made with every instruction file in place,
-	// each with its marker. Files often repeat each other, so their text alone
-	// cannot tell which one was read.
-	marked  *suffixarray.Index
-	markers map[*instruction.File]string
-	twin    map[*instruction.File]bool // skills that another folder has under the same name
+	// marked is the text of a request made with every instruction file in place, and a unique marker in each file.
+	// Files often repeat each other, so their text alone cannot show which file was read.
+	marked    *suffixarray.Index
+	markers   map[*instruction.File]string
+	duplicate map[*instruction.File]bool // skills that another folder has under the same name
 }
 
-// Look starts a harness once for each different arm and, with units, twice more to see which files it reads.
-func Look(ctx context.Context, p *plan.Plan, lab *plan.Lab, harness string, units bool) (*Sight, error) {
-	s := &Sight{markers: map[*instruction.File]string{}, twin: map[*instruction.File]bool{}}
+// CaptureRequests starts a harness once for each different arm, and records its first request.
+// If units is set, it starts the harness twice more: with no instructions, and with marked files.
+func CaptureRequests(ctx context.Context, p *plan.Plan, lab *plan.Lab, harness string, units bool) (*Capture, error) {
+	s := &Capture{markers: map[*instruction.File]string{}, duplicate: map[*instruction.File]bool{}}
 	var specs []spec.Spec
 	for _, arm := range p.Resolved {
 		specs = append(specs, p.Greeting(harness, arm))
 	}
 	if units {
 		bare, marked := specs[0], specs[0]
-		bare.Files = nil
 		marked.Files = s.mark(p.Instructions, harness)
 		marked.Agent.NoFallback = false
 		bare.Files = p.WithSettings(nil, harness)
@@ -57,21 +56,23 @@ func Look(ctx context.Context, p *plan.Plan, lab *plan.Lab, harness string, unit
 	if err != nil {
 		return nil, err
 	}
-	if n := len(p.Resolved); units {
-		s.Bare = requests[n]
-		s.marked = suffixarray.New([]byte(scripted.Flatten(requests[n+1].Text() + "\n" + requests[n+1].ToolText)))
+	if units {
+		s.Bare = requests[len(p.Resolved)]
+		marked := requests[len(p.Resolved)+1]
+		s.marked = suffixarray.New([]byte(scripted.Flatten(marked.Text() + "\n" + marked.ToolText)))
 	}
 	s.Arms = requests[:len(p.Resolved)]
 	return s, nil
 }
 
 // sent reports whether the marked request holds some text, however it is spaced.
-func (s *Sight) sent(text string) bool {
+func (s *Capture) sent(text string) bool {
 	text = scripted.Flatten(text)
 	return text == "" || len(s.marked.Lookup([]byte(text), 1)) > 0
 }
 
-func (s *Sight) mark(set *instruction.Set, harness string) spec.Tree {
+// mark returns all instruction files, with a marker at the top of each file that can take one, and records the markers.
+func (s *Capture) mark(set *instruction.Set, harness string) spec.Tree {
 	tree := set.Render(set.All(), harness)
 	skills := map[string]*instruction.File{}
 	maps.DeleteFunc(tree, func(p string, _ spec.File) bool { return !filepath.IsLocal(p) })
@@ -80,22 +81,24 @@ func (s *Sight) mark(set *instruction.Set, harness string) spec.Tree {
 			continue
 		}
 		data := f.Data
-		if name := path.Base(path.Dir(f.Path)); f.Kind == instruction.Skill {
+		switch {
+		case f.Kind == instruction.Skill:
+			name := path.Base(path.Dir(f.Path))
 			if other := skills[name]; other != nil {
-				s.twin[f], s.twin[other] = true, true
+				s.duplicate[f], s.duplicate[other] = true, true
 			}
 			skills[name] = f
-		} else if f.Kind == instruction.Settings || path.Ext(f.Path) == ".toml" {
+		case f.Kind == instruction.Settings || path.Ext(f.Path) == ".toml":
 			continue // a marker would break its syntax
-		} else if f.Kind.Listable() && f.Reach[harness].Delivery != instruction.Always {
+		case f.Kind.Listable() && f.Reach[harness].Delivery != instruction.Always:
 			continue // a marker would stand in for a missing description
-		} else if len(strings.TrimSpace(string(instruction.Stripped(data)))) > 0 { // a marker would make an empty file count
+		case strings.TrimSpace(string(instruction.Stripped(data))) != "": // an empty file gets no marker, or it would be loaded
 			_, body := input.FrontMatter(data)
 			s.markers[f] = fmt.Sprintf("KC%dKC", i)
 			data = slices.Concat(data[:body], []byte(s.markers[f]+"\n\n"), data[body:])
 		}
 		if f.Target == "" && !f.Delivered() {
-			delete(s.markers, f) // a copy would arrive where the link does not
+			delete(s.markers, f) // the harness would load a marked copy, although it does not follow the link
 			continue
 		}
 		for _, name := range f.Names {
@@ -107,7 +110,7 @@ func (s *Sight) mark(set *instruction.Set, harness string) spec.Tree {
 	return tree
 }
 
-// send returns the first request of each trial. Those that are the same experiment are run once.
+// send returns the first request of each trial. Trials with the same key are run once.
 func send(ctx context.Context, lab *plan.Lab, specs []spec.Spec) ([]scripted.Request, error) {
 	requests := make([]scripted.Request, len(specs))
 	errs := make([]error, len(specs))
