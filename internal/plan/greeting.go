@@ -93,7 +93,7 @@ func (l *Lab) FirstRequest(ctx context.Context, worker int, s spec.Spec, source 
 	}
 	var mu sync.Mutex
 	var first scripted.Request
-	seen, err := l.Runner.Glimpse(ctx, slot, s, source, func(r scripted.Request) {
+	seen, err := l.Runner.Capture(ctx, slot, s, source, func(r scripted.Request) {
 		mu.Lock()
 		defer mu.Unlock()
 		// A side request, as for a title, offers no tools.

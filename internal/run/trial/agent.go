@@ -6,53 +6,26 @@ import (
 	"io"
 	"maps"
 	"os"
-	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/keepcut/keepcut/internal/base/process"
 	"github.com/keepcut/keepcut/internal/harness"
+	"github.com/keepcut/keepcut/internal/harness/mock"
 	"github.com/keepcut/keepcut/internal/harness/scripted"
 	"github.com/keepcut/keepcut/internal/spec"
 	"github.com/keepcut/keepcut/internal/workspace"
 )
 
-// launchAgent runs the agent in a workspace and a home that are ready, and sets a.trace.
+// launchAgent runs the agent for one stage, and sets a.trace. The workspace and the home must be ready.
 func (a *attempt) launchAgent(ctx context.Context, root *os.Root) error {
 	s, slot := a.spec, a.slot
 	launch := harness.Launch{Spec: s, Work: slot.Work, Home: slot.Home, Temp: slot.Temp, Setup: slot.Setup, Sandboxed: slot.Confined()}
-	launch.Agent.MCP = map[string]spec.Server{}
-	for name, server := range s.Agent.MCP {
-		expand := strings.NewReplacer(spec.PluginsVariable, filepath.Join(slot.Setup, "plugins")).Replace
-		server.Env = maps.Clone(server.Env)
-		for name, value := range server.Env {
-			server.Env[name] = expand(value)
-		}
-		if server.Command != "" {
-			words := append([]string{server.Command}, server.Args...)
-			for i, word := range words {
-				words[i] = expand(word)
-			}
-			words = process.Resolve(a.Dir, words)
-			server.Command = words[0]
-			server.Args = words[1:]
-		}
-		launch.Agent.MCP[name] = server
-	}
+	launch.Agent.MCP = resolveServers(s.Agent.MCP, a.Dir, a.pluginsDir())
 	watch, err := a.watchPrograms(&launch)
 	if err != nil {
 		return err
 	}
-	for _, name := range slices.Sorted(maps.Keys(s.Plugins)) {
-		dir := filepath.Join(slot.Setup, "plugins", name)
-		if err := workspace.WriteTree(dir, launch.Plugins[name]); err != nil {
-			return err
-		}
-		if a.harness.Loading.Plugins { // elsewhere it is there for its servers alone
-			launch.PluginDirs = append(launch.PluginDirs, dir)
-		}
-	}
-	if err := a.linkPackages(); err != nil {
+	if err := a.installPlugins(&launch); err != nil {
 		return err
 	}
 	if err := a.addContext(&launch); err != nil {
@@ -69,14 +42,7 @@ func (a *attempt) launchAgent(ctx context.Context, root *os.Root) error {
 		defer a.foldGuard()
 	}
 	if a.harness.Play != nil {
-		tools := harness.Tools{Root: root, Mock: mocks.Call, Shell: func(ctx context.Context, command string) (workspace.ShellResult, error) {
-			return slot.Shell(ctx, command, a.env, s.Stage.Timeout)
-		}}
-		if setup := a.hookSetup(); a.guarded() {
-			tools.Before = setup.Before
-			tools.After = setup.After
-		}
-		a.started, a.trace = true, a.harness.Play(ctx, launch, tools)
+		a.play(ctx, launch, root, mocks)
 		return nil
 	}
 	if len(s.Mocks) > 0 {
@@ -98,9 +64,51 @@ func (a *attempt) launchAgent(ctx context.Context, root *os.Root) error {
 		launch.Route = a.route
 		launch.Host = a.harness.HostOn(a.origin(s.Agent.Env), a.route)
 	}
-	return a.runDescribed(ctx, launch)
+	return a.runWithRelays(ctx, launch)
 }
 
+// resolveServers returns a copy of servers in which the paths into the project and the plugins are absolute.
+func resolveServers(servers map[string]spec.Server, projectDir, pluginsDir string) map[string]spec.Server {
+	expand := strings.NewReplacer(spec.PluginsVariable, pluginsDir).Replace
+	resolved := map[string]spec.Server{}
+	for name, server := range servers {
+		server.Env = maps.Clone(server.Env)
+		for variable, value := range server.Env {
+			server.Env[variable] = expand(value)
+		}
+		if server.Command != "" {
+			words := append([]string{server.Command}, server.Args...)
+			for i, word := range words {
+				words[i] = expand(word)
+			}
+			words = process.Resolve(projectDir, words)
+			server.Command = words[0]
+			server.Args = words[1:]
+		}
+		resolved[name] = server
+	}
+	return resolved
+}
+
+// play runs an agent that lives inside keepcut, and sets a.trace.
+func (a *attempt) play(ctx context.Context, l harness.Launch, root *os.Root, mocks *mock.Set) {
+	tools := harness.Tools{
+		Root: root,
+		Mock: mocks.Call,
+		Shell: func(ctx context.Context, command string) (workspace.ShellResult, error) {
+			return a.slot.Shell(ctx, command, a.env, l.Stage.Timeout)
+		},
+	}
+	if a.guarded() {
+		setup := a.hookSetup()
+		tools.Before = setup.Before
+		tools.After = setup.After
+	}
+	a.trace = a.harness.Play(ctx, l, tools)
+	a.started = true
+}
+
+// model returns the scripted model that answers the CLI in a rehearsal.
 func (a *attempt) model() *scripted.Model {
 	m := &scripted.Model{Script: a.spec.Stage.Script, Seed: a.spec.Seed, Workspace: a.slot.Work, Translate: a.harness.Translate}
 	resumed := afterHistory(a.spec)
@@ -116,13 +124,15 @@ func (a *attempt) model() *scripted.Model {
 	return m
 }
 
+// runProgram starts the agent's CLI in the slot, waits for it, and sets a.trace.
 func (a *attempt) runProgram(ctx context.Context, l harness.Launch) error {
 	path, err := a.harness.Path()
 	if err != nil {
 		return err
 	}
 	if a.guarded() {
-		if l.Guard, err = a.installGuard(); err != nil {
+		l.Guard, err = a.installGuard()
+		if err != nil {
 			return err
 		}
 	}
@@ -130,11 +140,41 @@ func (a *attempt) runProgram(ctx context.Context, l harness.Launch) error {
 	if err != nil {
 		return err
 	}
-	if err := errors.Join(workspace.WriteTree(l.Setup, in.SetupFiles), workspace.WriteTree(l.Home, in.HomeFiles)); err != nil {
+	if err := workspace.WriteTree(l.Setup, in.SetupFiles); err != nil {
 		return err
 	}
-	own := a.Host.With(l.Route.Env).Pick(l.Agent.PassEnv...).With(l.Agent.Env)
-	env := a.env.With(l.Route.Env, in.Env, own)
+	if err := workspace.WriteTree(l.Home, in.HomeFiles); err != nil {
+		return err
+	}
+	login := a.login()
+	if a.loan != nil {
+		var cancel context.CancelFunc
+		ctx, cancel = a.loan.Shield(ctx)
+		defer cancel()
+	}
+	stream := &harness.Stream{Parser: a.harness.NewParser(l), Meter: a.printed}
+	var stderr process.Tail
+	command := process.Command{
+		Args:   append([]string{path}, in.Args...),
+		Env:    a.programEnv(l, in).List(),
+		Stdin:  in.Stdin,
+		Stdout: stream,
+		Stderr: io.MultiWriter(&stderr, stream.Stderr()),
+	}
+	exit, err := a.slot.RunWith(ctx, command, in.UserFiles(), login.Writable)
+	a.started = !errors.Is(err, process.ErrNotStarted)
+	if err != nil {
+		return err
+	}
+	a.trace = stream.End(harness.Exit{Code: exit.Code, TimedOut: exit.Stopped && ctx.Err() != nil, Stderr: stderr.String()})
+	a.printed = stream.Meter
+	return nil
+}
+
+// programEnv returns the environment of the agent's CLI.
+func (a *attempt) programEnv(l harness.Launch, in harness.Invocation) workspace.Env {
+	passed := a.Host.With(l.Route.Env).Pick(l.Agent.PassEnv...)
+	env := a.env.With(l.Route.Env, in.Env, passed, l.Agent.Env)
 	if l.Rehearsed {
 		// Nothing in the configuration may point a rehearsal at a real provider.
 		for name := range env.Pick(a.harness.Variables()...) {
@@ -145,28 +185,5 @@ func (a *attempt) runProgram(ctx context.Context, l harness.Launch) error {
 	if len(l.Mocks) > 0 {
 		bypassProxy(env)
 	}
-	login := a.login()
-	if a.loginCopy != nil {
-		var cancel context.CancelFunc
-		ctx, cancel = a.loginCopy.Shield(ctx)
-		defer cancel()
-	}
-	stream := &harness.Stream{Parser: a.harness.NewParser(l), Meter: a.printed}
-	var stderr process.Tail
-	exit, err := a.slot.RunWith(ctx, process.Command{
-		Args: append(
-			[]string{path},
-			in.Args...),
-		Env:    env.List(),
-		Stdin:  in.Stdin,
-		Stdout: stream,
-		Stderr: io.MultiWriter(&stderr, stream.Stderr()),
-	}, in.UserFiles(), login.Writable)
-	a.started = !errors.Is(err, process.ErrNotStarted)
-	if err != nil {
-		return err
-	}
-	a.trace = stream.End(harness.Exit{Code: exit.Code, TimedOut: exit.Stopped && ctx.Err() != nil, Stderr: stderr.String()})
-	a.printed = stream.Meter
-	return nil
+	return env
 }

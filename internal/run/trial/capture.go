@@ -10,13 +10,14 @@ import (
 	"github.com/keepcut/keepcut/internal/workspace"
 )
 
-// Glimpse rehearses a trial for its requests alone: nothing is graded or stored.
-// The workspace holds the files of source, and the Spec's own on top of them.
-func (r *Runner) Glimpse(
+// Capture rehearses a trial only to show its requests to observe: nothing is graded or stored.
+// The workspace holds the files of source, with the Spec's own files on top.
+func (r *Runner) Capture(
 	ctx context.Context, slot *workspace.Slot, s spec.Spec, source workspace.Base, observe func(scripted.Request),
 ) (trace.Trace, error) {
 	s.Rehearsed = true
-	a := &attempt{Runner: r, slot: slot, spec: s, harness: r.Harnesses[s.Harness], observe: observe}
+	a := r.newAttempt(slot, s)
+	a.observe = observe
 	a.env = slot.Env(r.Host).With(r.Host.Pick(s.Agent.PassEnv...), s.Agent.Env)
 	layout := workspace.Layout{Source: source, Files: s.Files, Git: a.harness.NeedsGit, Env: a.env}
 	if err := slot.Build(ctx, layout); err != nil {
@@ -26,6 +27,7 @@ func (r *Runner) Glimpse(
 	if err != nil {
 		return trace.Trace{}, err
 	}
-	err = a.runStages(ctx, root)
-	return a.trace, errors.Join(err, root.Close())
+	runErr := a.runStages(ctx, root)
+	closeErr := root.Close()
+	return a.trace, errors.Join(runErr, closeErr)
 }

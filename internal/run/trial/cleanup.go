@@ -20,24 +20,24 @@ import (
 // cleanupTimeout limits each of a cleanup's commands.
 const cleanupTimeout = 2 * time.Minute
 
-// A resource is one that carries a cleanup's marker.
+// A resource is something outside the workspace that an agent created, and that carries a cleanup's marker.
 type resource struct {
 	id   string
 	open bool
 }
 
-// exclude keeps other trials with a marker from running until release is called,
-// since none could tell the others' resources from its own.
-func (r *Runner) exclude(marker string) (release func()) {
+// lockMarker keeps other trials with the same marker from running until unlock is called.
+// Trials that ran together could not tell each other's resources from their own.
+func (r *Runner) lockMarker(marker string) (unlock func()) {
 	lock, _ := r.markers.LoadOrStore(marker, &sync.Mutex{})
 	mu, _ := lock.(*sync.Mutex)
 	mu.Lock()
 	return mu.Unlock
 }
 
-// claim notes which marked resources exist before the agent starts.
-func (a *attempt) claim(ctx context.Context) (*spec.Debt, error) {
-	existing, err := a.marked(ctx, a.slot, *a.spec.Cleanup)
+// recordDebt notes which marked resources exist before the agent starts, and stores that a cleanup is due.
+func (a *attempt) recordDebt(ctx context.Context) (*spec.Debt, error) {
+	existing, err := a.listMarked(ctx, a.slot, *a.spec.Cleanup)
 	if err != nil {
 		return nil, err
 	}
@@ -52,13 +52,13 @@ func (a *attempt) claim(ctx context.Context) (*spec.Debt, error) {
 }
 
 // Settle cancels what a trial left: the resources that are new since it began,
-// carry its marker and are still open. It goes on after ctx has ended.
+// carry its marker and are still open. Settle continues even if ctx is cancelled.
 func (r *Runner) Settle(ctx context.Context, slot *workspace.Slot, c spec.Cleanup, debt spec.Debt) error {
 	ctx = context.WithoutCancel(ctx)
-	resources, err := r.marked(ctx, slot, c)
+	resources, err := r.listMarked(ctx, slot, c)
 	for _, res := range resources {
 		if res.open && !slices.Contains(debt.Before, res.id) {
-			_, cancelErr := r.outside(ctx, slot, "cancel", c.Cancel, res.id)
+			_, cancelErr := r.runOutside(ctx, slot, "cancel", c.Cancel, res.id)
 			err = errors.Join(err, cancelErr)
 		}
 	}
@@ -68,16 +68,23 @@ func (r *Runner) Settle(ctx context.Context, slot *workspace.Slot, c spec.Cleanu
 	return err
 }
 
-func (r *Runner) marked(ctx context.Context, slot *workspace.Slot, c spec.Cleanup) ([]resource, error) {
-	out, err := r.outside(ctx, slot, "list", c.List)
+// listMarked runs the cleanup's list command, and returns the resources that carry its marker.
+func (r *Runner) listMarked(ctx context.Context, slot *workspace.Slot, c spec.Cleanup) ([]resource, error) {
+	out, err := r.runOutside(ctx, slot, "list", c.List)
 	if err != nil {
 		return nil, err
 	}
-	all, err := objects(out)
+	return markedResources(out, c)
+}
+
+// markedResources reads the output of a cleanup's list command.
+func markedResources(out []byte, c spec.Cleanup) ([]resource, error) {
+	all, err := parseObjects(out)
 	if err != nil {
 		return nil, fmt.Errorf("the cleanup's list command must print JSON objects, in a list or one a line: %w", err)
 	}
-	if len(all) > 0 && !slices.ContainsFunc(all, func(fields map[string]json.RawMessage) bool { return fields[c.MarkerKey] != nil }) {
+	hasMarkerKey := func(fields map[string]json.RawMessage) bool { return fields[c.MarkerKey] != nil }
+	if len(all) > 0 && !slices.ContainsFunc(all, hasMarkerKey) {
 		return nil, fmt.Errorf("no listed resource has a %q; set the cleanup's marker_key", c.MarkerKey)
 	}
 	var found []resource
@@ -93,37 +100,45 @@ func (r *Runner) marked(ctx context.Context, slot *workspace.Slot, c spec.Cleanu
 			return nil, fmt.Errorf("a listed resource has no %q or no %q; set the cleanup's id_key and state_key", c.IDKey, c.StateKey)
 		}
 		if c.Marks(text(c.MarkerKey)) {
-			found = append(found, resource{text(c.IDKey), slices.Contains(c.Open, text(c.StateKey))})
+			found = append(found, resource{id: text(c.IDKey), open: slices.Contains(c.Open, text(c.StateKey))})
 		}
 	}
 	return found, nil
 }
 
-func objects(data []byte) (all []map[string]json.RawMessage, err error) {
+// parseObjects reads JSON objects that are in a list, or one after another.
+func parseObjects(data []byte) (all []map[string]json.RawMessage, err error) {
 	data = bytes.TrimSpace(data)
 	if bytes.HasPrefix(data, []byte("[")) || string(data) == "null" {
 		err = json.Unmarshal(data, &all)
 		return all, err
 	}
-	for decoder := json.NewDecoder(bytes.NewReader(data)); ; {
+	decoder := json.NewDecoder(bytes.NewReader(data))
+	for {
 		var one map[string]json.RawMessage
-		if err := decoder.Decode(&one); errors.Is(err, io.EOF) {
+		err := decoder.Decode(&one)
+		if errors.Is(err, io.EOF) {
 			return all, nil
-		} else if err != nil {
+		}
+		if err != nil {
 			return nil, err
 		}
 		all = append(all, one)
 	}
 }
 
-// outside runs one of the suite's own commands: in the project, with the user's environment and no sandbox.
-func (r *Runner) outside(ctx context.Context, slot *workspace.Slot, name, script string, args ...string) ([]byte, error) {
+// runOutside runs one of the suite's own commands: in the project, with the user's environment and no sandbox.
+func (r *Runner) runOutside(ctx context.Context, slot *workspace.Slot, name, script string, args ...string) ([]byte, error) {
 	ctx, cancel := context.WithTimeout(ctx, cleanupTimeout)
 	defer cancel()
 	var stdout bytes.Buffer
 	var stderr process.Tail
 	exit, err := slot.RunOutside(ctx, process.Command{
-		Args: append([]string{"/bin/sh", "-c", script, "sh"}, args...), Dir: r.Dir, Env: r.Host.List(), Stdout: &stdout, Stderr: &stderr,
+		Args:   append([]string{"/bin/sh", "-c", script, "sh"}, args...),
+		Dir:    r.Dir,
+		Env:    r.Host.List(),
+		Stdout: &stdout,
+		Stderr: &stderr,
 	})
 	if err == nil && (exit.Code != 0 || exit.Stopped) {
 		err = fmt.Errorf("the cleanup's %s command ended with code %d: %s", name, exit.Code, strings.TrimSpace(stderr.String()))

@@ -18,8 +18,8 @@ func encode(v any, redactor *redact.Redactor) ([]byte, error) {
 	return redactor.JSON(data), nil
 }
 
-// encodeTrace is encode for a trace, which it empties to free the memory. The trace's Lines hold
-// every image that the agent saw, so they are encoded apart, in pieces, with far fewer copies.
+// encodeTrace is encode for a trace, and empties the trace to free its memory. The trace's Lines hold every
+// image that the agent saw. They are encoded separately and in pieces, which makes far fewer copies.
 func encodeTrace(t *trace.Trace, redactor *redact.Redactor) ([]byte, error) {
 	size := escapedSize(t.Lines)
 	lines := []byte(t.Lines)
@@ -32,6 +32,7 @@ func encodeTrace(t *trace.Trace, redactor *redact.Redactor) ([]byte, error) {
 	lines = redactor.Bytes(lines) // as a whole, since a secret can span lines
 
 	const pieceBytes = 64 << 10
+	// Reopen the JSON object, and add the lines as its last field.
 	data = slices.Grow(data[:len(data)-len("}")], size+len(`,"lines":""}`))
 	data = append(data, `,"lines":"`...)
 	for len(lines) > 0 {

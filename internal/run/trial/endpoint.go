@@ -23,7 +23,7 @@ func (r *Runner) origin(configured workspace.Env) harness.Origin {
 	return harness.Origin{Host: r.Host, Dir: r.Dir, Configured: configured}
 }
 
-// connect sets a.route, with the credentials that its helper prints. A rehearsal has no route.
+// connect sets a.route. If the route has a credential helper, connect runs it. A rehearsal has no route.
 func (a *attempt) connect(ctx context.Context) error {
 	if a.spec.Rehearsed || a.harness.Play != nil {
 		return nil
@@ -36,7 +36,7 @@ func (a *attempt) connect(ctx context.Context) error {
 	if route.Helper != nil {
 		asked := time.Now()
 		credentials, err := a.runHelper(ctx, route.Helper)
-		a.begun = a.begun.Add(time.Since(asked)) // it is not the agent's time
+		a.discountWait(asked)
 		if err != nil {
 			return fmt.Errorf("%s gave no credentials: %w; run it yourself to see why", route.Helper.Name, err)
 		}
@@ -62,7 +62,8 @@ func (s redactedSource) Read(ctx context.Context) ([]byte, error) {
 	return key, err
 }
 
-// runHelper runs in the user's home, so that a relative path cannot name a program of the repository's.
+// runHelper returns the credentials that a helper prints. The helper runs in the user's home,
+// so that a relative path cannot name a program in the repository.
 func (r *Runner) runHelper(ctx context.Context, helper *harness.Helper) (workspace.Env, error) {
 	ctx, cancel := context.WithTimeout(ctx, helperTimeout)
 	defer cancel()

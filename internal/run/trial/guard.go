@@ -17,7 +17,7 @@ import (
 // guarded reports whether the agent runs under a guard.
 func (a *attempt) guarded() bool { return a.spec.Shell.Live() && !a.spec.Agent.NoHooks }
 
-// hookSetup keeps the log in the home, since tidy agents empty the temporary folder.
+// hookSetup returns the settings of the guard's hook. The log is in the home, since some agents empty the temporary folder.
 func (a *attempt) hookSetup() hook.Setup {
 	return hook.Setup{
 		Shell: a.spec.Shell,
@@ -53,10 +53,10 @@ func (a *attempt) installGuard() (*harness.Guard, error) {
 	return g, workspace.WriteTree(a.slot.Setup, spec.Tree{name: {Data: data}})
 }
 
-// foldGuard adds what the guard did in a stage to its trace. An attempt that is an error already stays that one.
+// foldGuard adds what the guard did in a stage to the trace. If the attempt has already ended in an error, that error is kept.
 func (a *attempt) foldGuard() {
-	if err := a.hookSetup().Fold(&a.trace); err != nil && a.trace.End.Graded() {
-		a.trace.End = trace.GuardFailed
-		a.trace.Message = err.Error()
+	err := a.hookSetup().Fold(&a.trace)
+	if err != nil && a.trace.End.Graded() {
+		a.setEnd(trace.GuardFailed, err.Error())
 	}
 }

@@ -18,8 +18,8 @@ import (
 	"github.com/keepcut/keepcut/internal/spec/trace"
 )
 
-// ask puts a grader's question to the trial's judge. The agent has ended, so
-// the judge may also use what the agent left of its cap.
+// ask puts a grader's question to the trial's judge. The agent has ended by then,
+// so the judge may also spend the unused part of the agent's cost cap.
 func (a *attempt) ask(ctx context.Context, q spec.Question) (spec.Answer, error) {
 	limit := a.spec.JudgeCap
 	if limit > 0 && a.trace.Cost != nil {
@@ -28,20 +28,20 @@ func (a *attempt) ask(ctx context.Context, q spec.Question) (spec.Answer, error)
 	return a.askWithin(ctx, limit, q)
 }
 
-// askWithin puts a question to the trial's judge, at the attempt's cost, unless the attempt's
-// questions would then pass limit. It may be called from any goroutine, also while the agent runs.
+// askWithin puts a question to the trial's judge, and charges the attempt for it. It refuses if the attempt's
+// questions would cost more than limit. It may be called from any goroutine, even while the agent runs.
 func (a *attempt) askWithin(ctx context.Context, limit float64, q spec.Question) (spec.Answer, error) {
-	number, err := a.asked.next(limit)
+	number, err := a.judgeCosts.next(limit)
 	if err != nil {
 		return spec.Answer{}, err
 	}
 	s := a.spec
 	answer, err := a.Ask(ctx, Asking{Judge: s.Judge, Prices: s.Prices, Rehearsed: s.Rehearsed, Seed: s.Seed + number}, q)
-	a.asked.add(answer)
+	a.judgeCosts.add(answer)
 	return answer, err
 }
 
-// An Asking says how a question is put. Its fields are as in a Spec.
+// An Asking holds the settings for a question to a judge. Its fields mean the same as in a Spec.
 type Asking struct {
 	Judge     spec.Judge
 	Prices    map[string]spec.Price
@@ -73,7 +73,7 @@ func (r *Runner) Ask(ctx context.Context, how Asking, q spec.Question) (answer s
 // price works out the cost of an answer that came with none.
 func (how Asking) price(q spec.Question, answer *spec.Answer) {
 	used := trace.Summary{Model: answer.Model, Usage: answer.Usage, Cost: answer.Cost}
-	estimate(spec.Spec{Order: how.order(), Prices: how.Prices}, &used)
+	estimateCost(spec.Spec{Order: how.order(), Prices: how.Prices}, &used)
 	answer.Cost = used.Cost
 	answer.Estimated = used.Estimated
 	answer.AssumedCost = used.AssumedCost
@@ -88,6 +88,7 @@ func (how Asking) order() spec.Order {
 	return spec.Order{Cell: spec.Cell{Harness: how.Judge.Via, Model: how.Judge.Model}}
 }
 
+// askEndpoint asks a direct judge, over its provider's API.
 func (r *Runner) askEndpoint(ctx context.Context, how Asking, q spec.Question) (spec.Answer, error) {
 	if how.Rehearsed {
 		url, stop, err := scripted.Serve(&scripted.Model{Script: q.Script, Seed: how.Seed})
@@ -117,8 +118,8 @@ func (r *Runner) askHarness(ctx context.Context, how Asking, q spec.Question) (s
 	s := spec.Spec{Order: how.order(), Agent: r.JudgeAgent, Rehearsed: how.Rehearsed, Seed: how.Seed, Stage: judgeStage(h, q)}
 	s.Agent.Judge = true
 	if how.Rehearsed {
-		// Nothing keeps a user's own command from calling a real provider.
 		s.Stage.Script = q.Script
+		// A user's own command could call a real provider, so the scripted harness takes its place.
 		if h.Install == "" {
 			h = r.Harnesses[registry.Scripted]
 		}
@@ -140,11 +141,20 @@ func (r *Runner) askHarness(ctx context.Context, how Asking, q spec.Question) (s
 	if err == nil && t.End != trace.Completed {
 		err = fmt.Errorf("%s: %s", h.Name, cmp.Or(t.Message, string(t.End)))
 	}
-	return spec.Answer{Text: t.Reply, Model: t.Model, Cost: t.Cost, Usage: t.Usage, End: t.End, ResetsAt: t.ResetsAt, Overage: t.Overage}, err
+	answer := spec.Answer{
+		Text:     t.Reply,
+		Model:    t.Model,
+		Cost:     t.Cost,
+		Usage:    t.Usage,
+		End:      t.End,
+		ResetsAt: t.ResetsAt,
+		Overage:  t.Overage,
+	}
+	return answer, err
 }
 
-// judgeStage withholds the tools, since what a judge reads may tell it to use one.
-// Not every harness takes a system prompt, so all get it at the head of the prompt.
+// judgeStage returns the stage that puts a question to a judge. It withholds the tools, since the judged text may
+// tell the judge to use one. The system prompt goes at the head of the prompt, since some harnesses take none.
 func judgeStage(h *harness.Harness, q spec.Question) spec.Stage {
 	stage := spec.Stage{Prompt: strings.TrimSpace(q.System + "\n\n" + q.Prompt), Timeout: ask.Timeout, MaxTurns: 3}
 	if !h.CannotWithholdTools {

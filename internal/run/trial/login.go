@@ -18,11 +18,11 @@ func (a *attempt) login() harness.Login {
 	return a.harness.LoginOn(a.origin(a.spec.Agent.Env), a.route)
 }
 
-// runAgent is launchAgent, with the user's stored login, if the CLI uses one, copied into the trial's home.
+// runAgent connects the CLI to its provider, and calls launchAgent. If the CLI uses the user's
+// stored login, the trial's home holds a copy of that login while the agent runs.
 func (a *attempt) runAgent(ctx context.Context, root *os.Root) error {
 	if err := a.connect(ctx); err != nil {
-		a.trace.End = trace.BadLogin
-		a.trace.Message = err.Error()
+		a.setEnd(trace.BadLogin, err.Error())
 		return ctx.Err()
 	}
 	stored := a.login().Stored
@@ -30,23 +30,23 @@ func (a *attempt) runAgent(ctx context.Context, root *os.Root) error {
 		return a.launchAgent(ctx, root)
 	}
 	asked := time.Now()
-	target := logins.Trial{Home: a.slot.Home, Model: a.spec.Model, Timeout: a.spec.Stage.Timeout, Learn: a.Redactor.Add}
-	copied, err := a.logins.CopyTo(ctx, *stored, target)
-	a.begun = a.begun.Add(time.Since(asked)) // waiting for another trial's refresh is not the agent's time
+	borrower := loan.Borrower{Home: a.slot.Home, Model: a.spec.Model, Timeout: a.spec.Stage.Timeout, Learn: a.Redactor.Add}
+	lent, err := a.lender.Lend(ctx, *stored, borrower)
+	a.discountWait(asked) // another trial may have been refreshing the login
 	if err != nil {
-		a.trace.End = trace.BadLogin
-		a.trace.Message = err.Error()
+		a.setEnd(trace.BadLogin, err.Error())
 		return nil
 	}
 	a.loginCopy = copied
 	runErr := a.launchAgent(ctx, root)
-	if err := copied.Close(); err != nil {
-		a.trace.End = trace.BadLogin
-		a.trace.Message = err.Error()
-	} else if a.trace.End == trace.BadLogin && copied.Refused() {
+	err = lent.Return()
+	switch {
+	case err != nil:
+		a.setEnd(trace.BadLogin, err.Error())
+	case a.trace.End == trace.BadLogin && lent.Refused():
 		a.trace.End = trace.APIError // a bad login would end the run, and the next attempt's refresh may cure this
-	} else if a.trace.End == trace.Completed {
-		copied.Served()
+	case a.trace.End == trace.Completed:
+		lent.Served()
 	}
 	return runErr
 }

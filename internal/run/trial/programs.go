@@ -18,11 +18,12 @@ import (
 	"github.com/keepcut/keepcut/internal/spec/trace"
 )
 
-// A programWatch puts a relay in front of each of a plugin's hooks and servers, and knows where their logs are.
+// A programWatch finds out whether a plugin's hooks and servers start. It puts a relay in front of each, which writes a log.
 type programWatch struct {
 	self string // keepcut's executable
-	dir  string
-	// logs and markers are by program, with no Unit. A hook that has a marker has fired only if that file exists.
+	dir  string // the trial's temporary folder
+	// logs and markers hold paths of files. Their keys have an empty Unit.
+	// A hook that has a marker has fired only if the marker's file exists.
 	logs, markers map[spec.Program]string
 }
 
@@ -33,7 +34,8 @@ func (a *attempt) watchPrograms(l *harness.Launch) (*programWatch, error) {
 		return w, nil
 	}
 	var err error
-	if w.self, err = os.Executable(); err != nil {
+	w.self, err = os.Executable()
+	if err != nil {
 		return nil, err
 	}
 	l.Plugins = maps.Clone(l.Plugins)
@@ -53,7 +55,7 @@ func (a *attempt) watchPrograms(l *harness.Launch) (*programWatch, error) {
 	return w, nil
 }
 
-// path returns a file in the trial's temporary folder that is named after parts, and so is the same in every arm.
+// path returns a file in the trial's temporary folder. Its name depends only on parts, so it is the same in every arm.
 func (w *programWatch) path(parts ...string) string {
 	digest := string(spec.HashOf(parts))
 	return filepath.Join(w.dir, ".start-"+digest[len(digest)-12:])
@@ -61,7 +63,7 @@ func (w *programWatch) path(parts ...string) string {
 
 func (w *programWatch) relayServer(l *harness.Launch, name string) {
 	server := l.Agent.MCP[name]
-	if server.Command == "" { // it has a URL, or the trial lacks it
+	if server.Command == "" { // the server has a URL, or is not in this trial
 		return
 	}
 	log := w.path(name)
@@ -87,24 +89,24 @@ func handlerOf(hook spec.Hook) (handler, bool) {
 	return h, err == nil && h.Type == "command" && h.Command != "" && h.Shell != "powershell"
 }
 
-// hookLog is the same for hooks of one event with one command. The CLI runs such a command
-// once however many matchers fit, so its relays must be identical too.
+// hookLog returns the path of a hook's log. Hooks with the same event and command share a log: the CLI runs
+// such a command once however many matchers fit, so the relayed commands must be identical too.
 func (w *programWatch) hookLog(plugin string, hook spec.Hook) string {
 	h, _ := handlerOf(hook)
 	return w.path(append([]string{plugin, hook.Event, h.Command}, h.Args...)...)
 }
 
-// relayHooks changes the file called name in a plugin, whose files before any change are in original.
+// relayHooks puts a relay in front of each hook in one file of a plugin. original holds the plugin's unchanged files.
 func (w *programWatch) relayHooks(l *harness.Launch, original spec.Tree, plugin, name string) {
 	file, present := original[name]
 	if !present {
 		return
 	}
-	sharers := map[string]int{}
+	hooksPerLog := map[string]int{}
 	for other, f := range original {
 		if slices.ContainsFunc(l.Programs, func(p spec.Program) bool { return p.Plugin == plugin && p.File == other }) {
 			for _, hook := range instruction.DeclaredHooks(other, f.Data) {
-				sharers[w.hookLog(plugin, hook)]++
+				hooksPerLog[w.hookLog(plugin, hook)]++
 			}
 		}
 	}
@@ -117,12 +119,13 @@ func (w *programWatch) relayHooks(l *harness.Launch, original spec.Tree, plugin,
 		log := w.hookLog(plugin, hook)
 		w.logs[program] = log
 		relayed := w.relayed(hook, log)
-		if sharers[log] == 1 {
+		if hooksPerLog[log] == 1 {
 			return relayed
 		}
-		// A shared log cannot tell whose matcher fitted, so a silent hook beside each one does.
+		// A shared log cannot tell which hook's matcher fitted, so each hook gets a silent neighbour that creates a marker file.
 		w.markers[program] = w.path(log, hook.Matcher, h.If)
-		marker, _ := json.Marshal(handler{Type: "command", Command: ": > " + shell.Quote(w.markers[program]), If: h.If}) // strings have a form
+		touch := handler{Type: "command", Command: ": > " + shell.Quote(w.markers[program]), If: h.If}
+		marker, _ := json.Marshal(touch) // strings always encode
 		return relayed + "," + string(marker)
 	})
 	l.Plugins[plugin] = maps.Clone(l.Plugins[plugin])
@@ -144,19 +147,20 @@ func (w *programWatch) relayed(hook spec.Hook, log string) string {
 	return string(data)
 }
 
-// noteStarts adds what one stage showed of the programs to what the earlier stages did.
+// noteStarts adds the programs that started or failed in one stage to a.starts.
 func (a *attempt) noteStarts(w *programWatch, mocks *mock.Set) {
 	if a.starts == nil {
 		a.starts = map[spec.Program]startup.Report{}
 	}
 	for _, p := range a.spec.Programs {
 		earlier := a.starts[p]
-		now := a.report(w, mocks, p)
+		now := a.startReport(w, mocks, p)
 		a.starts[p] = startup.Report{Started: earlier.Started || now.Started, Failure: cmp.Or(earlier.Failure, now.Failure)}
 	}
 }
 
-func (a *attempt) report(w *programWatch, mocks *mock.Set, p spec.Program) startup.Report {
+// startReport returns whether one program started in the current stage.
+func (a *attempt) startReport(w *programWatch, mocks *mock.Set, p spec.Program) startup.Report {
 	p.Unit = ""
 	if marker, shared := w.markers[p]; shared {
 		if _, err := os.Stat(marker); err != nil {
@@ -166,7 +170,7 @@ func (a *attempt) report(w *programWatch, mocks *mock.Set, p spec.Program) start
 	if log, relayed := w.logs[p]; relayed {
 		return startup.Read(log)
 	}
-	if p.Server == "" { // the hook is not a command, or the trial lacks it
+	if p.Server == "" { // the hook is not a command, or is not in this trial
 		return startup.Report{}
 	}
 	if slices.ContainsFunc(a.spec.Mocks, func(m spec.Mock) bool { return m.Server == p.Server }) {

@@ -18,13 +18,14 @@ import (
 	"github.com/keepcut/keepcut/internal/workspace"
 )
 
-// runDescribed is runProgram, with a relay in front of each server whose tools an arm describes.
-// If a server turns out to lack one of them, it stops the agent, and the trial is an error.
-func (a *attempt) runDescribed(ctx context.Context, l harness.Launch) error {
+// runWithRelays is runProgram, with a relay in front of each MCP server whose tool descriptions the arm replaces.
+// If a server turns out to lack one of those tools, the agent is stopped and the trial is an error.
+func (a *attempt) runWithRelays(ctx context.Context, l harness.Launch) error {
 	faults, err := addRelays(&l)
 	if err != nil {
 		return err
-	} else if len(faults) == 0 {
+	}
+	if len(faults) == 0 {
 		return a.runProgram(ctx, l)
 	}
 	fault := func() string {
@@ -46,13 +47,12 @@ func (a *attempt) runDescribed(ctx context.Context, l harness.Launch) error {
 	}()
 	err = a.runProgram(ctx, l)
 	if message := fault(); message != "" {
-		a.trace.End = trace.NoStart
-		a.trace.Message = message
+		a.setEnd(trace.NoStart, message)
 	}
 	return err
 }
 
-// addRelays returns the files in which the relays report a fault, by server.
+// addRelays puts the relays into a launch. It returns, for each server, the file in which its relay reports a fault.
 func addRelays(l *harness.Launch) (faults map[string]string, err error) {
 	faults = map[string]string{}
 	for i, name := range slices.Sorted(maps.Keys(l.Agent.MCP)) {
@@ -68,13 +68,14 @@ func addRelays(l *harness.Launch) (faults map[string]string, err error) {
 		file := fmt.Sprintf("tools-%d.json", i)
 		faults[name] = filepath.Join(l.Temp, fmt.Sprintf(".tools-%d", i))
 		data, err := json.Marshal(relay.Settings{Tools: tools, Fault: faults[name]})
-		if err == nil {
-			err = workspace.WriteTree(l.Setup, spec.Tree{file: {Data: data}})
-		}
 		if err != nil {
 			return nil, err
 		}
-		server.Command, server.Args = self, append([]string{relay.Arg, filepath.Join(l.Setup, file), server.Command}, server.Args...)
+		if err := workspace.WriteTree(l.Setup, spec.Tree{file: {Data: data}}); err != nil {
+			return nil, err
+		}
+		server.Args = append([]string{relay.Arg, filepath.Join(l.Setup, file), server.Command}, server.Args...)
+		server.Command = self
 		l.Agent.MCP[name] = server
 	}
 	return faults, nil

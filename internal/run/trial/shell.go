@@ -11,8 +11,8 @@ import (
 	"github.com/keepcut/keepcut/internal/spec/trace"
 )
 
-// viaTool returns a stage in which the shell's own tool, if it has one, takes the place of the harness's.
-func (a *attempt) viaTool(stage spec.Stage) spec.Stage {
+// withShellTool returns a stage that uses the configured shell's MCP tool, if there is one, in place of the CLI's own Bash.
+func (a *attempt) withShellTool(stage spec.Stage) spec.Stage {
 	if tool := a.spec.Shell.Tool; tool != "" && a.harness.Play == nil {
 		stage.DisallowedTools = append(slices.Clone(stage.DisallowedTools), trace.Bash)
 		stage.Script = retarget(stage.Script, tool)
@@ -20,10 +20,12 @@ func (a *attempt) viaTool(stage spec.Stage) spec.Stage {
 	return stage
 }
 
+// retarget returns a copy of a script in which every call of Bash calls tool instead.
 func retarget(script spec.Script, tool string) spec.Script {
 	script = slices.Clone(script)
 	for i, m := range script {
-		script[i].Then, script[i].Else = retarget(m.Then, tool), retarget(m.Else, tool)
+		script[i].Then = retarget(m.Then, tool)
+		script[i].Else = retarget(m.Else, tool)
 		if m.Tool == trace.Bash {
 			script[i].Tool = tool
 		}
@@ -31,6 +33,7 @@ func retarget(script spec.Script, tool string) spec.Script {
 	return script
 }
 
+// measure takes the attempt's counts from its trace.
 func (a *attempt) measure(ctx context.Context) spec.Measures {
 	measure.Adopt(&a.trace, a.spec.Shell)
 	confined := func(ctx context.Context, c process.Command) (process.Exit, error) { return a.slot.Run(ctx, c) }

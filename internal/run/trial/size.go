@@ -8,10 +8,10 @@ import (
 	"github.com/keepcut/keepcut/internal/spec/trace"
 )
 
-// Limits on a trace as JSON. That can be many times what the agent printed:
+// Limits on the size of a trace as JSON. The JSON can be many times larger than the agent's output:
 // a trace holds some text three times, and a NUL takes six bytes.
 const (
-	maxEventBytes = 32 << 20 // all but its Lines
+	maxEventBytes = 32 << 20 // without the trace's Lines
 	maxTraceBytes = 64 << 20
 )
 
@@ -28,7 +28,7 @@ func limitSize(t *trace.Trace) {
 
 // eventsSize returns about how many bytes a trace takes as JSON, without its Lines.
 func eventsSize(t *trace.Trace) int {
-	const eventKeys, callKeys = 30, 80
+	const eventKeys, callKeys = 30, 80 // bytes of JSON keys and punctuation
 	size := escapedSize(t.Reply)
 	if t.Mocked != nil {
 		size += escapedSize(t.Mocked.Lines)
@@ -48,7 +48,7 @@ func eventsSize(t *trace.Trace) int {
 	return size
 }
 
-// escapedSize returns at least the length of text inside a JSON string.
+// escapedSize returns an upper bound on the length of text inside a JSON string.
 func escapedSize(text string) (size int) {
 	for _, r := range text {
 		switch {

@@ -8,13 +8,12 @@ import (
 	"github.com/keepcut/keepcut/internal/spec/trace"
 )
 
-// runStages starts the agent for each stage, in one workspace and with no
-// conversation carried over, and leaves their joined trace in a.trace. A stage
-// that does not complete is the last.
+// runStages starts the agent once for each stage, and leaves the joined trace in a.trace. The stages share
+// a workspace but no conversation. If a stage does not complete, the later stages are skipped.
 func (a *attempt) runStages(ctx context.Context, root *os.Root) error {
 	whole := a.spec
 	defer func() { a.spec = whole }()
-	a.spec.Stage = a.viaTool(whole.Stage)
+	a.spec.Stage = a.withShellTool(whole.Stage)
 	err := a.runStage(ctx, root)
 	limitSize(&a.trace)
 	for i, stage := range whole.Then {
@@ -22,12 +21,14 @@ func (a *attempt) runStages(ctx context.Context, root *os.Root) error {
 			break
 		}
 		earlier := a.trace
-		a.spec.Stage, a.spec.Seed = a.viaTool(stage), whole.Seed+uint64(i+1)
+		a.spec.Stage = a.withShellTool(stage)
+		a.spec.Seed = whole.Seed + uint64(i+1)
 		if whole.CostCap > 0 && earlier.Cost != nil {
-			a.spec.CostCap = max(whole.CostCap-*earlier.Cost, 1e-6)
+			a.spec.CostCap = max(whole.CostCap-*earlier.Cost, 1e-6) // a cap of 0 would mean none
 		}
+		a.trace = trace.Trace{}
 		// The CLI saves its conversation in the home, where the next process must not find it.
-		a.trace, err = (trace.Trace{}), a.slot.Forget()
+		err = a.slot.Forget()
 		if err == nil {
 			err = a.runStage(ctx, root)
 		}
@@ -58,13 +59,13 @@ func join(t, next trace.Trace, stage int) trace.Trace {
 		t.Miss(gap)
 	}
 	t.Events = append(t.Events, next.Events...)
-	t.Lines = t.Lines + next.Lines
+	t.Lines += next.Lines
 	t.Reply = next.Reply
 	t.End = next.End
 	t.Message = next.Message
 	t.ResetsAt = next.ResetsAt
 	t.Model = cmp.Or(next.Model, t.Model)
-	t.Turns = t.Turns + next.Turns
+	t.Turns += next.Turns
 	t.Reached = append(t.Reached, next.Reached...)
 	t.Abort = next.Abort
 	t.Overage = t.Overage || next.Overage

@@ -10,61 +10,96 @@ import (
 	"github.com/keepcut/keepcut/internal/spec"
 )
 
-// store completes the record. It is the one way out of a trial, and redacts all that passes.
+// store completes the record, and stores the attempt's evidence. Everything leaves a trial through store, which redacts it.
 func (a *attempt) store(record *spec.Record) error {
-	summary := a.trace.Summary
-	summary.Message, summary.Model = a.Message(summary.Message), a.Message(summary.Model)
-	summary.Version = a.Message(cmp.Or(summary.Version, a.spec.Agent.Version))
-	if summary.Abort != nil {
-		summary.Abort.Reason = a.Message(summary.Abort.Reason)
-	}
-	estimate(a.spec, &summary)
-	summary.Reached = append(reached(a.spec, &a.trace), a.startedUnits()...)
-	summary.StartFailures = a.startFailures()
-	record.Attempts = []spec.Attempt{
-		{Summary: summary, Seconds: a.seconds, Started: a.begun.UTC().Round(time.Millisecond), Unstarted: !a.started},
-	}
-	a.asked.charge(&record.Attempts[0])
+	record.Attempts = []spec.Attempt{a.summarize()}
 	if a.Store == nil || !a.started {
 		return nil
-	}
-	put := func(data []byte, err error) (spec.Digest, error) {
-		if err != nil {
-			return "", err
-		}
-		return a.Store.Put(data)
 	}
 	if b := a.spec.Bounded; b != nil {
 		a.trace = bounded.Trace(&a.trace, *b)
 		a.changes = nil
 	}
 	var err error
-	if record.Trace, err = put(encodeTrace(&a.trace, a.Redactor)); err != nil {
+	record.Trace, err = a.storeTrace()
+	if err != nil {
 		return fmt.Errorf("store a trace: %w", err)
 	}
-	if len(a.changes) > 0 {
-		for i, c := range a.changes { // JSON holds these in base64
-			a.changes[i].Before, a.changes[i].After = a.Redactor.Bytes(c.Before), a.Redactor.Bytes(c.After)
-		}
-		if record.Changes, err = put(encode(a.changes, a.Redactor)); err != nil {
-			return fmt.Errorf("store a trial's changes: %w", err)
-		}
+	record.Changes, err = a.storeChanges()
+	if err != nil {
+		return fmt.Errorf("store a trial's changes: %w", err)
 	}
 	if record.Outcome != spec.Fail || a.spec.Bounded != nil {
 		return nil
 	}
-	dir, name, err := a.Store.Workspace(record.ID)
-	if err == nil {
-		err = a.before.Keep(a.root, dir, a.Redactor.Bytes)
-	}
+	record.Workspace, err = a.keepWorkspace(record.ID)
 	if err != nil {
 		return fmt.Errorf("keep a workspace: %w", err)
 	}
-	record.Workspace = name
 	return nil
 }
 
-// Message redacts a CLI's or a step's output, and keeps both ends of a long one.
+// summarize returns the attempt as a record holds it, redacted.
+func (a *attempt) summarize() spec.Attempt {
+	summary := a.trace.Summary
+	summary.Message = a.Message(summary.Message)
+	summary.Model = a.Message(summary.Model)
+	summary.Version = a.Message(cmp.Or(summary.Version, a.spec.Agent.Version))
+	if summary.Abort != nil {
+		summary.Abort.Reason = a.Message(summary.Abort.Reason)
+	}
+	estimateCost(a.spec, &summary)
+	summary.Reached = append(reached(a.spec, &a.trace), a.startedUnits()...)
+	summary.StartFailures = a.startFailures()
+	stored := spec.Attempt{
+		Summary:   summary,
+		Seconds:   a.seconds,
+		Started:   a.begun.UTC().Round(time.Millisecond),
+		Unstarted: !a.started,
+	}
+	a.judgeCosts.charge(&stored)
+	return stored
+}
+
+// storeTrace empties a.trace as it stores it.
+func (a *attempt) storeTrace() (spec.Digest, error) {
+	data, err := encodeTrace(&a.trace, a.Redactor)
+	if err != nil {
+		return "", err
+	}
+	return a.Store.Put(data)
+}
+
+// storeChanges returns "" if the agent changed no file.
+func (a *attempt) storeChanges() (spec.Digest, error) {
+	if len(a.changes) == 0 {
+		return "", nil
+	}
+	// JSON holds the files' contents in base64, where the redactor would not find a secret.
+	for i, change := range a.changes {
+		a.changes[i].Before = a.Redactor.Bytes(change.Before)
+		a.changes[i].After = a.Redactor.Bytes(change.After)
+	}
+	data, err := encode(a.changes, a.Redactor)
+	if err != nil {
+		return "", err
+	}
+	return a.Store.Put(data)
+}
+
+// keepWorkspace copies the workspace of a failed trial to the store, and returns its name there.
+func (a *attempt) keepWorkspace(id int) (string, error) {
+	dir, name, err := a.Store.Workspace(id)
+	if err != nil {
+		return "", err
+	}
+	if err := a.before.Keep(a.root, dir, a.Redactor.Bytes); err != nil {
+		return "", err
+	}
+	return name, nil
+}
+
+// Message redacts the output of a CLI or a fixture's step. Of a long text it keeps only the start and the end.
 func (r *Runner) Message(text string) string {
 	const half = 500
 	text = r.Redactor.String(text)

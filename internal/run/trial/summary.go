@@ -12,25 +12,32 @@ import (
 	"github.com/keepcut/keepcut/internal/spec/trace"
 )
 
-// reached returns the watched files that the model got: those that the harness
-// reported, the skills that it used, and those whose text a tool gave it.
+// reached returns the watched files that the model received: the files that the harness reported,
+// the skills that the agent used, and the files whose text was in a tool's result.
 func reached(s spec.Spec, t *trace.Trace) []string {
-	return slices.DeleteFunc(slices.Clone(s.Watch), func(name string) bool {
-		if slices.Contains(t.Reached, name) {
-			return false
+	var names []string
+	for _, name := range s.Watch {
+		deliversFile := func(c *trace.Call) bool { return delivers(c, name, s.Files[name].Data) }
+		if slices.Contains(t.Reached, name) || slices.ContainsFunc(t.Calls(), deliversFile) {
+			names = append(names, name)
 		}
-		return !slices.ContainsFunc(t.Calls(), func(c *trace.Call) bool {
-			if c.Result == nil || c.Result.Status != trace.OK {
-				return false
-			}
-			used := invokes(c, name, s.Files[name].Data)
-			if used || !strings.Contains(string(c.Input), path.Base(name)) {
-				return used
-			}
-			signature := instruction.Signature(s.Files[name].Data)
-			return signature != "" && strings.Contains(c.Result.Text, signature)
-		})
-	})
+	}
+	return names
+}
+
+// delivers reports whether a call gave the model the text of a file.
+func delivers(c *trace.Call, name string, data []byte) bool {
+	if c.Result == nil || c.Result.Status != trace.OK {
+		return false
+	}
+	if invokes(c, name, data) {
+		return true
+	}
+	if !strings.Contains(string(c.Input), path.Base(name)) {
+		return false
+	}
+	signature := instruction.Signature(data)
+	return signature != "" && strings.Contains(c.Result.Text, signature)
 }
 
 // invokes reports whether a call uses the skill, the command or the subagent that a file defines.
@@ -46,13 +53,13 @@ func invokes(c *trace.Call, name string, data []byte) bool {
 		listing := instruction.DefaultListing(instruction.Found{Path: name, Kind: instruction.Agent, Data: data})
 		return path.Base(name) != "SKILL.md" && listing.Name == in.Subagent
 	}
-	skill := in.Skill[strings.LastIndexByte(in.Skill, ':')+1:]
+	skill := in.Skill[strings.LastIndexByte(in.Skill, ':')+1:] // without a plugin's prefix
 	command := "/commands/" + strings.ReplaceAll(in.Skill, ":", "/") + ".md"
 	return c.Tool == trace.Skill && (strings.HasSuffix(name, path.Join("/", skill, "SKILL.md")) || strings.HasSuffix(name, command))
 }
 
-// estimate prices the tokens of a CLI or an endpoint that reported no cost.
-func estimate(s spec.Spec, summary *trace.Summary) {
+// estimateCost prices the tokens of a CLI or an endpoint that reported no cost.
+func estimateCost(s spec.Spec, summary *trace.Summary) {
 	if summary.Cost != nil || summary.Usage == nil {
 		return
 	}
