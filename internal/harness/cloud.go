@@ -39,17 +39,17 @@ func googleSecrets(path string) []string {
 	return []string{file.ClientSecret, file.RefreshToken, file.PrivateKey}
 }
 
-// UseAWS gives a route the credentials of the user's AWS profile, and of no other profile. own holds the user's own
-// variables, and env those of the project too. export is the user's own command that prints credentials, or "".
-func (r *Route) UseAWS(own, env workspace.Env, export string) error {
-	// A command outside the sandbox gets no more from the project than the choice of a profile.
-	own = own.With(env.Pick("AWS_PROFILE", "AWS_REGION"))
+// UseAWS gives a route the credentials of the user's AWS profile, and of no other profile. userEnv holds only the user's
+// variables, and env holds the project's too. export is the user's command that prints credentials, or "".
+func (r *Route) UseAWS(userEnv, env workspace.Env, export string) error {
+	// Commands that run outside the sandbox take only the profile and the region from the project.
+	userEnv = userEnv.With(env.Pick("AWS_PROFILE", "AWS_REGION"))
 	r.Credential = "your AWS account"
 	r.Env = r.Env.With(env.Pick("AWS_REGION", "AWS_DEFAULT_REGION", "AWS_CA_BUNDLE", "AWS_EC2_METADATA_DISABLED"))
-	folder := filepath.Join(own["HOME"], ".aws")
+	folder := filepath.Join(userEnv["HOME"], ".aws")
 	files := []string{
-		cmp.Or(own["AWS_CONFIG_FILE"], filepath.Join(folder, "config")),
-		cmp.Or(own["AWS_SHARED_CREDENTIALS_FILE"], filepath.Join(folder, "credentials")),
+		cmp.Or(userEnv["AWS_CONFIG_FILE"], filepath.Join(folder, "config")),
+		cmp.Or(userEnv["AWS_SHARED_CREDENTIALS_FILE"], filepath.Join(folder, "credentials")),
 	}
 	switch {
 	case env["AWS_BEARER_TOKEN_BEDROCK"] != "":
@@ -57,7 +57,7 @@ func (r *Route) UseAWS(own, env workspace.Env, export string) error {
 		r.Secrets = append(r.Secrets, env["AWS_BEARER_TOKEN_BEDROCK"])
 		r.Credential = KeyIn(env, "AWS_BEARER_TOKEN_BEDROCK")
 	case export != "":
-		r.Helper = &Helper{Name: "awsCredentialExport", Args: []string{"/bin/sh", "-c", export}, Env: own, Read: readAWSCredentials}
+		r.Helper = &Helper{Name: "awsCredentialExport", Args: []string{"/bin/sh", "-c", export}, Env: userEnv, Read: readAWSCredentials}
 	case env["AWS_ACCESS_KEY_ID"] != "" && env["AWS_PROFILE"] == "":
 		r.Env = r.Env.With(env.Pick("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN"))
 	case slices.ContainsFunc(files, exists):
@@ -67,14 +67,14 @@ func (r *Route) UseAWS(own, env workspace.Env, export string) error {
 				"install the AWS CLI, or set AWS_BEARER_TOKEN_BEDROCK")
 		}
 		args := []string{program, "configure", "export-credentials", "--format", "process"}
-		r.Helper = &Helper{Name: "aws configure export-credentials", Args: args, Env: own, Read: readAWSCredentials}
+		r.Helper = &Helper{Name: "aws configure export-credentials", Args: args, Env: userEnv, Read: readAWSCredentials}
 	default: // the machine has a role
 		r.Env = r.Env.With(env.Pick("AWS_ROLE_*", "AWS_WEB_IDENTITY_TOKEN_FILE", "AWS_CONTAINER_*"))
 	}
 	return nil
 }
 
-// readAWSCredentials takes what a credential_process prints, or what aws sts prints.
+// readAWSCredentials reads the output of a credential_process, or of aws sts.
 func readAWSCredentials(output string) (workspace.Env, error) {
 	type credentials struct{ AccessKeyID, SecretAccessKey, SessionToken string }
 	var printed struct {

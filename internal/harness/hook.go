@@ -10,8 +10,8 @@ import (
 	"github.com/keepcut/keepcut/internal/base/shell"
 )
 
-// HookTimeout is how long a CLI waits for the guard, after which it would let
-// the call through. It is far above the guard's own limits.
+// HookTimeout is how long a CLI waits for the guard before it lets the call through.
+// It is far above the guard's own time limits.
 const HookTimeout = 2 * time.Minute
 
 // GuardFailure is what the model is told when the guard cannot judge a command.
@@ -27,7 +27,7 @@ type Guard struct {
 type Hook struct {
 	// Read takes what the CLI sends, before a call or after it.
 	Read func(input []byte) (HookCall, error)
-	// Refuse and Hint return the answers that give the model a text, and nothing of the Guard's command line.
+	// Refuse and Hint return the hook's answer. The answer shows text to the model, and must not reveal the Guard's command line.
 	Refuse, Hint func(c HookCall, text string) any
 	// SkipsToolErrors means that no hook runs after an MCP tool has reported an error.
 	SkipsToolErrors bool
@@ -35,13 +35,13 @@ type Hook struct {
 
 // A HookCall is a shell call as a hook sees it.
 type HookCall struct {
-	// ID is the call's in the trace, or "" if the CLI tells its hooks none.
+	// ID is the call's id in the trace, or "" if the CLI gives its hooks none.
 	ID, Command string
 	// Event is the CLI's name for the hook.
 	Event string
 	// Result is empty before the call.
 	Result string
-	// Error is the CLI's report of a failure, where a hint can only go in its place.
+	// Error is the CLI's report of a failed call. It is set only by CLIs where a hint replaces that report.
 	Error string
 }
 
@@ -58,19 +58,18 @@ type HookCommand struct {
 	Timeout int64  `json:"timeout,omitempty"`
 }
 
-// Hooks returns the entries that run g around the named tools: under the event
-// before, and under each of after. The CLI counts time in unit.
+// Hooks returns the settings that run g around the named tools. before and after are the CLI's
+// names for the hook events, and unit is the unit of its timeouts.
 func (g *Guard) Hooks(tools []string, unit time.Duration, before string, after ...string) map[string][]HookGroup {
 	var names []string
 	for _, tool := range tools {
-		if tool != "" { // each CLI has its own way with punctuation in a name
+		if tool != "" { // CLIs rewrite the punctuation in a tool's name differently, so match any character there
 			names = append(names, regexp.MustCompile(`\W`).ReplaceAllString(tool, "."))
 		}
 	}
 	group := func(command []string) []HookGroup {
-		return []HookGroup{
-			{"^(" + strings.Join(names, "|") + ")$", []HookCommand{{"command", shell.Quote(command...), int64(HookTimeout / unit)}}},
-		}
+		hook := HookCommand{Type: "command", Command: shell.Quote(command...), Timeout: int64(HookTimeout / unit)}
+		return []HookGroup{{Matcher: "^(" + strings.Join(names, "|") + ")$", Hooks: []HookCommand{hook}}}
 	}
 	hooks := map[string][]HookGroup{before: group(g.Before)}
 	for _, event := range after {
@@ -123,7 +122,7 @@ func DecodeHook(input []byte, in any) error {
 // outputs, or the content of an MCP tool.
 type ResultText string
 
-// UnmarshalJSON takes any value, and finds no text in one of another shape.
+// UnmarshalJSON never fails. A value of any other shape has no text.
 func (t *ResultText) UnmarshalJSON(data []byte) error {
 	var parts []ResultText
 	var fields struct{ Stdout, Stderr, Text, Content, Message ResultText }
@@ -133,7 +132,7 @@ func (t *ResultText) UnmarshalJSON(data []byte) error {
 	case json.Unmarshal(data, &fields) == nil:
 		parts = []ResultText{fields.Stdout, fields.Stderr, fields.Text, fields.Content, fields.Message}
 	default:
-		_ = json.Unmarshal(data, &parts) // a number has none
+		_ = json.Unmarshal(data, &parts) // a number has no text
 	}
 	var texts []string
 	for _, part := range parts {

@@ -9,14 +9,14 @@ import (
 // A LogFormat is a form in which a CLI prints or saves what an agent did. Unlike
 // a Parser, its reader keeps nothing that it has read, so a log can be of any size.
 type LogFormat struct {
-	// Open returns a reader for one file, which tells log what it finds.
+	// Open returns a reader for one file. The reader reports what it finds to log.
 	Open func(log Log) LogReader
-	// ToolName returns the log's name for a tool of keepcut's; nil if they are alike.
+	// ToolName returns the log's name for one of keepcut's tools. It is nil if the names are the same.
 	ToolName func(tool string) string
 }
 
-// A LogReader takes one JSON value, which it must not keep, and reports whether
-// that is of its format. If not, it has told its Log nothing. No error quotes the log.
+// A LogReader takes one JSON value, which it must not keep, and reports whether the value is in its format.
+// If it is not, the reader has reported nothing to its Log. An error must not quote the log.
 type LogReader func(event []byte) (known bool, err error)
 
 // A Log takes the calls and results of one file, in any order. Call and Result

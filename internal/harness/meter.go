@@ -23,7 +23,7 @@ const (
 	MaxDepth      = 100
 )
 
-// A Meter holds output to the limits, before it is parsed. The zero value is ready for use.
+// A Meter checks output against the limits before it is parsed. The zero value is ready for use.
 type Meter struct {
 	bytes, lines, values int
 	// passed names the first limit that was passed, or is "".
@@ -33,7 +33,7 @@ type Meter struct {
 // Passed reports whether the output has passed a limit.
 func (m *Meter) Passed() bool { return m.passed != "" }
 
-// Enforce ends a trace as an error if the output has passed a limit. what says whose output it was.
+// Enforce ends a trace as an error if the output has passed a limit. what starts the message, as in "the agent printed".
 func (m *Meter) Enforce(t *trace.Trace, what string) {
 	if m.Passed() {
 		Overflow(t, what+" more than the limit of "+m.passed)
@@ -46,7 +46,8 @@ func Overflow(t *trace.Trace, message string) {
 	t.Events = nil
 	t.Stages = nil
 	t.Mocked = nil
-	t.Reply, t.Lines = "", ""
+	t.Reply = ""
+	t.Lines = ""
 	t.End = trace.OutputLimit
 	t.Message = message
 	CountCutReply(t, begun)
@@ -99,7 +100,7 @@ func invalidBytes(text []byte) (n int) {
 }
 
 // ReadFile reads and counts a file of lines, from an offset. The agent may have
-// put anything in the file's place: a pipe, which would block, or a flood.
+// put anything in the file's place: a pipe, which would block, or a huge file.
 func (m *Meter) ReadFile(name string, offset int64) ([]byte, error) {
 	info, err := os.Stat(name)
 	if err != nil {

@@ -16,7 +16,7 @@ var (
 	modelSize    = pattern.Lazy(`\b(?:opus|sonnet|haiku|pro|flash(?:-lite)?)\b`)
 )
 
-// A modelID is what a model's name says in any provider's spelling. A part that the name lacks is "".
+// A modelID holds the parts of a model's name, however a provider spells it. A part that the name lacks is "".
 type modelID struct{ family, size, version string }
 
 func parseModelID(name string) modelID {
@@ -35,8 +35,8 @@ func parseModelID(name string) modelID {
 // IsModelID reports whether name is the id of one model, and not an alias or a name that a gateway made up.
 func IsModelID(name string) bool { return parseModelID(name).version != "" }
 
-// OtherModel reports whether the model that answered is plainly not the one requested.
-// A false alarm would discard a paid trial, so a name that cannot be read is never another model.
+// OtherModel reports whether the model that answered is clearly not the one requested.
+// A false alarm would discard a paid trial, so a name that cannot be parsed never counts as another model.
 func OtherModel(requested, answered string) bool {
 	want := parseModelID(requested)
 	got := parseModelID(answered)
@@ -49,10 +49,11 @@ func OtherModel(requested, answered string) bool {
 
 // AllOtherModels reports whether there are answers, and each is plainly from another model than the one requested.
 func AllOtherModels(requested string, answered []string) bool {
-	return len(answered) > 0 && !slices.ContainsFunc(answered, func(name string) bool { return !OtherModel(requested, name) })
+	mayMatch := func(name string) bool { return !OtherModel(requested, name) }
+	return len(answered) > 0 && !slices.ContainsFunc(answered, mayMatch)
 }
 
-// MarkSwapped ends a trial that would be graded as one that another model answered.
+// MarkSwapped ends a trace as ModelSwapped. A trace that has already ended in an error keeps that error.
 func MarkSwapped(t *trace.Trace, requested, answered string) {
 	if t.End.Graded() {
 		t.End = trace.ModelSwapped

@@ -34,7 +34,7 @@ func AskVersion(ctx context.Context, path string) (string, error) {
 	return AskVersionWith(ctx, path)
 }
 
-// AskVersionWith is AskVersion for a program that needs more variables to name that home.
+// AskVersionWith is AskVersion, and also sets each of homeVariables to the empty home.
 func AskVersionWith(ctx context.Context, path string, homeVariables ...string) (string, error) {
 	home, err := os.MkdirTemp("", "kc-version-")
 	if err != nil {

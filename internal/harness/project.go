@@ -13,10 +13,10 @@ import (
 // A SettingsFile is where a repository configures a CLI.
 type SettingsFile struct {
 	Path string
-	// Keys are the settings that hold in an empty workspace too: those that choose the model, its effort and the instructions.
-	// None may hold a secret or start a program. A dot leads into a table.
+	// Keys are the settings that are copied even to an empty workspace: those that choose the model, its effort
+	// and the instructions. None may hold a secret or start a program. "a.b" names the key b in the table a.
 	Keys []string
-	// Confine, if set, takes out of those settings what cannot hold outside the user's own checkout.
+	// Confine, if set, removes from those settings the parts that work only in the user's own checkout.
 	Confine func(Document)
 }
 

@@ -25,16 +25,16 @@ type Origin struct {
 	Configured workspace.Env
 }
 
-// Redirects reports whether o.Configured gives one of the named variables another value than settings does.
-// A key that is kept in those settings is then meant for another endpoint, and must stay behind.
+// Redirects reports whether o.Configured and settings disagree on one of the named variables.
+// A key in those settings is then meant for another endpoint, and must not be used.
 func (o Origin) Redirects(settings workspace.Env, names ...string) bool {
-	theirs := settings.Pick(names...)
-	ours := o.Configured.Pick(names...)
-	return len(theirs) > 0 && len(ours) > 0 && !maps.Equal(theirs, theirs.With(ours))
+	fromSettings := settings.Pick(names...)
+	configured := o.Configured.Pick(names...)
+	return len(fromSettings) > 0 && len(configured) > 0 && !maps.Equal(fromSettings, fromSettings.With(configured))
 }
 
-// A Route is how a CLI reaches its provider. It carries into a trial's fresh home what the user's
-// own CLI would find in the user's settings. It holds secrets, so it is found anew on each machine and never stored.
+// A Route is how a CLI reaches its provider. A trial has a fresh home, so the Route brings along what the CLI
+// would find in the user's settings. A Route holds secrets: it is worked out on each machine, and never stored.
 type Route struct {
 	// Env holds the CLI's keys and the variables that say where to send them. An empty value switches a variable off.
 	Env workspace.Env
@@ -42,8 +42,8 @@ type Route struct {
 	Settings []byte
 	// Helper is nil unless a command of the user's provides credentials.
 	Helper *Helper
-	// Stored is a login that the settings themselves provide, in place of the one that the CLI has stored. It is usually nil.
-	Stored *logins.Login
+	// Stored is a login that comes from the settings, and replaces the CLI's saved login. It is usually nil.
+	Stored *loan.Login
 	// Readable lists the files and folders that the CLI must be able to read, such as certificates.
 	Readable []string
 	// Secrets are the values to redact.
@@ -57,7 +57,7 @@ type Route struct {
 	Credential string
 	// Sources lists the settings files that something was taken from.
 	Sources []string
-	// Notes say what was left behind, and why.
+	// Notes tell the user which settings were not used, and why.
 	Notes []string
 }
 
@@ -67,7 +67,7 @@ type Helper struct {
 	// Name is what the user knows the command by.
 	Name string
 	Args []string
-	// Env is its whole environment. No case and no file of the repository may add to it freely.
+	// Env is the command's whole environment. A case or a file of the repository must not be able to add any variable it likes.
 	Env workspace.Env
 	// Read turns the command's output into variables for the CLI. Its error does not quote the output.
 	Read func(output string) (workspace.Env, error)
@@ -103,7 +103,7 @@ func (h *Harness) Route(o Origin) (Route, error) {
 // Variables returns the names in Keys and Endpoint.
 func (h *Harness) Variables() []string { return slices.Concat(h.Keys, h.Endpoint) }
 
-// HostOn returns the user's environment with the harness's Variables as a route has them.
+// HostOn returns the user's environment, with the harness's Variables replaced by the route's.
 func (h *Harness) HostOn(o Origin, r Route) workspace.Env {
 	env := o.Host.With()
 	for name := range env.Pick(h.Variables()...) {
@@ -123,7 +123,7 @@ func (h *Harness) LoginOn(o Origin, r Route) Login {
 	return login
 }
 
-// fileVariables name a file or a folder that a CLI reads in order to connect.
+// fileVariables lists the variables that name a file or a folder which a CLI reads in order to connect.
 func fileVariables() []string {
 	return []string{
 		"NODE_EXTRA_CA_CERTS", "SSL_CERT_FILE", "SSL_CERT_DIR", "CODEX_CA_CERTIFICATE", "CLAUDE_CODE_CLIENT_CERT", "CLAUDE_CODE_CLIENT_KEY",
@@ -131,7 +131,7 @@ func fileVariables() []string {
 	}
 }
 
-// Take adds the named variables of a settings file to r.Env, over those that it has.
+// Take copies the named variables from a settings file to r.Env, replacing any that are there.
 func (r *Route) Take(source string, settings workspace.Env, names ...string) {
 	taken := false
 	for name, value := range settings {
@@ -152,7 +152,7 @@ func (r *Route) Uses(source string) {
 	}
 }
 
-// LeaveBehind notes that a settings file is not used, because the configuration Redirects the CLI.
+// LeaveBehind notes that a settings file is not used, because keepcut's configuration names another endpoint. See Origin.Redirects.
 func (r *Route) LeaveBehind(source string) {
 	r.Notes = append(
 		r.Notes,
@@ -170,7 +170,8 @@ func KeyIn(env workspace.Env, names ...string) string {
 	return ""
 }
 
-// Address returns a URL for Route.Endpoint. It adds the parts that may be secrets to r.Secrets, and leaves them out.
+// Address returns a URL in a form that is safe for Route.Endpoint.
+// It leaves out the parts that may be secrets, and adds them to r.Secrets.
 func (r *Route) Address(raw string) string {
 	u, err := url.Parse(raw)
 	if err != nil || u.Host == "" {

@@ -40,12 +40,14 @@ func ReadDotenv(path string) (workspace.Env, error) {
 
 // PlainJSON takes out the comments and trailing commas that some CLIs allow in their settings.
 func PlainJSON(data []byte) []byte {
+	// Strings are matched first and put back, so that a // or a comma inside a string stays.
 	const text = `("(?:[^"\\]|\\.)*")`
 	data = regexp.MustCompile(text+`|//.*|(?s:/\*.*?\*/)`).ReplaceAll(data, []byte("$1"))
 	return regexp.MustCompile(text+`|,\s*([}\]])`).ReplaceAll(data, []byte("$1$2"))
 }
 
-// Malformed is the error for a settings file that cannot be parsed. A parser's own message could quote a key.
+// Malformed returns the error for a settings file that cannot be parsed.
+// It replaces the parser's own message, which could quote a secret.
 func Malformed(path, format string) error {
 	return fmt.Errorf("%s is not %s, so keepcut cannot tell where your key should go; correct the file", input.Display(path), format)
 }

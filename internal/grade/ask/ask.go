@@ -22,11 +22,11 @@ const (
 	// Timeout limits a question, with its retries.
 	Timeout = 3 * time.Minute
 
-	// With a first pause of a second, tries outlast half a minute of overload. An endpoint that cannot be reached gets fewer.
-	tries          = 6
-	triesUnreached = 3
-	longestWait    = 30 * time.Second
-	maxBody        = 4 << 20
+	// With a first pause of a second, maxTries outlasts half a minute of overload. An endpoint that cannot be reached gets fewer tries.
+	maxTries          = 6
+	maxTriesUnreached = 3
+	longestWait       = 30 * time.Second
+	maxBody           = 4 << 20
 )
 
 // An Endpoint is a provider's API.
@@ -43,7 +43,7 @@ type Endpoint struct {
 }
 
 // KeyEnv returns the variable that holds the key of j's endpoint, or "" if it has none.
-// A provider's usual key goes to another URL only if KeyEnv names it.
+// A judge with its own URL gets the provider's usual key only if j.KeyEnv names that key.
 func KeyEnv(j spec.Judge) string {
 	if !j.Direct() || j.KeyEnv != "" || j.URL != "" {
 		return j.KeyEnv
@@ -56,8 +56,9 @@ func URL(j spec.Judge) string {
 	f := formatOf(j)
 	base, query, hasQuery := strings.Cut(cmp.Or(j.URL, f.url), "?")
 	base = strings.TrimSuffix(strings.TrimRight(base, "/"), f.path)
-	bare := strings.Count(base, "/") == len("//")
-	if bare || j.Via == spec.ViaAnthropic && !strings.HasSuffix(base, "/v1") {
+	hostOnly := strings.Count(base, "/") == len("//")
+	lacksAnthropicVersion := j.Via == spec.ViaAnthropic && !strings.HasSuffix(base, "/v1")
+	if hostOnly || lacksAnthropicVersion {
 		base += "/v1"
 	}
 	if hasQuery {
@@ -75,16 +76,17 @@ func (e Endpoint) Ask(ctx context.Context, q spec.Question) (spec.Answer, error)
 	if err != nil {
 		return spec.Answer{}, err
 	}
-	for try, pause := 1, e.Pause; ; try, pause = try+1, 2*pause {
+	pause := e.Pause
+	for try := 1; ; try++ {
 		data, err := e.post(ctx, body)
 		if err == nil {
 			return f.answer(data)
 		}
 		refused, answered := errors.AsType[*refusal](err)
-		if answered && (try >= tries || !refused.passing()) {
+		if answered && (try >= maxTries || !refused.temporary()) {
 			return spec.Answer{End: refused.end()}, err
 		}
-		if ctx.Err() != nil || !answered && try >= triesUnreached {
+		if ctx.Err() != nil || !answered && try >= maxTriesUnreached {
 			return spec.Answer{}, err
 		}
 		if answered {
@@ -92,6 +94,7 @@ func (e Endpoint) Ask(ctx context.Context, q spec.Question) (spec.Answer, error)
 		}
 		select {
 		case <-time.After(pause):
+			pause *= 2
 		case <-ctx.Done():
 			return spec.Answer{}, err
 		}
@@ -111,8 +114,8 @@ func (r *refusal) Error() string {
 
 func (r *refusal) end() trace.End { return trace.EndOfStatus(r.status).Refined(r.body) }
 
-// passing reports whether another try may be answered.
-func (r *refusal) passing() bool {
+// temporary reports whether another try may succeed.
+func (r *refusal) temporary() bool {
 	if r.end() == trace.NoCredit {
 		return false
 	}
@@ -139,7 +142,7 @@ func (e Endpoint) post(ctx context.Context, body []byte) ([]byte, error) {
 	defer response.Body.Close()
 	data, err := io.ReadAll(io.LimitReader(response.Body, maxBody))
 	if response.StatusCode != http.StatusOK {
-		return nil, &refusal{response.StatusCode, string(data), min(advisedWait(response.Header), longestWait)}
+		return nil, &refusal{status: response.StatusCode, body: string(data), wait: min(advisedWait(response.Header), longestWait)}
 	}
 	return data, err
 }

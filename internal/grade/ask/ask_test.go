@@ -14,7 +14,9 @@ import (
 
 func TestAsk(t *testing.T) {
 	for _, via := range []string{spec.ViaAnthropic, spec.ViaOpenAI} {
-		for _, c := range []struct{ status, failures, requests int }{{0, 0, 1}, {429, 2, 3}, {500, 9, tries}, {529, 5, 6}, {401, 9, 1}, {402, 9, 1}, {307, 9, 1}} {
+		for _, c := range []struct{ status, failures, requests int }{
+			{0, 0, 1}, {429, 2, 3}, {500, 9, maxTries}, {529, 5, 6}, {401, 9, 1}, {402, 9, 1}, {307, 9, 1},
+		} {
 			var requests atomic.Int64
 			model := &scripted.Model{Script: spec.Script{{When: "rules question", Then: spec.Script{{Say: "PASS"}}}}}
 			server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
@@ -37,7 +39,7 @@ func TestAsk(t *testing.T) {
 			)
 			server.Close()
 			answered := err == nil && a.Text == "PASS" && a.Usage.Input > 0
-			if answered != (c.failures < tries) || int(requests.Load()) != c.requests {
+			if answered != (c.failures < maxTries) || int(requests.Load()) != c.requests {
 				t.Errorf("%s %+v: %+v, %v after %d requests", via, c, a, err, requests.Load())
 			}
 		}

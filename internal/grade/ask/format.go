@@ -10,7 +10,7 @@ import (
 	"github.com/keepcut/keepcut/internal/spec/trace"
 )
 
-// A format is one kind of API, with its maker's address and variable.
+// A format is one kind of API. url and keyEnv are the defaults: the provider's own address, and its usual key.
 type format struct {
 	url, path, keyEnv string
 	sign              func(h http.Header, key string)
@@ -20,9 +20,23 @@ type format struct {
 
 func formatOf(j spec.Judge) format {
 	if j.Via == spec.ViaAnthropic {
-		return format{"https://api.anthropic.com", "/messages", "ANTHROPIC_API_KEY", signMessages, messagesRequest, messagesAnswer}
+		return format{
+			url:     "https://api.anthropic.com",
+			path:    "/messages",
+			keyEnv:  "ANTHROPIC_API_KEY",
+			sign:    signMessages,
+			request: messagesRequest,
+			answer:  messagesAnswer,
+		}
 	}
-	return format{"https://api.openai.com", "/chat/completions", "OPENAI_API_KEY", signChat, chatRequest, chatAnswer}
+	return format{
+		url:     "https://api.openai.com",
+		path:    "/chat/completions",
+		keyEnv:  "OPENAI_API_KEY",
+		sign:    signChat,
+		request: chatRequest,
+		answer:  chatAnswer,
+	}
 }
 
 type request struct {

@@ -25,9 +25,12 @@ func TestAJudgesKeyGoesToItsOwnEndpoint(t *testing.T) {
 		"anthropic": {judge: spec.Judge{Via: "anthropic"}, env: gateways, url: "https://a.test/v1/messages", key: "a"},
 		"openai":    {judge: spec.Judge{Via: "openai"}, env: gateways, url: "https://o.test/v1/chat/completions", key: "o"},
 		"own URL":   {judge: spec.Judge{Via: "anthropic", URL: "https://own.test"}, env: gateways, url: "https://own.test/v1/messages"},
-		"own key":   {judge: spec.Judge{Via: "openai", KeyEnv: "OTHER"}, env: gateways, url: "https://api.openai.com/v1/chat/completions", key: "x"},
+		"own key": {
+			judge: spec.Judge{Via: "openai", KeyEnv: "OTHER"}, env: gateways, url: "https://api.openai.com/v1/chat/completions", key: "x",
+		},
 		"Codex's provider has the key": {
-			judge: spec.Judge{Via: "openai"}, config: provider + "env_key = 'OPENAI_API_KEY'", url: "https://codex.test/v1/chat/completions", key: "o",
+			judge: spec.Judge{Via: "openai"}, config: provider + "env_key = 'OPENAI_API_KEY'",
+			url: "https://codex.test/v1/chat/completions", key: "o",
 		},
 		"Codex's provider has another": {
 			judge: spec.Judge{Via: "openai"}, config: provider + "env_key = 'OTHER'", url: "https://api.openai.com/v1/chat/completions", key: "o",

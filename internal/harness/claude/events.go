@@ -50,7 +50,7 @@ type event struct {
 	Turns          int      `json:"num_turns"`
 	Cost           *float64 `json:"total_cost_usd"`
 	Usage          *usage
-	// ModelUsage runs on across resumed sessions; SinceLast covers this process.
+	// ModelUsage includes the earlier part of a resumed session. SinceLast counts only this process.
 	ModelUsage map[string]modelUsage
 	SinceLast  map[string]modelUsage `json:"model_usage_since_last_result"`
 }
@@ -84,7 +84,7 @@ type block struct {
 	IsError                        bool `json:"is_error"`
 }
 
-// blocks is a list of blocks, or a string that stands for one of text.
+// blocks is a list of blocks, or a string that stands for one text block.
 type blocks []block
 
 func (b *blocks) UnmarshalJSON(data []byte) error {

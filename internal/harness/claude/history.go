@@ -7,9 +7,9 @@ import (
 	"strings"
 )
 
-// saved returns a history as a saved conversation. The CLI follows each message's
-// link to the one before, and stream-json has no links, so most of it would be lost.
-func saved(history string) []byte {
+// asSavedSession converts a history to the format that --resume reads. The CLI follows each message's link to
+// the previous message. stream-json has no such links, so they are added; otherwise most of the history would be lost.
+func asSavedSession(history string) []byte {
 	type message struct {
 		Type      string          `json:"type"`
 		Message   json.RawMessage `json:"message"`
@@ -24,10 +24,12 @@ func saved(history string) []byte {
 	n := 0
 	for line := range strings.Lines(history) {
 		var m message
-		if json.Unmarshal([]byte(line), &m) != nil || m.Type != "user" && m.Type != "assistant" || m.Subagent != "" {
+		err := json.Unmarshal([]byte(line), &m)
+		isMessage := m.Type == "user" || m.Type == "assistant"
+		if err != nil || !isMessage || m.Subagent != "" {
 			continue
 		}
-		if m.Before != nil {
+		if m.Before != nil { // the history is a saved session already
 			return []byte(history)
 		}
 		if n > 0 {
@@ -37,7 +39,8 @@ func saved(history string) []byte {
 		if m.Timestamp == "" {
 			m.Timestamp = "2000-01-01T00:00:00Z"
 		}
-		m.ID, m.Session = id(n), id(0)
+		m.ID = id(n)
+		m.Session = id(0)
 		_ = json.NewEncoder(&out).Encode(m) // it has just been parsed
 	}
 	return out.Bytes()

@@ -55,7 +55,8 @@ func skillName(f instruction.Found) string {
 	return strings.ReplaceAll(name, "/", ":")
 }
 
-// supportsCommand reports whether a file among the commands lies beside a SKILL.md, which is then its folder's only command.
+// supportsCommand reports whether a file in the commands folder is only a supporting file.
+// If a folder has a SKILL.md, that file is the folder's only command.
 func (p project) supportsCommand(f instruction.Found) bool {
 	main := path.Join(path.Dir(f.Path), "SKILL.md")
 	return f.Kind == instruction.Command && f.Path != main && p.Read(main) != nil
@@ -74,8 +75,8 @@ func skillDescription(f instruction.Found) string {
 
 // firstLine returns the first line of a file's body, as the CLI shortens it for a description.
 func firstLine(data []byte) string {
-	_, body := input.FrontMatter(data)
-	line, _, _ := strings.Cut(strings.TrimSpace(string(data[body:])), "\n")
+	_, bodyStart := input.FrontMatter(data)
+	line, _, _ := strings.Cut(strings.TrimSpace(string(data[bodyStart:])), "\n")
 	line = strings.TrimSpace(strings.TrimLeft(line, "#"))
 	const ellipsis = "..."
 	if characters := []rune(line); len(characters) > firstLineCap {

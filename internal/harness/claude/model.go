@@ -8,9 +8,9 @@ import (
 	"github.com/keepcut/keepcut/internal/harness"
 )
 
-// swap returns the model that answered if it is not the one that was asked for, and otherwise "".
-// The result lists the models that the CLI requested. Only the replies say what the provider used.
-func (p *parser) swap(r event) string {
+// swappedModel returns the model that answered if it is not the one that was asked for, and otherwise "".
+// The result event lists the models that the CLI requested. Only the replies say which model the provider used.
+func (p *parser) swappedModel(r event) string {
 	if p.swappedTo != "" || p.asked == "" {
 		return p.swappedTo
 	}
@@ -19,7 +19,7 @@ func (p *parser) swap(r event) string {
 	if len(requested) > 0 && !slices.ContainsFunc(requested, isAsked) {
 		return requested[0]
 	}
-	if !p.named { // the user gets whatever the endpoint serves by default
+	if !p.userChoseModel { // the user gets whatever the endpoint serves by default
 		return ""
 	}
 	if harness.AllOtherModels(p.asked, p.answered) {

@@ -21,7 +21,7 @@ func settingsFiles() []harness.SettingsFile {
 	return []harness.SettingsFile{{Path: ".claude/settings.json", Keys: keys}, {Path: ".claude/settings.local.json", Keys: keys}}
 }
 
-// requestVariables are the variables that do the job of such a key. None holds a secret.
+// requestVariables lists the variables that also decide which model is asked and what it is sent. None holds a secret.
 func requestVariables() []string {
 	return []string{
 		"ANTHROPIC_MODEL", "CLAUDE_CODE_SUBAGENT_MODEL", "CLAUDE_CODE_EFFORT_LEVEL", "MAX_THINKING_TOKENS", "SLASH_COMMAND_TOOL_CHAR_BUDGET",

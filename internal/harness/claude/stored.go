@@ -44,7 +44,7 @@ func accountLogin(host workspace.Env, system string) *logins.Login {
 	for _, source := range sources {
 		data, err := source.Read(context.Background())
 		var stored map[string]json.RawMessage
-		// Manager.CopyTo reports a damaged login.
+		// A damaged login is returned too, so that lending it reports the damage.
 		if err == nil && (json.Unmarshal(data, &stored) != nil || stored[entry] != nil) {
 			return &logins.Login{Source: source, HomePath: credentialsFile, Layout: layout}
 		}
@@ -91,7 +91,7 @@ func helperLogin(host workspace.Env, helper string) *logins.Login {
 	return &logins.Login{Source: logins.Command{Name: "apiKeyHelper", Script: helper, Env: host.List(), Lifetime: lifetime}, HomePath: helperKeyFile}
 }
 
-// useStoredLogin sets the CLI up to find, in the trial's home, the login that stands in for a key.
+// useStoredLogin sets up a CLI that has no key, so that it finds the user's stored login in the trial's home.
 func useStoredLogin(l harness.Launch, in *harness.Invocation) {
 	if login(l.Host).Stored == nil {
 		if key := consoleKey(l.Host, runtime.GOOS); key != "" {
@@ -107,6 +107,6 @@ func hideKeychain(l harness.Launch, in *harness.Invocation) {
 	const itemNotFound = "#!/bin/sh\nexit 44\n"
 	in.SetupFiles["no-keychain/security"] = spec.File{Data: []byte(itemNotFound), Executable: true}
 	in.Env["PATH"] = filepath.Join(l.Setup, "no-keychain") + string(os.PathListSeparator) + l.Host["PATH"]
-	// Items are named after this folder, so that not even the real program would find the user's.
+	// The CLI names Keychain items after this folder, so even the real security program would not find the user's item.
 	in.Env["CLAUDE_CONFIG_DIR"] = filepath.Join(l.Home, filepath.Dir(credentialsFile))
 }

@@ -56,19 +56,21 @@ func allowedServers(l harness.Launch) (allowed []string) {
 	rules := grants(l.Stage)
 	for _, server := range slices.Sorted(maps.Keys(l.Agent.MCP)) {
 		name := "mcp__" + strings.ReplaceAll(server, ".", "_")
-		gated := l.Stage.Restricted && strings.HasPrefix(server, "plugin_") &&
-			!slices.ContainsFunc(l.Mocks, func(m spec.Mock) bool { return m.Server == server })
-		if !gated || slices.ContainsFunc(rules, func(rule string) bool { // the CLI takes no wildcard in a server's name
-			prefix, wild := strings.CutSuffix(rule, "*")
-			return wild && strings.HasPrefix(name+"__", prefix)
-		}) {
+		mocked := slices.ContainsFunc(l.Mocks, func(m spec.Mock) bool { return m.Server == server })
+		needsGrant := l.Stage.Restricted && strings.HasPrefix(server, "plugin_") && !mocked
+		// The CLI takes no wildcard in a server's name, so a granted wildcard is expanded here.
+		grantedByWildcard := slices.ContainsFunc(rules, func(rule string) bool {
+			prefix, isWildcard := strings.CutSuffix(rule, "*")
+			return isWildcard && strings.HasPrefix(name+"__", prefix)
+		})
+		if !needsGrant || grantedByWildcard {
 			allowed = append(allowed, name)
 		}
 	}
 	return allowed
 }
 
-// grants returns the rules of a restricted stage: the user's, and those of the case's that can change nothing.
+// grants returns the allow rules of a restricted stage: the rules that the user granted, and the case's rules for harmless tools.
 func grants(s spec.Stage) (rules []string) {
 	harmless := []string{"NotebookRead", "AskUserQuestion", "TodoWrite", "TaskCreate", "TaskGet", "TaskList", "TaskUpdate", "TaskStop"}
 	for _, rule := range s.AllowedTools {

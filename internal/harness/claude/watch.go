@@ -11,9 +11,8 @@ import (
 	"github.com/keepcut/keepcut/internal/harness"
 )
 
-// The stream does not show a rule or a nested file being loaded on demand, so a
-// hook notes each one.
-
+// loadedLog returns the file in which watchHook lists the instruction files that the CLI loads on demand.
+// The CLI's stream does not show a rule or a nested file being loaded.
 func loadedLog(l harness.Launch) string { return filepath.Join(l.Temp, ".loaded") }
 
 func watchHook(l harness.Launch) map[string][]harness.HookGroup {
@@ -25,9 +24,11 @@ func watchHook(l harness.Launch) map[string][]harness.HookGroup {
 	}}
 }
 
+// loadedFiles returns the paths in loadedLog, relative to the workspace.
 func loadedFiles(l harness.Launch) (paths []string) {
 	log, _ := input.ReadBytes(loadedLog(l)) // no log, nothing loaded
-	for decoder := json.NewDecoder(bytes.NewReader(log)); ; {
+	decoder := json.NewDecoder(bytes.NewReader(log))
+	for {
 		var event struct {
 			Path string `json:"file_path"`
 		}

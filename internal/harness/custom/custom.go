@@ -13,9 +13,9 @@ import (
 	"github.com/keepcut/keepcut/internal/workspace"
 )
 
-// New returns a harness that runs command, whose paths are relative to dir, with
-// the prompt on standard input. It prints the stream of like or, if like is nil,
-// its reply as text. It is taken to load the files of loading, all at once.
+// New returns a harness that runs command with the prompt on standard input. The command's paths are relative to dir.
+// The command prints the same stream as the harness like or, if like is nil, its reply as plain text.
+// It is assumed to send all the files of loading with its first request.
 func New(name, dir string, command []string, like *harness.Harness, loading instruction.Loading) *harness.Harness {
 	args := process.Resolve(dir, command)
 	stream := ""
@@ -26,19 +26,24 @@ func New(name, dir string, command []string, like *harness.Harness, loading inst
 	loading.Strips = false
 	loading.Plugins = false
 	h := &harness.Harness{
-		Name: name, Program: args[0], Loading: loading,
+		Name:    name,
+		Program: args[0],
+		Loading: loading,
 		Version: func(_ context.Context, path string) (string, error) {
 			return harness.Fingerprint(path, stream, command, args)
 		},
-		NewParser: func(harness.Launch) harness.Parser { return &text{} },
+		NewParser: func(harness.Launch) harness.Parser { return &textParser{} },
 		Invoke: func(l harness.Launch) (harness.Invocation, error) {
 			env := workspace.Env{"KEEPCUT_MODEL": l.Model, "KEEPCUT_SYSTEM_PROMPT": l.Stage.SystemPrompt}.Pick("KEEPCUT_*")
 			if l.Rehearsal != "" {
 				env = env.With(workspace.Env{
-					"KEEPCUT_REHEARSAL_URL": l.Rehearsal,
-					"ANTHROPIC_BASE_URL":    l.Rehearsal, "ANTHROPIC_API_KEY": harness.DummyKey,
-					"OPENAI_BASE_URL": l.Rehearsal + "/v1", "OPENAI_API_KEY": harness.DummyKey,
-					"GOOGLE_GEMINI_BASE_URL": l.Rehearsal, "GEMINI_API_KEY": harness.DummyKey,
+					"KEEPCUT_REHEARSAL_URL":  l.Rehearsal,
+					"ANTHROPIC_BASE_URL":     l.Rehearsal,
+					"ANTHROPIC_API_KEY":      harness.DummyKey,
+					"OPENAI_BASE_URL":        l.Rehearsal + "/v1",
+					"OPENAI_API_KEY":         harness.DummyKey,
+					"GOOGLE_GEMINI_BASE_URL": l.Rehearsal,
+					"GEMINI_API_KEY":         harness.DummyKey,
 				})
 			}
 			return harness.Invocation{Args: slices.Concat(args[1:], l.Agent.Args), Env: env, Stdin: l.Stage.Prompt}, nil
@@ -72,20 +77,20 @@ func (p modelCheck) End(exit harness.Exit) trace.Trace {
 
 // Stderr passes a line on to a parser that reads standard error.
 func (p modelCheck) Stderr(line []byte) bool {
-	reader, ok := p.Parser.(interface{ Stderr(line []byte) bool })
+	reader, ok := p.Parser.(harness.StderrParser)
 	return !ok || reader.Stderr(line)
 }
 
-// text takes all of the output as the reply.
-type text struct{ reply strings.Builder }
+// textParser takes all of the output as the reply.
+type textParser struct{ reply strings.Builder }
 
-func (p *text) Line(line []byte) bool {
+func (p *textParser) Line(line []byte) bool {
 	p.reply.Write(line)
 	p.reply.WriteByte('\n')
 	return true
 }
 
-func (p *text) End(exit harness.Exit) trace.Trace {
+func (p *textParser) End(exit harness.Exit) trace.Trace {
 	t := trace.Trace{Reply: strings.TrimSpace(p.reply.String())}
 	t.Miss(trace.Gap{Reason: "a text stream shows no tool calls"})
 	if t.Reply != "" {

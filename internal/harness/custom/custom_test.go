@@ -48,7 +48,10 @@ func TestVersionFollowsTheScriptNotItsPlace(t *testing.T) {
 		}
 		return v
 	}
-	if a, again, b := version("a"), version("a"), version("b"); a != again || a == b {
+	a := version("a")
+	again := version("a")
+	b := version("b")
+	if a != again || a == b {
 		t.Errorf("versions %s, %s and %s", a, again, b)
 	}
 }
@@ -78,7 +81,7 @@ func TestTextStream(t *testing.T) {
 		{"a", harness.Exit{TimedOut: true}, trace.Timeout},
 		{"", harness.Exit{TimedOut: true}, trace.Silent},
 	} {
-		s := harness.Stream{Parser: &text{}}
+		s := harness.Stream{Parser: &textParser{}}
 		_, _ = s.Write([]byte(c.out))
 		if got := s.End(c.exit); got.End != c.want || got.Reply != c.out || got.Unseen(trace.Bash, false) == "" {
 			t.Errorf("%+v: got %+v", c, got)

@@ -24,23 +24,35 @@ const (
 func New() *harness.Harness {
 	s := &setup{profile: stockProfile}
 	h := &harness.Harness{
-		Name: "dsh", Title: "dsh", Program: "dsh", Tested: "0.2.1-rc.2",
-		Minimum:             "0.1.5", // the first whose source is known to have --json
-		Install:             "pipx install deepseek-harness-runtime-bin==0.2.1rc2",
-		Logs:                []harness.LogFormat{Log()},
+		Name:    "dsh",
+		Title:   "dsh",
+		Program: "dsh",
+		Install: "pipx install deepseek-harness-runtime-bin==0.2.1rc2",
+		Tested:  "0.2.1-rc.2",
+		Minimum: "0.1.5", // the first version whose source is known to have --json
+		Version: s.version,
+
 		CannotWithholdTools: true,
 		InfersExitCodes:     true,
-		Version:             s.version,
+		Logs:                []harness.LogFormat{Log()},
+
 		Loading: instruction.Loading{
-			Roots:  []string{"AGENTS.md", "CLAUDE.md", "AGENTS.local.md", "CLAUDE.local.md"},
-			Skills: []string{".dsh/skills", ".agents/skills"},
-			Nested: true, MaxBytes: 64 << 10,
+			Roots:    []string{"AGENTS.md", "CLAUDE.md", "AGENTS.local.md", "CLAUDE.local.md"},
+			Skills:   []string{".dsh/skills", ".agents/skills"},
+			Nested:   true,
+			MaxBytes: 64 << 10,
 		},
-		UserDir: userDir, UserFiles: map[string]string{"AGENTS.md": "AGENTS.md", ".dsh/skills": "skills"},
-		NeedsGit: true, // else it loads the files of a repository above
-		Keys:     []string{keyVariable}, Endpoint: append(harness.Network(), urlVariable),
-		Login: s.login, Connect: s.connect,
-		Settings: settings(), Prepare: s.prepare,
+		UserDir:   userDir,
+		UserFiles: map[string]string{"AGENTS.md": "AGENTS.md", ".dsh/skills": "skills"},
+		NeedsGit:  true, // otherwise dsh loads the files of a repository above the workspace
+
+		Keys:     []string{keyVariable},
+		Endpoint: append(harness.Network(), urlVariable),
+		Connect:  s.connect,
+		Login:    s.login,
+
+		Settings:  settings(),
+		Prepare:   s.prepare,
 		Invoke:    s.invoke,
 		NewParser: func(l harness.Launch) harness.Parser { return newParser(l.Stage.MaxTurns) },
 		Translate: translate,
@@ -51,7 +63,7 @@ func New() *harness.Harness {
 
 func (s *setup) invoke(l harness.Launch) (harness.Invocation, error) {
 	profile, links, homeErr := s.trialHome(l)
-	own, patchErr := s.ownPatch(l)
+	launchPatch, patchErr := s.ownPatch(l)
 	if err := errors.Join(unsupported(l), homeErr, patchErr); err != nil {
 		return harness.Invocation{}, err
 	}
@@ -62,28 +74,28 @@ func (s *setup) invoke(l harness.Launch) (harness.Invocation, error) {
 		Env:        workspace.Env{homeVariable: filepath.Join(l.Home, userDir), "DSH_TELEMETRY_DISABLED": "1"},
 		SetupFiles: spec.Tree{}, HomeFiles: links,
 	}
-	patch := func(name string, data []byte) {
+	addPatch := func(name string, data []byte) {
 		in.SetupFiles[name] = spec.File{Data: data}
 		in.Args = append(in.Args, "--patch", filepath.Join(l.Setup, name))
 	}
-	if l.Sandboxed { // else its default holds, which lets the agent write in the workspace
+	if l.Sandboxed { // otherwise dsh keeps its default mode, which lets the agent write in the workspace
 		in.Env["DSH_PERMISSION_MODE"] = "danger-full-access"
 	}
 	if l.Rehearsal != "" {
 		in.Env[urlVariable] = l.Rehearsal
 		in.Env[keyVariable] = harness.DummyKey
 	} else if s.modelPatch != "" {
-		// It stays where it is, since a plugin's relative name resolves beside it.
+		// The patch is not copied, since dsh resolves a plugin's relative name from the patch's folder.
 		in.Args = append(in.Args, "--patch", s.modelPatch)
 		in.Reads = append(in.Reads, s.modelPatch)
 	}
 	if l.Agent.Patch != "" {
-		patch("arm.yml", []byte(l.Agent.Patch))
+		addPatch("arm.yml", []byte(l.Agent.Patch))
 	}
-	// The last patch wins, so none may follow the one that holds a rehearsal to the scripted model.
+	// The last patch wins. keepcut's patch comes last, because it holds a rehearsal to the scripted model.
 	patches, rest := splitPatches(l.Agent.Args)
 	in.Args = append(in.Args, patches...)
-	patch("keepcut.yml", own)
+	addPatch("keepcut.yml", launchPatch)
 	// The launcher's flags end at --json; all that follows is for the profile.
 	in.Args = slices.Concat(in.Args, []string{"--json"}, rest)
 	return in, nil
@@ -105,8 +117,8 @@ func splitPatches(args []string) (patches, rest []string) {
 	return patches, rest
 }
 
-// unsupported names all that a launch asks for and dsh cannot do. AllowedTools
-// matters only for the web: every other tool of the profile is on offer.
+// unsupported returns an error for each thing that a launch asks for and dsh cannot do.
+// AllowedTools needs no check: it switches on the web tools, and every other tool of the profile is always offered.
 func unsupported(l harness.Launch) error {
 	var errs []error
 	if len(l.Stage.DisallowedTools) > 0 {

@@ -132,8 +132,10 @@ func TestInvoke(t *testing.T) {
 		SetupFiles: spec.Tree{"arm.yml": {Data: []byte("- off")}, "keepcut.yml": {Data: []byte(`[{"id":"session-title-llm","disabled":true},` +
 			`{"id":"tool-web","config":{"search":false,"fetch":false}},` +
 			`{"id":"agent-default-model","config":{"provider":"other","model":"a/b"}},` +
-			`{"insert":[{"id":"keepcut-mcp-a_b",` + client + `,"config":{"serverName":"a_b","transport":"stdio","command":"run","args":["x"],"failOnStartupError":true}}]},` +
-			`{"insert":[{"id":"keepcut-mcp-web",` + client + `,"config":{"serverName":"web","transport":"streamable-http","url":"http://localhost/mcp","failOnStartupError":true}}]}]`)}},
+			`{"insert":[{"id":"keepcut-mcp-a_b",` + client + `,"config":{"serverName":"a_b","transport":"stdio",` +
+			`"command":"run","args":["x"],"failOnStartupError":true}}]},` +
+			`{"insert":[{"id":"keepcut-mcp-web",` + client + `,"config":{"serverName":"web","transport":"streamable-http",` +
+			`"url":"http://localhost/mcp","failOnStartupError":true}}]}]`)}},
 	}
 	if d := cmp.Diff(want, got); d != "" || err != nil {
 		t.Error(d, err)

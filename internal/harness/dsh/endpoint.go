@@ -10,7 +10,8 @@ import (
 	"github.com/keepcut/keepcut/internal/harness"
 )
 
-// connect names a route. The user's own settings reach a trial only through --dsh-home and --model-patch, and then whole.
+// connect describes a route. dsh's own settings are not picked apart: they reach a trial
+// whole, and only through --dsh-home and --model-patch.
 func (s *setup) connect(o harness.Origin, r *harness.Route) error {
 	env := r.Env.With(o.Configured)
 	r.Endpoint = r.Address(cmp.Or(env[urlVariable], "https://api.deepseek.com/anthropic"))

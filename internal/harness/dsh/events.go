@@ -28,14 +28,14 @@ type event struct {
 	Error          failure
 }
 
-// A usage's inputs do not overlap, and its output includes reasoning.
+// A usage counts one step's tokens. The input counts do not overlap, and Output includes reasoning.
 type usage struct {
 	Input      *int `json:"inputTokens"`
 	Output     *int `json:"outputTokens"`
 	CacheRead  int  `json:"cacheReadTokens"`
 	CacheWrite int  `json:"cacheWriteTokens"`
 	Total      int  `json:"totalTokens"`
-	// First is written by Print alone, whose one step is the sum of all.
+	// First is written only by Print, which reports the sum of all steps as one step.
 	First *int `json:"firstRequestTokens,omitempty"`
 }
 

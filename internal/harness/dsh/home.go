@@ -12,10 +12,9 @@ import (
 	"github.com/keepcut/keepcut/internal/spec"
 )
 
-// trialHome returns the profile to start, and the files of a trial's home. That home is
-// always a fresh one, with links to the user's settings and to the files of their profile.
-// Their AGENTS.md, skills and sessions stay behind, whatever a patch does to the rows
-// that would load them.
+// trialHome returns the profile to start, and the files of a trial's home. The home is always fresh, with links to
+// the user's settings and to the files of the user's profile. The user's AGENTS.md, skills and sessions
+// are not linked, so no patch can make dsh load them.
 func (s *setup) trialHome(l harness.Launch) (profile string, links spec.Tree, err error) {
 	if s.home == "" {
 		return stockProfile, nil, nil
@@ -35,7 +34,7 @@ func (s *setup) trialHome(l harness.Launch) (profile string, links spec.Tree, er
 		if s.pkg != "" {
 			return "", nil, fmt.Errorf("the dsh profile %s does not exist yet; keepcut check, with the same flags, creates it", s.profile)
 		}
-		// Nothing was prepared, as for weigh, and a new profile would be a copy of the stock one.
+		// prepare has not run, as under weigh. A new profile would be a copy of the stock profile, so use that.
 		return stockProfile, links, nil
 	}
 
@@ -54,7 +53,7 @@ func (s *setup) trialHome(l harness.Launch) (profile string, links spec.Tree, er
 }
 
 // profileEntries lists what a trial needs of a profile's folder. Packages are listed one
-// by one, since dsh lends its own modules only to a package that has a link of its own.
+// by one, since dsh shares its own modules only with a package that has a link of its own.
 func profileEntries(profile fs.FS) []string {
 	var entries []string
 	for _, pattern := range []string{"*", "node_modules/[^@]*", "node_modules/@*/*"} {

@@ -25,8 +25,8 @@ func (s *setup) login(host workspace.Env) harness.Login {
 	return harness.Login{}
 }
 
-// loginRows makes dsh read the stored login, if a live trial has that and no key.
-// The headless profile takes only keys from the environment.
+// loginRows makes dsh read the stored login, if a live trial has a stored login and no key.
+// By default, the headless profile reads only keys from the environment.
 func (s *setup) loginRows(l harness.Launch) []row {
 	if l.Rehearsal != "" || l.Route.Credential != "" || s.home == "" || storedLogin(s.home) == nil {
 		return nil
@@ -43,7 +43,7 @@ func storedLogin(home string) *logins.Login {
 	var stored struct {
 		Records map[string]struct{ Payload struct{ Type string } }
 	}
-	data, _ := input.ReadBytes(file)  // Manager.CopyTo reports a file that cannot be read
+	data, _ := input.ReadBytes(file)  // an unreadable file is reported when the login is lent
 	_ = yaml.Unmarshal(data, &stored) // a record of another shape is no OAuth login
 	layout := logins.Layout{
 		YAML: true, Access: "access", Refresh: "refresh", Expires: "expires",

@@ -9,19 +9,20 @@ import (
 	"github.com/keepcut/keepcut/internal/spec/trace"
 )
 
+// A parser reads the output of dsh --json.
 type parser struct {
 	t        trace.Trace
-	calls    map[string]*trace.Call
-	text     strings.Builder // of the last reply
+	calls    map[string]*trace.Call // by id
+	text     strings.Builder        // the text of the last reply
 	maxTurns int
-	stopped  bool // at maxTurns
-	replied  bool // in the step that is open
+	stopped  bool // the agent has reached maxTurns
+	replied  bool // the model has replied in the current step
 	usage    trace.Usage
-	steps    int  // that reported their usage
-	partial  bool // some tokens were not reported
-	reason   *reason
-	final    *string
-	fatal    string // the message of a failure outside any turn
+	steps    int     // how many steps reported their usage
+	partial  bool    // some tokens were not reported
+	reason   *reason // why the last turn ended, or nil
+	final    *string // the text of the final event, or nil
+	fatal    string  // the message of a failure outside any turn
 }
 
 func newParser(maxTurns int) *parser {
@@ -42,15 +43,15 @@ func (p *parser) event(e event) bool {
 	case "status":
 		return p.status(e)
 	case "thinking":
-		p.reply()
+		p.noteReply()
 		p.t.Say(trace.Thinking, e.Text)
 	case "text":
-		p.reply()
+		p.noteReply()
 		p.text.WriteString(e.Text)
 		p.t.Reply = p.text.String()
 		p.t.Say(trace.Text, e.Text)
 	case "tool_call":
-		p.reply()
+		p.noteReply()
 		p.call(e)
 	case "tool_result":
 		p.result(e)
@@ -86,10 +87,11 @@ func (p *parser) status(e event) bool {
 	return true
 }
 
-// reply counts a step once the model has answered in it. One that failed has no reply.
-func (p *parser) reply() {
+// noteReply counts the current step as a turn, the first time that the model answers in it. A failed step is not counted.
+func (p *parser) noteReply() {
 	if !p.replied {
-		p.replied, p.t.Reply = true, ""
+		p.replied = true
+		p.t.Reply = ""
 		p.text.Reset()
 		p.t.Turns++
 	}
@@ -101,7 +103,10 @@ func (p *parser) count(u *usage) {
 		return
 	}
 	step := trace.Usage{Input: *u.Input, CacheRead: u.CacheRead, CacheWrite: u.CacheWrite, Output: *u.Output}
-	step.First = *cmp.Or(u.First, new(step.Context()))
+	step.First = step.Context()
+	if u.First != nil {
+		step.First = *u.First
+	}
 	p.usage.Add(step)
 	p.steps++
 }
@@ -140,8 +145,8 @@ func (p *parser) result(e event) {
 		call.Result.Status = trace.Refused
 	case e.Status != "completed":
 		call.Result.Status = trace.Failed
-	case call.Tool == trace.Bash && !e.Truncated: // a cut takes the exit code with it
-		settleShell(call.Result, call.Input)
+	case call.Tool == trace.Bash && !e.Truncated: // a truncated result has lost its exit code
+		readShellExit(call.Result, call.Input)
 	}
 }
 
@@ -150,35 +155,35 @@ func (p *parser) End(exit harness.Exit) trace.Trace {
 	if p.steps > 0 && !p.partial && !p.replied {
 		t.Usage = &p.usage
 	}
-	why := cmp.Or(p.reason, &reason{})
-	outage := why.Error.end(t.Answered()).Refined(why.Error.Message)
+	ending := cmp.Or(p.reason, &reason{})
+	outage := ending.Error.end(t.Answered()).Refined(ending.Error.Message)
 	switch {
 	case p.stopped:
 		t.End = trace.MaxTurns
 		t.Message = fmt.Sprintf("reached the limit of %d turns", p.maxTurns)
-	// A failed turn has a final event too. A time limit that strikes after it has cost nothing.
-	case p.final != nil && why.Kind == "completed" && (exit.Code == 0 || exit.TimedOut):
+	// A failed turn has a final event too. A time limit that strikes after the final event does no harm.
+	case p.final != nil && ending.Kind == "completed" && (exit.Code == 0 || exit.TimedOut):
 		t.End = trace.Completed
 		t.Reply = *p.final
-	case why.Kind == "error" && outage != "":
+	case ending.Kind == "error" && outage != "":
 		t.End = outage
-		t.Message = why.Error.Code + ": " + why.Error.Message
-	case why.Kind == "max-tokens":
+		t.Message = ending.Error.Code + ": " + ending.Error.Message
+	case ending.Kind == "max-tokens":
 		t.End = trace.OutputLimit
 		t.Message = "a reply reached the model's limit on output"
-	case !exit.TimedOut && (why.Kind == "aborted" || why.Kind == "interrupted"):
+	case !exit.TimedOut && (ending.Kind == "aborted" || ending.Kind == "interrupted"):
 		t.End = trace.Interrupted
-		t.Message = "the turn was " + why.Kind
+		t.Message = "the turn was " + ending.Kind
 	default:
-		exit.Stderr = cmp.Or(p.fatal, why.Error.Message, exit.Stderr)
-		if why.Kind != "" && why.Kind != "completed" {
-			exit.Stderr = strings.TrimSpace("the turn ended as " + why.Kind + ". " + exit.Stderr)
+		exit.Stderr = cmp.Or(p.fatal, ending.Error.Message, exit.Stderr)
+		if ending.Kind != "" && ending.Kind != "completed" {
+			exit.Stderr = strings.TrimSpace("the turn ended as " + ending.Kind + ". " + exit.Stderr)
 		} else if strings.Contains(exit.Stderr, "unknown option '--json'") {
 			exit.Stderr = "this dsh, or its profile, has no --json; upgrade it, and use a headless profile"
 		}
 		harness.Unfinished(t, exit, false)
 	}
 	harness.RequireAnswer(t)
-	harness.CountCutReply(t, why.Error.Code == "STREAM_CLOSED") // the stream has none of a reply that broke off
+	harness.CountCutReply(t, ending.Error.Code == "STREAM_CLOSED") // the stream shows nothing of a reply that broke off
 	return *t
 }

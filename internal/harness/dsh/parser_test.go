@@ -15,11 +15,12 @@ import (
 const (
 	begin   = `{"type":"session","sessionId":"s"}` + "\n" + `{"type":"status","phase":"turn_start","turn":1}` + "\n"
 	open    = `{"type":"status","phase":"step_start"}` + "\n"
-	counted = `{"type":"status","phase":"step_end","usage":{"inputTokens":10,"outputTokens":5,"cacheReadTokens":100,"cacheWriteTokens":1,"reasoningTokens":2}}` + "\n"
-	blind   = `{"type":"status","phase":"step_end"}` + "\n"
-	hello   = `{"type":"text","text":"Hello."}` + "\n"
-	step    = open + `{"type":"thinking","text":"Hm."}` + "\n" + hello + counted
-	done    = `{"type":"status","phase":"turn_end","reason":{"kind":"completed"}}` + "\n" + `{"type":"final","text":"Whole."}` + "\n"
+	counted = `{"type":"status","phase":"step_end","usage":{"inputTokens":10,"outputTokens":5,` +
+		`"cacheReadTokens":100,"cacheWriteTokens":1,"reasoningTokens":2}}` + "\n"
+	blind = `{"type":"status","phase":"step_end"}` + "\n"
+	hello = `{"type":"text","text":"Hello."}` + "\n"
+	step  = open + `{"type":"thinking","text":"Hm."}` + "\n" + hello + counted
+	done  = `{"type":"status","phase":"turn_end","reason":{"kind":"completed"}}` + "\n" + `{"type":"final","text":"Whole."}` + "\n"
 )
 
 func ended(reason string) string {

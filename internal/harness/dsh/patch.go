@@ -15,9 +15,8 @@ import (
 	"github.com/keepcut/keepcut/internal/spec"
 )
 
-// A row is an entry of a patch. It changes the plugin with its ID, whose whole
-// configuration Config replaces, or it inserts new ones. An ID that a profile
-// lacks is only a warning.
+// A row is an entry of a dsh patch. It either changes the plugin with its ID or inserts new plugins. Config replaces
+// the plugin's whole configuration. dsh only warns of an ID that the profile lacks.
 type row struct {
 	ID       string `json:"id,omitempty"`
 	Name     string `json:"name,omitempty"`
@@ -108,20 +107,24 @@ func (s *setup) modelChoice(l harness.Launch) ([]row, error) {
 			model,
 		)
 	case l.Rehearsal != "":
-		// The profile and the arm's patch may each choose a provider, or move this one.
+		// Set the provider and its URL, since the profile or the arm's patch may have changed either.
 		return []row{
-			{ID: "agent-default-model", Config: modelConfig{stockProvider, cmp.Or(model, stockModel)}},
-			{ID: "llm-deepseek", Config: providerConfig{l.Rehearsal, keyVariable, retryPolicy{Mode: "normal", MaxRetries: 0}}},
+			{ID: "agent-default-model", Config: modelConfig{Provider: stockProvider, Model: cmp.Or(model, stockModel)}},
+			{ID: "llm-deepseek", Config: providerConfig{
+				BaseURL:     l.Rehearsal,
+				KeyVariable: keyVariable,
+				Retries:     retryPolicy{Mode: "normal", MaxRetries: 0},
+			}},
 			{ID: "llm-pi-ai", Disabled: new(true)},
 		}, nil
 	case l.Model == "":
 		return nil, nil
 	}
-	return []row{{ID: "agent-default-model", Config: modelConfig{provider, model}}}, nil
+	return []row{{ID: "agent-default-model", Config: modelConfig{Provider: provider, Model: model}}}, nil
 }
 
-// persona appends the system prompt. dsh has no way to add to a row, so the
-// stock profile's own sentence is given again.
+// persona returns the row that appends the system prompt. A patch can only replace a row,
+// so the row repeats the stock profile's own sentence.
 func (s *setup) persona(l harness.Launch) ([]row, error) {
 	switch prompt := l.Stage.SystemPrompt; {
 	case prompt == "":

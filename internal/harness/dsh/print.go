@@ -33,7 +33,7 @@ func Print(t *trace.Trace) string {
 		case e.Kind == trace.Text || e.Kind == trace.Thinking:
 			put(printed{Type: string(e.Kind), Text: &e.Text})
 		case c != nil:
-			id := "call-" + strconv.Itoa(i+1) // those of two stages may collide
+			id := "call-" + strconv.Itoa(i+1) // the trace's own ids may repeat between stages
 			put(printed{Type: "tool_call", CallID: id, Tool: ownName(c.Tool), Input: c.Input})
 			if c.Result != nil {
 				status, text := printResult(c.Result)
@@ -52,10 +52,13 @@ func Print(t *trace.Trace) string {
 	return out.String()
 }
 
-// printResult ends a result in its exit code. To dsh, a command that ran has completed.
+// printResult returns a result as dsh prints it, with the exit code at the end. In dsh, any command that ran has completed.
 func printResult(r *trace.Result) (status, text string) {
+	if r.Exit == nil && r.Status == trace.OK {
+		return "completed", r.Text
+	}
 	if r.Exit == nil {
-		return map[bool]string{true: "completed", false: "error"}[r.Status == trace.OK], r.Text
+		return "error", r.Text
 	}
 	if banner.Read(r.Text).Exit != nil {
 		return "completed", r.Text

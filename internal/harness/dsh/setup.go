@@ -18,14 +18,14 @@ import (
 
 const (
 	stockProfile = "headless"
-	// ownProfile is the default in a user's home, so that no package is installed in a profile that they use.
+	// ownProfile is the default profile under --dsh-home, so that keepcut installs no package in a profile that the user works with.
 	ownProfile   = "keepcut"
 	patchFile    = "cordis.patch.yml"
 	manifestFile = "package.json"
 	dotenvFile   = ".env"
 )
 
-// A setup holds the settings. Its paths are absolute, or "" if not given.
+// A setup holds the values of dsh's flags. A path is absolute, or "" if its flag was not given.
 type setup struct {
 	home, profile string
 	modelPatch    string
@@ -47,21 +47,26 @@ func settings() []harness.Setting {
 
 func (s *setup) configure(h *harness.Harness, values map[string]string) error {
 	var errs []error
+	// existing returns the absolute path that a flag names. If nothing of that kind is there, it records an error.
 	existing := func(flag, kind string) string {
 		if values[flag] == "" {
 			return ""
 		}
 		name, err := filepath.Abs(values[flag])
 		info, statErr := os.Stat(name)
-		if err != nil || statErr != nil || kind == "folder" && !info.IsDir() || kind == "file" && info.IsDir() {
+		wrongKind := statErr == nil && (kind == "folder" && !info.IsDir() || kind == "file" && info.IsDir())
+		if err != nil || statErr != nil || wrongKind {
 			errs = append(errs, fmt.Errorf("--%s: there is no %s %s", flag, kind, values[flag]))
 			return ""
 		}
 		return name
 	}
 	*s = setup{
-		home: existing("dsh-home", "folder"), modelPatch: existing("model-patch", "file"),
-		profile: cmp.Or(values["profile"], ownProfile), pkg: values["package"], skipInstall: values["skip-install"] == "true",
+		home:        existing("dsh-home", "folder"),
+		modelPatch:  existing("model-patch", "file"),
+		profile:     cmp.Or(values["profile"], ownProfile),
+		pkg:         values["package"],
+		skipInstall: values["skip-install"] == "true",
 	}
 	h.Program = cmp.Or(values["dsh"], h.Program)
 	if strings.Contains(values["dsh"], "/") {
@@ -73,7 +78,9 @@ func (s *setup) configure(h *harness.Harness, values map[string]string) error {
 		errs = append(errs, err)
 	}
 	// pnpm runs in the profile's folder, where a relative path would mean something else.
-	if _, err := os.Stat(s.pkg); err == nil || filepath.IsAbs(s.pkg) || strings.HasPrefix(s.pkg, ".") {
+	_, statErr := os.Stat(s.pkg)
+	packageIsPath := statErr == nil || filepath.IsAbs(s.pkg) || strings.HasPrefix(s.pkg, ".")
+	if packageIsPath {
 		s.pkg = existing("package", "folder or archive")
 	} else if strings.HasPrefix(s.pkg, "-") {
 		errs = append(errs, fmt.Errorf("--package: %q is neither a path nor a package name", s.pkg))
@@ -104,9 +111,9 @@ func (s *setup) version(ctx context.Context, program string) (string, error) {
 	return fmt.Sprintf("%s+%.12s", version, spec.HashOf(parts)), nil
 }
 
-// rowsOf returns a patch without its comments, so that the empty one of a new profile is as good as none.
+// rowsOf returns a patch file without its comments, so that a new profile's empty patch equals no patch.
 func rowsOf(name string) string {
-	data, _ := input.ReadBytes(name) // dsh reports one that it cannot read
+	data, _ := input.ReadBytes(name) // dsh itself reports an unreadable patch
 	return strings.TrimSpace(regexp.MustCompile(`(?m)^(#.*|\[\])$`).ReplaceAllString(string(data), ""))
 }
 
@@ -137,7 +144,7 @@ func (s *setup) prepare(run func(harness.Preparation) error) error {
 	}
 	if !s.hasProfile() {
 		step.Args = []string{"--profile", s.profile}
-		if s.profile != stockProfile { // which creates itself, and may not be the target of a copy
+		if s.profile != stockProfile { // dsh creates the stock profile itself, and refuses to copy onto it
 			step.Args = append(step.Args, "--from-default-profile", stockProfile)
 		}
 		// This creates the profile without starting it. A start would move the user's settings.yaml into it.

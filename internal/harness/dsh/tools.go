@@ -18,10 +18,10 @@ const (
 	webFetch  = "web_fetch"
 )
 
-// A toolName pairs one of dsh's tools with keepcut's. Their input keys are alike, but for a skill's.
+// A toolName pairs one of dsh's tools with keepcut's. Their inputs have the same keys, except for the skill tool.
 type toolName struct{ own, canonical string }
 
-// toolNames lists first, of two with one canonical name, the tool that a script calls.
+// toolNames lists the pairs. If two tools share a canonical name, a script calls the first.
 func toolNames() []toolName {
 	return []toolName{
 		{"bash", trace.Bash}, {"pwsh", trace.Bash}, {"read", trace.Read}, {"write", trace.Write}, {"edit", trace.Edit},
@@ -92,9 +92,9 @@ func edited(input json.RawMessage, change func(fields)) json.RawMessage {
 // shellMarker matches the last line of a command that did not simply exit with 0.
 var shellMarker = pattern.Lazy(`^\[(?:exit code: (-?\d{1,10})|(timed out after|killed by signal:|stopped:) .*|still running after .*)\]$`)
 
-// settleShell reads how a command ended from its whole result. The stream calls
-// every command that ran completed, and marks only those that did not exit with 0.
-func settleShell(r *trace.Result, input json.RawMessage) {
+// readShellExit sets a result's exit code and status from its text, which must not be truncated. dsh reports every
+// command that ran as completed, and adds a last line only if the command did not exit with 0.
+func readShellExit(r *trace.Result, input json.RawMessage) {
 	var in struct {
 		Background bool `json:"run_in_background"`
 	}
@@ -102,19 +102,21 @@ func settleShell(r *trace.Result, input json.RawMessage) {
 		return
 	}
 	text := strings.TrimRight(r.Text, "\n")
-	switch marker := shellMarker().FindStringSubmatch(text[strings.LastIndexByte(text, '\n')+1:]); {
+	lastLine := text[strings.LastIndexByte(text, '\n')+1:]
+	marker := shellMarker().FindStringSubmatch(lastLine)
+	switch {
 	case marker == nil: // a hint may follow the exit code
 		r.Exit = cmp.Or(banner.Read(r.Text).Exit, new(0))
 		if *r.Exit != 0 {
 			r.Status = trace.Failed
 		}
-	case marker[1] != "":
+	case marker[1] != "": // an exit code
 		code, _ := strconv.Atoi(marker[1]) // it is all digits
 		r.Exit = &code
 		if code != 0 {
 			r.Status = trace.Failed
 		}
-	case marker[2] != "":
+	case marker[2] != "": // timed out, killed or stopped
 		r.Status = trace.Failed
 	}
 }
