@@ -107,7 +107,7 @@ type Login struct {
 	// Advice tells the user how to log in. It is "" unless there is clearly no login that keepcut can use.
 	Advice string
 	// Stored is the user's saved login, of which each trial gets a copy. It is nil if the CLI uses a key.
-	Stored *loan.Login
+	Stored *logins.Login
 	// Writable lists the user's files and folders that the CLI must be able to write.
 	Writable []string
 	// Subscription means that trials draw on an allowance, and are not billed one by one.

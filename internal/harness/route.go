@@ -43,7 +43,7 @@ type Route struct {
 	// Helper is nil unless a command of the user's provides credentials.
 	Helper *Helper
 	// Stored is a login that comes from the settings, and replaces the CLI's saved login. It is usually nil.
-	Stored *loan.Login
+	Stored *logins.Login
 	// Readable lists the files and folders that the CLI must be able to read, such as certificates.
 	Readable []string
 	// Secrets are the values to redact.

@@ -44,7 +44,7 @@ func accountLogin(host workspace.Env, system string) *logins.Login {
 	for _, source := range sources {
 		data, err := source.Read(context.Background())
 		var stored map[string]json.RawMessage
-		// A damaged login is returned too, so that lending it reports the damage.
+		// A damaged login is returned too, so that Manager.CopyTo reports the damage.
 		if err == nil && (json.Unmarshal(data, &stored) != nil || stored[entry] != nil) {
 			return &logins.Login{Source: source, HomePath: credentialsFile, Layout: layout}
 		}
@@ -88,7 +88,8 @@ func helperLogin(host workspace.Env, helper string) *logins.Login {
 	if ms, err := strconv.Atoi(host["CLAUDE_CODE_API_KEY_HELPER_TTL_MS"]); err == nil {
 		lifetime = max(time.Duration(ms)*time.Millisecond, time.Second)
 	}
-	return &logins.Login{Source: logins.Command{Name: "apiKeyHelper", Script: helper, Env: host.List(), Lifetime: lifetime}, HomePath: helperKeyFile}
+	source := logins.Command{Name: "apiKeyHelper", Script: helper, Env: host.List(), Lifetime: lifetime}
+	return &logins.Login{Source: source, HomePath: helperKeyFile}
 }
 
 // useStoredLogin sets up a CLI that has no key, so that it finds the user's stored login in the trial's home.

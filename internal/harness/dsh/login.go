@@ -43,7 +43,7 @@ func storedLogin(home string) *logins.Login {
 	var stored struct {
 		Records map[string]struct{ Payload struct{ Type string } }
 	}
-	data, _ := input.ReadBytes(file)  // an unreadable file is reported when the login is lent
+	data, _ := input.ReadBytes(file)  // Manager.CopyTo reports a file that cannot be read
 	_ = yaml.Unmarshal(data, &stored) // a record of another shape is no OAuth login
 	layout := logins.Layout{
 		YAML: true, Access: "access", Refresh: "refresh", Expires: "expires",

@@ -147,9 +147,9 @@ func (a *attempt) runProgram(ctx context.Context, l harness.Launch) error {
 		return err
 	}
 	login := a.login()
-	if a.loan != nil {
+	if a.loginCopy != nil {
 		var cancel context.CancelFunc
-		ctx, cancel = a.loan.Shield(ctx)
+		ctx, cancel = a.loginCopy.Shield(ctx)
 		defer cancel()
 	}
 	stream := &harness.Stream{Parser: a.harness.NewParser(l), Meter: a.printed}

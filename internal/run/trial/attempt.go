@@ -8,7 +8,7 @@ import (
 
 	"github.com/keepcut/keepcut/internal/grade"
 	"github.com/keepcut/keepcut/internal/harness"
-	"github.com/keepcut/keepcut/internal/harness/loan"
+	"github.com/keepcut/keepcut/internal/harness/logins"
 	"github.com/keepcut/keepcut/internal/harness/scripted"
 	"github.com/keepcut/keepcut/internal/harness/startup"
 	"github.com/keepcut/keepcut/internal/spec"
@@ -28,8 +28,8 @@ type attempt struct {
 	route harness.Route
 	// env is the environment of fixtures and graders. It holds no login.
 	env workspace.Env
-	// loan is the stored login that the current stage uses, or nil.
-	loan *loan.Loan
+	// loginCopy is the stored login that the current stage uses, or nil.
+	loginCopy *logins.Copy
 
 	// started means that the agent was started.
 	started bool

@@ -30,8 +30,8 @@ func (a *attempt) runAgent(ctx context.Context, root *os.Root) error {
 		return a.launchAgent(ctx, root)
 	}
 	asked := time.Now()
-	borrower := loan.Borrower{Home: a.slot.Home, Model: a.spec.Model, Timeout: a.spec.Stage.Timeout, Learn: a.Redactor.Add}
-	lent, err := a.lender.Lend(ctx, *stored, borrower)
+	target := logins.Trial{Home: a.slot.Home, Model: a.spec.Model, Timeout: a.spec.Stage.Timeout, Learn: a.Redactor.Add}
+	copied, err := a.logins.CopyTo(ctx, *stored, target)
 	a.discountWait(asked) // another trial may have been refreshing the login
 	if err != nil {
 		a.setEnd(trace.BadLogin, err.Error())
@@ -39,14 +39,14 @@ func (a *attempt) runAgent(ctx context.Context, root *os.Root) error {
 	}
 	a.loginCopy = copied
 	runErr := a.launchAgent(ctx, root)
-	err = lent.Return()
+	err = copied.Close()
 	switch {
 	case err != nil:
 		a.setEnd(trace.BadLogin, err.Error())
-	case a.trace.End == trace.BadLogin && lent.Refused():
+	case a.trace.End == trace.BadLogin && copied.Refused():
 		a.trace.End = trace.APIError // a bad login would end the run, and the next attempt's refresh may cure this
 	case a.trace.End == trace.Completed:
-		lent.Served()
+		copied.Served()
 	}
 	return runErr
 }
