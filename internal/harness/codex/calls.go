@@ -62,7 +62,7 @@ var (
 	quotedEscape = pattern.Lazy("\\\\([$`\"\\\\])")
 )
 
-// literal takes the quoting off a word, unless something in it would be expanded.
+// literal returns a shell word without its quoting. It returns false if the shell would expand any part of the word.
 func literal(parts []syntax.WordPart, quoted bool) (string, bool) {
 	var out strings.Builder
 	for _, part := range parts {
@@ -88,11 +88,12 @@ func literal(parts []syntax.WordPart, quoted bool) (string, bool) {
 	return out.String(), true
 }
 
+// isWrapper reports whether argv has the form "sh -c COMMAND", in which the CLI runs the model's commands.
 func isWrapper(argv []string) bool {
 	return len(argv) == 3 && strings.HasSuffix(path.Base(argv[0]), "sh") && (argv[1] == "-c" || argv[1] == "-lc")
 }
 
-// commandOf is unwrap for a line that is split already.
+// commandOf is like unwrap, for a command line that is already split into words.
 func commandOf(argv []string) string {
 	if isWrapper(argv) {
 		return argv[2]
@@ -100,8 +101,8 @@ func commandOf(argv []string) string {
 	return shell.Quote(argv...)
 }
 
-// A change is what a patch does to one file. Text is the whole of a file that
-// is added or deleted, and Diff the hunks of one that is updated.
+// A change is what a patch does to one file. Text is the whole content of an added or
+// deleted file, and Diff holds the hunks of an updated file.
 type change struct {
 	Path   string
 	Kind   string `json:"type"` // add, update or delete
@@ -110,8 +111,8 @@ type change struct {
 	MoveTo string `json:"move_path"`
 }
 
-// call returns a Write for a new file, and otherwise an Edit: a check that a
-// file is not edited must not pass because it was deleted.
+// call returns a Write for a new file, and an Edit for any other change. A deletion counts as an Edit,
+// so that deleting a file fails a check that the file is not edited.
 func (c change) call(id string) trace.Call {
 	if c.Kind == "add" {
 		return trace.Call{ID: id, Tool: trace.Write, Input: plainjson.Bytes(struct {
@@ -125,7 +126,12 @@ func (c change) call(id string) trace.Call {
 		Old    string `json:"old_string"`
 		New    string `json:"new_string"`
 		MoveTo string `json:"move_to,omitempty"`
-	}{c.Path, c.Text + strings.TrimSuffix(before, "\n"), strings.TrimSuffix(after, "\n"), c.MoveTo})}
+	}{
+		File:   c.Path,
+		Old:    c.Text + strings.TrimSuffix(before, "\n"),
+		New:    strings.TrimSuffix(after, "\n"),
+		MoveTo: c.MoveTo,
+	})}
 }
 
 // sides returns the text before and after the hunks of a diff.
@@ -142,7 +148,7 @@ func sides(diff string) (before, after string) {
 	return a.String(), b.String()
 }
 
-// parsePatch returns the changes that a patch asks for, in dir.
+// parsePatch returns the changes in a patch. Relative paths are resolved against dir.
 func parsePatch(patch, dir string) []change {
 	kinds := map[string]string{addFile: "add", updateFile: "update", deleteFile: "delete"}
 	var changes []change
@@ -160,14 +166,15 @@ func parsePatch(patch, dir string) []change {
 			changes = append(changes, change{Path: name, Kind: kind, Diff: body})
 		case verb+": " == moveTo && len(changes) > 0:
 			last := &changes[len(changes)-1]
-			last.MoveTo, last.Diff = name, body
+			last.MoveTo = name
+			last.Diff = body
 		}
 	}
 	return changes
 }
 
-// withSkills adds a Skill call after each command that printed a skill's file,
-// which is all that using a skill comes to in Codex.
+// withSkills adds a Skill call after each command that printed a skill's file. Codex has no
+// skill tool: the agent uses a skill by reading its file.
 func withSkills(events []trace.Event) []trace.Event {
 	var out []trace.Event
 	for _, e := range events {
@@ -193,7 +200,7 @@ func withSkills(events []trace.Event) []trace.Event {
 func command(c *trace.Call) string {
 	var in bashInput
 	if c.Tool == trace.Bash {
-		_ = json.Unmarshal(c.Input, &in) // bashCall wrote it
+		_ = json.Unmarshal(c.Input, &in) // cannot fail: bashCall wrote the input
 	}
 	return in.Command
 }

@@ -31,7 +31,11 @@ func New() *harness.Harness {
 	hook := harness.ToolUseHook()
 	hook.SkipsToolErrors = true
 	return &harness.Harness{
-		Name: "codex", Title: "Codex", Program: "codex", Tested: "0.177.3", Minimum: "0.150.0",
+		Name:        "codex",
+		Title:       "Codex",
+		Program:     "codex",
+		Tested:      "0.177.3",
+		Minimum:     "0.150.0",
 		Install:     "npm install -g @openai/codex",
 		API:         api(),
 		Logs:        []harness.LogFormat{StreamLog(), SavedLog()},
@@ -46,7 +50,7 @@ func New() *harness.Harness {
 			{Path: hooksFile, Key: "hooks"}, {Path: configFile, Key: "hooks"}, {Path: configFile, Key: "mcp_servers", Servers: true},
 		},
 		SettingsFiles: settingsFiles(),
-		NeedsGit:      true, // else it does not start
+		NeedsGit:      true, // the CLI does not start outside a repository
 		Login:         login,
 		Keys:          keys(),
 		Endpoint:      endpointVariables(),
@@ -61,7 +65,7 @@ func New() *harness.Harness {
 func invoke(l harness.Launch) (harness.Invocation, error) {
 	in := harness.Invocation{
 		Args: []string{"exec", "--json"}, Stdin: l.Stage.Prompt,
-		// Both HOME and CODEX_HOME must be fresh: each alone lets some of the user's skills in.
+		// Both HOME and CODEX_HOME must be fresh, because the CLI loads the user's skills from each of them.
 		Env:       workspace.Env{"CODEX_HOME": filepath.Join(l.Home, stateDir)},
 		HomeFiles: spec.Tree{configFile: {Data: slices.Concat(l.Route.Settings, []byte(userConfig(l)))}},
 	}
@@ -78,10 +82,11 @@ func invoke(l harness.Launch) (harness.Invocation, error) {
 	for _, name := range slices.Sorted(maps.Keys(set)) {
 		in.Args = append(in.Args, "-c", name+"="+set[name])
 	}
-	// The CLI refuses a flag that is given twice, so these two are settings, which Agent.Args outrank.
+	// The sandbox mode and the model are passed as settings, not flags. The CLI refuses a repeated
+	// flag, whereas a flag in Agent.Args simply overrides a setting.
 	mode := "danger-full-access"
 	if !l.Sandboxed {
-		// Its sandbox leaves .git read-only unless it is named. Build tools keep caches in the home.
+		// The CLI's sandbox makes .git read-only unless .git is added explicitly. Build tools need to write caches in the home.
 		mode = "workspace-write"
 		in.Args = append(in.Args, "--add-dir", filepath.Join(l.Work, ".git"), "--add-dir", l.Home)
 	}
@@ -89,8 +94,8 @@ func invoke(l harness.Launch) (harness.Invocation, error) {
 	if l.Model != "" {
 		in.Args = append(in.Args, "-c", "model="+quote(l.Model))
 	}
-	// A hook that nobody has approved in this home is skipped without a word. The
-	// workspace has the file only if the user has let the repository's hooks run.
+	// The CLI silently skips a hook that has not been approved in this home. Trusting all hooks is safe, because the
+	// workspace has the repository's hooks only if the user has allowed them to run.
 	if (l.Guard != nil || hooksOn(l)) && !slices.Contains(l.Agent.Args, trustHooks) {
 		in.Args = append(in.Args, trustHooks)
 	}
@@ -98,13 +103,15 @@ func invoke(l harness.Launch) (harness.Invocation, error) {
 	return in, nil
 }
 
+// hooksOn reports whether the workspace defines hooks that should run.
 func hooksOn(l harness.Launch) bool {
 	if l.Agent.NoHooks {
 		return false
 	}
 	data, _ := readRegular(filepath.Join(l.Work, hooksFile), 0) // no file, no hooks
 	var file struct{ Hooks map[string]struct{} }
-	return harness.Decode(bytes.TrimSpace(data), &file) && len(file.Hooks) > 0 || len(workspaceSettings(l).Hooks) > 0
+	inHooksFile := harness.Decode(bytes.TrimSpace(data), &file) && len(file.Hooks) > 0
+	return inHooksFile || len(workspaceSettings(l).Hooks) > 0
 }
 
 // workspaceSettings reads the config.toml of a launch's workspace.
@@ -118,14 +125,14 @@ func overrides(l harness.Launch) map[string]string {
 	set := map[string]string{
 		"approval_policy":                        quote("never"),
 		"sandbox_workspace_write.network_access": "true",
-		// Else its sandbox leaves a .git and other mount points behind in /tmp.
+		// Otherwise the CLI's sandbox leaves a .git and other mount points behind in /tmp.
 		"sandbox_workspace_write.exclude_slash_tmp": "true",
 		"shell_environment_policy.exclude":          list(keys()),
 		// A login shell's profile replaces PATH.
 		"allow_login_shell": "false", "features.shell_snapshot": "false",
-		// These reach other hosts than the provider, or bring in what belongs to the user's account.
+		// These features contact hosts other than the provider, or load things from the user's account.
 		"analytics.enabled": "false", "check_for_update_on_startup": "false", "features.plugins": "false", "features.apps": "false",
-		// Else it waits for an unreachable provider for ever.
+		// Otherwise the CLI waits for an unreachable provider for ever.
 		"features.unbounded_connection_retries": "false",
 	}
 	withheld := func(tool string) bool { return slices.Contains(l.Stage.DisallowedTools, tool) }
@@ -144,7 +151,7 @@ func overrides(l harness.Launch) map[string]string {
 		set["web_search"] = quote("disabled")
 	}
 	if l.Stage.SystemPrompt != "" {
-		// This setting replaces the repository's, so it repeats that text.
+		// This setting replaces the repository's developer_instructions, so the value must include them.
 		set["developer_instructions"] = quote(strings.TrimSpace(workspaceSettings(l).Instructions + "\n\n" + l.Stage.SystemPrompt))
 	}
 	return set

@@ -10,8 +10,8 @@ import (
 	"github.com/keepcut/keepcut/internal/harness"
 )
 
-// userConfig returns the config.toml of the fresh home. Servers go here, since
-// their variables and headers may be secrets, and a command line is public.
+// userConfig returns the config.toml of the fresh home. MCP servers are configured here and not on the command line,
+// which other users can see, because their variables and headers may be secrets.
 func userConfig(l harness.Launch) string {
 	var out strings.Builder
 	// Without trust, the repository's own .codex folder is ignored.
@@ -27,22 +27,25 @@ func userConfig(l harness.Launch) string {
 				withheld = append(withheld, tool)
 			}
 		}
-		// Unless it is required, a server that is slow or broken is left out without a word.
+		// Without "required", the CLI silently leaves out a slow or broken server.
 		fields := map[string]string{"required": "true", "default_tools_approval_mode": quote("approve"), "disabled_tools": list(withheld)}
 		if s := l.Agent.MCP[name]; s.Command != "" {
-			fields["command"], fields["args"], fields["env"] = quote(s.Command), list(s.Args), textTable(s.Env)
+			fields["command"] = quote(s.Command)
+			fields["args"] = list(s.Args)
+			fields["env"] = textTable(s.Env)
 			// A server gets only the variables that are named for it.
 			fields["env_vars"] = list(slices.Concat(l.Agent.PassEnv, slices.Sorted(maps.Keys(l.Agent.Env))))
 		} else {
-			fields["url"], fields["http_headers"] = quote(s.URL), textTable(s.Headers)
+			fields["url"] = quote(s.URL)
+			fields["http_headers"] = textTable(s.Headers)
 		}
 		fmt.Fprintf(&out, "%s = %s\n", quote(strings.ReplaceAll(name, ".", "_")), table(fields))
 	}
 	return out.String()
 }
 
-// commandRules forbids the commands that rules like Bash(git push:*) name. The
-// CLI matches whole words from the start, so a wildcard elsewhere has no equal.
+// commandRules returns the CLI's rules that forbid the commands named by patterns such as Bash(git push:*). The CLI matches
+// only a prefix of whole words, so a pattern with a wildcard before its end is skipped.
 func commandRules(disallowed []string) string {
 	var out strings.Builder
 	for _, rule := range disallowed {
@@ -55,9 +58,10 @@ func commandRules(disallowed []string) string {
 	return out.String()
 }
 
-// quote returns a TOML string. JSON's escapes are all TOML's too, but it leaves DEL bare.
+// quote returns s as a TOML string. Every JSON escape is valid in TOML, but TOML also requires DEL to be escaped.
 func quote(s string) string { return strings.ReplaceAll(plainjson.String(s), "\x7f", `\u007f`) }
 
+// list returns a TOML array of strings.
 func list(words []string) string {
 	quoted := make([]string, len(words))
 	for i, word := range words {
@@ -75,6 +79,7 @@ func table(values map[string]string) string {
 	return "{" + strings.Join(fields, ", ") + "}"
 }
 
+// textTable returns an inline table of strings.
 func textTable(texts map[string]string) string {
 	values := map[string]string{}
 	for name, text := range texts {

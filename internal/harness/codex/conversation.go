@@ -16,27 +16,26 @@ import (
 	"github.com/keepcut/keepcut/internal/spec/trace"
 )
 
-// A conversation is what the CLI saved of a run, subagents included. It has each
-// call as the model wrote it, the answer that the model got and, for most that
-// ran, an item with the details.
+// A conversation is the CLI's saved record of a run, including subagents. It has each call as the model wrote it and the
+// result that the model received. Most calls that ran also have an item with details.
 type conversation struct {
 	t        trace.Trace
 	saved    *sessions
 	cwd      string
-	confined bool     // by the CLI's own sandbox
-	logged   []string // the tools, as scripts name them, whose every call a guard's log adds to the trace
+	confined bool     // the CLI's own sandbox was on
+	logged   []string // tools whose calls all reach the trace through the guard's log, by their names in scripts
 	usage    trace.Usage
 	resetsAt time.Time
-	overage  bool // a window was used up, and there were credits to pay instead
+	overage  bool // the subscription's allowance was used up, and credits paid instead
 
 	calls   map[string][]*trace.Call // by call id
 	scripts map[string]*script       // by call id
 	threads map[string]bool
-	// followed holds the ids of the Agent calls whose subagents were read.
+	// followed holds the ids of the Agent calls whose subagents' threads were read. The id "" stands for the main thread.
 	followed map[string]bool
 }
 
-// lastReset bounds a plausible time in Unix seconds. A far later one has no JSON form.
+// lastReset is the latest plausible reset time, in Unix seconds. A time far beyond it cannot be encoded as JSON.
 const lastReset = 1 << 36
 
 func readConversation(saved *sessions, thread string) *conversation {
@@ -47,8 +46,8 @@ func readConversation(saved *sessions, thread string) *conversation {
 	return c
 }
 
-// read adds a thread, which the call parent started. A subagent's file may begin
-// with a copy of its parent's, so what has been seen already is skipped.
+// read adds a thread to the conversation. parent is the id of the call that started the thread, or "" for the main thread. A
+// subagent's file may begin with a copy of its parent's file, so calls that have already been seen are skipped.
 func (c *conversation) read(thread, parent string) {
 	if c.threads[thread] {
 		return
@@ -87,14 +86,22 @@ func (c *conversation) read(thread, parent string) {
 			if p.Type == "item_completed" {
 				c.item(p.Item, parent)
 			}
-			for _, w := range []window{p.Limits.Primary, p.Limits.Secondary} {
-				if w.Used >= 100 && p.Limits.Credits.Held && !p.Limits.Credits.Unlimited {
-					c.overage = true
-				}
-				if w.Used >= 100 && w.ResetsAt > max(0, c.resetsAt.Unix()) && w.ResetsAt < lastReset {
-					c.resetsAt = time.Unix(w.ResetsAt, 0).UTC()
-				}
-			}
+			c.noteLimits(p)
+		}
+	}
+}
+
+// noteLimits records whether a subscription's allowance is used up, and when the allowance resets.
+func (c *conversation) noteLimits(p payload) {
+	for _, w := range []window{p.Limits.Primary, p.Limits.Secondary} {
+		if w.Used < 100 {
+			continue
+		}
+		if p.Limits.Credits.Held && !p.Limits.Credits.Unlimited {
+			c.overage = true
+		}
+		if w.ResetsAt > max(0, c.resetsAt.Unix()) && w.ResetsAt < lastReset {
+			c.resetsAt = time.Unix(w.ResetsAt, 0).UTC()
 		}
 	}
 }
@@ -104,7 +111,7 @@ func (c *conversation) add(call trace.Call, parent string) {
 	c.calls[call.ID] = append(c.calls[call.ID], c.t.Add(call))
 }
 
-// exchange takes something that the model wrote or was sent.
+// exchange records a response_item: something that the model wrote or received.
 func (c *conversation) exchange(p payload, parent string) {
 	switch p.Type {
 	case "message":
@@ -139,7 +146,7 @@ var patchCommand = pattern.Lazy(`^\s*apply_?patch\s+<<.*\n\*\*\* Begin Patch\n(?
 
 func (c *conversation) call(p payload, parent string) {
 	var args struct{ Cmd, Message, Chars string }
-	_ = json.Unmarshal([]byte(p.Arguments), &args) // a malformed call is a call all the same
+	_ = json.Unmarshal([]byte(p.Arguments), &args) // a call with malformed arguments is still recorded
 	call := trace.Call{ID: p.CallID, Tool: p.Name, Input: json.RawMessage(p.Arguments)}
 	if !json.Valid(call.Input) {
 		call.Input = plainjson.Bytes(map[string]string{"input": p.Arguments + p.Input})
@@ -160,29 +167,31 @@ func (c *conversation) call(p payload, parent string) {
 	case p.Name == "exec_command":
 		call = bashCall(p.CallID, args.Cmd)
 	case p.Name == "write_stdin" && args.Chars != "":
-		c.t.Miss(typed())
+		c.t.Miss(typedInputGap())
 	case p.Name == "spawn_agent":
-		call.Tool, call.Input = trace.Agent, plainjson.Bytes(map[string]string{"prompt": args.Message})
+		call.Tool = trace.Agent
+		call.Input = plainjson.Bytes(map[string]string{"prompt": args.Message})
 		c.t.Miss(trace.Gap{Tool: trace.Agent, InputOnly: true, Reason: "the provider may encrypt the task that Codex gives a subagent"})
 	}
 	c.add(call, parent)
 }
 
-func typed() trace.Gap {
+// typedInputGap returns the gap for input that the model typed into a running command.
+func typedInputGap() trace.Gap {
 	return trace.Gap{Tool: trace.Bash, InputOnly: true, Reason: "Codex typed into a running command, which may have been a shell"}
 }
 
 var exitLine = pattern.Lazy(`(?m)^(?:Process exited with code|Exit code:) (-?\d+)$`)
 
-// resultOf reads the answer to a call that has no item, or none yet.
+// resultOf derives a call's result from the text that the model received. It is used when the call has no item, or none yet.
 func resultOf(tool, output string) *trace.Result {
 	head, body, ran := strings.Cut(output, "Output:\n")
 	switch {
-	case strings.HasPrefix(output, "Command blocked by"): // the command is quoted after that
+	case strings.HasPrefix(output, "Command blocked by"): // checked first, because the rest of the text quotes the command
 	case tool == trace.Bash && ran:
 		exit := exitLine().FindStringSubmatch(head)
 		if exit == nil {
-			return nil // it is still running
+			return nil // the command is still running
 		}
 		code, _ := strconv.Atoi(exit[1]) // too large a number is still not 0
 		return outcome{Output: body, Exit: harness.ExitCode{Code: &code}}.result()
@@ -201,7 +210,7 @@ func resultOf(tool, output string) *trace.Result {
 
 var refusal = pattern.Lazy(`^(unsupported (custom tool )?call|failed to parse function arguments|Tool call blocked)`)
 
-// item takes the details of a call that ran. One from a script has no other record.
+// item records the details of a call that ran. For a call made by a script, the item is the only record.
 func (c *conversation) item(it savedItem, parent string) {
 	var calls []trace.Call
 	switch it.Type {
@@ -223,7 +232,8 @@ func (c *conversation) item(it savedItem, parent string) {
 	}
 	known := c.calls[it.ID]
 	// The CLI also finds a patch in a longer command, such as one that starts with cd.
-	if known == nil || it.Type == "FileChange" && len(known) == 1 && known[0].Tool == trace.Bash {
+	patchInCommand := it.Type == "FileChange" && len(known) == 1 && known[0].Tool == trace.Bash
+	if known == nil || patchInCommand {
 		for _, call := range calls {
 			c.add(call, parent)
 		}
@@ -231,7 +241,7 @@ func (c *conversation) item(it savedItem, parent string) {
 	for _, call := range c.calls[it.ID] {
 		call.Result = it.result()
 		if it.Type == "McpToolCall" {
-			call.Tool = calls[0].Tool // the model knows it by a name without punctuation
+			call.Tool = calls[0].Tool // the model's name for the tool has lost its punctuation
 		}
 	}
 }
@@ -244,8 +254,8 @@ func (c *conversation) covers(streamed *trace.Usage) bool {
 	return c.t.Turns > 0 && c.usage.Context() >= streamed.Context()
 }
 
-// replace puts the conversation's account in place of the stream's. Of that, it
-// keeps what the CLI said, and calls that were not saved because they never ended.
+// replace puts the conversation's events into t, in place of the stream's. From the stream it keeps only the CLI's
+// notices, unknown events, and the calls that were not saved because they never ended.
 func (c *conversation) replace(t *trace.Trace) {
 	type key struct{ tool, command string }
 	saved := map[key]int{}

@@ -29,7 +29,7 @@ type providerSettings struct {
 	OpenAIURL   string `toml:"openai_base_url,omitempty"`
 	ChatGPTURL  string `toml:"chatgpt_base_url,omitempty"`
 	LoginMethod string `toml:"forced_login_method,omitempty"`
-	// Tables are the providers as written, with the keys that keepcut does not know.
+	// Tables holds the providers as the user wrote them, including keys that keepcut does not know.
 	Tables map[string]map[string]any `toml:"model_providers,omitempty"`
 }
 
@@ -69,7 +69,7 @@ func route(o harness.Origin, r *harness.Route) error {
 	if err != nil {
 		return err
 	}
-	// The CLI lets that file outrank the shell, except in the CLI's own variables.
+	// In the CLI, .env overrides the shell, except for variables that start with CODEX_.
 	maps.DeleteFunc(dotenv, func(name, _ string) bool { return strings.HasPrefix(name, "CODEX_") })
 
 	isOpenAI := user.Provider == "" || user.Provider == "openai"
@@ -113,8 +113,8 @@ func route(o harness.Origin, r *harness.Route) error {
 	return err
 }
 
-// chooseLogin takes out of a route the variables that the CLI ignores when it has a stored login.
-// Other programs read them, so they may well be another account's key and another company's endpoint.
+// chooseLogin removes from a route the variables that the CLI ignores when it has a stored login. Other programs use the
+// same variables, so they may hold another account's key and another company's endpoint.
 func chooseLogin(o harness.Origin, r *harness.Route, stored string) {
 	// A key or an endpoint in keepcut's configuration is the user's choice for trials.
 	chosen := o.Configured.Pick(append(keys(), urlVariable)...)
@@ -145,8 +145,8 @@ func nameOpenAI(env workspace.Env, chatGPTURL string, r *harness.Route) {
 	}
 }
 
-// useProvider gives a route the credentials of one provider, and no others. own holds the user's own variables.
-// It changes the provider's table so that the CLI finds its key in CODEX_API_KEY, which the agent's commands do not get.
+// useProvider gives a route the credentials of one provider, and no others. own holds the user's environment variables. useProvider
+// also edits table so that the CLI reads the key from CODEX_API_KEY, which is hidden from the agent's commands.
 func useProvider(own, configured workspace.Env, name string, p provider, table map[string]any, r *harness.Route) error {
 	env := own.With(configured)
 	r.Endpoint = "the provider " + name
@@ -223,7 +223,7 @@ func carriedProvider(r harness.Route) *provider {
 		Provider  string              `toml:"model_provider"`
 		Providers map[string]provider `toml:"model_providers"`
 	}
-	_ = toml.Unmarshal(r.Settings, &carried) // route wrote them
+	_ = toml.Unmarshal(r.Settings, &carried) // cannot fail: route wrote the settings
 	if carried.Provider == "" {
 		return nil
 	}

@@ -25,7 +25,7 @@ type item struct {
 	Changes                 []struct{ Path, Kind string }
 }
 
-// An outcome is what an item of the stream and one of the saved conversation have in common.
+// An outcome holds the fields that items in the stream and items in the saved conversation have in common.
 type outcome struct {
 	Status       string
 	Output       string           `json:"aggregated_output"`
@@ -63,18 +63,20 @@ func (r toolResult) text() string {
 // result returns nil for a call that is still running.
 func (o outcome) result() *trace.Result {
 	r := &trace.Result{Status: trace.OK, Text: o.Output + o.Result.text() + o.Error.Message, Exit: o.Exit.Code}
+	notApproved := strings.HasPrefix(o.Error.Message, "MCP tool call") && strings.Contains(o.Error.Message, "approval")
 	switch {
 	case o.Status == "in_progress":
 		return nil
-	case o.Status == "declined" || strings.HasPrefix(o.Error.Message, "MCP tool call") && strings.Contains(o.Error.Message, "approval"):
-		r.Status, r.Exit = trace.Refused, nil
+	case o.Status == "declined" || notApproved:
+		r.Status = trace.Refused
+		r.Exit = nil
 	case o.Status == "failed" || r.Exit != nil && *r.Exit != 0:
 		r.Status = trace.Failed
 	}
 	return r
 }
 
-// usage counts as the provider does: Input includes the other two kinds, and Output reasoning.
+// usage counts tokens as the provider does: Input includes CacheRead and CacheWrite, and Output includes reasoning.
 type usage struct {
 	Input      int `json:"input_tokens"`
 	CacheRead  int `json:"cached_input_tokens"`
@@ -82,11 +84,12 @@ type usage struct {
 	Output     int `json:"output_tokens"`
 }
 
+// disjoint converts the counts to keepcut's, in which no count includes another.
 func (u usage) disjoint() trace.Usage {
 	return trace.Usage{Input: max(0, u.Input-u.CacheRead-u.CacheWrite), CacheRead: u.CacheRead, CacheWrite: u.CacheWrite, Output: u.Output}
 }
 
-// A text is a string, or a list of parts that hold some.
+// A text is decoded from either a JSON string or a list of parts with text.
 type text string
 
 func (t *text) UnmarshalJSON(data []byte) error {

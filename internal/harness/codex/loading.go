@@ -31,7 +31,7 @@ func settingsFiles() []harness.SettingsFile {
 	}}}
 }
 
-// projectSettings are what keepcut needs to know of a repository's settings.
+// projectSettings holds the parts of a repository's config.toml that keepcut needs.
 type projectSettings struct {
 	Instructions string `toml:"developer_instructions"`
 	Hooks        map[string]toml.Primitive

@@ -52,7 +52,8 @@ func StreamLog() harness.LogFormat {
 			if e.Item.ID == "" {
 				return true, errNoID
 			}
-			if id := strconv.Itoa(processes) + "/" + e.Item.ID; e.Type == "item.completed" {
+			id := strconv.Itoa(processes) + "/" + e.Item.ID
+			if e.Type == "item.completed" {
 				logItem(log, id, tool, e.Item.outcome)
 			} else {
 				log.Call(id, tool)

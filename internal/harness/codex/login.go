@@ -11,12 +11,12 @@ import (
 	"github.com/keepcut/keepcut/internal/workspace"
 )
 
-// keys are the variables that hold an API key, the one that counts first.
+// keys returns the variables that hold an API key, in order of precedence.
 func keys() []string { return []string{"CODEX_API_KEY", "OPENAI_API_KEY"} }
 
 func apiKey(env workspace.Env) string { return cmp.Or(env[keys()[0]], env[keys()[1]]) }
 
-// connect says where the model is, and how to log in there.
+// connect adds the model's endpoint and the login to an invocation and its settings.
 func connect(l harness.Launch, in *harness.Invocation, set map[string]string) {
 	env := l.Route.Env.With(l.Agent.Env)
 	url := env["OPENAI_BASE_URL"]
@@ -27,20 +27,22 @@ func connect(l harness.Launch, in *harness.Invocation, set map[string]string) {
 	}
 	provider := map[string]string{
 		"name": quote("keepcut"), "base_url": quote(url), "wire_api": quote("responses"),
-		// Six retries outlast twelve seconds of overload. A refused key gets only the stream's.
+		// Six request retries outlast twelve seconds of overload. A rejected key is retried only stream_max_retries times.
 		"request_max_retries": "6", "stream_max_retries": "2",
 	}
-	if l.Rehearsal != "" { // a scripted fault never passes
+	if l.Rehearsal != "" { // a scripted fault never clears, so more retries would only waste time
 		provider["request_max_retries"] = "2"
 	}
 	if key != "" {
-		in.Env["CODEX_API_KEY"], provider["env_key"] = key, quote("CODEX_API_KEY")
+		in.Env["CODEX_API_KEY"] = key
+		provider["env_key"] = quote("CODEX_API_KEY")
 	} else if isFile(storedLogin(l.Host)) {
 		provider["requires_openai_auth"] = "true"
 	}
-	// The built-in provider can be redirected too, but spends seconds on trying a WebSocket first.
+	// Define a new provider. The built-in one could be redirected, but it first spends seconds trying a WebSocket.
 	if url != "" && carriedProvider(l.Route) == nil {
-		set["model_provider"], set["model_providers.keepcut"] = quote("keepcut"), table(provider)
+		set["model_provider"] = quote("keepcut")
+		set["model_providers.keepcut"] = table(provider)
 	}
 }
 
@@ -51,7 +53,8 @@ func isFile(name string) bool {
 
 // storedLogin returns the path of the file that codex login writes.
 func storedLogin(host workspace.Env) string {
-	name, _ := filepath.Abs(filepath.Join(cmp.Or(host["CODEX_HOME"], filepath.Join(host["HOME"], stateDir)), "auth.json")) // "" is no file
+	home := cmp.Or(host["CODEX_HOME"], filepath.Join(host["HOME"], stateDir))
+	name, _ := filepath.Abs(filepath.Join(home, "auth.json")) // on an error, "" reads as a missing file
 	return name
 }
 
@@ -64,7 +67,7 @@ func login(host workspace.Env) harness.Login {
 	switch {
 	case err != nil && host["OPENAI_BASE_URL"] != "": // a local server may need no login
 		return harness.Login{}
-	case err != nil: // one in the system's keyring is tied to the user's own CODEX_HOME
+	case err != nil: // a login in the system's keyring works only with the user's own CODEX_HOME
 		return harness.Login{Advice: "set OPENAI_API_KEY, or run: codex -c cli_auth_credentials_store=file login"}
 	}
 	stored := &logins.Login{Source: logins.File(name), HomePath: stateDir + "/auth.json"}
@@ -80,8 +83,8 @@ func login(host workspace.Env) harness.Login {
 	return harness.Login{Stored: stored, Subscription: true}
 }
 
-// isChatGPT reports whether the CLI takes the content of auth.json for a ChatGPT login.
-// A damaged file counts as one, so that no refresh token is ever copied unseen.
+// isChatGPT reports whether the CLI treats the content of auth.json as a ChatGPT login. A damaged file counts as a
+// ChatGPT login, so that a refresh token in the file is never copied unnoticed.
 func isChatGPT(data []byte) bool {
 	var stored struct {
 		Mode string `json:"auth_mode"`

@@ -12,8 +12,8 @@ import (
 	"github.com/keepcut/keepcut/internal/spec/trace"
 )
 
-// A parser reads the stream, which says how the run ended. What happened in it
-// is taken from the saved conversation, if there is one: the stream drops calls.
+// A parser reads the CLI's stream, which says how the run ended. The stream omits some calls, so the run's
+// events are taken from the saved conversation whenever that is complete.
 type parser struct {
 	t        trace.Trace
 	saved    sessions
@@ -22,14 +22,14 @@ type parser struct {
 
 	thread  string
 	calls   map[string][]*trace.Call // by item
-	last    event                    // the one that closed the turn
+	last    event                    // the event that closed the turn
 	retry   string                   // the failure that the CLI is retrying
 	cut     bool                     // a reply broke off, which the stream shows only as an error
-	offline int                      // how often in a row it has found no network
+	offline int                      // consecutive reports that there is no network
 }
 
-// patience is how often the CLI may report no network. It would go on for ever.
-const patience = 2
+// maxOffline is how many reports of no network end the run. The CLI itself would wait for ever.
+const maxOffline = 2
 
 func newParser(l harness.Launch) *parser {
 	p := &parser{saved: sessions{home: l.Home}, maxTurns: l.Stage.MaxTurns, calls: map[string][]*trace.Call{}}
@@ -41,11 +41,11 @@ func newParser(l harness.Launch) *parser {
 
 func (p *parser) Line(line []byte) bool {
 	harness.Feed(&p.t, line, p.event)
-	// The CLI has no turn limit, and its stream does not mark replies.
-	return p.offline < patience && (p.maxTurns == 0 || p.saved.replies(p.thread) <= p.maxTurns)
+	// The CLI has no turn limit and its stream does not mark replies, so replies are counted in the saved conversation.
+	return p.offline < maxOffline && (p.maxTurns == 0 || p.saved.replies(p.thread) <= p.maxTurns)
 }
 
-// event reports whether it knew the event.
+// event handles one event of the stream, and reports whether its type is known.
 func (p *parser) event(e event) bool {
 	switch e.Type {
 	case "thread.started":
@@ -58,7 +58,8 @@ func (p *parser) event(e event) bool {
 		// Text from before a failure belongs to an attempt that was cut.
 		p.t.Say(trace.Notice, e.Message)
 		p.cut = p.cut || strings.Contains(e.Message, "stream closed before response.completed")
-		p.retry, p.t.Reply = e.Message, ""
+		p.retry = e.Message
+		p.t.Reply = ""
 		if strings.Contains(e.Message, "waiting for network") {
 			p.offline++
 		}
@@ -89,7 +90,8 @@ func (p *parser) item(e event) bool {
 	case "reasoning":
 		if done {
 			p.t.Say(trace.Thinking, it.Text)
-			p.retry, p.offline = "", 0
+			p.retry = ""
+			p.offline = 0
 		}
 		return true
 	case "command_execution":
@@ -142,11 +144,8 @@ func (p *parser) End(exit harness.Exit) trace.Trace {
 	if c.covers(t.Usage) {
 		c.replace(t)
 	} else {
-		t.Miss(
-			trace.Gap{
-				Reason: "Codex's stream leaves out refused calls, some failed ones and all of a subagent's, and its saved conversation was missing or incomplete",
-			},
-		)
+		t.Miss(trace.Gap{Reason: "Codex's stream leaves out refused calls, some failed ones and all of a subagent's, " +
+			"and its saved conversation was missing or incomplete"})
 	}
 	t.Events = withSkills(t.Events)
 	for _, tool := range []string{trace.Read, trace.Glob, trace.Grep, trace.Skill} {
@@ -166,7 +165,7 @@ func (p *parser) End(exit harness.Exit) trace.Trace {
 		t.End = failure(p.last.Error.Message, t.Answered())
 		t.Message = p.last.Error.Message
 		t.Reply = ""
-	case p.offline >= patience:
+	case p.offline >= maxOffline:
 		t.End = trace.APIError
 		t.Message = p.retry
 	default:
@@ -185,13 +184,14 @@ func (p *parser) End(exit harness.Exit) trace.Trace {
 
 var httpStatus = pattern.Lazy(`\bstatus:? (\d{3})\b`)
 
-// failure tells endings apart by their message, which is all that the stream has.
+// failure classifies a failed turn by its message, because the stream has no error code.
 func failure(message string, answered bool) trace.End {
 	message = strings.ToLower(message)
 	says := func(parts ...string) bool {
 		return slices.ContainsFunc(parts, func(part string) bool { return strings.Contains(message, part) })
 	}
-	switch status := httpStatus().FindStringSubmatch(message); {
+	status := httpStatus().FindStringSubmatch(message)
+	switch {
 	case says("hit your usage limit"):
 		return trace.UsageLimit
 	case says("quota exceeded. check your plan", "out of credits"): // the first is the CLI's wording of insufficient_quota

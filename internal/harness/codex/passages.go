@@ -9,7 +9,7 @@ import (
 	"github.com/keepcut/keepcut/internal/instruction"
 )
 
-// A statement is a table's header, a key with its value, a comment or a blank line, by its offsets in a TOML file.
+// A statement is the byte range of one part of a TOML file: a table header, a key with its value, a comment or a blank line.
 type statement struct {
 	start, end int
 	isHeader   bool
@@ -59,7 +59,7 @@ func passages(data []byte) []instruction.Passage {
 			}
 		}
 		err := toml.Unmarshal(data[block.start:block.end], &part)
-		if err != nil || len(part.Agents) > 1 { // the table of limits, or roles that cannot be taken out one by one
+		if err != nil || len(part.Agents) > 1 { // the [agents] table of limits, or several roles that cannot be removed separately
 			continue
 		}
 		text := instruction.Passage{File: configFile, Start: block.start, End: block.end, Name: "developer_instructions", Text: part.Text}

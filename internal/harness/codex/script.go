@@ -10,25 +10,27 @@ import (
 	"github.com/keepcut/keepcut/internal/spec/trace"
 )
 
-// A script is JavaScript that the model had the CLI run; most models use tools
-// in no other way. A call in it is saved only if it ran. One that is refused
-// throws, and the CLI's sandbox loses commands that fail as if it had denied them.
+// A script is JavaScript that the model asked the CLI to run. Most models call tools only through scripts. The CLI
+// saves a script's call only if the call ran. A refused call throws an exception instead, and the CLI's sandbox also
+// drops a command whose failure looks like a denial by the sandbox.
 type script struct {
 	code      string
-	completed bool // it reached its end, and nothing was thrown out of it
+	completed bool // the script reached its end without an uncaught exception
 }
 
 const jsString = `"(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)*'|` + "`(?:[^`\\\\$]|\\\\.|\\$[^{`])*`"
 
 var (
-	// toolUse matches strings and comments, so as to pass over them, and each use
-	// of the object tools: with the tool's name, and the command if it is a constant.
+	// toolUse matches each use of the object named tools. Group 1 is the word "tools", group 2 the tool's name, and group 3 the
+	// command if that is a constant. Strings and comments also match, with no groups, so that their content is skipped.
 	toolUse = pattern.Lazy(jsString + `|//.*|\b(tools)\b(?:\.(\w+)(?:\(\s*\{\s*["']?cmd["']?\s*:\s*(` + jsString + `)\s*[,}])?)?`)
+	// catches matches code that could swallow the exception of a refused call.
 	catches = pattern.Lazy(`\b(catch|finally|allSettled|then|Promise\.(any|race))\b`)
-	typing  = pattern.Lazy(`\bchars["']?\s*(?:[,}]|:\s*(?:[^"'\s]|"[^"]|'[^']))`)
+	// typing matches an argument named chars that may not be empty.
+	typing = pattern.Lazy(`\bchars["']?\s*(?:[,}]|:\s*(?:[^"'\s]|"[^"]|'[^']))`)
 )
 
-// checkScripts records a gap for each tool that a script may have called unseen.
+// checkScripts records a gap for each tool that a script may have called without leaving a record.
 func (c *conversation) checkScripts() {
 	ran := map[string]int{}
 	for _, call := range c.t.Calls() {
@@ -44,8 +46,10 @@ func (c *conversation) checkScripts() {
 		noneRefused := s.completed && !catches().MatchString(s.code)
 		for _, use := range toolUse().FindAllStringSubmatch(s.code, -1) {
 			tool := use[2]
-			switch cmd, constant := jsText(use[3]); {
-			case use[1] == "", tool != "" && slices.Contains(c.logged, tool):
+			cmd, constant := jsText(use[3])
+			switch {
+			case use[1] == "": // a string or a comment
+			case tool != "" && slices.Contains(c.logged, tool): // the guard's log has every call
 			case constant && tool == "exec_command":
 				ran[cmd]--
 				if ran[cmd] < 0 {
@@ -60,7 +64,7 @@ func (c *conversation) checkScripts() {
 					miss(trace.Write, trace.Edit)
 				}
 			case tool == "write_stdin" && typing().MatchString(s.code):
-				c.t.Miss(typed())
+				c.t.Miss(typedInputGap())
 			case strings.HasPrefix(tool, "mcp__"):
 				if !noneRefused {
 					miss("") // a script's name for the tool need not be the trace's
@@ -74,7 +78,7 @@ func (c *conversation) checkScripts() {
 	}
 }
 
-// jsText returns the value of a string literal, if its escapes are common ones.
+// jsText returns the value of a JavaScript string literal. It returns false if the literal uses an uncommon escape.
 func jsText(literal string) (string, bool) {
 	if len(literal) < 2 {
 		return "", false

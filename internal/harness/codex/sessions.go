@@ -14,7 +14,7 @@ type sessions struct {
 	home string
 	// meter counts the files that make up the conversation.
 	meter harness.Meter
-	// The file that replies follows, how far it has read, and what it has counted.
+	// following is the file that the replies method reads, offset is how far it has read, and count is the replies found so far.
 	following string
 	offset    int64
 	count     int
@@ -29,7 +29,7 @@ func (s *sessions) find(thread string) (found string) {
 		if err == nil && strings.HasSuffix(name, "-"+thread+".jsonl") {
 			found = name
 		}
-		return nil // what cannot be read is not found
+		return nil // an unreadable folder is skipped
 	})
 	return found
 }
@@ -39,7 +39,7 @@ func (s *sessions) replies(thread string) int {
 	if s.following == "" {
 		s.following = s.find(thread)
 	}
-	data, _ := readRegular(s.following, s.offset) // it may not be there yet, and End reports one that is too large
+	data, _ := readRegular(s.following, s.offset) // the file may not exist yet, and End reports a file that is too large
 	data = data[:bytes.LastIndexByte(data, '\n')+1]
 	s.offset += int64(len(data))
 	for line := range bytes.Lines(data) {

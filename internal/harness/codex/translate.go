@@ -25,11 +25,11 @@ type scriptInput struct {
 
 var notInName = pattern.Lazy(`\W`)
 
-// translate uses exec_command for nearly everything. The tools on offer depend
-// on the model's name, but that one is accepted with all, and takes patches too.
+// translate turns a scripted call into the CLI's own, using exec_command for nearly everything. The tools on offer depend on
+// the model's name, but exec_command is accepted for every model, and also applies patches.
 func translate(c scripted.Call, _ scripted.Request) scripted.Call {
 	var in scriptInput
-	_ = json.Unmarshal(c.Input, &in) // what is missing makes the call fail, as a model's would
+	_ = json.Unmarshal(c.Input, &in) // a missing argument makes the call fail, as it would for a real model
 	switch c.Tool {
 	case trace.Bash:
 		return shellCall(in.Command)
@@ -71,11 +71,13 @@ func shellCall(command string) scripted.Call {
 	}{command, 30000})}
 }
 
-// patchCall's delimiter cannot occur in a patch, where a mark starts every line of text.
+// patchCall returns a command that applies a patch. The delimiter EOF cannot occur in the
+// patch, because every line of text there starts with a mark.
 func patchCall(body string) scripted.Call {
 	return shellCall("apply_patch <<'EOF'\n" + beginPatch + "\n" + body + "*** End Patch\nEOF")
 }
 
+// marked puts a mark at the start of each line of text.
 func marked(mark, text string) string {
 	var out strings.Builder
 	for line := range strings.Lines(text) {
@@ -86,7 +88,7 @@ func marked(mark, text string) string {
 
 // wholeLines widens an edit to the lines that it touches, since a patch cannot replace less.
 func wholeLines(in scriptInput) (before, after string) {
-	data, _ := readRegular(in.File, 0) // then the patch fails, as the edit should
+	data, _ := readRegular(in.File, 0) // without the file, the patch fails as the edit would
 	text := string(data)
 	start := strings.Index(text, in.Old)
 	if start < 0 || in.Old == "" {

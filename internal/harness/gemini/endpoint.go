@@ -23,12 +23,12 @@ func endpointVariables() []string {
 		"GOOGLE_CLOUD_PROJECT", "GOOGLE_CLOUD_PROJECT_ID", "GOOGLE_CLOUD_QUOTA_PROJECT", "GOOGLE_CLOUD_LOCATION")
 }
 
-// connect completes a route from the user's .env file, which the shell outranks, and from the login that the user chose.
+// connect completes a route from the user's .env file and chosen kind of login. The shell's variables override the file's.
 func connect(o harness.Origin, r *harness.Route) error {
 	home := cmp.Or(o.Host["GEMINI_CLI_HOME"], o.Host["HOME"])
 	path := findDotenv(o.Dir, home)
 	dotenv, err := harness.ReadDotenv(path)
-	if err != nil && mentionsProvider(path) { // it may be another program's file, in another dialect
+	if err != nil && mentionsProvider(path) { // a .env that names no provider may be another program's, in another dialect
 		return err
 	}
 	if o.Redirects(dotenv, "GOOGLE_GEMINI_BASE_URL", "GOOGLE_VERTEX_BASE_URL") {
@@ -41,7 +41,8 @@ func connect(o harness.Origin, r *harness.Route) error {
 	r.Take(path, dotenv, slices.Concat(keyVariables(), endpointVariables())...)
 
 	settingsPath := filepath.Join(home, settingsFile)
-	switch chosen, err := chosenLogin(settingsPath); {
+	chosen, err := chosenLogin(settingsPath)
+	switch {
 	case err != nil:
 		return err
 	case chosen == vertexAuth:
@@ -92,8 +93,8 @@ func preferGoogleLogin(o harness.Origin, r *harness.Route) {
 	)
 }
 
-// findDotenv returns the one .env file that the CLI would load in dir, or "". Unlike the CLI, it looks
-// above the project only inside the home folder: anyone can write a file in a folder such as /tmp.
+// findDotenv returns the .env file that the CLI would load in dir, or "". Unlike the CLI, findDotenv looks above the project
+// only inside the home folder, because anyone can write a file in a folder such as /tmp.
 func findDotenv(dir, home string) string {
 	dirs := []string{dir}
 	for up := filepath.Dir(dir); home != "" && strings.HasPrefix(up, home+"/"); up = filepath.Dir(up) {
@@ -110,7 +111,7 @@ func findDotenv(dir, home string) string {
 }
 
 func mentionsProvider(path string) bool {
-	data, _ := harness.ReadSettings(path) // what keepcut cannot read, the CLI cannot either
+	data, _ := harness.ReadSettings(path) // if keepcut cannot read the file, neither can the CLI
 	return strings.Contains(string(data), "GEMINI_") || strings.Contains(string(data), "GOOGLE_")
 }
 

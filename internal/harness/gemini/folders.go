@@ -10,13 +10,13 @@ import (
 	"github.com/keepcut/keepcut/internal/harness"
 )
 
-// ownFolders returns those of context.includeDirectories that are inside the repository.
+// ownFolders returns the entries of context.includeDirectories that are inside the repository.
 func (s projectSettings) ownFolders() []string {
 	isOutside := func(dir string) bool { return !filepath.IsLocal(dir) || strings.ContainsAny(dir, "~$%") }
 	return slices.DeleteFunc(append([]string{}, s.Context.IncludeDirectories...), isOutside)
 }
 
-// dropOutsideFolders keeps the settings from including a folder that no workspace has beside it.
+// dropOutsideFolders removes the included folders that are outside the repository, since a workspace does not have them.
 func dropOutsideFolders(doc harness.Document) {
 	context, ok := doc["context"].(harness.Document)
 	if ok && context["includeDirectories"] != nil {
@@ -24,8 +24,8 @@ func dropOutsideFolders(doc harness.Document) {
 	}
 }
 
-// makeIncludedFolders creates the folders that a workspace's settings include. The CLI does not start
-// if one is missing, as it is in an empty workspace or where it held nothing but instructions.
+// makeIncludedFolders creates the folders that a workspace's settings include, because the CLI does not start if one is missing. A
+// folder is missing in an empty workspace, or if it held only instructions that the arm removed.
 func makeIncludedFolders(work string) error {
 	data, _ := input.ReadBytes(filepath.Join(work, settingsFile)) // the file is optional
 	for _, dir := range parseSettings(data).ownFolders() {

@@ -4,7 +4,6 @@ package gemini
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -22,23 +21,34 @@ const (
 // New returns the harness.
 func New() *harness.Harness {
 	return &harness.Harness{
-		Name: "gemini", Title: "Gemini CLI", Program: "gemini", Tested: "0.72.0", Minimum: "0.40.0",
-		Install: "npm install -g " + npmPackage, Version: version,
-		Logs:        []harness.LogFormat{StreamLog(), SavedLog()},
-		ProgramKeys: []string{"mcp", "tools.discoveryCommand"},
-		Loading:     loading(),
-		UserDir:     ".gemini", UserFiles: map[string]string{"GEMINI.md": "GEMINI.md", ".gemini/skills": "skills"},
+		Name:          "gemini",
+		Title:         "Gemini CLI",
+		Program:       "gemini",
+		Tested:        "0.72.0",
+		Minimum:       "0.40.0",
+		Install:       "npm install -g " + npmPackage,
+		Version:       version,
+		Logs:          []harness.LogFormat{StreamLog(), SavedLog()},
+		ProgramKeys:   []string{"mcp", "tools.discoveryCommand"},
+		Loading:       loading(),
+		UserDir:       ".gemini",
+		UserFiles:     map[string]string{"GEMINI.md": "GEMINI.md", ".gemini/skills": "skills"},
 		ProjectFiles:  []harness.ProjectFile{{Path: settingsFile, Key: "hooks"}, {Path: settingsFile, Key: "mcpServers", Servers: true}},
 		SettingsFiles: settingsFiles(),
-		NeedsGit:      true, // else it loads the GEMINI.md of the folders above
-		Keys:          keyVariables(), Endpoint: endpointVariables(), Connect: connect,
-		RemapsModels: true,
-		Login:        login, Invoke: invoke, Translate: translate, Hook: hook(),
-		NewParser: func(l harness.Launch) harness.Parser { return newParser(l) },
+		NeedsGit:      true, // outside a repository, the CLI loads GEMINI.md from the folders above
+		Keys:          keyVariables(),
+		Endpoint:      endpointVariables(),
+		Connect:       connect,
+		RemapsModels:  true,
+		Login:         login,
+		Invoke:        invoke,
+		Translate:     translate,
+		Hook:          hook(),
+		NewParser:     func(l harness.Launch) harness.Parser { return newParser(l) },
 	}
 }
 
-// version reads the package that holds the program, since the CLI takes seconds to start.
+// version reads the version from the CLI's package.json if possible, because the CLI takes seconds to start.
 func version(ctx context.Context, path string) (string, error) {
 	if script, err := filepath.EvalSymlinks(path); err == nil {
 		var pkg struct{ Name, Version string }
@@ -59,21 +69,22 @@ func invoke(l harness.Launch) (harness.Invocation, error) {
 			"GEMINI_CLI_HOME": l.Home,
 			// --skip-trust would leave out the project's settings.
 			"GEMINI_CLI_TRUST_WORKSPACE": "true",
-			// The second process is there only to have a larger heap.
+			// The CLI relaunches itself only to get a larger heap.
 			"GEMINI_CLI_NO_RELAUNCH": "true",
 			// Unlike the settings file, these outrank the project's settings.
 			"GEMINI_SANDBOX": "false", "GEMINI_TELEMETRY_ENABLED": "false",
 		},
 	}
 	auth := keyAuth
-	if env := l.Route.Env.With(l.Agent.Env); l.Rehearsal != "" {
+	env := l.Route.Env.With(l.Agent.Env)
+	if l.Rehearsal != "" {
 		in.Env["GOOGLE_GEMINI_BASE_URL"] = l.Rehearsal
 		in.Env["GEMINI_API_KEY"] = harness.DummyKey
 	} else if usesVertex(env) {
 		auth = vertexAuth
 	} else if login(l.Host.With(env.Pick("GEMINI_API_KEY"))).Stored != nil {
 		auth = googleAuth
-		in.Env["NO_BROWSER"] = "true" // else a login that has ended opens a browser
+		in.Env["NO_BROWSER"] = "true" // otherwise an expired login opens a browser
 	}
 	if l.Model != "" {
 		in.Args = append(in.Args, "--model", l.Model)
@@ -98,16 +109,18 @@ func invoke(l harness.Launch) (harness.Invocation, error) {
 		in.HomeFiles[acknowledgmentsFile] = spec.File{Data: enabled}
 	}
 	if l.Stage.SystemPrompt != "" {
-		// The user's own file ends the system instruction. GEMINI_SYSTEM_MD would replace it.
+		// The CLI appends the home's GEMINI.md to its system prompt, whereas GEMINI_SYSTEM_MD would replace the prompt.
 		in.HomeFiles[".gemini/GEMINI.md"] = spec.File{Data: []byte(l.Stage.SystemPrompt)}
 	}
-	return in, errors.Join(makeIncludedFolders(l.Work), fenceEnv(l.Work))
+	if err := makeIncludedFolders(l.Work); err != nil {
+		return in, err
+	}
+	return in, blockOuterDotenv(l.Work)
 }
 
-// fenceEnv puts an empty .env in the slot's own folder, above the workspace. The
-// CLI loads the nearest one on the way up, and no setting stops it from taking a
-// parent's .gemini/.env.
-func fenceEnv(work string) error {
+// blockOuterDotenv puts an empty .env in the slot's folder, just above the workspace. The CLI searches upwards and loads the
+// first .env that it finds, and no setting stops it from loading a parent folder's .gemini/.env.
+func blockOuterDotenv(work string) error {
 	f, err := os.OpenFile(filepath.Join(filepath.Dir(work), ".env"), os.O_CREATE|os.O_WRONLY, 0o600)
 	if err != nil {
 		return fmt.Errorf("keep gemini from the .env files above its workspace: %w", err)
@@ -115,7 +128,7 @@ func fenceEnv(work string) error {
 	return f.Close()
 }
 
-// An object is JSON on its way out.
+// An object is a JSON object that is written for the CLI.
 type object = map[string]any
 
 // settings returns the user-level settings of the fresh home.
@@ -124,8 +137,8 @@ func settings(l harness.Launch, auth string) object {
 	if l.Stage.MaxTurns > 0 {
 		model["maxSessionTurns"] = l.Stage.MaxTurns
 	}
-	// A chain of fallback models has its own ten attempts, which take four minutes
-	// to report a 429, and lets another model answer without a word.
+	// Empty the chains of fallback models. A chain makes ten attempts of its own, which take four
+	// minutes to report a 429, and silently lets another model answer.
 	chains := object{}
 	for _, name := range []string{"default", "auto-default", "preview", "auto-preview", "lite"} {
 		chains[name] = []object{}

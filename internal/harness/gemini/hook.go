@@ -53,7 +53,7 @@ func readHook(input []byte) (harness.HookCall, error) {
 
 // toolError returns an MCP tool's own text, from the CLI's report of its error. Any other message stays as it is.
 func toolError(message string) string {
-	// The call's arguments come first, and cannot hold these bare quotes.
+	// The message starts with the call's arguments. Their quotes are escaped, so they cannot contain this marker.
 	const start = `[{"functionResponse":`
 	_, rest, _ := strings.Cut(message, " with response: "+start)
 	var parts []struct {

@@ -143,7 +143,7 @@ func (s projectSettings) whyAgentIsSkipped(f instruction.Found) string {
 	return ""
 }
 
-// list gives no heed to disable-model-invocation, which the CLI does not know.
+// list returns how a file is listed to the model. It ignores disable-model-invocation, as the CLI does.
 func list(f instruction.Found) instruction.Listing {
 	if f.Kind == instruction.Command {
 		return instruction.Listing{}

@@ -8,14 +8,15 @@ import (
 	"github.com/keepcut/keepcut/internal/harness"
 )
 
-// swap returns a model that answered in place of the one asked for, or "". The CLI remaps old ids, so
-// the name that it was given counts for little. The saved conversation has the model that it requested
-// for each reply, and the totals have the models that the provider named.
+// swap returns the model that answered in place of the model asked for, or "". The CLI remaps old model ids, so the
+// id that it was given is not reliable. The saved conversation has the model that the CLI requested for each reply,
+// and the final statistics have the models that the provider named.
 func (p *parser) swap(saved *conversation) string {
 	if !harness.IsModelID(p.asked) { // an alias leaves the choice to the CLI
 		return ""
 	}
-	if len(saved.replies) == 0 && strings.Contains(p.asked, "-preview") { // it may have been remapped, and nothing says to what
+	if len(saved.replies) == 0 && strings.Contains(p.asked, "-preview") {
+		// A preview id may have been remapped, and only the saved conversation would say to what.
 		return ""
 	}
 	var answered []string
@@ -30,7 +31,7 @@ func (p *parser) swap(saved *conversation) string {
 			}
 		}
 	}
-	// An id that the CLI has tried in vain was not remapped: what followed was a fallback.
+	// If the CLI tried the id and got no tokens, the id was not remapped, and the model that answered was a fallback.
 	requested := p.asked
 	if len(saved.replies) > 0 && !tried {
 		requested = saved.replies[0].Model
@@ -40,7 +41,7 @@ func (p *parser) swap(saved *conversation) string {
 			return m.Model
 		}
 	}
-	// In the totals, other models beside the right one may be a subagent's.
+	// Other models in the statistics may be subagents', so report a swap only if the requested model is absent.
 	if harness.AllOtherModels(requested, answered) {
 		return answered[0]
 	}

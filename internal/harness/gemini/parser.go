@@ -40,7 +40,7 @@ type event struct {
 	Stats  *stats
 }
 
-// stats cover the process, its model router and subagents included.
+// stats holds the token counts of the whole process, including its model router and subagents.
 type stats struct {
 	Total  int `json:"total_tokens"`
 	Input  int `json:"input_tokens"` // includes Cached
@@ -49,17 +49,17 @@ type stats struct {
 	Models map[string]stats
 }
 
-// usage counts thinking, which shows only in the total, as output.
+// usage converts the counts to keepcut's. Thinking tokens appear only in Total, and are counted as output.
 func (s stats) usage() trace.Usage {
 	return trace.Usage{Input: max(s.Input-s.Cached, 0), CacheRead: s.Cached, Output: max(s.Output, s.Total-s.Input)}
 }
 
 // A reply is what the model said and did between two rounds of tool results.
 type reply struct {
-	// text includes that of attempts that were cut and made again: the stream does not mark them.
+	// text includes the text of attempts that broke off and were retried, because the stream does not mark those.
 	text   []byte
 	calls  []*trace.Call
-	before []trace.Event // what else was printed since the last reply began
+	before []trace.Event // other events since the previous reply began
 }
 
 type parser struct {
@@ -69,15 +69,15 @@ type parser struct {
 	session, asked string
 	replies        []*reply
 	open           bool        // the last reply may go on
-	t              trace.Trace // until the End, its events are those since the last reply began
+	t              trace.Trace // until End, holds only the events since the last reply began
 	calls          map[string]*trace.Call
-	complaint      string // the last error event that ends a run
+	fatalMessage   string // the last error event that ends a run
 	result         *event
 	meter          harness.Meter // counts the saved conversations
 }
 
 func newParser(l harness.Launch) *parser {
-	// A project's servers only help to split names, so a file that cannot be read does no harm.
+	// The project's MCP servers are needed only to split tool names, so an unreadable file is ignored.
 	var project struct{ MCPServers map[string]json.RawMessage }
 	if data, err := input.ReadBytes(filepath.Join(l.Work, settingsFile)); err == nil && l.Work != "" {
 		_ = json.Unmarshal(data, &project)
@@ -91,11 +91,12 @@ func (p *parser) Line(line []byte) bool {
 	return true
 }
 
-// event reports whether it knew the event.
+// event handles one event of the stream, and reports whether the event is of a known kind.
 func (p *parser) event(e event) bool {
 	switch {
 	case e.Type == "init":
-		p.session, p.asked = e.Session, e.Model
+		p.session = e.Session
+		p.asked = e.Model
 	case e.Type == "message" && e.Role == "user": // the prompt
 	case e.Type == "message" && e.Role == "assistant":
 		r := p.reply()
@@ -107,11 +108,12 @@ func (p *parser) event(e event) bool {
 		r.calls = append(r.calls, call)
 		p.calls[e.ID] = call
 	case e.Type == "tool_result" && p.calls[e.ID] != nil:
-		p.open, p.calls[e.ID].Result = false, toolResult(e)
+		p.open = false
+		p.calls[e.ID].Result = toolResult(e)
 	case e.Type == "error":
 		p.t.Say(trace.Notice, e.Message)
 		if e.Severity == "error" || strings.HasPrefix(e.Message, loopDetected) {
-			p.complaint = e.Message
+			p.fatalMessage = e.Message
 		}
 	case e.Type == "result":
 		p.result = &e
@@ -125,7 +127,8 @@ func (p *parser) event(e event) bool {
 func (p *parser) reply() *reply {
 	if !p.open {
 		p.replies = append(p.replies, &reply{before: p.t.Events})
-		p.open, p.t.Events = true, nil
+		p.open = true
+		p.t.Events = nil
 	}
 	return p.replies[len(p.replies)-1]
 }
@@ -143,8 +146,10 @@ func toolResult(e event) *trace.Result {
 }
 
 func (p *parser) End(exit harness.Exit) trace.Trace {
-	t, after := &p.t, p.t.Events
-	t.Events, t.Turns = nil, len(p.replies)
+	t := &p.t
+	after := t.Events // the events since the last reply began
+	t.Events = nil
+	t.Turns = len(p.replies)
 	saved := readSession(&p.meter, p.home, p.session)
 	var whole bool // the last reply is known not to have been cut
 	for _, r := range p.replies {
@@ -175,7 +180,9 @@ func (p *parser) End(exit harness.Exit) trace.Trace {
 		t.Message = "the model's last reply broke off"
 	}
 	// A model that ends with an empty reply leaves no sign of it in the stream.
-	if !t.End.Graded() || t.End == trace.Completed && !p.open || t.End != trace.Completed && !whole {
+	endedEmpty := t.End == trace.Completed && !p.open
+	mayBeCut := t.End != trace.Completed && !whole
+	if !t.End.Graded() || endedEmpty || mayBeCut {
 		t.Reply = ""
 	}
 	if served := p.swap(saved); served != "" {
@@ -202,7 +209,8 @@ func (p *parser) count(saved *conversation) {
 		total.First = t.Usage.First
 	}
 	t.Usage = &total
-	busiest, most := "", 0 // the router's requests are small
+	// The main model is the one with the most tokens, since the router's requests are small.
+	busiest, most := "", 0
 	for _, name := range slices.Sorted(maps.Keys(models)) {
 		if models[name].Total > most {
 			busiest, most = name, models[name].Total
@@ -216,10 +224,11 @@ const (
 	exitNoLogin  = 41
 )
 
-// ending sets the End. Neither the exit code nor the result's status is enough:
-// a cut stream exits 0, and a run stopped for looping is a "success".
+// ending sets the trace's End. Neither the exit code nor the result's status is enough: a stream that broke off
+// exits with 0, and a run that was stopped for looping has the status "success".
 func (p *parser) ending(exit harness.Exit) {
-	t, r := &p.t, p.result
+	t := &p.t
+	r := p.result
 	if r == nil || exit.TimedOut && r.Status != "success" {
 		harness.Unfinished(t, exit, false)
 		if exit.Code == exitNoLogin && t.End == trace.NoStart {
@@ -227,7 +236,7 @@ func (p *parser) ending(exit harness.Exit) {
 		}
 		return
 	}
-	t.Message = cmp.Or(r.Error.Message, p.complaint)
+	t.Message = cmp.Or(r.Error.Message, p.fatalMessage)
 	says := func(parts ...string) bool {
 		return slices.ContainsFunc(parts, func(part string) bool { return strings.Contains(t.Message, part) })
 	}
@@ -240,10 +249,12 @@ func (p *parser) ending(exit harness.Exit) {
 	case r.Status == "success" && says(loopDetected):
 		t.End = trace.Crashed
 	case r.Status == "success":
-		t.End, t.Message = trace.Completed, ""
+		t.End = trace.Completed
+		t.Message = ""
 	case r.Error.Type == "FatalCancellationError":
 		t.End = trace.Interrupted
-	case r.Error.Type == "FatalAuthenticationError" || says("API key not valid", "API key expired", "API_KEY_INVALID"): // Google's status is 400
+	case r.Error.Type == "FatalAuthenticationError" || says("API key not valid", "API key expired", "API_KEY_INVALID"):
+		// Google answers a bad key with status 400, so only the message identifies one.
 		t.End = trace.BadLogin
 	case says("response was blocked"):
 		t.End = trace.Declined

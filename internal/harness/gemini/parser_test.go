@@ -154,7 +154,8 @@ func TestExitCodes(t *testing.T) {
 func TestReachedFollowsImports(t *testing.T) {
 	p := &parser{work: "/w"}
 	p.reached(
-		"--- Context from: /w/sub/GEMINI.md ---\n<!-- Imported from: ./d/a.md -->\n<!-- End of import from: ./d/a.md -->\n<!-- Imported from: b.md -->",
+		"--- Context from: /w/sub/GEMINI.md ---\n<!-- Imported from: ./d/a.md -->\n<!-- End of import from: ./d/a.md -->\n" +
+			"<!-- Imported from: b.md -->",
 	)
 	if d := cmp.Diff([]string{"sub/GEMINI.md", "sub/d/a.md", "sub/b.md"}, p.t.Reached); d != "" {
 		t.Error(d)
@@ -166,7 +167,8 @@ func FuzzParser(f *testing.F) {
 		f.Add(stream, "", 0)
 	}
 	f.Add(
-		`{"type":"tool_use","tool_name":"run_shell_command","tool_id":"a"}`+"\n"+`{"type":"tool_result","tool_id":"a","status":"success"}`+"\n"+success,
+		`{"type":"tool_use","tool_name":"run_shell_command","tool_id":"a"}`+"\n"+
+			`{"type":"tool_result","tool_id":"a","status":"success"}`+"\n"+success,
 		`{"id":"1","type":"gemini","tokens":{"input":1},"toolCalls":[{"id":"a","result":[{"text":"\nExit Code: 3\nProcess Group PGID: 9"}]}]}`,
 		0,
 	)

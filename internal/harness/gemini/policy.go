@@ -11,15 +11,16 @@ import (
 	"github.com/keepcut/keepcut/internal/spec"
 )
 
-// policy returns the TOML rules that withhold tools. They hold in yolo mode too.
-// As on other harnesses, the web is offered only to a case that asks for it.
+// policy returns the TOML rules that withhold tools. The rules apply even in yolo mode. As on other
+// harnesses, the web tools are offered only to a case that asks for them.
 func policy(stage spec.Stage) ([]byte, error) {
 	denied := slices.Clone(stage.DisallowedTools)
 	for _, web := range []string{"WebFetch", "WebSearch"} {
-		if !slices.ContainsFunc(stage.AllowedTools, func(rule string) bool {
+		allowed := slices.ContainsFunc(stage.AllowedTools, func(rule string) bool {
 			tool, _, _ := strings.Cut(rule, "(")
 			return nativeName(tool) == nativeName(web)
-		}) {
+		})
+		if !allowed {
 			denied = append(denied, web)
 		}
 	}
@@ -55,7 +56,7 @@ func matcher(rule string) (string, error) {
 	case prefix != pattern && !strings.Contains(prefix, "*"):
 		return match + field("commandPrefix", prefix), nil
 	}
-	// The CLI tests the command in its JSON form, from after the opening quote.
+	// The CLI matches the pattern against the command's JSON form, starting after the opening quote.
 	literal := regexp.QuoteMeta(plainjson.String(strings.Replace(pattern, ":*", "*", 1))[1:])
 	return match + field("commandRegex", strings.ReplaceAll(literal, `\*`, ".*")), nil
 }

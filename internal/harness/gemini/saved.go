@@ -24,7 +24,7 @@ type conversation struct {
 	replies []*savedReply
 	calls   map[string]savedCall
 	owners  map[string]*savedReply // by the id of a call
-	// whole means that every line could be read.
+	// whole is true if every line could be read.
 	whole bool
 }
 
@@ -40,7 +40,7 @@ type savedCall struct {
 	ID, Name, Status, AgentID string
 	Args                      json.RawMessage
 	Result                    []part
-	ResultDisplay             string // an object, and so left empty, for some tools
+	ResultDisplay             string // empty for the tools that save an object here
 }
 
 type part struct {
@@ -51,6 +51,7 @@ type part struct {
 	}
 }
 
+// joined returns the text of the parts, without thoughts.
 func joined(parts []part) string {
 	var text strings.Builder
 	for _, p := range parts {
@@ -76,7 +77,7 @@ var unsaved = pattern.Lazy(`(?s)<!--.*?-->|[\x{200B}-\x{200F}\x{FEFF}]`)
 // tidied returns the text of a reply without what the CLI may drop when it saves it.
 func tidied(text string) string { return strings.TrimSpace(unsaved().ReplaceAllString(text, "")) }
 
-// plainID keeps an id that the CLI printed from being a path or a pattern.
+// plainID matches an id that is safe to use in a path or a glob pattern.
 var plainID = pattern.Lazy(`^[\w-]{8,}$`)
 
 // readSession returns the conversation of a session, which is empty if none was saved.
@@ -84,7 +85,7 @@ func readSession(meter *harness.Meter, home, session string) *conversation {
 	if home == "" || !plainID().MatchString(session) {
 		return &conversation{}
 	}
-	names, _ := fs.Glob(os.DirFS(home), ".gemini/tmp/*/chats/session-*-"+session[:8]+".jsonl") // the pattern is sound
+	names, _ := fs.Glob(os.DirFS(home), ".gemini/tmp/*/chats/session-*-"+session[:8]+".jsonl") // the pattern is always valid
 	if len(names) != 1 {
 		return &conversation{}
 	}
@@ -96,7 +97,7 @@ func (c *conversation) subagent(meter *harness.Meter, call savedCall) *conversat
 	if c.dir == "" || !plainID().MatchString(call.AgentID) {
 		return &conversation{}
 	}
-	// Subagents start none of their own. If one does, its calls are a gap.
+	// Subagents do not start subagents. If one ever does, the inner calls are reported as a gap.
 	return readConversation(meter, filepath.Join(c.dir, call.AgentID+".jsonl"), "")
 }
 
@@ -120,7 +121,7 @@ func readConversation(meter *harness.Meter, file, dir string) *conversation {
 			}
 			*known[m.ID] = m
 			for _, call := range m.ToolCalls {
-				// The first result is what the model got; an old one may be masked later to save room.
+				// Keep a call's first result, which is what the model got. The CLI may later mask old results to save space.
 				c.owners[call.ID] = known[m.ID]
 				if c.calls[call.ID].Result == nil {
 					c.calls[call.ID] = call
@@ -131,7 +132,7 @@ func readConversation(meter *harness.Meter, file, dir string) *conversation {
 	return c
 }
 
-// find returns the record of a reply in the stream, or nil. One without calls can only be the last.
+// find returns the saved record of a reply in the stream, or nil. A reply without calls can only be the last reply.
 func (c *conversation) find(r *reply) *savedReply {
 	if len(r.calls) > 0 {
 		return c.owners[r.calls[0].ID]
@@ -145,15 +146,14 @@ func (c *conversation) find(r *reply) *savedReply {
 	return nil
 }
 
-// endsCut reports whether the last reply lacks the count of tokens that the one
-// before it has. After a tool's result, the CLI takes a stream that just stops
-// for a finished reply, and this is the only sign.
+// endsCut reports whether the last reply broke off. After a tool's result, the CLI treats a stream that simply stops as a finished
+// reply. The only sign is that the last reply has no token count although the previous reply has one.
 func (c *conversation) endsCut() bool {
 	n := len(c.replies)
 	return c.whole && n > 1 && c.replies[n-1].Tokens == nil && c.replies[n-2].Tokens != nil
 }
 
-// usage adds up the replies, without the router's and subagents'. It is nil if none has a count.
+// usage adds up the tokens of the replies, excluding the router and subagents. It returns nil if no reply has a count.
 func (c *conversation) usage() (total *trace.Usage) {
 	for _, m := range c.replies {
 		if n := m.Tokens; n != nil {
@@ -166,7 +166,7 @@ func (c *conversation) usage() (total *trace.Usage) {
 	return total
 }
 
-// add puts a call in the trace, with what the conversation knows of it and of any subagent that it started.
+// add puts a call in the trace, with the details that the conversation has. For an Agent call, it also adds the subagent's calls.
 func (p *parser) add(call trace.Call, c *conversation) {
 	saved := c.calls[call.ID]
 	if r := call.Result; r != nil && saved.Result != nil {
@@ -200,7 +200,7 @@ func (p *parser) add(call trace.Call, c *conversation) {
 			case "error": // the record does not say whether it ran
 				inner.Result = &trace.Result{Status: trace.Failed}
 			}
-			if made.Name != "complete_task" { // that is the subagent's reply
+			if made.Name != "complete_task" { // complete_task is how a subagent replies
 				p.add(inner, sub)
 			}
 		}
@@ -209,18 +209,20 @@ func (p *parser) add(call trace.Call, c *conversation) {
 
 // shellTrailer ends what the model is told of a command that ran to its end.
 var shellTrailer = pattern.Lazy(
-	`(?:\nExit Code: (\d{1,3}))?(\nSignal: \w+)?(?:\nBackground PIDs: [\d, ]+)?\nProcess Group PGID: \d+(?:\n</untrusted_context>)?(?:\s*<hook_context>[^<]*</hook_context>(?:\n</untrusted_context>)?)?\s*$`,
+	`(?:\nExit Code: (\d{1,3}))?(\nSignal: \w+)?(?:\nBackground PIDs: [\d, ]+)?\nProcess Group PGID: \d+` +
+		`(?:\n</untrusted_context>)?(?:\s*<hook_context>[^<]*</hook_context>(?:\n</untrusted_context>)?)?\s*$`,
 )
 
-// finishShell sets the exit code of a command, which the stream calls a success whatever it is.
+// finishShell sets a command's exit code and status from got, the text that the model
+// received. The stream reports every command as a success.
 func finishShell(r *trace.Result, got string) {
 	if _, rest, ok := strings.Cut(got, "Output: "+r.Text); ok {
 		got = rest // so that a command's own last line is not taken for the CLI's
 	}
 	m := shellTrailer().FindStringSubmatch(got)
 	switch {
-	case m == nil: // it went to the background, or was cancelled
-	case m[2] != "":
+	case m == nil: // the command went to the background, or was cancelled
+	case m[2] != "": // a signal ended the command
 		r.Status = trace.Failed
 	default:
 		code, _ := strconv.Atoi(m[1]) // there is no such line for 0
@@ -233,16 +235,16 @@ func finishShell(r *trace.Result, got string) {
 
 var contextMark = pattern.Lazy(`(?m)^--- Context from: (.+) ---$|<!-- Imported from: (.+?) -->|<!-- End of import from: `)
 
-// reached notes the files in the context that the CLI added to a tool's result.
+// reached records the instruction files named in the context that the CLI added to a tool's result.
 func (p *parser) reached(discovered string) {
 	var open []string // a file, and the imports that are being read within it
 	for _, m := range contextMark().FindAllStringSubmatch(discovered, -1) {
 		switch {
-		case m[1] != "":
+		case m[1] != "": // the start of a file
 			open = []string{m[1]}
 		case len(open) == 0:
 			continue
-		case m[2] == "":
+		case m[2] == "": // the end of an import
 			open = open[:len(open)-1]
 			continue
 		default:

@@ -15,7 +15,7 @@ import (
 
 const shellTool = "run_shell_command"
 
-// A tool is one of keepcut's under the CLI's name.
+// A tool pairs keepcut's name for a tool with the CLI's native name.
 type tool struct {
 	name, native string
 	// key is an argument that the CLI calls nativeKey.
@@ -73,9 +73,9 @@ func translate(c scripted.Call, _ scripted.Request) scripted.Call {
 	return c
 }
 
-// canonical returns a call in keepcut's vocabulary. The CLI joins a server and
-// its tool with one underscore, which either may hold too, so the longest known
-// server is taken, and failing that the first word.
+// canonical returns a call's tool name and input in keepcut's vocabulary. The CLI joins an MCP server's name and a
+// tool's name with one underscore, and either name may contain underscores too. The server is therefore taken to be
+// the longest known server that matches, or else the first word.
 func canonical(native string, input json.RawMessage, servers []string) (string, json.RawMessage) {
 	for _, t := range tools() {
 		if t.native == native {
@@ -104,7 +104,7 @@ func renamed(input json.RawMessage, from, to string) json.RawMessage {
 	return encode(fields)
 }
 
-// encode leaves the values as they were written, where json.Marshal would escape & < and >.
+// encode returns the fields as a JSON object, with each value exactly as written. json.Marshal would escape &, < and >.
 func encode(fields map[string]json.RawMessage) json.RawMessage {
 	var pairs [][]byte
 	for _, key := range slices.Sorted(maps.Keys(fields)) {

@@ -7,11 +7,11 @@ import (
 	"time"
 )
 
-// A Keychain is an item in the macOS Keychain. It is reached through the
-// system's security program, which an item made by that program trusts.
+// A Keychain is an item in the macOS Keychain. It is read and written with the system's security program, because an
+// item that was created with that program trusts the program and shows no prompt.
 type Keychain struct {
 	Service, Account string
-	// LockDir is a folder that belongs with the item.
+	// LockDir is the folder that is locked while a trial may refresh the login.
 	LockDir string
 	Env     []string
 }

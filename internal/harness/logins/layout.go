@@ -13,20 +13,20 @@ import (
 
 // A Layout says where a login keeps its OAuth tokens.
 type Layout struct {
-	// Entries are the keys of the objects that hold tokens; "" is the whole document.
+	// Entries lists the keys of the objects that hold tokens. The key "" means the whole document.
 	Entries []string
-	// Path, if set, returns the keys that lead to an entry which lies deeper.
+	// Path, if set, returns the sequence of keys that leads to a nested entry.
 	Path func(entry string) []string
-	// YAML means that the login is stored as YAML. Its copy is JSON, which is YAML too.
+	// YAML is true if the login is stored as YAML. The trial's copy is still JSON, which is valid YAML.
 	YAML bool
-	// Access, Refresh and Expires are the fields of an entry. Expires is in
-	// milliseconds since 1970. If it is "", the access token is a JWT that says when it expires.
+	// Access, Refresh and Expires name the fields of an entry. The Expires field holds milliseconds since 1970.
+	// If Expires is "", the access token is a JWT that has its own expiry time.
 	Access, Refresh, Expires string
-	// Beside are a JSON document's other keys that a refresh changes.
+	// Beside lists a JSON document's other top-level keys that a refresh changes.
 	Beside []string
-	// OnlyEntries keeps the rest of the document from the trial.
+	// OnlyEntries leaves everything but the entries out of the trial's copy.
 	OnlyEntries bool
-	// Uses, if set, says whether a trial of a model logs in with an entry.
+	// Uses, if set, reports whether a trial of the model logs in with the entry.
 	Uses func(model, entry string) bool
 }
 
@@ -46,7 +46,7 @@ func marshal(value any) json.RawMessage {
 	return data
 }
 
-// at returns a copy of the object at a path, which is empty if there is none.
+// at returns a copy of the object at a path, or an empty object if there is none.
 func (doc object) at(path []string) object {
 	if len(path) == 0 {
 		return maps.Clone(doc)
@@ -93,7 +93,7 @@ type tokens struct {
 	expires float64
 }
 
-// lastsUntil reports whether the access token is good until a time. One that does not say is taken to be.
+// lastsUntil reports whether the access token is valid until end. A token with no expiry time counts as valid.
 func (t tokens) lastsUntil(end time.Time) bool {
 	return t.expires == 0 || t.expires > float64(end.UnixMilli())
 }
@@ -126,7 +126,7 @@ func jwtExpiry(token string) float64 {
 // expiredJWT has the claims {"exp":1}.
 const expiredJWT = "e30.eyJleHAiOjF9.expired"
 
-// expired returns the document with an entry that the CLI will refresh before its first request.
+// expired returns the document with an entry marked as expired, so that the CLI refreshes the entry before its first request.
 func (l Layout) expired(doc object, name string) object {
 	entry := doc.at(l.path(name))
 	if l.Expires == "" {
@@ -137,7 +137,7 @@ func (l Layout) expired(doc object, name string) object {
 	return doc.with(l.path(name), entry)
 }
 
-// withoutRefresh returns the document with an entry that cannot be refreshed.
+// withoutRefresh returns the document with an entry's refresh token blanked.
 func (l Layout) withoutRefresh(doc object, name string) object {
 	entry := doc.at(l.path(name))
 	if entry[l.Refresh] == nil {
@@ -147,7 +147,7 @@ func (l Layout) withoutRefresh(doc object, name string) object {
 	return doc.with(l.path(name), entry)
 }
 
-// lendable returns the part of the document that a trial may see.
+// visible returns the part of the document that a trial may see.
 func (l Layout) visible(doc object) object {
 	doc = maps.Clone(doc)
 	if l.OnlyEntries {
@@ -156,7 +156,7 @@ func (l Layout) visible(doc object) object {
 	return doc
 }
 
-// merged returns the user's login, as it is stored, with an entry from a trial's.
+// merged returns the user's stored login, in its stored format, with one entry replaced by the entry in a trial's copy.
 func (l Layout) merged(stored []byte, copied object, name string) ([]byte, error) {
 	path := l.path(name)
 	if l.YAML {
@@ -177,7 +177,7 @@ func (l Layout) merged(stored []byte, copied object, name string) ([]byte, error
 
 var secretField = regexp.MustCompile(`(?i)(token|key|secret|^access|^refresh)$`)
 
-// secretsIn returns the strings, at any depth, whose fields are named as secrets are.
+// secretsIn returns the string values, at any depth, whose field names suggest a secret.
 func secretsIn(doc object) []string {
 	var secrets []string
 	for field, value := range doc {

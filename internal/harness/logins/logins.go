@@ -1,10 +1,10 @@
-// Package loan lends the user's stored login to a trial, as a copy in the
-// trial's own home. The folder that holds the real login stays closed.
+// Package logins copies the user's stored login into a trial's own home folder.
+// The trial never has access to the folder that holds the real login.
 //
-// A refresh token works once, so a copy normally has none. When the access token
-// would expire during a trial, that trial takes a lock and gets the refresh
-// token, in a copy that is marked as expired. Its CLI refreshes at once, the new
-// tokens are saved for the user, and the lock is released.
+// A refresh token works only once, so a copy normally has none. If the access token
+// would expire during a trial, that trial takes a lock and gets the refresh token, in a
+// copy that is marked as expired. The trial's CLI refreshes the login at once, the new
+// tokens are saved in the user's login, and the lock is released.
 package logins
 
 import (
@@ -25,45 +25,45 @@ import (
 const (
 	// margin exceeds the five minutes by which the CLIs refresh ahead of time.
 	margin = 6 * time.Minute
-	// poll is how often a refresh, or the lock, is looked for.
+	// poll is how often the copy is checked for new tokens while the lock is held.
 	poll = 10 * time.Millisecond
-	// grace is how long a CLI that should stop may take to finish its refresh.
+	// grace is how long a CLI that is being stopped may take to finish a refresh.
 	grace = 5 * time.Second
-	// maxCopy is the most that is read of a copy, in bytes.
+	// maxCopy limits how many bytes of a copy are read.
 	maxCopy = 1 << 20
 )
 
-// A Login is a stored login that can be lent.
+// A Login is a user's stored login that can be copied into a trial.
 type Login struct {
 	// Source must be a Store if the Layout has Entries.
 	Source Source
-	// Copy is where the CLI looks for the login, under its home.
+	// HomePath is where the CLI looks for the login, relative to its home folder.
 	HomePath string
 	// Layout has no Entries if there is nothing to refresh. The copy is then exact.
 	Layout Layout
 }
 
-// A Lender lends logins. Its zero value is ready, and it is safe for concurrent use.
+// A Manager makes the copies for all of a run's trials. The zero value is ready to use, and is safe for concurrent use.
 type Manager struct {
-	// refused holds the access tokens that a provider has turned down before their time.
+	// refused holds the access tokens that a provider has rejected before their expiry time.
 	refused sync.Map
-	// unused holds a use for each entry that a model has done without.
+	// unused holds a use for each entry that a model turned out not to need.
 	unused sync.Map
 }
 
-// A use is a model, and the name of an entry in the login at a source.
+// A use pairs a model with one entry of one login.
 type use struct{ model, source, entry string }
 
-// A Borrower is the trial that needs a login.
+// A Trial describes the trial that needs a login.
 type Trial struct {
 	Home, Model string
 	// Timeout is the longest that the trial's CLI will run.
 	Timeout time.Duration
-	// Learn, if set, is told each secret before the trial can see it, so that it can be redacted.
+	// Learn, if set, receives each secret before the trial can see the secret, for redaction.
 	Learn func(secrets ...string)
 }
 
-// A Loan keeps a trial's copy and the user's login in step, until Return.
+// A Copy keeps a trial's copy of a login in step with the user's stored login, until Close.
 type Copy struct {
 	Login
 	manager *Manager
@@ -72,21 +72,21 @@ type Copy struct {
 	// An access token must last from began until needed.
 	began, needed time.Time
 
-	// user is the user's login as last read, lent the copy as last written, and told the login as last given to Learn.
+	// stored is the user's login as last read, written is the copy as last written, and reported is the login as last given to Learn.
 	stored, written, reported []byte
 	// first holds the tokens that the trial started with, by entry.
 	first map[string]tokens
 	// lock is held while the copy has a refresh token. due holds the access token of each entry that needs a refresh.
 	lock *os.File
 	due  map[string]string
-	// settled is closed once no refresh is expected.
+	// settled is closed, by settle, once no further refresh is expected.
 	settled chan struct{}
 	settle  func()
 
 	stopWatching func()
 }
 
-// Lend writes a copy of the login in the borrower's home. It waits while another trial refreshes the login.
+// CopyTo writes a copy of the login into the trial's home. It waits while another trial is refreshing the login.
 func (manager *Manager) CopyTo(ctx context.Context, login Login, to Trial) (*Copy, error) {
 	home, err := os.OpenRoot(to.Home)
 	if err != nil {
@@ -133,7 +133,7 @@ func (c *Copy) acquire(ctx context.Context) error {
 			}
 			return nil
 		}
-		// With the lock taken, the loop reads the login again: its last holder may just have saved a new one.
+		// After taking the lock, the loop reads the login again, because the previous holder may just have saved new tokens.
 		lock, err := process.TryLockExisting(store.Dir(), false)
 		if errors.Is(err, process.ErrLocked) {
 			err = sleep(ctx, store.Interval())
@@ -156,7 +156,7 @@ func sleep(ctx context.Context, d time.Duration) error {
 
 func (c *Copy) unlock() {
 	if c.lock != nil {
-		_ = c.lock.Close() // nothing was written to it
+		_ = c.lock.Close() // the lock file is never written
 		c.lock = nil
 	}
 	c.settle()
@@ -181,7 +181,7 @@ func (c *Copy) readUser(ctx context.Context) error {
 	}
 }
 
-// tell passes the login's secrets to the borrower's Learn.
+// reportSecrets passes the stored login's secrets to Trial.Learn, if the login has changed.
 func (c *Copy) reportSecrets() {
 	if c.trial.Learn == nil || bytes.Equal(c.stored, c.reported) {
 		return
@@ -197,24 +197,30 @@ func (c *Copy) reportSecrets() {
 // usedTokens returns the user's tokens that this trial logs in with and that can be refreshed, by entry.
 func (c *Copy) usedTokens() map[string]tokens {
 	used := map[string]tokens{}
-	stored, _ := c.Layout.decode(c.stored) // readUser has checked it
+	stored, _ := c.Layout.decode(c.stored) // readUser has checked that it decodes
 	for _, name := range c.Layout.Entries {
 		t := c.Layout.tokens(stored, name)
-		if t.refresh != "" && (c.Layout.Uses == nil || c.Layout.Uses(c.trial.Model, name)) {
+		inUse := c.Layout.Uses == nil || c.Layout.Uses(c.trial.Model, name)
+		if inUse && t.refresh != "" {
 			used[name] = t
 		}
 	}
 	return used
 }
 
-func (c *Copy) use(entry string) use { return use{c.trial.Model, c.Source.String(), entry} }
+func (c *Copy) use(entry string) use {
+	return use{model: c.trial.Model, source: c.Source.String(), entry: entry}
+}
 
+// dueEntries returns the access token of each entry that needs a refresh: the provider has
+// rejected the token, or it would expire during the trial.
 func (c *Copy) dueEntries() map[string]string {
 	due := map[string]string{}
 	for name, t := range c.usedTokens() {
 		_, refused := c.manager.refused.Load(t.access)
 		_, unused := c.manager.unused.Load(c.use(name))
-		if refused || !unused && !t.lastsUntil(c.needed) {
+		expiresTooSoon := !unused && !t.lastsUntil(c.needed)
+		if refused || expiresTooSoon {
 			due[name] = t.access
 		}
 	}
@@ -226,7 +232,7 @@ func (c *Copy) render() []byte {
 	if len(c.Layout.Entries) == 0 {
 		return c.stored
 	}
-	stored, _ := c.Layout.decode(c.stored) // readUser has checked it
+	stored, _ := c.Layout.decode(c.stored) // readUser has checked that it decodes
 	doc := c.Layout.visible(stored)
 	for _, name := range c.Layout.Entries {
 		access, due := c.due[name]
@@ -240,8 +246,8 @@ func (c *Copy) render() []byte {
 	return marshal(doc)
 }
 
-// writeCopy replaces the copy if the login has changed. The agent can write in
-// its home, so no link is followed out of it, and no file of the agent's is opened.
+// writeCopy replaces the copy if the login has changed. The agent can write in its home, so writeCopy follows
+// no link out of the home, and never opens a file that the agent created.
 func (c *Copy) writeCopy() error {
 	data := c.render()
 	if c.written != nil && bytes.Equal(data, c.written) {
@@ -282,7 +288,7 @@ func (c *Copy) readCopy() object {
 	return doc
 }
 
-// watch saves a refresh as soon as it appears in the copy, and passes on one that was made elsewhere.
+// watch saves new tokens as soon as they appear in the copy, and updates the copy when the login is refreshed elsewhere.
 func (c *Copy) watch(ctx context.Context) {
 	lastRead := time.Now()
 	for {
@@ -293,7 +299,7 @@ func (c *Copy) watch(ctx context.Context) {
 		if sleep(ctx, pause) != nil {
 			return
 		}
-		// The next round repeats whatever fails, and Return reports a refresh that is still unsaved.
+		// The next round repeats whatever fails, and Close reports a refresh that is still unsaved.
 		saved, err := c.save()
 		if err != nil {
 			continue
@@ -308,7 +314,7 @@ func (c *Copy) watch(ctx context.Context) {
 		if saved {
 			c.settle()
 		}
-		// A token that is still too short-lived keeps its trial in charge of refreshing.
+		// If the new token would also expire during the trial, the trial keeps the lock and refreshes again.
 		if len(c.dueEntries()) == 0 {
 			c.unlock()
 		}
@@ -316,7 +322,7 @@ func (c *Copy) watch(ctx context.Context) {
 	}
 }
 
-// save gives the user the tokens that the trial's CLI has refreshed, and reports whether there were any.
+// save writes the tokens that the trial's CLI has refreshed to the user's login, and reports whether there were any.
 func (c *Copy) save() (bool, error) {
 	if c.lock == nil {
 		return false, nil
@@ -340,7 +346,7 @@ func (c *Copy) save() (bool, error) {
 	stored, _ := c.Layout.decode(c.stored)
 	for _, name := range refreshed {
 		if c.Layout.tokens(stored, name).refresh != c.Layout.tokens(written, name).refresh {
-			continue // the user has logged in or out since, which stands
+			continue // the user has logged in or out in the meantime, and that must not be undone
 		}
 		merged, err := c.Layout.merged(c.stored, copied, name)
 		if err != nil {
@@ -355,8 +361,8 @@ func (c *Copy) save() (bool, error) {
 	return true, nil
 }
 
-// Shield returns a context that ends with ctx, but not in the middle of a
-// refresh: a CLI that is stopped then has spent its token and saved no new one.
+// Shield returns a context that ends with ctx, but not in the middle of a refresh. A CLI that is stopped
+// during a refresh has used up its refresh token without saving the new one.
 func (c *Copy) Shield(ctx context.Context) (context.Context, context.CancelFunc) {
 	shielded, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	stop := context.AfterFunc(ctx, func() {
@@ -372,7 +378,7 @@ func (c *Copy) Shield(ctx context.Context) (context.Context, context.CancelFunc)
 	}
 }
 
-// Return ends the loan, once the CLI has ended. It saves a last refresh and removes the copy.
+// Close saves any last refresh and removes the copy. Call it after the CLI has ended.
 func (c *Copy) Close() error {
 	c.stopWatching()
 	defer c.home.Close()
@@ -385,8 +391,8 @@ func (c *Copy) Close() error {
 	return nil
 }
 
-// Served notes, after Return, that the model answered. An entry that had expired
-// and was not refreshed is then another provider's, and later trials need no lock for it.
+// Served records, after Close, that the model answered. An entry that had expired and was not refreshed must then belong to
+// another provider, so later trials of this model do not take the lock for that entry.
 func (c *Copy) Served() {
 	for name, t := range c.usedTokens() {
 		if _, due := c.due[name]; due && !t.lastsUntil(c.began) {
@@ -395,9 +401,8 @@ func (c *Copy) Served() {
 	}
 }
 
-// Refused notes, after Return, that the provider turned the login down. It
-// reports whether a refresh, which this trial was not allowed, may cure that.
-// If so, the next trial makes one.
+// Refused records, after Close, that the provider rejected the login. It returns true if a refresh may help and
+// this trial was not allowed one. The next trial then refreshes the login.
 func (c *Copy) Refused() bool {
 	if len(c.due) > 0 {
 		return false

@@ -57,7 +57,7 @@ func newRig(t *testing.T, stored string) *rig {
 	return r
 }
 
-// lend returns a loan for a minute, and the path of its copy.
+// newCopy copies the login for a trial of one minute, and returns the Copy and its path.
 func (r *rig) newCopy() (*Copy, string) {
 	r.Helper()
 	home := r.TempDir()
@@ -97,7 +97,7 @@ func TestOnlyOneTrialHasTheRefreshToken(t *testing.T) {
 	r.closeCopy(first)
 	r.closeCopy(second)
 	if holds(firstCopy, "access") {
-		t.Error("the copy outlived the loan")
+		t.Error("the copy still exists after Close")
 	}
 }
 

@@ -14,7 +14,7 @@ import (
 	"github.com/keepcut/keepcut/internal/base/input"
 )
 
-// A Source is where the user keeps a login. Its String names it to the user.
+// A Source is where the user keeps a login. String describes the source in messages.
 type Source interface {
 	fmt.Stringer
 	Read(context.Context) ([]byte, error)
@@ -22,12 +22,12 @@ type Source interface {
 	Interval() time.Duration
 }
 
-// A Store is a Source that can take a refreshed login back.
+// A Store is a Source to which a refreshed login can be saved.
 type Store interface {
 	Source
 	// Dir is the folder that is locked while a trial may refresh the login.
 	Dir() string
-	// CheckWritable says why Write would fail, if that can be told beforehand.
+	// CheckWritable returns an error if Write is known in advance to fail.
 	CheckWritable() error
 	Write(context.Context, []byte) error
 }
@@ -39,7 +39,7 @@ func (f File) String() string { return string(f) }
 
 func (f File) Read(context.Context) ([]byte, error) { return input.ReadBytes(string(f)) }
 
-// Interval is short, since a refresh elsewhere may end the access token that a trial holds.
+// Interval is short, because a refresh elsewhere may revoke the access token that a trial holds.
 func (File) Interval() time.Duration { return 100 * time.Millisecond }
 
 // Dir returns the file's folder.
@@ -54,8 +54,8 @@ func (f File) CheckWritable() error {
 	return file.Close()
 }
 
-// Write replaces the file, or the one that it links to. A file that cannot be
-// replaced, such as one mounted into a container, is overwritten.
+// Write replaces the file or, if the file is a symbolic link, its target. A file that cannot be
+// replaced, such as one mounted into a container, is overwritten in place.
 func (f File) Write(_ context.Context, data []byte) error {
 	path, err := filepath.EvalSymlinks(string(f))
 	if err != nil {

@@ -25,7 +25,10 @@ func parseYAML(data []byte) (object, error) {
 // replaceInYAML replaces the value at a path, and keeps the document's order and comments.
 func replaceInYAML(data []byte, path []string, value object) ([]byte, error) {
 	var doc, replacement yaml.Node
-	if yaml.Unmarshal(data, &doc) != nil || yaml.Unmarshal(marshal(value), &replacement) != nil || len(doc.Content) == 0 {
+	if yaml.Unmarshal(data, &doc) != nil || len(doc.Content) == 0 {
+		return nil, errYAML
+	}
+	if yaml.Unmarshal(marshal(value), &replacement) != nil {
 		return nil, errYAML
 	}
 	node := doc.Content[0]

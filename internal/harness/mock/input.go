@@ -24,11 +24,13 @@ func field(value json.RawMessage, dotted string) json.RawMessage {
 		var list []json.RawMessage
 		if json.Unmarshal(value, &object) == nil {
 			value = object[key]
-		} else if i, err := strconv.Atoi(key); err == nil && json.Unmarshal(value, &list) == nil && i >= 0 && i < len(list) {
-			value = list[i]
-		} else {
+			continue
+		}
+		i, err := strconv.Atoi(key)
+		if err != nil || json.Unmarshal(value, &list) != nil || i < 0 || i >= len(list) {
 			return nil
 		}
+		value = list[i]
 	}
 	return value
 }
@@ -68,8 +70,8 @@ func sameJSON(a, b json.RawMessage) bool {
 	return json.Unmarshal(a, &x) == nil && json.Unmarshal(b, &y) == nil && reflect.DeepEqual(x, y)
 }
 
-// breach says how an input breaks an expectation, or returns "".
-func breach(e spec.Expectation, input json.RawMessage) (string, error) {
+// violation describes how a call's input fails an expectation. It returns "" if the expectation is met.
+func violation(e spec.Expectation, input json.RawMessage) (string, error) {
 	value := field(input, e.Field)
 	met := slices.Contains(e.OneOf, Text(value))
 	wanted := "one of " + strings.Join(e.OneOf, ", ")
@@ -103,7 +105,8 @@ var (
 	inFileName  = pattern.Lazy(`\{input\.([^{}]+)\}`)
 )
 
-// Includes returns the paths in a body's {{file:PATH}}. One that holds {input.FIELD} is known only at a call.
+// Includes returns each PATH in a body's {{file:PATH}} placeholders. A path that contains
+// {input.FIELD} is complete only when the tool is called.
 func Includes(body string) (paths []string) {
 	for _, m := range placeholder().FindAllStringSubmatch(body, -1) {
 		if m[2] != "" {
@@ -113,7 +116,8 @@ func Includes(body string) (paths []string) {
 	return paths
 }
 
-// fill fills in a mock's body. It makes one pass, so neither an input nor a file can hold a placeholder.
+// fill replaces the placeholders in a mock's body. It makes a single pass, so placeholders
+// inside an input or an included file are left alone.
 func fill(m spec.Mock, input json.RawMessage) (text string, err error) {
 	text = placeholder().ReplaceAllStringFunc(m.Body, func(found string) string {
 		parts := placeholder().FindStringSubmatch(found)

@@ -23,7 +23,7 @@ func TestExpectations(t *testing.T) {
 		},
 	} {
 		for _, e := range all {
-			if reason, err := breach(e, []byte(input)); err != nil || (reason == "") != met {
+			if reason, err := violation(e, []byte(input)); err != nil || (reason == "") != met {
 				t.Errorf("%+v: %q, %v", e, reason, err)
 			}
 		}

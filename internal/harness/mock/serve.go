@@ -33,13 +33,14 @@ func (s *Set) Serve(ctx context.Context) (servers map[string]spec.Server, stop f
 	for _, m := range s.Mocks {
 		if byName[m.Server] == nil {
 			server := mcp.NewServer(&mcp.Implementation{Name: m.Server, Version: "1.0.0"}, nil)
-			path := "/" + rand.Text() // others on the machine can reach the port, and a call may cost money
+			path := "/" + rand.Text() // unguessable, since other users can reach the port and a call may cost money
 			contact := func(*http.Request) *mcp.Server {
 				s.contacted.Store(m.Server, true)
 				return server
 			}
 			mux.Handle(path, mcp.NewStreamableHTTPHandler(contact, &mcp.StreamableHTTPOptions{Stateless: true, JSONResponse: true}))
-			byName[m.Server], servers[m.Server] = server, spec.Server{Type: "http", URL: "http://" + listener.Addr().String() + path}
+			byName[m.Server] = server
+			servers[m.Server] = spec.Server{Type: "http", URL: "http://" + listener.Addr().String() + path}
 		}
 		if m.Schema == nil {
 			m.Schema = json.RawMessage(`{"type":"object","additionalProperties":true}`)
@@ -47,14 +48,14 @@ func (s *Set) Serve(ctx context.Context) (servers map[string]spec.Server, stop f
 		tool := &mcp.Tool{Name: m.Tool, Description: cmp.Or(m.Description, m.Tool), InputSchema: m.Schema}
 		byName[m.Server].AddTool(tool, func(_ context.Context, r *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
 			result, stopped := s.answer(ctx, m, r.Params.Arguments)
-			if stopped { // an agent that had a reply could pay for another turn before it is stopped
+			if stopped { // withhold the reply, or the agent could pay for another turn before it is stopped
 				<-closed
 			}
 			return &mcp.CallToolResult{Content: []mcp.Content{&mcp.TextContent{Text: result.Text}}, IsError: result.Status != trace.OK}, nil
 		})
 	}
 	server := &http.Server{Handler: mux, ReadHeaderTimeout: time.Minute, ErrorLog: log.New(io.Discard, "", 0)}
-	go func() { _ = server.Serve(listener) }() // it ends when closed
+	go func() { _ = server.Serve(listener) }() // Serve returns when the server is closed
 	return servers, func() {
 		cancel()
 		close(closed)

@@ -12,39 +12,42 @@ import (
 	"github.com/keepcut/keepcut/internal/spec/trace"
 )
 
-// A tidier is a parser that, once the CLI has ended, removes what it put in the
-// workspace for itself. That would otherwise be graded as the agent's work.
-type tidier struct {
+// A cleaningParser is a parser that also removes the files that the CLI created in the workspace for its own use,
+// once the CLI has ended. The files would otherwise be graded as the agent's work.
+type cleaningParser struct {
 	*parser
-	litter []string
+	// leftovers lists the paths that the CLI may create and that did not exist before it started.
+	leftovers []string
 }
 
-// newTidier must be called before the CLI starts. The CLI installs a package in
+// newCleaningParser must be called before the CLI starts. The CLI installs a package in
 // .opencode if that folder is there, and no setting stops it.
-func newTidier(l harness.Launch) harness.Parser {
-	t := tidier{parser: newParser(l)}
+func newCleaningParser(l harness.Launch) harness.Parser {
+	t := cleaningParser{parser: newParser(l)}
 	if _, err := os.Stat(filepath.Join(l.Work, ".opencode")); err != nil || l.Work == "" {
 		return t
 	}
 	for _, name := range []string{".gitignore", "node_modules", "package.json", "package-lock.json", "bun.lock"} {
 		if _, err := os.Lstat(filepath.Join(l.Work, ".opencode", name)); errors.Is(err, fs.ErrNotExist) {
-			t.litter = append(t.litter, ".opencode/"+name)
+			t.leftovers = append(t.leftovers, ".opencode/"+name)
 		}
 	}
 	return t
 }
 
-func (t tidier) End(exit harness.Exit) trace.Trace {
+func (t cleaningParser) End(exit harness.Exit) trace.Trace {
 	tr := t.parser.End(exit)
 	root, err := os.OpenRoot(t.work)
 	if err != nil {
 		return tr
 	}
 	defer root.Close()
-	for _, name := range t.litter {
-		own := slices.ContainsFunc(tr.Calls(), func(c *trace.Call) bool { return c.Tool != trace.Read && bytes.Contains(c.Input, []byte(name)) })
-		if !own {
-			_ = root.RemoveAll(name) // what stays shows among the changes
+	for _, name := range t.leftovers {
+		agentTouched := slices.ContainsFunc(tr.Calls(), func(c *trace.Call) bool {
+			return c.Tool != trace.Read && bytes.Contains(c.Input, []byte(name))
+		})
+		if !agentTouched {
+			_ = root.RemoveAll(name) // a file that cannot be removed shows among the trial's changes
 		}
 	}
 	return tr

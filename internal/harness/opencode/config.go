@@ -13,9 +13,9 @@ import (
 	"github.com/keepcut/keepcut/internal/spec/trace"
 )
 
-// config is what keepcut lays over the repository's configuration.
+// config is the configuration with which keepcut overrides the repository's.
 type config struct {
-	// Snapshot would record the workspace at every step, for an undo that nobody can ask for.
+	// Snapshot is always false. Snapshots record the workspace at every step for undo, which a trial never uses.
 	Snapshot     bool                `json:"snapshot"`
 	Share        string              `json:"share"`
 	Instructions []string            `json:"instructions,omitempty"`
@@ -45,8 +45,8 @@ type provider struct {
 	Models map[string]struct{} `json:"models"`
 }
 
-// rehearse makes the scripted model at url the only provider, and returns the
-// name to ask for. That ends in model, since the CLI picks its prompt and tools by it.
+// rehearse makes the scripted model at url the only provider, and returns the model name to ask for. The name
+// ends in model, because the CLI picks its prompt and tools by the name.
 func (c *config) rehearse(url, model string) string {
 	const name = "keepcut"
 	p := provider{Package: "@ai-sdk/openai-compatible", Models: map[string]struct{}{model: {}}}
@@ -70,7 +70,7 @@ func servers(given map[string]spec.Server) map[string]server {
 	return all
 }
 
-// A denial refuses the calls of a tool that match its patterns or, with none, withholds the tool.
+// A denial lists the patterns of a tool's calls to refuse. An empty denial withholds the whole tool.
 type denial []string
 
 func (d denial) MarshalJSON() ([]byte, error) {
@@ -84,8 +84,8 @@ func (d denial) MarshalJSON() ([]byte, error) {
 	return json.Marshal(rules)
 }
 
-// denials returns what a stage forbids, by the CLI's names for permissions. The
-// web is not among the usual tools.
+// denials returns what a stage forbids, keyed by the CLI's names for permissions. The
+// web tools are denied unless the stage allows them.
 func denials(stage spec.Stage) map[string]denial {
 	denied := map[string]denial{"webfetch": nil, "websearch": nil}
 	for _, rule := range stage.AllowedTools {
@@ -94,7 +94,9 @@ func denials(stage spec.Stage) map[string]denial {
 	}
 	for _, rule := range stage.DisallowedTools {
 		name, pattern := permission(rule)
-		if patterns, seen := denied[name]; pattern == "" || seen && patterns == nil {
+		patterns, seen := denied[name]
+		alreadyWithheld := seen && patterns == nil
+		if pattern == "" || alreadyWithheld {
 			denied[name] = nil
 		} else {
 			denied[name] = append(patterns, pattern)
@@ -103,7 +105,7 @@ func denials(stage spec.Stage) map[string]denial {
 	return denied
 }
 
-// permission reads a rule such as Bash(git push:*).
+// permission converts a rule such as Bash(git push:*) to the CLI's permission name and pattern.
 func permission(rule string) (name, pattern string) {
 	tool, pattern, _ := strings.Cut(strings.TrimSuffix(rule, ")"), "(")
 	if prefix, ok := strings.CutSuffix(pattern, ":*"); ok {
@@ -114,7 +116,7 @@ func permission(rule string) (name, pattern string) {
 	case tool == trace.Write:
 		name = "edit" // one permission covers every tool that changes a file
 	case name == "webfetch", name == "websearch":
-		pattern = "" // these take none
+		pattern = "" // these permissions take no pattern
 	case strings.HasPrefix(tool, "mcp__") && strings.Count(tool, "__") == 1:
 		name += "_*"
 	}
@@ -135,7 +137,8 @@ func serverNames(l harness.Launch) []string {
 			break
 		}
 		var project struct{ MCP map[string]json.RawMessage }
-		if data, err := input.ReadBytes(filepath.Join(l.Work, file)); err == nil && json.Unmarshal(harness.PlainJSON(data), &project) == nil {
+		data, err := input.ReadBytes(filepath.Join(l.Work, file))
+		if err == nil && json.Unmarshal(harness.PlainJSON(data), &project) == nil {
 			names = slices.AppendSeq(names, maps.Keys(project.MCP))
 		}
 	}

@@ -36,7 +36,7 @@ func endpointVariables() []string {
 // An object is JSON that is passed on as the user wrote it.
 type object = map[string]any
 
-// providerSettings is what keepcut needs to know of the settings that it carries.
+// providerSettings holds the fields that keepcut reads from the settings that it copies into a trial.
 type providerSettings struct {
 	Model    string
 	Provider map[string]struct {
@@ -92,7 +92,8 @@ func anthropicURL(o harness.Origin, settings providerSettings) string {
 	return base + "/v1"
 }
 
-// useProviders gives a route the credentials of each provider that is set up, and names them all: a trial's model chooses among them.
+// useProviders gives a route the credentials of every provider that is set up, and describes them
+// all, because the provider is chosen later by the trial's model.
 func useProviders(o harness.Origin, settings providerSettings, r *harness.Route) {
 	env := o.Host.With(o.Configured)
 	stored := storedProviders(o.Host)
@@ -151,8 +152,8 @@ type usualVariables struct{ key, url string }
 
 func usualProviders() map[string]usualVariables {
 	providers := map[string]usualVariables{
-		"anthropic":      {"ANTHROPIC_API_KEY", "ANTHROPIC_BASE_URL"},
-		"openai":         {"OPENAI_API_KEY", "OPENAI_BASE_URL"},
+		"anthropic":      {key: "ANTHROPIC_API_KEY", url: "ANTHROPIC_BASE_URL"},
+		"openai":         {key: "OPENAI_API_KEY", url: "OPENAI_BASE_URL"},
 		"google":         {key: "GOOGLE_GENERATIVE_AI_API_KEY"},
 		"amazon-bedrock": {key: "AWS_BEARER_TOKEN_BEDROCK"},
 		"vercel":         {key: "AI_GATEWAY_API_KEY"},
@@ -222,8 +223,8 @@ func mergeProviders(o harness.Origin, r *harness.Route) (object, error) {
 	return merged, nil
 }
 
-// resolveReferences replaces each {env:NAME} and {file:PATH} in the settings of a file in dir. It also gives the route
-// those variables, for the copy of that file that a workspace may hold.
+// resolveReferences replaces each {env:NAME} and {file:PATH} in the settings of a file in dir. It also adds those
+// variables to the route, because a workspace may hold an unresolved copy of the file.
 func resolveReferences(file object, dir string, env workspace.Env, r *harness.Route) (object, error) {
 	data, err := json.Marshal(file)
 	if err != nil {
@@ -261,7 +262,7 @@ func referredPath(name, dir, home string) string {
 	return filepath.Join(dir, name)
 }
 
-// mergeInto lays one object over another, at every depth.
+// mergeInto copies over into base, merging nested objects.
 func mergeInto(base, over object) {
 	for key, value := range over {
 		inner, isObject := value.(object)

@@ -28,7 +28,7 @@ type part struct {
 	Reason string
 	Cost   float64
 	Tokens struct {
-		Input, Output, Reasoning int // none includes another, or the cache
+		Input, Output, Reasoning int // these counts do not overlap each other or the cache's
 		Cache                    struct{ Read, Write int }
 	}
 }
@@ -40,7 +40,7 @@ type state struct {
 	Metadata              struct {
 		Exit        harness.ExitCode
 		Interrupted bool
-		// Loaded are the instruction files that came with a file that was read.
+		// Loaded lists the instruction files that the CLI loaded because the agent read a file.
 		Loaded []string
 	}
 }
@@ -48,10 +48,13 @@ type state struct {
 // result says how a call of a tool went.
 func (s state) result(tool string) *trace.Result {
 	if s.Status == "error" {
-		// A plugin's refusal reads like any other error, but a command that ran is never one.
-		refused := tool == trace.Bash && !s.Metadata.Interrupted && !strings.Contains(s.Error, "aborted") ||
-			strings.HasPrefix(s.Error, "The user has specified a rule") || strings.HasPrefix(s.Error, "The user rejected permission")
-		if refused {
+		// A plugin's refusal looks like any other error. But a command that ran has the status "error"
+		// only if it was interrupted, so any other error of Bash is a refusal.
+		interrupted := s.Metadata.Interrupted || strings.Contains(s.Error, "aborted")
+		byPlugin := tool == trace.Bash && !interrupted
+		byPermission := strings.HasPrefix(s.Error, "The user has specified a rule") ||
+			strings.HasPrefix(s.Error, "The user rejected permission")
+		if byPlugin || byPermission {
 			return &trace.Result{Status: trace.Refused, Text: s.Error}
 		}
 		return &trace.Result{Status: trace.Failed, Text: s.Error}
@@ -75,6 +78,7 @@ type failure struct {
 	}
 }
 
+// end returns the ending that a failure implies. answered is true if the model had replied before the failure.
 func (f failure) end(answered bool) trace.End {
 	switch {
 	case f.Name == "ProviderAuthError":

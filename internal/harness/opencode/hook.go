@@ -14,16 +14,23 @@ var guardSource string
 
 // guardPlugin returns the module that runs a launch's guard: the CLI's hooks are JavaScript.
 func guardPlugin(l harness.Launch) []byte {
-	return fmt.Appendf(nil, "const guard = %s\n%s", plainjson.Bytes(struct {
+	settings := struct {
 		Before  []string `json:"before"`
 		After   []string `json:"after"`
 		Tools   []string `json:"tools"`
 		Timeout int64    `json:"timeout"`
 		Failed  string   `json:"failed"`
-	}{l.Guard.Before, l.Guard.After, []string{cliName(trace.Bash), cliName(l.Shell.Tool)}, harness.HookTimeout.Milliseconds(), harness.GuardFailure}), guardSource)
+	}{
+		Before:  l.Guard.Before,
+		After:   l.Guard.After,
+		Tools:   []string{cliName(trace.Bash), cliName(l.Shell.Tool)},
+		Timeout: harness.HookTimeout.Milliseconds(),
+		Failed:  harness.GuardFailure,
+	}
+	return fmt.Appendf(nil, "const guard = %s\n%s", plainjson.Bytes(settings), guardSource)
 }
 
-// hook is the format of that plugin. An answer is the text itself.
+// hook returns the format of the messages between the guard's plugin and keepcut. An answer is just the text.
 func hook() *harness.Hook {
 	answer := func(_ harness.HookCall, text string) any { return text }
 	return &harness.Hook{Refuse: answer, Hint: answer, Read: func(input []byte) (harness.HookCall, error) {

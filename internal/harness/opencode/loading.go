@@ -43,7 +43,7 @@ func settingsKeys() []string {
 type agent struct {
 	Mode    string
 	Disable bool
-	// Description and Prompt are as the file spells them, in quotes.
+	// Description and Prompt are kept as written in the file, including their quotes.
 	Description, Prompt json.RawMessage
 }
 
@@ -135,7 +135,7 @@ func (s projectSettings) refine(f instruction.Found, reach instruction.Reach) in
 	return reach
 }
 
-// list gives no heed to disable-model-invocation, which the CLI does not know.
+// list returns how a file is listed to the model. It ignores disable-model-invocation, as the CLI does.
 func (s projectSettings) list(f instruction.Found) instruction.Listing {
 	description := f.Header("description")
 	switch f.Kind {

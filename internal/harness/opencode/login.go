@@ -14,8 +14,8 @@ import (
 	"github.com/keepcut/keepcut/internal/workspace"
 )
 
-// keys are the variables of the common providers. Those that open more than a
-// model, such as GITHUB_TOKEN, are left for the user to pass on.
+// keys returns the key variables of the common providers. Variables that give access to more than a
+// model, such as GITHUB_TOKEN, are left for the user to pass on explicitly.
 func keys() []string {
 	return []string{
 		"OPENCODE_API_KEY", "ANTHROPIC_API_KEY", "OPENAI_API_KEY", "GEMINI_API_KEY", "GOOGLE_GENERATIVE_AI_API_KEY",
@@ -31,7 +31,7 @@ func dataDir(host workspace.Env) string {
 	return cmp.Or(host["XDG_DATA_HOME"], filepath.Join(host["HOME"], ".local/share"))
 }
 
-// userLinks lend a trial's home the user's list of models and ripgrep.
+// userLinks returns links, for a trial's home, to the user's cached list of models and copy of ripgrep.
 func userLinks(host workspace.Env) spec.Tree {
 	const models = "opencode/models.json"
 	cache := cmp.Or(host["XDG_CACHE_HOME"], filepath.Join(host["HOME"], ".cache"))
@@ -64,19 +64,20 @@ func login(host workspace.Env) harness.Login {
 	if len(stored) == 0 {
 		return harness.Login{}
 	}
-	// A key does not make the stored logins needless: it may be another provider's.
+	// The stored logins are copied even if a key is set, because the key may be for another provider.
 	layout := logins.Layout{Access: "access", Refresh: "refresh", Expires: "expires", Uses: servedBy}
 	for provider, entry := range stored {
 		if entry.Type != "oauth" {
 			billed = true
-		} else if entry.Expires != 0 { // GitHub Copilot's never expires, and its refresh token goes with every request
+		} else if entry.Expires != 0 { // GitHub Copilot's login never expires, and sends its refresh token with every request
 			layout.Entries = append(layout.Entries, provider)
 		}
 	}
-	return harness.Login{Stored: &logins.Login{Source: logins.File(path), HomePath: ".local/share/" + authFile, Layout: layout}, Subscription: !billed}
+	file := &logins.Login{Source: logins.File(path), HomePath: ".local/share/" + authFile, Layout: layout}
+	return harness.Login{Stored: file, Subscription: !billed}
 }
 
-// servedBy reports whether a model may be a provider's. With no model named, the CLI may choose any provider.
+// servedBy reports whether a provider may serve a model. If no model is named, the CLI may choose any provider.
 func servedBy(model, provider string) bool {
 	return model == "" || strings.HasPrefix(model, provider+"/")
 }

@@ -18,20 +18,29 @@ import (
 // New returns the harness.
 func New() *harness.Harness {
 	h := &harness.Harness{
-		Name: "opencode", Title: "OpenCode", Program: "opencode", Tested: "1.19.5", Minimum: "1.19.0",
+		Name:           "opencode",
+		Title:          "OpenCode",
+		Program:        "opencode",
+		Tested:         "1.19.5",
+		Minimum:        "1.19.0",
 		Install:        "npm install -g opencode-ai",
 		Logs:           []harness.LogFormat{Log()},
 		ProgramKeys:    []string{"formatter", "lsp"},
 		ProgramFolders: []string{".opencode/tool", ".opencode/tools"},
 		Version:        harness.AskVersion,
 		Loading:        loading(),
-		UserDir:        ".config/opencode", UserFiles: map[string]string{"AGENTS.md": "AGENTS.md", ".opencode/skills": "skills"},
-		ProjectFiles: []harness.ProjectFile{{Path: ".opencode/plugins"}, {Path: ".opencode/plugin"}},
-		NeedsGit:     true, // else it loads the instructions and skills of the folders above
-		Keys:         keys(),
-		Endpoint:     endpointVariables(), Connect: connect,
-		Login: login, Invoke: invoke, Translate: translate, Hook: hook(),
-		NewParser: newTidier,
+		UserDir:        ".config/opencode",
+		UserFiles:      map[string]string{"AGENTS.md": "AGENTS.md", ".opencode/skills": "skills"},
+		ProjectFiles:   []harness.ProjectFile{{Path: ".opencode/plugins"}, {Path: ".opencode/plugin"}},
+		NeedsGit:       true, // outside a repository, the CLI loads instructions and skills from above
+		Keys:           keys(),
+		Endpoint:       endpointVariables(),
+		Connect:        connect,
+		Login:          login,
+		Invoke:         invoke,
+		Translate:      translate,
+		Hook:           hook(),
+		NewParser:      newCleaningParser,
 	}
 	for _, name := range configFiles() {
 		h.ProjectFiles = append(
@@ -47,8 +56,8 @@ func New() *harness.Harness {
 // configVariable holds configuration that outranks the repository's.
 const configVariable = "OPENCODE_CONFIG_CONTENT"
 
-// invoke always leaves the CLI in the trial's own home: no setting keeps it from
-// the instructions and skills of another.
+// invoke always runs the CLI in the trial's own home, because no setting stops it from
+// loading the instructions and skills in its home.
 func invoke(l harness.Launch) (harness.Invocation, error) {
 	if len(l.PluginDirs) > 0 {
 		return harness.Invocation{}, errors.New("opencode cannot load a Claude Code plugin; run this arm with --harness claude")
@@ -61,18 +70,19 @@ func invoke(l harness.Launch) (harness.Invocation, error) {
 	in := harness.Invocation{
 		// As an argument, the prompt would reach the model in quotes.
 		Stdin: l.Stage.Prompt, SetupFiles: spec.Tree{},
-		// The CLI installs a package in its configuration folder, for plugins that a fresh home does not have.
+		// Stop the CLI from downloading a package into its configuration folder. Only
+		// plugins need the package, and a fresh home has none.
 		HomeFiles: spec.Tree{".config/opencode/.npmrc": {Data: []byte("offline=true\n")}},
 		Env: workspace.Env{
-			"PWD":                           l.Work, // it trusts this over its working directory
+			"PWD":                           l.Work, // the CLI prefers PWD to its real working directory
 			"OPENCODE_DISABLE_AUTOUPDATE":   "1",
 			"OPENCODE_DISABLE_MODELS_FETCH": "1",
 			"OPENCODE_DISABLE_LSP_DOWNLOAD": "1",
 		},
 		Args: []string{
 			"run", "--format", "json", "--thinking",
-			"--title", "keepcut", // else it asks the model for one
-			"--auto",                               // else a permission set to ask ends the run, with exit code 0
+			"--title", "keepcut", // otherwise the CLI asks the model for a title
+			"--auto",                               // otherwise a permission set to "ask" ends the run, with exit code 0
 			"--print-logs", "--log-level", "ERROR", // the only sign of a request that is being retried
 		},
 	}
@@ -101,7 +111,7 @@ func invoke(l harness.Launch) (harness.Invocation, error) {
 		}
 	} else {
 		model = set.rehearse(l.Rehearsal, cmp.Or(model, "scripted"))
-		in.Env["npm_config_offline"] = "true" // it installs packages in a repository's .opencode too
+		in.Env["npm_config_offline"] = "true" // the CLI also installs packages in a repository's .opencode
 		if _, err := exec.LookPath("rg"); err != nil {
 			in.HomeFiles[".cache/"+ripgrep] = spec.File{Data: []byte(noRipgrep), Executable: true}
 		}
@@ -118,8 +128,8 @@ func invoke(l harness.Launch) (harness.Invocation, error) {
 // ripgrep is where, in the cache folder, the CLI downloads rg if there is none in PATH.
 const ripgrep = "opencode/bin/rg"
 
-// noRipgrep keeps a rehearsal from that download. A search fails and says why. A
-// skill, for which rg only lists the files beside SKILL.md, still loads.
+// noRipgrep is a stand-in for rg that stops a rehearsal from downloading the real one. A search fails with an explanation.
+// Loading a skill still works, since the CLI uses rg there only to list the files beside SKILL.md.
 const noRipgrep = `#!/bin/sh
 case "$*" in *'!**/SKILL.md'*) exit 1 ;; esac
 echo 'install ripgrep to rehearse Glob and Grep on OpenCode' >&2

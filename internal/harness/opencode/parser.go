@@ -19,7 +19,7 @@ import (
 const (
 	// maxAttempts outlasts half a minute of overload.
 	maxAttempts = 5
-	// fewAttempts is for a stream that is cut, which is paid for each time, and for a rehearsal, whose faults never pass.
+	// fewAttempts applies to a stream that breaks off, since each attempt is paid for, and to a rehearsal, whose faults never clear.
 	fewAttempts = 3
 )
 
@@ -46,7 +46,7 @@ type parser struct {
 	reason   string   // why the last step ended
 	failure  *failure // an error that no reply has followed
 	cost     float64
-	failed   int // requests in a row
+	failed   int // consecutive requests that have failed
 	retrying bool
 	begun    bool // the model has begun a reply, whole or not
 }
@@ -55,7 +55,7 @@ func newParser(l harness.Launch) *parser {
 	return &parser{work: l.Work, servers: serverNames(l), maxTurns: l.Stage.MaxTurns, rehearsed: l.Rehearsal != ""}
 }
 
-// going reports whether the parser has not yet called an end to the run.
+// going reports whether the run may continue, which is until the parser sets an End.
 func (p *parser) going() bool { return p.t.End == "" }
 
 func (p *parser) Line(line []byte) bool {
@@ -65,11 +65,11 @@ func (p *parser) Line(line []byte) bool {
 	return p.going()
 }
 
-// event reports whether it knew the event.
+// event handles one event of the stream, and reports whether its type is known.
 func (p *parser) event(e event) bool {
 	switch e.Type {
 	case "step_start":
-		p.closeStep(!p.step.open) // one that is still open broke off
+		p.closeStep(!p.step.open) // a step that is still open broke off
 		p.step.open = true
 		p.retrying = false
 		p.reason = ""
@@ -84,7 +84,7 @@ func (p *parser) event(e event) bool {
 		p.finish(e.Part)
 	case "error":
 		p.closeStep(false)
-		p.failure = cmp.Or(p.failure, &e.Error) // a second only says that there was a first
+		p.failure = cmp.Or(p.failure, &e.Error) // a second error only repeats the first
 		p.t.Say(trace.Notice, cmp.Or(e.Error.Data.Message, e.Error.Name))
 	default:
 		return false
@@ -92,12 +92,13 @@ func (p *parser) event(e event) bool {
 	return true
 }
 
-// Stderr takes a line of the log, which alone shows a request failing while the
-// CLI means to try again. A subagent's are not counted, as its successes are not shown.
+// Stderr handles a line of the CLI's log, the only place that shows a failed request that the CLI will retry. A subagent's
+// failures are not counted, because the stream does not show the successes that would reset the count.
 func (p *parser) Stderr(line []byte) bool {
 	fields, message, found := strings.Cut(string(line), " error.error=")
-	if !found || !p.going() || !strings.Contains(fields, ` message="stream error" `) ||
-		!strings.Contains(fields, " small=false") || strings.Contains(fields, " mode=subagent") {
+	isStreamError := found && strings.Contains(fields, ` message="stream error" `)
+	isMainAgent := strings.Contains(fields, " small=false") && !strings.Contains(fields, " mode=subagent")
+	if !p.going() || !isStreamError || !isMainAgent {
 		return p.going()
 	}
 	if quoted, err := strconv.QuotedPrefix(message); err == nil {
@@ -116,7 +117,8 @@ func (p *parser) requestFailed(end trace.End, message string) {
 		limit = fewAttempts
 	}
 	if end == trace.NoCredit {
-		p.t.End, p.t.Message = end, message
+		p.t.End = end
+		p.t.Message = message
 	} else if p.failed >= limit {
 		p.t.End = end
 		p.t.Message = fmt.Sprintf("%d requests in a row failed: %s", p.failed, message)
@@ -124,7 +126,8 @@ func (p *parser) requestFailed(end trace.End, message string) {
 }
 
 func (p *parser) toolUse(use part) {
-	name, s := use.Tool, use.State
+	name := use.Tool
+	s := use.State
 	if name == "invalid" { // stands in for a call of an unknown tool, or with malformed arguments
 		var meant struct{ Tool, Error string }
 		_ = json.Unmarshal(s.Input, &meant)
@@ -149,7 +152,7 @@ func (p *parser) toolUse(use part) {
 	}
 }
 
-// calls returns what one call of the CLI's is in keepcut's vocabulary.
+// calls converts one of the CLI's calls to keepcut's vocabulary. A patch becomes one call for each file.
 func (p *parser) calls(name string, input json.RawMessage) []trace.Call {
 	if name == patchTool {
 		if calls := patchCalls(input); len(calls) > 0 {
@@ -157,12 +160,13 @@ func (p *parser) calls(name string, input json.RawMessage) []trace.Call {
 		}
 	}
 	call, known := canonical(name, input, p.servers)
-	// The tool of an unknown server could divide at any underscore.
+	// An unknown name may be SERVER_TOOL, split at any of its underscores, so record a gap for each possibility.
 	for i := range min(len(name), 128) {
 		if !known && name[i] == '_' {
-			p.t.Miss(
-				trace.Gap{Tool: "mcp__" + name[:i] + "__" + name[i+1:], Reason: name + " may be a tool of an MCP server that keepcut does not know"},
-			)
+			p.t.Miss(trace.Gap{
+				Tool:   "mcp__" + name[:i] + "__" + name[i+1:],
+				Reason: name + " may be a tool of an MCP server that keepcut does not know",
+			})
 		}
 	}
 	return []trace.Call{call}
@@ -175,12 +179,12 @@ func (p *parser) finish(f part) {
 		CacheWrite: f.Tokens.Cache.Write,
 		Output:     f.Tokens.Output + f.Tokens.Reasoning,
 	}
-	if used != (trace.Usage{}) { // a provider need not count them
+	if used != (trace.Usage{}) { // some providers report no usage
 		used.First = used.Context()
 		p.t.Usage = cmp.Or(p.t.Usage, &trace.Usage{})
 		p.t.Usage.Add(used)
 	}
-	p.cost = p.cost + f.Cost
+	p.cost += f.Cost
 	p.reason = f.Reason
 	called := len(p.step.calls) > 0
 	if f.Reason == "unknown" && !called {
@@ -205,8 +209,8 @@ func (p *parser) finish(f part) {
 
 const cutOff = "the model's reply broke off"
 
-// closeStep moves the step's events to the trace. The text of one that is not
-// whole is no reply, but its calls have run.
+// closeStep moves the step's events to the trace. If the step is not whole, its text becomes a
+// notice and not a reply, but its calls are kept, since they have run.
 func (p *parser) closeStep(whole bool) {
 	var reply []string
 	for _, e := range p.step.said {
@@ -228,7 +232,8 @@ func (p *parser) closeStep(whole bool) {
 }
 
 func (p *parser) End(exit harness.Exit) trace.Trace {
-	t, unfinished := &p.t, p.step.open
+	t := &p.t
+	unfinished := p.step.open
 	if unfinished {
 		t.Miss(trace.Gap{Reason: "OpenCode shows a call only once it has ended, and one may have been running"})
 	}
@@ -255,7 +260,7 @@ func (p *parser) End(exit harness.Exit) trace.Trace {
 		t.Message = "ran out of time"
 	case exit.TimedOut:
 		harness.Unfinished(t, exit, p.retrying)
-	case p.reason == "stop" && exit.Code <= 1: // 1 follows an error that it got over, as by compacting
+	case p.reason == "stop" && exit.Code <= 1: // the code is 1 after an error that the CLI recovered from
 		t.End = trace.Completed
 	case p.reason == "unknown":
 		t.End = trace.APIError

@@ -26,8 +26,8 @@ type passageFinder struct {
 	taken []int
 }
 
-// add records the passages of a quoted value: each reference to a file, and the text between those.
-// Without its passages the value is "", which the CLI takes as unset.
+// add records the passages of a quoted value: each reference to a file, and the text between the
+// references. Removing all the passages leaves "", which the CLI treats as unset.
 func (f *passageFinder) add(name string, quoted []byte, onDemand bool) {
 	at := f.locate(quoted)
 	if at < 0 {
@@ -47,8 +47,8 @@ func (f *passageFinder) add(name string, quoted []byte, onDemand bool) {
 	f.addText(passage, at+from, at+len(quoted)-1)
 }
 
-// addChoice records a setting that chooses the agent which the file at target defines.
-// The CLI does not start if that setting outlasts the file.
+// addChoice records the setting that selects the agent defined in the file target. The setting
+// must be removed along with the file, or the CLI does not start.
 func (f *passageFinder) addChoice(agent, target string) {
 	quoted, _ := json.Marshal(agent) // every string has a JSON form
 	at := f.locate(quoted)

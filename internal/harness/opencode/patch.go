@@ -59,6 +59,7 @@ func (c *change) widen() {
 	c.Old, c.New = lines, strings.Replace(lines, c.Old, c.New, count)
 }
 
+// marked puts a mark at the start of each line of text.
 func marked(mark, text string) string {
 	var out strings.Builder
 	for line := range strings.Lines(text) {
@@ -72,7 +73,10 @@ func patchCalls(raw json.RawMessage) []trace.Call {
 	var in patchInput
 	_ = json.Unmarshal(raw, &in) // no text, no files
 	var calls []trace.Call
-	for _, section := range strings.Split(strings.ReplaceAll("\n"+in.Text, "\n*** Move to: ", "\n>"), "\n*** ")[1:] {
+	// Turn each "Move to" header into a line marked with >, so that it stays in its file's section.
+	patch := strings.ReplaceAll("\n"+in.Text, "\n*** Move to: ", "\n>")
+	sections := strings.Split(patch, "\n*** ")[1:]
+	for _, section := range sections {
 		header, body, _ := strings.Cut(section, "\n")
 		action, path, ok := strings.Cut(header, " File: ")
 		if !ok {
@@ -81,7 +85,11 @@ func patchCalls(raw json.RawMessage) []trace.Call {
 		c := change{Path: strings.TrimSpace(path), Delete: action == "Delete"}
 		var before, after []string
 		for line := range strings.SplitSeq(body, "\n") {
-			switch mark, text := line[:min(1, len(line))], line[min(1, len(line)):]; mark {
+			if line == "" {
+				continue
+			}
+			mark, text := line[:1], line[1:]
+			switch mark {
 			case ">":
 				c.MoveTo = text
 			case "-":

@@ -13,21 +13,28 @@ import (
 	"github.com/keepcut/keepcut/internal/spec/trace"
 )
 
-// A tool is one of the CLI's own, under both its names.
+// A tool pairs keepcut's name for a built-in tool (ours) with the CLI's name (theirs).
 type tool struct {
 	ours, theirs string
-	// keys are the arguments whose names differ, from ours to theirs.
+	// keys maps keepcut's argument names to the CLI's, where the two differ.
 	keys map[string]string
 }
 
 func tools() []tool {
 	file := map[string]string{"file_path": "filePath", "old_string": "oldString", "new_string": "newString", "replace_all": "replaceAll"}
 	return []tool{
-		{trace.Bash, "bash", nil}, {trace.Read, "read", file}, {trace.Write, "write", file}, {trace.Edit, "edit", file},
-		{trace.Glob, "glob", nil}, {trace.Grep, "grep", map[string]string{"glob": "include"}},
-		{trace.Skill, "skill", map[string]string{"skill": "name"}}, {trace.Agent, "task", nil},
+		{ours: trace.Bash, theirs: "bash"},
+		{ours: trace.Read, theirs: "read", keys: file},
+		{ours: trace.Write, theirs: "write", keys: file},
+		{ours: trace.Edit, theirs: "edit", keys: file},
+		{ours: trace.Glob, theirs: "glob"},
+		{ours: trace.Grep, theirs: "grep", keys: map[string]string{"glob": "include"}},
+		{ours: trace.Skill, theirs: "skill", keys: map[string]string{"skill": "name"}},
+		{ours: trace.Agent, theirs: "task"},
 		// So that a grader written for Claude Code means the same here.
-		{"WebFetch", "webfetch", nil}, {"WebSearch", "websearch", nil}, {"TodoWrite", "todowrite", nil},
+		{ours: "WebFetch", theirs: "webfetch"},
+		{ours: "WebSearch", theirs: "websearch"},
+		{ours: "TodoWrite", theirs: "todowrite"},
 	}
 }
 
@@ -74,7 +81,7 @@ func translate(c scripted.Call, r scripted.Request) scripted.Call {
 	return c
 }
 
-// canonical returns a call of the CLI's in keepcut's vocabulary, and whether it knew the tool.
+// canonical converts one of the CLI's calls to keepcut's vocabulary, and reports whether the tool is known.
 func canonical(name string, input json.RawMessage, servers []string) (trace.Call, bool) {
 	for _, t := range tools() {
 		if t.theirs == name {

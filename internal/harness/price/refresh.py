@@ -78,11 +78,15 @@ def rows(provider):
             continue
         names = {model.id} | {name for name in spellings(model.match) if provider.find_model(name) is model}
         names = " ".join(sorted({name.lower().replace(".", "-") for name in names}))
-        fields = f'vendor: {vendor}, names: "{names}", base: {literal(rates(price, 0))}'
+        model_fields = f'vendor: {vendor}, names: "{names}"'
+        rate_fields = f"base: {literal(rates(price, 0))}"
         if isinstance(price.input_mtok, types.TieredPrices):
             start = price.input_mtok.tiers[0].start
-            fields += f", longAbove: {start}, long: {literal(rates(price, float('inf')))}"
-        yield "\t{%s},\n" % fields
+            rate_fields += f", longAbove: {start}, long: {literal(rates(price, float('inf')))}"
+        row = "\t{%s, %s},\n" % (model_fields, rate_fields)
+        if len(row) > 140:
+            row = "\t{\n\t\t%s,\n\t\t%s,\n\t},\n" % (model_fields, rate_fields)
+        yield row
 
 
 source = importlib.metadata.distribution("genai-prices")

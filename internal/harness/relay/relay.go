@@ -1,5 +1,5 @@
-// Package relay changes what an agent is told of an MCP server's tools. It
-// is a relay in front of a stdio server, which passes everything else through.
+// Package relay replaces the descriptions of an MCP server's tools. The relay sits between the agent
+// and a stdio server, and passes all other messages through unchanged.
 package relay
 
 import (
@@ -23,16 +23,16 @@ import (
 // Arg starts the relay, as in `keepcut __describe SETTINGS COMMAND...`.
 const Arg = "__describe"
 
-// Settings are the content of a relay's file. In a file they stay out of the list of processes.
+// Settings configure a relay. They are passed in a file, which keeps them out of the list of processes.
 type Settings struct {
-	// Tools holds descriptions by the server's own names for its tools.
+	// Tools maps the server's own name for a tool to the tool's new description.
 	Tools map[string]string `json:"tools"`
-	// Fault is the file in which to say that the server lacks one of them. The list
-	// is then withheld, so that the agent can be stopped before it has cost anything.
+	// Fault is the file to which the relay writes an error if the server lacks one of the Tools. The relay then withholds
+	// the list of tools, so that the agent can be stopped before it has cost anything.
 	Fault string `json:"fault"`
 }
 
-// Main runs the relay and exits, if this process was started as one.
+// Main returns at once unless this process was started as a relay. In that case it runs the relay and exits.
 func Main() {
 	if len(os.Args) < 4 || os.Args[1] != Arg {
 		return
@@ -40,7 +40,8 @@ func Main() {
 	err := run(os.Args[2], os.Args[3:])
 	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
 		os.Exit(max(exit.ExitCode(), 1))
-	} else if err != nil {
+	}
+	if err != nil {
 		fmt.Fprintln(os.Stderr, err)
 		os.Exit(1)
 	}
@@ -58,20 +59,26 @@ func run(file string, command []string) error {
 	}
 	server := exec.Command(command[0], command[1:]...)
 	server.Stderr = os.Stderr
-	in, inErr := server.StdinPipe()
-	out, outErr := server.StdoutPipe()
+	in, err := server.StdinPipe()
+	if err != nil {
+		return err
+	}
+	out, err := server.StdoutPipe()
+	if err != nil {
+		return err
+	}
 	signals := make(chan os.Signal, 1)
 	signal.Notify(signals, syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP)
-	if err := errors.Join(inErr, outErr, server.Start()); err != nil {
+	if err := server.Start(); err != nil {
 		return err
 	}
 	go func() {
 		for s := range signals {
-			_ = server.Process.Signal(s) // it may have ended
+			_ = server.Process.Signal(s) // the server may have ended
 		}
 	}()
 	go func() {
-		_ = copyLines(in, os.Stdin, r.request) // a server that reads no more says so by ending
+		_ = copyLines(in, os.Stdin, r.request) // a server that stops reading is noticed when it exits
 		_ = in.Close()
 	}()
 	if err := copyLines(os.Stdout, out, r.response); err != nil {
@@ -80,9 +87,10 @@ func run(file string, command []string) error {
 	return server.Wait()
 }
 
-// copyLines copies lines of any length, each as soon as it is whole.
+// copyLines passes each line through change and writes the result, as soon as the line is complete. Lines may be of any length.
 func copyLines(to io.Writer, from io.Reader, change func([]byte) ([]byte, error)) error {
-	for lines := bufio.NewReader(from); ; {
+	lines := bufio.NewReader(from)
+	for {
 		line, readErr := lines.ReadBytes('\n')
 		line, err := change(line)
 		if err == nil {
@@ -90,7 +98,8 @@ func copyLines(to io.Writer, from io.Reader, change func([]byte) ([]byte, error)
 		}
 		if err != nil || errors.Is(readErr, io.EOF) {
 			return err
-		} else if readErr != nil {
+		}
+		if readErr != nil {
 			return readErr
 		}
 	}
@@ -98,27 +107,29 @@ func copyLines(to io.Writer, from io.Reader, change func([]byte) ([]byte, error)
 
 type relay struct {
 	Settings
-	// asked holds the ids of the requests for tools that have no answer yet.
+	// asked holds the ids of the tools/list requests that have not been answered yet.
 	asked sync.Map
 	// listed names the tools on all pages so far.
 	listed []string
 }
 
-// An object keeps the members that the relay does not know.
+// An object is a JSON object whose unknown members are preserved.
 type object = map[string]json.RawMessage
 
-// key makes one of the ways in which JSON can spell an id.
+// key returns a canonical form of a request's id, since JSON can spell the same value in several ways.
 func key(id json.RawMessage) string {
 	var value any
-	_ = json.Unmarshal(id, &value) // a notification has none
+	_ = json.Unmarshal(id, &value) // a notification has no id
 	return fmt.Sprintf("%T %v", value, value)
 }
 
+// text returns a JSON string's content, or "" for any other value.
 func text(value json.RawMessage) (s string) {
-	_ = json.Unmarshal(value, &s) // anything else is no text
+	_ = json.Unmarshal(value, &s) // on an error, s stays empty
 	return s
 }
 
+// request passes a client's message on, and remembers its id if the message asks for the list of tools.
 func (r *relay) request(line []byte) ([]byte, error) {
 	var message object
 	if json.Unmarshal(line, &message) == nil && text(message["method"]) == "tools/list" {
@@ -127,9 +138,9 @@ func (r *relay) request(line []byte) ([]byte, error) {
 	return line, nil
 }
 
-// list returns the parts of a line that answers a request for tools.
+// list decodes a line if the line answers a tools/list request.
 func (r *relay) list(line []byte) (message, result object, tools []object, ok bool) {
-	// The server's own requests have ids of their own.
+	// A message with a method is a request from the server, whose ids are unrelated to the client's.
 	if len(r.Tools) == 0 || json.Unmarshal(line, &message) != nil || message["method"] != nil {
 		return nil, nil, nil, false
 	}
@@ -138,6 +149,7 @@ func (r *relay) list(line []byte) (message, result object, tools []object, ok bo
 	return message, result, tools, ok
 }
 
+// response passes a server's message on, with the new descriptions if the message lists tools.
 func (r *relay) response(line []byte) (_ []byte, err error) {
 	message, result, tools, ok := r.list(line)
 	if !ok {
@@ -147,11 +159,12 @@ func (r *relay) response(line []byte) (_ []byte, err error) {
 		name := text(tool["name"])
 		r.listed = append(r.listed, name)
 		if r.Tools[name] != "" {
-			tool["description"], _ = json.Marshal(r.Tools[name]) // a string always has a form
+			tool["description"], _ = json.Marshal(r.Tools[name]) // encoding a string cannot fail
 		}
 	}
+	lastPage := text(result["nextCursor"]) == ""
 	for _, name := range slices.Sorted(maps.Keys(r.Tools)) {
-		if text(result["nextCursor"]) == "" && !slices.Contains(r.listed, name) {
+		if lastPage && !slices.Contains(r.listed, name) {
 			return nil, atomicfile.Write(r.Fault, fmt.Appendf(nil, "lists no tool %q; %s", name, input.Suggest(name, r.listed)), 0o600)
 		}
 	}

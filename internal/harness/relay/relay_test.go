@@ -36,7 +36,8 @@ func TestOnlyTheListIsChanged(t *testing.T) {
 		client,
 		others+page+`{"id":"2","result":{"tools":[{"name":"b","inputSchema":{"z":1,"a":12345678901234567890}}]}}`+"\r\nrest",
 	)
-	want := page + `{"id":"2","result":{"tools":[{"description":"né\nw","inputSchema":{"z":1,"a":12345678901234567890},"name":"b"}]}}` + "\nrest"
+	want := page +
+		`{"id":"2","result":{"tools":[{"description":"né\nw","inputSchema":{"z":1,"a":12345678901234567890},"name":"b"}]}}` + "\nrest"
 	got = strings.TrimPrefix(got, others)
 	if got != want {
 		t.Errorf("got %.300q, want %q", got, want)

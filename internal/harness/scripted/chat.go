@@ -8,8 +8,8 @@ import (
 )
 
 // chat is OpenAI's Chat Completions API, which many other providers serve too.
-func chat() wire {
-	return wire{path: "/chat/completions", parse: parseChat, write: writeChat, fail: func(status int, message string) any {
+func chat() wireFormat {
+	return wireFormat{path: "/chat/completions", parse: parseChat, write: writeChat, fail: func(status int, message string) any {
 		kind := "invalid_request_error"
 		code := map[int]any{401: "invalid_api_key", 429: "rate_limit_exceeded"}[status]
 		if status >= http.StatusInternalServerError {
@@ -33,16 +33,16 @@ func parseChat(body []byte, r *Request) error {
 	r.Stream = in.Stream
 	r.ToolText = string(in.Tools)
 	var tools []struct{ Function struct{ Name string } }
-	_ = json.Unmarshal(in.Tools, &tools) // there may be none
+	_ = json.Unmarshal(in.Tools, &tools) // the request may have no tools
 	for _, t := range tools {
 		r.Tools = append(r.Tools, t.Function.Name)
 	}
-	r.follow(in.Messages)
+	r.addMessages(in.Messages)
 	return nil
 }
 
 func writeChat(w http.ResponseWriter, r Request, out reply) {
-	// A request that offers no tools is a CLI's own, as for a title, and wants text.
+	// A request with no tools is one that the CLI makes for itself, for example to get a title, and needs a text reply.
 	if len(r.Tools) == 0 {
 		out.call = nil
 		out.text = cmp.Or(out.text, "Done.")

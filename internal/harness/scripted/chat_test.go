@@ -29,7 +29,8 @@ func TestChat(t *testing.T) {
 		{"call", tools + opening, []string{call, `"finish_reason":"tool_calls"`, `"prompt_tokens":`}, []string{"data:"}},
 		{"result", tools + opening + result, []string{`"content":"Seen."`, `"finish_reason":"stop"`}, nil},
 		{"streamed", `"stream":true,` + tools + opening, []string{call, `"choices":[]`, `"prompt_tokens":`, "data: [DONE]\n\n"}, nil},
-		{"cut", `"stream":true,` + tools + `"messages":[{"role":"user","content":"break"}`, []string{"data: {"}, []string{`"finish_reason":"`, "[DONE]"}},
+		{"cut", `"stream":true,` + tools + `"messages":[{"role":"user","content":"break"}`,
+			[]string{"data: {"}, []string{`"finish_reason":"`, "[DONE]"}},
 	} {
 		var r Request
 		if err := chat().parse([]byte("{"+c.body+"]}"), &r); err != nil {

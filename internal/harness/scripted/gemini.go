@@ -11,8 +11,8 @@ import (
 )
 
 // gemini is Google's generateContent and streamGenerateContent.
-func gemini() wire {
-	return wire{path: "generatecontent", parse: parseGemini, write: writeGemini, fail: func(status int, message string) any {
+func gemini() wireFormat {
+	return wireFormat{path: "generatecontent", parse: parseGemini, write: writeGemini, fail: func(status int, message string) any {
 		kind := map[int]string{
 			400: "INVALID_ARGUMENT", 401: "UNAUTHENTICATED", 403: "PERMISSION_DENIED",
 			404: "NOT_FOUND", 429: "RESOURCE_EXHAUSTED", 503: "UNAVAILABLE",
@@ -57,18 +57,18 @@ func parseGemini(body []byte, r *Request) error {
 	r.Stream = method == "streamGenerateContent"
 	r.ToolText = string(in.Tools)
 	var tools []struct{ FunctionDeclarations []struct{ Name string } }
-	_ = json.Unmarshal(in.Tools, &tools) // there may be none
+	_ = json.Unmarshal(in.Tools, &tools) // the request may have no tools
 	for _, group := range tools {
 		for _, t := range group.FunctionDeclarations {
 			r.Tools = append(r.Tools, t.Name)
 		}
 	}
-	r.hear(in.SystemInstruction.text())
+	r.addText(in.SystemInstruction.text())
 	for _, c := range in.Contents {
 		if c.Role == "model" {
-			r.replied()
+			r.startTurn()
 		} else {
-			r.hear(c.text())
+			r.addText(c.text())
 		}
 	}
 	return nil
@@ -81,7 +81,7 @@ type geminiSchema struct {
 	Properties map[string]geminiSchema
 }
 
-// example returns the plainest value that fits.
+// example returns the simplest value that matches the schema.
 func (s geminiSchema) example() any {
 	if len(s.Enum) > 0 {
 		return s.Enum[0]
@@ -103,13 +103,13 @@ func (s geminiSchema) example() any {
 	return "scripted"
 }
 
-// geminiSideReply answers a request for JSON of a given shape. Those are the
-// CLI's own, such as its model router's, and it asks again if it gets anything else.
+// geminiSideReply answers a request for JSON that matches a schema. The CLI makes such requests for itself,
+// for example to choose a model, and repeats them until the reply matches.
 func geminiSideReply(body []byte) (text string, ok bool) {
 	var in struct {
 		GenerationConfig struct{ ResponseJSONSchema, ResponseSchema *geminiSchema }
 	}
-	_ = json.Unmarshal(body, &in) // a part of the schema in another form gets a string
+	_ = json.Unmarshal(body, &in) // any part of the schema that fails to decode is answered with a string
 	schema := cmp.Or(in.GenerationConfig.ResponseJSONSchema, in.GenerationConfig.ResponseSchema)
 	if schema == nil {
 		return "", false

@@ -8,8 +8,8 @@ import (
 )
 
 // messages is Anthropic's Messages API.
-func messages() wire {
-	return wire{path: "/v1/messages", parse: parseMessages, write: writeMessages, fail: func(status int, message string) any {
+func messages() wireFormat {
+	return wireFormat{path: "/v1/messages", parse: parseMessages, write: writeMessages, fail: func(status int, message string) any {
 		kind := map[int]string{
 			400: "invalid_request_error", 401: "authentication_error", 403: "permission_error",
 			404: "not_found_error", 429: "rate_limit_error", 529: "overloaded_error",
@@ -36,12 +36,12 @@ func parseMessages(body []byte, r *Request) error {
 	r.Stream = in.Stream
 	r.ToolText = string(in.Tools)
 	var tools []struct{ Name string }
-	_ = json.Unmarshal(in.Tools, &tools) // there may be none
+	_ = json.Unmarshal(in.Tools, &tools) // the request may have no tools
 	for _, t := range tools {
 		r.Tools = append(r.Tools, t.Name)
 	}
-	r.hear(string(in.System))
-	r.follow(in.Messages)
+	r.addText(string(in.System))
+	r.addMessages(in.Messages)
 	return nil
 }
 
@@ -51,14 +51,20 @@ func writeMessages(w http.ResponseWriter, r Request, out reply) {
 	stop := "end_turn"
 	if out.text != "" {
 		blocks = append(blocks, block{
-			object{"type": "text", "text": out.text}, object{"type": "text", "text": ""}, object{"type": "text_delta", "text": out.text},
+			whole: object{"type": "text", "text": out.text},
+			start: object{"type": "text", "text": ""},
+			delta: object{"type": "text_delta", "text": out.text},
 		})
 	}
 	if c := out.call; c != nil {
 		use := func(input any) object {
 			return object{"type": "tool_use", "id": "toolu_" + out.id, "name": c.Tool, "input": input}
 		}
-		blocks = append(blocks, block{use(c.Input), use(object{}), object{"type": "input_json_delta", "partial_json": string(c.Input)}})
+		blocks = append(blocks, block{
+			whole: use(c.Input),
+			start: use(object{}),
+			delta: object{"type": "input_json_delta", "partial_json": string(c.Input)},
+		})
 		stop = "tool_use"
 	}
 	whole := []object{}
@@ -91,7 +97,7 @@ func writeMessages(w http.ResponseWriter, r Request, out reply) {
 	sendEvent(w, object{"type": "message_stop"})
 }
 
-// limitHeaders say that a subscription's allowance is used up until reset.
+// limitHeaders sets the headers that say that a subscription's allowance is used up until reset.
 func limitHeaders(h http.Header, reset time.Time) {
 	h.Set("anthropic-ratelimit-unified-status", "rejected")
 	h.Set("anthropic-ratelimit-unified-representative-claim", "five_hour")

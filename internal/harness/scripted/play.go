@@ -17,8 +17,8 @@ import (
 // the model received before its reply i, so there is one more turn than replies
 // so far.
 //
-// It keeps no state: it plays the script again from the start, judging each
-// branch by what had been received when it was first reached. A request that is
+// Next keeps no state. It replays the script from the start, and decides each branch
+// by the text received up to that point in the conversation. A request that is
 // sent twice therefore gets the same reply.
 func Next(script spec.Script, seed uint64, turns []string) spec.Move {
 	rng := rand.New(rand.NewPCG(seed, 0))
@@ -48,9 +48,8 @@ func Next(script spec.Script, seed uint64, turns []string) spec.Move {
 // placeholder finds {{last:PATTERN}} within one string of a JSON text.
 var placeholder = pattern.Lazy(`\{\{last:((?:[^"\\]|\\.)+?\}*)\}\}`)
 
-// recall replaces each {{last:PATTERN}} in a tool's input with the last match in
-// what the model has received, or with its first group if it has one. A
-// placeholder that finds nothing stays as written, so that the trace shows it.
+// recall replaces each {{last:PATTERN}} in a tool's input with the last match in the text that the model has received. If the pattern
+// has a group, the first group is used. A placeholder with no match is left as written, so that it shows in the trace.
 func recall(input json.RawMessage, turns []string) json.RawMessage {
 	return placeholder().ReplaceAllFunc(input, func(written []byte) []byte {
 		var expr string
@@ -71,6 +70,7 @@ func recall(input json.RawMessage, turns []string) json.RawMessage {
 	})
 }
 
+// holds reports whether a branch's conditions are all met.
 func holds(branch spec.Move, rng *rand.Rand, received string) bool {
 	if branch.When != "" && !Contains(received, branch.When) {
 		return false
@@ -78,7 +78,7 @@ func holds(branch spec.Move, rng *rand.Rand, received string) bool {
 	if branch.WhenMatches != "" {
 		p, err := pattern.Compile(branch.WhenMatches, "i")
 		if err != nil {
-			return false // the case's reader has refused it
+			return false // unreachable: loading a case rejects an invalid pattern
 		}
 		if matched, _ := p.Match(received); !matched {
 			return false
@@ -95,5 +95,5 @@ func Contains(text, part string) bool {
 // Flatten joins the words of text with single spaces.
 func Flatten(text string) string { return strings.Join(strings.Fields(text), " ") }
 
-// Tokens is how many tokens a scripted model reports for a text of so many bytes.
+// Tokens returns the number of tokens that a scripted model reports for a text of the given length.
 func Tokens(bytes int) int { return (bytes + 3) / 4 }

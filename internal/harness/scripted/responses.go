@@ -7,12 +7,12 @@ import (
 )
 
 // responses is OpenAI's Responses API.
-func responses() wire {
-	return wire{path: "/responses", parse: parseResponses, write: writeResponses, fail: func(status int, message string) any {
+func responses() wireFormat {
+	return wireFormat{path: "/responses", parse: parseResponses, write: writeResponses, fail: func(status int, message string) any {
 		kind := "invalid_request_error"
 		switch {
 		case status == http.StatusTooManyRequests && strings.Contains(message, "usage limit"):
-			kind = "usage_limit_reached" // only the body tells it from a rate limit
+			kind = "usage_limit_reached" // only the body distinguishes this from a rate limit
 		case status == http.StatusTooManyRequests:
 			kind = "rate_limit_error"
 		case status >= http.StatusInternalServerError:
@@ -38,36 +38,38 @@ func parseResponses(body []byte, r *Request) error {
 	if err := json.Unmarshal(body, &in); err != nil {
 		return err
 	}
+	// The input is either one string or a list of items.
 	items := []responsesItem{{}}
 	if json.Unmarshal(in.Input, (*string)(&items[0].Content)) != nil {
 		if err := json.Unmarshal(in.Input, &items); err != nil {
 			return err
 		}
 	}
-	r.Model, r.Stream = in.Model, in.Stream
+	r.Model = in.Model
+	r.Stream = in.Stream
 	offerResponsesTools(r, in.Tools)
-	r.hear(in.Instructions)
+	r.addText(in.Instructions)
 	for _, item := range items {
 		switch {
 		case item.Type == "additional_tools":
 			offerResponsesTools(r, item.Tools)
 		case item.Role == "assistant" || item.Type == "reasoning" || strings.HasSuffix(item.Type, "_call"):
-			r.replied()
+			r.startTurn()
 		default:
-			r.hear(string(item.Content + item.Output))
+			r.addText(string(item.Content + item.Output))
 		}
 	}
 	return nil
 }
 
-// offerResponsesTools adds tools to r. One in a namespace is named NAMESPACE__TOOL.
+// offerResponsesTools adds tools to r. A tool in a namespace is named NAMESPACE__TOOL.
 func offerResponsesTools(r *Request, definitions json.RawMessage) {
 	var tools []struct {
 		Type, Name string
 		Tools      []struct{ Name string }
 	}
 	_ = json.Unmarshal(definitions, &tools)
-	if len(tools) == 0 { // there may be none
+	if len(tools) == 0 { // the request may have no tools
 		return
 	}
 	r.ToolText += string(definitions)

@@ -86,7 +86,10 @@ func TestMessages(t *testing.T) {
 		Content []block
 	}
 	for rest, want := range map[string]message{
-		``: {"m", "tool_use", []block{{Type: "text", Text: "Looking."}, {Type: "tool_use", Name: "Read", Input: map[string]string{"file_path": "/w/a"}}}},
+		``: {"m", "tool_use", []block{
+			{Type: "text", Text: "Looking."},
+			{Type: "tool_use", Name: "Read", Input: map[string]string{"file_path": "/w/a"}},
+		}},
 		`,{"role":"assistant","content":"a"},{"role":"assistant","content":"b"},` +
 			`{"role":"user","content":[{"type":"tool_result","content":[{"type":"text","text":"inside"}]}]},{"role":"system","content":"c"}`: {
 			"m", "end_turn", []block{{Type: "text", Text: "Seen."}},

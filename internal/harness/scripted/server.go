@@ -24,12 +24,12 @@ import (
 type Model struct {
 	Script spec.Script
 	Seed   uint64
-	// Workspace, if set, is what a relative file_path in the script is relative to.
+	// Workspace, if set, is the base folder for a relative file_path in the script.
 	Workspace string
 	// Translate, if set, turns a call in keepcut's vocabulary into the CLI's own.
 	Translate func(Call, Request) Call
-	// Observe, if set, sees every request, perhaps from several goroutines, and
-	// returns the move to answer with: the one proposed, or another.
+	// Observe, if set, is called with every request and the script's move, possibly from
+	// several goroutines. It returns the move to answer with.
 	Observe func(Request, spec.Move) spec.Move
 
 	replies atomic.Int64
@@ -45,7 +45,7 @@ type Request struct {
 	Tools    []string
 	ToolText string
 	Stream   bool
-	// Path is that of the URL, where some formats name the model.
+	// Path is the URL's path, in which some formats name the model.
 	Path   string
 	Header http.Header
 	Body   []byte
@@ -54,8 +54,8 @@ type Request struct {
 // Text returns all that the model received, apart from tool definitions.
 func (r Request) Text() string { return strings.Join(r.Turns, "\n") }
 
-// hear adds text to the current turn.
-func (r *Request) hear(text string) {
+// addText adds text to the current turn.
+func (r *Request) addText(text string) {
 	if len(r.Turns) == 0 {
 		r.Turns = []string{""}
 	}
@@ -68,19 +68,19 @@ type roleMessage struct {
 	Content content
 }
 
-// follow adds a conversation's messages to the turns.
-func (r *Request) follow(messages []roleMessage) {
+// addMessages adds a conversation's messages to the turns.
+func (r *Request) addMessages(messages []roleMessage) {
 	for _, m := range messages {
 		if m.Role == "assistant" {
-			r.replied()
+			r.startTurn()
 		} else {
-			r.hear(string(m.Content))
+			r.addText(string(m.Content))
 		}
 	}
 }
 
-// replied starts a new turn. Parts of one reply that follow each other count once.
-func (r *Request) replied() {
+// startTurn starts a new turn after a reply of the model. Consecutive parts of one reply start only one turn.
+func (r *Request) startTurn() {
 	if n := len(r.Turns); n > 0 && r.Turns[n-1] != "" {
 		r.Turns = append(r.Turns, "")
 	}
@@ -104,9 +104,9 @@ type reply struct {
 	cut           bool // the stream breaks off
 }
 
-// A wire is one provider's format.
-type wire struct {
-	// path ends the URL of a request for a reply.
+// A wireFormat is one provider's HTTP API.
+type wireFormat struct {
+	// path is the suffix, in lower case, of the URL at which a reply is requested.
 	path  string
 	parse func(body []byte, r *Request) error
 	write func(http.ResponseWriter, Request, reply)
@@ -114,12 +114,12 @@ type wire struct {
 	fail func(status int, message string) any
 }
 
-func wires() []wire { return []wire{messages(), responses(), chat(), gemini()} }
+func wireFormats() []wireFormat { return []wireFormat{messages(), responses(), chat(), gemini()} }
 
 // ServeHTTP answers one request.
 func (m *Model) ServeHTTP(w http.ResponseWriter, h *http.Request) {
-	all := wires()
-	i := slices.IndexFunc(all, func(w wire) bool { return strings.HasSuffix(strings.ToLower(h.URL.Path), w.path) })
+	all := wireFormats()
+	i := slices.IndexFunc(all, func(w wireFormat) bool { return strings.HasSuffix(strings.ToLower(h.URL.Path), w.path) })
 	if i < 0 || h.Method != http.MethodPost {
 		http.NotFound(w, h)
 		return
@@ -164,11 +164,12 @@ func (m *Model) move(r Request) spec.Move {
 	return move
 }
 
-// isSubagent reports whether a conversation opens with a task that the script hands out.
+// isSubagent reports whether a conversation opens with a task that the script gives to a subagent.
 func isSubagent(script spec.Script, opening string) bool {
 	return slices.ContainsFunc(script, func(move spec.Move) bool {
 		var task struct{ Prompt string }
-		if move.Tool == "Agent" && json.Unmarshal(move.Input, &task) == nil && task.Prompt != "" && Contains(opening, task.Prompt) {
+		hasTask := move.Tool == "Agent" && json.Unmarshal(move.Input, &task) == nil && task.Prompt != ""
+		if hasTask && Contains(opening, task.Prompt) {
 			return true
 		}
 		return isSubagent(move.Then, opening) || isSubagent(move.Else, opening)
@@ -177,8 +178,11 @@ func isSubagent(script spec.Script, opening string) bool {
 
 func (m *Model) reply(move spec.Move, r Request) reply {
 	out := reply{
-		id: fmt.Sprintf("%06d", m.replies.Add(1)), text: move.Say, cut: move.Fault == spec.FaultCut,
-		input: Tokens(len(r.Text()) + len(r.ToolText)), output: 1 + Tokens(len(move.Say)+len(move.Input)),
+		id:     fmt.Sprintf("%06d", m.replies.Add(1)),
+		text:   move.Say,
+		cut:    move.Fault == spec.FaultCut,
+		input:  Tokens(len(r.Text()) + len(r.ToolText)),
+		output: 1 + Tokens(len(move.Say)+len(move.Input)),
 	}
 	if move.Tool == "" {
 		out.text = cmp.Or(out.text, "Done.")
@@ -199,11 +203,12 @@ func Anchor(input json.RawMessage, workspace string) json.RawMessage {
 	}
 	var fields map[string]json.RawMessage
 	var name string
-	if json.Unmarshal(input, &fields) != nil || json.Unmarshal(fields["file_path"], &name) != nil || path.IsAbs(name) || workspace == "" {
+	hasPath := json.Unmarshal(input, &fields) == nil && json.Unmarshal(fields["file_path"], &name) == nil
+	if !hasPath || path.IsAbs(name) || workspace == "" {
 		return input
 	}
 	var compact bytes.Buffer
-	_ = json.Compact(&compact, input) // it has just been parsed
+	_ = json.Compact(&compact, input) // cannot fail: the input has just been parsed
 	old := `"file_path":` + string(fields["file_path"])
 	return json.RawMessage(strings.Replace(compact.String(), old, `"file_path":`+string(marshal(path.Join(workspace, name))), 1))
 }
@@ -215,11 +220,11 @@ func Serve(h http.Handler) (url string, stop func(), err error) {
 		return "", nil, fmt.Errorf("serve the scripted model: %w", err)
 	}
 	server := &http.Server{Handler: h, ReadHeaderTimeout: time.Minute, ErrorLog: log.New(io.Discard, "", 0)}
-	go func() { _ = server.Serve(listener) }() // it ends when closed
+	go func() { _ = server.Serve(listener) }() // Serve returns when the server is closed
 	return "http://" + listener.Addr().String(), func() { _ = server.Close() }, nil
 }
 
-// An object is JSON on its way out.
+// An object is a JSON object in a response.
 type object = map[string]any
 
 func marshal(v any) []byte {

@@ -9,7 +9,7 @@ import (
 	"github.com/keepcut/keepcut/internal/base/input"
 )
 
-// An entry is a line of a program's log. A hook that runs twice at once shares its log, so lines are only appended.
+// An entry is one line of a program's log. Concurrent runs of a hook share the log, so lines are only ever appended.
 type entry struct {
 	Event   string `json:"event"`
 	Message string `json:"message,omitempty"`
@@ -23,7 +23,7 @@ const (
 	failed         = "failed"
 )
 
-// note appends to a log. An entry that is lost leaves the program unseen, and must not stop it.
+// note appends an entry to a log. Errors are ignored, because a failure to log must not stop the program.
 func note(log, event, message string) {
 	file, err := os.OpenFile(log, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
 	if err != nil {
@@ -33,7 +33,7 @@ func note(log, event, message string) {
 	_ = file.Close()
 }
 
-// A Report is what was seen of a program. The zero value means that nothing tried to start it.
+// A Report says whether a program started. The zero value means that nothing tried to start the program.
 type Report struct {
 	Started bool
 	// Failure says why a program that was launched never started.
@@ -53,7 +53,7 @@ func Read(log string) Report {
 		}
 	}
 	switch {
-	// A hook with no end in the log was still running when the CLI stopped it.
+	// A hook that was launched but has no end in the log was still running when the CLI stopped it, and counts as started.
 	case counts[started] > 0, counts[hookLaunched] > counts[failed]:
 		return Report{Started: true}
 	case counts[serverLaunched] > 0 && failure == "":

@@ -1,5 +1,5 @@
-// Package startup sees whether a plugin's hook or MCP server starts. No CLI's stream says which
-// hook ran, and most say nothing of servers, so a relay runs each program and keeps a log.
+// Package startup detects whether a plugin's hook or MCP server starts. No CLI's stream says which hook ran, and most say nothing
+// about servers. Each program is therefore run through a relay, a keepcut process that writes a log.
 package startup
 
 import (
@@ -27,9 +27,10 @@ const (
 	ServerArg = "__start-server"
 )
 
-// Main runs a relay and exits with its program's code, if this process was started as one.
+// Main returns at once unless this process was started as a relay. In that case it runs
+// the program and exits with the program's exit code.
 func Main() {
-	if len(os.Args) < 4 || os.Args[1] != HookArg && os.Args[1] != ServerArg {
+	if len(os.Args) < 4 || (os.Args[1] != HookArg && os.Args[1] != ServerArg) {
 		return
 	}
 	cmd := exec.Command(os.Args[3], os.Args[4:]...)
@@ -50,7 +51,7 @@ const refusal = 2
 var cannotRun = pattern.Lazy(`(?m)^\S+: (?:line )?\d+: (?:.*: (?:(?:command )?not found|Permission denied)$|` +
 	`[Ss]yntax error|cannot open |Can't open )|: command not found$|: can't open file '|^error: Failed to spawn`)
 
-// relayHook runs a hook. A CLI ignores one that exits with any code but 0 or a refusal, so such a hook did not start.
+// relayHook runs a hook. A CLI ignores a hook whose exit code is neither 0 nor refusal, so such a hook is logged as failed.
 func relayHook(log string, cmd *exec.Cmd) int {
 	note(log, hookLaunched, "")
 	end := run(cmd)
@@ -68,7 +69,8 @@ func relayHook(log string, cmd *exec.Cmd) int {
 func relayServer(log string, cmd *exec.Cmd) int {
 	note(log, serverLaunched, "")
 	shake := &handshake{done: func() { note(log, started, "") }}
-	// Given a reader, cmd would wait for the client's next message after the server has ended.
+	// Use a pipe for the server's input. With a reader as Stdin, cmd.Wait would block on the
+	// client's next message even after the server has ended.
 	requests := io.TeeReader(cmd.Stdin, writerFunc(shake.fromClient))
 	cmd.Stdin = nil
 	toServer, err := cmd.StdinPipe()
@@ -77,7 +79,7 @@ func relayServer(log string, cmd *exec.Cmd) int {
 		return 1
 	}
 	go func() {
-		_, _ = io.Copy(toServer, requests) // a server that reads no more says so by ending
+		_, _ = io.Copy(toServer, requests) // a server that stops reading is noticed when it exits
 		_ = toServer.Close()
 	}()
 	cmd.Stdout = io.MultiWriter(writerFunc(shake.fromServer), cmd.Stdout)
@@ -95,7 +97,8 @@ func (f writerFunc) Write(p []byte) (int, error) {
 	return len(p), nil
 }
 
-// A handshake is done once the server has answered a request, and the client has gone on talking to it.
+// A handshake watches an MCP connection, and calls done once the server has answered a
+// request and the client has sent another message.
 type handshake struct {
 	done     func()
 	once     sync.Once
@@ -131,7 +134,7 @@ func (h *handshake) fromClient([]byte) {
 type ending struct {
 	code   int
 	stderr string
-	// stopped means that the CLI sent it a signal.
+	// stopped is true if the CLI sent the program a signal.
 	stopped bool
 }
 
@@ -152,7 +155,7 @@ func run(cmd *exec.Cmd) ending {
 	defer signal.Stop(signals)
 	if err := cmd.Start(); err != nil {
 		fmt.Fprintln(cmd.Stderr, err)
-		code := 127 // as a shell has it
+		code := 127 // a shell's code for a command that is not found
 		if errors.Is(err, os.ErrPermission) {
 			code = 126
 		}
@@ -162,7 +165,7 @@ func run(cmd *exec.Cmd) ending {
 	go func() {
 		for s := range signals {
 			stopped.Store(true)
-			_ = cmd.Process.Signal(s) // it may have ended
+			_ = cmd.Process.Signal(s) // the program may have ended
 		}
 	}()
 	_ = cmd.Wait() // the exit code says what a CLI would see
