@@ -1,7 +1,6 @@
 package guard
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
@@ -15,8 +14,8 @@ import (
 	"github.com/keepcut/keepcut/internal/guard/banner"
 )
 
-// A checker speaks the protocol of a PreToolUse hook, on every harness, so that
-// the one which a team has deployed can be used as it is.
+// A checker is the user's own program that judges commands. On every harness it speaks the protocol of a PreToolUse hook, so a
+// hook that a team has already deployed can be used unchanged.
 
 // CheckerTimeout limits the checker for one command.
 const CheckerTimeout = 10 * time.Second
@@ -24,7 +23,8 @@ const CheckerTimeout = 10 * time.Second
 // checkerID is the id of a refusal whose reason names none.
 const checkerID = "checker"
 
-type question struct {
+// A hookInput is what a checker reads on standard input.
+type hookInput struct {
 	Event string `json:"hook_event_name"`
 	Tool  string `json:"tool_name"`
 	Input struct {
@@ -33,7 +33,8 @@ type question struct {
 	Dir string `json:"cwd"`
 }
 
-type answer struct {
+// A hookOutput is what a checker may print, in the older or the newer form of the protocol.
+type hookOutput struct {
 	Decision, Reason string
 	Specific         struct {
 		Decision string `json:"permissionDecision"`
@@ -41,17 +42,14 @@ type answer struct {
 	} `json:"hookSpecificOutput"`
 }
 
-// ask puts a command to the checker, if there is one. An error quotes all of its
-// output, since a secret that is cut short can no longer be redacted.
-func (g *Guard) ask(ctx context.Context, command string) (Verdict, error) {
+// askChecker asks the checker, if there is one, about a command. An error quotes all of the checker's output, since a secret
+// that is cut short can no longer be redacted.
+func (g *Guard) askChecker(ctx context.Context, command string) (Verdict, error) {
 	if len(g.rules.Checker) == 0 {
 		return Verdict{}, nil
 	}
-	q := question{Event: "PreToolUse", Tool: "Bash", Dir: g.place.Dir}
-	q.Input.Command = command
-	var stdin bytes.Buffer
-	encoder := plainjson.NewEncoder(&stdin) // a checker may search the JSON for 2>&1
-	_ = encoder.Encode(q)                   // it is all text
+	input := hookInput{Event: "PreToolUse", Tool: "Bash", Dir: g.place.Dir}
+	input.Input.Command = command
 
 	ctx, cancel := context.WithTimeout(ctx, CheckerTimeout)
 	defer cancel()
@@ -64,15 +62,14 @@ func (g *Guard) ask(ctx context.Context, command string) (Verdict, error) {
 		Args:   process.Resolve(g.place.Project, g.rules.Checker),
 		Dir:    g.place.Dir,
 		Env:    g.place.Env,
-		Stdin:  stdin.String(),
+		Stdin:  plainjson.String(input) + "\n",
 		Stdout: &stdout,
 		Stderr: &stderr,
 	})
 	if err == nil && exit.Code != 0 {
 		err = fmt.Errorf("exit status %d", exit.Code)
 	}
-	var a answer
-	switch out := strings.TrimSpace(stdout.String()); {
+	switch {
 	case ctx.Err() != nil:
 		return Verdict{}, fmt.Errorf("the checker %s gave no answer within %s", g.rules.Checker[0], CheckerTimeout)
 	case exit.Code == 2:
@@ -84,10 +81,22 @@ func (g *Guard) ask(ctx context.Context, command string) (Verdict, error) {
 			err,
 			strings.TrimSpace(stderr.String()),
 		)
-	case strings.HasPrefix(out, "{") && json.Unmarshal([]byte(out), &a) != nil:
-		return Verdict{}, fmt.Errorf("the checker %s printed broken JSON: %s", g.rules.Checker[0], out)
-	case a.Specific.Decision == "deny" || a.Specific.Decision == "ask" || a.Decision == "block" || a.Decision == "deny":
-		return refusal(cmp.Or(a.Specific.Reason, a.Reason)), nil // nobody is there to ask
+	}
+	return g.readHookOutput(strings.TrimSpace(stdout.String()))
+}
+
+// readHookOutput returns the verdict of a checker that exited with 0. Output that is not a JSON object allows the command.
+func (g *Guard) readHookOutput(text string) (Verdict, error) {
+	if !strings.HasPrefix(text, "{") {
+		return Verdict{}, nil
+	}
+	var out hookOutput
+	if json.Unmarshal([]byte(text), &out) != nil {
+		return Verdict{}, fmt.Errorf("the checker %s printed broken JSON: %s", g.rules.Checker[0], text)
+	}
+	denied := out.Specific.Decision == "deny" || out.Decision == "block" || out.Decision == "deny"
+	if denied || out.Specific.Decision == "ask" { // a trial has no user to ask
+		return refusal(cmp.Or(out.Specific.Reason, out.Reason)), nil
 	}
 	return Verdict{}, nil
 }
@@ -105,11 +114,15 @@ func runHere(ctx context.Context, c process.Command) (process.Exit, error) {
 	return process.Exit{Code: cmd.ProcessState.ExitCode()}, err
 }
 
-// refusal takes the id from a reason that is a banner, or that starts "ID: ".
+// refusal turns a checker's reason into a Verdict. The id comes from the reason, if that is a refusal banner or starts with "ID:
+// ".
 func refusal(reason string) Verdict {
 	v := Verdict{ID: checkerID, Message: strings.Join(strings.Fields(banner.Strip(reason)), " ")}
 	if marks := banner.Read(reason); marks.Refused {
-		v.ID = append(marks.Refusals, "handoff")[0]
+		v.ID = "handoff" // dsh-nu's refusal of a handoff names no id
+		if len(marks.Refusals) > 0 {
+			v.ID = marks.Refusals[0]
+		}
 	} else if id, rest, ok := strings.Cut(v.Message, ": "); ok && banner.ValidID(id) {
 		v.ID, v.Message = id, rest
 	}

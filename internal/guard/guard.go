@@ -1,5 +1,5 @@
-// Package guard decides which shell commands to refuse, and which hints to add
-// to their results. The hook that refuses and the count afterwards both ask it.
+// Package guard decides which shell commands to refuse, and which hints to add to their results. Both the hook that runs during
+// a trial and the measures taken afterwards use it.
 package guard
 
 import (
@@ -16,8 +16,8 @@ import (
 	"github.com/keepcut/keepcut/internal/spec"
 )
 
-// These harmless commands prove that a guard is installed. The first is always
-// refused, once every rule has been asked, and the output of the second gets a hint.
+// These harmless commands prove that a guard is installed. Canary is always refused, after the checker has been asked about it.
+// The output of HintCanary always gets a hint.
 const (
 	Canary     = "echo keepcut-canary-refuse"
 	HintCanary = "echo " + HintCanaryOutput
@@ -55,7 +55,7 @@ func New(s spec.Shell, place Place) *Guard {
 // A Verdict refuses a command, unless its ID is "".
 type Verdict struct {
 	ID, Message string
-	// Shell is the one that a handoff goes to.
+	// Shell names the other shell that the command hands its work to, if ID is "handoff".
 	Shell string
 }
 
@@ -66,7 +66,7 @@ func (v Verdict) Banner() string { return banner.Refusal(v.ID, v.Message) }
 type Line struct {
 	shell.Script
 	text string
-	// objection is that of Nushell's rules.
+	// objection is what Nushell's rules found wrong with the line, or nil.
 	objection *nushell.Objection
 }
 
@@ -95,29 +95,35 @@ func (g *Guard) Check(ctx context.Context, command string) (Verdict, error) {
 // Judge returns the first objection to a line.
 func (g *Guard) Judge(ctx context.Context, line Line) (Verdict, error) {
 	if line.text != Canary && line.text != HintCanary {
-		return g.object(ctx, line)
+		return g.firstObjection(ctx, line)
 	}
-	// A user's rule may forbid echo, and must not hide that a later part is broken.
-	if _, err := g.ask(ctx, line.text); err != nil || line.text == HintCanary {
+	// A canary skips the user's rules, which may forbid echo. The checker is still asked, so that a broken checker shows.
+	if _, err := g.askChecker(ctx, line.text); err != nil {
 		return Verdict{}, err
+	}
+	if line.text == HintCanary {
+		return Verdict{}, nil
 	}
 	return Verdict{ID: CanaryID, Message: "The guard is installed."}, nil
 }
 
-func (g *Guard) object(ctx context.Context, line Line) (Verdict, error) {
+func (g *Guard) firstObjection(ctx context.Context, line Line) (Verdict, error) {
 	for _, rule := range g.rules.Rules {
-		if broken, err := breaks(line.Script, rule); err != nil {
+		broken, err := breaks(line.Script, rule)
+		if err != nil {
 			return Verdict{}, err
-		} else if broken {
+		}
+		if broken {
 			return Verdict{ID: rule.ID, Message: rule.Message}, nil
 		}
 	}
 	if o := line.objection; g.rules.Nushell && o != nil {
-		return Verdict{o.ID, o.Message, o.Shell}, nil
+		return Verdict{ID: o.ID, Message: o.Message, Shell: o.Shell}, nil
 	}
-	return g.ask(ctx, line.text)
+	return g.askChecker(ctx, line.text)
 }
 
+// breaks reports whether a script meets every condition of a rule.
 func breaks(s shell.Script, r spec.Rule) (bool, error) {
 	if r.SleepOver != nil && s.LongestSleep() <= *r.SleepOver {
 		return false, nil
@@ -144,7 +150,7 @@ func breaks(s shell.Script, r spec.Rule) (bool, error) {
 	return false, nil
 }
 
-// matches lets * match a slash, since an argument need not be a path.
+// matches reports whether text matches a glob. A * matches slashes too, since an argument need not be a path.
 func matches(glob, text string) bool {
 	flat := strings.NewReplacer("/", "\x00").Replace
 	ok, _ := path.Match(flat(glob), flat(text)) // the configuration has checked the glob
@@ -162,7 +168,7 @@ func search(expr, flags, text string) (bool, error) {
 // HasHints reports whether a result can get a hint.
 func (g *Guard) HasHints() bool { return g.rules.Nushell || len(g.rules.Hints) > 0 }
 
-// Hints returns a line for each hint that a result calls for and does not have.
+// Hints returns a line for each hint whose pattern matches a result, unless the result already shows that hint.
 func (g *Guard) Hints(result string) (string, error) {
 	marks := banner.Read(result)
 	if marks.Refused || !g.HasHints() {

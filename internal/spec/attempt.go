@@ -62,7 +62,8 @@ func (r Record) Judged() bool {
 	return slices.ContainsFunc(r.Findings, func(f Finding) bool { return len(f.Votes) > 0 && f.Outcome != Error })
 }
 
-// WithFailedCleanup returns the record of a single attempt as an error, with its verdict and its ending set aside.
+// WithFailedCleanup turns the record of a single attempt into an error. The original outcome and ending are kept in Verdict and
+// EndBeforeCleanup.
 func (r Record) WithFailedCleanup(message string) Record {
 	last := r.Last()
 	r.Verdict = r.Outcome
@@ -90,8 +91,8 @@ func (r Record) CleanedUp() (Record, bool) {
 	return r, true
 }
 
-// After returns the record with the attempts of earlier tries at its trial before its own.
-// An attempt that the record already has is not added again.
+// After returns the record with the earlier attempts at the same trial put before its own. An attempt that the record already
+// has is not added again.
 func (r Record) After(earlier []Attempt) Record {
 	var attempts []Attempt
 	for _, a := range earlier {

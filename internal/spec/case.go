@@ -33,11 +33,12 @@ type Case struct {
 	Cleanup *Cleanup
 
 	Format Format
-	// Teaching marks a case from a cases.json.
+	// Teaching marks a case from a cases.json, dsh-nu's format for teaching an agent its shell.
 	Teaching bool
 	// Source says which files a case in the plugin-eval format has: "case_yaml", "prose" or "mixed".
 	Source string
-	// Plugins, or else Skill, are the folders of what the case was written to test. They have no links in them.
+	// Plugins holds the folders of the plugins that the case was written to test. A case for a single skill has that skill's folder
+	// in Skill instead. Links in these paths are resolved.
 	Plugins []string
 	Skill   string
 	// Beside holds folders that the agent may read outside its workspace, by name.
@@ -60,7 +61,8 @@ const (
 type Selector struct {
 	Text  string
 	Where string
-	// Removed means that prune has removed what it named. It may then match nothing, and as a guard it names no unit.
+	// Removed means that prune has removed the units that the selector named. The selector may then match nothing, and a case covers
+	// no unit through it.
 	Removed bool
 }
 
@@ -70,8 +72,8 @@ type Step struct {
 	Content    string `json:"content,omitempty"`
 	Executable bool   `json:"executable,omitempty"`
 	Run        string `json:"run,omitempty"`
-	// Script is a file to run under bash where it is kept; in a Spec, relative to the
-	// project. Content is then its text, and Beside identifies the files around it.
+	// Script is a file to run under bash, from where it is kept. In a Spec the path is relative to the project. Content then holds
+	// the script's text, and Beside is a hash of the files around it.
 	Script string `json:"script,omitempty"`
 	Beside Digest `json:"beside,omitempty"`
 	// Data, if set, is written in place of Content, which holds only text.
@@ -98,6 +100,6 @@ type Stage struct {
 	Granted    []string `json:"granted,omitempty"`
 	// History is a conversation to continue, as Claude Code's JSON lines.
 	History string `json:"history,omitempty"`
-	// Script plays the model in a rehearsal. In a Spec it is set only then.
+	// Script plays the model in a rehearsal. A Spec has a script only if it is rehearsed.
 	Script Script `json:"script,omitempty"`
 }

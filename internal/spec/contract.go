@@ -38,14 +38,14 @@ const (
 type Matcher struct {
 	// Tools holds names, in which * stands for any text.
 	Tools []string `json:"tools"`
-	// Args gives for each path the values of which it must have one.
+	// Args maps each path to its allowed values.
 	Args   map[string][]string `json:"args,omitempty"`
 	Has    []string            `json:"has,omitempty"`
 	Status string              `json:"status,omitempty"`
 	Errors []string            `json:"errors,omitempty"`
 	// Stage counts from 1; 0 is any.
 	Stage int `json:"stage,omitempty"`
-	// After requires an earlier call, with no call that Until selects since.
+	// After requires an earlier matching call. Until cancels that: no call that Until selects may have come in between.
 	After *Matcher `json:"after,omitempty"`
 	Until *Matcher `json:"until,omitempty"`
 	// Same maps paths in the later of two related calls to paths in the earlier.

@@ -12,8 +12,8 @@ func (a Agent) ServerOf(name string) (server, tool string) {
 	return server, tool
 }
 
-// DescribedOn returns the descriptions for a server, by its own names for its
-// tools, and whether any arm has one for it.
+// DescribedOn returns the replacement descriptions of a server's tools, by the server's own tool names. relayed is true if any
+// arm replaces a description on that server, which then runs behind the relay in every arm.
 func (a Agent) DescribedOn(server string) (tools map[string]string, relayed bool) {
 	tools = map[string]string{}
 	for name, text := range a.Descriptions {

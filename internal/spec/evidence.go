@@ -2,7 +2,8 @@ package spec
 
 import "encoding/json"
 
-// A Bound limits one of the Measures or, with an ID, the count of that id in it. Either end may be nil.
+// A Bound sets limits on one of the Measures. With an ID, it limits the count of that id within the measure. Min or Max may be
+// nil.
 type Bound struct {
 	Measure string   `json:"measure"`
 	ID      string   `json:"id,omitempty"`
@@ -26,7 +27,7 @@ type Output struct {
 	Equals json.RawMessage `json:"equals"`
 }
 
-// A Role is what a grader stands for in the summary of a teaching run. It is the key of a row there.
+// A Role is a grader's part in the summary of a teaching run. Its value is the JSON key in that summary's rows.
 type Role string
 
 // The roles.

@@ -9,12 +9,12 @@ import (
 // Exactly one of its pointers is set.
 type Grader struct {
 	Name string `json:"name"`
-	// Weight is its share of a trial's score; 0 means 1.
+	// Weight is the grader's share of a trial's score; 0 means 1.
 	Weight float64 `json:"weight,omitempty"`
-	// Margin is the share of its pass rate whose loss a cut must rule out; 0 means the default.
+	// Margin is the loss that a cut must rule out, as a share of the grader's pass rate; 0 means the default.
 	Margin float64 `json:"margin,omitempty"`
-	// Arm is WithOnly, "both" or "". From it a plan decides whether the grader is
-	// an Indicator, whose finding is shown but counts for nothing.
+	// Arm is WithOnly, "both" or "". A plan uses Arm to set Indicator, which means that the grader's finding is shown but not
+	// scored.
 	Arm       string `json:"arm,omitempty"`
 	Indicator bool   `json:"indicator,omitempty"`
 	// Written is the grader as its file has it, for reports in another tool's format.

@@ -7,7 +7,7 @@ type Shell struct {
 	Language string `json:"language,omitempty"`
 	// Tool is an MCP tool that takes the place of the harness's own. In a trace its calls are Bash's.
 	Tool string `json:"tool,omitempty"`
-	// Guard is nil if no command is objected to.
+	// Guard is nil if every command is allowed.
 	Guard *Guard `json:"guard,omitempty"`
 }
 
@@ -21,10 +21,10 @@ type Guard struct {
 	Hints []Hint `json:"hints,omitempty"`
 	// Nushell adds the rules and hints for that language.
 	Nushell bool `json:"nushell,omitempty"`
-	// Checker is a program and its arguments, relative to the project, and CheckerHash identifies its files.
+	// Checker is a program and its arguments, relative to the project. CheckerHash is a hash of the checker's files.
 	Checker     []string `json:"checker,omitempty"`
 	CheckerHash string   `json:"checker_hash,omitempty"`
-	// Passive means that it is not installed, and only counts afterwards.
+	// Passive means that the guard is not installed in the trial, and only counts violations afterwards.
 	Passive bool `json:"passive,omitempty"`
 }
 
@@ -43,7 +43,7 @@ type Rule struct {
 	ArgsMatch string `json:"args_match,omitempty"`
 	// SleepOver is a number of seconds that a fixed sleep must exceed.
 	SleepOver *float64 `json:"sleep_over,omitempty"`
-	// Blocking lists shapes, of which the command line must have one.
+	// Blocking lists kinds from shell.BlockingKinds. The command line must have at least one of them.
 	Blocking []string `json:"blocking,omitempty"`
 }
 

@@ -17,7 +17,7 @@ type Judge struct {
 	// Via is a harness, or "anthropic" or "openai" for an endpoint of that kind.
 	Via   string `json:"via,omitempty"`
 	Model string `json:"model,omitempty"`
-	// URL is the endpoint's, and KeyEnv names the variable that holds its key. Both have defaults.
+	// URL is the endpoint's address, and KeyEnv names the variable that holds its key. Both have defaults.
 	URL    string `json:"url,omitempty"`
 	KeyEnv string `json:"key_env,omitempty"`
 }
@@ -32,7 +32,7 @@ type Question struct {
 	Script Script
 }
 
-// An Answer is a model's reply to a Question. Beside an error, it says what the failed call used.
+// An Answer is a model's reply to a Question. When it is returned with an error, it holds the cost and usage of the failed call.
 type Answer struct {
 	Text, Model string
 	// Cost, in US dollars, and Usage are nil when unknown.
@@ -66,7 +66,7 @@ type Judged struct {
 	Path    string   `json:"path,omitempty"`
 	// Task, if set, is shown too: a prose claim makes sense only beside its prompt.
 	Task string `json:"task,omitempty"`
-	// Baseline, if set, is a reference trace that this one must be no worse than.
+	// Baseline, if set, is a reference trace that the trial's trace must be no worse than.
 	Baseline string `json:"baseline,omitempty"`
 	// Script plays the judge in a rehearsal.
 	Script Script `json:"script,omitempty"`

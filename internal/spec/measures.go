@@ -11,23 +11,23 @@ import (
 // Measures are counts read from a trace. Each is nil if it is unknown.
 type Measures struct {
 	ShellCalls *int `json:"shell_calls,omitempty"`
-	// FirstClean means that there is a command, and that the guard does not object to the
-	// first. Violations are the commands that it objects to. Both are nil without a guard.
+	// FirstClean means that the agent ran a command, and that the guard allows the first one. Violations counts the commands that
+	// the guard objects to. Both are nil without a guard.
 	FirstClean *bool  `json:"first_clean,omitempty"`
 	Violations *Tally `json:"violations,omitempty"`
-	// Refused and Hints count the results that bear such a banner.
+	// Refused and Hints count the results that show a refusal or a hint.
 	Refused *Tally `json:"refused,omitempty"`
 	Hints   *Tally `json:"hints,omitempty"`
 	// MaxSleep is the longest fixed sleep, in seconds. LongSleep means that it is above the case's limit.
 	MaxSleep  *float64 `json:"max_sleep_seconds,omitempty"`
 	LongSleep *bool    `json:"long_sleep,omitempty"`
-	// Blocking counts each shape once a command.
+	// Blocking counts the kinds in shell.BlockingKinds, each at most once for a command line.
 	Blocking        *Tally `json:"blocking,omitempty"`
 	BackgroundCalls *int   `json:"background_calls,omitempty"`
 	JobCalls        *int   `json:"job_calls,omitempty"`
 }
 
-// Counts are by id.
+// Counts maps ids, such as those of a guard's rules, to how often each occurred.
 type Counts map[string]int
 
 // Count adds one to each id.
@@ -67,7 +67,7 @@ type Tally struct {
 	IDs Counts `json:"ids,omitempty"`
 }
 
-// Tallied returns a tally.
+// Tallied returns a Tally of n things with the given ids.
 func Tallied(n int, ids Counts) *Tally { return &Tally{n, ids} }
 
 // Add counts one thing.
@@ -88,7 +88,7 @@ const (
 	BackgroundCalls = "background_calls"
 	JobCalls        = "job_calls"
 	ShellCalls      = "shell_calls"
-	// These two are an attempt's.
+	// Tokens and Seconds come from an Attempt, and are not fields of Measures.
 	Tokens  = "tokens"
 	Seconds = "seconds"
 )
@@ -113,7 +113,10 @@ func (m Measures) Values() map[string]float64 {
 	}
 	for name, is := range map[string]*bool{FirstClean: m.FirstClean, LongSleep: m.LongSleep} {
 		if is != nil {
-			values[name] = map[bool]float64{true: 1}[*is]
+			values[name] = 0
+			if *is {
+				values[name] = 1
+			}
 		}
 	}
 	if m.MaxSleep != nil {
@@ -125,11 +128,14 @@ func (m Measures) Values() map[string]float64 {
 // Limit sets LongSleep from the limits that a case's graders set on sleep.
 func (m *Measures) Limit(graders []Grader) {
 	m.LongSleep = nil
-	if m.MaxSleep != nil {
-		m.LongSleep = new(false)
+	if m.MaxSleep == nil {
+		return
 	}
+	m.LongSleep = new(false)
 	for _, g := range graders {
-		if b := g.Measure; b != nil && b.Measure == MaxSleep && b.Max != nil && m.MaxSleep != nil && *m.MaxSleep > *b.Max {
+		bound := g.Measure
+		limitsSleep := bound != nil && bound.Measure == MaxSleep && bound.Max != nil
+		if limitsSleep && *m.MaxSleep > *bound.Max {
 			m.LongSleep = new(true)
 		}
 	}

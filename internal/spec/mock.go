@@ -7,7 +7,7 @@ type Mock struct {
 	// Server is the name that the agent sees, as in mcp__SERVER__TOOL.
 	Server string `json:"server"`
 	Tool   string `json:"tool"`
-	// OfPlugin means that the server is one of a plugin's, so an arm without the plugin lacks it too.
+	// OfPlugin means that the server belongs to a plugin, so an arm without the plugin lacks the server too.
 	OfPlugin bool `json:"of_plugin,omitempty"`
 	// Description and Schema are what the agent is told of the tool. Both have defaults.
 	Description string          `json:"description,omitempty"`
@@ -16,7 +16,7 @@ type Mock struct {
 
 	// Body is the template of the reply or, with Agent, describes the server to the model that plays it.
 	Body string `json:"body,omitempty"`
-	// Files holds what Body can include, by the path that it uses.
+	// Files holds the texts that Body can include, by the paths that Body gives.
 	Files map[string]string `json:"files,omitempty"`
 	// Error means that the reply is a tool's error.
 	Error bool `json:"error,omitempty"`
@@ -48,7 +48,7 @@ type Recording struct {
 	Verdict MockVerdict     `json:"verdict"`
 }
 
-// A MockVerdict says how a mock took a call.
+// A MockVerdict says how a mock answered a call.
 type MockVerdict string
 
 // The verdicts of a mock.

@@ -9,7 +9,7 @@ type Observation struct {
 	Limited bool `json:",omitempty"`
 	// Graders holds each grader's outcome, by its name. It is nil if the trial passed or was not graded.
 	Graders map[string]Outcome `json:",omitempty"`
-	// Dollars and Tokens are what the agent used, judges aside. Each is 0 if it is unknown.
+	// Dollars and Tokens are what the agent used, not counting judges. Each is 0 if it is unknown.
 	Dollars float64 `json:",omitempty"`
 	Tokens  int     `json:",omitempty"`
 }

@@ -7,7 +7,7 @@ import (
 	"time"
 )
 
-// The files by which what keepcut has written is told from a user's own.
+// The files that mark a folder as keepcut's output, and not the user's own.
 const (
 	PlanFile      = "plan.json"
 	TrialsFile    = "trials.jsonl"
@@ -26,7 +26,7 @@ type Plan struct {
 	Run    string `json:"run"`
 	// Command is "run" or "ablate".
 	Command   string    `json:"command"`
-	Keepcut   string    `json:"keepcut"` // its version
+	Keepcut   string    `json:"keepcut"` // keepcut's version
 	Created   time.Time `json:"created"`
 	Label     string    `json:"label,omitempty"`
 	Seed      uint64    `json:"seed"`
@@ -34,15 +34,15 @@ type Plan struct {
 
 	// Subscription means that some trials drew on an allowance, so their dollars are list-price equivalents.
 	Subscription bool `json:"subscription,omitempty"`
-	// Regraded names the run whose trials these are, graded again.
+	// Regraded is set if this run grades another run's trials again, and names that run.
 	Regraded string `json:"regraded,omitempty"`
-	// Retest names the run in which these cells did not pass.
+	// Retest is set if this run repeats the cells that did not pass in another run, and names that run.
 	Retest  string  `json:"retest,omitempty"`
 	Request Request `json:"request,omitzero"`
 
 	Harnesses []PlannedHarness `json:"harnesses"`
 	Cases     []PlannedCase    `json:"cases"`
-	// Arms starts with the one that the others are compared with.
+	// Arms starts with the baseline, which the others are compared with.
 	Arms    []PlannedArm    `json:"arms"`
 	Units   []PlannedUnit   `json:"units"`
 	Plugins []PlannedPlugin `json:"plugins,omitempty"`
@@ -50,7 +50,7 @@ type Plan struct {
 	Rows []Row `json:"rows"`
 	// Against is set if the first arm has the instructions of a git ref, and the second today's.
 	Against *Against `json:"against,omitempty"`
-	// FailOn is "regression" for a run that fails on one.
+	// FailOn is "regression" if a regression should fail the run.
 	FailOn string `json:"fail_on,omitempty"`
 	// Contracts marks a run, not a search, in which some case has a contract grader.
 	Contracts bool `json:"contracts,omitempty"`
@@ -62,7 +62,7 @@ type Plan struct {
 	Shared bool `json:"shared,omitempty"`
 	// Base identifies the repository's files, if a case starts from them.
 	Base Digest `json:"base,omitempty"`
-	// Shard is set if the run is to do only a part of the plan. All else here is of the whole.
+	// Shard is set if the run is to do only a part of the plan. The other fields describe the whole plan.
 	Shard Shard `json:"shard,omitzero"`
 	// Merged is set if the run was put together from shards.
 	Merged *Merged `json:"merged,omitempty"`
@@ -77,7 +77,7 @@ type Shard struct {
 // Whole reports whether s is the zero Shard.
 func (s Shard) Whole() bool { return s == Shard{} }
 
-// MaxShards is the most that a plan can be divided into.
+// MaxShards is the most shards that a plan can be divided into.
 const MaxShards = 10_000
 
 // Valid reports whether s is a part that can exist.
@@ -89,7 +89,7 @@ func (s Shard) String() string { return fmt.Sprintf("%d/%d", s.Index, s.Count) }
 type Merged struct {
 	// Count is the number of shards that the plan was divided into.
 	Count int `json:"count"`
-	// Runs are those that were given, in the order of their shards.
+	// Runs lists the runs that were merged, in the order of their shards.
 	Runs []ShardRun `json:"runs"`
 	// Repeated counts the results that were left out, since their trials already had one.
 	Repeated int `json:"repeated,omitempty"`
@@ -116,12 +116,12 @@ func (p Plan) Reused(r Record) bool {
 type Against struct {
 	Ref    string `json:"ref"`
 	Commit string `json:"commit"`
-	// Changed holds the ids of units, and Uncovered those of them that no case guards.
+	// Changed holds the ids of the units that differ. Uncovered holds those of them that no case covers.
 	Changed   []string `json:"changed"`
 	Uncovered []string `json:"unguarded"`
 }
 
-// Current returns the arm that stands for the project as it is, which a threshold or a contract must hold in.
+// Current returns the arm that has the project's present instructions. Thresholds and contracts must hold in that arm.
 func (p Plan) Current() string {
 	if p.Against != nil {
 		return p.Arms[1].Name
@@ -161,7 +161,8 @@ func (p Plan) Has(r Row, arm string) bool {
 	return slices.ContainsFunc(p.ArmsOf(r), func(a PlannedArm) bool { return a.Name == arm })
 }
 
-// Compared returns the arms that a row sets against the first: none, unless it is run under the first too.
+// Compared returns the arms that are compared with the first arm in a row. It returns none if the row is not run under the first
+// arm.
 func (p Plan) Compared(r Row) []PlannedArm {
 	if !p.Has(r, p.Arms[0].Name) {
 		return nil
@@ -169,7 +170,7 @@ func (p Plan) Compared(r Row) []PlannedArm {
 	return p.ArmsOf(r)[1:]
 }
 
-// A PlannedPlugin is a plugin under test. Hash covers all of it but its units.
+// A PlannedPlugin is a plugin under test. Hash covers the whole plugin except its units.
 type PlannedPlugin struct {
 	Name    string `json:"name"`
 	Version string `json:"version,omitempty"`
@@ -185,20 +186,20 @@ type Row struct {
 	Runs    int    `json:"runs"`
 	// FirstOnly means that the case is not compared, and runs under the first arm alone.
 	FirstOnly bool `json:"first_only,omitempty"`
-	// Arms, if not nil, are the only arms that it runs under.
+	// Arms, if not nil, are the only arms that the case runs under.
 	Arms []string `json:"arms,omitempty"`
 }
 
 // Cell returns the row's cell for an arm.
 func (r Row) Cell(arm string) Cell { return Cell{r.Case, arm, r.Harness, r.Model} }
 
-// A PlannedHarness has no version in a plan that is only listed.
+// A PlannedHarness is a harness that a run uses. Version is "" in a plan that is only listed.
 type PlannedHarness struct {
 	Name    string `json:"name"`
 	Version string `json:"version,omitempty"`
 }
 
-// A PlannedCase describes a case. Hash covers what the agent can observe, and Start what makes its workspace.
+// A PlannedCase describes a case. Hash covers what the agent can observe, and Start covers what builds the workspace.
 type PlannedCase struct {
 	Name string `json:"name"`
 	// Path is relative to the project.
@@ -214,7 +215,7 @@ type PlannedCase struct {
 	Repo         bool     `json:"repo,omitempty"`
 	// Bounded means that the case's text is not stored.
 	Bounded bool `json:"bounded,omitempty"`
-	// Roles says, in a teaching run, what graders stand for in its summary, by their names.
+	// Roles maps the names of graders to their roles. It is set only in a teaching run.
 	Roles map[string]Role `json:"roles,omitempty"`
 	// Imported has the rest of a case in another tool's format.
 	Imported *Imported `json:"imported,omitempty"`

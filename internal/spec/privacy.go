@@ -27,26 +27,29 @@ type Cleanup struct {
 	List string `json:"list" yaml:"list"`
 	// Cancel cancels the resource whose id is its first argument, $1.
 	Cancel string `json:"cancel" yaml:"cancel"`
-	// Marker is what a resource of this scenario says of itself. In a
-	// configuration, {{case}} stands for the case's name.
+	// Marker is the text that labels a resource as created by this case. In a configuration, {{case}} stands for the case's name.
 	Marker string `json:"marker" yaml:"marker"`
 	// Open are the states in which a resource still needs cancelling.
 	Open []string `json:"open" yaml:"open"`
-	// These name a resource's keys.
+	// IDKey, StateKey and MarkerKey name the keys of a resource's JSON object.
 	IDKey     string `json:"id_key" yaml:"id_key"`
 	StateKey  string `json:"state_key" yaml:"state_key"`
 	MarkerKey string `json:"marker_key" yaml:"marker_key"`
 }
 
-// Marks reports whether text has the marker as a whole: P1 is not in P10, P1-b, P1.2 or a/P1.
+// Marks reports whether text has the marker as a whole word: P1 is not in P10, P1-b, P1.2 or a/P1.
 func (c Cleanup) Marks(text string) bool {
-	const apart, joins = `[^\pL\pN_./-]`, `[./-]*`
-	return regexp.MustCompile(`(^|` + apart + `)` + joins + regexp.QuoteMeta(norm.NFC.String(c.Marker)) + joins + `($|` + apart + `)`).
-		MatchString(norm.NFC.String(text))
+	const (
+		separator   = `[^\pL\pN_./-]`
+		punctuation = `[./-]*` // may touch the marker, unless it joins the marker to another word
+	)
+	marker := regexp.QuoteMeta(norm.NFC.String(c.Marker))
+	whole := regexp.MustCompile(`(^|` + separator + `)` + punctuation + marker + punctuation + `($|` + separator + `)`)
+	return whole.MatchString(norm.NFC.String(text))
 }
 
-// A Debt is a cleanup that has yet to succeed. It holds the ids of the resources
-// that had the marker before the trial began, which are somebody else's.
+// A Debt is a cleanup that has yet to succeed. Before holds the ids of the resources that had the marker before the trial began.
+// Those belong to someone else, and are left alone.
 type Debt struct {
 	Schema int      `json:"schema"`
 	Order  Order    `json:"order"`

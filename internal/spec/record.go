@@ -23,7 +23,7 @@ const (
 	Error Outcome = "error" // the trial says nothing about the agent
 )
 
-// A Record is what one trial came to.
+// A Record is the result of one trial.
 type Record struct {
 	Schema int `json:"schema"`
 	Order
@@ -43,7 +43,7 @@ type Record struct {
 	Changes Digest `json:"changes,omitempty"`
 	// Workspace is where a failed trial's files are, relative to the run's folder.
 	Workspace string `json:"workspace,omitempty"`
-	// Serial is the place of its last attempt among all that the run started, from 1.
+	// Serial is the number of the trial's last attempt among all that the run started, from 1.
 	Serial int `json:"serial,omitempty"`
 	// Origin is RUN/ID for a trial that was taken from another run.
 	Origin string `json:"origin,omitempty"`
@@ -60,10 +60,12 @@ func (r Record) Score() (float64, bool) {
 	}
 	var passed, all float64
 	for _, f := range r.Findings {
-		switch weight := cmp.Or(f.Weight, 1); {
-		case f.Indicator:
+		weight := cmp.Or(f.Weight, 1)
+		switch {
+		case f.Indicator: // not scored
 		case f.Outcome == Pass:
-			passed, all = passed+weight, all+weight
+			passed += weight
+			all += weight
 		case f.Outcome == Fail:
 			all += weight
 		default:
@@ -80,14 +82,15 @@ type Attempt struct {
 	Seconds float64 `json:"seconds"`
 	// Untimed means that Seconds is unknown, as in an older tool's results.
 	Untimed bool `json:"untimed,omitempty"`
-	// Started is when it began.
+	// Started is when the attempt began.
 	Started time.Time `json:"started,omitzero"`
 	// JudgeCost is the part of Cost that went to judges and to mocks that a model plays.
 	JudgeCost float64 `json:"judge_cost_usd,omitempty"`
 	// JudgeEstimated and JudgeAssumedCost are to JudgeCost what Estimated and AssumedCost are to Cost.
 	JudgeEstimated   bool    `json:"judge_cost_estimated,omitempty"`
 	JudgeAssumedCost float64 `json:"judge_assumed_cost_usd,omitempty"`
-	// JudgeTestCost went to a test question for the judge, before the agent. It is the run's spend, and no part of Cost.
+	// JudgeTestCost is the cost of a test question put to the judge before the agent started. It counts in the run's spending, but
+	// is not part of Cost.
 	JudgeTestCost float64 `json:"judge_test_cost_usd,omitempty"`
 	// JudgeTestAssumedCost stands in for JudgeTestCost, if the judge has no known price.
 	JudgeTestAssumedCost float64 `json:"judge_test_assumed_cost_usd,omitempty"`
@@ -130,12 +133,13 @@ type Finding struct {
 	// Weight and Indicator are the grader's.
 	Weight    float64 `json:"weight,omitempty"`
 	Indicator bool    `json:"indicator,omitempty"`
-	// Votes are those of Judge.
+	// Votes are the answers that Judge gave.
 	Votes []Vote `json:"votes,omitempty"`
 	Judge Judge  `json:"judge,omitzero"`
 	// Step is the place, from 1, of the call that broke a contract.
 	Step int `json:"step,omitempty"`
-	// Reason says why a contract is soft, or failed at no step. It holds nothing that the agent, a tool or a CLI wrote.
+	// Reason explains a contract's soft outcome, or a failure that no single call caused. It holds nothing that the agent, a tool or
+	// a CLI wrote.
 	Reason string `json:"reason,omitempty"`
 	// Unstored marks a soft finding on a stored trial that lacks what the grader needs.
 	Unstored bool `json:"unstored,omitempty"`

@@ -30,7 +30,7 @@ type Strategy interface {
 	// Next returns the next order, or false if there is none until more
 	// outcomes are known. With no order outstanding, false means the end.
 	Next() (Order, bool)
-	// Observe takes the outcome of the earliest order that has had none.
+	// Observe takes the outcome of the earliest order that has not yet been observed.
 	Observe(Observation)
 }
 
@@ -79,20 +79,21 @@ type Agent struct {
 	// PassEnv names variables whose values come from the machine that runs the trial.
 	PassEnv []string          `json:"pass_env,omitempty"`
 	MCP     map[string]Server `json:"mcp,omitempty"`
-	// Descriptions replace those of MCP tools, by their full names. With "" a tool keeps its own, behind the same relay.
+	// Descriptions replaces the descriptions of MCP tools, by their full names. A tool with "" keeps its own description, but its
+	// server still runs behind the relay.
 	Descriptions map[string]string `json:"descriptions,omitempty"`
 	// Patch is the content of the arm's patch file, for a harness that takes one.
 	Patch string `json:"patch,omitempty"`
 	// NoHooks means that no hook may run, not even a plugin's.
 	NoHooks bool `json:"no_hooks,omitempty"`
-	// NoFallback means that the full set has the harness's own root file, so that
-	// no arm may load another in its place.
+	// NoFallback means that the full set of instructions has the harness's own root file, such as CLAUDE.md. An arm without that
+	// file must not load another file in its place.
 	NoFallback bool `json:"no_fallback,omitempty"`
 	// Judge means that the agent answers a judge's question, and so must have none of the plugins under test.
 	Judge bool `json:"-"`
 }
 
-// A Price is a model's, in US dollars for a million tokens.
+// A Price is what a model costs, in US dollars for a million tokens.
 type Price struct {
 	Input      float64 `json:"input" yaml:"input"`
 	CacheRead  float64 `json:"cache_read" yaml:"cache_read"`
@@ -102,7 +103,11 @@ type Price struct {
 
 // Of returns what some tokens cost.
 func (p Price) Of(u trace.Usage) float64 {
-	return (p.Input*float64(u.Input) + p.CacheRead*float64(u.CacheRead) + p.CacheWrite*float64(u.CacheWrite) + p.Output*float64(u.Output)) / 1e6
+	perMillion := p.Input*float64(u.Input) +
+		p.CacheRead*float64(u.CacheRead) +
+		p.CacheWrite*float64(u.CacheWrite) +
+		p.Output*float64(u.Output)
+	return perMillion / 1e6
 }
 
 // PluginsVariable stands, in the settings of a Server, for the folder that holds a trial's plugins.
@@ -120,7 +125,7 @@ type Server struct {
 
 // Key hashes all that the agent can observe, with the repeat number. It leaves
 // out the graders and the names of the case and the arm, so two trials with one
-// key are the same experiment. Bounded is in it, so that no bounded run adopts a full trace.
+// key are the same experiment. The key includes Bounded, so that a bounded run never reuses a full trace.
 func (s Spec) Key() Digest {
 	trees := map[string]Digest{"": s.Files.Hash()}
 	for name, t := range s.Plugins {
@@ -129,7 +134,8 @@ func (s Spec) Key() Digest {
 	s.Order = Order{Cell: Cell{Harness: s.Harness, Model: s.Model}, Repeat: s.Repeat}
 	s.Seed = 0
 	s.CostCap = 0
-	s.Judge, s.JudgeCap = Judge{}, 0
+	s.Judge = Judge{}
+	s.JudgeCap = 0
 	s.Cleanup = nil
 	s.Files = nil
 	s.Plugins = nil

@@ -13,7 +13,7 @@ const debtsDir = "cleanups"
 
 func debtFile(id int) string { return filepath.Join(debtsDir, fmt.Sprintf("%d.json", id)) }
 
-// Owe records a cleanup before its trial starts, so that it is done however keepcut ends.
+// Owe records a pending cleanup before its trial starts, so that the cleanup is not forgotten if keepcut is killed.
 func (w *Writer) Owe(d spec.Debt) error {
 	if err := os.MkdirAll(filepath.Join(w.Dir, debtsDir), 0o700); err != nil {
 		return err
@@ -24,15 +24,17 @@ func (w *Writer) Owe(d spec.Debt) error {
 // Settled records that a trial's cleanup has succeeded.
 func (w *Writer) Settled(id int) error { return os.Remove(filepath.Join(w.Dir, debtFile(id))) }
 
-// Debts returns the cleanups that have not.
+// Debts returns the cleanups that have not yet succeeded.
 func (r *Run) Debts() (debts []spec.Debt, err error) {
 	entries, _ := os.ReadDir(filepath.Join(r.Dir, debtsDir)) // most runs have none
 	for _, e := range entries {
-		var d spec.Debt
-		if filepath.Ext(e.Name()) == ".json" {
-			err = errors.Join(err, r.Load(filepath.Join(debtsDir, e.Name()), &d))
-			debts = append(debts, d)
+		if filepath.Ext(e.Name()) != ".json" {
+			continue
 		}
+		var debt spec.Debt
+		loadErr := r.Load(filepath.Join(debtsDir, e.Name()), &debt)
+		err = errors.Join(err, loadErr)
+		debts = append(debts, debt)
 	}
 	return debts, err
 }

@@ -14,8 +14,8 @@ type Copy struct {
 	spec.Record
 }
 
-// Fill adds many entries and trials at once, with the trials' evidence. It waits for the disk
-// only at the end, so it is for a run that can be made again from the others.
+// Fill adds many entries and trials at once, and copies the trials' blobs. It syncs only at the end, so use it only for a run
+// that can be rebuilt from other runs.
 func (w *Writer) Fill(entries []Entry, trials []Copy) error {
 	for _, e := range entries {
 		if err := w.attempts.add(e, w.redactor, false); err != nil {
@@ -31,7 +31,7 @@ func (w *Writer) Fill(entries []Entry, trials []Copy) error {
 			data, err := t.From.RawBlob(digest)
 			copied[digest] = true
 			if err == nil {
-				err = os.WriteFile(filepath.Join(w.Dir, "blobs", string(digest)), data, 0o600)
+				err = os.WriteFile(filepath.Join(w.Dir, blobsDir, string(digest)), data, 0o600)
 			}
 			if err != nil {
 				return err

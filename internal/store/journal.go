@@ -10,40 +10,50 @@ import (
 	"github.com/keepcut/keepcut/internal/base/redact"
 )
 
-// A journal is a file of JSON lines that is only ever whole.
+// A journal is an append-only file of JSON lines. It never keeps a partly written line.
 type journal struct {
 	file *os.File
 	size int64
 }
 
-// openJournal cuts off a last line that a crash has torn.
+// openJournal opens or creates a journal, and cuts off a last line that a crash left incomplete.
 func openJournal(name string) (*journal, error) {
 	f, err := os.OpenFile(name, os.O_CREATE|os.O_RDWR|os.O_APPEND, 0o600)
 	if err != nil {
 		return nil, err
 	}
-	info, err := f.Stat()
+	size, err := endOfLastLine(f)
+	if err == nil {
+		err = f.Truncate(size)
+	}
 	if err != nil {
 		return nil, errors.Join(err, f.Close())
 	}
-	size := info.Size()
-	for block := make([]byte, 4096); size > 0; {
-		start := max(0, size-int64(len(block)))
-		if _, err := f.ReadAt(block[:size-start], start); err != nil {
-			return nil, errors.Join(err, f.Close())
-		}
-		i := bytes.LastIndexByte(block[:size-start], '\n')
-		size = start + int64(i) + 1
-		if i >= 0 {
-			break
-		}
-	}
-	if err := f.Truncate(size); err != nil {
-		return nil, errors.Join(err, f.Close())
-	}
-	return &journal{f, size}, nil
+	return &journal{file: f, size: size}, nil
 }
 
+// endOfLastLine returns the offset after a file's last newline, or 0 if it has none.
+func endOfLastLine(f *os.File) (int64, error) {
+	info, err := f.Stat()
+	if err != nil {
+		return 0, err
+	}
+	buffer := make([]byte, 4096)
+	for end := info.Size(); end > 0; {
+		start := max(0, end-int64(len(buffer)))
+		block := buffer[:end-start]
+		if _, err := f.ReadAt(block, start); err != nil {
+			return 0, err
+		}
+		if i := bytes.LastIndexByte(block, '\n'); i >= 0 {
+			return start + int64(i) + 1, nil
+		}
+		end = start
+	}
+	return 0, nil
+}
+
+// add appends v as a redacted line. If sync is true, the line is on disk before add returns.
 func (j *journal) add(v any, redactor *redact.Redactor, sync bool) error {
 	line, err := json.Marshal(v)
 	if err != nil {

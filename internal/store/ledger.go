@@ -7,13 +7,13 @@ import (
 	"github.com/keepcut/keepcut/internal/spec"
 )
 
-// An Entry is a line of the journal of attempts: the start of one or, with Ended, its end.
+// An Entry is a line of the journal of attempts. It marks the start of an attempt or, if Ended is set, the end.
 type Entry struct {
 	Schema int `json:"schema"`
 	ID     int `json:"id"`
 	// Reserved is what the attempt was expected to cost at most; nil if nothing was known.
 	Reserved *float64 `json:"reserved_usd,omitempty"`
-	// Cap is what the CLI was told to stop at, if no cost was known.
+	// Cap is the cost at which the CLI was told to stop. It is set if no expected cost was known.
 	Cap   float64       `json:"cap_usd,omitempty"`
 	Ended *spec.Attempt `json:"ended,omitempty"`
 }
@@ -31,22 +31,26 @@ type Ledger struct {
 	Overage float64 `json:",omitempty"`
 	// Unpriced counts the attempts that ended with their cost unknown.
 	Unpriced int
-	// Uncounted counts those of them that were graded, and reported no tokens either.
+	// Uncounted counts the Unpriced attempts that were graded and reported no tokens either.
 	Uncounted int `json:",omitempty"`
-	// Largest is the cost of the dearest attempt.
+	// Largest is the cost of the most expensive attempt.
 	Largest float64
 
 	// Starts counts the attempts, which gives each its serial number.
 	Starts int
 
-	// Reserves adds up those of the attempts that will never have a cost. Blind counts such
-	// attempts that had none, and BlindCaps adds up their caps. Lost counts those that never ended.
-	Reserves, BlindCaps float64
-	Blind, Lost         int
+	// Reserves is the sum of what was reserved for the attempts that will never have a known cost.
+	Reserves float64
+	// BlindCaps is the sum of the cost caps of such attempts that had no reservation, and Blind counts them.
+	BlindCaps float64
+	Blind     int
+	// Lost counts the attempts that started and never ended.
+	Lost int
 
 	open map[int]start // by trial, the attempts without an end
 }
 
+// A start is what is known of an attempt that has not ended.
 type start struct {
 	serial   int
 	reserved *float64
@@ -67,10 +71,10 @@ func (l *Ledger) Add(e Entry) {
 	case e.Ended == nil:
 		if wasOpen {
 			l.Lost++
-			l.assume(begun)
+			l.addUnknown(begun)
 		}
 		l.Starts++
-		l.open[e.ID] = start{l.Starts, e.Reserved, e.Cap}
+		l.open[e.ID] = start{serial: l.Starts, reserved: e.Reserved, cap: e.Cap}
 	case e.Ended.Cost != nil:
 		l.addPriced(*e.Ended)
 	case !e.Ended.Unstarted:
@@ -109,9 +113,9 @@ func (l *Ledger) addUnpriced(a spec.Attempt, begun start) {
 	if a.End.Graded() {
 		l.Uncounted++
 	}
-	// An attempt that never reached the model is not worth a whole reserve.
+	// An attempt that never reached the model is not charged its reservation.
 	if a.Turns > 0 || !a.End.Outage() {
-		l.assume(begun)
+		l.addUnknown(begun)
 	}
 }
 
@@ -135,28 +139,29 @@ func (l *Ledger) addExtras(a spec.Attempt) {
 	l.Overage += cost + a.JudgeTestCost
 }
 
-func (l *Ledger) assume(s start) {
+// addUnknown counts an attempt whose cost will never be known.
+func (l *Ledger) addUnknown(s start) {
 	if s.reserved == nil {
-		l.Blind = l.Blind + 1
-		l.BlindCaps = l.BlindCaps + s.cap
+		l.Blind++
+		l.BlindCaps += s.cap
 	} else {
 		l.Reserves += *s.reserved
 	}
 }
 
-// settle ends an open attempt whose trial was recorded just before a kill.
-func (l *Ledger) settle(r spec.Record) {
+// closeRecorded ends an open attempt whose trial was recorded just before a kill.
+func (l *Ledger) closeRecorded(r spec.Record) {
 	if begun, open := l.open[r.ID]; open && begun.serial == r.Serial {
 		l.Add(Entry{ID: r.ID, Ended: new(r.Last())})
 	}
 }
 
-// Abandon counts every open attempt as lost, at its reserved cost, and returns their trials.
+// Abandon counts every open attempt as lost, at its reserved cost, and returns the ids of their trials.
 func (l *Ledger) Abandon() []int {
 	ids := slices.Sorted(maps.Keys(l.open))
 	for _, id := range ids {
 		l.Lost++
-		l.assume(l.open[id])
+		l.addUnknown(l.open[id])
 	}
 	clear(l.open)
 	return ids
@@ -165,8 +170,9 @@ func (l *Ledger) Abandon() []int {
 // Unknown counts the attempts whose cost is not known.
 func (l *Ledger) Unknown() int { return l.Unpriced + l.Lost }
 
-// Assumed is what unknown costs are counted at: Presumed, and for attempts with no tokens their reserve
-// or, where they had none, the cost of the dearest attempt, and until there is one, their cap.
+// Assumed returns the amount that stands in for unknown costs: Presumed, plus a charge for each attempt that reported no tokens.
+// That charge is the attempt's reservation. Without a reservation it is Largest or, while no attempt has a cost, the attempt's
+// cap.
 func (l *Ledger) Assumed() float64 {
 	if l.Largest == 0 {
 		return l.Presumed + l.Reserves + l.BlindCaps

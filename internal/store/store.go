@@ -31,6 +31,7 @@ const (
 	attemptsFile  = "attempts.jsonl"
 	trialsFile    = spec.TrialsFile
 	workspacesDir = "workspaces"
+	blobsDir      = "blobs"
 )
 
 // Root returns the folder that holds a project's runs.
@@ -57,7 +58,9 @@ func Open(dir string) (*Run, error) {
 	if r.Plan.Schema < 1 || r.Plan.Run == "" {
 		return nil, fmt.Errorf("%s is not a run of keepcut", input.Display(dir))
 	}
-	if s, m := r.Plan.Shard, r.Plan.Merged; !s.Whole() && !s.Valid() || m != nil && !(spec.Shard{Index: 1, Count: m.Count}).Valid() {
+	badShard := !r.Plan.Shard.Whole() && !r.Plan.Shard.Valid()
+	badMerge := r.Plan.Merged != nil && !spec.Shard{Index: 1, Count: r.Plan.Merged.Count}.Valid()
+	if badShard || badMerge {
 		return nil, fmt.Errorf("%s: damaged (no such shard can exist); restore it from a copy", input.Display(filepath.Join(dir, planFile)))
 	}
 	return r, nil
@@ -109,43 +112,52 @@ func List(root string) []*Run {
 // Latest names the newest run.
 const Latest = "latest"
 
-// Find opens a run by its id under root, by its folder, or as Latest. A folder
-// of runs stands for its latest. If command is not "", only the runs that it made can be the latest.
+// Find opens a run. The name is a run's id under root, a run's folder, Latest, or a folder of runs, which stands for its latest
+// run. If command is not "", only a run made by that command, and not regraded, can be the latest.
 func Find(root, name, command string) (*Run, error) {
-	name = cmp.Or(name, Latest)
-	if name != Latest {
-		for _, dir := range []string{filepath.Join(root, name), name} {
-			if _, err := os.Stat(filepath.Join(dir, planFile)); err == nil {
-				return Open(dir)
-			}
-		}
-		if info, err := os.Stat(name); err != nil || !info.IsDir() {
-			var ids []string
-			for _, r := range List(root) {
-				ids = append(ids, r.Plan.Run)
-			}
-			return nil, fmt.Errorf("there is no run %q in %s; %s", name, input.Display(root), input.Suggest(name, ids))
-		}
-		root = name
+	if name == "" || name == Latest {
+		return latest(root, command)
 	}
-	for _, r := range slices.Backward(List(root)) {
-		if command == "" || r.Plan.Command == command && r.Plan.Regraded == "" {
-			if err := unreadableAfter(root, filepath.Base(r.Dir)); err != nil {
-				return nil, fmt.Errorf("%w\nThat may be the latest run. For the latest that can be read, name %s", err, input.Display(r.Dir))
-			}
-			return r, nil
+	for _, dir := range []string{filepath.Join(root, name), name} {
+		if _, err := os.Stat(filepath.Join(dir, planFile)); err == nil {
+			return Open(dir)
 		}
 	}
-	return nil, cmp.Or(unreadableAfter(root, ""),
-		fmt.Errorf("%s holds no run of keepcut %s; start one, or give a run's folder", input.Display(root), cmp.Or(command, "run")))
+	if info, err := os.Stat(name); err == nil && info.IsDir() {
+		return latest(name, command)
+	}
+	var ids []string
+	for _, r := range List(root) {
+		ids = append(ids, r.Plan.Run)
+	}
+	return nil, fmt.Errorf("there is no run %q in %s; %s", name, input.Display(root), input.Suggest(name, ids))
 }
 
-// unreadableAfter returns the fault of a run that List leaves out, and whose id is later than id.
-// An earlier run must not pass for the latest: its gate or its verdicts may be the opposite.
+// latest opens the newest run under root. command is as for Find.
+func latest(root, command string) (*Run, error) {
+	for _, r := range slices.Backward(List(root)) {
+		madeByCommand := r.Plan.Command == command && r.Plan.Regraded == ""
+		if command != "" && !madeByCommand {
+			continue
+		}
+		if err := unreadableAfter(root, filepath.Base(r.Dir)); err != nil {
+			return nil, fmt.Errorf("%w\nThat may be the latest run. For the latest that can be read, name %s", err, input.Display(r.Dir))
+		}
+		return r, nil
+	}
+	if err := unreadableAfter(root, ""); err != nil {
+		return nil, err
+	}
+	return nil, fmt.Errorf("%s holds no run of keepcut %s; start one, or give a run's folder", input.Display(root), cmp.Or(command, "run"))
+}
+
+// unreadableAfter returns the error of a run that is later than id and cannot be opened, or nil. List skips such a run, and an
+// earlier run must not be mistaken for the latest: its verdicts may be the opposite.
 func unreadableAfter(root, id string) error {
 	entries, _ := os.ReadDir(root) // no folder, no runs
 	for _, e := range slices.Backward(entries) {
-		if dir := filepath.Join(root, e.Name()); e.Name() > id && IsRun(dir) {
+		dir := filepath.Join(root, e.Name())
+		if e.Name() > id && IsRun(dir) {
 			if _, err := Open(dir); err != nil && !errors.Is(err, fs.ErrNotExist) { // with no plan, it has not started
 				return err
 			}
@@ -160,13 +172,13 @@ func unreadableAfter(root, id string) error {
 func (r *Run) Records(visit func(spec.Record)) error {
 	errored := map[int]spec.Record{}
 	seen := map[int]bool{}
-	err := scan(filepath.Join(r.Dir, trialsFile), func(record spec.Record) error {
+	err := readJournal(filepath.Join(r.Dir, trialsFile), func(record spec.Record) error {
 		if len(record.Attempts) == 0 || record.ID < 1 {
 			return errors.New("not the record of a trial; remove the line")
 		}
 		record = record.After(errored[record.ID].Attempts)
 		switch {
-		case seen[record.ID]:
+		case seen[record.ID]: // the first result stands
 		case record.Outcome == spec.Error:
 			errored[record.ID] = record
 		default:
@@ -185,22 +197,22 @@ func (r *Run) Records(visit func(spec.Record)) error {
 // Ledger reads the journal of attempts.
 func (r *Run) Ledger() (*Ledger, error) {
 	l := NewLedger()
-	err := scan(filepath.Join(r.Dir, attemptsFile), func(e Entry) error {
+	err := readJournal(filepath.Join(r.Dir, attemptsFile), func(e Entry) error {
 		l.Add(e)
 		return nil
 	})
 	if err == nil && len(l.open) > 0 {
-		err = r.Records(l.settle)
+		err = r.Records(l.closeRecorded)
 	}
 	return l, err
 }
 
-// Lines reads both journals as they were written, a trial that was run again as often as it is there.
+// Lines visits every line of both journals. Unlike Records, it visits a trial that was run again once for each of its lines.
 func (r *Run) Lines(entry func(Entry) error, record func(spec.Record) error) error {
-	return errors.Join(scan(filepath.Join(r.Dir, attemptsFile), entry), scan(filepath.Join(r.Dir, trialsFile), record))
+	return errors.Join(readJournal(filepath.Join(r.Dir, attemptsFile), entry), readJournal(filepath.Join(r.Dir, trialsFile), record))
 }
 
-// Origin names the trial that a record of this run is, or is a copy of.
+// Origin returns RUN/ID for the run in which a record's trial really ran. For a reused trial, that is an earlier run.
 func (r *Run) Origin(record spec.Record) string {
 	return cmp.Or(record.Origin, fmt.Sprintf("%s/%d", r.Plan.Run, record.ID))
 }
@@ -216,7 +228,7 @@ func (r *Run) Blob(d spec.Digest, v any) error {
 
 // RawBlob returns the bytes that a digest names.
 func (r *Run) RawBlob(d spec.Digest) ([]byte, error) {
-	data, err := os.ReadFile(filepath.Join(r.Dir, "blobs", filepath.Base(string(d))))
+	data, err := os.ReadFile(filepath.Join(r.Dir, blobsDir, filepath.Base(string(d))))
 	if err == nil && spec.Hash(data) != d {
 		err = errors.New("its content does not match its name")
 	}
@@ -226,9 +238,9 @@ func (r *Run) RawBlob(d spec.Digest) ([]byte, error) {
 	return data, nil
 }
 
-// scan reads a journal. A last line without its newline was torn by a crash,
+// readJournal visits each line of a journal. A last line without its newline was torn by a crash,
 // and is as if it had never been written.
-func scan[T any](path string, visit func(T) error) error {
+func readJournal[T any](path string, visit func(T) error) error {
 	f, err := os.Open(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil

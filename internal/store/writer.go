@@ -19,7 +19,7 @@ import (
 )
 
 // A Writer adds to a run, and holds its lock. Put, Workspace, Owe and Settled may be
-// called from any goroutine, the rest from one.
+// called from any goroutine, and the other methods from one goroutine only.
 type Writer struct {
 	Run
 	redactor         *redact.Redactor
@@ -44,7 +44,7 @@ func Create(root string, plan spec.Plan, documents map[string]any, redactor *red
 func createAs(root string, plan spec.Plan, documents map[string]any, redactor *redact.Redactor) (*Writer, error) {
 	dir, err := filepath.Abs(filepath.Join(root, plan.Run))
 	if err == nil {
-		err = errors.Join(MakePrivate(dir), os.MkdirAll(filepath.Join(dir, "blobs"), 0o700))
+		err = errors.Join(MakePrivate(dir), os.MkdirAll(filepath.Join(dir, blobsDir), 0o700))
 	}
 	if err != nil {
 		return nil, fmt.Errorf("%w; choose another place with --out", err)
@@ -61,7 +61,7 @@ func createAs(root string, plan spec.Plan, documents map[string]any, redactor *r
 	if err == nil {
 		err = w.Save(planFile, plan)
 	}
-	w.Plan = (spec.Plan{})
+	w.Plan = spec.Plan{}
 	if err == nil {
 		err = w.Load(planFile, &w.Plan)
 	}
@@ -71,18 +71,19 @@ func createAs(root string, plan spec.Plan, documents map[string]any, redactor *r
 	return w, nil
 }
 
-// Restore opens the run that has a plan under root, and first creates it, with that plan's id, if it is not there.
+// Restore opens the run under root that has the plan's id. If there is no such run, Restore creates it.
 func Restore(root string, plan spec.Plan, documents map[string]any, redactor *redact.Redactor) (*Writer, error) {
 	if !filepath.IsLocal(plan.Run) || filepath.Base(plan.Run) != plan.Run {
 		return nil, fmt.Errorf("%q is not the id of a run", plan.Run)
 	}
-	if run, err := Open(filepath.Join(root, plan.Run)); !errors.Is(err, fs.ErrNotExist) {
-		if err != nil {
-			return nil, err
-		}
-		return Continue(run, redactor)
+	run, err := Open(filepath.Join(root, plan.Run))
+	if errors.Is(err, fs.ErrNotExist) {
+		return createAs(root, plan, documents, redactor)
 	}
-	return createAs(root, plan, documents, redactor)
+	if err != nil {
+		return nil, err
+	}
+	return Continue(run, redactor)
 }
 
 // Continue opens a run to add to it.
@@ -126,7 +127,7 @@ func (w *Writer) Amend(request spec.Request) error {
 	return w.Save(planFile, w.Plan)
 }
 
-// Adopt copies the evidence of another run's trial, and returns its record as it is to be added.
+// Adopt copies the blobs of another run's trial, and returns its record as it is to be added.
 func (w *Writer) Adopt(from *Run, r spec.Record) (spec.Record, error) {
 	r.Origin = from.Origin(r)
 	r.Serial = 0
@@ -163,7 +164,10 @@ func (w *Writer) Save(name string, v any) error {
 // SaveText replaces one of the run's other files.
 func (w *Writer) SaveText(name string, data []byte) error {
 	name = filepath.Join(w.Dir, name)
-	return errors.Join(os.MkdirAll(filepath.Dir(name), 0o700), atomicfile.Write(name, w.redactor.Bytes(data), 0o600))
+	if err := os.MkdirAll(filepath.Dir(name), 0o700); err != nil {
+		return err
+	}
+	return atomicfile.Write(name, w.redactor.Bytes(data), 0o600)
 }
 
 // Note adds an entry to the journal of attempts. A start is on disk before Note
@@ -176,7 +180,7 @@ func (w *Writer) Add(r spec.Record) error { return w.trials.add(r, w.redactor, t
 // Put stores a blob.
 func (w *Writer) Put(data []byte) (spec.Digest, error) {
 	digest := spec.Hash(data)
-	name := filepath.Join(w.Dir, "blobs", string(digest))
+	name := filepath.Join(w.Dir, blobsDir, string(digest))
 	if _, err := os.Lstat(name); !errors.Is(err, fs.ErrNotExist) {
 		return digest, err
 	}

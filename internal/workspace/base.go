@@ -26,10 +26,11 @@ type Base struct {
 	Paths []string
 	// Edited replaces some of those files.
 	Edited spec.Tree
-	// Prepare is a script to run once they are committed, or "".
+	// Prepare is a script to run once the files are committed, or "".
 	Prepare string
 }
 
+// each visits the base's files and links, with the relative and the full path of each.
 func (b Base) each(visit func(rel, from string, info fs.FileInfo) error) error {
 	for _, rel := range b.Paths {
 		from := filepath.Join(b.Dir, rel)
@@ -41,7 +42,9 @@ func (b Base) each(visit func(rel, from string, info fs.FileInfo) error) error {
 			return err
 		}
 		if info.Mode()&fs.ModeSymlink != 0 {
-			if link, _ := os.Readlink(from); path.IsAbs(link) || !filepath.IsLocal(path.Join(path.Dir(rel), link)) {
+			link, _ := os.Readlink(from)
+			leadsOut := path.IsAbs(link) || !filepath.IsLocal(path.Join(path.Dir(rel), link))
+			if leadsOut {
 				continue
 			}
 		}
@@ -97,11 +100,11 @@ func (s *Slot) BuildBase(ctx context.Context, b Base, env Env) error {
 	}
 	// As one pack, the objects are a few files to clone instead of thousands.
 	const commit = "git -c core.compression=1 -c core.bigFileThreshold=1 add -A -f && git commit -q --allow-empty -m 'Initial commit'"
-	if err := s.step(ctx, "committing the repository's files", commit, env.With(fixedDates()), PrepareTimeout); err != nil {
+	if err := s.runStep(ctx, "committing the repository's files", commit, env.With(fixedDates()), PrepareTimeout); err != nil {
 		return err
 	}
 	if b.Prepare != "" {
-		if err := s.step(ctx, "prepare", b.Prepare, env.With(fixedDates()), PrepareTimeout); err != nil {
+		if err := s.runStep(ctx, "prepare", b.Prepare, env.With(fixedDates()), PrepareTimeout); err != nil {
 			return err
 		}
 	}

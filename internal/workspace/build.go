@@ -25,7 +25,7 @@ const StepTimeout = 2 * time.Minute
 type Layout struct {
 	// Base is a folder to copy, or "".
 	Base string
-	// Source holds files to copy straight from a project, uncommitted, where there is no Base.
+	// Source holds files to copy straight from a project, without committing them. It is used if there is no Base.
 	Source  Base
 	Files   spec.Tree
 	Fixture []spec.Step
@@ -78,24 +78,32 @@ func (s *Slot) Build(ctx context.Context, l Layout) error {
 		return err
 	}
 	defer root.Close()
-	var ignored []byte
 	if s.hasRepo || len(l.Source.Paths) > 0 {
-		l.Files = throughLinks(root, l.Files)
+		l.Files = resolveLinkedFolders(root, l.Files)
 	}
+	var ignored []byte
 	if s.hasRepo {
-		if ignored, err = s.adoptBase(root, l.Base); err != nil {
+		ignored, err = s.relocateTools(root, l.Base)
+		if err != nil {
 			return err
 		}
 	}
 	if err := writeTree(root, l.Files); err != nil {
 		return err
 	}
-	env := l.Env.With(fixedDates())
 	ignored = append(ignored, excludes(l.Files, l.Fixture)...)
-	scripted := slices.ContainsFunc(l.Fixture, func(step spec.Step) bool { return step.Run+step.Script != "" })
+	return s.runFixture(ctx, root, l, ignored)
+}
+
+// runFixture runs a layout's fixture, and makes the workspace a repository where one is needed.
+// ignored holds the patterns that git must ignore.
+func (s *Slot) runFixture(ctx context.Context, root *os.Root, l Layout, ignored []byte) (err error) {
+	env := l.Env.With(fixedDates())
+	scripted := slices.ContainsFunc(l.Fixture, func(step spec.Step) bool { return step.Run != "" || step.Script != "" })
 	if scripted {
-		// Through the template, a repository ignores the instructions whoever creates it.
-		if env, err = s.withTemplate(env, ignored); err != nil {
+		// With the template, even a repository that a step creates ignores the instructions.
+		env, err = s.withTemplate(env, ignored)
+		if err != nil {
 			return err
 		}
 	}
@@ -104,39 +112,54 @@ func (s *Slot) Build(ctx context.Context, l Layout) error {
 	} else if expectsRepository(l.Fixture) {
 		err = s.initRepository(ctx, env, ignored)
 	}
-	for i := 0; err == nil && i < len(l.Fixture); i++ {
-		step := l.Fixture[i]
+	if err != nil {
+		return err
+	}
+	for i, step := range l.Fixture {
 		name := fmt.Sprintf("fixture step %d", i+1)
-		data := step.Data
-		if data == nil {
-			data = []byte(step.Content)
+		switch {
+		case step.Script != "":
+			err = s.runScaffold(ctx, filepath.Join(l.Project, step.Script), env)
+		case step.Run != "":
+			err = s.runStep(ctx, name, step.Run, env, step.Timeout)
+		default:
+			err = writeStep(root, name, step)
 		}
-		if step.Script != "" {
-			err = s.scaffold(ctx, filepath.Join(l.Project, step.Script), env)
-		} else if step.Run != "" {
-			err = s.step(ctx, name, step.Run, env, step.Timeout)
-		} else if err = WriteFile(root, step.Path, spec.File{Data: data, Executable: step.Executable}); err != nil {
-			err = fmt.Errorf("%s: %w", name, err)
+		if err != nil {
+			return err
 		}
 	}
-	if err != nil || !l.Git {
-		return err
+	if !l.Git {
+		return nil
 	}
 	if _, err := root.Lstat(".git"); err == nil {
 		return nil
 	}
 	if scripted { // a step may have changed git's settings
-		return s.step(ctx, "git init", "git init -q", env, 0)
+		return s.runStep(ctx, "git init", "git init -q", env, 0)
 	}
 	return s.initRepository(ctx, env, ignored)
 }
 
-// throughLinks moves files to where the linked folders of root lead. Git knows
-// them only by those paths, and such a link dangles until they are written.
-func throughLinks(root *os.Root, files spec.Tree) spec.Tree {
+// writeStep writes the file of a fixture step. The step's name is for the error.
+func writeStep(root *os.Root, name string, step spec.Step) error {
+	data := step.Data
+	if data == nil {
+		data = []byte(step.Content)
+	}
+	if err := WriteFile(root, step.Path, spec.File{Data: data, Executable: step.Executable}); err != nil {
+		return fmt.Errorf("%s: %w", name, err)
+	}
+	return nil
+}
+
+// resolveLinkedFolders returns files under their real paths, following any folder in root that is a link. Git knows the files
+// only by their real paths, and such a link dangles until the files are written.
+func resolveLinkedFolders(root *os.Root, files spec.Tree) spec.Tree {
 	moved := make(spec.Tree, len(files))
 	for _, p := range files.Paths() {
-		f, to := files[p], realPath(root, p)
+		f := files[p]
+		to := realPath(root, p)
 		if f.Link != "" {
 			target := realPath(root, path.Join(path.Dir(p), f.Link))
 			if target == to {
@@ -151,28 +174,30 @@ func throughLinks(root *os.Root, files spec.Tree) spec.Tree {
 	return moved
 }
 
-// realPath follows the relative links among the folders of p, existing targets or not.
+// realPath follows the relative links among the folders of p, even if their targets do not exist.
 func realPath(root *os.Root, p string) string {
 	const maxLinks = 40
-	done, rest := ".", p
+	done := "."
+	rest := p
 	for links := 0; links < maxLinks && !path.IsAbs(p); {
 		name, after, isFolder := strings.Cut(rest, "/")
 		if !isFolder {
 			return path.Join(done, name)
 		}
 		if link, err := root.Readlink(path.Join(done, name)); err == nil && !path.IsAbs(link) {
-			rest, links = link+"/"+after, links+1
+			rest = link + "/" + after
+			links++
 		} else {
 			done = path.Join(done, name)
 			rest = after
 		}
 	}
-	return p // writing it reports what is wrong
+	return p // the write to this path will report what is wrong
 }
 
-// scaffold runs a script where it is kept. It is the case's author's, not the
-// agent's, so it may also read the cases.
-func (s *Slot) scaffold(ctx context.Context, script string, env Env) error {
+// runScaffold runs a case's scaffold script from where it is kept. The case's author wrote the script, so unlike the agent it
+// may read the cases.
+func (s *Slot) runScaffold(ctx context.Context, script string, env Env) error {
 	if confined := s.sandbox; confined != nil {
 		wider := *confined
 		wider.Hidden = slices.Concat(confined.Hidden, s.forScaffolds.Hidden)
@@ -180,16 +205,17 @@ func (s *Slot) scaffold(ctx context.Context, script string, env Env) error {
 		s.sandbox = &wider
 		defer func() { s.sandbox = confined }()
 	}
-	env = env.With()
+	env = maps.Clone(env)
 	maps.DeleteFunc(env, func(name, _ string) bool { return strings.HasPrefix(name, "EVAL_") })
-	return s.step(ctx, "the scaffold "+filepath.Base(script), "exec bash "+shell.Quote(script), env, 0)
+	return s.runStep(ctx, "the scaffold "+filepath.Base(script), "exec bash "+shell.Quote(script), env, 0)
 }
 
-func (s *Slot) step(ctx context.Context, name, script string, env Env, limit time.Duration) error {
+// runStep runs a script in the workspace, and returns a *StepError if it fails. A limit of 0 means StepTimeout.
+func (s *Slot) runStep(ctx context.Context, name, script string, env Env, limit time.Duration) error {
 	limit = cmp.Or(limit, StepTimeout)
 	result, err := s.Shell(ctx, script, env, limit)
 	if err == nil && (result.Code != 0 || result.TimedOut) {
-		err = &StepError{name, result, limit}
+		err = &StepError{Step: name, Result: result, Limit: limit}
 	}
 	return err
 }
@@ -232,14 +258,17 @@ func WriteFile(root *os.Root, name string, f spec.File) error {
 	if info, err := root.Stat(name); err == nil && !info.Mode().IsRegular() {
 		return &fs.PathError{Op: "write", Path: name, Err: errors.New("not a regular file")} // opening a pipe would block
 	}
-	if err := root.WriteFile(name, f.Data, 0o644); err != nil || !f.Executable {
+	if err := root.WriteFile(name, f.Data, 0o644); err != nil {
 		return err
+	}
+	if !f.Executable {
+		return nil
 	}
 	return root.Chmod(name, 0o755)
 }
 
 // Open opens the workspace as it is now. If the agent removed it or put a link
-// in its place, that is an empty workspace.
+// in its place, Open makes an empty workspace.
 func (s *Slot) Open() (*os.Root, error) {
 	if info, err := os.Lstat(s.Work); err != nil || !info.IsDir() {
 		if err := errors.Join(os.RemoveAll(s.Work), os.MkdirAll(s.Work, 0o755)); err != nil {

@@ -25,15 +25,18 @@ const (
 type Snapshot struct {
 	base    string
 	entries map[string]entry
-	// unreadable holds the folders that the fixture left so.
+	// unreadable holds the folders that could not be read after the fixture ran.
 	unreadable map[string]fs.FileInfo
 }
 
+// An entry is one file or link in a Snapshot. If neither held nor inBase is set, its content was too large or unreadable.
 type entry struct {
 	info fs.FileInfo
-	// held means that data is the content. Otherwise it is in the base, or was too large.
-	held, inBase bool
-	data         []byte
+	// held means that data is the file's content.
+	held bool
+	data []byte
+	// inBase means that the file is unchanged from the base, where its content can be read.
+	inBase bool
 }
 
 // walk visits the files and links of a workspace, outside .git. It returns the folders
@@ -66,8 +69,8 @@ func walk(root *os.Root, visit func(rel string, info fs.FileInfo)) map[string]fs
 	return unreadable
 }
 
-// content returns up to limit bytes of a file, or the target of a link.
-func content(dir, rel string, info fs.FileInfo, limit int64) ([]byte, bool) {
+// readContent returns up to limit bytes of a file, or the target of a link. It reports whether that is the whole content.
+func readContent(dir, rel string, info fs.FileInfo, limit int64) ([]byte, bool) {
 	name := filepath.Join(dir, rel)
 	if !info.Mode().IsRegular() {
 		link, err := os.Readlink(name)
@@ -87,7 +90,7 @@ func sameStat(a, b fs.FileInfo) bool {
 	return a.Size() == b.Size() && a.Mode() == b.Mode() && a.ModTime().Equal(b.ModTime())
 }
 
-// Take records a workspace that was cloned from the folder base, or from nothing.
+// Take records the state of a workspace. base is the folder that the workspace was cloned from, or "".
 func Take(root *os.Root, base string) Snapshot {
 	s := Snapshot{base: base, entries: map[string]entry{}}
 	budget := int64(4 * MaxChangesBytes)
@@ -98,7 +101,7 @@ func Take(root *os.Root, base string) Snapshot {
 			e.inBase = err == nil && sameStat(original, info)
 		}
 		if !e.inBase && info.Size() <= min(MaxChangeBytes, budget) {
-			e.data, e.held = content(root.Name(), rel, info, MaxChangeBytes)
+			e.data, e.held = readContent(root.Name(), rel, info, MaxChangeBytes)
 			budget -= info.Size()
 		}
 		s.entries[rel] = e
@@ -131,7 +134,7 @@ func (s Snapshot) Changes(root *os.Root) []spec.Change {
 			paths = append(paths, rel)
 		}
 	}
-	// Files near the top get the room first.
+	// Files in the top folders come first, so that they get their content stored before the budget runs out.
 	slices.SortFunc(paths, func(a, b string) int {
 		return cmp.Or(strings.Count(a, "/")-strings.Count(b, "/"), cmp.Compare(a, b))
 	})
@@ -141,7 +144,8 @@ func (s Snapshot) Changes(root *os.Root) []spec.Change {
 		if !changed {
 			continue
 		}
-		if size := len(c.Before) + len(c.After); c.Omitted || size > budget {
+		size := len(c.Before) + len(c.After)
+		if c.Omitted || size > budget {
 			c.Before = nil
 			c.After = nil
 			c.Omitted = true
@@ -154,6 +158,7 @@ func (s Snapshot) Changes(root *os.Root) []spec.Change {
 	return changes
 }
 
+// change compares one path with the snapshot. now is nil if the file has been deleted.
 func (s Snapshot) change(root *os.Root, rel string, now fs.FileInfo) (c spec.Change, changed bool) {
 	c = spec.Change{Path: rel, Kind: spec.Changed}
 	old, existed := s.entries[rel]
@@ -164,17 +169,18 @@ func (s Snapshot) change(root *os.Root, rel string, now fs.FileInfo) (c spec.Cha
 		c.Kind = spec.Deleted
 	}
 	if !old.held && isDependency(rel) {
-		c.Omitted, c.Opaque = true, true
+		c.Omitted = true
+		c.Opaque = true
 		return c, true
 	}
 	hasBefore := old.held || !existed
 	hasAfter := now == nil
 	c.Before = old.data
 	if old.inBase {
-		c.Before, hasBefore = content(s.base, rel, old.info, MaxChangeBytes)
+		c.Before, hasBefore = readContent(s.base, rel, old.info, MaxChangeBytes)
 	}
 	if now != nil {
-		c.After, hasAfter = content(root.Name(), rel, now, MaxChangeBytes)
+		c.After, hasAfter = readContent(root.Name(), rel, now, MaxChangeBytes)
 		c.Link = !now.Mode().IsRegular()
 	}
 	c.Omitted = !hasBefore || !hasAfter
@@ -192,9 +198,8 @@ func isDependency(rel string) bool {
 // MaxKeptBytes bounds what is kept of one workspace.
 const MaxKeptBytes = 64 << 20
 
-// Keep copies the workspace to dir, private to the user, passing every name and
-// every file through hide. It leaves out .git, where a secret would survive
-// redaction, dependencies, and whatever is still as it was in the base.
+// Keep copies the workspace to dir, private to the user, and redacts every name and every file with hide. It leaves out
+// dependencies, files that are unchanged from the base, and .git, where a secret would survive redaction.
 func (s Snapshot) Keep(root *os.Root, dir string, hide func([]byte) []byte) (err error) {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return err
@@ -206,15 +211,18 @@ func (s Snapshot) Keep(root *os.Root, dir string, hide func([]byte) []byte) (err
 	defer kept.Close()
 	budget := int64(MaxKeptBytes)
 	walk(root, func(rel string, info fs.FileInfo) {
-		if e := s.entries[rel]; err != nil || e.inBase && sameStat(e.info, info) || isDependency(rel) || info.Size() > budget {
+		before := s.entries[rel]
+		unchanged := before.inBase && sameStat(before.info, info)
+		if err != nil || unchanged || isDependency(rel) || info.Size() > budget {
 			return
 		}
-		data, ok := content(root.Name(), rel, info, budget)
+		data, ok := readContent(root.Name(), rel, info, budget)
 		if !ok {
 			return
 		}
 		budget -= info.Size()
-		rel, data = string(hide([]byte(rel))), hide(data)
+		rel = string(hide([]byte(rel)))
+		data = hide(data)
 		if err = kept.MkdirAll(filepath.Dir(rel), 0o700); err != nil {
 			return
 		}

@@ -60,8 +60,8 @@ func copyFile(from, to string, mode fs.FileMode) error {
 	return errors.Join(err, out.Close())
 }
 
-// Scrub passes the files of a copied workspace through hide. If that changes any,
-// it also removes .git, which may hold the same text where hide cannot see it.
+// Scrub redacts the files of a copied workspace with hide. If any file changes, Scrub also removes .git, which may hold the same
+// secret in compressed form.
 func Scrub(dir string, hide func([]byte) []byte) error {
 	root, err := os.OpenRoot(dir)
 	if err != nil {
@@ -69,9 +69,13 @@ func Scrub(dir string, hide func([]byte) []byte) error {
 	}
 	defer root.Close()
 	walk(root, func(rel string, info fs.FileInfo) {
-		data, whole := content(dir, rel, info, MaxKeptBytes)
-		if clean := hide(data); whole && info.Mode().IsRegular() && !bytes.Equal(clean, data) {
-			err = errors.Join(err, root.Remove(rel), root.WriteFile(rel, clean, 0o600), root.RemoveAll(".git"))
+		data, whole := readContent(dir, rel, info, MaxKeptBytes)
+		clean := hide(data)
+		if whole && info.Mode().IsRegular() && !bytes.Equal(clean, data) {
+			removeErr := root.Remove(rel)
+			writeErr := root.WriteFile(rel, clean, 0o600)
+			gitErr := root.RemoveAll(".git")
+			err = errors.Join(err, removeErr, writeErr, gitErr)
 		}
 	})
 	return err

@@ -13,7 +13,7 @@ import (
 	"github.com/keepcut/keepcut/internal/base/sandbox"
 )
 
-// installedBeside names, for a project's manifest, what its package manager leaves beside it and git often ignores.
+// installedBeside maps a project's manifest to the files that its package manager puts beside it, which git often ignores.
 var installedBeside = map[string][]string{
 	"package.json": {"node_modules"},
 	"Cargo.toml":   {"Cargo.lock"},
@@ -36,11 +36,11 @@ func (b Base) Dependencies() []string {
 	}
 	slices.Sort(candidates)
 	return slices.DeleteFunc(slices.Compact(candidates), func(rel string) bool {
-		proof := rel
+		marker := rel
 		if isVirtualenv(rel) {
-			proof = path.Join(rel, "pyvenv.cfg")
+			marker = path.Join(rel, "pyvenv.cfg")
 		}
-		if _, err := os.Stat(filepath.Join(b.Dir, proof)); err != nil {
+		if _, err := os.Stat(filepath.Join(b.Dir, marker)); err != nil {
 			return true
 		}
 		return slices.ContainsFunc(b.Paths, func(p string) bool { return sandbox.Within(p, rel) })
@@ -49,7 +49,8 @@ func (b Base) Dependencies() []string {
 
 func isVirtualenv(rel string) bool { return slices.Contains(virtualenvNames, path.Base(rel)) }
 
-// Interpreters returns what the repository's virtual environments read of the Pythons that they were made from.
+// Interpreters returns the paths that the repository's virtual environments need in the Python installations that they were made
+// from.
 func (b Base) Interpreters() []string {
 	var paths []string
 	for _, rel := range b.Dependencies() {
@@ -88,7 +89,7 @@ func (s *Slot) addDependencies(b Base) error {
 	return nil
 }
 
-// copyDependency copies rel from a repository to a workspace. A link into the repository leads into the workspace.
+// copyDependency copies rel from a repository to a workspace. Links into the repository are redirected to the workspace.
 func copyDependency(repository, work, rel string) error {
 	top, err := filepath.EvalSymlinks(filepath.Join(repository, rel))
 	if err != nil {

@@ -61,12 +61,16 @@ func (e Env) List() []string {
 	return list
 }
 
-// Env returns what every command in the slot starts with. Of host it takes only
-// how to find programs and their caches, and who the user is.
+// Env returns the environment that every command in the slot starts with. From host it takes only PATH, the locale and the
+// user's name. It adds the variables that lead toolchains to their caches.
 func (s *Slot) Env(host Env) Env {
 	env := Env{"LANG": "C.UTF-8"}.With(host.Pick("PATH", "LANG", "USER", "LOGNAME"), Env{
-		"HOME": s.Home, "TMPDIR": s.Temp, "PWD": s.Work, "TERM": "dumb",
-		"GIT_CONFIG_GLOBAL": s.gitConfig(), "GIT_CONFIG_NOSYSTEM": "1",
+		"HOME":                s.Home,
+		"TMPDIR":              s.Temp,
+		"PWD":                 s.Work,
+		"TERM":                "dumb",
+		"GIT_CONFIG_GLOBAL":   s.gitConfig(),
+		"GIT_CONFIG_NOSYSTEM": "1",
 		// Git must not find a repository above the workspace.
 		"GIT_CEILING_DIRECTORIES": filepath.Dir(s.Work),
 	})

@@ -2,7 +2,6 @@ package workspace
 
 import (
 	"context"
-	"errors"
 	"io/fs"
 	"maps"
 	"os"
@@ -74,44 +73,62 @@ func (s *Slot) withTemplate(env Env, patterns []byte) (Env, error) {
 	return env.With(Env{"GIT_TEMPLATE_DIR": dir}), writeExcludes(dir, patterns)
 }
 
-// A blankRepository is what git init made in a slot, given some variables.
+// A blankRepository is a copy of the .git folder that "git init" made in a slot, with the environment that it ran in.
 type blankRepository struct {
 	env     Env
 	folders []string
 	files   map[string][]byte
 }
 
-// initRepository makes the workspace a repository that ignores the patterns. What git
-// makes is copied for the slot's later trials, which is several times cheaper.
+// initRepository makes the workspace a repository that ignores the patterns. The slot keeps what "git init" made, and writes it
+// out for later trials, which is several times faster than running git.
 func (s *Slot) initRepository(ctx context.Context, env Env, patterns []byte) error {
 	gitDir := filepath.Join(s.Work, ".git")
 	if s.blank.env != nil && maps.Equal(s.blank.env, env) {
-		var err error
-		for _, name := range s.blank.folders {
-			err = errors.Join(err, os.MkdirAll(filepath.Join(gitDir, name), 0o777))
+		if err := s.blank.write(gitDir); err != nil {
+			return err
 		}
-		for name, data := range s.blank.files {
-			err = errors.Join(err, os.WriteFile(filepath.Join(gitDir, name), data, 0o666))
-		}
-		return errors.Join(err, writeExcludes(gitDir, patterns))
+		return writeExcludes(gitDir, patterns)
 	}
 	templated, err := s.withTemplate(env, patterns)
-	if err == nil {
-		err = s.step(ctx, "git init", "git init -q", templated, 0)
-	}
 	if err != nil {
 		return err
 	}
-	made := blankRepository{env: env, files: map[string][]byte{}}
-	if fs.WalkDir(os.DirFS(gitDir), ".", func(name string, d fs.DirEntry, err error) error {
-		if err == nil && d.IsDir() {
-			made.folders = append(made.folders, name)
-		} else if err == nil {
-			made.files[name], err = os.ReadFile(filepath.Join(gitDir, name))
-		}
+	if err := s.runStep(ctx, "git init", "git init -q", templated, 0); err != nil {
 		return err
-	}) == nil { // else git is asked again
-		s.blank = made
+	}
+	if blank, err := readBlankRepository(gitDir, env); err == nil { // otherwise the next trial runs git again
+		s.blank = blank
+	}
+	return nil
+}
+
+func readBlankRepository(gitDir string, env Env) (blankRepository, error) {
+	blank := blankRepository{env: env, files: map[string][]byte{}}
+	err := fs.WalkDir(os.DirFS(gitDir), ".", func(name string, d fs.DirEntry, err error) error {
+		if err != nil {
+			return err
+		}
+		if d.IsDir() {
+			blank.folders = append(blank.folders, name)
+			return nil
+		}
+		blank.files[name], err = os.ReadFile(filepath.Join(gitDir, name))
+		return err
+	})
+	return blank, err
+}
+
+func (b blankRepository) write(gitDir string) error {
+	for _, name := range b.folders {
+		if err := os.MkdirAll(filepath.Join(gitDir, name), 0o777); err != nil {
+			return err
+		}
+	}
+	for name, data := range b.files {
+		if err := os.WriteFile(filepath.Join(gitDir, name), data, 0o666); err != nil {
+			return err
+		}
 	}
 	return nil
 }

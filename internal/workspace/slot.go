@@ -15,13 +15,11 @@ import (
 	"github.com/keepcut/keepcut/internal/base/sandbox"
 )
 
-// A Slot is a locked, fixed place in which trials run one after another. Its
-// path says nothing of the run or the arm, and since it is the same each time,
-// repeats send the same prompt, which the provider's cache rewards.
+// A Slot is a locked folder in which trials run one after another. Its path reveals neither the run nor the arm. The path is the
+// same for every trial, so repeats send the same prompt and benefit from the provider's cache.
 type Slot struct {
-	// Dir holds the others. Work is the workspace, Home a fresh home folder and
-	// Temp a temporary one. Setup, made when needed, has what a harness is given
-	// beside the workspace.
+	// Dir holds the other four folders. Work is the workspace, Home a fresh home folder and Temp a temporary folder. Setup is made
+	// when needed, for the files that a harness is given outside the workspace.
 	Dir, Work, Home, Temp, Setup string
 
 	// sandbox confines the slot's commands, if it is not nil.
@@ -33,8 +31,10 @@ type Slot struct {
 	blank        blankRepository
 	// tools is nil until Equip is called.
 	tools *Tools
-	// hasRepo means that the workspace has the repository's files, and warm that WarmUp has run.
-	hasRepo, warm bool
+	// hasRepo means that the workspace has the repository's files.
+	hasRepo bool
+	// warm means that WarmUp has run.
+	warm bool
 }
 
 // Root returns the private folder that holds this user's slots. It is in the
@@ -50,7 +50,9 @@ func Root(avoid ...string) (string, error) {
 		if err := os.Mkdir(root, 0o700); err != nil && !errors.Is(err, os.ErrExist) {
 			return "", fmt.Errorf("%w; set TMPDIR to a folder that you can write to", err)
 		}
-		if info, err := os.Lstat(root); err != nil || !info.IsDir() || !process.Owns(info) || info.Mode().Perm()&0o077 != 0 {
+		info, err := os.Lstat(root)
+		private := err == nil && info.IsDir() && process.Owns(info) && info.Mode().Perm()&0o077 == 0
+		if !private {
 			return "", fmt.Errorf("%s is not a private folder of yours; remove it, or set TMPDIR to another place", root)
 		}
 		return root, nil
@@ -101,8 +103,8 @@ func Acquire(root string) (*Slot, error) {
 // Close wipes the slot and unlocks it.
 func (s *Slot) Close() error { return errors.Join(s.supervisor.Close(), s.lock.Close()) }
 
-// Confine puts every later command in a sandbox: that of p, in which the slot's
-// own folders can be written and no other slot can be read.
+// Confine runs every later command in a sandbox with the policy p. It adds that the slot's own folders can be written, and that
+// no other slot can be read.
 func (s *Slot) Confine(p sandbox.Policy) {
 	s.sandbox = &sandbox.Policy{
 		Hidden:   sandbox.Normal(append(slices.Clone(p.Hidden), filepath.Dir(s.Dir))...),
@@ -117,13 +119,16 @@ func (s *Slot) AllowScaffolds(p sandbox.Policy) { s.forScaffolds = p }
 // Confined reports whether the slot's commands run in a sandbox.
 func (s *Slot) Confined() bool { return s.sandbox != nil }
 
-// Forget empties the home and the temporary folder, but for git's settings and the warm caches.
+// Forget empties the home and the temporary folder, except for git's settings and the warm caches.
 func (s *Slot) Forget() error {
-	return errors.Join(empty(s.Home, s.gitConfig()), empty(s.Temp), s.furnishHome())
+	homeErr := empty(s.Home, s.gitConfig())
+	tempErr := empty(s.Temp)
+	prepareErr := s.prepareHome()
+	return errors.Join(homeErr, tempErr, prepareErr)
 }
 
-// Wipe leaves the slot's folders empty. They themselves stay, since the
-// sandbox's rules are tied to them and not to their names.
+// Wipe empties the slot's folders. It does not remove them, since the sandbox's rules are tied to the folders themselves and not
+// to their names.
 func (s *Slot) Wipe() error {
 	own := []string{s.Work, s.Home, s.Temp}
 	keep := own
@@ -140,7 +145,8 @@ func (s *Slot) Wipe() error {
 // empty makes dir a folder that holds nothing but keep.
 func empty(dir string, keep ...string) error {
 	const mode = 0o700
-	switch info, err := os.Lstat(dir); {
+	info, err := os.Lstat(dir)
+	switch {
 	case err != nil || !info.IsDir():
 		return errors.Join(os.RemoveAll(dir), os.Mkdir(dir, mode))
 	case info.Mode().Perm() != mode:
@@ -166,7 +172,7 @@ func Sweep(root string) (n int, err error) {
 		}
 		dir := filepath.Join(root, e.Name())
 		if lock, lockErr := process.TryLock(dir + ".lock"); lockErr == nil {
-			n = n + 1
+			n++
 			err = errors.Join(err, process.RemoveAll(dir), lock.Close())
 		}
 	}
@@ -191,15 +197,15 @@ func (s *Slot) RunWith(ctx context.Context, c process.Command, readable, writabl
 	return s.supervisor.Run(ctx, c)
 }
 
-// RunOutside runs a command in its own folder and with no sandbox. It too ends when keepcut does.
+// RunOutside runs a command in c.Dir, with no sandbox. Like any command of the slot, it is killed when keepcut ends.
 func (s *Slot) RunOutside(ctx context.Context, c process.Command) (process.Exit, error) {
 	return s.supervisor.Run(ctx, c)
 }
 
-// A ShellResult is what became of a shell command.
+// A ShellResult is the result of a shell command.
 type ShellResult struct {
 	Code int
-	// Output is the end of what it printed on either stream.
+	// Output is the end of what the command printed on either stream.
 	Output   string
 	TimedOut bool
 }
@@ -213,5 +219,5 @@ func (s *Slot) Shell(ctx context.Context, script string, env Env, limit time.Dur
 	if err == nil && exit.Stopped {
 		err = ctx.Err()
 	}
-	return ShellResult{exit.Code, out.String(), exit.Stopped}, err
+	return ShellResult{Code: exit.Code, Output: out.String(), TimedOut: exit.Stopped}, err
 }

@@ -33,7 +33,7 @@ func NewTools(host Env, b Base) *Tools {
 	return &Tools{Caches: toolcache.Find(host, b.Paths), origin: b.Dir}
 }
 
-// Equip gives the slot's later workspaces the tools.
+// Equip makes the tools available in the workspaces that the slot builds from now on.
 func (s *Slot) Equip(t *Tools) { s.tools = t }
 
 // warmDir holds the build caches that the warm-up left. Commands can read it, but not write to it.
@@ -45,7 +45,8 @@ func (s *Slot) RepoEnv(host Env) Env {
 	if s.tools == nil {
 		return env
 	}
-	// The workspace's own virtual environment is active, and so is whatever the user has in PATH from the repository.
+	// The workspace's virtual environment is activated. A folder of the repository in the user's PATH is preceded by its copy in the
+	// workspace.
 	var folders []string
 	for _, name := range virtualenvNames {
 		if slices.Contains(s.tools.dependencies, name) {
@@ -64,12 +65,12 @@ func (s *Slot) RepoEnv(host Env) Env {
 	return env.With(s.tools.Caches.RepoEnv(s.Home))
 }
 
-// furnishHome gives a new home the user's fetched crates and a copy of Cargo's warm build cache.
-func (s *Slot) furnishHome() error {
+// prepareHome gives a new home the user's fetched crates and a copy of Cargo's warm build cache.
+func (s *Slot) prepareHome() error {
 	if s.tools == nil || !s.hasRepo {
 		return nil
 	}
-	if err := s.tools.Caches.Furnish(s.Home); err != nil {
+	if err := s.tools.Caches.PrepareHome(s.Home); err != nil {
 		return err
 	}
 	warm := filepath.Join(s.warmDir(), toolcache.CargoBuild)
@@ -79,8 +80,8 @@ func (s *Slot) furnishHome() error {
 	return Clone(warm, filepath.Join(s.Home, toolcache.CargoBuild))
 }
 
-// WarmUp compiles the repository's tests from the folder base, the first time that it is called.
-// Compilers record a source's path, so each slot needs its own. No agent has touched what is compiled.
+// WarmUp compiles the repository's tests from the folder base, the first time that it is called. Compilers record a source's
+// path, so each slot needs its own warm-up. It compiles a fresh copy, which no agent has touched.
 func (s *Slot) WarmUp(ctx context.Context, base string, env Env) error {
 	if s.tools == nil || s.warm {
 		return nil
@@ -110,7 +111,8 @@ func (s *Slot) WarmUp(ctx context.Context, base string, env Env) error {
 	return nil
 }
 
-// installTools completes a base that is otherwise ready, and notes in s.tools what its trials will need.
+// installTools is the last step of building a base. It copies in the user's installed dependencies, and records in s.tools what
+// trials will need.
 func (s *Slot) installTools(ctx context.Context, b Base, env Env) error {
 	if s.tools == nil {
 		return nil
@@ -127,14 +129,17 @@ func (s *Slot) installTools(ctx context.Context, b Base, env Env) error {
 	return ctx.Err()
 }
 
-// adoptBase readies the tools of a workspace that was just cloned from the folder base.
+// relocateTools makes the dependencies work in a workspace just cloned from the folder base, and prepares the home folder.
 // It returns the patterns with which git ignores the dependencies there.
-func (s *Slot) adoptBase(root *os.Root, base string) (ignored []byte, err error) {
+func (s *Slot) relocateTools(root *os.Root, base string) (ignored []byte, err error) {
 	if s.tools == nil {
 		return nil, nil
 	}
 	for _, rel := range s.tools.dependencies {
 		ignored = append(ignored, excludeLine(rel)...)
 	}
-	return ignored, errors.Join(relocate(root, s.tools.dependencies, base, s.tools.origin), s.furnishHome())
+	if err := relocate(root, s.tools.dependencies, base, s.tools.origin); err != nil {
+		return nil, err
+	}
+	return ignored, s.prepareHome()
 }

@@ -99,7 +99,10 @@ func (v Value) decodeScalar(out reflect.Value) {
 }
 
 func (v Value) number() (float64, bool) {
-	if v.node == nil || v.node.ShortTag() != "!!int" && v.node.ShortTag() != "!!float" {
+	if v.node == nil {
+		return 0, false
+	}
+	if tag := v.node.ShortTag(); tag != "!!int" && tag != "!!float" {
 		return 0, false
 	}
 	n, err := strconv.ParseFloat(v.node.Value, 64)

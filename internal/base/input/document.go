@@ -35,7 +35,8 @@ func Read(path string) (*Document, error) {
 // Parse parses data as JSON, Markdown with front matter, or YAML, by name's extension.
 func Parse(name string, data []byte) *Document {
 	d := &Document{Name: name}
-	d.Root, d.Body = Value{doc: d}, Value{doc: d}
+	d.Root = Value{doc: d}
+	d.Body = Value{doc: d}
 	text := Clean(data)
 	if i := invalidAt(text); i >= 0 {
 		line, column := (&cursor{text: text}).at(i)
@@ -71,7 +72,12 @@ func Parse(name string, data []byte) *Document {
 }
 
 func (d *Document) fault(line, column int, format string, args ...any) {
-	d.Faults = append(d.Faults, Fault{d.Name, max(line, 1), max(column, 1), fmt.Sprintf(format, args...)})
+	d.Faults = append(d.Faults, Fault{
+		File:    d.Name,
+		Line:    max(line, 1),
+		Column:  max(column, 1),
+		Message: fmt.Sprintf(format, args...),
+	})
 }
 
 func (d *Document) parseYAML(text []byte) *yaml.Node {
@@ -106,13 +112,17 @@ func (d *Document) parseYAML(text []byte) *yaml.Node {
 	}
 }
 
+// yamlAdvice returns the likeliest fix for a syntax error at a line, counted from 1.
 func yamlAdvice(text []byte, line int) string {
 	lines := bytes.Split(text, []byte("\n"))
 	if line >= 1 && line <= len(lines) && bytes.HasPrefix(bytes.TrimLeft(lines[line-1], " "), []byte("\t")) {
 		return "indent with spaces, not tabs"
 	}
 	// The parser may stop a line after the cause.
-	if near := bytes.Join(lines[min(max(line-2, 0), len(lines)):min(max(line, 0), len(lines))], nil); bytes.Contains(near, []byte(":\u00a0")) {
+	end := min(max(line, 0), len(lines))
+	start := min(max(line-2, 0), len(lines))
+	near := bytes.Join(lines[start:end], nil)
+	if bytes.Contains(near, []byte(":\u00a0")) {
 		return "a no-break space follows a colon on this line or the one above; type a plain space"
 	}
 	return `check the indentation, and put a value that holds ": ", "\" or a leading "*" in single quotes`

@@ -34,7 +34,7 @@ func (fs Faults) Error() string {
 	return strings.Join(lines, "\n")
 }
 
-// Sorted returns fs in the order of their places, without repeats.
+// Sorted returns fs in order of file, line and column, without repeats.
 func (fs Faults) Sorted() Faults {
 	fs = slices.Clone(fs)
 	slices.SortStableFunc(fs, func(a, b Fault) int {
@@ -62,7 +62,8 @@ func Display(path string) string {
 		wd = real
 	}
 	rel, err := filepath.Rel(wd, path)
-	if err != nil || strings.HasPrefix(rel, "..") && len(rel) >= len(path) {
+	farAway := strings.HasPrefix(rel, "..") && len(rel) >= len(path)
+	if err != nil || farAway {
 		return path
 	}
 	return rel

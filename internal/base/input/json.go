@@ -19,26 +19,26 @@ func (d *Document) parseJSON(text []byte) *yaml.Node {
 	if !d.smallEnough(text, values) {
 		return nil
 	}
-	at := &cursor{text: text}
+	position := &cursor{text: text}
 	if err := json.Unmarshal(text, new(json.RawMessage)); err != nil {
 		offset := 0
 		if se, ok := errors.AsType[*json.SyntaxError](err); ok {
 			offset = int(se.Offset) - 1
 		}
-		line, column := at.at(offset)
+		line, column := position.at(offset)
 		d.fault(line, column, "not valid JSON: %v; look for a stray comma, a comment or a missing quote", err)
 		return nil
 	}
 	decoder := json.NewDecoder(bytes.NewReader(text))
 	decoder.UseNumber()
-	return d.accept(jsonNode(decoder, at), text)
+	return d.accept(jsonNode(decoder, position), text)
 }
 
 // jsonNode reads one value from a decoder whose input is known to be valid.
-func jsonNode(decoder *json.Decoder, at *cursor) *yaml.Node {
+func jsonNode(decoder *json.Decoder, position *cursor) *yaml.Node {
 	n := &yaml.Node{Kind: yaml.ScalarNode}
-	rest := bytes.TrimLeft(at.text[decoder.InputOffset():], " \t\n,:")
-	n.Line, n.Column = at.at(len(at.text) - len(rest))
+	rest := bytes.TrimLeft(position.text[decoder.InputOffset():], " \t\n,:")
+	n.Line, n.Column = position.at(len(position.text) - len(rest))
 	token, _ := decoder.Token()
 	switch t := token.(type) {
 	case json.Delim:
@@ -49,7 +49,7 @@ func jsonNode(decoder *json.Decoder, at *cursor) *yaml.Node {
 			n.Tag = "!!map"
 		}
 		for decoder.More() {
-			n.Content = append(n.Content, jsonNode(decoder, at))
+			n.Content = append(n.Content, jsonNode(decoder, position))
 		}
 		_, _ = decoder.Token()
 	case string:
@@ -57,7 +57,8 @@ func jsonNode(decoder *json.Decoder, at *cursor) *yaml.Node {
 		n.Value = t
 		n.Style = yaml.DoubleQuotedStyle
 	case json.Number:
-		n.Tag, n.Value = "!!int", t.String()
+		n.Tag = "!!int"
+		n.Value = t.String()
 		if strings.ContainsAny(n.Value, ".eE") {
 			n.Tag = "!!float"
 		}
@@ -87,7 +88,8 @@ func (v Value) JSON() json.RawMessage {
 		}
 		return json.RawMessage("[" + strings.Join(parts, ",") + "]")
 	}
-	switch text := strings.ToLower(v.node.Value); v.node.ShortTag() {
+	text := strings.ToLower(v.node.Value)
+	switch v.node.ShortTag() {
 	case "!!bool", "!!int", "!!float":
 		if json.Valid([]byte(text)) {
 			return json.RawMessage(text)

@@ -42,8 +42,8 @@ func JSONShape(text []byte) (values, depth int) {
 	return values, depth
 }
 
-// yamlValues counts the marks that can start a value. Only a parser can tell
-// which of them are part of a text, so it counts those too.
+// yamlValues returns an upper bound on the number of values, by counting the punctuation that can start one. Punctuation inside
+// a string is counted too, since only a parser can tell it apart.
 func yamlValues(text []byte) (values int) {
 	// A space, a tab, or the first byte of any of YAML's line breaks.
 	const blanks = " \t\n\xc2\xe2"
@@ -60,7 +60,7 @@ func yamlValues(text []byte) (values int) {
 	return values
 }
 
-// smallEnough records a fault if a text with that many values is too large to parse.
+// smallEnough reports whether a text with that many values may be parsed. If not, it records a fault.
 func (d *Document) smallEnough(text []byte, values int) bool {
 	const advice = "split the file, or move long texts to files of their own"
 	if values > MaxValues {
@@ -78,7 +78,7 @@ func (d *Document) smallEnough(text []byte, values int) bool {
 	return true
 }
 
-// accept returns a parsed text's root, proofread, or nil if it is past a limit.
+// accept proofreads a parsed text and returns its root. It returns nil if the text exceeds a limit.
 func (d *Document) accept(root *yaml.Node, text []byte) *yaml.Node {
 	budget := MaxNodes
 	if root == nil || !d.withinLimits(root, 0, &budget) {
@@ -88,7 +88,8 @@ func (d *Document) accept(root *yaml.Node, text []byte) *yaml.Node {
 	return root
 }
 
-// withinLimits also stops an alias that refers to itself.
+// withinLimits checks the depth and the number of nodes, with aliases expanded, and records a fault if either is too large. The
+// limit on depth also stops an alias that refers to itself.
 func (d *Document) withinLimits(n *yaml.Node, depth int, budget *int) bool {
 	if depth > MaxDepth {
 		d.fault(n.Line, n.Column, "nested more than %d deep; flatten it", MaxDepth)

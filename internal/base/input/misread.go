@@ -99,7 +99,8 @@ func (p proofreader) checkComment(n *yaml.Node) {
 	}
 	// "Fix #12" and "## Summary" are text. Two spaces before the "#" always make a comment.
 	comment, oneSpace := strings.CutPrefix(rest, " #")
-	readsAsText := oneSpace && (value == "" || comment != "" && comment[0] != ' ')
+	touchesHash := comment != "" && comment[0] != ' '
+	readsAsText := oneSpace && (value == "" || touchesHash)
 	if readsAsText || closesQuote(value, rest) {
 		p.refuse(n, `YAML reads " #" as the start of a comment, and drops the rest (if it is a comment, put two spaces before it)`, value+rest)
 	}

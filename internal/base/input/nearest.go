@@ -5,8 +5,8 @@ import (
 	"strings"
 )
 
-// Suggest returns the next step for a name that matched none of known: the
-// nearest one and, if they are few, all of them.
+// Suggest returns advice for a name that is not in known. It offers a close match if there is one, or else lists the known names
+// if they are few, or else gives the nearest.
 func Suggest(name string, known []string) string {
 	if len(known) == 0 {
 		return "there are none"
@@ -21,7 +21,8 @@ func Suggest(name string, known []string) string {
 			best, least = k, d
 		}
 	}
-	switch all := strings.Join(known, ", "); {
+	all := strings.Join(known, ", ")
+	switch {
 	case least <= max(2, len(name)/3):
 		return fmt.Sprintf("did you mean %q?", best)
 	case len(all) <= 200:
@@ -48,7 +49,9 @@ func distance(a, b string) int {
 			if s[i] == t[j] {
 				cost = 0
 			}
-			diagonal, row[j+1] = row[j+1], min(row[j]+1, row[j+1]+1, diagonal+cost)
+			above := row[j+1]
+			row[j+1] = min(row[j]+1, above+1, diagonal+cost)
+			diagonal = above
 		}
 	}
 	return row[len(t)]

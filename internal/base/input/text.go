@@ -82,10 +82,12 @@ type cursor struct {
 }
 
 func (c *cursor) at(offset int) (line, column int) {
-	for offset = min(offset, len(c.text)); c.offset < offset; c.offset++ {
+	offset = min(offset, len(c.text))
+	for ; c.offset < offset; c.offset++ {
 		switch b := c.text[c.offset]; {
 		case b == '\n':
-			c.line, c.column = c.line+1, 0
+			c.line++
+			c.column = 0
 		case utf8.RuneStart(b):
 			c.column++
 		}

@@ -10,8 +10,8 @@ import (
 	"go.yaml.in/yaml/v4"
 )
 
-// A Value is a part of a Document that remembers its place. An absent value
-// has the place of the mapping that lacks it, so that faults still point somewhere.
+// A Value is a part of a Document, with its line and column. An absent value has the position of the mapping that lacks it, so
+// that faults still point somewhere.
 type Value struct {
 	doc    *Document
 	node   *yaml.Node
@@ -54,7 +54,7 @@ func (v Value) Or(other Value) Value {
 }
 
 func (v Value) faultf(format string, args ...any) Fault {
-	f := Fault{v.doc.Name, 1, 1, fmt.Sprintf(format, args...)}
+	f := Fault{File: v.doc.Name, Line: 1, Column: 1, Message: fmt.Sprintf(format, args...)}
 	for _, n := range []*yaml.Node{v.parent, v.node} {
 		if n != nil {
 			f.Line, f.Column = n.Line, n.Column
@@ -137,7 +137,8 @@ func (v Value) Key(name string) Value {
 // Need returns the value under name, and records a fault if it is missing or blank.
 func (v Value) Need(name string) Value {
 	got := v.Key(name)
-	if !got.Present() || got.node.Kind == yaml.ScalarNode && strings.TrimSpace(got.Text()) == "" {
+	blank := got.Present() && got.node.Kind == yaml.ScalarNode && strings.TrimSpace(got.Text()) == ""
+	if !got.Present() || blank {
 		got.Faultf("%q is missing or empty; add it", name)
 	}
 	return got

@@ -5,8 +5,8 @@ import (
 	"sync"
 )
 
-// Lazy returns one of keepcut's own patterns, in Go's syntax, which is compiled when
-// first used. keepcut starts twice for every shell call under a guard, so start-up does no work.
+// Lazy returns a function that compiles one of keepcut's own patterns, in Go's syntax, on first use. Under a guard keepcut
+// starts twice for every shell call, so start-up must compile nothing.
 func Lazy(expr string) func() *regexp.Regexp {
 	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(expr) })
 }

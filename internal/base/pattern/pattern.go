@@ -57,7 +57,7 @@ func Compile(expr, flags string) (*Pattern, error) {
 	return &Pattern{re: re, sticky: strings.Contains(flags, "y")}, nil
 }
 
-// CheckFlags reports a flag that JavaScript would not accept.
+// CheckFlags returns an error for a flag that JavaScript would not accept.
 func CheckFlags(flags string) error {
 	for i, f := range flags {
 		if !strings.ContainsRune("dgimsuvy", f) || strings.ContainsRune(flags[:i], f) {
@@ -114,8 +114,8 @@ func surrogate(expr string) string {
 	return ""
 }
 
-// Doubt says why a valid pattern is unlikely to match what its author meant,
-// or returns "". Such a pattern passes every "must not".
+// Doubt explains why a valid pattern is unlikely to match what its author meant, or returns "". A grader that forbids such a
+// pattern would always pass.
 func Doubt(expr string) string {
 	for rest := range escapes(expr) {
 		switch rest[1] {

@@ -13,9 +13,9 @@ import (
 	"slices"
 	"sync"
 	"syscall"
+	"time"
 
 	"github.com/keepcut/keepcut/internal/base/sandbox"
-	"time"
 )
 
 // A Supervisor runs commands one at a time.
@@ -24,7 +24,7 @@ type Supervisor struct {
 	requests  io.WriteCloser
 	responses *json.Decoder
 	socket    *os.File // carries each command's standard streams
-	// policies are those that have been sent, in the order of their numbers.
+	// policies lists the sandbox policies that the supervisor has been sent. The first has the number 1.
 	policies []sandbox.Policy
 }
 
@@ -105,7 +105,7 @@ func (s *Supervisor) Run(ctx context.Context, c Command) (Exit, error) {
 	var r response
 	err = s.responses.Decode(&r)
 	if !unwatch() {
-		<-stopSent // so that it cannot stop the next command
+		<-stopSent // a late stop request would stop the next command
 	}
 	switch {
 	case err != nil:
@@ -116,7 +116,7 @@ func (s *Supervisor) Run(ctx context.Context, c Command) (Exit, error) {
 	return r.Exit, nil
 }
 
-// request returns the request that starts c, without its policy if the supervisor already has that.
+// request returns the request that starts c. A policy that the supervisor already has is sent by its number alone.
 func (s *Supervisor) request(c Command) request {
 	if c.Sandbox == nil {
 		return request{Command: &c}
@@ -135,6 +135,8 @@ type streams struct {
 	copying      sync.WaitGroup
 }
 
+// connect makes a command's pipes and starts copying through them. It calls stop if a write of the output fails. The caller must
+// close the streams, even after an error.
 func connect(c Command, stop func()) (*streams, error) {
 	s := &streams{}
 	r, w, err := os.Pipe()
@@ -184,6 +186,8 @@ func drain(out io.Writer, pipe *os.File, stop func()) {
 	}
 }
 
+// send passes the command's ends of the pipes to the supervisor. With no pipe for standard error, that of standard output is
+// sent twice.
 func (s *streams) send(socket *os.File) error {
 	fds := make([]int, 3)
 	for i := range fds {
@@ -192,8 +196,8 @@ func (s *streams) send(socket *os.File) error {
 	return syscall.Sendmsg(int(socket.Fd()), []byte{0}, syscall.UnixRights(fds...), nil, 0)
 }
 
-// close reads what is left. A process that got away with a pipe's other end
-// cannot make it wait long.
+// close reads the remaining output and closes the pipes. It has a deadline, since a process that has escaped the supervisor may
+// hold a pipe open.
 func (s *streams) close() {
 	for _, f := range s.theirs {
 		_ = f.Close()

@@ -19,8 +19,8 @@ func TryLock(path string) (*os.File, error) {
 	return lock(f, false)
 }
 
-// TryLockExisting is TryLock for a file or a folder that is there, and leaves no
-// trace. Any number of shared locks can be held together.
+// TryLockExisting is TryLock for a file or a folder that already exists, and creates nothing. Any number of shared locks can be
+// held together.
 func TryLockExisting(path string, shared bool) (*os.File, error) {
 	f, err := os.Open(path)
 	if err != nil {
@@ -30,7 +30,11 @@ func TryLockExisting(path string, shared bool) (*os.File, error) {
 }
 
 func lock(f *os.File, shared bool) (*os.File, error) {
-	err := syscall.Flock(int(f.Fd()), map[bool]int{false: syscall.LOCK_EX, true: syscall.LOCK_SH}[shared]|syscall.LOCK_NB)
+	kind := syscall.LOCK_EX
+	if shared {
+		kind = syscall.LOCK_SH
+	}
+	err := syscall.Flock(int(f.Fd()), kind|syscall.LOCK_NB)
 	if err == nil {
 		return f, nil
 	}

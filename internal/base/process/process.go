@@ -20,10 +20,10 @@ type Command struct {
 	Args []string
 	Dir  string
 	Env  []string
-	// Sandbox confines the command and its descendants; nil for no sandbox. A
-	// supervisor prepares each policy once, so its paths must keep their identity.
+	// Sandbox confines the command and its descendants; nil for no sandbox. A supervisor prepares each policy once, so the folders
+	// in a policy must not be removed and made again.
 	Sandbox *sandbox.Policy
-	// Terminate means that it is asked to stop by SIGTERM, and not by SIGINT.
+	// Terminate means that the command is asked to stop by SIGTERM instead of SIGINT.
 	Terminate bool
 
 	Stdin string `json:"-"`
@@ -36,7 +36,7 @@ type Command struct {
 type Exit struct {
 	// Code is the exit code, or 128 plus the number of the signal that ended it.
 	Code int
-	// Stopped means that it was ended because its context or a writer said so.
+	// Stopped means that the command was stopped, because its context ended or a write of its output failed.
 	Stopped bool
 }
 
@@ -60,8 +60,8 @@ func Main() {
 	}
 }
 
-// A request is a line from the program to its supervisor. Without a Command it
-// stops the one that is running, if there is one.
+// A request is a line of JSON from the program to its supervisor. A request without a Command stops the running command, if
+// there is one.
 type request struct {
 	Command *Command
 	// Box numbers the command's sandbox from 1, or is 0 if it has none. A policy may have

@@ -17,7 +17,13 @@ func Resolve(dir string, command []string) []string {
 		}
 		info, err := os.Stat(filepath.Join(dir, word))
 		isProgram := err == nil && info.Mode().IsRegular() && !strings.EqualFold(filepath.Ext(word), ".md")
-		if isProgram && (i > 0 || info.Mode()&0o100 != 0) || i == 0 && strings.Contains(word, "/") {
+		isFirst := i == 0
+		// The first word may also be a name in PATH, so only a slash or an executable file makes it a path.
+		isPath := isProgram
+		if isFirst {
+			isPath = strings.Contains(word, "/") || isProgram && info.Mode()&0o100 != 0
+		}
+		if isPath {
 			args[i] = filepath.Join(dir, word)
 		}
 	}

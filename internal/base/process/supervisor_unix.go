@@ -20,6 +20,7 @@ const (
 	lockFD   = 4
 )
 
+// supervise runs the commands that arrive on standard input, one at a time. When the input closes, it removes dir.
 func supervise(dir string) {
 	syscall.CloseOnExec(socketFD)
 	syscall.CloseOnExec(lockFD)
@@ -32,7 +33,8 @@ func supervise(dir string) {
 	go func() {
 		defer close(requests)
 		_ = syscall.SetNonblock(0, true) // lets the runtime poll instead of parking a thread
-		for decoder := json.NewDecoder(os.NewFile(0, "requests")); ; {
+		decoder := json.NewDecoder(os.NewFile(0, "requests"))
+		for {
 			var r request
 			if decoder.Decode(&r) != nil {
 				return
@@ -47,14 +49,15 @@ func supervise(dir string) {
 			continue
 		}
 		var answer response
-		if pid, err := boxes.launch(r); err != nil {
+		pid, err := boxes.launch(r)
+		if err != nil {
 			answer.Error = err.Error()
 		} else {
 			answer.Exit = watch(pid, r.Command.Terminate, requests)
 		}
 		_ = encoder.Encode(answer) // if nobody listens, requests is closed too
 	}
-	_ = RemoveAll(dir) // its next user tries again, and reports a failure
+	_ = RemoveAll(dir) // the folder's next user tries again, and reports any failure
 }
 
 // boxes holds the policies that have been received, by their numbers. Each is prepared when first used.
@@ -71,6 +74,7 @@ func (b boxes) start(r request, start func(args []string) error) error {
 	return box.Start(r.Command.Args, start)
 }
 
+// launch receives the standard streams of a request's command, and starts the command in a process group of its own.
 func (b boxes) launch(r request) (pid int, err error) {
 	c := r.Command
 	if c.Sandbox != nil {
@@ -122,11 +126,17 @@ func watch(pid int, terminate bool, requests <-chan request) Exit {
 		case _, open := <-requests:
 			exit.Stopped = true
 			if !open {
-				requests, deadline = nil, time.After(0)
+				// The program has died, so the command is killed at once.
+				requests = nil
+				deadline = time.After(0)
 				continue
 			}
 			// An interrupt first: agent CLIs answer it by reporting their cost.
-			_ = syscall.Kill(-pid, map[bool]syscall.Signal{false: syscall.SIGINT, true: syscall.SIGTERM}[terminate])
+			stopSignal := syscall.SIGINT
+			if terminate {
+				stopSignal = syscall.SIGTERM
+			}
+			_ = syscall.Kill(-pid, stopSignal)
 			deadline = time.After(Grace)
 		case <-deadline:
 			_ = syscall.Kill(-pid, syscall.SIGKILL)
@@ -141,7 +151,7 @@ func wait(pid int) (code int) {
 		var status syscall.WaitStatus
 		got, err := syscall.Wait4(-1, &status, 0, nil)
 		switch {
-		case errors.Is(err, syscall.EINTR) || err == nil && got != pid:
+		case errors.Is(err, syscall.EINTR) || err == nil && got != pid: // keep waiting
 		case err != nil:
 			return -1
 		case status.Signaled():

@@ -9,7 +9,7 @@ import (
 )
 
 // adoptOrphans makes this process the parent of every descendant whose own
-// parent dies, so that leaving the process group or the session hides nothing.
+// parent dies, so that a process cannot hide by leaving its group or session.
 func adoptOrphans() { _ = unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0) }
 
 // killDescendants kills the descendants of this process that exist right now.
@@ -23,7 +23,8 @@ func killDescendants() {
 		}
 		// After the name, which may hold anything, come the state and the parent.
 		stat, _ := os.ReadFile("/proc/" + e.Name() + "/stat")
-		if fields := bytes.Fields(stat[bytes.LastIndexByte(stat, ')')+1:]); len(fields) > 1 {
+		fields := bytes.Fields(stat[bytes.LastIndexByte(stat, ')')+1:])
+		if len(fields) > 1 {
 			parent, _ := strconv.Atoi(string(fields[1]))
 			children[parent] = append(children[parent], pid)
 		}

@@ -32,11 +32,11 @@ type Redactor struct {
 	urls bool
 }
 
-// A shape is compiled only once its hint has been seen in some text.
+// A shape is the pattern of one kind of key. Its expressions are compiled only once its hint has been seen in some text.
 type shape struct {
 	hint needle
-	// key is re without what must come before it, which makes it far quicker to look for.
-	key, re func() *regexp.Regexp
+	// bare matches the key alone, and is far quicker to search for. full also matches what must come before the key, as group 1.
+	bare, full func() *regexp.Regexp
 }
 
 // New returns a Redactor for the given secret values.
@@ -45,7 +45,7 @@ func New(secrets ...string) *Redactor {
 	r.Add(secrets...)
 	// A key starts a word, or follows an escape such as \n inside JSON.
 	const start = `(^|[^A-Za-z0-9]|\\[nrt])`
-	for _, s := range [][3]string{
+	for _, s := range []struct{ hint, before, key string }{
 		{"sk-", start, `sk-(?:(?:ant|proj|or|svcacct|admin)-[\w-]{16,}|[A-Za-z0-9]{20,})`},
 		{"k_live_", start, `[sr]k_live_\w{16,}`},
 		{"AIza", start, `AIza[\w-]{35}`},
@@ -67,7 +67,7 @@ func New(secrets ...string) *Redactor {
 		{"Private-Lines: ", "()", `Private-Lines: \d+` + keyLines}, // PuTTY
 		{"AGE-SECRET-KEY-", start, `AGE-SECRET-KEY-1[A-Z0-9]{50,}`},
 	} {
-		r.shapes = append(r.shapes, shape{newNeedle(s[0]), lazy(s[2]), lazy(s[1] + s[2])})
+		r.shapes = append(r.shapes, shape{hint: newNeedle(s.hint), bare: lazy(s.key), full: lazy(s.before + s.key)})
 	}
 	return r
 }
@@ -99,7 +99,7 @@ func (r *Redactor) known() [][]byte {
 // The parts of a private key in PEM or PGP armor. No part matches a quote, so a match stays in one JSON string.
 const (
 	keyLabel = `[A-Z0-9 ]*PRIVATE KEY(?: BLOCK)?-----`
-	// wholeKey is all up to the last line, with any line numbers or file names that a tool has added.
+	// wholeKey matches everything up to the END line, including any line numbers or file names that a tool has added.
 	wholeKey = `(?:[^"-]|-[^"-])*-{5,6}END ` + keyLabel
 	// keyLines are the lines of a key that is cut short, with the headers that an encrypted one has.
 	keyLines   = `(?:(?:Proc-Type|DEK-Info|Version|Comment): [^"\\\n]*|[A-Za-z0-9+/=\s→]|\\+[nrt])*`
@@ -110,7 +110,8 @@ func lazy(pattern string) func() *regexp.Regexp {
 	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) })
 }
 
-// A needle is looked for by one of its bytes, rare, which most text has less often than any small letter.
+// A needle is a text to search for quickly. The search looks first for the byte at the index rare, which is the first that is
+// not a lower-case letter, and so is less common in most text.
 type needle struct {
 	text []byte
 	rare int
@@ -120,7 +121,7 @@ func newNeedle(text string) needle {
 	return needle{[]byte(text), max(0, strings.IndexFunc(text, func(r rune) bool { return r < 'a' || r > 'z' }))}
 }
 
-// in is bytes.Contains.
+// in reports whether data contains the needle.
 func (n needle) in(data []byte) bool {
 	for len(data) >= len(n.text) {
 		i := bytes.IndexByte(data[n.rare:], n.text[n.rare])
@@ -135,7 +136,7 @@ func (n needle) in(data []byte) bool {
 	return false
 }
 
-// Exact returns a Redactor for r's known values alone.
+// Exact returns a Redactor that removes only r's known values, and neither key shapes nor passwords in URLs.
 func (r *Redactor) Exact() *Redactor { return &Redactor{values: r.known()} }
 
 // Likely returns the values in env that are secrets by the look of their names,
@@ -156,7 +157,7 @@ func Likely(env map[string]string) []string {
 	return slices.DeleteFunc(secrets, reference().MatchString)
 }
 
-// reference is how a server's settings name a variable in place of its value.
+// reference matches a placeholder such as ${API_KEY}, which names a variable and is no secret.
 var reference = lazy(`^\$\{[\w.]+\}$`)
 
 // spellings returns s as it appears in plain text, in JSON (nested once), in a
@@ -170,7 +171,8 @@ func spellings(s string) []string {
 	// Base64 spells s in three ways, by what precedes it. The groups at either
 	// end depend on their neighbours, so they are left out.
 	for skip := range 3 {
-		if whole := s[skip : len(s)-(len(s)-skip)%3]; len(whole) >= MinLength {
+		whole := s[skip : len(s)-(len(s)-skip)%3]
+		if len(whole) >= MinLength {
 			forms = append(forms, base64.StdEncoding.EncodeToString([]byte(whole)))
 		}
 	}
@@ -183,6 +185,7 @@ func spellings(s string) []string {
 	return forms
 }
 
+// inJSON returns s as it appears between the quotes of a JSON string.
 func inJSON(s string, escapeHTML bool) string {
 	quoted := plainjson.Bytes(s)
 	if escapeHTML {
@@ -199,8 +202,8 @@ func (r *Redactor) Bytes(data []byte) []byte {
 		}
 	}
 	for _, s := range r.shapes {
-		if s.hint.in(data) && s.key().Match(data) {
-			data = s.re().ReplaceAll(data, []byte("${1}"+Mark))
+		if s.hint.in(data) && s.bare().Match(data) {
+			data = s.full().ReplaceAll(data, []byte("${1}"+Mark))
 		}
 	}
 	if r.urls {
@@ -217,12 +220,13 @@ func (r *Redactor) String(s string) string {
 	return s
 }
 
-// JSON returns valid JSON without secrets. Strings are redacted as the text
-// that they stand for, so no way of escaping hides a secret, and a number that
-// is one becomes a string.
+// JSON returns valid JSON without secrets. Strings are decoded before they are redacted, so no escape can hide a secret. A
+// number that holds a secret becomes a string.
 func (r *Redactor) JSON(data []byte) []byte {
-	if !bytes.Contains(data, []byte(`\u`)) && !bytes.Contains(data, []byte(`\/`)) && bytes.Equal(r.Bytes(data), data) {
-		return data // the known spellings cover every other escape
+	// The known spellings of a secret cover every escape but these two.
+	hasRareEscape := bytes.Contains(data, []byte(`\u`)) || bytes.Contains(data, []byte(`\/`))
+	if !hasRareEscape && bytes.Equal(r.Bytes(data), data) {
+		return data
 	}
 	out := make([]byte, 0, len(data))
 	for len(data) > 0 {

@@ -41,8 +41,8 @@ func replacePasswords(data []byte, pattern *regexp.Regexp, after string) []byte 
 		passwordStart := from + match[2]
 		passwordEnd := from + match[3]
 		from += match[1]
-		inPlace := after == "" || start > 0 && bytes.ContainsAny(data[start-1:start], after)
-		if inPlace && !notPassword().Match(data[passwordStart:passwordEnd]) {
+		wellPlaced := after == "" || start > 0 && bytes.ContainsAny(data[start-1:start], after)
+		if wellPlaced && !notPassword().Match(data[passwordStart:passwordEnd]) {
 			clean = append(clean, data[copied:passwordStart]...)
 			clean = append(clean, Mark...)
 			copied = passwordEnd

@@ -23,10 +23,10 @@ func IsCredential(path string) bool {
 // Credentials returns the entries of a folder that IsCredential names.
 func Credentials(dir string) []string {
 	var paths []string
-	entries, _ := os.ReadDir(dir) // a file has none
+	entries, _ := os.ReadDir(dir) // dir may be a file
 	for _, entry := range entries {
 		path := filepath.Join(dir, entry.Name())
-		if IsCredential(path) && !IsVirtualEnv(path) { // one may be called .env
+		if IsCredential(path) && !IsVirtualEnv(path) { // a virtual environment may be called .env
 			paths = append(paths, path)
 		}
 	}

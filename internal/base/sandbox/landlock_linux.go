@@ -9,9 +9,14 @@ import (
 	"golang.org/x/sys/unix"
 )
 
+// This file makes Landlock's system calls itself. The go-landlock library confines every thread of a process, but a
+// supervisor must stay free to start later commands under other policies. The library's bare wrappers of the calls
+// would link libpsx, which is C, into every build that has cgo on, as a plain "go install" does.
+
 // Name is what the sandbox is called on this system.
 const Name = "Landlock"
 
+// version returns the kernel's Landlock ABI version, or 0 if it has no Landlock.
 func version() int {
 	n, _, errno := unix.Syscall(unix.SYS_LANDLOCK_CREATE_RULESET, 0, 0, unix.LANDLOCK_CREATE_RULESET_VERSION)
 	if errno != 0 {
@@ -20,7 +25,7 @@ func version() int {
 	return int(n)
 }
 
-// Check says why there is no sandbox on this machine, if there is none.
+// Check returns an error if this machine cannot run the sandbox.
 func Check() error {
 	// The first version forbids every rename between folders, which git needs.
 	if version() < 2 {
@@ -29,14 +34,14 @@ func Check() error {
 	return nil
 }
 
-// A Box is a policy that is ready to be applied. It grants the files that
-// existed when it was made, and all that is or will be in the folders that did.
+// A Box is a policy that is ready to be applied. Its rules cover the files and folders that existed when the Box was made, and
+// anything that is later put in those folders.
 type Box struct{ ruleset int }
 
 // New prepares a policy.
 func New(p Policy) (*Box, error) {
-	// Listing folders stays free: a right to list one holds for all below it, and
-	// many programs list the folders above their own.
+	// Listing folders is not restricted. The right to list a folder extends to everything below it, and many programs list the
+	// folders above their own.
 	const read = unix.LANDLOCK_ACCESS_FS_READ_FILE
 	writeFile := uint64(unix.LANDLOCK_ACCESS_FS_WRITE_FILE)
 	abi := version()
@@ -66,7 +71,8 @@ func New(p Policy) (*Box, error) {
 	return b, nil
 }
 
-// allow adds a rule. A path that is gone, or of a kind that takes none, stays forbidden.
+// allow grants the rights ifDir on a folder, or ifFile on any other file. A path that does not exist, or that Landlock accepts
+// no rule for, stays forbidden.
 func (b *Box) allow(path string, ifFile, ifDir uint64) {
 	fd, err := unix.Open(path, unix.O_PATH|unix.O_NOFOLLOW|unix.O_CLOEXEC, 0)
 	if err != nil {
@@ -74,7 +80,8 @@ func (b *Box) allow(path string, ifFile, ifDir uint64) {
 	}
 	defer unix.Close(fd)
 	rule := unix.LandlockPathBeneathAttr{Allowed_access: ifFile, Parent_fd: int32(fd)}
-	if stat := (unix.Stat_t{}); ifDir != ifFile && unix.Fstat(fd, &stat) == nil && stat.Mode&unix.S_IFMT == unix.S_IFDIR {
+	var stat unix.Stat_t
+	if ifDir != ifFile && unix.Fstat(fd, &stat) == nil && stat.Mode&unix.S_IFMT == unix.S_IFDIR {
 		rule.Allowed_access = ifDir
 	}
 	_, _, _ = unix.Syscall6(
@@ -88,11 +95,10 @@ func (b *Box) allow(path string, ifFile, ifDir uint64) {
 	)
 }
 
-// Start calls start, which must start a program with the arguments that it is
-// given, in such a way that the program is confined.
+// Start starts a confined program. The function start must start a program with the arguments that it is given.
 //
-// Landlock confines a thread and its children. So start runs on a thread of its
-// own, which ends afterwards; that is cheaper than a launcher process.
+// Landlock confines a thread and its children. The function therefore runs on a thread of its own, which ends afterwards. That
+// is cheaper than a launcher process.
 func (b *Box) Start(args []string, start func(args []string) error) error {
 	done := make(chan error)
 	go func() {

@@ -16,7 +16,7 @@ import (
 // the longest path that holds the file decides, and Readable wins a tie.
 type Policy struct {
 	Hidden, Readable []string
-	// Writable is all that can be written. All of it can be read, even what is Hidden.
+	// Writable lists the only paths that can be written. They can also be read, even if they are Hidden.
 	Writable []string
 }
 
@@ -30,8 +30,8 @@ func Within(path, dir string) bool {
 	return strings.HasPrefix(path+"/", strings.TrimSuffix(dir, "/")+"/")
 }
 
-// Normal returns paths as a Policy needs them, sorted, and each once.
-// A path need not exist yet.
+// Normal returns paths as a Policy needs them: absolute, with links resolved, sorted and without repeats. A path need not exist
+// yet.
 func Normal(paths ...string) []string {
 	var normal []string
 	for _, p := range paths {
@@ -43,7 +43,7 @@ func Normal(paths ...string) []string {
 	return slices.Compact(normal)
 }
 
-// Outermost returns those of some Normal paths that no other covers.
+// Outermost drops each path that is below another. The paths must come from Normal.
 func Outermost(normal []string) []string {
 	var outer []string
 	for _, path := range normal {
@@ -59,6 +59,7 @@ func WithinAny(path string, dirs []string) bool {
 	return slices.ContainsFunc(dirs, func(dir string) bool { return Within(path, dir) })
 }
 
+// resolve follows the links in as much of path as exists.
 func resolve(path string) string {
 	if real, err := filepath.EvalSymlinks(path); err == nil || path == filepath.Dir(path) {
 		return real
@@ -71,8 +72,8 @@ func devices() []string {
 	return []string{"/dev/null", "/dev/zero", "/dev/full", "/dev/tty", "/dev/ptmx", "/dev/pts"}
 }
 
-// visible returns paths that cover all that Hidden and Readable allow, and no more.
-// A folder with something hidden in it is replaced by its other entries.
+// visible turns Hidden and Readable into a list of readable paths, since Landlock can only allow and never deny. A folder with
+// something hidden in it is replaced by its other entries.
 func (p Policy) visible() []string {
 	hidden := map[string]bool{}
 	holdsHidden := map[string]bool{}

@@ -12,7 +12,7 @@ const Name = "Seatbelt"
 
 const launcher = "/usr/bin/sandbox-exec"
 
-// Check says why there is no sandbox on this machine, if there is none.
+// Check returns an error if this machine cannot run the sandbox.
 func Check() error {
 	if err := exec.Command(launcher, "-p", Policy{}.profile(), "/usr/bin/true").Run(); err != nil {
 		return fmt.Errorf("%s does not work here: %w", launcher, err)
@@ -26,8 +26,7 @@ type Box struct{ profile string }
 // New prepares a policy.
 func New(p Policy) (*Box, error) { return &Box{p.profile()}, nil }
 
-// Start calls start, which must start a program with the arguments that it is
-// given, in such a way that the program is confined.
+// Start starts a confined program. The function start must start a program with the arguments that it is given.
 func (b *Box) Start(args []string, start func(args []string) error) error {
 	return start(append([]string{launcher, "-p", b.profile}, args...))
 }

@@ -11,22 +11,25 @@ import (
 	"sync"
 )
 
-// Toolchains collects what programs need to read in private folders, such as the home.
-// It goes by the usual layouts of installations, and starts no program.
+// Toolchains collects the paths in private folders, such as the home folder, that installed programs need to read. It relies on
+// the usual layouts of installations, and starts no program.
 type Toolchains struct {
-	// Readable is what the programs need, and Hidden the credentials in that.
+	// Readable lists the paths that the programs need. Hidden lists the credentials inside those paths.
 	Readable, Hidden []string
 
 	private []string
 	env     map[string]string
-	// visited holds each path that has been looked at, with the part that it played.
-	visited map[[2]string]bool
+	// visited keeps a path from being examined twice in the same role.
+	visited map[visit]bool
 }
 
-// NewToolchains returns an empty collection. No private folder, given without links,
-// is ever opened whole. env is the user's environment.
+// A visit is a path in one role, such as "program" or "installation".
+type visit struct{ role, path string }
+
+// NewToolchains returns an empty collection. The private folders must be given with their links resolved; none of them is ever
+// made readable as a whole. env is the user's environment.
 func NewToolchains(private []string, env map[string]string) *Toolchains {
-	return &Toolchains{private: private, env: env, visited: map[[2]string]bool{}}
+	return &Toolchains{private: private, env: env, visited: map[visit]bool{}}
 }
 
 // programFolders are the names of folders that hold only programs.
@@ -59,7 +62,7 @@ func IsVirtualEnv(dir string) bool { return exists(filepath.Join(dir, "pyvenv.cf
 // AddPath adds the programs in the folders of a PATH variable.
 func (t *Toolchains) AddPath(list string) {
 	for _, dir := range filepath.SplitList(list) {
-		if filepath.IsAbs(dir) { // any other means a place in the workspace
+		if filepath.IsAbs(dir) { // a relative folder is inside the workspace
 			t.addProgramFolder(resolve(filepath.Clean(dir)))
 		}
 	}
@@ -71,7 +74,7 @@ func (t *Toolchains) addProgramFolder(dir string) {
 	}
 	private := WithinAny(dir, t.private)
 	if slices.Contains(programFolders, filepath.Base(dir)) {
-		t.open(dir)
+		t.expose(dir)
 		t.addInstallation(filepath.Dir(dir))
 	} else {
 		t.addInstallation(dir)
@@ -85,12 +88,12 @@ func (t *Toolchains) addProgramFolder(dir string) {
 	}
 }
 
-// AddProgram adds an executable file, the installation that it is part of, and the programs that it hands over to.
+// AddProgram adds an executable file, the installation that it is part of, and the programs that it execs.
 func (t *Toolchains) AddProgram(path string) {
 	if filepath.Base(path) == "rustup" {
 		rustup := cmp.Or(t.env["RUSTUP_HOME"], filepath.Join(t.env["HOME"], ".rustup"))
-		t.open(filepath.Join(rustup, "toolchains"))
-		t.open(filepath.Join(rustup, "settings.toml"))
+		t.expose(filepath.Join(rustup, "toolchains"))
+		t.expose(filepath.Join(rustup, "settings.toml"))
 	}
 	// An interpreter in a virtual environment is a link that leads out of it.
 	if prefix := filepath.Dir(filepath.Dir(path)); strings.HasPrefix(filepath.Base(path), "python") && IsVirtualEnv(prefix) {
@@ -105,15 +108,15 @@ func (t *Toolchains) AddProgram(path string) {
 		return
 	}
 	dir := filepath.Dir(path)
-	if !t.visited[[2]string{"open", dir}] {
-		t.open(path)
+	if !t.visited[visit{"exposed", dir}] {
+		t.expose(path)
 	}
 	if project, _, found := strings.Cut(path, "/node_modules/"); found {
 		t.AddLibraries(filepath.Join(project, "node_modules"))
 	} else if slices.Contains(programFolders, filepath.Base(dir)) {
 		t.addInstallation(filepath.Dir(dir))
 	}
-	for _, next := range handovers(path) {
+	for _, next := range execTargets(path) {
 		t.AddProgram(next)
 	}
 }
@@ -124,7 +127,7 @@ func (t *Toolchains) AddLibraries(dir string) {
 	if !t.firstVisit("libraries", dir) || t.isShared(dir) {
 		return
 	}
-	t.open(dir)
+	t.expose(dir)
 	t.Hidden = append(t.Hidden, Credentials(filepath.Join(dir, "etc"))...)
 	if cache := filepath.Join(dir, ".cache"); exists(cache) { // bundlers copy the values of .env there
 		t.Hidden = append(t.Hidden, cache)
@@ -146,10 +149,11 @@ func (t *Toolchains) addInstallation(prefix string) {
 		parts = slices.Concat(parts, installationParts)
 	}
 	for _, part := range parts {
-		t.open(filepath.Join(prefix, part))
+		t.expose(filepath.Join(prefix, part))
 	}
 }
 
+// isInstallation reports whether dir holds one installation and nothing else.
 func isInstallation(dir string) bool {
 	// Version managers keep each release in a folder such as candidates/java/21.0.2.
 	manager := filepath.Base(filepath.Dir(filepath.Dir(dir)))
@@ -168,30 +172,31 @@ func (t *Toolchains) holdsPrivate(dir string) bool {
 	return slices.ContainsFunc(t.private, func(private string) bool { return Within(private, dir) })
 }
 
-// open makes a file or a folder readable, but for the credentials directly in it.
-func (t *Toolchains) open(path string) {
+// expose makes a file or a folder readable, except for the credentials directly in it.
+func (t *Toolchains) expose(path string) {
 	path, err := filepath.EvalSymlinks(path)
-	if err != nil || !WithinAny(path, t.private) || t.holdsPrivate(path) || !t.firstVisit("open", path) {
+	if err != nil || !WithinAny(path, t.private) || t.holdsPrivate(path) || !t.firstVisit("exposed", path) {
 		return
 	}
 	t.Readable = append(t.Readable, path)
 	t.Hidden = append(t.Hidden, Credentials(path)...)
 }
 
-func (t *Toolchains) firstVisit(part, path string) bool {
-	key := [2]string{part, path}
+// firstVisit records a visit, and reports whether it is new.
+func (t *Toolchains) firstVisit(role, path string) bool {
+	key := visit{role, path}
 	first := !t.visited[key]
 	t.visited[key] = true
 	return first
 }
 
-// handover matches a script's interpreter, and a program that the script replaces itself with, as a shim does.
-var handover = sync.OnceValue(func() *regexp.Regexp {
+// execTarget matches the interpreter on a script's #! line, and a program that the script execs, as a shim does.
+var execTarget = sync.OnceValue(func() *regexp.Regexp {
 	return regexp.MustCompile(`(?m)(?:\A#!|^[ \t']*exec'? )[ \t]*(?:"(/[^"\n]+)"|'(/[^'\n]+)'|(/\S+))`)
 })
 
-// handovers returns the programs that the start of a script hands over to by an absolute path.
-func handovers(script string) []string {
+// execTargets returns the absolute paths of the programs that the first lines of a script exec.
+func execTargets(script string) []string {
 	file, err := os.Open(script)
 	if err != nil {
 		return nil
@@ -202,7 +207,7 @@ func handovers(script string) []string {
 		return nil
 	}
 	var programs []string
-	for _, match := range handover().FindAllStringSubmatch(string(head), -1) {
+	for _, match := range execTarget().FindAllStringSubmatch(string(head), -1) {
 		programs = append(programs, cmp.Or(match[1:]...))
 	}
 	return programs

@@ -70,7 +70,7 @@ func Enum[T any](values ...T) *Schema {
 	return s
 }
 
-// never is the schema that nothing meets.
+// never returns a schema that no value satisfies.
 func never() *Schema { return &Schema{Not: &Schema{}} }
 
 // Holds returns the schema that a tag stands for.
@@ -109,7 +109,7 @@ func mapping(value *Schema) *Schema {
 	return s
 }
 
-// list lets a single value stand for a list of one.
+// list returns the schema of a list, for which a single item may also stand.
 func list(item *Schema) *Schema {
 	return &Schema{AnyOf: []*Schema{{Type: "array", Items: item}, item.CloneSchemas()}}
 }
@@ -138,6 +138,7 @@ func (b *Builder) object(t reflect.Type) *Schema {
 	return s
 }
 
+// field returns the schema of a struct's field, from its type and its holds tag. The name is for error messages.
 func (b *Builder) field(name string, t reflect.Type, tag string) *Schema {
 	switch kind := t.Kind(); {
 	case kind == reflect.Pointer:
@@ -148,7 +149,7 @@ func (b *Builder) field(name string, t reflect.Type, tag string) *Schema {
 		return mapping(b.field(name, t.Elem(), tag))
 	case tag != "":
 		return b.Holds(tag)
-	case t == reflect.TypeFor[input.Value]():
+	case t == reflect.TypeFor[input.Value](): // needs a tag
 	case t == reflect.TypeFor[time.Duration]():
 		return b.Holds("duration")
 	case kind == reflect.Struct:
@@ -169,7 +170,8 @@ func (b *Builder) field(name string, t reflect.Type, tag string) *Schema {
 // A Variant is one of the forms that a mapping can take.
 type Variant struct {
 	Name string
-	// File is the struct that it is decoded into, or Variants that are told apart by having a key of their Name.
+	// File is the struct that the mapping is decoded into. It may instead be further Variants, each recognised by having its Name as
+	// a key.
 	File     any
 	Required []string
 }
@@ -180,7 +182,7 @@ func (v Variant) Keys() []string { return New().object(reflect.TypeOf(v.File)).P
 // Variants are all the forms of a mapping.
 type Variants []Variant
 
-// Names returns their names in order.
+// Names returns the variants' names in order.
 func (vs Variants) Names() (names []string) {
 	for _, v := range vs {
 		names = append(names, v.Name)

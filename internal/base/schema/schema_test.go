@@ -34,7 +34,11 @@ func must[T any](v T, err error) T {
 func published(name string) string { return "../../../schemas/" + name + ".schema.json" }
 
 func TestPublishedSchemasAreCurrent(t *testing.T) {
-	for name, generate := range map[string]func() (*schema.Schema, error){"config": config.JSONSchema, "case": suite.JSONSchema, "result": result.JSONSchema} {
+	for name, generate := range map[string]func() (*schema.Schema, error){
+		"config": config.JSONSchema,
+		"case":   suite.JSONSchema,
+		"result": result.JSONSchema,
+	} {
 		s, err := generate()
 		if err != nil {
 			t.Fatal(err)

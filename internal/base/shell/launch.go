@@ -7,16 +7,17 @@ import (
 
 // A grammar describes a program's options, as getopt would read them.
 type grammar struct {
-	// valued are the options that take a value, and optional those that take one
-	// only if it is attached. After an inert one, no command is run. Each is a
-	// list of names without their dashes.
-	valued, optional, inert string
-	// operands come between the options and the command.
+	// These three are lists of option names, without dashes and separated by spaces.
+	valued   string // options that take a value
+	optional string // options that take a value only if it is attached
+	inert    string // options with which the program runs no command, such as help
+	// operands is the number of words between the options and the command, such as timeout's duration.
 	operands int
 	// permute means that options may follow operands.
 	permute bool
 }
 
+// launcher returns the grammar of a program that runs another command, and false for any other program.
 func launcher(program string) (g grammar, ok bool) {
 	switch program {
 	case "env":
@@ -25,8 +26,9 @@ func launcher(program string) (g grammar, ok bool) {
 		g = grammar{valued: "a d E I J L n P R S s arg-file delimiter max-args max-procs max-chars process-slot-var", optional: "e i l"}
 	case "sudo":
 		g = grammar{
-			valued: "a C c D g h p R r T t U u auth-type close-from login-class chdir group host prompt chroot role command-timeout type other-user user",
-			inert:  "e K l V v edit remove-timestamp list validate",
+			valued: "a C c D g h p R r T t U u auth-type close-from login-class chdir group host prompt chroot " +
+				"role command-timeout type other-user user",
+			inert: "e K l V v edit remove-timestamp list validate",
 		}
 	case "doas":
 		g = grammar{valued: "a C u", inert: "C L"}
@@ -62,7 +64,8 @@ func launcher(program string) (g grammar, ok bool) {
 		g = grammar{valued: "n q interval equexit", optional: "d", inert: "h v"}
 	case "parallel":
 		g = grammar{
-			valued:   "a C d E I j L N n P S s arg-file colsep delimiter jobs max-procs max-args max-replace-args max-chars sshlogin joblog results timeout delay retries halt workdir tmpdir env block header tagstring memfree load nice",
+			valued: "a C d E I j L N n P S s arg-file colsep delimiter jobs max-procs max-args max-replace-args max-chars " +
+				"sshlogin joblog results timeout delay retries halt workdir tmpdir env block header tagstring memfree load nice",
 			optional: "e i l",
 			inert:    "h V dry-run",
 		}
@@ -75,12 +78,13 @@ func launcher(program string) (g grammar, ok bool) {
 	return g, true
 }
 
+// listed reports whether name is among the words of list.
 func listed(list, name string) bool { return slices.Contains(strings.Fields(list), name) }
 
 // options holds the options that were given, by name, with any values.
 type options map[string]Word
 
-// get returns the value of one of a list of names.
+// get returns the value of the first option in list that was given.
 func (o options) get(list string) (Word, bool) {
 	for name := range strings.FieldsSeq(list) {
 		if value, ok := o[name]; ok {
@@ -111,13 +115,14 @@ func (g grammar) split(args []Word) (options, []Word) {
 		name, value, attached := g.option(arg.Text, given)
 		given[name] = Word{Text: value, Literal: arg.Literal}
 		if !attached && listed(g.valued, name) && len(args) > 0 {
-			given[name], args = args[0], args[1:]
+			given[name] = args[0]
+			args = args[1:]
 		}
 	}
 	return given, append(operands, args...)
 }
 
-// option returns the last option in a word, and notes any before it in given.
+// option reads a word such as -abc or --name=value. It returns the word's last option, and adds any earlier ones to given.
 func (g grammar) option(word string, given options) (name, value string, attached bool) {
 	if long, ok := strings.CutPrefix(word, "--"); ok {
 		return strings.Cut(long, "=")
@@ -132,8 +137,8 @@ func (g grammar) option(word string, given options) (name, value string, attache
 	return name, value, value != ""
 }
 
-// launched returns what a command runs in its turn: another command's words, or
-// code for a shell.
+// launched returns what the command c would start: either the words of another command, or code for a shell. Both are nil if c
+// starts nothing.
 func launched(c Command) (next []Word, code *Word) {
 	program := c.Program()
 	args := c.Words[1:]
@@ -141,13 +146,21 @@ func launched(c Command) (next []Word, code *Word) {
 	case program == "eval":
 		return nil, joined(args)
 	case program == "pwsh" || program == "powershell":
-		if i := slices.IndexFunc(args, func(w Word) bool { return listed("-c -command", strings.ToLower(w.Text)) }); i >= 0 {
+		i := slices.IndexFunc(args, func(w Word) bool { return listed("-c -command", strings.ToLower(w.Text)) })
+		if i >= 0 {
 			return nil, joined(args[i+1:])
 		}
 		return nil, nil
 	case isPOSIX(program) || listed("fish csh tcsh", program):
 		return nil, shellCode(args, c.Input)
 	}
+	return launchedByWrapper(c)
+}
+
+// launchedByWrapper is launched for a program such as env, sudo or xargs, whose arguments end in a command.
+func launchedByWrapper(c Command) (next []Word, code *Word) {
+	program := c.Program()
+	args := c.Words[1:]
 	g, ok := launcher(program)
 	if !ok {
 		return nil, nil
@@ -179,8 +192,10 @@ func launched(c Command) (next []Word, code *Word) {
 			return sh(dashC, rest[1]), nil
 		}
 	case "script":
-		if _, rest := (grammar{valued: g.valued}).split(args); len(rest) > 1 && !strings.HasPrefix(rest[1].Text, "-") {
-			return rest[1:], nil // BSD's takes a command after the file.
+		// BSD's script takes a command after the file.
+		_, operands := grammar{valued: g.valued}.split(args)
+		if len(operands) > 1 && !strings.HasPrefix(operands[1].Text, "-") {
+			return operands[1:], nil
 		}
 		if line, ok := given.get("c command"); ok {
 			return sh(dashC, line), nil
@@ -205,8 +220,8 @@ func launched(c Command) (next []Word, code *Word) {
 	return rest, nil
 }
 
-// actions returns the words of each -exec, or the like, among find's arguments.
-func actions(args []Word) (all [][]Word) {
+// findActions returns the words of each -exec, or the like, among find's arguments.
+func findActions(args []Word) (all [][]Word) {
 	for i := 0; i < len(args); i++ {
 		if !listed("-exec -execdir -ok -okdir", args[i].Text) {
 			continue
@@ -233,7 +248,8 @@ func shellCode(args []Word, input *Word) *Word {
 		if !long && option[0] == '-' {
 			letters += option[1:]
 		}
-		if len(args) > 0 && (listed("--rcfile --init-file", option) || !long && strings.ContainsAny(option, "oO")) {
+		takesValue := listed("--rcfile --init-file", option) || !long && strings.ContainsAny(option, "oO")
+		if takesValue && len(args) > 0 {
 			args = args[1:]
 		}
 	}
@@ -247,6 +263,7 @@ func shellCode(args []Word, input *Word) *Word {
 	return nil
 }
 
+// joined returns the words as one, with spaces between them.
 func joined(words []Word) *Word {
 	return &Word{
 		Text:    strings.Join(texts(words), " "),
@@ -256,13 +273,17 @@ func joined(words []Word) *Word {
 
 // fields splits a line into words, as env -S does.
 func fields(line Word) []Word {
-	const name = "env " // It keeps an assignment or a keyword a plain word.
-	if stmts, _ := statements(name + line.Text); len(stmts) > 0 {
-		if words := (walker{text: name + line.Text}).words(stmts[0].Cmd); len(words) > 0 {
-			return words[1:]
-		}
+	// After a program's name, an assignment or a keyword parses as a plain word.
+	text := "env " + line.Text
+	stmts, _ := statements(text)
+	if len(stmts) == 0 {
+		return nil
 	}
-	return nil
+	words := walker{text: text}.words(stmts[0].Cmd)
+	if len(words) == 0 {
+		return nil
+	}
+	return words[1:]
 }
 
 func withoutAssignments(words []Word) []Word {

@@ -32,7 +32,7 @@ func (s *Script) parse(code Word, depth int) {
 		return
 	}
 	stmts, err := statements(text)
-	if stop, ok := unclosedDocument(err); ok { // Bash only warns of it.
+	if stop, ok := unclosedDocument(err); ok { // Bash runs such a command, with a warning.
 		text += "\n" + stop + "\n"
 		stmts, err = statements(text)
 	}
@@ -52,8 +52,8 @@ func (s *Script) parse(code Word, depth int) {
 	}
 }
 
-// Doubt notes text that could not be read. It sets Unsure if the text names
-// anything that LongestSleep or Blocking looks for.
+// Doubt records that text could not be parsed. It sets Unsure if the text names anything that LongestSleep or Blocking looks
+// for.
 func (s *Script) Doubt(text string) {
 	signs := []string{"sleep", "tail", "watch", "while", "until", "loop", "ps", "pgrep", "pkill", "yes"}
 	for word := range strings.FieldsFuncSeq(strings.ToLower(text), func(r rune) bool { return !unicode.IsLetter(r) }) {
@@ -62,7 +62,7 @@ func (s *Script) Doubt(text string) {
 	s.Unsure = s.Unsure || strings.Contains(strings.ReplaceAll(text, " ", ""), "for((")
 }
 
-// statements returns those before the first error.
+// statements parses text, and returns the statements before the first error.
 func statements(text string) (stmts []*syntax.Stmt, first error) {
 	for stmt, err := range syntax.NewParser().StmtsSeq(strings.NewReader(text)) {
 		if first == nil && err == nil {
@@ -84,6 +84,7 @@ func unclosedDocument(err error) (stop string, ok bool) {
 	return strings.Trim(stop, "`'\""), ok
 }
 
+// after returns the text that follows a node.
 func after(text string, n syntax.Node) string {
 	return text[min(int(n.End().Offset()), len(text)):]
 }
@@ -102,8 +103,7 @@ type walker struct {
 	expanded bool
 }
 
-// statement adds a statement's commands. They take their place in a pipeline,
-// and their input, from at.
+// statement adds a statement's commands. The template at gives them their pipeline and their input.
 func (w walker) statement(stmt *syntax.Stmt, at Command) {
 	for _, r := range stmt.Redirs {
 		w.inside(r, at)
@@ -174,7 +174,7 @@ func (w walker) pipeline(cmd *syntax.BinaryCmd, at Command) {
 	w.statement(cmd.Y, at)
 }
 
-// constant returns the outcome of a condition that always has the same one.
+// constant returns the value of a condition that never changes, such as "true" or "[ 1 ]". For any other, known is false.
 func (w walker) constant(stmt *syntax.Stmt) (value, known bool) {
 	if sub, ok := stmt.Cmd.(*syntax.Subshell); ok && len(sub.Stmts) == 1 {
 		value, known = w.constant(sub.Stmts[0])
@@ -204,7 +204,7 @@ func (w walker) input(stmt *syntax.Stmt) (input *Word) {
 	return input
 }
 
-// words returns those of a simple command, and none for any other.
+// words returns the words of a simple command or a declaration, and nil for a compound command.
 func (w walker) words(cmd syntax.Command) (words []Word) {
 	switch cmd := cmd.(type) {
 	case *syntax.CallExpr:
@@ -227,6 +227,7 @@ func (w walker) words(cmd syntax.Command) (words []Word) {
 	return words
 }
 
+// anyCharacter tells word that a backslash escapes every character, as it does outside quotes.
 const anyCharacter = ""
 
 // word removes quoting. A backslash escapes only the given characters.
@@ -236,7 +237,8 @@ func (w walker) word(parts []syntax.WordPart, escapes string) Word {
 	for _, part := range parts {
 		switch part := part.(type) {
 		case *syntax.Lit:
-			for i, s := 0, part.Value; i < len(s); i++ {
+			s := part.Value
+			for i := 0; i < len(s); i++ {
 				if s[i] == '\\' && i+1 < len(s) && (escapes == anyCharacter || strings.IndexByte(escapes, s[i+1]) >= 0) {
 					i++
 				}
@@ -272,7 +274,8 @@ func decodeEscapes(s string) string {
 		r, multibyte, rest, err := strconv.UnquoteChar(s, '\'')
 		switch {
 		case err != nil:
-			text, rest = append(text, s[0]), s[1:]
+			text = append(text, s[0])
+			rest = s[1:]
 		case multibyte:
 			text = append(text, string(r)...)
 		default:

@@ -96,15 +96,20 @@ func TestLongestSleep(t *testing.T) {
 
 func TestBlocking(t *testing.T) {
 	for want, texts := range map[string][]string{
-		"tail-f":      {`tail -f a; tail -F b`, `tail -n 5 a --follow=name`, `timeout 5 tail -fn5 a`, `tail -20f a`},
-		"watch":       {`watch ls`, `watch -n 1 ls`},
-		"while-true":  {`while true; do a; done`, `while :; do a; done`, `while (true); do a; done`, `until false; do a; done`, `for ((;;)); do a; done`},
+		"tail-f": {`tail -f a; tail -F b`, `tail -n 5 a --follow=name`, `timeout 5 tail -fn5 a`, `tail -20f a`},
+		"watch":  {`watch ls`, `watch -n 1 ls`},
+		"while-true": {
+			`while true; do a; done`, `while :; do a; done`, `while (true); do a; done`,
+			`until false; do a; done`, `for ((;;)); do a; done`,
+		},
 		"ps-grep":     {`ps aux | grep a`, `sudo ps -ef | sort | grep a`, `x=$(ps auxww | grep a)`},
 		"pgrep pkill": {`pkill a; pgrep a; pgrep b`},
 		"yes-pipe":    {`yes | a`, `a; yes n | b`},
 		"": {
-			`tail -n 5 f`, `tail -- -f`, `watch`, `watch --help`, `npm run watch x`, `while read x; do a; done`, `while ! true; do a; done`, `until true; do a; done`,
-			`ps aux; grep a f`, `ps aux | wc; a | grep b`, `ps -p 1 | grep a`, `echo yes | a`, `a | yes`, `which pgrep`, `echo 'tail -f a' # pkill a`, "cat <<E\nwatch a\nE",
+			`tail -n 5 f`, `tail -- -f`, `watch`, `watch --help`, `npm run watch x`,
+			`while read x; do a; done`, `while ! true; do a; done`, `until true; do a; done`,
+			`ps aux; grep a f`, `ps aux | wc; a | grep b`, `ps -p 1 | grep a`, `echo yes | a`, `a | yes`,
+			`which pgrep`, `echo 'tail -f a' # pkill a`, "cat <<E\nwatch a\nE",
 		},
 	} {
 		for _, text := range texts {
@@ -117,8 +122,10 @@ func TestBlocking(t *testing.T) {
 
 func TestUnsure(t *testing.T) {
 	for text, want := range map[string]bool{
-		`sleep 5`: false, `echo )`: false, "sleep 5\necho )": false, "echo )\nsleep 5": true, `sleep 5; echo )`: true, `bash -c 'tail -f ('`: true,
-		strings.Repeat("eval ", 40) + "sleep 5": true, strings.Repeat("find -exec ", 40) + "sleep 5": true, strings.Repeat("( ", 1e6) + "sleep 5": true,
+		`sleep 5`: false, `echo )`: false, "sleep 5\necho )": false, "echo )\nsleep 5": true,
+		`sleep 5; echo )`: true, `bash -c 'tail -f ('`: true,
+		strings.Repeat("eval ", 40) + "sleep 5": true, strings.Repeat("find -exec ", 40) + "sleep 5": true,
+		strings.Repeat("( ", 1e6) + "sleep 5": true,
 	} {
 		if got := Parse(text).Unsure; got != want {
 			t.Errorf("%.40q: got %v, want %v", text, got, want)
@@ -128,7 +135,8 @@ func TestUnsure(t *testing.T) {
 
 func fragments() *rapid.Generator[string] {
 	pieces := strings.Split(
-		"sleep 5,tail -f,yes,ps aux,bash,-c,env,-S,sudo,script,flock,parallel,:::,find,-exec,+,watch,eval,export,a=,while,do,done,for,time,cat,E,é,-,--,<<,<<<,>,|,&,;,\n,\r\n,#,',\",`,\\,$,$(,${,(,),{,},[[,]]",
+		"sleep 5,tail -f,yes,ps aux,bash,-c,env,-S,sudo,script,flock,parallel,:::,find,-exec,+,watch,eval,export,a=,"+
+			"while,do,done,for,time,cat,E,é,-,--,<<,<<<,>,|,&,;,\n,\r\n,#,',\",`,\\,$,$(,${,(,),{,},[[,]]",
 		",",
 	)
 	piece := rapid.Custom(func(t *rapid.T) string {

@@ -18,14 +18,14 @@ type Word struct {
 // A Command is one call of a program, a built-in command or a function.
 type Command struct {
 	Words []Word
-	// Input is the here-document or here-string that it reads, if any.
+	// Input is the here-document or here-string that the command reads, if any.
 	Input *Word
 	// Pipeline is shared by the commands of one pipeline; 0 outside any.
 	Pipeline int
 	// Piped means that the next command of the pipeline reads its output.
 	Piped bool
-	// Internal means that the name is known to be the language's own command or
-	// a definition, and so no launcher or shell. Parse never sets it.
+	// Internal means that the name is a built-in command or a function, and therefore neither a launcher nor a shell. Only package
+	// nushell sets it.
 	Internal bool
 }
 
@@ -63,10 +63,9 @@ type Script struct {
 	// Commands are in the order in which they would start, whichever branch is
 	// taken. A launcher or a shell is followed by what it runs.
 	Commands []Command
-	// Endless means that it holds a loop whose condition is always true.
+	// Endless means that the script holds a loop whose condition is always true.
 	Endless bool
-	// Unsure means that a part could not be read, and may hide a sleep or a
-	// blocking shape.
+	// Unsure means that a part of the script could not be parsed, and may hide a sleep or a blocking command.
 	Unsure bool
 
 	pipelines int
@@ -78,7 +77,7 @@ func (s *Script) NewPipeline() int {
 	return s.pipelines
 }
 
-// Add appends a command, and those that it would run as a launcher or a shell.
+// Add appends a command. If the command is a launcher or a shell, Add also appends the commands that it would run.
 func (s *Script) Add(c Command) { s.add(c, 0) }
 
 // maxDepth bounds how often a part of the text is parsed again.
@@ -98,7 +97,7 @@ func (s *Script) add(c Command, depth int) {
 			s.parse(*code, depth+1)
 		}
 		if name := c.Program(); name == "xargs" || name == "parallel" {
-			c.Input = nil // They read it themselves.
+			c.Input = nil // These programs consume their input, and do not pass it on.
 		}
 		c.Words = next
 	}
@@ -110,7 +109,7 @@ func (s *Script) addActions(find Command, depth int) {
 		s.Doubt(joined(find.Words).Text)
 		return
 	}
-	for _, words := range actions(find.Words[1:]) {
+	for _, words := range findActions(find.Words[1:]) {
 		find.Words = words
 		s.add(find, depth)
 	}

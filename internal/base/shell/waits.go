@@ -32,7 +32,8 @@ func sleepSeconds(args []Word) (total float64) {
 		}
 		number := strings.TrimRightFunc(text, unicode.IsLetter)
 		n, err := strconv.ParseFloat(number, 64)
-		if err != nil && !errors.Is(err, strconv.ErrRange) || n < 0 {
+		isNumber := err == nil || errors.Is(err, strconv.ErrRange)
+		if !isNumber || n < 0 {
 			continue
 		}
 		unit := text[len(number):]
@@ -71,13 +72,12 @@ func inSeconds(n float64, unit string) float64 {
 	return 0
 }
 
-// BlockingKinds returns every kind that Blocking can, in the same order.
+// BlockingKinds lists every kind that Blocking can return, in the same order.
 func BlockingKinds() []string {
 	return []string{"tail-f", "watch", "while-true", "ps-grep", "pgrep", "pkill", "yes-pipe"}
 }
 
-// Blocking returns the kinds of shape in the script that wait without end or
-// hunt for processes, each at most once.
+// Blocking returns the kinds of command in the script that wait without end or search for processes. It lists each kind once.
 func (s Script) Blocking() (kinds []string) {
 	found := map[string]bool{"while-true": s.Endless}
 	listing := map[int]bool{} // pipelines that carry a list of all processes

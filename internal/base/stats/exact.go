@@ -12,7 +12,10 @@ import (
 // Cochran-Mantel-Haenszel test (Birch, 1964).
 func Exact(tables ...Table) float64 {
 	const negligible = 1e-150 // products of less would be subnormal, which is slow
-	dist, seen := []float64{1}, 0
+	// dist is the distribution of A's total successes, as the convolution of the tables' distributions.
+	// seen is the index in dist of the total that was observed.
+	dist := []float64{1}
+	seen := 0
 	for _, t := range tables {
 		least, part := hypergeometric(t)
 		seen += t.A.K - least
@@ -57,7 +60,7 @@ func logChoose(n, k int) float64 {
 	return logFactorial(n) - logFactorial(k) - logFactorial(n-k)
 }
 
-// Holm returns the p-values adjusted for being one family (Holm, 1979).
+// Holm adjusts a family of p-values for multiple comparisons (Holm, 1979).
 func Holm(ps []float64) []float64 {
 	order := make([]int, len(ps))
 	for i := range order {
@@ -79,10 +82,9 @@ func Significant(p float64) bool { return p <= Alpha*(1+1e-9) }
 // MaxRuns is the largest answer of RunsNeeded.
 const MaxRuns = 500
 
-// RunsNeeded returns about the fewest trials a side, in each table, at which
-// the rates in tables would be significant among family comparisons, or 0 if
-// MaxRuns would not do. It assumes that the rates repeat exactly, so a run of
-// that size shows a true difference of that size only about half the time.
+// RunsNeeded estimates how many trials each side of each table needs for the rates in tables to be significant, after correcting
+// for family comparisons. It returns 0 if MaxRuns is not enough. It assumes that the rates repeat exactly, so a run of that size
+// detects a true difference of that size only about half the time.
 func RunsNeeded(family int, tables ...Table) int {
 	scaled := make([]Table, len(tables))
 	for n := 1; n <= MaxRuns; n += 1 + n/20 {
@@ -90,16 +92,16 @@ func RunsNeeded(family int, tables ...Table) int {
 			scale := func(c Count) Count { return Count{int(math.Round(c.Rate() * float64(n))), n} }
 			scaled[i] = Table{scale(t.A), scale(t.B)}
 		}
-		if !unremarkable(scaled) && Significant(Exact(scaled...)*float64(family)) {
+		if !nearExpected(scaled) && Significant(Exact(scaled...)*float64(family)) {
 			return n
 		}
 	}
 	return 0
 }
 
-// unremarkable reports whether A's total is within 1.5 standard deviations of what the margins
+// nearExpected reports whether A's total is within 1.5 standard deviations of what the margins
 // lead one to expect. Exact is then far above Alpha, and on large tables is slow to say so.
-func unremarkable(tables []Table) bool {
+func nearExpected(tables []Table) bool {
 	var excess, variance float64
 	for _, t := range tables {
 		a := float64(t.A.N)

@@ -52,15 +52,16 @@ func (s Sample) Estimate() (Estimate, bool) {
 	return student(s.Mean, s.meanVariance(), float64(s.N-1))
 }
 
-// student returns false where the interval would have no width. Equal values do not show that the next will be equal too.
+// student returns a mean with Student's t interval. It returns false if the interval would have no width: equal values do not
+// show that the next will be equal too.
 func student(mean, variance, freedom float64) (Estimate, bool) {
-	const resolution = 1e-6 // of the figures in a result; less is rounding error
+	const resolution = 1e-6 // the precision of the figures in a result; anything smaller is rounding error
 	standardError := math.Sqrt(max(variance, 0))
 	if standardError < resolution {
 		return Estimate{Value: mean}, false
 	}
 	half := distuv.StudentsT{Sigma: 1, Nu: freedom}.Quantile(1-Alpha/2) * standardError
-	return Estimate{mean, mean - half, mean + half}, true
+	return Estimate{Value: mean, Low: mean - half, High: mean + half}, true
 }
 
 // A Pair is one stratum's samples, neither empty: A, an arm, and B, its baseline.

@@ -8,21 +8,21 @@ import (
 	"gonum.org/v1/gonum/stat/distuv"
 )
 
-// Power is the chance with which a loss of the size that Detectable returns is shown.
+// Power is the chance of detecting a loss of the size that Detectable returns.
 const Power = 0.8
 
-// Detectable returns about the smallest loss of pass rate, in every table, that Exact shows with chance Power
-// as one of family comparisons. It returns false if not even a total loss would be shown. Only the tables' sizes count.
+// Detectable estimates the smallest loss of pass rate, equal in every table, that Exact detects with chance Power, after
+// correcting for family comparisons. It returns false if even a total loss would go undetected. Only the tables' sizes count.
 //
-// The two rates are taken to lie either side of one half, where outcomes vary most and a loss is hardest to show.
+// The two rates are taken to lie either side of one half, where outcomes vary most and a loss is hardest to detect.
 func Detectable(family int, tables ...Table) (float64, bool) {
 	alpha := Alpha / float64(family)
-	weight := 0.0 // Mantel and Haenszel's
+	weight := 0.0 // the sum of the Mantel-Haenszel weights
 	for _, t := range tables {
 		weight += float64(t.A.N*t.B.N) / float64(t.A.N+t.B.N)
 	}
 
-	const large = 25 // as with 50 trials a side
+	const large = 25 // the weight of 50 trials a side, from which the normal approximation is used
 	points := 1 + sort.Search(100, func(i int) bool {
 		loss := float64(i+1) / 100
 		if weight >= large {

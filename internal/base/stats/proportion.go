@@ -24,15 +24,15 @@ type Table struct{ A, B Count }
 // Wilson returns the rate with its score interval (Wilson, 1927). N must be positive.
 func Wilson(c Count) Estimate { return wilson(c.Rate(), float64(c.N)) }
 
-// Share returns the mean of n numbers between 0 and 1, with the interval that a
-// rate would have. No such numbers vary more than passes and failures do, so it
-// allows for the largest variance, and does not collapse when all of them are equal.
+// Share returns the mean of n numbers between 0 and 1, with the interval that a pass rate would have. Such numbers never vary
+// more than passes and failures do. The interval therefore allows for the largest possible variance, and does not collapse when
+// all the numbers are equal.
 func Share(mean float64, n int) Estimate { return wilson(mean, float64(n)) }
 
 func wilson(p, n float64) Estimate {
 	centre := (p + z*z/(2*n)) / (1 + z*z/n)
 	half := z * math.Sqrt(p*(1-p)/n+z*z/(4*n*n)) / (1 + z*z/n)
-	e := Estimate{p, centre - half, centre + half}
+	e := Estimate{Value: p, Low: centre - half, High: centre + half}
 	if p <= 0 {
 		e.Low = 0
 	}
@@ -64,6 +64,15 @@ func Difference(tables ...Table) Estimate {
 	}
 	a := wilson(rateA/total, total*total/spreadA)
 	b := wilson(rateB/total, total*total/spreadB)
-	d := a.Value - b.Value
-	return Estimate{d, d - math.Hypot(a.Value-a.Low, b.High-b.Value), d + math.Hypot(a.High-a.Value, b.Value-b.Low)}
+	return subtract(a, b)
+}
+
+// subtract returns a less b, with an interval combined from their two independent intervals by Newcombe's method.
+func subtract(a, b Estimate) Estimate {
+	difference := a.Value - b.Value
+	return Estimate{
+		Value: difference,
+		Low:   difference - math.Hypot(a.Value-a.Low, b.High-b.Value),
+		High:  difference + math.Hypot(a.High-a.Value, b.Value-b.Low),
+	}
 }

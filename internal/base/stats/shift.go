@@ -1,7 +1,5 @@
 package stats
 
-import "math"
-
 // Shift returns A's rate less B's in two independent samples of the same strata, and the second
 // difference less the first. Every count must have trials.
 //
@@ -24,10 +22,7 @@ func Shift(first, second []Table) (was, now, change Estimate) {
 		}
 	}
 	side := func(j int) Estimate { return wilson(min(rate[j]/total, 1), total*total/spread[j]) }
-	less := func(a, b Estimate) Estimate {
-		d := a.Value - b.Value
-		return Estimate{d, d - math.Hypot(a.Value-a.Low, b.High-b.Value), d + math.Hypot(a.High-a.Value, b.Value-b.Low)}
-	}
-	was, now = less(side(0), side(1)), less(side(2), side(3))
-	return was, now, less(now, was)
+	was = subtract(side(0), side(1))
+	now = subtract(side(2), side(3))
+	return was, now, subtract(now, was)
 }

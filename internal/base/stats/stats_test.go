@@ -58,8 +58,11 @@ func TestHolm(t *testing.T) {
 
 func TestRunsNeeded(t *testing.T) {
 	all := table(1, 1, 0, 1)
-	if a, b, c := RunsNeeded(1, all), RunsNeeded(6, all), RunsNeeded(1, table(1, 2, 1, 2)); a != 4 || b != 5 || c != 0 {
-		t.Errorf("got %d, %d, %d; want 4, 5, 0", a, b, c)
+	alone := RunsNeeded(1, all)
+	inFamily := RunsNeeded(6, all)
+	noDifference := RunsNeeded(1, table(1, 2, 1, 2))
+	if alone != 4 || inFamily != 5 || noDifference != 0 {
+		t.Errorf("got %d, %d, %d; want 4, 5, 0", alone, inFamily, noDifference)
 	}
 }
 
@@ -73,7 +76,7 @@ func TestUnremarkableIsNeverSignificant(t *testing.T) {
 		for i := range tables {
 			tables[i] = table(rng.IntN(most+1), n, rng.IntN(most+1), n)
 		}
-		if !unremarkable(tables) {
+		if !nearExpected(tables) {
 			continue
 		}
 		skipped++
@@ -82,7 +85,7 @@ func TestUnremarkableIsNeverSignificant(t *testing.T) {
 		}
 	}
 	if skipped < 5000 {
-		t.Errorf("only %d were unremarkable", skipped)
+		t.Errorf("only %d were near the expected total", skipped)
 	}
 }
 

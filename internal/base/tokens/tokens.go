@@ -24,9 +24,10 @@ func Count(text string) int {
 		}
 		count, err := vocabulary().Count(strings.ToValidUTF8(text[:end], "?"))
 		if err != nil {
-			count = end / 4
+			count = end / 4 // a token is about four bytes
 		}
-		n, text = n+count, text[end:]
+		n += count
+		text = text[end:]
 	}
 	return n
 }

@@ -6,11 +6,11 @@ import (
 	"strings"
 )
 
-// stamped is set by the linker in a packaged build, so that a program and its package give one version.
+// stamped is set by the linker in a packaged build, so that the program reports the same version as its package.
 var stamped string
 
-// String returns the version without a leading v: the package's, else the module's, which the go
-// command derives from a tag or a commit. It is "devel" for a build that has neither.
+// String returns the version without a leading v. It is the stamped version or else the module's, which the go command derives
+// from a tag or a commit. It is "devel" for a build that has neither.
 func String() string {
 	if stamped != "" {
 		return stamped

@@ -37,6 +37,7 @@ func Hint(id, message string) string {
 // ValidID reports whether id is a lower-case letter and up to 63 more of them, digits or dashes.
 func ValidID(id string) bool { return isName(id, '-') }
 
+// isName reports whether s is a lower-case letter followed by lower-case letters, digits or the joiner, at most maxID in all.
 func isName(s string, joiner byte) bool {
 	if s == "" || len(s) > maxID || s[0] < 'a' || s[0] > 'z' {
 		return false
@@ -49,9 +50,9 @@ func isName(s string, joiner byte) bool {
 	return true
 }
 
-// Marks are what a result shows. Each list has an id once, in the order of the text.
+// Marks are the refusals, hints and diagnostics that a result shows. Each list has an id once, in the order of the text.
 type Marks struct {
-	// Refused without an id in Refusals is dsh-nu's refusal of a handoff.
+	// Refused means that the result shows a refusal. Refusals is empty for dsh-nu's refusal of a handoff, which names no id.
 	Refused         bool
 	Refusals, Hints []string
 	// Diagnostics are the codes of Nushell's errors and warnings, such as nu::shell::io::not_found.
@@ -61,8 +62,8 @@ type Marks struct {
 	Exit *int
 }
 
-// Read finds the marks in a result. Only what starts a line counts, after any
-// words that a harness puts before a hook's.
+// Read finds the marks in a result. A mark counts only at the start of a line, or after the prefix that a harness puts before a
+// hook's message.
 func Read(text string) Marks {
 	var m Marks
 	var last string
@@ -74,18 +75,18 @@ func Read(text string) Marks {
 			continue
 		}
 		if id, ok := hintID(line); ok {
-			m.Hints = add(m.Hints, id)
+			m.Hints = appendOnce(m.Hints, id)
 			continue
 		}
 		last = line
 		if isDiagnostic(line) {
 			_, code, _ := strings.Cut(line, " ")
-			m.Diagnostics = add(m.Diagnostics, code)
+			m.Diagnostics = appendOnce(m.Diagnostics, code)
 			m.Deprecated = m.Deprecated || line == deprecation
 		} else if what, ok := refusal(line); ok {
 			m.Refused = true
 			if id, ok := refusalID(what); ok {
-				m.Refusals = add(m.Refusals, id)
+				m.Refusals = appendOnce(m.Refusals, id)
 			}
 		}
 	}
@@ -97,9 +98,9 @@ func Read(text string) Marks {
 	return m
 }
 
-// ReadResult is Read for a result whose exit code the harness may have shown. keepcut's
-// refusal is all that a command gets, so one below the first line of a command that ran
-// is that command's output, as when the agent prints a guide that quotes it.
+// ReadResult is Read for a result whose exit code may be known. A command with an exit code has run, and keepcut's refusal
+// replaces the whole result. A refusal below the first line is therefore only the command's own output, as when the agent prints
+// a guide that quotes one.
 func ReadResult(text string, exit *int) Marks {
 	m := Read(text)
 	m.Exit = cmp.Or(exit, m.Exit)
@@ -123,8 +124,8 @@ func Output(text string) string {
 	return strings.TrimSpace(strings.TrimSuffix(strings.TrimSpace(out.String()), "[exit code: 0]"))
 }
 
-// add copies the id, which would otherwise keep the whole text alive.
-func add(ids []string, id string) []string {
+// appendOnce appends id unless ids has it. The id is copied, since a substring would keep the whole result in memory.
+func appendOnce(ids []string, id string) []string {
 	if slices.Contains(ids, id) {
 		return ids
 	}
@@ -138,6 +139,7 @@ func cutEither(s, a, b string) (string, bool) {
 	return strings.CutPrefix(s, b)
 }
 
+// hintID returns the id in a line that is a hint.
 func hintID(line string) (string, bool) {
 	rest, ok := cutEither(strings.TrimPrefix(line, "<hook_context>"), "Hint (", "Nushell hint (") // the tag is Gemini CLI's
 	if !ok {
@@ -170,7 +172,7 @@ func refusal(line string) (string, bool) {
 		if line, ok = strings.CutPrefix(rest, "hook error: "); !ok {
 			return "", false
 		}
-		// A hook that exits with 2 is named in brackets, which its command may hold too.
+		// If a hook exits with 2, its command comes first, in brackets. The command may hold "]: " too, so each is tried.
 		for named := strings.HasPrefix(line, "["); named; {
 			_, line, named = strings.Cut(line, "]: ")
 			if what, ok := cutEither(line, refusing, oldRefusing); ok {
@@ -183,6 +185,7 @@ func refusal(line string) (string, bool) {
 	return cutEither(line, refusing, oldRefusing)
 }
 
+// refusalID returns the ID from a text that starts "a ID command."
 func refusalID(what string) (string, bool) {
 	what, article := cutEither(what, "a ", "an ")
 	id, rest, _ := strings.Cut(what, " ")

@@ -5,7 +5,7 @@ import "strings"
 const escape = '\x1b'
 
 // Strip removes terminal escapes: colours, cursor movements, titles and the
-// targets of links. One that is cut short never takes the next line with it.
+// targets of links. An escape that is cut short never takes the next line with it.
 func Strip(text string) string {
 	i := strings.IndexByte(text, escape)
 	if i < 0 {
@@ -26,7 +26,7 @@ func afterEscape(s string) string {
 	if s == "" {
 		return s
 	}
-	var firstFinal byte = '0'
+	var firstFinal byte = '0' // the lowest byte that ends the sequence
 	switch s[0] {
 	case ']', 'P', 'X', '^', '_': // a string, ended by a bell or by another escape
 		if end := strings.IndexAny(s, "\a\x1b\n"); end >= 0 {
@@ -34,7 +34,8 @@ func afterEscape(s string) string {
 		}
 		return ""
 	case '[':
-		s, firstFinal = s[1:], '@'
+		s = s[1:]
+		firstFinal = '@'
 	}
 	for s != "" && s[0] >= ' ' && s[0] < firstFinal {
 		s = s[1:]

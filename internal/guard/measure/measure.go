@@ -1,4 +1,4 @@
-// Package measure counts what an agent typed into its shell, and what came of it.
+// Package measure counts an agent's shell commands, and the refusals and hints in their results.
 package measure
 
 import (
@@ -13,7 +13,8 @@ import (
 	"github.com/keepcut/keepcut/internal/spec/trace"
 )
 
-// Adopt makes the calls of the shell's own tool calls of Bash, with the exit codes that their results end in.
+// Adopt rewrites the calls of a configured shell tool as calls of Bash. It takes each exit code from the last line of the
+// result.
 func Adopt(t *trace.Trace, s spec.Shell) {
 	for _, c := range t.Calls() {
 		if c.Tool != s.Tool || s.Tool == "" {
@@ -36,8 +37,8 @@ func Adopt(t *trace.Trace, s spec.Shell) {
 	}
 }
 
-// Take measures a trace, and gives each shell call that has none the guard's Check.
-// What the trace or a missing parser leaves in doubt is unknown, never zero.
+// Take measures a trace. It also sets Check on each shell call that has none. A measure stays nil, and is never zero, if the
+// trace has a gap or a command cannot be parsed.
 func Take(ctx context.Context, t *trace.Trace, s spec.Shell, place guard.Place) (m spec.Measures) {
 	if !t.End.Graded() {
 		return m
@@ -47,15 +48,11 @@ func Take(ctx context.Context, t *trace.Trace, s spec.Shell, place guard.Place) 
 	var sleep float64
 	var background int
 	blocking := spec.Counts{}
-	parsed := t.Unseen(trace.Bash, true) == ""
+	inputsSeen := t.Unseen(trace.Bash, true) == ""
+	parsed := inputsSeen
 	for _, c := range calls {
 		command, known := c.Command()
-		var in struct {
-			Claude bool `json:"run_in_background"`
-			Gemini bool `json:"is_background"`
-		}
-		_ = json.Unmarshal(c.Input, &in)
-		if in.Claude || in.Gemini { // a malformed call starts no job
+		if inBackground(c) {
 			background++
 		}
 		if len(command) > shell.MaxBytes {
@@ -70,7 +67,7 @@ func Take(ctx context.Context, t *trace.Trace, s spec.Shell, place guard.Place) 
 		sleep = max(sleep, line.LongestSleep())
 		parsed = parsed && !line.Unsure
 		blocking.Count(line.Blocking()...)
-		if c.Check == nil && s.Guard != nil && t.Unseen(trace.Bash, true) == "" {
+		if c.Check == nil && s.Guard != nil && inputsSeen {
 			if v, err := g.Judge(ctx, line); err == nil {
 				c.Check = &trace.Check{Rule: v.ID, Shell: v.Shell}
 			}
@@ -79,8 +76,9 @@ func Take(ctx context.Context, t *trace.Trace, s spec.Shell, place guard.Place) 
 	if t.Unseen(trace.Bash, false) != "" {
 		return m
 	}
-	m.ShellCalls, m.JobCalls = new(len(calls)), new(jobCalls(t))
-	if t.Unseen(trace.Bash, true) == "" {
+	m.ShellCalls = new(len(calls))
+	m.JobCalls = new(jobCalls(t))
+	if inputsSeen {
 		m.BackgroundCalls = &background
 	}
 	if parsed {
@@ -92,6 +90,16 @@ func Take(ctx context.Context, t *trace.Trace, s spec.Shell, place guard.Place) 
 		m.FirstClean, m.Violations = violations(calls)
 	}
 	return m
+}
+
+// inBackground reports whether a shell call asks to be run as a background job.
+func inBackground(c *trace.Call) bool {
+	var input struct {
+		RunInBackground bool `json:"run_in_background"` // Claude Code
+		IsBackground    bool `json:"is_background"`     // Gemini CLI
+	}
+	_ = json.Unmarshal(c.Input, &input) // a malformed call starts no job
+	return input.RunInBackground || input.IsBackground
 }
 
 // jobCalls counts the calls that look at a background job, by the names that harnesses and shell tools give them.
@@ -128,6 +136,8 @@ func banners(calls []*trace.Call) (refused, hints *spec.Tally) {
 	return refused, hints
 }
 
+// violations returns whether the first call broke no rule, and a tally of the calls that broke one. Each is nil if a call that
+// it depends on was not checked.
 func violations(calls []*trace.Call) (firstClean *bool, all *spec.Tally) {
 	if len(calls) == 0 {
 		firstClean = new(false)

@@ -34,7 +34,7 @@ var (
 	braces = pattern.Lazy(`\{[^{}]*(,|\.\.)[^{}]*\}`)
 )
 
-// habits returns the id of each silent habit in a call, and "" for much that is fine.
+// habits returns the ids of the bash habits in a call. Each check that finds nothing adds "".
 func (src source) habits(s stage, c call) []string {
 	name := c.name()
 	if src.declared[name] == "def" {
@@ -90,6 +90,7 @@ func gluedHeadID(c call) string {
 func gluedArgumentID(c call, i int) string {
 	name, w := c.name(), c.args[i]
 	prints := listed(echoCommands, name) || name == "print"
+	// A plain command takes only text or paths, so an operator in its argument is not code for another language.
 	plain := prints || listed(fileCommands, name)
 	if plain && w.isBare() && strings.Contains(w.raw, "&&") && !strings.Contains(w.raw, "://") {
 		return "and-or"
@@ -125,8 +126,10 @@ func (src source) endingID(c call) string {
 	}
 	words := append([]word{c.head}, c.args...)
 	last := words[len(words)-1]
-	before, ampersand := strings.CutSuffix(last.raw, "&")
-	if ampersand && last.isBare() && !strings.ContainsAny(before, "&=?") && (before != "" || len(c.args) > 0) {
+	before, endsInAmpersand := strings.CutSuffix(last.raw, "&")
+	likeURL := strings.ContainsAny(before, "&=?")
+	alone := before == "" && len(c.args) == 0
+	if endsInAmpersand && last.isBare() && !likeURL && !alone {
 		return "background"
 	}
 	// In "echo salt & pepper" the ampersand is text, and before a flag it is a value.

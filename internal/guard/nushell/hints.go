@@ -6,7 +6,7 @@ type Hint struct {
 	ID, Pattern, Message string
 }
 
-// Hints returns those for Nushell's commonest errors and warnings.
+// Hints returns the hints for Nushell's commonest errors and warnings.
 func Hints() []Hint {
 	// Colour may surround each part of a report's first line.
 	const color = `(?:\x1b\[[0-9;]*m)*`
@@ -17,7 +17,8 @@ func Hints() []Hint {
 		{
 			"deprecated-flag",
 			report("Warning", "parser::deprecated"),
-			"The command ran, but it uses something deprecated. Use the replacement that the warning names, such as `get --optional name` for get -i.",
+			"The command ran, but it uses something deprecated. " +
+				"Use the replacement that the warning names, such as `get --optional name` for get -i.",
 		},
 		{
 			"unknown-flag",

@@ -6,10 +6,10 @@ import (
 	"unicode"
 )
 
-// mistakes returns the id of each one in the source, and "" for much that is fine.
+// mistakes returns the ids of the mistakes in the source. Each check that finds nothing adds "".
 func (src source) mistakes() (ids []string) {
-	for _, d := range src.faults {
-		ids = append(ids, src.faultID(d))
+	for _, d := range src.diagnostics {
+		ids = append(ids, src.diagnosticID(d))
 	}
 	src.tree.walk(func(s stage, open byte) {
 		for i, w := range s.words {
@@ -19,7 +19,7 @@ func (src source) mistakes() (ids []string) {
 				}
 			}
 			switch {
-			case open == '[' || w.shape() == "match_pattern":
+			case open == '[' || w.shape() == "match_pattern": // an item of a list, or a pattern, is data
 			case i == 0 && assigns(w.raw) && (len(s.words) == 1 || w.isHead()): // x=$(pwd) parses as a string.
 				ids = append(ids, "bare-assignment")
 			case w.isHead():
@@ -47,8 +47,8 @@ func (src source) mistakes() (ids []string) {
 	return ids
 }
 
-// faultID names a mistake that Nushell itself describes.
-func (src source) faultID(d diagnostic) string {
+// diagnosticID names a mistake that Nushell itself describes.
+func (src source) diagnosticID(d diagnostic) string {
 	says := func(text string) bool { return strings.Contains(d.Message, text) }
 	text := src.text[d.Span.Start:d.Span.End]
 	switch {
@@ -127,7 +127,8 @@ func headID(w word) string {
 // capitals, or by its noun.
 func isCmdlet(name string) bool {
 	const (
-		verbs = "add clear compare compress convert convertfrom convertto copy expand export foreach format get group import invoke join measure move new out pop push read remove rename resolve select set sort split start stop tee test update wait where write"
+		verbs = "add clear compare compress convert convertfrom convertto copy expand export foreach format get group import invoke " +
+			"join measure move new out pop push read remove rename resolve select set sort split start stop tee test update wait where write"
 		nouns = "childitem content host item itemproperty location object restmethod webrequest"
 	)
 	verb, noun, _ := strings.Cut(name, "-")
@@ -160,9 +161,9 @@ func operatorID(raw string) string {
 	return ""
 }
 
-// fault reports whether a diagnostic starts in s and says text.
-func (src source) fault(s span, text string) bool {
-	return slices.ContainsFunc(src.faults, func(d diagnostic) bool {
+// hasDiagnostic reports whether a diagnostic starts in s and has text in its message.
+func (src source) hasDiagnostic(s span, text string) bool {
+	return slices.ContainsFunc(src.diagnostics, func(d diagnostic) bool {
 		return s.holds(d.Span.Start) && strings.Contains(d.Message, text)
 	})
 }
@@ -171,16 +172,16 @@ func (src source) fault(s span, text string) bool {
 // "(ls) > out.txt".
 func (src source) mistypedComparison(s stage, i int) bool {
 	w := s.words[i]
-	if !isAngle(w.raw) || src.fault(w.span, "Extra positional") {
+	if !isAngle(w.raw) || src.hasDiagnostic(w.span, "Extra positional") {
 		return false
 	}
 	toFile := i == 1 && len(s.words) == 3 && !s.words[0].isHead() && s.words[2].shape() == "string"
 	return !toFile
 }
 
-// redirections finds those that Nushell would pass to a command as arguments.
+// redirections returns the ids of the bash redirections that Nushell would pass to a command as arguments.
 func (src source) redirections(c call) (ids []string) {
-	texts := 0 // how many leading arguments it needs, and takes as text
+	texts := 0 // how many of the command's first arguments are text, where > and < are harmless
 	switch c.internal() {
 	case "str replace", "insert", "update", "upsert":
 		texts = 2
@@ -206,8 +207,8 @@ func (src source) redirections(c call) (ids []string) {
 			continue
 		}
 		texts--
-		operand := i > 0 && c.args[i-1].shape() == "operator"
-		if texts < 0 && !lacksFile(c.args[i:]) && !operand && w.shape() != "operator" && w.shape() != "garbage" {
+		inExpression := w.shape() == "operator" || i > 0 && c.args[i-1].shape() == "operator"
+		if texts < 0 && !lacksFile(c.args[i:]) && !inExpression && w.shape() != "garbage" {
 			ids = append(ids, operatorID(w.raw))
 		}
 	}
@@ -224,7 +225,9 @@ func lacksFile(words []word) bool {
 	if target == "" && len(words) > 1 {
 		target = words[1].raw
 	}
-	return isAngle(sign) && (target == "" || target[0] == '-' || isQuantity(target) || isAngle(words[0].raw) && isAngle(target))
+	twoAngles := isAngle(words[0].raw) && isAngle(target)
+	notFile := target == "" || target[0] == '-' || isQuantity(target) || twoAngles
+	return isAngle(sign) && notFile
 }
 
 // isQuantity reports whether text is such as 2, 1.0.3 or 5kb, and not 1.txt.
@@ -240,19 +243,24 @@ func (src source) argumentID(c call, i int) string {
 	switch {
 	case condition && (strings.EqualFold(w.raw, "-not") || strings.HasPrefix(w.raw, "!")):
 		return "powershell-not"
-	case src.fault(w.span, "doesn't have flag") && strings.HasPrefix(w.raw, "-"):
+	case src.hasDiagnostic(w.span, "doesn't have flag") && strings.HasPrefix(w.raw, "-"):
 		return flagID(name, w.raw)
 	case name == "glob" && assigns(w.raw) && listed("pattern path filter depth", w.raw[:strings.IndexByte(w.raw, '=')]):
 		return "glob-named-arguments"
 	case listed("get select reject sort-by group-by uniq-by move", name) && hasComma(w):
 		return "comma-column"
-	case listed("first last take skip drop", name) && strings.HasPrefix(w.value().Text, "-") && w.value().Literal && isCount(w.value().Text[1:]):
+	case listed("first last take skip drop", name) && isNegativeCount(w):
 		return "negative-count"
 	}
 	return ""
 }
 
-func isCount(s string) bool { return strings.Trim(s, "0123456789") == "" && strings.Trim(s, "0") != "" }
+// isNegativeCount reports whether w is a literal whole number below zero.
+func isNegativeCount(w word) bool {
+	value := w.value()
+	digits, negative := strings.CutPrefix(value.Text, "-")
+	return negative && value.Literal && strings.Trim(digits, "0123456789") == "" && strings.Trim(digits, "0") != ""
+}
 
 func hasComma(w word) bool {
 	return strings.HasSuffix(w.raw, ",") || strings.Contains(w.raw, ",") && !strings.ContainsAny(w.raw, "\"'`([{")

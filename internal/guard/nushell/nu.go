@@ -24,8 +24,8 @@ const timeLimit = 5 * time.Second
 // A span is a range of bytes in the text that was parsed.
 type span struct{ Start, End int }
 
-// UnmarshalJSON takes the offsets that Nushell gives to what lies before the text.
-// They have wrapped round, and become negative.
+// UnmarshalJSON accepts the huge offsets that Nushell gives to anything before the text. They are negative numbers that have
+// wrapped round, and become negative again here.
 func (s *span) UnmarshalJSON(data []byte) error {
 	var unsigned struct{ Start, End uint64 }
 	err := json.Unmarshal(data, &unsigned)
@@ -60,8 +60,8 @@ func (p Parser) getenv(name string) string {
 	return ""
 }
 
-// find passes over relative folders, where the agent could have put a nu.
-func (p Parser) find() (string, error) {
+// findNu returns the path of nu. It skips relative folders in PATH, where the agent could have put its own nu.
+func (p Parser) findNu() (string, error) {
 	for _, dir := range filepath.SplitList(p.getenv("PATH")) {
 		if !filepath.IsAbs(dir) {
 			continue
@@ -73,22 +73,17 @@ func (p Parser) find() (string, error) {
 	return "", fmt.Errorf("%w; install Nushell from https://www.nushell.sh", ErrMissing)
 }
 
-// ask has Nushell parse text, without running it.
-func (p Parser) ask(ctx context.Context, text string) ([]token, []diagnostic, error) {
-	nu, err := p.find()
+// parse has Nushell parse text, without running it.
+func (p Parser) parse(ctx context.Context, text string) ([]token, []diagnostic, error) {
+	nu, err := p.findNu()
 	if err != nil {
 		return nil, nil, err
 	}
-	file, err := os.CreateTemp(p.getenv("TMPDIR"), "keepcut-*.nu")
+	path, err := p.saveTemp(text)
 	if err != nil {
 		return nil, nil, fmt.Errorf("save the command for nu: %w", err)
 	}
-	defer os.Remove(file.Name())
-	_, err = file.WriteString(text)
-	path, absErr := filepath.Abs(file.Name())
-	if err := errors.Join(err, absErr, file.Close()); err != nil {
-		return nil, nil, fmt.Errorf("save the command for nu: %w", err)
-	}
+	defer os.Remove(path)
 
 	ctx, cancel := context.WithTimeoutCause(ctx, timeLimit, fmt.Errorf("no answer in %v", timeLimit))
 	defer cancel()
@@ -111,18 +106,39 @@ func (p Parser) ask(ctx context.Context, text string) ([]token, []diagnostic, er
 		return nil, nil, checkErr
 	}
 
+	return decodeOutput(text, ast, checked)
+}
+
+// saveTemp writes text to a temporary file, and returns the file's absolute path.
+func (p Parser) saveTemp(text string) (string, error) {
+	file, err := os.CreateTemp(p.getenv("TMPDIR"), "keepcut-*.nu")
+	if err != nil {
+		return "", err
+	}
+	_, writeErr := file.WriteString(text)
+	closeErr := file.Close()
+	path, absErr := filepath.Abs(file.Name())
+	if err := errors.Join(writeErr, absErr, closeErr); err != nil {
+		_ = os.Remove(file.Name())
+		return "", err
+	}
+	return path, nil
+}
+
+// decodeOutput reads what --ide-ast and --ide-check printed, and keeps the entries that lie within text.
+func decodeOutput(text string, ast, checked []byte) ([]token, []diagnostic, error) {
 	var tokens []token
 	if err := json.Unmarshal(ast, &tokens); err != nil {
 		return nil, nil, fmt.Errorf("nu --ide-ast printed no list of tokens: %w", err)
 	}
-	var faults []diagnostic
+	var diagnostics []diagnostic
 	for line := range bytes.Lines(bytes.TrimSpace(checked)) {
 		var d diagnostic
 		if err := json.Unmarshal(line, &d); err != nil {
 			return nil, nil, fmt.Errorf("nu --ide-check printed a line that is not JSON: %w", err)
 		}
 		if d.Type == "diagnostic" && within(d.Span, text) {
-			faults = append(faults, d)
+			diagnostics = append(diagnostics, d)
 		}
 	}
 	// An alias from a module brings tokens of another file.
@@ -132,7 +148,7 @@ func (p Parser) ask(ctx context.Context, text string) ([]token, []diagnostic, er
 	for i := range tokens {
 		tokens[i].Shape = strings.TrimPrefix(tokens[i].Shape, "shape_")
 	}
-	return tokens, faults, nil
+	return tokens, diagnostics, nil
 }
 
 // mayNeedLibrary reports whether text could import from the standard library or

@@ -1,5 +1,5 @@
-// Package nushell reads Nushell commands with Nushell's own parser, and finds
-// in them handoffs to other shells and the syntax of other shells.
+// Package nushell reads Nushell commands with Nushell's own parser. It finds the syntax of other shells in them, and handoffs:
+// commands such as "bash -c …" that pass their work to another shell.
 package nushell
 
 import (
@@ -61,7 +61,8 @@ func (p Parser) Read(ctx context.Context, command string) (Reading, error) {
 	if i := slices.IndexFunc(r.script.Commands, shell.Command.IsShell); i >= 0 {
 		name := r.script.Commands[i].Program()
 		reading.Handoff = &Objection{
-			ID: handoffID, Shell: name,
+			ID:      handoffID,
+			Shell:   name,
 			Message: fmt.Sprintf("Write this in Nushell instead of handing it to %s. Programs run directly, as in `^git status | lines`.", name),
 		}
 	}
@@ -83,9 +84,9 @@ type reader struct {
 
 // A source is one text as Nushell parsed it.
 type source struct {
-	text   string
-	tree   group
-	faults []diagnostic
+	text        string
+	tree        group
+	diagnostics []diagnostic
 	// declared gives "def" or "extern" for each command that the text declares.
 	declared map[string]string
 	depth    int
@@ -97,7 +98,7 @@ func (r *reader) read(ctx context.Context, text string, depth int) error {
 		return nil
 	}
 	text = strings.ToValidUTF8(strings.TrimPrefix(text, "\ufeff"), "\ufffd")
-	tokens, faults, err := r.parser.ask(ctx, text)
+	tokens, diagnostics, err := r.parser.parse(ctx, text)
 	if err != nil {
 		return err
 	}
@@ -106,20 +107,27 @@ func (r *reader) read(ctx context.Context, text string, depth int) error {
 			r.script.Doubt(t.Content)
 		}
 	}
-	src := source{text: text, tree: build(text, tokens), faults: faults, declared: map[string]string{}, depth: depth}
-	src.tree.walk(func(s stage, _ byte) {
-		for _, c := range s.calls() {
-			keyword := strings.TrimPrefix(c.internal(), "export ")
-			name := slices.IndexFunc(c.args, func(w word) bool { return w.shape() == "string" })
-			if (keyword == "def" || keyword == "extern") && name >= 0 {
-				src.declared[c.args[name].value().Text] = keyword
-			}
-		}
-	})
+	tree := build(text, tokens)
+	src := source{text: text, tree: tree, diagnostics: diagnostics, declared: declarations(tree), depth: depth}
 	for _, id := range src.mistakes() {
 		r.mistakes[id] = true
 	}
 	return r.group(ctx, src, src.tree)
+}
+
+// declarations returns "def" or "extern" for each command that a tree declares, by the command's name.
+func declarations(tree group) map[string]string {
+	declared := map[string]string{}
+	tree.walk(func(s stage, _ byte) {
+		for _, c := range s.calls() {
+			keyword := strings.TrimPrefix(c.internal(), "export ")
+			name := slices.IndexFunc(c.args, func(w word) bool { return w.shape() == "string" })
+			if (keyword == "def" || keyword == "extern") && name >= 0 {
+				declared[c.args[name].value().Text] = keyword
+			}
+		}
+	})
+	return declared
 }
 
 // group adds the commands of a group to the script.
@@ -165,13 +173,17 @@ func (r *reader) call(ctx context.Context, src source, c call, cmd shell.Command
 	r.script.Add(cmd)
 	switch name {
 	case "run-external", "exec":
-		cmd.Words, cmd.Internal = args, false
+		cmd.Words = args
+		cmd.Internal = false
 		r.script.Add(cmd)
 	case "loop":
 		r.script.Endless = true
 	case "while":
-		always := len(args) > 0 && args[0] == shell.Word{Text: "true", Literal: true} && (len(c.args) == 1 || c.args[1].shape() != "operator")
-		r.script.Endless = r.script.Endless || always
+		startsTrue := len(args) > 0 && args[0] == shell.Word{Text: "true", Literal: true}
+		hasOperator := len(c.args) > 1 && c.args[1].shape() == "operator"
+		if startsTrue && !hasOperator {
+			r.script.Endless = true
+		}
 	}
 	for _, added := range r.script.Commands[first:] {
 		code, ok := nuCode(added)
@@ -192,7 +204,8 @@ func nuCode(c shell.Command) (code shell.Word, ok bool) {
 	if c.Internal || c.Program() != "nu" {
 		return code, false
 	}
-	const valued = "-I -m --config --env-config --plugin-config --plugins --include-path --table-mode --error-style --log-level --log-target --experimental-options"
+	const valued = "-I -m --config --env-config --plugin-config --plugins --include-path " +
+		"--table-mode --error-style --log-level --log-target --experimental-options"
 	for i := 1; i < len(c.Words); i++ {
 		w := c.Words[i]
 		flag, value, attached := strings.Cut(w.Text, "=")

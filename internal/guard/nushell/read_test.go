@@ -165,11 +165,11 @@ func TestValidCommands(t *testing.T) {
 
 func checkValid(t *testing.T, p Parser, code string) {
 	t.Helper()
-	_, faults, err := p.ask(t.Context(), code)
+	_, diagnostics, err := p.parse(t.Context(), code)
 	if err != nil {
 		t.Fatal(err)
 	}
-	for _, d := range faults {
+	for _, d := range diagnostics {
 		t.Errorf("nu says %q of %.60q", d.Message, code[d.Span.Start:])
 	}
 }
@@ -178,7 +178,8 @@ func TestOtherFaultsAreLeftToNushell(t *testing.T) {
 	t.Parallel()
 	p := realParser(t)
 	for _, command := range []string{
-		`"bash" x`, `'a' > 1`, `if [1] > 1 { 1 }`, `$nope > 1`, `$nope == 1`, `ls | first --nope`, `export`, `ls | take while size > 1kb`, `{a: 1} | get -i b`, `print 'open`, `)`, `((`, `{|`, `^`, `$`, `$"(`, "\xff\x00",
+		`"bash" x`, `'a' > 1`, `if [1] > 1 { 1 }`, `$nope > 1`, `$nope == 1`, `ls | first --nope`, `export`,
+		`ls | take while size > 1kb`, `{a: 1} | get -i b`, `print 'open`, `)`, `((`, `{|`, `^`, `$`, `$"(`, "\xff\x00",
 	} {
 		if got := verdict(read(t, p, command)); got != "" {
 			t.Errorf("%q: got %q", command, got)

@@ -3,7 +3,7 @@ package nushell
 // A rule is a kind of mistake, and what to write instead.
 type rule struct{ id, message string }
 
-// rules returns them from the highest priority.
+// rules returns the rules, the highest priority first.
 func rules() []rule {
 	return []rule{
 		{
@@ -17,7 +17,8 @@ func rules() []rule {
 		{"stderr-file", "Nushell has no 2>. Write `^make e> errors.log`, or `^make e>> errors.log` to append."},
 		{
 			"stdout-redirect",
-			"In Nushell, > compares and does not redirect. Write `^make o> out.txt` or `'text' | save --force out.txt`; for stderr, `print --stderr 'text'`.",
+			"In Nushell, > compares and does not redirect. " +
+				"Write `^make o> out.txt` or `'text' | save --force out.txt`; for stderr, `print --stderr 'text'`.",
 		},
 		{"stdin-redirect", "Nushell has no < and no here-documents. Pipe the input in: `open --raw in.txt | ^sort`, or `'text' | ^sort`."},
 		{"powershell-env", "Environment variables take a dot: `$env.PATH`."},
@@ -32,7 +33,8 @@ func rules() []rule {
 		},
 		{
 			"and-or",
-			"Nushell has no && or ||. Write `^make; ^make test`, which stops at a failure, or `try { ^make } catch { print failed }`; conditions use and and or.",
+			"Nushell has no && or ||. " +
+				"Write `^make; ^make test`, which stops at a failure, or `try { ^make } catch { print failed }`; conditions use and and or.",
 		},
 		{
 			"command-substitution",
@@ -41,7 +43,8 @@ func rules() []rule {
 		{"exit-status", "Get the exit status from `(^make | complete).exit_code`, or from `$env.LAST_EXIT_CODE`."},
 		{
 			"bash-flag",
-			"That is Nushell's own command, which has other flags: `ls **/*` lists recursively, and `mkdir a/b` makes the parents. For the system's program, write a caret, as in `^ls -R`.",
+			"That is Nushell's own command, which has other flags: `ls **/*` lists recursively, and `mkdir a/b` makes the parents. " +
+				"For the system's program, write a caret, as in `^ls -R`.",
 		},
 		{"comma-column", "Separate columns with spaces, not commas: `ls | select name size`."},
 		{"array-literal", "Write a list in square brackets: `[1 2 3]`."},
@@ -50,7 +53,8 @@ func rules() []rule {
 		{"powershell-not", "Negate with not: `if not ('a.txt' | path exists) { print missing }`."},
 		{
 			"deprecated-flags",
-			"That is a PowerShell flag. In Nushell each is a stage of the pipeline: `first 2`, `last 2`, `skip 2`, `uniq` or `sort-by size --reverse`.",
+			"That is a PowerShell flag. " +
+				"In Nushell each is a stage of the pipeline: `first 2`, `last 2`, `skip 2`, `uniq` or `sort-by size --reverse`.",
 		},
 		{
 			"powershell-parameter",

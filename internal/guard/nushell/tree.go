@@ -36,7 +36,7 @@ type call struct {
 	args []word
 }
 
-// shape returns that of the word's first token, if it starts the word.
+// shape returns the shape of the token that starts the word, or "" if no token does.
 func (w word) shape() string {
 	if len(w.tokens) == 0 || w.tokens[0].Span.Start != w.Start {
 		return ""
@@ -52,6 +52,7 @@ func (w word) named(shape string) (name string, ok bool) {
 	return strings.Join(strings.Fields(w.tokens[0].Content), " "), true
 }
 
+// isHead reports whether w is the name of a command or a program.
 func (w word) isHead() bool {
 	_, external := w.named("external")
 	_, internal := w.named("internalcall")
@@ -64,13 +65,13 @@ func (c call) internal() string {
 	return name
 }
 
-// calls returns several for a stage such as "let x = ls".
+// calls returns the calls in a stage. There may be several, as in "let x = ls".
 func (s stage) calls() (calls []call) {
 	for i, w := range s.words {
 		switch {
 		case w.isHead():
 			calls = append(calls, call{head: w})
-		case len(calls) == 0, w.shape() == "redirection", s.words[i-1].shape() == "redirection":
+		case len(calls) == 0, w.shape() == "redirection", s.words[i-1].shape() == "redirection": // not an argument
 		default:
 			last := &calls[len(calls)-1]
 			last.args = append(last.args, w)
@@ -97,6 +98,7 @@ func (g group) walk(visit func(s stage, open byte)) {
 	}
 }
 
+// A builder reads a text from left to right, and builds its tree. at is the offset that it has reached.
 type builder struct {
 	text   string
 	at     int
@@ -128,7 +130,9 @@ func (b *builder) group(open byte) group {
 	}
 	for b.at < len(b.text) {
 		c := b.text[b.at]
-		if _, ok := b.tokens[b.at]; ok || !separates(c, open) && c != '#' {
+		_, startsToken := b.tokens[b.at]
+		isPunctuation := separates(c, open) || c == '#'
+		if startsToken || !isPunctuation {
 			words = append(words, b.word(open))
 			continue
 		}
@@ -160,6 +164,7 @@ func (b *builder) group(open byte) group {
 	return g
 }
 
+// separates reports whether c ends a word inside the bracket open.
 func separates(c, open byte) bool {
 	return strings.IndexByte(" \t\r\n;|)]}", c) >= 0 || c == ',' && (open == '[' || open == '{')
 }

@@ -22,12 +22,15 @@ func values(words []word) (all []shell.Word) {
 	return all
 }
 
+// value returns a word without its quoting. A word that is computed at run time is not Literal.
 func (w word) value() shell.Word {
 	if w.shape() == "string_interpolation" {
 		return w.interpolated()
 	}
 	if len(w.groups) == 1 && len(w.tokens) == 0 { // (5sec)
-		if g := w.groups[0]; g.open == '(' && len(g.stages) == 1 && len(g.stages[0].words) == 1 && !g.stages[0].words[0].isHead() {
+		g := w.groups[0]
+		oneWord := len(g.stages) == 1 && len(g.stages[0].words) == 1
+		if g.open == '(' && oneWord && !g.stages[0].words[0].isHead() {
 			return g.stages[0].words[0].value()
 		}
 	}
@@ -53,7 +56,7 @@ func (w word) interpolated() shell.Word {
 			text.WriteString("$" + w.raw[groups[0].Start-w.Start:groups[0].End-w.Start])
 		}
 		switch {
-		case t.Shape == "string_interpolation":
+		case t.Shape == "string_interpolation": // the opening or closing quote
 		case strings.HasPrefix(w.raw, `$"`):
 			text.WriteString(unquote(`"` + t.Content + `"`))
 		default:
@@ -73,7 +76,8 @@ func unquote(raw string) string {
 	var text strings.Builder
 	var quote byte
 	for raw != "" {
-		c, size := raw[0], 1
+		c := raw[0]
+		size := 1
 		switch {
 		case quote == 0 && (c == '"' || c == '\'' || c == '`'):
 			quote = c

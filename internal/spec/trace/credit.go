@@ -8,8 +8,8 @@ var noCredit = pattern.Lazy(`(?is)credit balance is too low|reached your specifi
 	`|insufficient_quota|exceeded your current quota.*platform\.openai\.com` +
 	`|credits are depleted|insufficient (balance|credits)|budget has been exceeded`)
 
-// Refined returns NoCredit in place of a failed request's ending if the provider's message says that the
-// money has run out. Providers report that as 400, 402, 403 or 429, so the status is not enough.
+// Refined returns NoCredit if e is a failed request and the provider's message says that the money has run out. Otherwise it
+// returns e. Providers report an empty account as 400, 402, 403 or 429, so the status is not enough.
 func (e End) Refined(message string) End {
 	if (e == APIError || e == RateLimited || e == BadLogin) && noCredit().MatchString(message) {
 		return NoCredit

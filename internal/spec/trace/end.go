@@ -8,9 +8,9 @@ const (
 	Completed End = "completed"
 	MaxTurns  End = "max_turns"
 	Timeout   End = "timeout" // after the model had answered
-	Aborted   End = "aborted" // it called a mock in a way that the case forbids
+	Aborted   End = "aborted" // the agent called a mock in a way that the case forbids
 
-	// The provider or the machine, not the agent.
+	// Outages: the provider or the machine is at fault, and not the agent.
 	NoAnswer     End = "no_answer" // the CLI finished, or ran out of time, without an answer from the model
 	APIError     End = "api_error"
 	RateLimited  End = "rate_limited"
@@ -23,20 +23,20 @@ const (
 	NoWorkspace  End = "no_workspace" // the fixture failed
 	DiskFull     End = "disk_full"
 
-	// No outcome, and what the agent did may be the cause.
+	// These give no outcome, and the agent may have caused them.
 	Crashed     End = "crashed"
 	Silent      End = "silent"   // out of time, on a harness that shows nothing until the end
 	Declined    End = "declined" // the provider refused the content
 	OutputLimit End = "output_limit"
 	CostCap     End = "cost_cap"
 	Interrupted End = "interrupted"
-	// GuardFailed means that the guard could not judge a command, or that one ran without its consent.
+	// GuardFailed means that the guard could not judge a command, or that a command ran without being checked.
 	GuardFailed End = "guard_failed"
-	// CleanupFailed leaves something open that another attempt would add to.
+	// CleanupFailed means that resources are left open outside the workspace. Another attempt would add to them.
 	CleanupFailed End = "cleanup_failed"
 )
 
-// Graded reports whether an attempt that ended so says something about the agent.
+// Graded reports whether an attempt with this ending says something about the agent.
 func (e End) Graded() bool { return e == Completed || e == MaxTurns || e == Timeout || e == Aborted }
 
 // Outage reports whether the agent cannot have caused the ending. Only such an
@@ -50,7 +50,7 @@ func (e End) Outage() bool {
 	}
 }
 
-// Lasting reports whether every attempt on this machine would end so, until somebody puts it right.
+// Lasting reports whether every attempt on this machine would end in the same way, until somebody fixes the cause.
 func (e End) Lasting() bool { return e == BadLogin || e == NoCredit || e == NoJudge || e == DiskFull }
 
 // EndOfStatus returns the ending for a request that failed with an HTTP status.

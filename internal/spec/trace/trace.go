@@ -24,14 +24,14 @@ const (
 // A Trace is one agent process, from its prompt to its end.
 type Trace struct {
 	Events []Event `json:"events"`
-	// Stages has those of a case's stages that were started, from the second on.
+	// Stages lists the case's stages that were started, except the first.
 	Stages []Stage `json:"stages,omitempty"`
 	// Reply is the agent's final message. It never holds a CLI's error text.
 	Reply string `json:"reply"`
 	// Bounded means that the trace holds only what an allowlist permitted.
 	Bounded bool `json:"bounded,omitempty"`
-	// Mute means that a command whose output is its reply exited with 0, but printed and changed nothing.
-	// That empty reply can fail a grader, and passes none.
+	// Mute means that a harness whose output is its reply exited with 0, but printed nothing and changed nothing. Such an empty
+	// reply can fail a grader, but cannot pass one.
 	Mute bool `json:"mute,omitempty"`
 	// Gaps lists what the harness could not show.
 	Gaps []Gap `json:"gaps,omitempty"`
@@ -110,17 +110,17 @@ type Usage struct {
 	CacheRead  int `json:"cache_read"`
 	CacheWrite int `json:"cache_write"`
 	Output     int `json:"output"`
-	// First is the context of the first request alone, or 0 if unknown. It is
-	// the size of the prompt, where Context also grows with every turn.
+	// First is the context of the first request alone, or 0 if unknown. It measures the size of the prompt, whereas Context grows
+	// with every turn.
 	First int `json:"first,omitempty"`
-	// Lumped is set where an older tool kept only a sum, which is then in Input.
+	// Lumped is set if an older tool stored only a total. The total is then in Input, and Lumped says what it includes.
 	Lumped string `json:"lumped,omitempty"`
 }
 
 // What Input holds, in a Usage that is Lumped.
 const (
-	LumpedContext = "context" // the cache's tokens too
-	LumpedAll     = "all"     // those, and the output
+	LumpedContext = "context" // input and cache tokens
+	LumpedAll     = "all"     // input, cache and output tokens
 )
 
 // Context returns all the tokens that the model was sent.
@@ -184,7 +184,7 @@ func (c *Call) Command() (string, bool) {
 // A Check names the rule that a command breaks, or none.
 type Check struct {
 	Rule string `json:"rule,omitempty"`
-	// Shell is the one that a handoff goes to.
+	// Shell names the other shell that the command hands its work to, if Rule is "handoff".
 	Shell string `json:"shell,omitempty"`
 }
 
@@ -202,7 +202,7 @@ const (
 type Result struct {
 	Status Status `json:"status"`
 	Text   string `json:"text,omitempty"`
-	// Code is a structured error's. It is set only in a bounded trace, which has no Text.
+	// Code is the code of a structured error. It is set only in a bounded trace, which has no Text.
 	Code string `json:"code,omitempty"`
 	// DataHidden means that the harness shows only an MCP error's text, and drops any structured part.
 	DataHidden bool `json:"data_hidden,omitempty"`
@@ -253,8 +253,8 @@ func (t *Trace) Answered() bool {
 	})
 }
 
-// Unseen returns the reason why calls of tool (or, with input, their
-// arguments) may be missing from t, or "" if t shows them all.
+// Unseen returns the reason why calls of tool may be missing from t, or "" if t shows them all. If input is true, missing
+// arguments count too.
 func (t *Trace) Unseen(tool string, input bool) string {
 	for _, g := range t.Gaps {
 		if (g.Tool == "" || g.Tool == tool) && (input || !g.InputOnly) {
@@ -275,7 +275,7 @@ func (t *Trace) Add(c Call) *Call {
 	return &c
 }
 
-// Miss records a gap, once.
+// Miss adds a gap, unless t already has it.
 func (t *Trace) Miss(g Gap) {
 	if !slices.Contains(t.Gaps, g) {
 		t.Gaps = append(t.Gaps, g)

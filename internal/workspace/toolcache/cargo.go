@@ -9,11 +9,11 @@ import (
 	"github.com/BurntSushi/toml"
 )
 
-// A cargoHome is what a trial gets of the user's CARGO_HOME. Cargo locks that folder and adds
-// to it, so each trial has its own, with a link to everything that the user has fetched.
+// A cargoHome is the part of the user's CARGO_HOME that a trial gets. Cargo locks that folder and adds to it, so each trial has
+// a folder of its own, with a link to everything that the user has fetched.
 type cargoHome struct {
 	dir string
-	// folders hold all that the links lead to, and neither credentials nor settings.
+	// folders lists the folders that the links lead into. They hold neither credentials nor settings.
 	folders []string
 	// fetched lists the paths to link to.
 	fetched []string

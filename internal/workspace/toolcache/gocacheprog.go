@@ -47,7 +47,7 @@ type goResponse struct {
 }
 
 // A goCache is a list of folders, each laid out as Go's own build cache is.
-// It reads from the first that has an entry, and writes to the first of all.
+// An entry is read from the first folder that has it. New entries go to the first folder.
 type goCache []string
 
 func (c goCache) serve(in io.Reader, out io.Writer) error {

@@ -38,9 +38,9 @@ func goSettings(host map[string]string) map[string]string {
 	return settings
 }
 
-// ShareGoModules makes trials use the user's module cache, if the repository has dependencies
-// and all of them are there. Trials cannot add to that cache, so otherwise each keeps its own.
-// The function succeeds runs a script among the repository's files, with more variables.
+// ShareGoModules makes trials use the user's module cache, if the repository has dependencies and the cache holds them all.
+// Trials cannot add to that cache, so otherwise each trial keeps its own. The function succeeds must run a script in the
+// repository's files, with env added, and report whether it exited with 0.
 func (c *Caches) ShareGoModules(succeeds func(script string, env map[string]string) bool) {
 	modules := existing(c.goSettings["GOMODCACHE"])
 	if modules == "" || len(c.goModules) == 0 {
@@ -51,7 +51,7 @@ func (c *Caches) ShareGoModules(succeeds func(script string, env map[string]stri
 	c.sharedGoModules = succeeds(list+check, map[string]string{"GOMODCACHE": filepath.Clean(modules), "GOPROXY": "off"})
 }
 
-// goCommandLine joins the words that are not empty, in the quotes that Go reads. Those have no escapes.
+// goCommandLine joins the words that are not empty, quoted as Go reads GOCACHEPROG. That quoting has no escapes.
 func goCommandLine(words ...string) string {
 	var quoted []string
 	for _, word := range words {

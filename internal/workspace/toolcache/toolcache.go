@@ -15,9 +15,9 @@ import (
 )
 
 // Caches describes the user's caches, and the projects of a repository that can use them.
-// It is safe for concurrent use once ShareGoModules has been called or passed over.
+// It is safe for concurrent use except for ShareGoModules, which must come before any such use.
 type Caches struct {
-	// self is keepcut's own program, or "" if that is unknown.
+	// self is the path of keepcut's executable, or "" if that is unknown.
 	self       string
 	goSettings map[string]string
 	// goModules and crates are the repository's outermost folders with a go.mod and a Cargo.toml.
@@ -119,8 +119,8 @@ func (c *Caches) RepoEnv(home string) map[string]string {
 	return env
 }
 
-// Furnish puts into a new home folder what RepoEnv expects there.
-func (c *Caches) Furnish(home string) error { return c.cargo.write(filepath.Join(home, ".cargo")) }
+// PrepareHome creates, in a new home folder, the CARGO_HOME that RepoEnv names.
+func (c *Caches) PrepareHome(home string) error { return c.cargo.write(filepath.Join(home, ".cargo")) }
 
 // WarmUp returns a script that compiles the repository's tests and runs none, or "" if nothing needs compiling.
 func (c *Caches) WarmUp() string {
