@@ -59,6 +59,9 @@ type Harness struct {
 	ProjectFiles []ProjectFile
 	// SettingsFiles are where a repository chooses a model, an effort and its instructions.
 	SettingsFiles []SettingsFile
+	// SharedByArms lists settings files that are meant to be the same in every arm, although the CLI
+	// sends some of their text to the model, such as a language or a commit's trailer.
+	SharedByArms []string
 	// ProgramKeys are the settings, other than hooks and servers, that make the CLI run or fetch a program.
 	// "a.b" names the key b in the table a. ProgramFolders hold code that the CLI runs when it starts.
 	ProgramKeys, ProgramFolders []string

@@ -30,6 +30,7 @@ func New() *harness.Harness {
 		UserFiles:     map[string]string{".claude": "."},
 		ProjectFiles:  []harness.ProjectFile{{Path: ".claude/settings.json", Key: "hooks"}},
 		SettingsFiles: settingsFiles(),
+		SharedByArms:  []string{".claude/settings.json", ".claude/settings.local.json"},
 		ProgramKeys: []string{
 			"apiKeyHelper", "awsAuthRefresh", "awsCredentialExport", "gcpAuthRefresh", "otelHeadersHelper",
 			"extraKnownMarketplaces", "fileSuggestion", "statusLine",

@@ -19,7 +19,8 @@ import (
 // again. A file is at fault only if its marker appears in the new request.
 type comparison struct {
 	views
-	lab *plan.Lab
+	harness *harness.Harness
+	lab     *plan.Lab
 	// idle holds the numbers of the lab's workers that are free.
 	idle chan int
 }
@@ -29,7 +30,7 @@ func compareOn(ctx context.Context, p *plan.Plan, lab *plan.Lab, h *harness.Harn
 	if err != nil {
 		return nil, err
 	}
-	c := comparison{views: v, lab: lab, idle: make(chan int, lab.Workers())}
+	c := comparison{views: v, harness: h, lab: lab, idle: make(chan int, lab.Workers())}
 	for worker := range lab.Workers() {
 		c.idle <- worker
 	}
@@ -126,7 +127,7 @@ func (c comparison) leaked(ctx context.Context) ([]mark, error) {
 	}
 	sent := phrases{}
 	sent.addDifference(phrasesOf(requests[0]), phrasesOf(strings.Join(requests[1:], "")))
-	exempt := func(path string) bool { return c.exempt(path) || isClaudeSettings(path) }
+	exempt := func(path string) bool { return c.exempt(path) || slices.Contains(c.harness.SharedByArms, path) }
 	_, leaked, err := c.markAndSend(ctx, c.bare, sent, exempt)
 	return leaked, err
 }

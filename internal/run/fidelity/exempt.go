@@ -16,12 +16,6 @@ func setsName(file string, line []byte) bool {
 	return slices.Contains([]string{".json", ".jsonc", ".toml"}, path.Ext(file)) && setting().Match(line)
 }
 
-// isClaudeSettings reports whether a file holds Claude Code's settings. Words of theirs that
-// the CLI sends, such as a language or a commit's trailer, are meant to be alike in every arm.
-func isClaudeSettings(file string) bool {
-	return file == ".claude/settings.json" || file == ".claude/settings.local.json"
-}
-
 // twinSkills returns the skill files that share their skill's name with another. A CLI lists only one skill of a name,
 // and may choose a different one each time that it starts.
 func twinSkills(files []string) map[string]bool {

@@ -64,24 +64,13 @@ func (g *Regrader) apply(
 			continue
 		}
 		if evidence == nil {
-			evidence = &grade.Evidence{Trace: &trace.Trace{Summary: r.Last().Summary}, Stored: true, Hide: g.Lab.Runner.Redactor.String}
-			evidence.Judge = judge
-			evidence.Rehearsed = run.Plan.Rehearsed
-			evidence.Measures = r.Measures
-			evidence.Seconds = r.Last().Seconds
-			err := run.Blob(r.Trace, evidence.Trace)
-			if r.Changes != "" {
-				err = errors.Join(err, run.Blob(r.Changes, &evidence.Changes))
-			}
+			var err error
+			evidence, err = g.loadEvidence(ctx, run, r, c)
 			if err != nil {
 				return r, err
 			}
-			// Some stored trials predate these measures. Such a trial had no guard, so the measures can be taken from its trace.
-			if r.Measures.Refused == nil && run.Plan.Shell == "" {
-				r.Measures = measure.Take(ctx, evidence.Trace, spec.Shell{}, guard.Place{})
-				evidence.Measures = r.Measures
-			}
-			evidence.Files = files{evidence.Changes, func() startFiles { return g.start(ctx, run.Plan, r, c) }}
+			evidence.Judge = judge
+			r.Measures = evidence.Measures
 		}
 		evidence.Ask = nil
 		if askers != nil {
@@ -95,6 +84,28 @@ func (g *Regrader) apply(
 	r.Findings = findings
 	r.Outcome = grade.Outcome(r.Last().End, findings)
 	return r, nil
+}
+
+// loadEvidence reads what a trial stored for its graders.
+func (g *Regrader) loadEvidence(ctx context.Context, run *store.Run, r spec.Record, c spec.Case) (*grade.Evidence, error) {
+	evidence := &grade.Evidence{Trace: &trace.Trace{Summary: r.Last().Summary}, Stored: true, Hide: g.Lab.Runner.Redactor.String}
+	evidence.Rehearsed = run.Plan.Rehearsed
+	evidence.Measures = r.Measures
+	evidence.Seconds = r.Last().Seconds
+	traceErr := run.Blob(r.Trace, evidence.Trace)
+	var changesErr error
+	if r.Changes != "" {
+		changesErr = run.Blob(r.Changes, &evidence.Changes)
+	}
+	if err := errors.Join(traceErr, changesErr); err != nil {
+		return nil, err
+	}
+	// Some stored trials predate these measures. Such a trial had no guard, so the measures can be taken from its trace.
+	if r.Measures.Refused == nil && run.Plan.Shell == "" {
+		evidence.Measures = measure.Take(ctx, evidence.Trace, spec.Shell{}, guard.Place{})
+	}
+	evidence.Files = files{changes: evidence.Changes, start: func() startFiles { return g.start(ctx, run.Plan, r, c) }}
+	return evidence, nil
 }
 
 // wasBounded reports whether a case ran with bounded privacy, which stores no full trace.
