@@ -10,6 +10,7 @@ import (
 	"github.com/keepcut/keepcut/internal/conduct"
 	"github.com/keepcut/keepcut/internal/plan"
 	"github.com/keepcut/keepcut/internal/strategy/ablate"
+	"github.com/keepcut/keepcut/internal/tool/probe"
 )
 
 func (a *app) ablateCommand() *cobra.Command {
@@ -32,7 +33,7 @@ unit a verdict. That takes hundreds. Either way it prints the plan and asks befo
 			if err := f.complete(cmd, paths); err != nil {
 				return err
 			}
-			if !(q.Margin > 0 && q.Margin < 1) {
+			if !(q.Margin > 0 && q.Margin < 1) { // also true for NaN
 				return errors.New("--margin is a share of the pass rate; give a number between 0 and 1, such as 0.2")
 			}
 			if slices.Contains(q.Units, "") {
@@ -45,12 +46,8 @@ unit a verdict. That takes hundreds. Either way it prints the plan and asks befo
 	flags := cmd.Flags()
 	flags.Var(repeated{&q.Units}, "unit", "ask only about the unit or file `ID`; repeat it to ask about a set")
 	splitFlag(flags, &f.Options)
-	flags.Float64Var(
-		&q.Margin,
-		"margin",
-		ablate.DefaultMargin,
-		"the `share` of a pass rate whose loss must be ruled out; if given, it replaces every grader's own",
-	)
+	flags.Float64Var(&q.Margin, "margin", ablate.DefaultMargin,
+		"the `share` of a pass rate whose loss must be ruled out; if given, it replaces every grader's own")
 	flags.BoolVar(&q.CutUntested, "cut-untested", false, "also cut units that no case names in its guards")
 	flags.Var(list{&f.Arms}, "arm", "take the settings of this configured `arm`")
 	f.register(cmd)
@@ -58,7 +55,8 @@ unit a verdict. That takes hundreds. Either way it prints the plan and asks befo
 }
 
 func (a *app) ablate(ctx context.Context, f trialFlags, q plan.Question) error {
-	release, err := a.holdFiles(ctx, f.Dir)
+	// Keep probe --ablate from moving a file aside while trials are planned and run.
+	release, err := probe.Hold(ctx, f.Dir, a.say)
 	if err != nil {
 		return err
 	}

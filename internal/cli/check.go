@@ -82,14 +82,16 @@ func (a *app) check(ctx context.Context, o plan.Options, asJSON bool) error {
 		err = errors.Join(err, check.Print(a.stdout, a.out, doc, afterCheck(doc)))
 	}
 	if err == nil && len(doc.Faults) > 0 {
-		return exitError{exitFault, errors.New("")}
+		return exitError{exitFault, errAlreadyPrinted}
 	}
 	return err
 }
 
+// afterCheck suggests the next step.
 func afterCheck(doc *check.Document) string {
+	needsMoreThanLogin := slices.ContainsFunc(doc.Faults, func(f check.Finding) bool { return f.Code != check.NotLoggedIn })
 	switch {
-	case len(doc.Faults) > 0 && !slices.ContainsFunc(doc.Faults, func(f check.Finding) bool { return !strings.Contains(f.Problem, "not logged in") }):
+	case len(doc.Faults) > 0 && !needsMoreThanLogin:
 		return "keepcut run --rehearse is free and needs no login; log in before a live run."
 	case len(doc.Faults) > 0:
 		return "mend the faults, and run keepcut check again."

@@ -44,14 +44,14 @@ func (a *app) clean(o plan.Options, before time.Time) (err error) {
 	for _, run := range store.List(o.Out) {
 		if run.Plan.Created.Before(before) {
 			n, runErr := run.RemoveWorkspaces()
-			removed = removed + n
+			removed += n
 			err = errors.Join(err, runErr)
 		}
 	}
 	dry := conduct.DryRunDir(o.Dir)
 	if info, statErr := os.Stat(dry); statErr == nil && info.ModTime().Before(before) {
 		built, _ := filepath.Glob(filepath.Join(dry, "*", "*")) // only for the count
-		removed = removed + len(built)
+		removed += len(built)
 		err = errors.Join(err, process.RemoveAll(dry))
 	}
 	root, rootErr := workspace.Root(a.host["HOME"], o.Dir)

@@ -42,7 +42,10 @@ type exitError struct {
 
 func (e exitError) Unwrap() error { return e.error }
 
-// An app is what every command works with.
+// errAlreadyPrinted has no message. It is for an exitError whose reason the command has printed.
+var errAlreadyPrinted = errors.New("")
+
+// An app holds the streams and the environment that every command uses.
 type app struct {
 	stdin          *os.File
 	stdout, stderr io.Writer
@@ -72,16 +75,24 @@ func (a *app) console() conduct.Console {
 	return conduct.Console{Stdout: a.stdout, Stderr: a.stderr, Out: a.out, Log: a.log, Redactor: a.redactor, Confirm: a.confirm}
 }
 
+// say prints one line on stderr.
+func (a *app) say(text string) { fmt.Fprintln(a.stderr, term.Plain(text)) }
+
+// warn prints warnings. A closed stderr must not stop a report, so it returns no error.
+func (a *app) warn(warnings ...string) { _ = term.Warnings(a.stderr, a.log, warnings) }
+
 // Main runs keepcut with the arguments of this process, and returns its exit code.
 func Main() int { return execute((*app).root) }
 
+// execute runs a program's root command, and returns the exit code.
 func execute(root func(*app) *cobra.Command) int {
+	// keepcut also starts itself as a helper process. Each of these calls returns only if this process is not that helper.
 	hook.Main()
 	relay.Main()
 	startup.Main()
 	toolcache.Main()
 	process.Main()
-	collectEarly()
+	limitMemory()
 	a := &app{stdin: os.Stdin, host: workspace.Host(), redactor: redact.New()}
 	a.stdout, a.stderr = redacting{a, os.Stdout}, redacting{a, os.Stderr}
 	a.out, a.log = a.terminal(os.Stdout), a.terminal(os.Stderr)
@@ -113,8 +124,8 @@ func exitCode(err error) int {
 	return exitUsage
 }
 
-// redacting is the one way to the terminal. Everything is printed in whole
-// lines at least, so no secret is split between writes.
+// A redacting writer hides secrets. All terminal output passes through one.
+// Callers write whole lines, so that no secret is split between two writes.
 type redacting struct {
 	app *app
 	w   io.Writer
@@ -138,17 +149,17 @@ func (a *app) terminal(f *os.File) term.Terminal {
 	return term.Terminal{Width: width, Color: a.host["NO_COLOR"] == ""}
 }
 
-// interruptible returns a context that ends at the first signal. A second one
-// ends keepcut at once, and its supervisors then end the agents.
+// interruptible returns a context that ends at the first signal. A second signal
+// ends keepcut at once, and the supervisor processes then end the agents.
 func interruptible() (context.Context, func()) {
 	ctx, cancel := context.WithCancelCause(context.Background())
 	signals := make(chan os.Signal, 1)
 	for _, s := range []os.Signal{syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP} {
-		if s != syscall.SIGHUP || !signal.Ignored(s) { // nohup means to go on
+		if s != syscall.SIGHUP || !signal.Ignored(s) { // under nohup, SIGHUP stays ignored
 			signal.Notify(signals, s)
 		}
 	}
-	// A reader that has gone, as with `| head`, must not end paid trials.
+	// A closed pipe, as with `| head`, must not end paid trials.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	go func() {
 		number, _ := (<-signals).(syscall.Signal)
@@ -190,7 +201,7 @@ grades what happened, and says what the evidence shows.`,
 	return a.prepare(root)
 }
 
-// prepare gives a program's root command what they all have.
+// prepare applies the settings that the root commands of keepcut and keepcut-fleet share.
 func (a *app) prepare(root *cobra.Command) *cobra.Command {
 	root.Version = version.String()
 	root.SilenceErrors = true
@@ -213,5 +224,5 @@ func (a *app) prepare(root *cobra.Command) *cobra.Command {
 }
 
 // Commands returns keepcut's commands, for the manual to describe and to parse its examples with.
-// They cannot be run: that is Main's job.
+// They cannot be run; use Main for that.
 func Commands() *cobra.Command { return (&app{}).root() }

@@ -11,7 +11,8 @@ import (
 )
 
 func (a *app) compareCommand() *cobra.Command {
-	format, asJSON := formatText, false
+	format := formatText
+	var asJSON bool
 	cmd := &cobra.Command{
 		Use:   "compare RUN RUN",
 		Short: "Show what changed between two runs",

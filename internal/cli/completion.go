@@ -7,8 +7,8 @@ import (
 	"github.com/spf13/pflag"
 )
 
-// addCompletion adds cobra's command. Given a shell that it does not know, that would print its help
-// and exit 0, and the help would be saved as the script.
+// addCompletion adds cobra's completion command, and makes an unknown shell an error.
+// cobra would print its help and exit 0, and the user would save the help as the script.
 func addCompletion(root *cobra.Command) {
 	root.InitDefaultCompletionCmd()
 	for _, cmd := range root.Commands() {

@@ -16,22 +16,22 @@ func (a *app) confirm(ctx context.Context, question string) error {
 	fmt.Fprintf(a.stderr, "\n%s [y/N] ", question)
 	answers := make(chan string, 1)
 	go func() {
-		line, _ := bufio.NewReader(a.stdin).ReadString('\n') // no answer is an answer
+		line, _ := bufio.NewReader(a.stdin).ReadString('\n') // a read error counts as no
 		answers <- line
 	}()
 	// A pipe that stays open and silent, as in some CI systems, will never answer.
-	var patience <-chan time.Time
-	typed := xterm.IsTerminal(int(a.stdin.Fd()))
-	if !typed {
-		patience = time.After(5 * time.Second)
+	var timeout <-chan time.Time
+	isTerminal := xterm.IsTerminal(int(a.stdin.Fd()))
+	if !isTerminal {
+		timeout = time.After(5 * time.Second)
 	}
 	var answer string
 	select {
 	case answer = <-answers:
-	case <-patience:
+	case <-timeout:
 	case <-ctx.Done():
 	}
-	if !typed || !strings.HasSuffix(answer, "\n") {
+	if !isTerminal || !strings.HasSuffix(answer, "\n") {
 		fmt.Fprintln(a.stderr)
 	}
 	answer = strings.ToLower(strings.TrimSpace(answer))

@@ -44,11 +44,8 @@ It ends with the path of its report, an HTML page.`,
 			if err := locate(&f.Options); err != nil {
 				return err
 			}
-			fmt.Fprintf(
-				a.stderr,
-				"A demo of keepcut on the example in %s.\nIts model is scripted; the workspaces, tools, graders and statistics are real.\n\n",
-				f.Dir,
-			)
+			fmt.Fprintf(a.stderr, "A demo of keepcut on the example in %s.\n", f.Dir)
+			fmt.Fprint(a.stderr, "Its model is scripted; the workspaces, tools, graders and statistics are real.\n\n")
 			return a.demo(cmd.Context(), f)
 		},
 	}

@@ -15,19 +15,17 @@ import (
 	"github.com/keepcut/keepcut/internal/spec"
 )
 
-// recallFailed finds the cells to retest, and sets the flags that their run had unless they are given again.
-func (f *trialFlags) recallFailed(cmd *cobra.Command) error {
+// inheritFailed serves --failed. It finds the cells to retest, and sets the flags that their run had,
+// unless they are given again.
+func (f *trialFlags) inheritFailed(cmd *cobra.Command) error {
 	run, err := f.findRun(cmd, f.failed)
 	if err != nil {
 		return fmt.Errorf("--failed: %w", err)
 	}
 	was := run.Plan
 	if was.Command != cmd.Name() {
-		return fmt.Errorf(
-			"--failed: the run %s was made by keepcut %s, which fails trials on purpose; name one of keepcut run",
-			was.Run,
-			was.Command,
-		)
+		return fmt.Errorf("--failed: the run %s was made by keepcut %s, which fails trials on purpose; name one of keepcut run",
+			was.Run, was.Command)
 	}
 	if f.run.Retest, err = plan.Failed(run); err != nil {
 		return fmt.Errorf("--failed: %w", err)
@@ -35,7 +33,7 @@ func (f *trialFlags) recallFailed(cmd *cobra.Command) error {
 	f.failed = was.Run
 	f.run.Retest.Narrowed = len(f.Cases)+len(f.Tags)+len(f.Paths) > 0
 
-	// The cells say which cases are wanted. The run's own choice may name some that are gone.
+	// The failed cells choose the cases. Drop the earlier run's selection, which may name cases that no longer exist.
 	request := spec.Request{Flags: map[string]string{}}
 	maps.Copy(request.Flags, was.Request.Flags)
 	for _, name := range []string{"label", "reuse", "failed", "tag", "fail-on"} {
@@ -49,11 +47,14 @@ func (f *trialFlags) recallFailed(cmd *cobra.Command) error {
 	if f.Ablation != "" {
 		delete(request.Flags, "arm")
 	}
-	if len(f.Arms) > 0 && was.Against != nil { // whose arms are not the configuration's
+	if len(f.Arms) > 0 && was.Against != nil {
+		// The earlier run compared with a git ref, and its arms are not the configuration's. --arm only narrows the cells.
 		f.run.Retest.Arms = f.Arms
 		f.Arms = strings.FieldsFunc(was.Request.Flags["arm"], func(r rune) bool { return r == ',' })
-	} else if len(f.Arms) > 0 { // they narrow, and must not put another arm in the first one's place
-		f.run.Retest.Arms, f.Arms = f.Arms, append([]string{was.Arms[0].Name}, f.Arms...)
+	} else if len(f.Arms) > 0 {
+		// --arm narrows the cells. The earlier run's first arm stays first, because the others are compared with it.
+		f.run.Retest.Arms = f.Arms
+		f.Arms = append([]string{was.Arms[0].Name}, f.Arms...)
 		delete(request.Flags, "ablation")
 	}
 	if err := f.inherit(cmd, request); err != nil {

@@ -9,7 +9,6 @@ import (
 	"slices"
 
 	"github.com/keepcut/keepcut/internal/base/redact"
-	"github.com/keepcut/keepcut/internal/base/term"
 	"github.com/keepcut/keepcut/internal/compat/legacy"
 	"github.com/keepcut/keepcut/internal/plan"
 	"github.com/keepcut/keepcut/internal/store"
@@ -21,10 +20,14 @@ func findRun(args []string, command string) (*store.Run, error) {
 	if err := locate(&o); err != nil {
 		return nil, err
 	}
-	return store.Find(o.Out, append(slices.Clip(args), store.Latest)[0], command)
+	name := store.Latest
+	if len(args) > 0 {
+		name = args[0]
+	}
+	return store.Find(o.Out, name, command)
 }
 
-// readRun is findRun for a command that only reads, which an older tool's result file can also serve.
+// readRun is findRun for a command that only reads. It also accepts an older tool's result file.
 // The run can be used until release is called.
 func (a *app) readRun(args []string) (run *store.Run, release func(), err error) {
 	run, err = findRun(args, "")
@@ -32,7 +35,8 @@ func (a *app) readRun(args []string) (run *store.Run, release func(), err error)
 		return run, func() {}, err
 	}
 	path := args[0]
-	switch info, statErr := os.Stat(path); {
+	info, statErr := os.Stat(path)
+	switch {
 	case statErr != nil && slices.Contains([]string{".json", ".jsonl"}, filepath.Ext(path)):
 		return nil, nil, fmt.Errorf("there is no file %s; name a results/*.jsonl or a summary.json, or a run that keepcut runs lists", path)
 	case statErr != nil:
@@ -48,11 +52,16 @@ func (a *app) readRun(args []string) (run *store.Run, release func(), err error)
 			return run, func() {}, err
 		}
 	}
+	return a.convertRun(path)
+}
+
+// convertRun turns an older tool's result file into a temporary run, which release removes.
+func (a *app) convertRun(path string) (run *store.Run, release func(), err error) {
 	root, err := os.MkdirTemp("", "keepcut-converted-")
 	if err != nil {
 		return nil, nil, err
 	}
-	release = func() { _ = os.RemoveAll(root) } // what stays is private, and redacted
+	release = func() { _ = os.RemoveAll(root) } // if this fails, what remains is private and redacted
 	// Those tools gave the agent the user's whole environment, and redacted nothing.
 	a.redactor = redact.New(redact.Likely(a.host)...)
 	run, warnings, err := legacy.Convert(path, root, a.redactor)
@@ -60,6 +69,6 @@ func (a *app) readRun(args []string) (run *store.Run, release func(), err error)
 		release()
 		return nil, nil, err
 	}
-	_ = term.Warnings(a.stderr, a.log, warnings) // a closed stderr must not stop a report
+	a.warn(warnings...)
 	return run, release, nil
 }

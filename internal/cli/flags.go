@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"os"
-	"slices"
 	"strings"
 	"unicode"
 
@@ -51,11 +50,13 @@ func (f *trialFlags) register(cmd *cobra.Command) {
 	flags.Var(duration{&f.Timeout, ""}, "timeout", "`time` for each trial: seconds, or as in 5m")
 	flags.Var(duration{&f.Timeout, "ms"}, "timeout-ms", "")
 	flags.Lookup("timeout-ms").Hidden = true
-	flags.Var(dollars{&f.run.Limits.Budget}, "budget", fmt.Sprintf("stop at this many `USD` (default: budget_usd, else %d)", config.DefaultBudget))
+	flags.Var(dollars{&f.run.Limits.Budget}, "budget",
+		fmt.Sprintf("stop at this many `USD` (default: budget_usd, else %d)", config.DefaultBudget))
 	flags.Var(count{&f.run.Limits.MaxTrials}, "max-trials", "stop after `N` trials")
 	flags.Var(duration{&f.run.Limits.MaxTime, ""}, "max-time", "start no trial after this `time`; the run can be resumed")
 	flags.BoolVar(&f.run.Limits.NoWait, "no-wait", false, "stop at a subscription's usage limit, instead of waiting for its reset")
-	flags.BoolVar(&f.run.Limits.AllowOverage, "allow-overage", false, "go on when a subscription bills for extra usage (default: allow_overage)")
+	flags.BoolVar(&f.run.Limits.AllowOverage, "allow-overage", false,
+		"go on when a subscription bills for extra usage (default: allow_overage)")
 	ForgetOnResume(flags, "max-trials", "max-time", "no-wait", "allow-overage")
 	flags.StringVar(&f.resume, "resume", "", "continue the latest run, or the `RUN` named, with the flags that it had")
 	flags.Lookup("resume").NoOptDefVal = store.Latest
@@ -70,7 +71,7 @@ func (f *trialFlags) register(cmd *cobra.Command) {
 	flags.Uint64Var(&f.Seed, "seed", 0, "`N` fixes the order of trials (default: random, and stored)")
 	ForgetOnResume(flags, "yes", "seed")
 	flags.Var(shardValue{&f.run.Shard}, "shard", "run only the part `I/N` of the plan, with its share of the caps; report merges them")
-	flags.Lookup("shard").Hidden = cmd.Name() != "run" // to be refused with a reason
+	flags.Lookup("shard").Hidden = cmd.Name() != "run" // ablate accepts the flag only to explain why it cannot be used
 	flags.StringVar(&f.Label, "label", "", "`text` to remember the run by")
 	flags.StringVar(&f.Out, "out", "", "store the run under `DIR` (default .keepcut/runs)")
 	flags.BoolVar(&f.run.JSON, "json", false, "print one JSON document on stdout")
@@ -79,7 +80,7 @@ func (f *trialFlags) register(cmd *cobra.Command) {
 	flags.SetNormalizeFunc(aliases)
 }
 
-// pluginFlags are those of `claude plugin eval` that say how a case is run.
+// pluginFlags declares the flags of `claude plugin eval` that say how a case is run.
 func pluginFlags(flags *pflag.FlagSet, o *plan.Options) {
 	flags.BoolVar(&o.Scaffold, "scaffold", false, "allow the cases' scaffold scripts to run")
 	flags.Var(list{&o.AllowTools}, "allow-tools", "grant these `tools` to a plugin's cases, beyond those that only read")
@@ -114,20 +115,17 @@ func harnessFlags(flags *pflag.FlagSet, o *plan.Options) {
 			} else {
 				flags.Func(s.Name, s.Usage, set)
 			}
-			flags.Lookup(s.Name).Hidden = true // the harness's page in the manual has them
+			flags.Lookup(s.Name).Hidden = true // they are documented on the harness's page of the manual
 		}
 	}
 }
 
 func splitFlag(flags *pflag.FlagSet, o *plan.Options) {
-	flags.Var(
-		choice{(*string)(&o.Split), instruction.Splits()},
-		"split",
-		"the `size` of a unit: file, section or item (default: the configuration's, else section)",
-	)
+	flags.Var(choice{(*string)(&o.Split), instruction.Splits()}, "split",
+		"the `size` of a unit: file, section or item (default: the configuration's, else section)")
 }
 
-// aliases are the spellings of the tools that keepcut replaces.
+// aliases maps the flag names of the tools that keepcut replaces to keepcut's own.
 func aliases(_ *pflag.FlagSet, name string) pflag.NormalizedName {
 	switch name {
 	case "cases", "scenario":
@@ -146,47 +144,51 @@ func aliases(_ *pflag.FlagSet, name string) pflag.NormalizedName {
 	return pflag.NormalizedName(name)
 }
 
-// complete fills in what the flags left open.
+// complete checks the flags, and fills in what they left open from defaults and from an earlier run.
 func (f *trialFlags) complete(cmd *cobra.Command, paths []string) error {
-	f.Paths, f.Listing = paths, f.run.List
+	f.Listing = f.run.List
 	if !cmd.Flags().Changed("seed") {
 		f.Seed = uint64(rand.Uint32()) // small enough for any reader of JSON
 		if !f.run.Shard.Whole() {
 			f.Seed = shardSeed
 		}
 	}
-	// In "--allow-tools Bash Write", the second tool is left among the paths.
-	f.Paths = slices.DeleteFunc(f.Paths, func(p string) bool {
-		_, err := os.Stat(p)
-		isTool := err != nil && len(f.AllowTools) > 0 && p != "" && (unicode.IsUpper(rune(p[0])) || strings.HasPrefix(p, "mcp__"))
-		if isTool {
-			f.AllowTools = append(f.AllowTools, p)
+	for _, arg := range paths {
+		// In "--allow-tools Bash Write", the second tool is parsed as a path.
+		if len(f.AllowTools) > 0 && isToolName(arg) {
+			f.AllowTools = append(f.AllowTools, arg)
+		} else {
+			f.Paths = append(f.Paths, arg)
 		}
-		return isTool
-	})
+	}
 	if f.run.Limits.Retries < 0 {
 		return errors.New("--retries: give a whole number, 0 or more")
 	}
 	err := locate(&f.Options)
-	switch {
-	case err != nil:
-	case !f.run.Shard.Whole() && cmd.Name() != "run":
-		err = errors.New(
-			"--shard: a search chooses each trial from the outcomes so far, so it cannot be divided beforehand; keepcut-fleet ablate runs one on many machines (docs/fleet.md)",
-		)
-	case f.resume != "" && f.failed != "":
-		err = errors.New("--resume goes on with a run, and --failed starts a new one; give one")
-	case f.resume != "":
-		f.resumeOwnShard()
-		err = f.recall(cmd)
-		if err == nil && f.run.Resumed.Plan.Retest != "" {
-			f.run.Retest = plan.ResumedRetest(f.run.Resumed.Plan)
-		}
-	case f.failed != "":
-		err = f.recallFailed(cmd)
+	if err != nil {
+		return err
 	}
-	f.run.Request = remember(cmd, f)
+	switch {
+	case !f.run.Shard.Whole() && cmd.Name() != "run":
+		return errors.New("--shard: a search chooses each trial from the outcomes so far, so it cannot be divided beforehand; " +
+			"keepcut-fleet ablate runs one on many machines (docs/fleet.md)")
+	case f.resume != "" && f.failed != "":
+		return errors.New("--resume goes on with a run, and --failed starts a new one; give one")
+	case f.resume != "":
+		err = f.inheritResumed(cmd)
+	case f.failed != "":
+		err = f.inheritFailed(cmd)
+	}
+	f.run.Request = f.request(cmd)
 	return err
+}
+
+// isToolName reports whether an argument looks like the name of an agent's tool, and is not an existing file.
+func isToolName(arg string) bool {
+	if _, err := os.Stat(arg); err == nil || arg == "" {
+		return false
+	}
+	return unicode.IsUpper(rune(arg[0])) || strings.HasPrefix(arg, "mcp__")
 }
 
 // locate finds the project that the working directory is in.

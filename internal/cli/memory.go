@@ -5,9 +5,9 @@ import (
 	"runtime/debug"
 )
 
-// collectEarly makes the garbage collector work harder once the heap is large. Left alone,
-// it lets the heap grow to twice what is in use. Nothing fails at this limit.
-func collectEarly() {
+// limitMemory makes the garbage collector work harder once the heap is large. By default
+// the heap may grow to twice what is in use. The limit is soft: nothing fails when it is reached.
+func limitMemory() {
 	if os.Getenv("GOMEMLIMIT") == "" {
 		debug.SetMemoryLimit(200 << 20)
 	}

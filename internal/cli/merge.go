@@ -3,7 +3,6 @@ package cli
 import (
 	"os"
 
-	"github.com/keepcut/keepcut/internal/base/term"
 	"github.com/keepcut/keepcut/internal/conduct"
 	"github.com/keepcut/keepcut/internal/plan"
 	"github.com/keepcut/keepcut/internal/result"
@@ -23,7 +22,7 @@ func (a *app) reportRun(args []string, out string, gate bool, write reportWriter
 	}
 	shards, faults, err := merge.Find(o.Out, args)
 	for _, fault := range faults {
-		_ = term.Warnings(a.stderr, a.log, []string{"left out: " + fault.Error()}) // a closed stderr must not stop a report
+		a.warn("left out: " + fault.Error())
 	}
 	if err != nil {
 		return err

@@ -5,15 +5,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
-	"path/filepath"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/keepcut/keepcut/internal/base/redact"
 	"github.com/keepcut/keepcut/internal/base/term"
-	"github.com/keepcut/keepcut/internal/project/config"
 	"github.com/keepcut/keepcut/internal/tool/probe"
 )
 
@@ -68,57 +65,16 @@ and 2 if it cannot tell here. keepcut exits 1 if a probe that passed before is n
 	return cmd
 }
 
-// findProbes returns the suite that the flags, AUDIT_ROOT, the configuration or the working directory name, in that order.
-func (a *app) findProbes(ctx context.Context, f *probeFlags, say func(string)) (probe.Suite, error) {
-	start, err := filepath.Abs(cmp.Or(a.host["AUDIT_ROOT"], "."))
-	if err == nil {
-		start, err = filepath.EvalSymlinks(start)
-	}
-	if err != nil {
-		return probe.Suite{}, fmt.Errorf("%w; set AUDIT_ROOT to a project's folder, or unset it", err)
-	}
-	if err := probe.RecoverAbove(ctx, start, say); err != nil {
-		return probe.Suite{}, err
-	}
-	root, err := config.Root(start)
-	if err != nil {
-		return probe.Suite{}, err
-	}
-	cfg := &config.Config{}
-	if _, err := os.Stat(filepath.Join(root, config.FileName)); err == nil {
-		if cfg, err = config.Load(root); err != nil {
-			return probe.Suite{}, err
-		}
-	}
-	f.timeout = cmp.Or(f.timeout, cfg.Probes.Timeout, probe.DefaultTimeout)
-	dir := cmp.Or(f.dir, cfg.Probes.Dir)
-	if dir == "" {
-		return probe.Find(start)
-	}
-	if dir, err = filepath.Abs(dir); err != nil {
-		return probe.Suite{}, err
-	}
-	if real, err := filepath.EvalSymlinks(dir); err == nil {
-		dir = real
-	}
-	// However a suite is named, it has one root, by which runs keep out of each other's way.
-	named := probe.At(root, dir)
-	if found, err := probe.Find(dir); err == nil && found.Probes == named.Probes {
-		return found, nil
-	}
-	return named, nil
-}
-
 func (a *app) probe(ctx context.Context, f probeFlags) error {
-	// A probe has this environment, and its first line of errors is printed.
+	// A probe inherits this environment, and the first line of its stderr is printed.
 	a.redactor = redact.New(redact.Likely(a.host)...)
-	say := func(message string) { fmt.Fprintln(a.stderr, term.Plain(message)) }
-	suite, err := a.findProbes(ctx, &f, say)
+	suite, configuredTimeout, err := probe.Locate(ctx, f.dir, a.host["AUDIT_ROOT"], a.say)
 	if err != nil {
 		return err
 	}
-	suite.Say = say
-	leave, disturbed, err := suite.Enter(ctx, f.ablate != "")
+	suite.Say = a.say
+	// fileMissing means that another probe --ablate has moved one of the project's files aside.
+	leave, fileMissing, err := suite.Enter(ctx, f.ablate != "")
 	if err != nil {
 		return err
 	}
@@ -127,12 +83,13 @@ func (a *app) probe(ctx context.Context, f probeFlags) error {
 	if err != nil {
 		return err
 	}
-	runner := probe.Runner{Jobs: f.jobs, Timeout: f.timeout, Hide: a.redactor.String}
+	runner := probe.Runner{Jobs: f.jobs, Timeout: cmp.Or(f.timeout, configuredTimeout), Hide: a.redactor.String}
 	switch {
 	case f.ablate == "":
-		return a.scoreProbes(ctx, f, suite, runner, probes, disturbed)
-	case disturbed:
-		return exitError{exitIncomplete, errors.New("a verdict would be about two missing files; try again when that ablation has ended")}
+		return a.scoreProbes(ctx, f, suite, runner, probes, fileMissing)
+	case fileMissing:
+		err := errors.New("another ablation has moved a file aside, so two would be missing; try again when it has ended")
+		return exitError{exitIncomplete, err}
 	}
 	target, err := suite.Target(f.ablate)
 	if err != nil {
@@ -149,15 +106,10 @@ func (a *app) probe(ctx context.Context, f probeFlags) error {
 	return nil
 }
 
-func (a *app) scoreProbes(
-	ctx context.Context,
-	f probeFlags,
-	suite probe.Suite,
-	runner probe.Runner,
-	probes probe.Selection,
-	disturbed bool,
-) (err error) {
-	var memory string
+// scoreProbes runs the probes, prints and records their results, and applies the gate.
+func (a *app) scoreProbes(ctx context.Context, f probeFlags, suite probe.Suite, runner probe.Runner, probes probe.Selection,
+	fileMissing bool) (err error) {
+	var memory string // the folder of the memory log, or "" to write no entry
 	if f.log && a.host["AUDIT_RUN_ID"] != "" {
 		suite.Say("no log entry is written, since AUDIT_RUN_ID is set")
 	} else if f.log {
@@ -171,13 +123,13 @@ func (a *app) scoreProbes(
 		return err
 	case err != nil:
 		return exitError{exitIncomplete, err}
-	case disturbed && len(score.Regressions) > 0:
+	case fileMissing && len(score.Regressions) > 0:
 		return exitError{
 			exitIncomplete,
 			errors.New("probes turned red while another process had a file away, so nothing was recorded; try again when it has ended"),
 		}
 	}
-	// A regression is told before it is recorded: once on the scoreboard, it is no longer new.
+	// Print a regression before recording it: once it is on the scoreboard, no later run reports it as new.
 	if !f.json {
 		probe.PrintScore(a.stdout, score)
 	}
@@ -198,7 +150,7 @@ func (a *app) scoreProbes(
 	}
 	switch {
 	case len(score.Regressions) > 0 || f.strict && score.Red > 0:
-		return exitError{exitFault, cmp.Or(err, errors.New(""))} // the lines above have said why
+		return exitError{exitFault, cmp.Or(err, errAlreadyPrinted)}
 	case err != nil:
 		return exitError{exitIncomplete, err}
 	}

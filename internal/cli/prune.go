@@ -17,6 +17,7 @@ import (
 	"github.com/keepcut/keepcut/internal/instruction"
 	"github.com/keepcut/keepcut/internal/instruction/prune"
 	"github.com/keepcut/keepcut/internal/plan"
+	"github.com/keepcut/keepcut/internal/project/config"
 	"github.com/keepcut/keepcut/internal/result"
 	"github.com/keepcut/keepcut/internal/spec"
 	"github.com/keepcut/keepcut/internal/store"
@@ -86,7 +87,7 @@ func (a *app) pruneChosen(o plan.Options, ids []string) error {
 	if remains := p.Remains(dropped); remains != "" {
 		patch.Warnings = append(patch.Warnings, remains)
 	}
-	diff, err := diffWithRecord(patch, o.Dir, review.Removed)
+	diff, err := patch.DiffWith(removedRecord(o.Dir, review.Removed))
 	if err != nil {
 		return err
 	}
@@ -115,69 +116,76 @@ func (a *app) pruneRun(run *store.Run, o plan.Options, write bool) error {
 	if v.Patch == nil {
 		return fmt.Errorf("the run %s has not ended, or was killed; continue it with keepcut ablate --resume", run.Plan.Run)
 	}
-	var doubts []string
-	if !v.Conclusion.Certified {
-		doubts = append(doubts, "the set was not certified")
-	}
-	if run.Plan.Rehearsed {
-		doubts = append(doubts, "the run was rehearsed, so no real model has been tested")
-	}
 	if err := locate(&o); err != nil {
 		return err
 	}
-	review, err := a.reviewRun(run, o, v)
-	if err != nil {
-		doubts = append(doubts, "today's pins and harnesses could not be read ("+strings.Join(strings.Fields(err.Error()), " ")+")")
+	review, reviewErr := a.reviewRun(run, o, v)
+	evidence := prune.Evidence{
+		Certified:  v.Conclusion.Certified,
+		Rehearsed:  run.Plan.Rehearsed,
+		ProjectErr: reviewErr,
+		Changed:    append(v.Patch.Stale(), review.added...),
+		Pinned:     review.Pinned,
+		Untested:   review.Untested,
 	}
-	if stale := append(v.Patch.Stale(), review.added...); len(stale) > 0 {
-		doubts = append(doubts, "the instructions have changed since the run ("+strings.Join(stale, ", ")+")")
-	}
-	doubts = slices.Concat(doubts, review.Pinned, review.Untested)
 	v.Patch.Warnings = append(v.Patch.Warnings, review.Warnings...)
-	switch {
-	case write && len(doubts) > 0:
-		again := "keepcut ablate again"
-		if len(review.Untested) > 0 {
-			again += " without --harness"
+	if write {
+		if err := evidence.CheckWritable(); err != nil {
+			return err
 		}
-		return fmt.Errorf("not written: %s. Run %s, or review the patch that keepcut prune prints", strings.Join(doubts, "; "), again)
-	case len(v.Patch.Changes) == 0:
+	}
+	if len(v.Patch.Changes) == 0 {
 		fmt.Fprintf(a.stderr, "The run %s removes nothing.\n", run.Plan.Run)
 		return nil
-	case write:
-		return a.writePatch(v.Patch, o.Dir, run.Plan.Run, review.Removed)
 	}
-	labels := []string{fmt.Sprintf("Certified by the run %s.", run.Plan.Run)}
-	if len(doubts) > 0 {
-		labels = []string{fmt.Sprintf("From the run %s, but %s.", run.Plan.Run, strings.Join(doubts, "; "))}
+	record := removedRecord(o.Dir, review.Removed)
+	if write {
+		return a.writePatch(v.Patch, record, run.Plan.Run)
 	}
-	diff, err := diffWithRecord(v.Patch, o.Dir, review.Removed)
-	if err != nil {
+	diff, err := v.Patch.DiffWith(record)
+	if err != nil { // the files have changed, so show the diff that the run stored
 		diff = v.Diff
 	}
-	return a.printPatch(diff, labels, v.Patch)
+	return a.printPatch(diff, []string{evidence.Label(run.Plan.Run)}, v.Patch)
 }
 
-// printPatch puts the labels where git apply ignores them, so that they stay with the patch.
+func removedRecord(projectDir string, selectors []string) prune.Record {
+	return prune.Record{ProjectDir: projectDir, File: config.RemovedFileName, Header: config.RemovedHeader, Selectors: selectors}
+}
+
+// writePatch applies a patch, and lists the files that it changed.
+func (a *app) writePatch(patch *prune.Patch, record prune.Record, run string) error {
+	made, err := patch.WriteWith(record, run)
+	for _, change := range made {
+		verb := "edited "
+		if change.Edits == nil {
+			verb = "deleted"
+		} else if change.Before == "" {
+			verb = "created"
+		}
+		fmt.Fprintln(a.stdout, verb, term.Plain(change.Path))
+	}
+	return errors.Join(err, term.Warnings(a.stderr, a.log, patch.Warnings))
+}
+
+// printPatch prints a diff below its labels. They are comments, which git apply ignores, so they stay with the patch.
 func (a *app) printPatch(diff string, labels []string, patch *prune.Patch) error {
-	var b strings.Builder
+	var header strings.Builder
 	for _, label := range labels {
-		b.WriteString("# " + term.Plain(label) + "\n")
+		header.WriteString("# " + term.Plain(label) + "\n")
 	}
 	warnings := patch.Warnings
-	// A patch must match the files to the byte, so what only looks like a key stays.
+	// A patch must match the files exactly, so only known secrets are redacted, and not text that merely looks like a key.
 	text := a.redactor.Exact().String(diff)
 	if text != diff {
-		warnings = append(
-			warnings,
-			"your instructions hold a secret, which is redacted here, so git apply will refuse the patch; remove the secret",
-		)
+		warnings = append(warnings,
+			"your instructions hold a secret, which is redacted here, so git apply will refuse the patch; remove the secret")
 	}
 	if a.out.Width > 0 {
 		text = a.redactor.String(term.PlainLines(strings.ReplaceAll(text, "\r\n", "\n")))
 	} else if a.log.Width > 0 {
-		fmt.Fprint(a.stderr, b.String()) // the patch is going where nobody reads it
+		fmt.Fprint(a.stderr, header.String()) // stdout is redirected, so the user would not see the labels
 	}
-	_, err := io.WriteString(os.Stdout, a.redactor.String(b.String())+text)
+	_, err := io.WriteString(os.Stdout, a.redactor.String(header.String())+text)
 	return errors.Join(err, term.Warnings(a.stderr, a.log, warnings))
 }

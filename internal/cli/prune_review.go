@@ -41,8 +41,8 @@ func (a *app) reviewRun(run *store.Run, o plan.Options, v result.Verdicts) (runR
 	}
 	slices.Sort(r.added)
 
-	// A plugin or a skill under test is found through its cases. If they cannot be read,
-	// a pin on it matches nothing, which the review reports.
+	// A plugin or a skill under test is found through its cases. If the cases cannot be read,
+	// a pin on the plugin matches nothing, and the review reports that.
 	o.NoCases = false
 	o.CasesOptional = true
 	o.EvalDir = run.Plan.Request.Flags["eval-dir"]

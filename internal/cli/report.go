@@ -48,15 +48,16 @@ func (a *app) reportFormats() []reportFormat {
 
 func (a *app) reportCommand() *cobra.Command {
 	format := formatText
-	output := ""
-	asJSON := false
-	var open, gate bool
-	var out string
+	var output, out string
+	var asJSON, open, gate bool
 	cmd := &cobra.Command{
 		Use:   "report [RUN...]",
 		Short: "Print a stored run again, or merge shards",
-		Long: "Prints a stored run again. RUN is an id, a folder, or latest, which is the default.\nIt can also be an older tool's results/*.jsonl or summary.json.\n\n" +
-			"Several runs, or folders of runs, are merged as the shards of one plan.\nSo are those in a single folder, if its latest run is a shard.",
+		Long: `Prints a stored run again. RUN is an id, a folder, or latest, which is the default.
+It can also be an older tool's results/*.jsonl or summary.json.
+
+Several runs, or folders of runs, are merged as the shards of one plan.
+So are those in a single folder, if its latest run is a shard.`,
 		Example: `  keepcut report
   keepcut report --open
   keepcut report latest --format json --output result.json
@@ -102,12 +103,15 @@ func (a *app) writeReport(format, output string, run *store.Run, doc *result.Doc
 	if output != "" && output != "-" {
 		a.out = term.Terminal{}
 	}
-	if format == formatATIF && isFolder(output) {
+	if format == formatATIF && report.IsFolder(output) {
 		return a.writeTrajectories(output, run, doc)
 	}
 	formats := a.reportFormats()
 	f := formats[slices.IndexFunc(formats, func(f reportFormat) bool { return f.name == format })]
-	return a.writeOutput(output, func(w io.Writer) error { return f.write(w, run, doc) })
+	if output == "" || output == "-" || output == "/dev/stdout" {
+		return f.write(a.stdout, run, doc)
+	}
+	return report.WriteFile(output, a.host["GITHUB_STEP_SUMMARY"], func(w io.Writer) error { return f.write(redacting{a, w}, run, doc) })
 }
 
 // writeTrajectories writes a file for each trial. Their names have the run's id, so that runs can share a folder.
@@ -117,15 +121,16 @@ func (a *app) writeTrajectories(dir string, run *store.Run, doc *result.Document
 	}
 	return report.Trajectories(run, doc, func(trial int, t *atif.Trajectory) error {
 		name := fmt.Sprintf("%s-%04d.json", url.PathEscape(doc.Run), trial)
-		return a.writeOneOfMany(filepath.Join(dir, name), func(w io.Writer) error { return term.JSON(w, t) })
+		return report.WriteFileUnsynced(filepath.Join(dir, name), func(w io.Writer) error { return term.JSON(redacting{a, w}, t) })
 	})
 }
 
-// warnOfExtension only warns: scripts rely on text being the default for a file of any name.
+// warnOfExtension warns if a file's extension suggests another format than text.
+// The extension does not choose the format, because scripts rely on text being the default.
 func (a *app) warnOfExtension(output string) {
 	for _, f := range a.reportFormats() {
 		if f.name != formatText && slices.Contains(f.extensions, strings.ToLower(filepath.Ext(output))) {
-			_ = term.Warnings(a.stderr, a.log, []string{fmt.Sprintf("%s gets plain text; add --format %s if its name means that", output, f.name)})
+			a.warn(fmt.Sprintf("%s gets plain text; add --format %s if its name means that", output, f.name))
 		}
 	}
 }

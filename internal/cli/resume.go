@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/keepcut/keepcut/internal/plan"
 	"github.com/keepcut/keepcut/internal/spec"
 	"github.com/keepcut/keepcut/internal/store"
 )
@@ -27,8 +28,8 @@ func ForgetOnResume(flags *pflag.FlagSet, names ...string) {
 	}
 }
 
-// remember returns the flags and paths that make up a run.
-func remember(cmd *cobra.Command, f *trialFlags) spec.Request {
+// request returns the flags and paths to store with the run.
+func (f *trialFlags) request(cmd *cobra.Command) spec.Request {
 	r := spec.Request{Flags: map[string]string{}}
 	cmd.Flags().Visit(func(flag *pflag.Flag) {
 		_, forgotten := flag.Annotations[forgottenOnResume]
@@ -52,10 +53,11 @@ func remember(cmd *cobra.Command, f *trialFlags) spec.Request {
 	return r
 }
 
+// relative returns a path, with its links resolved, relative to dir.
 func relative(dir, path string) string {
-	abs, _ := filepath.Abs(path) // without a working directory, the project was not found either
-	if real, err := filepath.EvalSymlinks(abs); err == nil {
-		abs = real
+	abs, _ := filepath.Abs(path) // this needs only the working directory, which locate has already used
+	if resolved, err := filepath.EvalSymlinks(abs); err == nil {
+		abs = resolved
 	}
 	if rel, err := filepath.Rel(dir, abs); err == nil {
 		return rel
@@ -63,8 +65,9 @@ func relative(dir, path string) string {
 	return abs
 }
 
-// recall finds the run to resume, and sets the flags that it had unless they are given again.
-func (f *trialFlags) recall(cmd *cobra.Command) (err error) {
+// inheritResumed serves --resume. It finds the run, and sets the flags that the run had, unless they are given again.
+func (f *trialFlags) inheritResumed(cmd *cobra.Command) (err error) {
+	f.resumeOwnShard()
 	if f.run.Resumed, err = f.findRun(cmd, f.resume); err != nil {
 		return fmt.Errorf("--resume: %w", err)
 	}
@@ -73,7 +76,11 @@ func (f *trialFlags) recall(cmd *cobra.Command) (err error) {
 		return fmt.Errorf("--resume: the run %s was made by keepcut %s; resume it with that", was.Run, was.Command)
 	}
 	if was.Regraded != "" {
-		return fmt.Errorf("--resume: the run %s is %s graded again, and has none of its spend; go on with --reuse instead", was.Run, was.Regraded)
+		return fmt.Errorf("--resume: the run %s is %s graded again, and has none of its spend; go on with --reuse instead",
+			was.Run, was.Regraded)
+	}
+	if was.Retest != "" {
+		f.run.Retest = plan.ResumedRetest(was)
 	}
 	f.Out = filepath.Dir(f.run.Resumed.Dir)
 	if !cmd.Flags().Changed("seed") {
@@ -85,19 +92,22 @@ func (f *trialFlags) recall(cmd *cobra.Command) (err error) {
 	return nil
 }
 
-// findRun finds the run that a flag names. "--flag ID" leaves the id among the paths.
+// findRun finds the run that --resume or --failed names. Their value is optional, so in "--resume ID"
+// the id is parsed as a path. findRun takes such an id out of f.Paths.
 func (f *trialFlags) findRun(cmd *cobra.Command, name string) (*store.Run, error) {
-	for i, p := range f.Paths {
-		if _, statErr := os.Stat(
-			p,
-		); name == store.Latest &&
-			(store.IsRun(p) || statErr != nil && (p == store.Latest || store.IsRun(filepath.Join(f.Out, p)))) {
-			name = p
-			f.Paths = slices.Delete(f.Paths, i, i+1)
-			break
-		}
+	if i := slices.IndexFunc(f.Paths, f.namesRun); i >= 0 && name == store.Latest {
+		name = f.Paths[i]
+		f.Paths = slices.Delete(f.Paths, i, i+1)
 	}
 	return store.Find(f.Out, name, cmd.Name())
+}
+
+// namesRun reports whether an argument names a run. Any other existing file wins over a run's id.
+func (f *trialFlags) namesRun(arg string) bool {
+	if _, err := os.Stat(arg); err == nil {
+		return store.IsRun(arg)
+	}
+	return arg == store.Latest || store.IsRun(filepath.Join(f.Out, arg))
 }
 
 // inherit sets the flags and paths of an earlier run, unless they are given again.

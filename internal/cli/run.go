@@ -9,6 +9,7 @@ import (
 	"github.com/keepcut/keepcut/internal/conduct"
 	"github.com/keepcut/keepcut/internal/plan"
 	"github.com/keepcut/keepcut/internal/store"
+	"github.com/keepcut/keepcut/internal/tool/probe"
 )
 
 func (a *app) runCommand() *cobra.Command {
@@ -36,7 +37,7 @@ no-top3, no-rules and bare. The first arm is the one that the others are compare
 			if setup {
 				return a.setup(cmd.Context(), f)
 			}
-			if !(threshold >= 0 && threshold <= 1) { // NaN fails both tests
+			if !(threshold >= 0 && threshold <= 1) { // also true for NaN
 				return errors.New("--threshold is a score; give a number from 0 to 1")
 			}
 			if f.Ablation != "" && len(f.Arms) > 0 {
@@ -51,35 +52,37 @@ no-top3, no-rules and bare. The first arm is the one that the others are compare
 			return a.run(cmd.Context(), f)
 		},
 	}
-	cmd.Flags().Var(list{&f.Arms}, "arm", "the `arms` to compare (default: the configuration's, else full,bare)")
-	cmd.Flags().Var(count{&f.Runs}, "runs", "repeat each case `N` times (default: the case's own, else 3)")
-	splitFlag(cmd.Flags(), &f.Options)
+	flags := cmd.Flags()
+	flags.Var(list{&f.Arms}, "arm", "the `arms` to compare (default: the configuration's, else full,bare)")
+	flags.Var(count{&f.Runs}, "runs", "repeat each case `N` times (default: the case's own, else 3)")
+	splitFlag(flags, &f.Options)
 	f.register(cmd)
-	cmd.Flags().Lookup("shard").Hidden = a.remote != nil
-	cmd.Flags().StringVar(&f.failed, "failed", "", "run only what did not pass in the latest run, or in the `RUN` named")
-	cmd.Flags().Lookup("failed").NoOptDefVal = store.Latest
-	cmd.Flags().StringVar(&f.Against, "against", "", "compare the working tree's instructions with those at a git `REF`")
-	cmd.Flags().BoolVar(&f.Changed, "changed", false, "only the cases that guard what differs from that ref (default HEAD)")
-	cmd.Flags().
-		Var(choice{&f.FailOn, []string{"regression"}}, "fail-on", "with `regression`, exit 1 if an arm is shown to be worse than the first")
-	cmd.Flags().
-		Var(choice{&f.Ablation, []string{plan.AblationNone, plan.AblationBoth}}, "ablation", "for a plugin or a skill, the `mode`: none, or with-without")
-	cmd.Flags().Float64Var(&threshold, "threshold", 0, "exit 1 if a case's `score` in the first arm is below this")
-	cmd.Flags().StringVar(&f.run.AggregateDir, "output-dir", "", "also write aggregate-result.json to `DIR`")
-	cmd.Flags().BoolVar(&setup, "setup", false, "run the configuration's setup command, and no trial")
-	// These ask `claude plugin eval` for what keepcut does anyway.
+	flags.Lookup("shard").Hidden = a.remote != nil
+	flags.StringVar(&f.failed, "failed", "", "run only what did not pass in the latest run, or in the `RUN` named")
+	flags.Lookup("failed").NoOptDefVal = store.Latest
+	flags.StringVar(&f.Against, "against", "", "compare the working tree's instructions with those at a git `REF`")
+	flags.BoolVar(&f.Changed, "changed", false, "only the cases that guard what differs from that ref (default HEAD)")
+	flags.Var(choice{&f.FailOn, []string{"regression"}}, "fail-on",
+		"with `regression`, exit 1 if an arm is shown to be worse than the first")
+	flags.Var(choice{&f.Ablation, []string{plan.AblationNone, plan.AblationBoth}}, "ablation",
+		"for a plugin or a skill, the `mode`: none, or with-without")
+	flags.Float64Var(&threshold, "threshold", 0, "exit 1 if a case's `score` in the first arm is below this")
+	flags.StringVar(&f.run.AggregateDir, "output-dir", "", "also write aggregate-result.json to `DIR`")
+	flags.BoolVar(&setup, "setup", false, "run the configuration's setup command, and no trial")
+	// These flags of `claude plugin eval` ask for what keepcut does anyway, so they are accepted and ignored.
 	for _, name := range []string{"trust-plugin", "no-publish", "no-scaffold", "keep-temp"} {
-		cmd.Flags().Bool(name, false, "")
-		cmd.Flags().Lookup(name).Hidden = true
+		flags.Bool(name, false, "")
+		flags.Lookup(name).Hidden = true
 	}
 	return cmd
 }
 
 func (a *app) run(ctx context.Context, f trialFlags) error {
-	if err := a.shardable(f); err != nil {
+	if err := a.checkShardFlags(f); err != nil {
 		return err
 	}
-	release, err := a.holdFiles(ctx, f.Dir)
+	// Keep probe --ablate from moving a file aside while trials are planned and run.
+	release, err := probe.Hold(ctx, f.Dir, a.say)
 	if err != nil {
 		return err
 	}

@@ -23,7 +23,9 @@ func (a *app) runsCommand() *cobra.Command {
   keepcut runs --out nightly --json`,
 		Args: cobra.NoArgs,
 		RunE: func(*cobra.Command, []string) error {
-			if info, err := os.Stat(o.Out); o.Out != "" && (err != nil || !info.IsDir() || store.IsRun(o.Out)) {
+			info, err := os.Stat(o.Out)
+			holdsRuns := err == nil && info.IsDir() && !store.IsRun(o.Out)
+			if o.Out != "" && !holdsRuns {
 				return fmt.Errorf("--out %s is not a folder of runs; name the one that keepcut run --out was given", o.Out)
 			}
 			if err := locate(&o); err != nil {

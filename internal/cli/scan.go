@@ -1,12 +1,9 @@
 package cli
 
 import (
-	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io/fs"
-	"os"
 	"runtime/debug"
 
 	"github.com/spf13/cobra"
@@ -34,11 +31,11 @@ stands for its latest.`,
 			if len(args) == 0 {
 				return errors.New("scan: no input; give a log or a run, as in keepcut scan latest")
 			}
-			// Most of the heap is a table without pointers, which is cheap to collect around and dear to double.
+			// Most of the heap is a table without pointers, so collecting often is cheap, and doubling the heap is not.
 			debug.SetGCPercent(25)
 			s := scan.New(shellTools)
 			for i, name := range args {
-				err := scanInput(cmd.Context(), s, name)
+				err := s.Input(cmd.Context(), name, func(id string) (*store.Run, error) { return findRun([]string{id}, "") })
 				if fault, ok := errors.AsType[scan.Fault](err); ok {
 					return fmt.Errorf("scan: input %d %w", i+1, fault)
 				} else if err != nil {
@@ -49,52 +46,22 @@ stands for its latest.`,
 		},
 	}
 	cmd.Flags().StringArrayVar(&shellTools, "shell-tool", nil, "count calls of the tool `NAME` as shell calls too (repeatable)")
-	// What was taken for a flag may be a file's name, so it is not repeated.
+	// The error does not quote the bad flag, which may be a file's name.
 	cmd.SetFlagErrorFunc(func(*cobra.Command, error) error {
 		return errors.New("scan: bad flag; the only one is --shell-tool NAME, and -- goes before a file that starts with a dash")
 	})
 	return cmd
 }
 
-// scanInput returns no error of os or store, since those name paths.
-func scanInput(ctx context.Context, s *scan.Scanner, name string) error {
-	var run *store.Run
-	switch info, err := os.Stat(name); {
-	case errors.Is(err, fs.ErrNotExist):
-		run, err = findRun([]string{name}, "")
-		if err != nil || name == "" {
-			return errors.New("there is no such file, and no such run")
-		}
-	case err != nil || !info.IsDir():
-		return s.File(ctx, name)
-	case !store.IsRun(name):
-		if len(store.List(name)) == 0 {
-			return errors.New("a folder that is not a run; name the logs in it")
-		}
-		if run, err = store.Find(name, store.Latest, ""); err != nil {
-			return scan.ErrDamagedRun
-		}
-	default:
-		if run, err = store.Open(name); err != nil {
-			return scan.ErrDamagedRun
-		}
-	}
-	return s.Run(ctx, run)
-}
-
 func (a *app) printCounts(c scan.Counts) error {
-	for _, note := range []struct {
-		count int
-		what  string
-	}{
-		{c.Inputs.Unrecognized, "files with no event of a known format"},
-		{c.Inputs.Bounded, "bounded trials, which keep no text and were not counted"},
-		{c.Inputs.Incomplete, "trials that may not show every shell call"},
-	} {
-		if note.count > 0 {
-			fmt.Fprintf(a.stderr, "scan: %s: %d\n", note.what, note.count)
+	note := func(count int, what string) {
+		if count > 0 {
+			fmt.Fprintf(a.stderr, "scan: %s: %d\n", what, count)
 		}
 	}
+	note(c.Inputs.Unrecognized, "files with no event of a known format")
+	note(c.Inputs.Bounded, "bounded trials, which keep no text and were not counted")
+	note(c.Inputs.Incomplete, "trials that may not show every shell call")
 	out := json.NewEncoder(a.stdout)
 	out.SetIndent("", "  ")
 	return out.Encode(c)

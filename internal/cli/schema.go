@@ -16,7 +16,11 @@ import (
 )
 
 func (a *app) schemaCommand() *cobra.Command {
-	schemas := map[string]func() (*schema.Schema, error){"config": config.JSONSchema, "case": suite.JSONSchema, "result": result.JSONSchema}
+	schemas := map[string]func() (*schema.Schema, error){
+		"config": config.JSONSchema,
+		"case":   suite.JSONSchema,
+		"result": result.JSONSchema,
+	}
 	names := slices.Sorted(maps.Keys(schemas))
 	return &cobra.Command{
 		Use:   "schema config|case|result",

@@ -31,7 +31,7 @@ func (v shardValue) Set(s string) error {
 	i, n, _ := strings.Cut(s, "/")
 	index, indexErr := strconv.Atoi(i)
 	count, countErr := strconv.Atoi(n)
-	*v.shard = (spec.Shard{Index: index, Count: count})
+	*v.shard = spec.Shard{Index: index, Count: count}
 	switch {
 	case indexErr != nil || countErr != nil:
 		return errors.New("give I/N, as in 2/4 for the second of four shards")
@@ -45,7 +45,7 @@ func (v shardValue) Set(s string) error {
 	return nil
 }
 
-// resumeOwnShard makes "--resume --shard I/N" mean the latest run of that shard, in a folder that has others.
+// resumeOwnShard makes "--resume --shard I/N" mean the latest run of that shard, even if other shards ran later.
 func (f *trialFlags) resumeOwnShard() {
 	named := slices.ContainsFunc(f.Paths, func(p string) bool {
 		return p == store.Latest || store.IsRun(p) || store.IsRun(filepath.Join(f.Out, p))
@@ -60,16 +60,17 @@ func (f *trialFlags) resumeOwnShard() {
 	}
 }
 
-// shardable refuses the flags that cannot go with --shard.
-func (a *app) shardable(f trialFlags) error {
-	switch {
-	case f.run.Shard.Whole():
-	case a.remote != nil:
+// checkShardFlags refuses the flags that cannot go with --shard.
+func (a *app) checkShardFlags(f trialFlags) error {
+	if f.run.Shard.Whole() {
+		return nil
+	}
+	if a.remote != nil {
 		return errors.New("--shard: a fleet divides the trials among its workers by itself; leave the flag out, or use keepcut run")
-	case f.run.Reuse:
-		return errors.New(
-			"--reuse: two shards could take the same earlier trial, which would then count twice; leave out one of --reuse and --shard",
-		)
+	}
+	if f.run.Reuse {
+		return errors.New("--reuse: two shards could take the same earlier trial, which would then count twice; " +
+			"leave out one of --reuse and --shard")
 	}
 	return nil
 }

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -11,7 +12,7 @@ import (
 	"github.com/keepcut/keepcut/internal/base/input"
 )
 
-// A list is a flag that repeats or takes commas. A comma in a glob's braces is the glob's.
+// A list is a flag that repeats or takes commas. A comma inside braces or parentheses, as in a glob, does not separate items.
 type list struct{ items *[]string }
 
 func (l list) Type() string   { return "list" }
@@ -20,7 +21,12 @@ func (l list) String() string { return strings.Join(*l.items, ",") }
 func (l list) Set(s string) error {
 	depth := 0
 	items := strings.FieldsFunc(s, func(r rune) bool {
-		depth += map[rune]int{'{': 1, '}': -1, '(': 1, ')': -1}[r]
+		switch r {
+		case '{', '(':
+			depth++
+		case '}', ')':
+			depth--
+		}
 		return r == ',' && depth <= 0
 	})
 	if len(items) == 0 {
@@ -32,7 +38,7 @@ func (l list) Set(s string) error {
 	return nil
 }
 
-// A repeated is a flag that repeats, and whose values may hold commas. A stored run keeps them one a line.
+// A repeated is a flag that repeats, and whose values may hold commas. A stored run joins them with newlines.
 type repeated struct{ items *[]string }
 
 func (r repeated) Type() string   { return "list" }
@@ -58,6 +64,7 @@ func (c count) Set(s string) error {
 	return nil
 }
 
+// A dollars is a flag that takes an amount above zero, with or without a dollar sign.
 type dollars struct{ amount *float64 }
 
 func (d dollars) Type() string   { return "float" }
@@ -71,7 +78,7 @@ func (d dollars) Set(s string) (err error) {
 	return nil
 }
 
-// A duration is a flag that takes a time; unit is put after what was typed.
+// A duration is a flag that takes a time. unit, such as "ms", is appended to the value before it is parsed.
 type duration struct {
 	d    *time.Duration
 	unit string
@@ -85,7 +92,7 @@ func (d duration) Set(s string) (err error) {
 	return err
 }
 
-// A choice is a flag that takes one of some words.
+// A choice is a flag that takes one of a fixed set of words.
 type choice struct {
 	value   *string
 	allowed []string
@@ -95,11 +102,9 @@ func (c choice) Type() string   { return "string" }
 func (c choice) String() string { return *c.value }
 
 func (c choice) Set(s string) error {
-	for _, word := range c.allowed {
-		if s == word {
-			*c.value = s
-			return nil
-		}
+	if !slices.Contains(c.allowed, s) {
+		return errors.New(input.Suggest(s, c.allowed))
 	}
-	return errors.New(input.Suggest(s, c.allowed))
+	*c.value = s
+	return nil
 }

@@ -6,8 +6,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"slices"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -115,9 +113,9 @@ func (a *app) weigh(ctx context.Context, f weighFlags, dirs []string) error {
 	}
 	faults := fidelity.Refusal(doc.Faults)
 	if gate := doc.Gate; gate != nil && !gate.Passed {
-		faults = errors.Join(overweight(gate), faults)
+		faults = errors.Join(gate.Failure(), faults)
 	} else if gate != nil {
-		fmt.Fprintln(a.stderr, withinLimit(doc))
+		fmt.Fprintln(a.stderr, doc.WithinLimit())
 	}
 	if faults != nil {
 		return exitError{exitFault, errors.Join(faults, liveErr, err)}
@@ -128,34 +126,7 @@ func (a *app) weigh(ctx context.Context, f weighFlags, dirs []string) error {
 	return err
 }
 
-// overweight says where a gate failed, and which units weigh most there.
-func overweight(gate *weigh.Gate) error {
-	var text strings.Builder
-	for _, over := range gate.Over {
-		where := strings.TrimPrefix(over.Folder+": ", ".: ") + over.Harness
-		fmt.Fprintf(&text, "Over the limit: %s sends about %s of instructions with every request%s, and --max-tokens allows %s. The largest:\n",
-			term.Plain(where), term.Count(over.Tokens, "token"), ifPredicted(over.Predicted), term.Number(float64(gate.MaxTokens)))
-		for _, part := range over.Largest {
-			fmt.Fprintf(&text, "  %7s  %s\n", term.Number(float64(part.Tokens)), term.Plain(part.ID))
-		}
-	}
-	return errors.New(text.String() + "Shorten these, have them load on demand, or ask keepcut ablate --unit ID whether one can go.")
-}
-
-func withinLimit(doc *weigh.Document) string {
-	most := slices.MaxFunc(doc.Loads, func(a, b weigh.Load) int { return a.Instructions - b.Instructions })
-	return fmt.Sprintf("Within the limit: at most about %s of instructions in every request%s, and --max-tokens allows %s.",
-		term.Count(most.Instructions, "token"), ifPredicted(most.Predicted != ""), term.Number(float64(doc.Gate.MaxTokens)))
-}
-
-func ifPredicted(predicted bool) string {
-	if predicted {
-		return " (predicted)"
-	}
-	return ""
-}
-
-// surveys plans each folder, or with none, the project of the working directory.
+// surveys makes a plan for each folder. With no folders, it makes one for the working directory's project.
 func (a *app) surveys(o plan.Options, dirs []string) (plans []*plan.Plan, err error) {
 	if len(dirs) == 0 {
 		if err := locate(&o); err != nil {
@@ -186,6 +157,7 @@ func (a *app) surveys(o plan.Options, dirs []string) (plans []*plan.Plan, err er
 	return plans, err
 }
 
+// offerLive says what --live will cost, and asks for consent unless yes is set.
 func (a *app) offerLive(ctx context.Context, plans []*plan.Plan, yes bool) error {
 	calls, bytes := 0, 0
 	for _, p := range plans {
@@ -197,23 +169,21 @@ func (a *app) offerLive(ctx context.Context, plans []*plan.Plan, yes bool) error
 				return fmt.Errorf("--live needs an agent CLI, and %s is not one; choose another with --harness", h.Name)
 			}
 			for _, arm := range p.Resolved {
-				calls = calls + 1
-				bytes = bytes + arm.Files[h.Name].Bytes()
+				calls++
+				bytes += arm.Files[h.Name].Bytes()
 			}
 		}
 	}
-	fmt.Fprintf(
-		a.stderr,
-		"Plan: %s, one for each arm, asking for a one-word reply.\nTogether they send up to about %s of instructions, and each the CLI's own prompt, at your provider's price.\n",
-		term.Count(calls, "real call"),
-		term.Count(bytes/4, "token"),
-	)
+	fmt.Fprintf(a.stderr, "Plan: %s, one for each arm, asking for a one-word reply.\n", term.Count(calls, "real call"))
+	fmt.Fprintf(a.stderr, "Together they send up to about %s of instructions, and each the CLI's own prompt, at your provider's price.\n",
+		term.Count(bytes/4, "token"))
 	if yes {
 		return nil
 	}
 	return a.confirm(ctx, "Make them?")
 }
 
+// afterWeigh suggests the next step.
 func afterWeigh(p *plan.Plan, doc *weigh.Document) string {
 	switch {
 	case doc.Loads[0].Instructions == 0 && len(doc.Units) > 0:

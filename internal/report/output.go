@@ -1,4 +1,4 @@
-package cli
+package report
 
 import (
 	"errors"
@@ -12,55 +12,53 @@ import (
 	"github.com/keepcut/keepcut/internal/base/atomicfile"
 )
 
-// writeOutput gives write the file that --output names, with secrets redacted.
-// A file is replaced whole or not at all, wherever that is possible.
-func (a *app) writeOutput(path string, write func(io.Writer) error) error {
-	if path == "" || path == "-" || path == "/dev/stdout" {
-		return write(a.stdout)
+// WriteFile passes write the file that --output names. Where possible, the file is replaced whole or not at all.
+// jobSummary is the path of GitHub's job summary, or "". That file is appended to, as are file descriptors.
+func WriteFile(path, jobSummary string, write func(io.Writer) error) error {
+	if IsFolder(path) {
+		return fmt.Errorf("--output %s is a folder; name a file", path)
 	}
-	redacted := func(w io.Writer) error { return write(redacting{a, w}) }
 	target := path
 	if resolved, err := filepath.EvalSymlinks(path); err == nil {
 		target = resolved
 	}
 	info, err := os.Lstat(target)
 	switch {
-	case isFolder(path):
-		return fmt.Errorf("--output %s is a folder; name a file", path)
 	case errors.Is(err, fs.ErrNotExist):
 		if _, err := os.Stat(filepath.Dir(path)); err != nil {
 			return fmt.Errorf("--output %s: there is no folder %s; make it first", path, filepath.Dir(path))
 		}
-		err = atomicfile.Stream(path, 0o600, redacted)
-	case err != nil:
-	case a.sharedFile(path, info):
-		err = writeInPlace(path, os.O_APPEND, redacted)
+		err = atomicfile.Stream(path, 0o600, write)
+	case err != nil: // reported below
+	case isShared(path, info, jobSummary):
+		err = writeInPlace(path, os.O_APPEND, write)
 	case info.Mode().IsRegular() && replaceable(target):
-		err = atomicfile.Stream(target, info.Mode().Perm(), redacted)
+		err = atomicfile.Stream(target, info.Mode().Perm(), write)
 	default:
-		err = writeInPlace(path, os.O_CREATE|os.O_TRUNC, redacted)
+		err = writeInPlace(path, os.O_CREATE|os.O_TRUNC, write)
 	}
-	// The name of a temporary file would mean nothing to the user.
-	if pe, ok := errors.AsType[*fs.PathError](err); ok && (pe.Path == path || strings.HasPrefix(filepath.Base(pe.Path), ".keepcut-")) {
-		return fmt.Errorf("--output %s: %w; name another file", path, pe.Err)
+	// Report the user's path, since the name of a temporary file would mean nothing to them.
+	pathErr, ok := errors.AsType[*fs.PathError](err)
+	if ok && (pathErr.Path == path || strings.HasPrefix(filepath.Base(pathErr.Path), ".keepcut-")) {
+		return fmt.Errorf("--output %s: %w; name another file", path, pathErr.Err)
 	}
 	return err
 }
 
-// writeOneOfMany is writeOutput for a file in a folder of thousands, which would take minutes if each waited for the disk.
-func (a *app) writeOneOfMany(path string, write func(io.Writer) error) error {
-	if err := writeInPlace(path, os.O_CREATE|os.O_TRUNC, func(w io.Writer) error { return write(redacting{a, w}) }); err != nil {
+// WriteFileUnsynced writes one file of a folder that may get thousands. Syncing each one would take minutes.
+func WriteFileUnsynced(path string, write func(io.Writer) error) error {
+	if err := writeInPlace(path, os.O_CREATE|os.O_TRUNC, write); err != nil {
 		return fmt.Errorf("--output: %w; name another folder", err)
 	}
 	return nil
 }
 
-// sharedFile reports whether others write to a file too: it stands for a descriptor, or is GitHub's job summary.
-func (a *app) sharedFile(path string, info fs.FileInfo) bool {
+// isShared reports whether other programs write to a file too, because it is a file descriptor or GitHub's job summary.
+func isShared(path string, info fs.FileInfo, jobSummary string) bool {
 	if path == "/dev/stderr" || strings.HasPrefix(path, "/dev/fd/") || strings.HasPrefix(path, "/proc/self/fd/") {
 		return true
 	}
-	summary, err := os.Stat(a.host["GITHUB_STEP_SUMMARY"])
+	summary, err := os.Stat(jobSummary)
 	return err == nil && os.SameFile(summary, info)
 }
 
@@ -69,7 +67,8 @@ func writeInPlace(path string, flag int, write func(io.Writer) error) error {
 	if err != nil {
 		return err
 	}
-	return errors.Join(write(f), f.Close())
+	err = write(f)
+	return errors.Join(err, f.Close())
 }
 
 // replaceable reports whether the user may write to a file, and may put another in its place.
@@ -79,11 +78,16 @@ func replaceable(path string) bool {
 		return false
 	}
 	sibling, err := os.CreateTemp(filepath.Dir(path), ".keepcut-*")
-	return err == nil && errors.Join(sibling.Close(), os.Remove(sibling.Name())) == nil
+	if err != nil {
+		return false
+	}
+	closeErr := sibling.Close()
+	removeErr := os.Remove(sibling.Name())
+	return closeErr == nil && removeErr == nil
 }
 
-// isFolder reports whether --output names a folder: one that exists, or any with a slash at its end.
-func isFolder(path string) bool {
+// IsFolder reports whether --output names a folder: one that exists, or any with a slash at its end.
+func IsFolder(path string) bool {
 	info, err := os.Stat(path)
 	return strings.HasSuffix(path, "/") || err == nil && info.IsDir() && path != "-"
 }

@@ -23,8 +23,11 @@ func whyNoSecrets(getenv func(string) string) string {
 		return "a job that Dependabot starts gets no secrets"
 	}
 	data, err := os.ReadFile(getenv("GITHUB_EVENT_PATH"))
+	if err != nil {
+		return ""
+	}
 	var event pullRequestEvent
-	if err != nil || json.Unmarshal(data, &event) != nil || event.PullRequest == nil {
+	if err := json.Unmarshal(data, &event); err != nil || event.PullRequest == nil {
 		return ""
 	}
 	if getenv("GITHUB_EVENT_NAME") == "pull_request_target" || event.PullRequest.Head.Repo == event.PullRequest.Base.Repo {

@@ -8,8 +8,8 @@ import (
 	"strings"
 )
 
-// inputs are those of action.yml, as arguments for keepcut, which checks their values.
-// Each is one argument, --NAME=VALUE, so no value can become another flag.
+// inputs holds the inputs of action.yml as arguments for keepcut, which checks their values.
+// Each input is one argument, --NAME=VALUE, so no value can become another flag.
 type inputs struct {
 	dir          string
 	check, weigh []string
@@ -44,14 +44,10 @@ func readInputs(getenv func(string) string) (inputs, error) {
 	}
 	switch {
 	case get("against") == "":
-		// An expression that came out empty must not leave a job green that was meant to compare.
+		// A workflow expression may have evaluated to "". A job that was meant to compare must not pass without comparing.
 		if changed == "true" || flags("budget", "model", "runs", "max-trials") != nil {
-			faults = append(
-				faults,
-				errors.New(
-					"budget, changed, model, runs and max-trials are for a comparison, but against is empty; give it a git ref, or leave them out",
-				),
-			)
+			faults = append(faults, errors.New("budget, changed, model, runs and max-trials are for a comparison, but against is empty; "+
+				"give it a git ref, or leave them out"))
 		}
 	case get("budget") == "":
 		faults = append(faults, errors.New("against runs trials on a real model; set budget to the most that they may cost, in US dollars"))

@@ -25,17 +25,19 @@ const (
 	exitIncomplete = 3
 )
 
-// A step is one command, and what came of it.
+// A step is one keepcut command and its result.
 type step struct {
 	name string
 	code int
-	// skipped says why it did not run.
+	// skipped is the reason why the command did not run, or "".
 	skipped string
-	// text is what it printed, and markdown a report that keepcut has escaped.
-	text, markdown string
+	// text is the command's output.
+	text string
+	// markdown is a report that keepcut has already escaped.
+	markdown string
 }
 
-// exitCode is that of the first step to fail.
+// exitCode returns the code of the first step that failed, or 0.
 func exitCode(steps []step) int {
 	if i := slices.IndexFunc(steps, func(s step) bool { return s.code != 0 }); i >= 0 {
 		return steps[i].code
@@ -43,6 +45,7 @@ func exitCode(steps []step) int {
 	return 0
 }
 
+// A job runs the steps.
 type job struct {
 	keepcut, dir string
 	env          []string
@@ -51,7 +54,8 @@ type job struct {
 	loggedOut bool
 }
 
-// withoutRunnerFiles keeps probes from adding to the summary, or to later steps' environment, by accident.
+// withoutRunnerFiles removes the variables that name GitHub's command files, so that a probe
+// cannot add to the job's summary or to the environment of later steps by accident.
 func withoutRunnerFiles(env []string) []string {
 	return slices.DeleteFunc(env, func(v string) bool {
 		name, _, _ := strings.Cut(v, "=")
@@ -59,7 +63,7 @@ func withoutRunnerFiles(env []string) []string {
 	})
 }
 
-// run makes every free check, whatever the others found, and then the comparison if there is one.
+// run runs all the free checks, even if one fails, and then the paid comparison if the inputs ask for one.
 func (j *job) run(ctx context.Context, getenv func(string) string) []step {
 	in, err := readInputs(getenv)
 	if err != nil {
@@ -69,7 +73,9 @@ func (j *job) run(ctx context.Context, getenv func(string) string) []step {
 	j.dir = in.dir
 	checked := j.check(ctx, in.check)
 	noSecrets := whyNoSecrets(getenv)
-	steps := []step{checked, j.plain(ctx, "weigh", in.weigh...), j.probe(ctx)}
+	weighed := j.command(ctx, nil, "weigh", in.weigh...)
+	probed := j.probe(ctx)
+	steps := []step{checked, weighed, probed}
 	switch {
 	case in.compare == nil:
 		return steps
@@ -81,8 +87,8 @@ func (j *job) run(ctx context.Context, getenv func(string) string) []step {
 	return append(steps, j.compare(ctx, in.compare))
 }
 
-// command runs keepcut. What it prints goes to the log and to the step's text, but for standard
-// output if stdout is not nil.
+// command runs keepcut. The output goes to the log and to the step's text.
+// If stdout is not nil, standard output goes there instead.
 func (j *job) command(ctx context.Context, stdout io.Writer, name string, args ...string) step {
 	fmt.Fprintln(j.log, "\n$ keepcut", name, strings.Join(args, " "))
 	var text strings.Builder
@@ -104,11 +110,7 @@ func (j *job) command(ctx context.Context, stdout io.Writer, name string, args .
 	return step{name: name, code: code, text: text.String()}
 }
 
-func (j *job) plain(ctx context.Context, name string, args ...string) step {
-	return j.command(ctx, nil, name, args...)
-}
-
-// check counts as a warning what is a fault of the runner and not of the repository.
+// check runs keepcut check. A missing CLI or login is a fault of the runner and not of the repository, so it becomes a warning.
 func (j *job) check(ctx context.Context, args []string) step {
 	var stdout bytes.Buffer
 	s := j.command(ctx, &stdout, "check", append(args, "--json")...)
@@ -117,22 +119,26 @@ func (j *job) check(ctx context.Context, args []string) step {
 		s.code = max(s.code, exitFault)
 		return s
 	}
-	doc.Faults = slices.DeleteFunc(doc.Faults, func(f check.Finding) bool {
-		if f.Code == check.NotLoggedIn {
+	var faults []check.Finding
+	for _, f := range doc.Faults {
+		switch f.Code {
+		case check.NotLoggedIn:
 			j.loggedOut = true
-		}
-		absent := f.Code == check.NotInstalled || f.Code == check.NotLoggedIn
-		if absent {
 			doc.Warnings = append(doc.Warnings, f)
+		case check.NotInstalled:
+			doc.Warnings = append(doc.Warnings, f)
+		default:
+			faults = append(faults, f)
 		}
-		return absent
-	})
+	}
+	doc.Faults = faults
 	next := "mend the faults; keepcut check shows them on your own machine."
 	if len(doc.Faults) == 0 {
-		s.code, next = 0, "nothing to mend."
+		s.code = 0
+		next = "nothing to mend."
 	}
 	var text strings.Builder
-	_ = check.Print(io.MultiWriter(&text, j.log), term.Terminal{}, &doc, next) // the text has it, whatever the log does
+	_ = check.Print(io.MultiWriter(&text, j.log), term.Terminal{}, &doc, next) // only writing to the log can fail
 	s.text += text.String()
 	return s
 }
@@ -141,10 +147,10 @@ func (j *job) probe(ctx context.Context) step {
 	if !hasProbes(j.dir) {
 		return step{name: "probe", skipped: "there are no probes"}
 	}
-	return j.plain(ctx, "probe", "--strict", "--no-write")
+	return j.command(ctx, nil, "probe", "--strict", "--no-write")
 }
 
-// hasProbes errs on the side of yes, so that keepcut says what is wrong.
+// hasProbes reports whether a project has probes. After an error it returns true, so that keepcut probe reports the error.
 func hasProbes(dir string) bool {
 	dir, err := filepath.Abs(dir)
 	if err != nil {
@@ -161,7 +167,7 @@ func hasProbes(dir string) bool {
 	return err != nil || cfg.Probes.Dir != ""
 }
 
-// compare reports the run that it made, and never another that the repository may hold.
+// compare runs the paid comparison. It reports the run by its folder, because the repository may hold other runs.
 func (j *job) compare(ctx context.Context, args []string) step {
 	var stdout, markdown bytes.Buffer
 	s := j.command(ctx, &stdout, "run", append(args, "--yes", "--no-wait", "--json")...)
@@ -169,7 +175,7 @@ func (j *job) compare(ctx context.Context, args []string) step {
 		Dir   string   `json:"dir"`
 		Notes []string `json:"notes"`
 	}
-	if json.Unmarshal(stdout.Bytes(), &doc) != nil {
+	if err := json.Unmarshal(stdout.Bytes(), &doc); err != nil {
 		return s
 	}
 	if doc.Dir == "" { // there was nothing to run, and the notes say why
@@ -181,12 +187,12 @@ func (j *job) compare(ctx context.Context, args []string) step {
 		}
 		return s
 	}
-	// What a cancelled job has paid for is still worth reading.
+	// Report the run even if the job was cancelled, since its trials are paid for.
 	reported := j.command(context.WithoutCancel(ctx), io.MultiWriter(&markdown, j.log), "report", doc.Dir, "--format=markdown")
 	s.markdown = markdown.String()
 	if reported.code != 0 {
 		s.code = max(s.code, exitFault)
-		s.text = s.text + reported.text
+		s.text += reported.text
 	}
 	return s
 }

@@ -19,11 +19,12 @@ func main() {
 	os.Exit(act(os.Args[1]))
 }
 
+// act runs the job, and returns the exit code.
 func act(keepcut string) int {
 	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGINT, syscall.SIGTERM)
 	defer stop()
-	// The runner obeys lines that look like its commands, and the repository's text is about to be
-	// printed. All of it goes to one stream, so that none can arrive after the closing token.
+	// The runner obeys output lines that look like workflow commands, and text from the repository is about to be printed.
+	// So commands are switched off until the closing token. All output uses one stream, so that none can arrive after that token.
 	token := rand.Text()
 	fmt.Printf("::stop-commands::%s\n", token)
 	j := &job{keepcut: keepcut, env: withoutRunnerFiles(os.Environ()), log: os.Stdout}

@@ -1,7 +1,6 @@
-package cli
+package prune
 
 import (
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -9,68 +8,68 @@ import (
 	"strings"
 
 	"github.com/keepcut/keepcut/internal/base/input"
-	"github.com/keepcut/keepcut/internal/base/term"
-	"github.com/keepcut/keepcut/internal/instruction/prune"
-	"github.com/keepcut/keepcut/internal/project/config"
 	"github.com/keepcut/keepcut/internal/store"
 )
 
-// recordOf returns the patch that adds removed selectors to the project's list of them.
-func recordOf(project string, removed []string) (*prune.Patch, error) {
-	record := &prune.Patch{Dir: project}
-	if len(removed) == 0 {
-		return record, nil
-	}
-	return record, record.Append(config.RemovedFileName, config.RemovedHeader, removed)
+// A Record is an addition to a project's list of the selectors that prune has removed.
+// A selector on that list may match nothing without being an error.
+type Record struct {
+	ProjectDir string
+	// File is the list's name in ProjectDir, and Header is the comment that opens a new list.
+	File, Header string
+	Selectors    []string
 }
 
-// diffWithRecord returns a patch's diff, followed by that of the list of removed selectors if both apply in one folder.
-func diffWithRecord(patch *prune.Patch, project string, removed []string) (string, error) {
-	if patch.Dir != project {
-		return patch.Diff()
+// patch returns the patch that adds the selectors to the list.
+func (r Record) patch() (*Patch, error) {
+	p := &Patch{Dir: r.ProjectDir}
+	if len(r.Selectors) == 0 {
+		return p, nil
 	}
-	record, err := recordOf(project, removed)
+	err := p.Append(r.File, r.Header, r.Selectors)
+	return p, err
+}
+
+// DiffWith returns the patch's diff. The record's diff follows if both apply in the same folder.
+func (p *Patch) DiffWith(record Record) (string, error) {
+	if p.Dir != record.ProjectDir {
+		return p.Diff()
+	}
+	both, err := record.patch()
 	if err != nil {
 		return "", err
 	}
-	record.Changes = slices.Concat(patch.Changes, record.Changes)
-	return record.Diff()
+	both.Changes = slices.Concat(p.Changes, both.Changes)
+	return both.Diff()
 }
 
-// writePatch applies a patch and records the removed selectors, after copying what git could not restore.
-func (a *app) writePatch(patch *prune.Patch, project, run string, removed []string) error {
-	record, err := recordOf(project, removed)
+// WriteWith applies the patch of a run, and the record. First it backs up the files that git could not restore.
+// It returns the changes that were made, even with an error.
+func (p *Patch) WriteWith(record Record, run string) (made []Change, err error) {
+	recordPatch, err := record.patch()
 	if err != nil {
-		return err
+		return nil, err
 	}
-	if err := backUp(patch, project, run); err != nil {
-		return fmt.Errorf("not written, since no copy could be made of the files that git cannot restore: %w", err)
+	if err := p.backUp(record.ProjectDir, run); err != nil {
+		return nil, fmt.Errorf("not written, since no copy could be made of the files that git cannot restore: %w", err)
 	}
-	if patch.Dir == project { // all or nothing
-		patch.Changes = append(patch.Changes, record.Changes...)
-		record.Changes = nil
+	if p.Dir == record.ProjectDir { // as one patch, they are applied together or not at all
+		p.Changes = append(p.Changes, recordPatch.Changes...)
+		recordPatch.Changes = nil
 	}
-	for _, part := range []*prune.Patch{patch, record} {
+	for _, part := range []*Patch{p, recordPatch} {
 		if err := part.Write(); err != nil {
-			return errors.Join(err, term.Warnings(a.stderr, a.log, patch.Warnings))
+			return made, err
 		}
-		for _, c := range part.Changes {
-			verb := "edited "
-			if c.Edits == nil {
-				verb = "deleted"
-			} else if c.Before == "" {
-				verb = "created"
-			}
-			fmt.Fprintln(a.stdout, verb, term.Plain(c.Path))
-		}
+		made = append(made, part.Changes...)
 	}
-	return term.Warnings(a.stderr, a.log, patch.Warnings)
+	return made, nil
 }
 
-// backUp copies the files of a patch that git could not restore, and adds a warning that says where.
+// backUp copies the files that git could not restore, and adds a warning that says where the copies are.
 // The copies are not redacted, so they stay out of the run's folder, which people share.
-func backUp(patch *prune.Patch, project, run string) error {
-	paths, err := patch.Uncommitted()
+func (p *Patch) backUp(project, run string) error {
+	paths, err := p.Uncommitted()
 	if err != nil || len(paths) == 0 {
 		return err
 	}
@@ -82,10 +81,10 @@ func backUp(patch *prune.Patch, project, run string) error {
 	if err != nil {
 		return err
 	}
-	if err := patch.Copy(paths, dir); err != nil {
+	if err := p.Copy(paths, dir); err != nil {
 		return err
 	}
 	warning := fmt.Sprintf("git cannot restore %s, so a copy is kept in %s", strings.Join(paths, ", "), input.Display(dir))
-	patch.Warnings = append(patch.Warnings, warning)
+	p.Warnings = append(p.Warnings, warning)
 	return nil
 }
