@@ -6,8 +6,8 @@ import (
 	"github.com/keepcut/keepcut/internal/spec"
 )
 
-// SelectID returns the unit that a run called id, whatever that run's split, or nothing if it is gone.
-// Unlike a selector, the id "a.md" does not also mean every other file of that name.
+// SelectID returns the text that a stored run called id, whichever split that run used. The subset is empty if the
+// text is gone. Unlike a selector, the id "a.md" does not match other files of that name.
 func (s *Set) SelectID(id string) Subset {
 	sub, _ := s.Select(spec.Selector{Text: id})
 	for _, f := range s.Files {
@@ -20,8 +20,8 @@ func (s *Set) SelectID(id string) Subset {
 	return sub // the id of a focused question may be the user's own selector
 }
 
-// After returns the files that Pruned leaves, divided anew, so that a selector can be tried on them.
-// Its units are whole files, and its imports are not resolved.
+// After returns the set that would remain after pruning to sub, so that selectors can be tried
+// on it. Its units are whole files, and its imports are not resolved.
 func (s *Set) After(sub Subset) *Set {
 	after := &Set{loaders: s.loaders}
 	texts := s.Pruned(sub)
@@ -30,7 +30,15 @@ func (s *Set) After(sub Subset) *Set {
 		if !stays {
 			continue
 		}
-		left := &File{Path: f.Path, Names: f.Names, Kind: f.Kind, Data: text, Borrowed: f.Borrowed, Stays: f.Stays, declares: f.declares}
+		left := &File{
+			Path:     f.Path,
+			Names:    f.Names,
+			Kind:     f.Kind,
+			Data:     text,
+			Borrowed: f.Borrowed,
+			Stays:    f.Stays,
+			declares: f.declares,
+		}
 		left.passages = f.passagesIn(text)
 		after.Files = append(after.Files, left)
 		after.divide(left)

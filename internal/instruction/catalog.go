@@ -9,7 +9,7 @@ import (
 // A Catalog is a folder in which each file, at any depth, defines a subagent, a command or an output style.
 type Catalog struct {
 	Dir string
-	// Ext ends the names of its files, as in ".md".
+	// Ext is the extension of the catalog's files, such as ".md".
 	Ext  string
 	Kind Kind
 }

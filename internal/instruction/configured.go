@@ -33,14 +33,14 @@ func (f *finder) globs(l Loader) {
 	}
 }
 
-// mayMatch reports whether a glob counts the file at p. A wildcard counts only what
-// the listing has, which leaves out the cases, stored runs and installed packages.
+// mayMatch reports whether a glob may select the file at p. A wildcard selects only files in
+// Options.Listing, which leaves out the cases, stored runs and installed packages.
 func (f *finder) mayMatch(glob, p string) bool {
 	return glob == p || slices.Contains(f.options.Listing, p)
 }
 
-// shareDocuments lets every harness in use open the documents that one of them is configured to send.
-// Those are gone from the copy of the repository, so each arm must bring them.
+// shareDocuments makes each document that one harness is configured to send available to the other harnesses in use. Such a
+// document is removed from the copy of the repository, so an agent can open it only if the arm supplies it.
 func (f *finder) shareDocuments() {
 	for _, file := range f.set.Files {
 		if file.Kind != Rule || isHidden(file.Path) || !file.Delivered() {
@@ -59,15 +59,15 @@ func isHidden(p string) bool {
 	return strings.Contains("/"+path.Clean(p), "/.") && path.Clean(p) != "."
 }
 
-// withoutDocuments returns the rules of a harness that is not in use.
-// A project's own documents and settings stay in the workspace, even if that harness is configured to read them.
+// withoutDocuments adjusts the rules of a harness that is not in use, so that they match none of the project's ordinary
+// documents or settings. Those files stay in the workspace, even if the harness is configured to read them.
 func (l Loading) withoutDocuments() Loading {
 	isVisible := func(p string) bool { return !isHidden(p) }
 	l.Passages = nil
 	l.Globs = slices.DeleteFunc(slices.Clone(l.Globs), isVisible)
 	l.Skills = slices.DeleteFunc(slices.Clone(l.Skills), isVisible)
 	l.Roots = slices.DeleteFunc(slices.Clone(l.Roots), ForPeople)
-	// Last resorts have names that any document might.
+	// Only the first fallback counts: the later ones have names that any document might have.
 	l.Fallbacks = slices.DeleteFunc(slices.Clone(l.Fallbacks[:min(len(l.Fallbacks), 1)]), ForPeople)
 	return l
 }

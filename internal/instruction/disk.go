@@ -14,11 +14,13 @@ import (
 	"github.com/keepcut/keepcut/internal/spec"
 )
 
+// onDisk returns the path on disk of the repository's path p.
 func (f *finder) onDisk(p string) string {
 	name, _ := f.locate(p)
 	return name
 }
 
+// locate is like onDisk, and also reports whether p comes from one of Options.Mounts.
 func (f *finder) locate(p string) (name string, mounted bool) {
 	for at, source := range f.options.Mounts {
 		if rest, ok := strings.CutPrefix(p+"/", at+"/"); ok {
@@ -57,8 +59,8 @@ func (f *finder) walk(dir string, visit func(p string)) {
 	descend(dir)
 }
 
-// isRun reports whether a folder is a stored run, as --out may leave inside a plugin or a skill.
-// It would show the agent the graders, and make each plan differ from the last.
+// isRun reports whether a folder is a stored run, which --out may have put inside a plugin or a skill. Copying a run
+// into a trial would show the agent the graders, and make each plan differ from the last.
 func isRun(dir string) bool {
 	_, trialsErr := os.Stat(filepath.Join(dir, spec.TrialsFile))
 	_, planErr := os.Stat(filepath.Join(dir, spec.PlanFile))
@@ -78,7 +80,8 @@ func ReadFile(name string) (spec.File, error) {
 	return spec.File{Data: data, Executable: info.Mode()&0o100 != 0}, nil
 }
 
-// ReadTree reads the files below dir, following links, but for those whose path on disk any of skip reports.
+// ReadTree reads the files below dir, following links. It leaves out a file if
+// any skip function returns true for its path on disk.
 func ReadTree(dir string, skip ...func(name string) bool) (spec.Tree, error) {
 	if info, err := os.Stat(dir); err != nil || !info.IsDir() {
 		return nil, fmt.Errorf("%s is not a folder", input.Display(dir))

@@ -9,12 +9,12 @@ import (
 type draft struct {
 	data []byte
 	kept []bool
-	// breaks holds the offsets at which a stretch ends that is kept without the text round it.
+	// breaks holds the offsets after which text inserts a blank line. See keepAlone.
 	breaks []int
 }
 
-func (d *draft) set(kept bool, stretches ...stretch) {
-	for _, s := range stretches {
+func (d *draft) set(kept bool, ranges ...byteRange) {
+	for _, s := range ranges {
 		for i := s.start; i < s.end; i++ {
 			d.kept[i] = kept
 		}
@@ -22,7 +22,7 @@ func (d *draft) set(kept bool, stretches ...stretch) {
 }
 
 // hasText reports whether anything but white space is kept of s.
-func (d *draft) hasText(s stretch) bool {
+func (d *draft) hasText(s byteRange) bool {
 	for i := s.start; i < s.end; i++ {
 		if d.kept[i] && !slices.Contains([]byte(" \t\r\n"), d.data[i]) {
 			return true
@@ -31,8 +31,8 @@ func (d *draft) hasText(s stretch) bool {
 	return false
 }
 
-// rescue keeps s. If the text round it is gone, s becomes a paragraph of its own.
-func (d *draft) rescue(s stretch) {
+// keepAlone keeps s. If the surrounding text has been dropped, s becomes a paragraph of its own.
+func (d *draft) keepAlone(s byteRange) {
 	d.breaks = slices.DeleteFunc(d.breaks, func(at int) bool { return s.start < at && at < s.end })
 	if !d.kept[s.end-1] {
 		d.breaks = append(d.breaks, s.end)
@@ -40,11 +40,16 @@ func (d *draft) rescue(s stretch) {
 	d.set(true, s)
 }
 
-// removeLines removes the lines of s, and the blank line after them unless it sets kept text apart.
-func (d *draft) removeLines(s stretch) {
+// removeLines drops the lines of s. If they form a paragraph of their own, it drops the following blank line too.
+func (d *draft) removeLines(s byteRange) {
 	lines := s.lines(d.data)
-	startsParagraph := lines.start == 0 || blank(d.data[stretch{lines.start - 1, lines.start - 1}.lines(d.data).start:lines.start])
-	if next := (stretch{lines.end, lines.end}).lines(d.data); startsParagraph && blank(d.data[lines.end:next.end]) {
+	startsParagraph := true
+	if lines.start > 0 {
+		previous := byteRange{lines.start - 1, lines.start - 1}.lines(d.data)
+		startsParagraph = blank(d.data[previous.start:lines.start])
+	}
+	next := byteRange{lines.end, lines.end}.lines(d.data)
+	if startsParagraph && blank(d.data[lines.end:next.end]) {
 		lines.end = next.end
 	}
 	if lines.start == 0 {
@@ -53,7 +58,7 @@ func (d *draft) removeLines(s stretch) {
 	d.set(false, lines)
 }
 
-// text returns the kept bytes, with a blank line after each rescued stretch.
+// text returns the kept bytes, with a blank line at each of d.breaks.
 func (d *draft) text() []byte {
 	blankLine := "\n\n"
 	if bytes.Contains(d.data, []byte("\r\n")) {

@@ -11,9 +11,9 @@ import (
 	"github.com/keepcut/keepcut/internal/base/pattern"
 )
 
-// A plugin's JSON files are divided into entries: a piece for each hook and each server.
+// This file divides a plugin's JSON files into entries. An entry is one hook or one MCP server, and is one piece.
 
-// A declaration says which entries a file has.
+// A declaration says which kinds of entry a file may declare.
 type declaration int
 
 const (
@@ -25,45 +25,48 @@ const (
 // hasEntries reports whether a manifest declares a hook or a server itself.
 func hasEntries(manifest []byte) bool {
 	s := &Set{}
-	entrySplitter{s, &File{Data: manifest, declares: declaresBoth, anchors: map[string]run{}}}.divide()
+	file := &File{Data: manifest, declares: declaresBoth, anchors: map[string]pieceRange{}}
+	entrySplitter{s, file}.divide()
 	return len(s.pieces) > 0
 }
 
-// A member is a JSON value. It starts where the one before it ends, so it has its key and the comma between them.
-type member struct {
+// A jsonNode is a JSON value and its place in the file. Its bytes start where the previous
+// sibling ends, so they include the separating comma and the value's key.
+type jsonNode struct {
 	key, text  string
 	start, end int
 	object     bool
-	members    []member
+	children   []jsonNode
 }
 
-func (m member) get(key string) member {
-	if i := slices.IndexFunc(m.members, func(inner member) bool { return inner.key == key }); i >= 0 {
-		return m.members[i]
+func (m jsonNode) get(key string) jsonNode {
+	if i := slices.IndexFunc(m.children, func(inner jsonNode) bool { return inner.key == key }); i >= 0 {
+		return m.children[i]
 	}
-	return member{}
+	return jsonNode{}
 }
 
-// inner returns the member called key, if that is an object, and otherwise m: both forms are in use.
-func (m member) inner(key string) member {
+// inner unwraps m: it returns the child called key if that child is an object, and otherwise m.
+// Plugins write their hooks and servers both with and without such a wrapper.
+func (m jsonNode) inner(key string) jsonNode {
 	if inner := m.get(key); inner.object {
 		return inner
 	}
 	return m
 }
 
-// parseMembers returns the zero member for text that is not JSON.
-func parseMembers(data []byte) member {
+// parseJSON returns the zero jsonNode for text that is not JSON.
+func parseJSON(data []byte) jsonNode {
 	text := bytes.TrimPrefix(data, []byte("\ufeff"))
 	if !json.Valid(text) {
-		return member{}
+		return jsonNode{}
 	}
 	decoder := json.NewDecoder(bytes.NewReader(text))
 	decoder.UseNumber()
 	offset := func() int { return len(data) - len(text) + int(decoder.InputOffset()) }
-	var read func(start int, keyed bool) member
-	read = func(start int, keyed bool) member {
-		m := member{start: start}
+	var read func(start int, keyed bool) jsonNode
+	read = func(start int, keyed bool) jsonNode {
+		m := jsonNode{start: start}
 		token, _ := decoder.Token() // the text is valid
 		if keyed {
 			m.key, _ = token.(string)
@@ -73,7 +76,7 @@ func parseMembers(data []byte) member {
 		m.object = token == json.Delim('{')
 		if m.object || token == json.Delim('[') {
 			for at := offset(); decoder.More(); at = offset() {
-				m.members = append(m.members, read(at, m.object))
+				m.children = append(m.children, read(at, m.object))
 			}
 			_, _ = decoder.Token()
 		}
@@ -91,67 +94,69 @@ type entrySplitter struct {
 
 func (s entrySplitter) divide() {
 	f := s.file
-	root := parseMembers(s.file.Data)
+	root := parseJSON(s.file.Data)
 	switch f.declares {
 	case declaresHooks:
 		s.hooks(root)
 	case declaresServers:
 		s.servers(root)
 	case declaresBoth:
-		for _, m := range root.members {
-			add := map[string]func(member){"hooks": s.hooks, "mcpServers": s.servers}[m.key]
+		for _, m := range root.children {
+			add := map[string]func(jsonNode){"hooks": s.hooks, "mcpServers": s.servers}[m.key]
 			switch {
 			case add == nil:
 			case m.object:
 				add(m)
 			default: // a list, of paths and of such objects
-				for _, item := range m.members {
+				for _, item := range m.children {
 					add(item)
 				}
 			}
 		}
 	}
+	// A file with a single entry is named by its path alone.
 	if len(s.pieces) == f.lo+1 && !f.Stays {
 		s.pieces[f.lo].section = ""
 		s.pieces[f.lo].item = ""
 	}
-	// An entry's text runs from the first line that would go with it to that of the next.
+	// Give each entry a span, from the first line that would be removed with the entry to the start of the next entry's span.
 	end := len(f.Data)
 	for i := len(s.pieces) - 1; i >= f.lo; i-- {
 		start := 0
 		if i > f.lo {
-			start = f.cuts[slices.IndexFunc(f.cuts, func(cut span) bool { return cut.lo == i })].start
+			start = f.removable[slices.IndexFunc(f.removable, func(cut span) bool { return cut.lo == i })].start
 			rest := f.Data[start:]
 			start += bytes.LastIndexAny(rest[:len(rest)-len(bytes.TrimLeft(rest, separators))], ",\n") + 1
 		}
-		f.spans = slices.Insert(f.spans, 0, span{start, end, run{i, i + 1}})
+		f.spans = slices.Insert(f.spans, 0, span{start: start, end: end, pieceRange: pieceRange{i, i + 1}})
 		end = start
 	}
 }
 
 const separators = ", \t\r\n"
 
-// cut calls add, and notes that m goes once all that add added has gone.
-func (s entrySplitter) cut(m member, add func()) run {
-	r := run{lo: len(s.pieces)}
-	i := len(s.file.cuts)
+// cut calls add, and returns the pieces that add created. It records that m is to be removed when none of those pieces is kept.
+func (s entrySplitter) cut(m jsonNode, add func()) pieceRange {
+	r := pieceRange{lo: len(s.pieces)}
+	i := len(s.file.removable)
 	add()
 	r.hi = len(s.pieces)
 	if r.lo < r.hi {
-		s.file.cuts = slices.Insert(s.file.cuts, i, span{m.start, m.end, r})
+		s.file.removable = slices.Insert(s.file.removable, i, span{start: m.start, end: m.end, pieceRange: r})
 	}
 	return r
 }
 
-func (s entrySplitter) entry(m member, name, server string) {
-	name = unique(name, func(name string) bool { return s.file.anchors[name] != run{} })
+// entry adds a piece for m. server is the name of the MCP server that m declares, or "" for a hook.
+func (s entrySplitter) entry(m jsonNode, name, server string) {
+	name = unique(name, func(name string) bool { return s.file.anchors[name] != pieceRange{} })
 	s.file.anchors[name] = s.cut(m, func() {
 		s.pieces = append(s.pieces, piece{file: s.file, section: name, item: name, server: server})
 	})
 }
 
-func (s entrySplitter) servers(list member) {
-	for _, m := range list.inner("mcpServers").members {
+func (s entrySplitter) servers(list jsonNode) {
+	for _, m := range list.inner("mcpServers").children {
 		if m.object && m.key != "" {
 			s.entry(m, slug(m.key, "server"), m.key)
 		}
@@ -160,14 +165,15 @@ func (s entrySplitter) servers(list member) {
 
 var pluginScript = pattern.Lazy(`CLAUDE_PLUGIN_ROOT\}?"?/([^\s"';&|]+)`)
 
-// hooks names each hook by its event and its script. The rest of a command may hold a secret.
-func (s entrySplitter) hooks(list member) {
-	for _, event := range list.inner("hooks").members {
+// hooks adds an entry for each hook, named after its event and its script. The rest of the
+// command is not used in the name, since it may hold a secret.
+func (s entrySplitter) hooks(list jsonNode) {
+	for _, event := range list.inner("hooks").children {
 		name := slug(event.key, "event")
 		all := s.cut(event, func() {
-			for _, group := range event.members {
+			for _, group := range event.children {
 				s.cut(group, func() {
-					for _, hook := range group.get("hooks").members {
+					for _, hook := range group.get("hooks").children {
 						script := ""
 						if found := pluginScript().FindStringSubmatch(hook.get("command").text); found != nil {
 							script = strings.TrimSuffix(path.Base(found[1]), path.Ext(found[1]))
@@ -191,14 +197,14 @@ func (f *File) renderEntries(sub Subset) []byte {
 	copyTo := func(end int) {
 		text := f.Data[at:end]
 		before := bytes.TrimSpace(out)
-		// What has become the first in its list loses its comma.
+		// A value that has become the first in its list loses its leading comma.
 		if bytes.HasPrefix(bytes.TrimSpace(text), []byte(",")) && bytes.ContainsAny(before[len(before)-1:], "{[") {
 			_, text, _ = bytes.Cut(text, []byte(","))
 		}
 		out = append(out, text...)
 	}
-	for _, cut := range f.cuts {
-		if cut.start >= at && !sub.any(cut.run) {
+	for _, cut := range f.removable {
+		if cut.start >= at && !sub.any(cut.pieceRange) {
 			copyTo(cut.start)
 			at = cut.end
 		}

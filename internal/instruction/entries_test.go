@@ -71,7 +71,9 @@ func TestRenderEntries(t *testing.T) {
 }
 
 func TestEverySubsetOfHooksIsJSONWithJustThose(t *testing.T) {
-	for _, text := range []string{someHooks, "\ufeff" + strings.ReplaceAll(someHooks, "\n", "\r\n"), strings.Join(strings.Fields(someHooks), "")} {
+	windows := "\ufeff" + strings.ReplaceAll(someHooks, "\n", "\r\n")
+	compact := strings.Join(strings.Fields(someHooks), "")
+	for _, text := range []string{someHooks, windows, compact} {
 		set := findPlugin(t, files{"hooks/hooks.json": text})
 		whole := ""
 		for _, u := range set.Units {

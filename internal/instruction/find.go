@@ -17,25 +17,25 @@ import (
 type Options struct {
 	// Loaders are the harnesses in use.
 	Loaders []Loader
-	// Others are the rules of harnesses not in use. Their files are found too,
-	// as never delivered, since they may repeat what an arm removes.
+	// Others are the rules of the harnesses that are not in use. Their files are found too, and marked as never
+	// delivered. That keeps them out of workspaces, where they could repeat what an arm removes.
 	Others []Loading
 	// Listing holds the repository's files that may be instructions, as relative,
 	// slash-separated paths. Root files, rules and skills are found without it.
 	Listing []string
 	// Include, if not empty, limits the set to these files and their imports.
 	Include []spec.Selector
-	// MayLack means that an Include need not match anything.
+	// MayLack means that it is no error if a selector in Include matches nothing.
 	MayLack bool
 	Split   Split
 	// Plugins and Skills are folders under test, which join the set wherever they are.
 	Plugins, Skills []string
-	// Mounts put files and folders from elsewhere in place of the repository's:
-	// from a path in the repository to one on disk.
+	// Mounts replace files and folders of the repository with others. Each key is a
+	// path in the repository, and its value a path on disk.
 	Mounts map[string]string
 }
 
-// Find returns the instructions of the repository at root, a path without links.
+// Find returns the instructions of the repository at root. The path root must have no symbolic links in it.
 func Find(root string, o Options) (*Set, error) {
 	f := &finder{root: root, options: o, set: &Set{}, bySource: map[string]*File{}}
 	for _, l := range o.Loaders {
@@ -53,7 +53,7 @@ func Find(root string, o Options) (*Set, error) {
 	f.include()
 	f.subjects()
 	for _, file := range f.set.Files {
-		f.settle(file)
+		f.finish(file)
 		markImportedRoots(file)
 	}
 	slices.SortStableFunc(f.set.Files, func(a, b *File) int {
@@ -67,6 +67,7 @@ func Find(root string, o Options) (*Set, error) {
 	return f.set, errors.Join(f.errs...)
 }
 
+// A finder holds the state of one call of Find.
 type finder struct {
 	root     string
 	options  Options
@@ -85,8 +86,8 @@ func (f *finder) load(l Loader) {
 	if l.DeepSkills {
 		l.Skills = slices.Concat(l.Skills, f.skillGroups(l.Skills))
 	}
-	winners := map[string]string{}
-	f.folder(l, ".", Root, Reach{Delivery: Always}, winners)
+	shadowers := map[string]string{}
+	f.folder(l, ".", Root, Reach{Delivery: Always}, shadowers)
 	if l.Rules != "" {
 		f.rules(l, l.Rules, Reach{Delivery: Always})
 	}
@@ -110,16 +111,24 @@ func (f *finder) load(l Loader) {
 		if !l.Nested {
 			reach = Reach{Delivery: Never, Reason: l.Name + " reads no instructions below the folder that it starts in"}
 		}
-		f.folder(l, dir, Nested, reach, winners)
+		f.folder(l, dir, Nested, reach, shadowers)
 		if l.Rules != "" {
 			f.rules(l, path.Join(dir, l.Rules), reach)
 		}
 	}
-	// Breadth first, so that each import is reached in as few hops as it can be.
+	f.followImports(l)
+}
+
+// followImports finds the files that l reaches through imports. It searches breadth first, so that each file is
+// reached in as few hops as possible. It goes one hop past the harness's limit, to report the files that are too far away.
+func (f *finder) followImports(l Loader) {
+	if l.ImportHops == 0 || l.Name == "" {
+		return
+	}
 	frontier := slices.DeleteFunc(slices.Clone(f.set.Files), func(file *File) bool {
 		return file.Kind.Listable() || file.Kind == Style || !file.Reach[l.Name].Delivery.Better(Never)
 	})
-	for hop := 1; l.ImportHops > 0 && l.Name != "" && hop <= l.ImportHops+1; hop++ {
+	for hop := 1; hop <= l.ImportHops+1; hop++ {
 		var next []*File
 		for _, file := range frontier {
 			next = append(next, f.imports(l, file, hop)...)
@@ -150,38 +159,39 @@ func (f *finder) subfolders(l Loader) []string {
 	})
 }
 
-// isHarnessFolder reports whether an agent CLI keeps its own files in a folder of this name. Such a folder is no part of the tree.
+// isHarnessFolder reports whether an agent CLI keeps its own files in a folder of this name.
+// Such a folder does not count as a subfolder with nested instructions.
 func isHarnessFolder(name string) bool {
 	return slices.Contains([]string{".claude", ".codex", ".gemini", ".opencode", ".dsh", ".agents"}, name)
 }
 
-// folder finds the root files of dir, or else its fallbacks. winners holds, for the
-// folders seen so far, the root file that shadows the fallbacks there and below.
-func (f *finder) folder(l Loader, dir string, kind Kind, reach Reach, winners map[string]string) {
-	winner := ""
+// folder finds the root files and the fallbacks in dir. shadowers maps each folder seen so far to its root
+// file, which keeps the harness from reading fallbacks in that folder and below.
+func (f *finder) folder(l Loader, dir string, kind Kind, reach Reach, shadowers map[string]string) {
+	shadower := ""
 	for _, name := range l.Roots {
 		file := f.add(l, path.Join(dir, name), kind, reach)
-		if winner == "" && l.shadows(file, path.Join(dir, name)) {
-			winner = path.Join(dir, name)
+		if shadower == "" && l.shadows(file, path.Join(dir, name)) {
+			shadower = path.Join(dir, name)
 		}
 	}
-	winners[dir] = winner
-	for above := dir; winner == "" && above != path.Dir(above); {
+	shadowers[dir] = shadower
+	for above := dir; shadower == "" && above != path.Dir(above); {
 		above = path.Dir(above)
-		winner = winners[above]
+		shadower = shadowers[above]
 	}
 	for _, name := range l.Fallbacks {
-		if winner != "" && reach.Delivery != Never {
-			reach = Reach{Delivery: Never, Reason: "shadowed by " + winner, ShadowedBy: winner}
+		if shadower != "" && reach.Delivery != Never {
+			reach = Reach{Delivery: Never, Reason: "shadowed by " + shadower, ShadowedBy: shadower}
 		}
 		file := f.add(l, path.Join(dir, name), kind, reach)
-		if winner == "" && !l.AllFallbacks && l.shadows(file, path.Join(dir, name)) {
-			winner = path.Join(dir, name)
+		if shadower == "" && !l.AllFallbacks && l.shadows(file, path.Join(dir, name)) {
+			shadower = path.Join(dir, name)
 		}
 	}
 }
 
-// shadows reports whether the root file at p, which may be nil, keeps the harness from reading a fallback.
+// shadows reports whether the root file at p keeps the harness from reading a fallback. file is nil if there is no such file.
 func (l Loading) shadows(file *File, p string) bool {
 	if file == nil || !l.hasContent(file.Data) {
 		return false
@@ -189,6 +199,7 @@ func (l Loading) shadows(file *File, p string) bool {
 	return l.Refine == nil || l.Refine(Found{Path: p, Kind: Root, Data: file.Data}, Reach{Delivery: Always}).Delivery != Never
 }
 
+// rules finds the rule files below dir.
 func (f *finder) rules(l Loader, dir string, reach Reach) {
 	f.walk(dir, func(p string) {
 		r := reach
@@ -207,6 +218,7 @@ func (f *finder) rules(l Loader, dir string, reach Reach) {
 	})
 }
 
+// skills finds the skills whose folders are directly in dir.
 func (f *finder) skills(l Loader, dir string) {
 	entries, _ := os.ReadDir(f.onDisk(dir)) // most repositories have no such folder
 	for _, e := range entries {
@@ -224,12 +236,13 @@ func (f *finder) skills(l Loader, dir string) {
 	}
 }
 
-// support reads a skill's other files, without its cases, which are the answer key.
+// support reads the files in a skill's folder other than SKILL.md. It leaves out
+// the skill's cases, which would give the answers away.
 func (f *finder) support(folder string) spec.Tree {
 	tree := spec.Tree{}
 	f.walk(folder, func(p string) {
 		rel := strings.TrimPrefix(p, folder+"/")
-		if top, _, _ := strings.Cut(rel, "/"); slices.Contains([]string{"SKILL.md", "evals", ".keepcut", "keepcut.yaml"}, top) {
+		if top, _, _ := strings.Cut(rel, "/"); slices.Contains([]string{"SKILL.md", "evals", ".keepcut", spec.ConfigFile}, top) {
 			return
 		}
 		if file, err := ReadFile(f.onDisk(p)); err != nil {
@@ -248,21 +261,21 @@ func (f *finder) imports(l Loader, file *File, hop int) (reached []*File) {
 		return nil
 	}
 	if file.imports == nil {
-		file.imports = parseMarkdown(file.Data).links()
+		file.imports = parseMarkdown(file.Data).importRefs()
 	}
 	base := reach.Paths[0]
 	if file.Target != "" {
 		base = file.Target
 	}
-	for _, ln := range file.imports {
-		f.trimImport(l, base, ln)
-		target := sibling(base, ln.path)
-		if path.IsAbs(ln.path) || strings.HasPrefix(ln.path, "~") || !filepath.IsLocal(target) {
+	for _, ref := range file.imports {
+		f.trimImport(l, base, ref)
+		target := sibling(base, ref.path)
+		if path.IsAbs(ref.path) || strings.HasPrefix(ref.path, "~") || !filepath.IsLocal(target) {
 			continue
 		}
 		r := Reach{Delivery: reach.Delivery, Reason: reach.Reason}
 		if file.Kind == Rule && strings.HasPrefix(reach.Paths[0], l.Rules+"/") {
-			r = Reach{Delivery: Always} // a rule's paths: do not hold back what it imports
+			r = Reach{Delivery: Always} // the paths key of a rule does not delay the rule's imports
 		}
 		if hop > l.ImportHops {
 			r = Reach{Delivery: Never, Reason: fmt.Sprintf("more than %d imports away", l.ImportHops)}
@@ -275,26 +288,26 @@ func (f *finder) imports(l Loader, file *File, hop int) (reached []*File) {
 		if to == nil {
 			continue
 		}
-		ln.from, ln.to = file, to
+		ref.from, ref.to = file, to
 		if after := to.Reach[l.Name].Delivery; after != Never && after.Better(before) {
-			to.via = append(to.via, ln)
+			to.importedBy = append(to.importedBy, ref)
 			reached = append(reached, to)
 		}
 	}
 	return reached
 }
 
-// trimImport takes the punctuation that ends a clause off an import, unless a file has it in its name.
-func (f *finder) trimImport(l Loader, base string, ln *link) {
-	trimmed := strings.TrimRight(ln.path, l.ImportPunctuation)
-	if _, err := os.Stat(f.onDisk(sibling(base, ln.path))); err == nil || trimmed == ln.path {
+// trimImport strips trailing punctuation from an import, as in "see @a.md,", unless a file has that punctuation in its name.
+func (f *finder) trimImport(l Loader, base string, ref *importRef) {
+	trimmed := strings.TrimRight(ref.path, l.ImportPunctuation)
+	if _, err := os.Stat(f.onDisk(sibling(base, ref.path))); err == nil || trimmed == ref.path {
 		return
 	}
-	ln.end -= len(ln.path) - len(trimmed)
-	ln.path = trimmed
+	ref.end -= len(ref.path) - len(trimmed)
+	ref.path = trimmed
 }
 
-// add records that l finds a file at p. It returns nil if there is none.
+// add records that l finds a file at p, and returns the file. It returns nil if no regular file is there.
 func (f *finder) add(l Loader, p string, kind Kind, reach Reach) *File {
 	source, err := filepath.EvalSymlinks(f.onDisk(p))
 	if info, statErr := os.Stat(source); err != nil || statErr != nil || !info.Mode().IsRegular() {
@@ -321,9 +334,14 @@ func (f *finder) add(l Loader, p string, kind Kind, reach Reach) *File {
 	if kind == Root {
 		file.root = true
 	}
-	if l.Name == "" {
-		return file
+	if l.Name != "" {
+		l.recordReach(file, p, kind, reach)
 	}
+	return file
+}
+
+// recordReach notes that l reads file at p. A file that l finds more than once keeps its surest delivery.
+func (l Loader) recordReach(file *File, p string, kind Kind, reach Reach) {
 	if l.Confined && file.Target == "" && (kind == Rule || kind == Imported) {
 		reach = Reach{Delivery: Never, Reason: "a link that leaves the workspace"}
 	}
@@ -347,11 +365,10 @@ func (f *finder) add(l Loader, p string, kind Kind, reach Reach) *File {
 		known = reach
 	}
 	file.Reach[l.Name] = known
-	return file
 }
 
-// settle fills in what is known of a file only once every harness has looked.
-func (f *finder) settle(file *File) {
+// finish fills in what is known of a file only once every harness has looked.
+func (f *finder) finish(file *File) {
 	names := []string{file.Path}
 	for _, name := range append(file.Names, file.Target) {
 		if name != "" && !slices.Contains(names, name) {

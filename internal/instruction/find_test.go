@@ -75,7 +75,10 @@ func TestFind(t *testing.T) {
 		{
 			"root and nested",
 			files{"CLAUDE.md": "a", ".claude/CLAUDE.md": "b", "x/y/CLAUDE.md": "c", "x/.claude/rules/r.md": "d", "README.md": "e"}, nil,
-			files{"CLAUDE.md": "root always", ".claude/CLAUDE.md": "root always", "x/y/CLAUDE.md": "nested on-demand", "x/.claude/rules/r.md": "rule on-demand"},
+			files{
+				"CLAUDE.md": "root always", ".claude/CLAUDE.md": "root always",
+				"x/y/CLAUDE.md": "nested on-demand", "x/.claude/rules/r.md": "rule on-demand",
+			},
 		},
 		{
 			"rules",
@@ -92,16 +95,27 @@ func TestFind(t *testing.T) {
 		},
 		{
 			"hop limit",
-			files{"CLAUDE.md": "@d/1.md", "d/1.md": "@2.md", "d/2.md": "@3.md @../CLAUDE.md", "d/3.md": "@4.md", "d/4.md": "@5.md", "d/5.md": "@6.md", "d/6.md": "a"}, nil,
-			files{"CLAUDE.md": "root always", "d/1.md": "import always", "d/2.md": "import always", "d/3.md": "import always", "d/4.md": "import always", "d/5.md": "import never"},
+			files{
+				"CLAUDE.md": "@d/1.md", "d/1.md": "@2.md", "d/2.md": "@3.md @../CLAUDE.md",
+				"d/3.md": "@4.md", "d/4.md": "@5.md", "d/5.md": "@6.md", "d/6.md": "a",
+			},
+			nil,
+			files{
+				"CLAUDE.md": "root always", "d/1.md": "import always",
+				"d/2.md": "import always", "d/3.md": "import always", "d/4.md": "import always", "d/5.md": "import never",
+			},
 		},
 		{
 			"what is an import",
 			files{
-				"CLAUDE.md": "`@no.md` me@no.md @../out.md @gone.md\n\n```\n@no.md\n```\n\n<!-- @no.md -->\n\n- see @a_b_c.md#top\n- @d\\ e.md\n- @p.json",
-				"no.md":     "a", "../out.md": "a", "a_b_c.md": "a", "d e.md": "a", "p.json": `{"a": "see @yes.md here"}`, "yes.md": "a",
+				"CLAUDE.md": "`@no.md` me@no.md @../out.md @gone.md\n\n```\n@no.md\n```\n\n<!-- @no.md -->\n\n" +
+					"- see @a_b_c.md#top\n- @d\\ e.md\n- @p.json",
+				"no.md": "a", "../out.md": "a", "a_b_c.md": "a", "d e.md": "a", "p.json": `{"a": "see @yes.md here"}`, "yes.md": "a",
 			}, nil,
-			files{"CLAUDE.md": "root always", "a_b_c.md": "import always", "d e.md": "import always", "p.json": "import always", "yes.md": "import always"},
+			files{
+				"CLAUDE.md": "root always", "a_b_c.md": "import always",
+				"d e.md": "import always", "p.json": "import always", "yes.md": "import always",
+			},
 		},
 		{
 			"skill",
@@ -114,7 +128,10 @@ func TestFind(t *testing.T) {
 			files{"CLAUDE.md": "a", "AGENTS.md": "b", "x/AGENTS.md": "c"}, nil,
 			files{"CLAUDE.md": "root always", "AGENTS.md": "root never", "x/AGENTS.md": "nested never"},
 		},
-		{"imported fallback", files{"CLAUDE.md": "@AGENTS.md", "AGENTS.md": "b"}, nil, files{"CLAUDE.md": "root always", "AGENTS.md": "import always"}},
+		{
+			"imported fallback", files{"CLAUDE.md": "@AGENTS.md", "AGENTS.md": "b"}, nil,
+			files{"CLAUDE.md": "root always", "AGENTS.md": "import always"},
+		},
 		{
 			"links",
 			files{
@@ -168,7 +185,10 @@ func TestIDs(t *testing.T) {
 		{BySection, "# 代码 规范\na\n# ✨\nb", "代码-规范 section"},
 		{BySection, "# A\n## Tips\na\n# B\n## Tips\nb\n## Tips\nc", "tips b/tips b/tips-2"},
 		{BySection, "a\n# Preamble\nb", "preamble-2 preamble"},
-		{ByItem, "# A\nText.\n\n- Never push to main without a review\n  - nested\n- Same\n- Same", "a/text a/never-push-to-main-without a/same a/same-2"},
+		{
+			ByItem, "# A\nText.\n\n- Never push to main without a review\n  - nested\n- Same\n- Same",
+			"a/text a/never-push-to-main-without a/same a/same-2",
+		},
 	} {
 		got := strings.Join(ids(find(t, files{"CLAUDE.md": c.text}, c.split), func(Unit) bool { return true }), " ")
 		same(t, c.text, c.want, strings.ReplaceAll(got, "CLAUDE.md#", ""))

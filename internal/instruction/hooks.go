@@ -10,25 +10,25 @@ import (
 // A placedHook is a hook, with its place in its file.
 type placedHook struct {
 	spec.Hook
-	member member
+	node jsonNode
 }
 
 // findHooks returns the hooks of a plugin's manifest, or of a file of hooks, in order.
 func findHooks(data []byte, isManifest bool) []placedHook {
-	root := parseMembers(data)
-	lists := []member{root}
+	root := parseJSON(data)
+	lists := []jsonNode{root}
 	if isManifest {
 		declared := root.get("hooks")
-		lists = declared.members
+		lists = declared.children
 		if declared.object {
-			lists = []member{declared}
+			lists = []jsonNode{declared}
 		}
 	}
 	var hooks []placedHook
 	for _, list := range lists {
-		for _, event := range list.inner("hooks").members {
-			for _, group := range event.members {
-				for _, m := range group.get("hooks").members {
+		for _, event := range list.inner("hooks").children {
+			for _, group := range event.children {
+				for _, m := range group.get("hooks").children {
 					handler := strings.TrimLeft(string(data[m.start:m.end]), separators)
 					hook := spec.Hook{Event: event.key, Matcher: group.get("matcher").text, Handler: handler}
 					hooks = append(hooks, placedHook{hook, m})
@@ -47,8 +47,8 @@ func (u Unit) Hooks() []spec.Hook {
 	}
 	var hooks []spec.Hook
 	for _, h := range findHooks(f.Data, f.declares == declaresBoth) {
-		inUnit := func(cut span) bool { return cut.start == h.member.start && u.lo <= cut.lo && cut.hi <= u.hi }
-		if slices.ContainsFunc(f.cuts, inUnit) {
+		inUnit := func(cut span) bool { return cut.start == h.node.start && u.lo <= cut.lo && cut.hi <= u.hi }
+		if slices.ContainsFunc(f.removable, inUnit) {
 			hooks = append(hooks, h.Hook)
 		}
 	}
@@ -69,9 +69,9 @@ func ReplaceHooks(name string, data []byte, replace func(spec.Hook) string) []by
 	var out []byte
 	at := 0
 	for _, h := range findHooks(data, name == Manifest) {
-		out = append(out, data[at:h.member.end-len(h.Handler)]...)
+		out = append(out, data[at:h.node.end-len(h.Handler)]...)
 		out = append(out, replace(h.Hook)...)
-		at = h.member.end
+		at = h.node.end
 	}
 	return append(out, data[at:]...)
 }

@@ -11,8 +11,8 @@ import (
 	"github.com/keepcut/keepcut/internal/base/input"
 )
 
-// include narrows the set to the files that the configuration names and what
-// they import. A named file that no harness looks for joins it.
+// include narrows the set to the files that the configuration names, and their imports.
+// A named file joins the set even if no harness looks for it.
 func (f *finder) include() {
 	if len(f.options.Include) == 0 {
 		return
@@ -26,8 +26,8 @@ func (f *finder) include() {
 	want = func(file *File) {
 		if file != nil && !wanted[file] {
 			wanted[file] = true
-			for _, ln := range file.imports {
-				want(ln.to)
+			for _, ref := range file.imports {
+				want(ref.to)
 			}
 		}
 	}
@@ -47,18 +47,19 @@ func (f *finder) include() {
 	}
 	// A settings file must stop naming a file when an arm lacks that file.
 	for _, file := range f.set.Files {
-		if file.Kind == Settings && slices.ContainsFunc(file.imports, func(ln *link) bool { return wanted[ln.to] }) {
+		if file.Kind == Settings && slices.ContainsFunc(file.imports, func(ref *importRef) bool { return wanted[ref.to] }) {
 			want(file)
 		}
 	}
 	// Files that are never delivered stay in the set, which keeps them out of workspaces.
 	f.set.Files = slices.DeleteFunc(f.set.Files, func(file *File) bool { return !wanted[file] && file.Delivered() })
 	for _, file := range f.set.Files {
-		file.via = slices.DeleteFunc(file.via, func(ln *link) bool { return !wanted[ln.from] })
+		file.importedBy = slices.DeleteFunc(file.importedBy, func(ref *importRef) bool { return !wanted[ref.from] })
 	}
 }
 
-// named returns the file that the configuration means by p.
+// named returns the file that the configuration names with the path p, adding it to the set
+// if necessary. A path inside a skill's folder names that skill.
 func (f *finder) named(p string) *File {
 	for _, file := range f.set.Files {
 		if file.Kind == Skill && strings.HasPrefix(p, path.Dir(file.Path)+"/") {

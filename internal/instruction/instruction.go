@@ -2,8 +2,8 @@
 // them into units, and renders any subset of them.
 //
 // Every file is cut into pieces, the smallest parts that can be removed. A Unit
-// is a run of pieces, as long as the Split says, and a Subset holds pieces, so
-// that a selector means the same text whatever the split.
+// is a range of consecutive pieces, whose size depends on the Split. A Subset holds
+// pieces and not units, so that a selector means the same text under every split.
 package instruction
 
 import (
@@ -17,29 +17,29 @@ import (
 type Loading struct {
 	// Roots are read from the top of the workspace.
 	Roots []string
-	// Fallbacks are read where no root file has content, and no earlier fallback.
+	// Fallbacks are read if no root file has content. Only the first fallback with content is read.
 	Fallbacks []string
 	// AllFallbacks means that one fallback does not shadow the next.
 	AllFallbacks bool
 	// Overrides are read in place of the Roots, where one has content.
 	Overrides []string
-	// Nested means that such files in a subfolder arrive once the agent works there.
+	// Nested means that root files and fallbacks in a subfolder are sent once the agent works there.
 	Nested bool
 	// Rules is a folder whose .md files are all read, or "".
 	Rules string
 	// Globs match further files that every request carries.
 	Globs []string
-	// Passages are the places in its settings files that hold text for the model.
+	// Passages are the places in the harness's settings files that hold text for the model.
 	Passages []Passage
 	// Skills are the folders that hold a folder for each skill.
 	Skills []string
-	// DeepSkills means that a skill's folder may lie at any depth below those.
+	// DeepSkills means that a skill's folder may lie at any depth below the folders in Skills.
 	DeepSkills bool
-	// NestedSkills means that such folders count in subfolders too.
+	// NestedSkills means that the folders in Skills are looked for in subfolders too.
 	NestedSkills bool
-	// Catalogs are the folders of its subagents, commands and output styles.
+	// Catalogs are the folders of the harness's subagents, commands and output styles.
 	Catalogs []Catalog
-	// Plugins means that it loads Claude Code plugins.
+	// Plugins means that the harness loads Claude Code plugins.
 	Plugins bool
 	// ImportHops is how far @path imports are followed; 0 for not at all.
 	ImportHops int
@@ -51,7 +51,7 @@ type Loading struct {
 	MaxBytes int
 	// Strips means that front matter and block comments are not sent.
 	Strips bool
-	// Eager means that whatever is read at all is taken to be sent at once.
+	// Eager means that every file the harness can read is assumed to be sent with the first request.
 	Eager bool
 	// Configure, if set, returns these rules as a repository's settings change them.
 	Configure func(Loading, Repository) Loading
@@ -69,7 +69,7 @@ func (l Loading) hasContent(data []byte) bool {
 	return len(bytes.TrimSpace(data)) > 0
 }
 
-// A Loader is a harness, as far as this package knows it.
+// A Loader is a harness, reduced to its name and its rules for loading files.
 type Loader struct {
 	Name string
 	Loading
@@ -94,7 +94,7 @@ func (d Delivery) Better(other Delivery) bool {
 // A Reach says how a file gets to one harness's model.
 type Reach struct {
 	Delivery Delivery
-	// Reason explains any delivery but Always.
+	// Reason explains the delivery. It is empty for Always.
 	Reason string
 	// Paths are where the harness reads the file.
 	Paths []string
@@ -128,39 +128,45 @@ type File struct {
 	Path string
 	// Names are all of its paths in the repository, Path first.
 	Names []string
-	// Source is the file on disk, with links resolved. Target is the same
-	// relative to the repository, or "" if it is outside.
+	// Source is the file's path on disk, with links resolved. Target is Source
+	// relative to the repository, or "" if the file lies outside.
 	Source, Target string
 	Kind           Kind
 	Data           []byte
 	Executable     bool
 	// Support holds a skill's other files, relative to its folder.
 	Support spec.Tree
-	// Subject is the folder of the plugin that it belongs to or, for a skill under test, of that skill and its siblings.
+	// Subject is the folder of the plugin that the file belongs to. For a skill under test outside
+	// any plugin, it is the folder that holds that skill and its siblings.
 	Subject string
-	// Shared means that it comes from a mount, and Target is its place in the repository.
+	// Shared means that the file comes from one of Options.Mounts. Target is then its place in the repository.
 	Shared bool
-	// Borrowed marks an import that has a life of its own, such as package.json
-	// or a README. It is one unit, and removing it removes only the import.
+	// Borrowed marks an imported file that has another purpose too, such as package.json or a README.
+	// The file is one unit, and removing that unit removes only the import.
 	Borrowed bool
-	// Stays marks a plugin's manifest or a settings file. Only its hooks, servers or passages can be removed.
+	// Stays marks a file that every arm has: a plugin's manifest or a settings file.
+	// Only its hooks, servers or passages can be removed.
 	Stays bool
-	// Reach is by the name of the harness.
+	// Reach maps the name of a harness to how the file gets to that harness's model.
 	Reach map[string]Reach
 
-	root     bool // see IsRoot
-	lo, hi   int  // its pieces
-	spans    []span
-	byPiece  []span // the spans again, sorted by their first piece
-	declares declaration
-	cuts     []span // of a file that declares: what goes when no piece of a run is kept, the outer first
-	anchors  map[string]run
-	headings []heading
-	imports  []*link
-	via      []*link // the imports through which it arrives
+	root    bool   // see IsRoot
+	lo, hi  int    // the file's pieces are Set.pieces[lo:hi]
+	spans   []span // in the order of the text
+	byPiece []span // the spans again, sorted by their first piece
 
+	anchors    map[string]pieceRange // by the name after "#" in a selector
+	headings   []heading
 	enclosures []enclosure
-	passages   []Passage // of a settings file, one for each piece
+	imports    []*importRef
+	importedBy []*importRef // the imports through which the file is loaded
+
+	// declares is set for a plugin's JSON file. Each span in removable is then a JSON value
+	// that is removed when none of its pieces is kept. Outer values come first.
+	declares  declaration
+	removable []span
+
+	passages []Passage // of a settings file, one for each piece
 }
 
 // Delivered reports whether the file can reach the model of any harness.
@@ -190,14 +196,14 @@ func Splits() []string { return []string{string(ByFile), string(BySection), stri
 type Unit struct {
 	ID   string
 	File *File
-	run
+	pieceRange
 }
 
 // Whole reports whether u is all of its file.
 func (u Unit) Whole() bool { return u.lo == u.File.lo && u.hi == u.File.hi }
 
-// Text returns the bytes that belong to u. Each byte of a file belongs to one
-// unit: front matter and a shared heading go to the first that needs them.
+// Text returns the bytes that belong to u. Each byte of a file belongs to one unit. Front matter, or
+// a heading that several units share, belongs to the first of those units.
 func (u Unit) Text() []byte {
 	var text []byte
 	for _, s := range u.ownSpans() {

@@ -12,7 +12,7 @@ import (
 type Listing struct {
 	// Name is all that remains of the entry if the harness drops the description.
 	Name string
-	// Description is as the harness sends it. Note says why, if that is less than the file has.
+	// Description is the text that the harness sends. If that is less than the file's own description, Note says why.
 	Description, Note string
 	// Bulleted means that the request has the entry as "- Name: Description".
 	Bulleted bool
@@ -65,7 +65,7 @@ func (l Loading) onDemand(f Found) Reach {
 	return Reach{Delivery: OnDemand, Reason: reason}
 }
 
-// Listing returns what every request of a harness says of a file that is sent on demand.
+// Listing returns the entry that every request of a harness has for f. It is zero unless f is sent on demand.
 func (s *Set) Listing(f *File, harness string) Listing {
 	reach := f.Reach[harness]
 	if reach.Delivery != OnDemand || reach.ListedLater {

@@ -13,8 +13,8 @@ import (
 	"github.com/keepcut/keepcut/internal/base/input"
 )
 
-// A markdown is a parsed file. The parser saw only source, the part after the
-// front matter, which starts at offset.
+// A markdown is a parsed file. source is the text after the front matter, and offset is where
+// source starts in the file. Positions in the tree are relative to source.
 type markdown struct {
 	root   ast.Node
 	source []byte
@@ -32,7 +32,8 @@ func isMarkdown(name string) bool {
 func parseMarkdown(data []byte) markdown {
 	_, offset := input.FrontMatter(data)
 	source := data[offset:]
-	return markdown{parser.New(parser.WithExtensions(extension.NewTableParser())).Parse(source), source, offset}
+	root := parser.New(parser.WithExtensions(extension.NewTableParser())).Parse(source)
+	return markdown{root: root, source: source, offset: offset}
 }
 
 // lineOf returns the offset in the file of the line on which block n starts.
@@ -76,16 +77,16 @@ func (m markdown) plain(n ast.Node) string {
 	return b.String()
 }
 
-// A link is an @path import, at data[start:end] of the file that holds it.
-type link struct {
+// An importRef is an @path import, at data[start:end] of the file that holds it.
+type importRef struct {
 	start, end int
 	path       string
 	from, to   *File // to is nil if the import leads nowhere
 }
 
-// links returns the imports: words that start with @, outside code and comments.
-func (m markdown) links() []*link {
-	var links []*link
+// importRefs returns the imports: words that start with @, outside code and comments.
+func (m markdown) importRefs() []*importRef {
+	var importRefs []*importRef
 	m.walk(m.root, func(n ast.Node) {
 		text, ok := n.(*ast.Text)
 		if !ok || text.Value.IsOwned() || joinsPrevious(text) {
@@ -105,22 +106,22 @@ func (m markdown) links() []*link {
 			}
 			if word := string(words[at : at+length]); length > 1 && word[0] == '@' {
 				target, _, _ := strings.Cut(strings.ReplaceAll(word[1:], "\x00\x00", " "), "#")
-				links = append(links, &link{start: m.offset + start + at, end: m.offset + start + at + length, path: target})
+				importRefs = append(importRefs, &importRef{start: m.offset + start + at, end: m.offset + start + at + length, path: target})
 			}
 			at += length + 1
 		}
 	})
-	return links
+	return importRefs
 }
 
-// joinsPrevious reports whether the parser cut t from the text just before it.
+// joinsPrevious reports whether t directly continues the previous text node. The parser splits text at possible markup.
 func joinsPrevious(t *ast.Text) bool {
 	previous, ok := t.PreviousSibling().(*ast.Text)
 	return ok && !previous.Value.IsOwned() && !t.Value.IsOwned() && previous.Value.Index().Stop == t.Value.Index().Start
 }
 
-// Stripped returns a file as a harness whose Loading has Strips sends it:
-// without front matter, and without the comments that stand on lines of their own.
+// Stripped returns a file without its front matter, and without the comments that stand on lines of
+// their own. That is what a harness sends if its Loading.Strips is set.
 func Stripped(data []byte) []byte {
 	m := parseMarkdown(data)
 	var out []byte

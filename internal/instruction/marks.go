@@ -7,12 +7,12 @@ import (
 	"strings"
 )
 
-// A stretch is the bytes of a file from start up to end.
-type stretch struct{ start, end int }
+// A byteRange is the bytes of a file from start up to end.
+type byteRange struct{ start, end int }
 
 // A tag is a mark that pairs by its name, such as <rules>, {% if %} or :::note.
 type tag struct {
-	stretch
+	byteRange
 	name string
 	role role
 }
@@ -28,7 +28,7 @@ const (
 
 // A marker is a comment or a line that may begin or end a block, such as <!-- BEGIN x -->.
 type marker struct {
-	stretch
+	byteRange
 	words []string
 }
 
@@ -38,7 +38,7 @@ type markScanner struct {
 	data    []byte
 	tags    []tag
 	markers []marker
-	// literals are the code blocks and comments, each enclosed by its two delimiters.
+	// literals are the code blocks and comments. Their delimiters are marks, and their text is not scanned.
 	literals []enclosure
 }
 
@@ -73,15 +73,16 @@ func (s *markScanner) scan(at int) {
 	}
 }
 
-// wholeLine reads a mark that fills the line at start, and returns where to go on.
+// wholeLine reads a mark that fills the line at start, and returns the offset at which scanning
+// continues. ok is false if the line must still be scanned for inline marks.
 func (s *markScanner) wholeLine(start int) (end int, ok bool) {
 	line := s.line(start)
-	whole := stretch{start, start + len(line)}
+	whole := byteRange{start, start + len(line)}
 	if fence := fenceLine.FindSubmatch(line); fence != nil {
 		return s.codeBlock(whole, fence[2], len(fence[1]) > 1), true
 	}
 	if container := containerLine.FindSubmatch(line); container != nil {
-		found := tag{whole, ":::", opens}
+		found := tag{byteRange: whole, name: ":::", role: opens}
 		if len(container[1]) == 0 {
 			found.role = closes
 		}
@@ -101,13 +102,13 @@ func (s *markScanner) line(start int) []byte {
 }
 
 // codeBlock reads the block that a fence opens, and returns its end. A nested block ends with its list item or quotation.
-func (s *markScanner) codeBlock(opening stretch, fence []byte, nested bool) int {
+func (s *markScanner) codeBlock(opening byteRange, fence []byte, nested bool) int {
 	at := opening.end
 	for line := range bytes.Lines(s.data[at:]) {
 		text := bytes.Trim(line, " \t\r\n>")
 		if bytes.HasPrefix(text, fence) && len(bytes.Trim(text, string(fence[:1]))) == 0 {
-			closing := stretch{at, at + len(s.line(at))}
-			s.literals = append(s.literals, enclosure{marks: []stretch{opening, closing}})
+			closing := byteRange{at, at + len(s.line(at))}
+			s.literals = append(s.literals, enclosure{marks: []byteRange{opening, closing}})
 			return closing.end
 		}
 		if nested && len(text) > 0 && !bytes.ContainsAny(line[:1], " \t>") {
@@ -118,7 +119,7 @@ func (s *markScanner) codeBlock(opening stretch, fence []byte, nested bool) int 
 	return opening.end
 }
 
-// inline reads whatever starts at an offset, and returns where to go on.
+// inline reads any mark that starts at an offset, and returns the offset at which scanning continues.
 func (s *markScanner) inline(at int) int {
 	rest := s.data[at:]
 	switch {
@@ -135,7 +136,7 @@ func (s *markScanner) inline(at int) int {
 			continue
 		}
 		name := strings.ToLower(string(match[2]))
-		found := tag{stretch{at, at + len(match[0])}, string(rest[:1]) + name, opens}
+		found := tag{byteRange: byteRange{at, at + len(match[0])}, name: string(rest[:1]) + name, role: opens}
 		switch {
 		case len(match[1]) > 0:
 			found.role = closes
@@ -151,14 +152,14 @@ func (s *markScanner) inline(at int) int {
 
 // comment reads the comment at start, and returns its end.
 func (s *markScanner) comment(start int) int {
-	opening := stretch{start, start + len("<!--")}
+	opening := byteRange{start, start + len("<!--")}
 	body, _, closed := bytes.Cut(s.data[opening.end:], []byte("-->"))
 	if !closed || bytes.Contains(body, []byte("<!--")) {
 		return opening.end
 	}
-	closing := stretch{opening.end + len(body), opening.end + len(body) + len("-->")}
-	s.literals = append(s.literals, enclosure{marks: []stretch{opening, closing}})
-	s.markers = append(s.markers, marker{stretch{start, closing.end}, markerWords(body)})
+	closing := byteRange{opening.end + len(body), opening.end + len(body) + len("-->")}
+	s.literals = append(s.literals, enclosure{marks: []byteRange{opening, closing}})
+	s.markers = append(s.markers, marker{byteRange{start, closing.end}, markerWords(body)})
 	return closing.end
 }
 

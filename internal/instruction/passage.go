@@ -7,15 +7,15 @@ import (
 	"slices"
 )
 
-// A Passage is a stretch of a settings file that holds text for the model, or that names a file of such text.
-// The settings must stay valid without the stretch.
+// A Passage is a part of a settings file that holds text for the model, or that names a file of
+// such text. The settings must stay valid when the passage is removed.
 type Passage struct {
 	// File is the path of the settings file, and Start and End are offsets in that file.
 	File       string
 	Start, End int
 	// Name is the setting's name, and Text is what the harness sends.
 	Name, Text string
-	// Target is the path, from the top of the repository, of the file that the passage names in place of Text.
+	// Target is set, in place of Text, if the passage names a file. It is that file's path from the top of the repository.
 	Target string
 	// OnDemand means that the text is sent only when the agent uses a subagent or a command.
 	OnDemand bool
@@ -33,7 +33,7 @@ func (l Loading) WithoutPassages(name string, data []byte) []byte {
 	d := draft{data: data, kept: slices.Repeat([]bool{true}, len(data))}
 	for _, p := range l.Passages {
 		if p.File == name && p.End <= len(data) {
-			d.set(false, stretch{p.Start, p.End})
+			d.set(false, byteRange{p.Start, p.End})
 		}
 	}
 	return d.text()
@@ -60,7 +60,7 @@ func (f *finder) passages(l Loader) {
 		file.Stays = true
 		switch {
 		case target != nil:
-			file.imports = append(file.imports, &link{start: p.Start, end: p.End, from: file, to: target})
+			file.imports = append(file.imports, &importRef{start: p.Start, end: p.End, from: file, to: target})
 		case !slices.Contains(file.passages, p): // two harnesses may read one file
 			file.passages = append(file.passages, p)
 		}
@@ -70,11 +70,11 @@ func (f *finder) passages(l Loader) {
 // dividePassages gives a settings file a piece for each passage of text. The rest of the file is in no unit.
 func (s *Set) dividePassages(f *File) {
 	for _, p := range f.passages {
-		name := unique(slug(p.Name, "setting"), func(name string) bool { return f.anchors[name] != run{} })
-		own := run{len(s.pieces), len(s.pieces) + 1}
+		name := unique(slug(p.Name, "setting"), func(name string) bool { return f.anchors[name] != pieceRange{} })
+		own := pieceRange{len(s.pieces), len(s.pieces) + 1}
 		s.pieces = append(s.pieces, piece{file: f, section: name, item: name})
 		f.anchors[name] = own
-		f.spans = append(f.spans, span{p.Start, p.End, own})
+		f.spans = append(f.spans, span{start: p.Start, end: p.End, pieceRange: own})
 	}
 }
 
@@ -82,11 +82,11 @@ func (s *Set) dividePassages(f *File) {
 func (f *File) renderPassages(sub Subset, present map[*File]bool) []byte {
 	d := draft{data: f.Data, kept: slices.Repeat([]bool{true}, len(f.Data))}
 	for _, sp := range f.spans {
-		d.set(sub.any(sp.run), stretch{sp.start, sp.end})
+		d.set(sub.any(sp.pieceRange), byteRange{sp.start, sp.end})
 	}
-	for _, ln := range f.imports {
-		if !present[ln.to] {
-			d.set(false, stretch{ln.start, ln.end})
+	for _, ref := range f.imports {
+		if !present[ref.to] {
+			d.set(false, byteRange{ref.start, ref.end})
 		}
 	}
 	return d.text()
@@ -119,7 +119,7 @@ func (f *File) passagesIn(data []byte) []Passage {
 	return left
 }
 
-// passageText returns the text of those passages that have a delivery.
+// passageText joins the text of the passages that have the given delivery.
 func passageText(passages []Passage, delivery Delivery) []byte {
 	var text []byte
 	for _, p := range passages {

@@ -15,8 +15,7 @@ import (
 // Manifest is the file that makes a folder a plugin.
 const Manifest = ".claude-plugin/plugin.json"
 
-// pluginRoot starts the paths, in a rendered tree, of the files that belong to a
-// plugin and so go beside the workspace, not into it.
+// pluginRoot is the prefix of a plugin's files in a rendered tree. Those files go beside the workspace, not into it.
 const pluginRoot = "../plugins/"
 
 // PluginPrefix returns what the paths of the nth plugin's files start with in a rendered tree.
@@ -31,7 +30,8 @@ func readManifest(plugin string) input.Value {
 	return input.Parse(Manifest, PluginReader(plugin)(Manifest)).Root
 }
 
-// PluginReader returns a function that reads the files of the plugin in dir. Each is optional, even the manifest.
+// PluginReader returns a function that reads the files of the plugin in dir. The function returns
+// nil for a missing file, since every file is optional, even the manifest.
 func PluginReader(dir string) func(name string) []byte {
 	return func(name string) []byte {
 		data, _ := input.ReadBytes(filepath.Join(dir, name))
@@ -39,22 +39,22 @@ func PluginReader(dir string) func(name string) []byte {
 	}
 }
 
-// subjects adds the skills and plugins that cases are about, wherever they are kept.
+// subjects adds the skills and plugins under test, wherever they are kept.
 func (f *finder) subjects() {
 	for _, dir := range f.options.Skills {
-		f.looseSkill(dir, filepath.Dir(dir), "")
+		f.subjectSkill(dir, filepath.Dir(dir), "")
 	}
 	for n, plugin := range f.options.Plugins {
 		data := PluginReader(plugin)(Manifest)
 		manifest := input.Parse(Manifest, data).Root
-		for _, folder := range places(manifest, "skills", "skills") {
+		for _, folder := range partPaths(manifest, "skills", "skills") {
 			folder = filepath.Join(plugin, folder)
 			entries, _ := os.ReadDir(folder)
 			for _, e := range entries {
-				f.looseSkill(filepath.Join(folder, e.Name()), plugin, PluginPrefix(n))
+				f.subjectSkill(filepath.Join(folder, e.Name()), plugin, PluginPrefix(n))
 			}
 			if folder != plugin {
-				f.looseSkill(folder, plugin, PluginPrefix(n))
+				f.subjectSkill(folder, plugin, PluginPrefix(n))
 			}
 		}
 		add := func(declares declaration, parts ...string) {
@@ -62,12 +62,12 @@ func (f *finder) subjects() {
 				f.pluginPart(plugin, part, PluginPrefix(n), declares)
 			}
 		}
-		add(declaresHooks, places(manifest, "hooks", hooksFile)...)
-		add(declaresServers, places(manifest, "mcpServers", serversFile)...)
+		add(declaresHooks, partPaths(manifest, "hooks", hooksFile)...)
+		add(declaresServers, partPaths(manifest, "mcpServers", serversFile)...)
 		if hasEntries(data) {
 			add(declaresBoth, Manifest)
 		}
-		for _, place := range slices.Concat(places(manifest, "agents", "agents"), places(manifest, "commands", "commands")) {
+		for _, place := range slices.Concat(partPaths(manifest, "agents", "agents"), partPaths(manifest, "commands", "commands")) {
 			visit := func(p string) {
 				if isMarkdown(p) && !ForPeople(p) {
 					add(0, p)
@@ -81,8 +81,8 @@ func (f *finder) subjects() {
 	}
 }
 
-// places returns where a plugin has parts of one kind: in the usual place, and in those that its manifest lists under key.
-func places(manifest input.Value, key, usual string) []string {
+// partPaths returns the paths of a plugin's parts of one kind: the usual path, then those that the manifest lists under key.
+func partPaths(manifest input.Value, key, usual string) []string {
 	all := []string{usual}
 	listed := manifest.Key(key)
 	for _, v := range append(listed.Items(), listed) {
@@ -106,7 +106,7 @@ func ServerLists(read func(name string) []byte) (lists []input.Value) {
 		return doc.Root
 	}
 	manifest := parse(Manifest)
-	for _, name := range places(manifest, "mcpServers", serversFile) {
+	for _, name := range partPaths(manifest, "mcpServers", serversFile) {
 		lists = append(lists, parse(name))
 	}
 	inline := manifest.Key("mcpServers")
@@ -127,7 +127,7 @@ func (f *File) Listed() bool {
 	}
 	manifest := readManifest(f.Subject)
 	return slices.ContainsFunc([]string{"skills", "agents", "commands", "hooks", "mcpServers"}, func(key string) bool {
-		return slices.ContainsFunc(places(manifest, key, "")[1:], func(place string) bool {
+		return slices.ContainsFunc(partPaths(manifest, key, "")[1:], func(place string) bool {
 			at := filepath.Join(f.Subject, place)
 			return at == f.Source || f.Kind == Skill && at == filepath.Dir(f.Source)
 		})
@@ -142,9 +142,9 @@ func (f *finder) relative(name string) string {
 	return filepath.ToSlash(rel)
 }
 
-// looseSkill adds a skill that no harness would find by itself. It is installed
-// as part of its plugin where the harness has plugins, and otherwise among the project's skills.
-func (f *finder) looseSkill(dir, subject, prefix string) {
+// subjectSkill adds a skill under test, which no harness would find by itself. A harness that loads plugins gets the
+// skill as part of its plugin, under prefix. Any other harness gets it among the project's skills.
+func (f *finder) subjectSkill(dir, subject, prefix string) {
 	folder := f.relative(dir)
 	file := f.add(Loader{}, path.Join(folder, "SKILL.md"), Skill, Reach{})
 	if file == nil {
@@ -173,6 +173,7 @@ func (f *finder) looseSkill(dir, subject, prefix string) {
 	}
 }
 
+// pluginPart adds a plugin's file other than a skill: a subagent, a command, or a file of hooks or servers.
 func (f *finder) pluginPart(plugin, part, prefix string, declares declaration) {
 	file := f.add(Loader{}, f.relative(filepath.Join(plugin, part)), Part, Reach{})
 	if file == nil || file.Delivered() {
@@ -184,7 +185,7 @@ func (f *finder) pluginPart(plugin, part, prefix string, declares declaration) {
 	file.Stays = part == Manifest
 	for _, l := range f.options.Loaders {
 		// Servers can be given to any harness.
-		file.Reach[l.Name] = (Reach{Delivery: Always, Paths: []string{prefix + part}})
+		file.Reach[l.Name] = Reach{Delivery: Always, Paths: []string{prefix + part}}
 		if !l.Plugins && declares&declaresServers == 0 {
 			file.Reach[l.Name] = noPlugins(l.Name)
 		}
@@ -195,7 +196,7 @@ func noPlugins(harness string) Reach {
 	return Reach{Delivery: Never, Reason: harness + " takes only a plugin's skills and servers"}
 }
 
-// Holds reports whether a file on disk is f, or part of the skill that f is.
+// Holds reports whether the file on disk called name is f or, if f is a skill, lies in f's folder.
 func (f *File) Holds(name string) bool {
 	return name == f.Source || f.Kind == Skill && strings.HasPrefix(name, filepath.Dir(f.Source)+"/")
 }

@@ -9,8 +9,8 @@ import (
 	"github.com/keepcut/keepcut/internal/base/input"
 )
 
-// ReachOf predicts how a unit gets to a harness's model: as its file does,
-// unless nothing of it is sent, or it lies past a size cap.
+// ReachOf predicts how a unit gets to a harness's model. A unit has the reach of its file,
+// unless the unit has no text to send, or lies past a size cap.
 func (s *Set) ReachOf(u Unit, harness string) Reach {
 	reach := u.File.Reach[harness]
 	l := s.Loading(harness)
@@ -19,10 +19,10 @@ func (s *Set) ReachOf(u Unit, harness string) Reach {
 		reach = u.passageReach()
 		reach.Paths = u.File.Reach[harness].Paths
 	case u.File.Kind == Settings:
-	case u.File.Stays && !l.Plugins && len(s.Servers(u)) < u.hi-u.lo:
+	case u.File.Stays && !l.Plugins && len(s.Servers(u)) < u.hi-u.lo: // a manifest's unit that has a hook
 		return noPlugins(harness)
 	case reach.Delivery == Never || u.File.Kind.Listable() || u.File.Kind == Part:
-	case u.File.Kind == Style && len(bytes.TrimSpace(u.Body())) > 0: // its comments are sent
+	case u.File.Kind == Style && len(bytes.TrimSpace(u.Body())) > 0: // a style is sent with its comments
 	case !l.hasContent(u.Body()) && len(u.File.imports) == 0:
 		return Reach{Delivery: Never, Reason: "it is empty, or only a comment, which is not sent"}
 	case l.MaxBytes > 0 && u.File.Kind != Style && reach.Delivery == Always && u.start() >= l.MaxBytes:
@@ -34,7 +34,7 @@ func (s *Set) ReachOf(u Unit, harness string) Reach {
 // Body returns the text of u without its file's front matter.
 func (u Unit) Body() []byte {
 	if u.lo != u.File.lo {
-		return append([]byte("\n"), u.Text()...) // so that a leading rule is not taken for front matter
+		return append([]byte("\n"), u.Text()...) // so that a leading "---" is not taken for front matter
 	}
 	_, body := input.FrontMatter(u.File.Data)
 	return u.Text()[body:]
@@ -62,7 +62,7 @@ func (u Unit) ownSpans() []span {
 func Signature(text []byte) string {
 	var longest []byte
 	for line := range bytes.Lines(Stripped(text)) {
-		if bytes.Contains(line, []byte("@")) && len(parseMarkdown(line).links()) > 0 {
+		if bytes.Contains(line, []byte("@")) && len(parseMarkdown(line).importRefs()) > 0 {
 			continue // some harnesses put the imported text in its place
 		}
 		line = bytes.TrimSpace(line)

@@ -12,26 +12,26 @@ import (
 
 // Texts returns the content of each file that remains when only sub is kept.
 //
-// Every kept byte is as it was, except that an import of a file which is gone
-// goes with it, and so do tags with nothing left between them. A kept piece keeps
-// the front matter, the headings above it, the tags and markers round it, and the
+// Kept text is unchanged, with two exceptions: an import of a removed file is removed,
+// and so are tags with nothing left between them. A kept piece also keeps
+// the front matter, the headings above it, the tags and markers around it, and the
 // imports through which its file arrives.
 func (s *Set) Texts(sub Subset) map[*File][]byte {
 	present := map[*File]bool{}
-	needed := map[*link]bool{}
+	needed := map[*importRef]bool{}
 	var keep func(*File)
 	keep = func(f *File) {
 		if present[f] {
 			return
 		}
 		present[f] = true
-		for _, ln := range f.via {
-			needed[ln] = true
-			keep(ln.from)
+		for _, ref := range f.importedBy {
+			needed[ref] = true
+			keep(ref.from)
 		}
 	}
 	for _, f := range s.Files {
-		if f.Stays || sub.any(run{f.lo, f.hi}) {
+		if f.Stays || sub.any(pieceRange{f.lo, f.hi}) {
 			keep(f)
 		}
 	}
@@ -42,7 +42,8 @@ func (s *Set) Texts(sub Subset) map[*File][]byte {
 	return texts
 }
 
-func (f *File) render(sub Subset, present map[*File]bool, needed map[*link]bool) []byte {
+// render returns what is left of f. present holds the files that remain, and needed the imports that load them.
+func (f *File) render(sub Subset, present map[*File]bool, needed map[*importRef]bool) []byte {
 	if f.Borrowed || len(f.imports) == 0 && sub.CoversFile(f) {
 		return f.Data
 	}
@@ -55,45 +56,44 @@ func (f *File) render(sub Subset, present map[*File]bool, needed map[*link]bool)
 	d := draft{data: f.Data, kept: make([]bool, len(f.Data))}
 	for i, sp := range f.spans {
 		frontMatter := i == 0 && len(f.spans) > 1
-		d.set(frontMatter || sub.any(sp.run), stretch{sp.start, sp.end})
+		d.set(frontMatter || sub.any(sp.pieceRange), byteRange{sp.start, sp.end})
 	}
-	for _, ln := range f.imports {
+	for _, ref := range f.imports {
 		switch {
-		case ln.to == nil:
-		case needed[ln]:
-			d.rescue(stretch{ln.start, ln.end})
-		case !present[ln.to] && ln.to.hi > 0:
-			start, end := f.extent(ln)
-			d.set(false, stretch{start, end})
+		case ref.to == nil: // the import leads nowhere, and is ordinary text
+		case needed[ref]:
+			d.keepAlone(byteRange{ref.start, ref.end})
+		case !present[ref.to] && ref.to.hi > 0:
+			start, end := f.extent(ref)
+			d.set(false, byteRange{start, end})
 		}
 	}
 	d.balance(f.enclosures)
 	return d.text()
 }
 
-// extent returns what to remove with an import: its line, if that holds nothing
-// else but a bullet, and otherwise the word and a space before it.
-func (f *File) extent(ln *link) (start, end int) {
-	start = bytes.LastIndexByte(f.Data[:ln.start], '\n') + 1
+// extent returns the bytes to remove for an import. That is the whole line if the line has nothing
+// else but a bullet. Otherwise it is the import and one space before it.
+func (f *File) extent(ref *importRef) (start, end int) {
+	start = bytes.LastIndexByte(f.Data[:ref.start], '\n') + 1
 	end = len(f.Data)
-	if i := bytes.IndexByte(f.Data[ln.end:], '\n'); i >= 0 {
-		end = ln.end + i + 1
+	if i := bytes.IndexByte(f.Data[ref.end:], '\n'); i >= 0 {
+		end = ref.end + i + 1
 	}
-	if len(bytes.Trim(f.Data[start:ln.start], " \t-*+\ufeff")) == 0 && len(bytes.TrimSpace(f.Data[ln.end:end])) == 0 {
+	if len(bytes.Trim(f.Data[start:ref.start], " \t-*+\ufeff")) == 0 && len(bytes.TrimSpace(f.Data[ref.end:end])) == 0 {
 		return start, end
 	}
-	if ln.start > start && f.Data[ln.start-1] == ' ' {
-		return ln.start - 1, ln.end
+	if ref.start > start && f.Data[ref.start-1] == ' ' {
+		return ref.start - 1, ref.end
 	}
-	return ln.start, ln.end
+	return ref.start, ref.end
 }
 
 // Placeholder is all that Pruned leaves of a file that must go on shadowing another.
 const Placeholder = "# Instructions\n"
 
-// Pruned is Texts for a set that is to be written back to its repository. There,
-// removing or emptying a file would switch its fallback on, so such a file stays
-// as a Placeholder.
+// Pruned is like Texts, for a set that is to be written back to its repository. Removing or emptying a root file
+// there would make the harness read a fallback, so such a file keeps a Placeholder.
 func (s *Set) Pruned(sub Subset) map[*File][]byte {
 	texts := s.Texts(sub)
 	for _, l := range s.loaders {
@@ -111,8 +111,8 @@ func (s *Set) Pruned(sub Subset) map[*File][]byte {
 // Render returns the files that a harness's workspace gets when only sub is kept.
 func (s *Set) Render(sub Subset, harness string) spec.Tree { return Place(s.Texts(sub), harness) }
 
-// Place puts texts where a harness reads them. Files that it would not load from
-// the full set are left out, so none of them can stand in for one that was removed.
+// Place puts texts at the paths where a harness reads them. It leaves out the files that the harness would
+// not load from the full set, so that a fallback cannot replace a removed file.
 func Place(texts map[*File][]byte, harness string) spec.Tree {
 	tree := spec.Tree{}
 	for f, text := range texts {
@@ -122,7 +122,7 @@ func Place(texts map[*File][]byte, harness string) spec.Tree {
 			for name, support := range f.Support {
 				tree[sibling(p, name)] = support
 			}
-			// Imports are resolved from a link's target, so a file that has some stays a link.
+			// A harness resolves imports from a symbolic link's target, so a linked file with imports must stay a link.
 			if f.Target != "" && path.Dir(f.Target) != path.Dir(p) && len(f.imports) > 0 {
 				if rel, err := filepath.Rel(path.Dir(p), f.Target); err == nil {
 					tree[p] = spec.File{Link: filepath.ToSlash(rel)}
@@ -153,7 +153,7 @@ func (s *Set) Sent(tree spec.Tree, harness string) []byte {
 	return sent
 }
 
-// SentWhole returns what every request has of f, given that the harness always sends the file.
+// SentWhole returns the text that a harness would send of f, if the harness sent f with every request.
 func (s *Set) SentWhole(f *File, harness string) []byte {
 	return f.sent(f.Data, Reach{Delivery: Always}, s.Loading(harness))
 }
@@ -167,7 +167,7 @@ func (f *File) sent(data []byte, reach Reach, l Loading) []byte {
 		return nil
 	case f.Kind == Settings:
 		return passageText(f.passagesIn(data), Always)
-	case f.Kind == Style || f.Kind == Agent: // their comments are sent
+	case f.Kind == Style || f.Kind == Agent: // these are sent with their comments
 		_, body := input.FrontMatter(data)
 		return data[body:]
 	case l.Strips:

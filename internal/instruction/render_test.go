@@ -47,7 +47,8 @@ func TestRender(t *testing.T) {
 		},
 		{
 			"a skill comes without its cases",
-			files{"CLAUDE.md": "a", ".claude/skills/s/SKILL.md": "s", ".claude/skills/s/x/run.sh": "r", ".claude/skills/s/evals/key.md": "k"}, "CLAUDE.md",
+			files{"CLAUDE.md": "a", ".claude/skills/s/SKILL.md": "s", ".claude/skills/s/x/run.sh": "r", ".claude/skills/s/evals/key.md": "k"},
+			"CLAUDE.md",
 			files{".claude/skills/s/SKILL.md": "s", ".claude/skills/s/x/run.sh": "r"},
 		},
 	} {
@@ -122,15 +123,15 @@ func checkSubset(t failer, set *Set, sub Subset) map[*File][]byte {
 		if !isSubsequence(bare, f.Data) {
 			t.Fatalf("%s became %q, which is not part of %q", f.Path, text, f.Data)
 		}
-		links := parseMarkdown(text).links()
-		for _, ln := range f.imports {
-			if ln.to == nil || f.Borrowed {
+		importRefs := parseMarkdown(text).importRefs()
+		for _, ref := range f.imports {
+			if ref.to == nil || f.Borrowed {
 				continue
 			}
-			_, there := texts[ln.to]
-			imported := slices.ContainsFunc(links, func(l *link) bool { return l.path == ln.path })
-			if imported && !there || there && !imported && slices.Contains(ln.to.via, ln) {
-				t.Fatalf("%s is present: %t, imported: %t, by %q", ln.path, there, imported, text)
+			_, there := texts[ref.to]
+			imported := slices.ContainsFunc(importRefs, func(l *importRef) bool { return l.path == ref.path })
+			if imported && !there || there && !imported && slices.Contains(ref.to.importedBy, ref) {
+				t.Fatalf("%s is present: %t, imported: %t, by %q", ref.path, there, imported, text)
 			}
 		}
 	}
@@ -146,11 +147,11 @@ func checkSubset(t failer, set *Set, sub Subset) map[*File][]byte {
 func withoutTagLines(u Unit) []byte {
 	d := draft{data: u.File.Data, kept: make([]bool, len(u.File.Data))}
 	for _, sp := range u.File.spans {
-		d.set(u.lo <= sp.lo && sp.lo < u.hi, stretch{sp.start, sp.end})
+		d.set(u.lo <= sp.lo && sp.lo < u.hi, byteRange{sp.start, sp.end})
 	}
 	for _, e := range u.File.enclosures {
 		for _, mark := range e.marks {
-			if e.goesWhenEmpty {
+			if e.removeIfEmpty {
 				d.removeLines(mark)
 			}
 		}

@@ -20,10 +20,10 @@ func markImportedRoots(f *File) {
 	if !f.root || len(f.imports) == 0 || !onlyImports(f.Data) {
 		return
 	}
-	for _, ln := range f.imports {
-		if ln.to != nil && !ln.to.root {
-			ln.to.root = true
-			markImportedRoots(ln.to)
+	for _, ref := range f.imports {
+		if ref.to != nil && !ref.to.root {
+			ref.to.root = true
+			markImportedRoots(ref.to)
 		}
 	}
 }
@@ -32,7 +32,7 @@ func markImportedRoots(f *File) {
 func onlyImports(data []byte) bool {
 	data = Stripped(data)
 	doc := parseMarkdown(data)
-	links := doc.links()
+	importRefs := doc.importRefs()
 	for block := range doc.root.Children() {
 		if block.Kind() == ast.KindHeading || block.Kind() == ast.KindThematicBreak {
 			continue
@@ -42,7 +42,7 @@ func onlyImports(data []byte) bool {
 		if next := block.NextSibling(); next != nil {
 			end = doc.lineOf(next)
 		}
-		hasImport := slices.ContainsFunc(links, func(ln *link) bool { return start <= ln.start && ln.start < end })
+		hasImport := slices.ContainsFunc(importRefs, func(ref *importRef) bool { return start <= ref.start && ref.start < end })
 		introducesNext := bytes.HasSuffix(bytes.TrimSpace(data[start:end]), []byte(":"))
 		if !hasImport && !introducesNext {
 			return false
@@ -51,15 +51,15 @@ func onlyImports(data []byte) bool {
 	return true
 }
 
-// claimsEachUnit reports whether a guard ends in "#*", which says that its case tests every unit of the file.
-func claimsEachUnit(guard spec.Selector) bool { return strings.HasSuffix(guard.Text, "#*") }
+// claimsEachUnit reports whether a cover ends in "#*", which says that its case tests every unit of the file.
+func claimsEachUnit(cover spec.Selector) bool { return strings.HasSuffix(cover.Text, "#*") }
 
-// Claimed returns what a guard claims that its case tests, or an empty subset if the guard matches nothing.
-// That is what the guard selects, less any root file that the guard selects whole.
-// Two guards do claim a whole root file: FILE#*, and FILE#NAME where NAME is the file's only section.
-func (s *Set) Claimed(guard spec.Selector) Subset {
-	claimed, _ := s.Select(guard) // the plan warns of guards that match nothing
-	if claimsEachUnit(guard) {
+// Claimed returns the text that a case claims to test with a cover, which is one selector under the case's guards key. That is
+// what the cover selects, less any root file that it selects whole. Only two forms can claim a whole root file: FILE#*, and
+// FILE#NAME where NAME is the file's only section. The subset is empty if the cover matches nothing.
+func (s *Set) Claimed(cover spec.Selector) Subset {
+	claimed, _ := s.Select(cover) // the plan warns of covers that match nothing
+	if claimsEachUnit(cover) {
 		return claimed
 	}
 	for _, f := range s.Files {
@@ -67,23 +67,23 @@ func (s *Set) Claimed(guard spec.Selector) Subset {
 			continue
 		}
 		oneSection := s.pieces[f.lo].section == s.pieces[f.hi-1].section
-		if matchesFile(guard.Text, f) || !oneSection {
+		if matchesFile(cover.Text, f) || !oneSection {
 			claimed.MarkFile(f, false)
 		}
 	}
 	return claimed
 }
 
-// Watched returns the text whose changes some guards cover: what they claim, and the files imported from there.
-// Only a guard that ends in "#*" covers a root file through an import.
-func (s *Set) Watched(guards []spec.Selector) Subset {
+// Watched returns the text in which a change should make a case run again: what the case's covers claim, and the
+// files imported from there. An imported root file counts only for a cover that ends in "#*".
+func (s *Set) Watched(covers []spec.Selector) Subset {
 	watched := s.None()
-	for _, guard := range guards {
-		claimed := s.Claimed(guard)
+	for _, cover := range covers {
+		claimed := s.Claimed(cover)
 		withImports := slices.Clone(claimed)
 		s.FollowImports(withImports)
 		for _, f := range s.Files {
-			if f.root && !claimsEachUnit(guard) {
+			if f.root && !claimsEachUnit(cover) {
 				withImports.MarkFile(f, false)
 			}
 		}

@@ -58,13 +58,13 @@ func TestGuardsOnRootFiles(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			guard := spec.Selector{Text: tt.guard}
-			if _, err := set.Select(guard); err != nil {
+			cover := spec.Selector{Text: tt.guard}
+			if _, err := set.Select(cover); err != nil {
 				t.Fatal(err)
 			}
 			var named, watched []string
 			for _, u := range set.Units {
-				if Names(guard, set.Claimed(guard), u) {
+				if Names(cover, set.Claimed(cover), u) {
 					named = append(named, u.ID)
 				}
 				if set.Watched([]spec.Selector{guard}).Touches(u) {

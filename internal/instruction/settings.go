@@ -14,7 +14,7 @@ type Repository struct {
 	Read func(name string) []byte
 }
 
-// A Found is a file as a harness finds it.
+// A Found is a file that a harness has found.
 type Found struct {
 	// Path is the slash-separated path at which the harness looks.
 	Path string

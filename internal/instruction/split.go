@@ -11,29 +11,29 @@ import (
 	"golang.org/x/text/unicode/norm"
 )
 
-// A run is the pieces from lo up to hi.
-type run struct{ lo, hi int }
+// A pieceRange is the pieces of a Set from lo up to, but not including, hi.
+type pieceRange struct{ lo, hi int }
 
-// A span is a stretch of a file that is rendered if any piece of its run is kept.
-// A file's spans cover it, in order.
+// A span is the bytes of a file from start up to end, which are rendered if any piece in
+// its range is kept. A file's spans cover the file, in order.
 type span struct {
 	start, end int
-	run
+	pieceRange
 }
 
-// A piece has the fragments of the ids that it gets when split by section and
-// by item. Both are empty in a file that is not divided.
+// A piece is the smallest part of a file that can be removed. section and item are what follows "#" in its
+// unit's id, under BySection and ByItem. Both are empty in a file that is not divided.
 type piece struct {
 	file          *File
 	section, item string
-	// server is the name of the MCP server that it declares, if it does.
+	// server is the name of the MCP server that the piece declares, or "".
 	server string
 }
 
-// A heading has the pieces of its own text, and those with all that is below it.
+// A heading is a Markdown heading. own is the pieces of its own text, and all adds those of its subsections.
 type heading struct {
 	title    string
-	own, all run
+	own, all pieceRange
 }
 
 // A section is a heading, or the start of the file, and the blocks up to the next.
@@ -53,19 +53,21 @@ type splitter struct {
 	reserved map[string]bool
 }
 
+// divide appends the pieces of f to the set. A file that cannot be divided is one piece.
 func (s *Set) divide(f *File) {
 	f.lo = len(s.pieces)
-	f.anchors = map[string]run{}
-	if f.declares != 0 {
+	f.anchors = map[string]pieceRange{}
+	switch {
+	case f.declares != 0:
 		entrySplitter{s, f}.divide()
-	} else if f.Kind == Settings {
+	case f.Kind == Settings:
 		s.dividePassages(f)
-	} else if !f.Kind.Listable() && f.Kind != Part && !f.Borrowed && isMarkdown(f.Path) {
-		splitter{s, f, parseMarkdown(f.Data), map[string]bool{}}.divide()
+	case !f.Kind.Listable() && f.Kind != Part && !f.Borrowed && isMarkdown(f.Path):
+		splitter{Set: s, file: f, doc: parseMarkdown(f.Data), reserved: map[string]bool{}}.divide()
 	}
 	if len(s.pieces) == f.lo && f.Kind != Settings { // a settings file may only name other files
 		s.pieces = append(s.pieces, piece{file: f})
-		f.spans = []span{{0, len(f.Data), run{f.lo, f.lo + 1}}}
+		f.spans = []span{{end: len(f.Data), pieceRange: pieceRange{f.lo, f.lo + 1}}}
 	}
 	f.hi = len(s.pieces)
 	f.byPiece = slices.Clone(f.spans)
@@ -80,13 +82,15 @@ func (s splitter) divide() {
 		s.reserved[name] = true
 	}
 	// Whatever precedes the first block is front matter, which every piece needs.
-	s.file.spans = []span{{0, sections[0].start, run{lo: s.file.lo}}}
+	s.file.spans = []span{{end: sections[0].start, pieceRange: pieceRange{lo: s.file.lo}}}
+	// An open is a section whose subsections are still being read. span is the index of its heading's span.
 	type open struct {
 		level, span int
 		names       []string
 		title       string
 	}
 	stack := []open{{level: -1}}
+	// closeTo ends the open sections of this level or deeper. Each heading is kept if any piece below it is.
 	closeTo := func(level int) {
 		for ; len(stack) > 0 && stack[len(stack)-1].level >= level; stack = stack[:len(stack)-1] {
 			top := stack[len(stack)-1]
@@ -94,31 +98,31 @@ func (s splitter) divide() {
 			line.hi = len(s.pieces)
 			for _, name := range top.names {
 				if own := s.file.anchors[name]; own.lo == own.hi {
-					s.file.anchors[name] = line.run // a bare heading stands for all that is below it
+					s.file.anchors[name] = line.pieceRange // a bare heading stands for all that is below it
 				}
 			}
 			if top.title != "" {
-				s.file.headings = append(s.file.headings, heading{top.title, s.file.anchors[top.names[0]], line.run})
+				s.file.headings = append(s.file.headings, heading{title: top.title, own: s.file.anchors[top.names[0]], all: line.pieceRange})
 			}
 		}
 	}
 	for i, sec := range sections {
 		closeTo(sec.level)
 		lo := len(s.pieces)
-		stack = append(stack, open{sec.level, len(s.file.spans), names[i], strings.TrimSpace(sec.title)})
-		s.file.spans = append(s.file.spans, span{sec.start, sec.body, run{lo: lo}})
+		stack = append(stack, open{level: sec.level, span: len(s.file.spans), names: names[i], title: strings.TrimSpace(sec.title)})
+		s.file.spans = append(s.file.spans, span{start: sec.start, end: sec.body, pieceRange: pieceRange{lo: lo}})
 		hasChild := i+1 < len(sections) && sections[i+1].level > sec.level
 		if len(sec.blocks) > 0 || !hasChild && sec.level < preamble {
 			s.body(sec, names[i][0])
 		}
 		for _, name := range names[i] {
-			s.file.anchors[name] = run{lo, len(s.pieces)}
+			s.file.anchors[name] = pieceRange{lo, len(s.pieces)}
 		}
 	}
 	closeTo(-1)
 }
 
-// preamble is the level of the text before the first heading: nothing is below it.
+// preamble is the level of the text before the first heading. It is deeper than any heading's, so it has no subsections.
 const preamble = 7
 
 func (s splitter) sections() []section {
@@ -148,9 +152,9 @@ func (s splitter) sections() []section {
 	return sections
 }
 
-// sectionNames gives each section its id, then any other name that selects it.
-// A repeated heading is qualified by its parent, which unlike a number does not
-// change when a namesake is added or removed.
+// sectionNames returns the names of each section: its id first, then any other name that selects it. A
+// repeated heading is qualified by its parent, as in "api/tests". Unlike a number, that name does not
+// change when another section with the same heading is added or removed.
 func sectionNames(sections []section) [][]string {
 	names := make([][]string, len(sections))
 	taken := map[string]bool{}
@@ -182,6 +186,7 @@ func sectionNames(sections []section) [][]string {
 	return names
 }
 
+// unique returns name, with a number appended if name is taken.
 func unique(name string, taken func(string) bool) string {
 	candidate := name
 	for n := 2; taken(candidate); n++ {
@@ -212,10 +217,12 @@ func (s splitter) body(sec section, name string) {
 		s.addItem(name, "text")
 	}
 	var shared []int // spans that stay if anything in the section does
-	add := func(start, end int, r run) { s.file.spans = append(s.file.spans, span{start, end, r}) }
+	add := func(start, end int, r pieceRange) {
+		s.file.spans = append(s.file.spans, span{start: start, end: end, pieceRange: r})
+	}
 	share := func(start, end int) {
 		shared = append(shared, len(s.file.spans))
-		add(start, end, run{lo: lo})
+		add(start, end, pieceRange{lo: lo})
 	}
 	for i, n := range sec.blocks {
 		start, end := s.doc.lineOf(n), sec.end
@@ -225,7 +232,7 @@ func (s splitter) body(sec section, name string) {
 		next := len(s.pieces)
 		switch {
 		case leadsIn(n):
-			add(start, end, run{next, next + n.NextSibling().ChildCount()})
+			add(start, end, pieceRange{next, next + n.NextSibling().ChildCount()})
 		case isList(n):
 			// The blank lines after a list keep its last kept item apart from what follows.
 			gap := start + endOfContent(s.file.Data[start:end])
@@ -236,9 +243,9 @@ func (s splitter) body(sec section, name string) {
 				}
 				add(s.doc.lineOf(item), stop, s.addItem(name, firstWords(s.doc.plain(item))))
 			}
-			add(gap, end, run{next, len(s.pieces)})
+			add(gap, end, pieceRange{next, len(s.pieces)})
 		case hasProse && n.Kind() != ast.KindThematicBreak:
-			add(start, end, run{lo, lo + 1})
+			add(start, end, pieceRange{lo, lo + 1})
 		default:
 			share(start, end)
 		}
@@ -248,12 +255,12 @@ func (s splitter) body(sec section, name string) {
 	}
 }
 
-func (s splitter) addItem(section, name string) run {
+func (s splitter) addItem(section, name string) pieceRange {
 	if section != "" {
 		name = section + "/" + name
 	}
-	name = unique(name, func(name string) bool { return s.file.anchors[name] != run{} || s.reserved[name] })
-	r := run{len(s.pieces), len(s.pieces) + 1}
+	name = unique(name, func(name string) bool { return s.file.anchors[name] != pieceRange{} || s.reserved[name] })
+	r := pieceRange{len(s.pieces), len(s.pieces) + 1}
 	s.file.anchors[name] = r
 	s.pieces = append(s.pieces, piece{file: s.file, section: section, item: name})
 	return r
@@ -268,6 +275,7 @@ func endOfContent(text []byte) int {
 	return len(text)
 }
 
+// firstWords names a list item after its first five words.
 func firstWords(text string) string {
 	words := strings.Split(slug(text, "item"), "-")
 	name := []rune(strings.Join(words[:min(len(words), 5)], "-"))
@@ -275,14 +283,13 @@ func firstWords(text string) string {
 }
 
 // slug keeps the letters and digits of any script, in lower case, joined by
-// hyphens. It returns otherwise if there are none.
-func slug(text, otherwise string) string {
+// hyphens. It returns fallback if there are none.
+func slug(text, fallback string) string {
 	var b strings.Builder
 	pending := false
 	for _, r := range norm.NFC.String(strings.ToLower(text)) {
 		switch {
-		case unicode.IsLetter(r) || unicode.IsDigit(r) || r == '_' ||
-			unicode.IsMark(r) && !unicode.Is(unicode.Variation_Selector, r) && !unicode.Is(unicode.Me, r):
+		case unicode.IsLetter(r) || unicode.IsDigit(r) || r == '_' || isAccent(r):
 			if pending && b.Len() > 0 {
 				b.WriteByte('-')
 			}
@@ -293,22 +300,39 @@ func slug(text, otherwise string) string {
 		}
 	}
 	if b.Len() == 0 {
-		return otherwise
+		return fallback
 	}
 	return b.String()
 }
 
-// group forms the units of a file.
+// isAccent reports whether r is a combining mark that belongs to a letter, and not to an emoji.
+func isAccent(r rune) bool {
+	return unicode.IsMark(r) && !unicode.Is(unicode.Variation_Selector, r) && !unicode.Is(unicode.Me, r)
+}
+
+// name returns what follows "#" in the id of the piece's unit, or "" if the unit is the whole file.
+func (p piece) name(split Split) string {
+	switch split {
+	case BySection:
+		return p.section
+	case ByItem:
+		return p.item
+	default:
+		return ""
+	}
+}
+
+// group forms the units of a file, by joining consecutive pieces that have the same id.
 func (s *Set) group(f *File, split Split) {
 	for i := f.lo; i < f.hi; i++ {
 		id := f.Path
-		if name := map[Split]string{BySection: s.pieces[i].section, ByItem: s.pieces[i].item}[split]; name != "" {
+		if name := s.pieces[i].name(split); name != "" {
 			id += "#" + name
 		}
 		if last := len(s.Units) - 1; i > f.lo && s.Units[last].ID == id {
 			s.Units[last].hi++
 		} else {
-			s.Units = append(s.Units, Unit{id, f, run{i, i + 1}})
+			s.Units = append(s.Units, Unit{ID: id, File: f, pieceRange: pieceRange{i, i + 1}})
 		}
 	}
 }

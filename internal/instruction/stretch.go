@@ -1,6 +1,6 @@
 package instruction
 
-// Stretches returns each unbroken part of a subset as a unit without an id. No stretch spans two files.
+// Stretches returns each range of consecutive pieces in sub as a unit without an id. No unit spans two files.
 func (s *Set) Stretches(sub Subset) []Unit {
 	var stretches []Unit
 	for i, in := range sub {
@@ -11,7 +11,7 @@ func (s *Set) Stretches(sub Subset) []Unit {
 		if i > file.lo && sub[i-1] {
 			stretches[len(stretches)-1].hi++
 		} else {
-			stretches = append(stretches, Unit{File: file, run: run{i, i + 1}})
+			stretches = append(stretches, Unit{File: file, pieceRange: pieceRange{i, i + 1}})
 		}
 	}
 	return stretches

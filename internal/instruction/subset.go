@@ -24,12 +24,12 @@ func (s *Set) None() Subset { return make(Subset, len(s.pieces)) }
 func (s *Set) All() Subset { return slices.Repeat(Subset{true}, len(s.pieces)) }
 
 // Mark sets whether u is in the subset.
-func (sub Subset) Mark(u Unit, in bool) { sub.mark(u.run, in) }
+func (sub Subset) Mark(u Unit, in bool) { sub.mark(u.pieceRange, in) }
 
 // MarkFile sets whether all of f is in the subset.
-func (sub Subset) MarkFile(f *File, in bool) { sub.mark(run{f.lo, f.hi}, in) }
+func (sub Subset) MarkFile(f *File, in bool) { sub.mark(pieceRange{f.lo, f.hi}, in) }
 
-func (sub Subset) mark(r run, in bool) {
+func (sub Subset) mark(r pieceRange, in bool) {
 	for i := r.lo; i < r.hi; i++ {
 		sub[i] = in
 	}
@@ -45,7 +45,7 @@ func (sub Subset) MarkAll(other Subset, in bool) {
 }
 
 // Touches reports whether any of u is in the subset.
-func (sub Subset) Touches(u Unit) bool { return sub.any(u.run) }
+func (sub Subset) Touches(u Unit) bool { return sub.any(u.pieceRange) }
 
 // Covers reports whether all of u is in the subset.
 func (sub Subset) Covers(u Unit) bool { return !slices.Contains(sub[u.lo:u.hi], false) }
@@ -53,7 +53,7 @@ func (sub Subset) Covers(u Unit) bool { return !slices.Contains(sub[u.lo:u.hi], 
 // CoversFile reports whether all of f is in the subset.
 func (sub Subset) CoversFile(f *File) bool { return !slices.Contains(sub[f.lo:f.hi], false) }
 
-func (sub Subset) any(r run) bool { return slices.Contains(sub[r.lo:r.hi], true) }
+func (sub Subset) any(r pieceRange) bool { return slices.Contains(sub[r.lo:r.hi], true) }
 
 // Select returns what a selector names. It is FILES or FILES#NAME, where FILES
 // is a path, a folder, a bare file name, a skill's name or a glob, and NAME is a
@@ -70,28 +70,7 @@ func (s *Set) Select(sel spec.Selector) (Subset, error) {
 		if at < 0 || !matchesFile(sel.Text[:at], f) {
 			continue
 		}
-		fragment := sel.Text[at+1:]
-		if fragment == "*" {
-			sub.MarkFile(f, true)
-		}
-		// "C++" and "C" have one slug, so a title that is written out is taken at its word.
-		if _, isID := f.anchors[fragment]; !isID {
-			if i := slices.IndexFunc(f.headings, func(h heading) bool { return strings.EqualFold(h.title, fragment) }); i >= 0 {
-				sub.mark(f.headings[i].own, true)
-				continue
-			}
-		}
-		parts := strings.Split(fragment, "/")
-		for i, part := range parts {
-			if !strings.ContainsAny(part, "*?") {
-				parts[i] = slug(part, part)
-			}
-		}
-		for name, r := range f.anchors {
-			if ok, _ := doublestar.Match(strings.Join(parts, "/"), name); ok && name != "" {
-				sub.mark(r, true)
-			}
-		}
+		sub.markFragment(f, sel.Text[at+1:])
 	}
 	if slices.Contains(sub, true) || sel.Removed {
 		return sub, nil
@@ -106,6 +85,32 @@ func (s *Set) Select(sel spec.Selector) (Subset, error) {
 	return sub, fmt.Errorf("%s: %q matches no instruction; %s", sel.Where, sel.Text, input.Suggest(sel.Text, slices.Compact(ids)))
 }
 
+// markFragment adds the pieces of f that a selector names after its "#".
+func (sub Subset) markFragment(f *File, fragment string) {
+	if fragment == "*" {
+		sub.MarkFile(f, true)
+	}
+	// The headings "C++" and "C" have the same slug, so a heading that is written out is matched literally.
+	if _, isID := f.anchors[fragment]; !isID {
+		if i := slices.IndexFunc(f.headings, func(h heading) bool { return strings.EqualFold(h.title, fragment) }); i >= 0 {
+			sub.mark(f.headings[i].own, true)
+			return
+		}
+	}
+	parts := strings.Split(fragment, "/")
+	for i, part := range parts {
+		if !strings.ContainsAny(part, "*?") {
+			parts[i] = slug(part, part)
+		}
+	}
+	for name, r := range f.anchors {
+		if ok, _ := doublestar.Match(strings.Join(parts, "/"), name); ok && name != "" {
+			sub.mark(r, true)
+		}
+	}
+}
+
+// matchesFile reports whether the FILES part of a selector matches f.
 func matchesFile(glob string, f *File) bool {
 	glob = norm.NFC.String(path.Clean(glob))
 	return slices.ContainsFunc(f.Names, func(name string) bool {
@@ -125,32 +130,31 @@ func matchesFile(glob string, f *File) bool {
 	})
 }
 
-// AsUnit returns a subset as one unit, which is called id unless it has a name
-// already. It returns false unless the subset is one stretch of one file.
+// AsUnit returns a subset, which must not be empty, as one unit. The unit is called id, unless it is a whole file or
+// one of s.Units. The result is false unless the subset is consecutive pieces of one file.
 func (s *Set) AsUnit(sub Subset, id string) (Unit, bool) {
 	lo := slices.Index(sub, true)
 	hi := lo + slices.Index(append(slices.Clone(sub[lo:]), false), false)
-	u := Unit{id, s.pieces[lo].file, run{lo, hi}}
+	u := Unit{ID: id, File: s.pieces[lo].file, pieceRange: pieceRange{lo, hi}}
 	if u.Whole() {
 		u.ID = u.File.Path
-	} else if i := slices.IndexFunc(s.Units, func(known Unit) bool { return known.run == u.run }); i >= 0 {
+	} else if i := slices.IndexFunc(s.Units, func(known Unit) bool { return known.pieceRange == u.pieceRange }); i >= 0 {
 		u = s.Units[i]
 	}
 	return u, hi <= u.File.hi && !slices.Contains(sub[hi:], true)
 }
 
-// Names reports whether a guard allows u to be cut, given the subset that [Set.Claimed] returns for the guard.
-// It does if u is all that the guard claims of the file, or if the guard ends in "#*". A guard
-// on a file of several units says too little about each of them, unless they are
-// a plugin's hooks or servers.
-func Names(guard spec.Selector, claimed Subset, u Unit) bool {
+// Names reports whether a cover is specific enough to let u be cut. claimed is what [Set.Claimed] returns for the cover.
+// That is so if u is all that the cover claims of the file, or if the cover ends in "#*". A cover of a file with several
+// units says too little about each unit, unless the units are a plugin's hooks or servers.
+func Names(cover spec.Selector, claimed Subset, u Unit) bool {
 	f := u.File
-	alone := !claimed.any(run{f.lo, u.lo}) && !claimed.any(run{u.hi, f.hi})
+	alone := !claimed.any(pieceRange{f.lo, u.lo}) && !claimed.any(pieceRange{u.hi, f.hi})
 	entries := f.declares != 0 && claimed.CoversFile(f)
-	return !guard.Removed && claimed.Covers(u) && (alone || entries || claimsEachUnit(guard))
+	return !cover.Removed && claimed.Covers(u) && (alone || entries || claimsEachUnit(cover))
 }
 
-// Bytes returns the size of the subset, without the headings that it borrows.
+// Bytes returns the size of the subset's text. A shared heading counts only if its first piece is in the subset.
 func (s *Set) Bytes(sub Subset) int {
 	n := 0
 	for _, f := range s.Files {
@@ -175,11 +179,11 @@ func (s *Set) Widen(sub Subset) {
 	s.FollowImports(sub)
 }
 
-// ImportedElsewhere reports whether a file that no harness in use reads imports f.
+// ImportedElsewhere reports whether f is imported by a file that none of the harnesses in use reads.
 func (s *Set) ImportedElsewhere(f *File) bool {
 	return slices.ContainsFunc(s.Files, func(other *File) bool {
-		return !other.Delivered() && slices.ContainsFunc(parseMarkdown(other.Data).links(), func(ln *link) bool {
-			return slices.Contains(f.Names, sibling(other.Path, ln.path))
+		return !other.Delivered() && slices.ContainsFunc(parseMarkdown(other.Data).importRefs(), func(ref *importRef) bool {
+			return slices.Contains(f.Names, sibling(other.Path, ref.path))
 		})
 	})
 }
@@ -189,7 +193,7 @@ func (s *Set) FollowImports(sub Subset) {
 	for changed := true; changed; {
 		changed = false
 		for _, f := range s.Files {
-			if !sub.any(run{f.lo, f.hi}) && slices.ContainsFunc(f.via, sub.holds) {
+			if !sub.any(pieceRange{f.lo, f.hi}) && slices.ContainsFunc(f.importedBy, sub.holds) {
 				sub.MarkFile(f, true)
 				changed = true
 			}
@@ -197,15 +201,15 @@ func (s *Set) FollowImports(sub Subset) {
 	}
 }
 
-// DropOrphans removes from sub the files that arrive only through imports which it lacks.
+// DropOrphans removes from sub each imported file that no text in sub imports any more.
 func (s *Set) DropOrphans(sub Subset) {
 	for changed := true; changed; {
 		changed = false
 		for _, f := range s.Files {
 			imported := slices.ContainsFunc(s.Files, func(from *File) bool {
-				return slices.ContainsFunc(from.imports, func(ln *link) bool { return ln.to == f && sub.holds(ln) })
+				return slices.ContainsFunc(from.imports, func(ref *importRef) bool { return ref.to == f && sub.holds(ref) })
 			})
-			if f.Kind == Imported && len(f.via) > 0 && !imported && sub.any(run{f.lo, f.hi}) {
+			if f.Kind == Imported && len(f.importedBy) > 0 && !imported && sub.any(pieceRange{f.lo, f.hi}) {
 				sub.MarkFile(f, false)
 				changed = true
 			}
@@ -213,10 +217,10 @@ func (s *Set) DropOrphans(sub Subset) {
 	}
 }
 
-// holds reports whether the text that contains ln is in the subset.
-func (sub Subset) holds(ln *link) bool {
-	return slices.ContainsFunc(ln.from.spans, func(sp span) bool {
-		return sp.start <= ln.start && ln.start < sp.end && sub.any(sp.run)
+// holds reports whether the text that contains ref is in the subset.
+func (sub Subset) holds(ref *importRef) bool {
+	return slices.ContainsFunc(ref.from.spans, func(sp span) bool {
+		return sp.start <= ref.start && ref.start < sp.end && sub.any(sp.pieceRange)
 	})
 }
 

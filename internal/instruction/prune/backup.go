@@ -16,7 +16,7 @@ func (p *Patch) Uncommitted() ([]string, error) {
 	}
 	var paths []string
 	for _, s := range steps {
-		// Asked from the file's own folder, git answers for a submodule too.
+		// Git runs in the file's own folder, so that a file in a submodule is found too.
 		git := exec.Command("git", "cat-file", "blob", "HEAD:./"+filepath.Base(s.Path))
 		git.Dir = filepath.Join(p.Dir, filepath.Dir(s.Path))
 		committed, err := git.Output()

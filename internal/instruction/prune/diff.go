@@ -52,8 +52,7 @@ func (p *Patch) Diff() (string, error) {
 	return b.String(), nil
 }
 
-// repositoryPrefix returns dir relative to the top of its repository, which is
-// what git takes a patch's paths to start from.
+// repositoryPrefix returns dir relative to the top of its repository. Git reads a patch's paths from that top folder.
 func repositoryPrefix(dir string) string {
 	for top := dir; top != filepath.Dir(top); top = filepath.Dir(top) {
 		if _, err := os.Lstat(filepath.Join(top, ".git")); err == nil {
@@ -73,7 +72,7 @@ func gitMode(mode fs.FileMode) string {
 	return "100644"
 }
 
-// quote writes a path as git does where it holds a quote, a backslash or a control character.
+// quote quotes a path as git does, if the path has a quotation mark, a backslash or a control character.
 func quote(name string) string {
 	var b strings.Builder
 	for _, c := range []byte(name) {

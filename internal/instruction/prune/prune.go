@@ -20,8 +20,8 @@ import (
 	"github.com/keepcut/keepcut/internal/spec"
 )
 
-// A Patch holds edits rather than content, so it can be stored without the
-// files' text, and applies only to exactly the files that it was made from.
+// A Patch is the changes that remove some instructions. It holds edits and not whole files, so it can be stored
+// without the files' text. It applies only to the exact files that it was made from.
 type Patch struct {
 	// Dir is the folder that the paths are relative to.
 	Dir     string   `json:"dir"`
@@ -32,7 +32,8 @@ type Patch struct {
 	Warnings []string `json:"warnings,omitempty"`
 }
 
-// A Change edits one file or, with no edits, deletes it. With no Before, it creates the file.
+// A Change edits one file. It deletes the file if Edits is nil, and creates the file if
+// Before is empty. Before and After are hashes of the file's content.
 type Change struct {
 	Path   string      `json:"path"`
 	Before spec.Digest `json:"before"`
@@ -68,7 +69,7 @@ func Make(dir string, set *instruction.Set, sub instruction.Subset) (*Patch, err
 		}
 		links := p.links(f.Names)
 		if f.Shared {
-			links = nil // its names are the project's, not dir's
+			links = nil // a shared file's names are relative to the project, not to dir
 		} else if target != f.Path || len(links) > 0 {
 			p.Warnings = append(
 				p.Warnings,
@@ -125,12 +126,13 @@ func Inputs(dir string, set *instruction.Set) map[string]spec.Digest {
 	return inputs
 }
 
+// edit returns the change that turns before into after.
 func edit(target string, before, after []byte) Change {
 	c := Change{Path: target, Before: spec.Hash(before), After: spec.Hash(after)}
 	for _, e := range udiff.Lines(string(before), string(after)) {
-		c.Edits = append(c.Edits, Edit{e.Start, e.End, []byte(e.New)})
+		c.Edits = append(c.Edits, Edit{Start: e.Start, End: e.End, New: []byte(e.New)})
 	}
-	// A line that is rewritten would be stored, with any secret in it.
+	// Prefer pure deletions: an edit that rewrites a line stores the new line, with any secret in it.
 	if slices.ContainsFunc(c.Edits, func(e Edit) bool { return len(e.New) > 0 }) {
 		if edits, ok := deletions(before, after); ok {
 			c.Edits = edits
@@ -139,7 +141,7 @@ func edit(target string, before, after []byte) Change {
 	return c
 }
 
-// deletions returns edits that make after of before by deleting alone, if that can be done.
+// deletions returns edits that turn before into after by deleting bytes only. ok is false if that is impossible.
 func deletions(before, after []byte) (edits []Edit, ok bool) {
 	for i, b := range before {
 		switch last := len(edits) - 1; {
@@ -162,7 +164,8 @@ func (p *Patch) links(paths []string) []string {
 	})
 }
 
-// deleteSkill deletes a skill's folder, but for its cases, and the links to it.
+// deleteSkill deletes the files in a skill's folder, and the links to the skill. It keeps the skill's
+// cases, keepcut's own files, .env files and the files that git ignores.
 func (p *Patch) deleteSkill(f *instruction.File, folder string) error {
 	var paths []string
 	for _, name := range f.Names {
@@ -194,19 +197,8 @@ func (p *Patch) deleteSkill(f *instruction.File, folder string) error {
 
 // ignored returns the files in a folder that git ignores.
 func (p *Patch) ignored(folder string) map[string]bool {
-	git := exec.Command(
-		"git",
-		"-c",
-		"core.fsmonitor=false",
-		"--literal-pathspecs",
-		"ls-files",
-		"-z",
-		"--others",
-		"--ignored",
-		"--exclude-standard",
-		"--",
-		folder,
-	)
+	git := exec.Command("git", "-c", "core.fsmonitor=false", "--literal-pathspecs",
+		"ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--", folder)
 	git.Dir = p.Dir
 	out, _ := git.Output() // outside a repository, nothing is ignored
 	ignored := map[string]bool{}

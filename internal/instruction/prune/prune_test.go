@@ -87,30 +87,38 @@ func TestPatches(t *testing.T) {
 		drop, warning string
 	}{
 		"bytes are kept": {
-			files{"CLAUDE.md": "\ufeff# A\r\n\r\na\r\n\r\n# B\r\n\r\nb"}, files{"CLAUDE.md": "\ufeff# B\r\n\r\nb"}, "CLAUDE.md#a", "",
+			files{"CLAUDE.md": "\ufeff# A\r\n\r\na\r\n\r\n# B\r\n\r\nb"},
+			files{"CLAUDE.md": "\ufeff# B\r\n\r\nb"}, "CLAUDE.md#a", "",
 		},
 		"the last section": {files{"CLAUDE.md": "# A\na\n# B\nb"}, files{"CLAUDE.md": "# A\na\n"}, "CLAUDE.md#b", ""},
 		"odd names": {
 			files{".claude/rules/größe \"x\".md": "x\n", ".claude/rules/a b.md": "", "CLAUDE.md": "c\n"}, files{"CLAUDE.md": "c\n"}, ".claude/rules", "",
 		},
 		"no dangling import": {
-			files{"CLAUDE.md": "Top.\n- @docs/a.md\nSee @docs/a.md too.\n", "docs/a.md": "a\n"}, files{"CLAUDE.md": "Top.\nSee too.\n"}, "docs/a.md", "",
+			files{"CLAUDE.md": "Top.\n- @docs/a.md\nSee @docs/a.md too.\n", "docs/a.md": "a\n"},
+			files{"CLAUDE.md": "Top.\nSee too.\n"}, "docs/a.md", "",
 		},
 		"a README stays": {
-			files{"CLAUDE.md": "Top.\n@README.md\n", "README.md": "r\n"}, files{"CLAUDE.md": "Top.\n", "README.md": "r\n"}, "README.md", "",
+			files{"CLAUDE.md": "Top.\n@README.md\n", "README.md": "r\n"},
+			files{"CLAUDE.md": "Top.\n", "README.md": "r\n"}, "README.md", "",
 		},
 		"a link's target": {
 			files{"CLAUDE.md": "-> CONTRIBUTING.md", "CONTRIBUTING.md": "# A\na\n# B\nb\n"},
 			files{"CLAUDE.md": "-> CONTRIBUTING.md", "CONTRIBUTING.md": "# B\nb\n"}, "CLAUDE.md#a", "people",
 		},
 		"no fallback switches on": {
-			files{"CLAUDE.md": "c\n", "AGENTS.md": "a\n"}, files{"CLAUDE.md": instruction.Placeholder, "AGENTS.md": "a\n"}, "CLAUDE.md", "keeps a heading",
+			files{"CLAUDE.md": "c\n", "AGENTS.md": "a\n"},
+			files{"CLAUDE.md": instruction.Placeholder, "AGENTS.md": "a\n"}, "CLAUDE.md", "keeps a heading",
 		},
 		"another harness's import": {
-			files{"CLAUDE.md": "Top.\n@a.md\n", "AGENTS.md": "@a.md\n", "a.md": "a\n"}, files{"CLAUDE.md": "Top.\n", "AGENTS.md": "@a.md\n", "a.md": "a\n"}, "a.md", "stays",
+			files{"CLAUDE.md": "Top.\n@a.md\n", "AGENTS.md": "@a.md\n", "a.md": "a\n"},
+			files{"CLAUDE.md": "Top.\n", "AGENTS.md": "@a.md\n", "a.md": "a\n"}, "a.md", "stays",
 		},
 		"a title written out": {files{"CLAUDE.md": "# C\nc\n# C++\np\n"}, files{"CLAUDE.md": "# C\nc\n"}, "CLAUDE.md#C++", ""},
-		"a skill's secrets":   {files{".claude/skills/s/SKILL.md": "s\n", ".claude/skills/s/.env": "K=v\n"}, files{".claude/skills/s/.env": "K=v\n"}, "s", "stays"},
+		"a skill's secrets": {
+			files{".claude/skills/s/SKILL.md": "s\n", ".claude/skills/s/.env": "K=v\n"},
+			files{".claude/skills/s/.env": "K=v\n"}, "s", "stays",
+		},
 		"a skill, but not its cases": {
 			files{".claude/skills/s": "-> ../../kit/s", "kit/s/SKILL.md": "s\n", "kit/s/logo.png": "\x00\x01", "kit/s/evals/evals.json": "{}"},
 			files{"kit/s/evals/evals.json": "{}"}, "s", "link",

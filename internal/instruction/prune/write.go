@@ -40,12 +40,16 @@ func (p *Patch) Write() error {
 	}
 	for _, s := range steps {
 		// As git does, remove the folders that are now empty.
-		for dir := filepath.Dir(s.Path); dir != "." && os.Remove(filepath.Join(p.Dir, dir)) == nil; dir = filepath.Dir(dir) {
+		for dir := filepath.Dir(s.Path); dir != "."; dir = filepath.Dir(dir) {
+			if err := os.Remove(filepath.Join(p.Dir, dir)); err != nil {
+				break
+			}
 		}
 	}
 	return nil
 }
 
+// undo restores the files that the steps changed.
 func (p *Patch) undo(steps []step) (err error) {
 	for _, s := range steps {
 		name := filepath.Join(p.Dir, s.Path)

@@ -6,8 +6,8 @@ import (
 	"strings"
 )
 
-// nestedCandidates returns the files among which a subfolder's instructions are sought.
-// Those in a test's data are the repository's own material: an arm that removed them would break its tests.
+// nestedCandidates returns the files that may be a subfolder's instructions. It leaves out test data,
+// since an arm that removed such a file would break the repository's tests.
 func (f *finder) nestedCandidates() []string {
 	return slices.DeleteFunc(slices.Clone(f.options.Listing), isTestData)
 }
