@@ -24,6 +24,7 @@ const TimedOut = "timed out"
 
 var errTooLarge = errors.New("the file is too large to search")
 
+// read returns the content of a file in the workspace.
 func (c check) read(name string) (string, error) {
 	info, err := fs.Stat(c.Files, name)
 	switch {
@@ -38,6 +39,7 @@ func (c check) read(name string) (string, error) {
 	return string(data), err
 }
 
+// created returns the paths of the files that the agent created.
 func (c check) created() []string {
 	var paths []string
 	for _, change := range c.Changes {
@@ -48,8 +50,8 @@ func (c check) created() []string {
 	return paths
 }
 
-// unlisted says why some of the agent's files may be missing from changes, or returns "".
-func unlisted(changes []spec.Change) string {
+// unreadableFolder says why some of the agent's files may be missing from changes, or returns "".
+func unreadableFolder(changes []spec.Change) string {
 	for _, change := range changes {
 		if change.Kind == spec.Unreadable {
 			return "the folder " + change.Path + " cannot be read"
@@ -66,15 +68,16 @@ func (c check) fileExists(g spec.FileExists) spec.Finding {
 	created := c.created()
 	i := slices.IndexFunc(created, func(p string) bool { return p == g.Glob || doublestar.MatchUnvalidated(g.Glob, p) })
 	f.Found = "none among " + count(len(created), "new file", "new files")
-	if i >= 0 {
+	exists := i >= 0
+	if exists {
 		f.Found = created[i]
 	}
-	if why := unlisted(c.Changes); why != "" && i < 0 {
+	if why := unreadableFolder(c.Changes); why != "" && !exists {
 		f.Outcome = spec.Soft
 		f.Found += ", but " + why
 		return f
 	}
-	f.Outcome = passIf(i >= 0 == g.Exists)
+	f.Outcome = passIf(exists == g.Exists)
 	return f
 }
 
@@ -121,9 +124,9 @@ func (c check) command(ctx context.Context, g spec.Command) spec.Finding {
 	limit := cmp.Or(g.Timeout, CommandTimeout)
 	ran, err := c.Shell(ctx, g.Run, limit)
 	if err != nil {
-		return broken(wanted, err)
+		return errorFinding(wanted, err)
 	}
-	// A command that hangs on the agent's work has found something wrong with it.
+	// A timeout is a failure and not an error: the agent's work made the command hang.
 	f := spec.Finding{Outcome: passIf(ran.Code == 0 && !ran.TimedOut), Wanted: wanted, Found: fmt.Sprintf("exit code %d", ran.Code)}
 	if ran.TimedOut {
 		f.Found = fmt.Sprintf("%s after %s (the grader's timeout sets this limit)", TimedOut, limit)
@@ -131,8 +134,8 @@ func (c check) command(ctx context.Context, g spec.Command) spec.Finding {
 	if ran.Output != "" {
 		f.Found += ": " + c.tail(ran.Output)
 	}
-	// Any command may be a "must not": `! grep -r WORD .` succeeds on what it cannot read.
-	if why := unlisted(c.Changes); why != "" && f.Outcome == spec.Pass {
+	// A pass proves nothing if a folder is unreadable: `! grep -r WORD .` succeeds when grep cannot read the files.
+	if why := unreadableFolder(c.Changes); why != "" && f.Outcome == spec.Pass {
 		f.Outcome = spec.Soft
 		f.Found += ", but " + why
 	}

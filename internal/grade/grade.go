@@ -25,19 +25,18 @@ type Evidence struct {
 	Measures spec.Measures
 	// Seconds is how long the agent ran.
 	Seconds float64
-	// Files is the workspace, from which no path or link may lead out.
+	// Files is the workspace. It must not let any path or link lead outside.
 	Files fs.FS
 	// Shell runs a script in the workspace.
 	Shell func(ctx context.Context, script string, limit time.Duration) (workspace.ShellResult, error)
-	// Ask puts a question to Judge; it is nil if there is none. Rehearsed means
-	// that the question's script will answer.
+	// Ask puts a question to Judge, and is nil if there is no judge. Rehearsed means
+	// that the question's script answers in place of a model.
 	Ask       func(context.Context, spec.Question) (spec.Answer, error)
 	Judge     spec.Judge
 	Rehearsed bool
-	// Hide redacts text. It is applied before an excerpt is cut, which could
-	// otherwise leave half of a secret that nothing recognises.
+	// Hide redacts secrets in a text. It is applied before an excerpt is cut, since half of a secret would no longer be recognised.
 	Hide func(string) string
-	// Stored means that this is what a run kept of the trial: redacted, and with no workspace to run commands in.
+	// Stored means that the evidence comes from a stored run. It is then redacted, and has no workspace to run commands in.
 	Stored bool
 }
 
@@ -51,25 +50,25 @@ type Grader struct {
 func (g *Grader) Grade(ctx context.Context, graders []spec.Grader, e Evidence) []spec.Finding {
 	findings := make([]spec.Finding, len(graders))
 	c := check{g, e}
-	hearings := make([]*hearing, len(graders))
+	judgeRequests := make([]*judgeRequest, len(graders))
 	for i, grader := range graders {
 		if grader.Judged != nil {
-			hearings[i], findings[i] = c.prepare(*grader.Judged)
+			judgeRequests[i], findings[i] = c.prepareRequest(*grader.Judged)
 		} else if grader.Command == nil {
 			findings[i] = c.apply(ctx, grader)
 		}
 	}
-	// Commands can change what the others look at, so they wait until all have looked.
+	// A command can change the workspace, so commands run after the other graders have read it.
 	for i, grader := range graders {
 		if grader.Command != nil {
 			findings[i] = c.apply(ctx, grader)
 		}
 	}
-	// What costs money goes last.
+	// Judges cost money, so they are asked last.
 	for i, grader := range graders {
 		f := &findings[i]
-		if hearings[i] != nil {
-			*f = c.hear(ctx, hearings[i])
+		if judgeRequests[i] != nil {
+			*f = c.askJudge(ctx, judgeRequests[i])
 		}
 		if e.Trace.Mute && f.Outcome != spec.Fail {
 			f.Outcome = spec.Error
@@ -85,8 +84,8 @@ func (g *Grader) Grade(ctx context.Context, graders []spec.Grader, e Evidence) [
 	return findings
 }
 
-// Outcome combines the findings on an agent that came to a graded end. One
-// failure decides the trial; short of that, a grader that could not tell keeps it from passing.
+// Outcome combines a trial's findings. The trial fails if the agent did not complete, or if any grader failed.
+// Otherwise an Error or a Soft finding keeps the trial from passing. Indicators do not count.
 func Outcome(end trace.End, findings []spec.Finding) spec.Outcome {
 	if end != trace.Completed {
 		return spec.Fail
@@ -101,11 +100,13 @@ func Outcome(end trace.End, findings []spec.Finding) spec.Outcome {
 	return spec.Pass
 }
 
+// A check applies graders to the evidence of one trial.
 type check struct {
 	*Grader
 	Evidence
 }
 
+// apply returns the finding of any grader that needs no judge.
 func (c check) apply(ctx context.Context, g spec.Grader) spec.Finding {
 	switch {
 	case g.Regex != nil:
@@ -136,6 +137,7 @@ func (c check) apply(ctx context.Context, g spec.Grader) spec.Finding {
 	return spec.Finding{Outcome: spec.Error, Found: "this version of keepcut does not know the grader's type"}
 }
 
+// find counts the matches of a pattern in text, up to limit, and returns the first match.
 func (g *Grader) find(expr, flags, text string, limit int) (n int, first string, err error) {
 	key := [2]string{expr, flags}
 	cached, _ := g.patterns.Load(key)
@@ -156,9 +158,9 @@ func passIf(ok bool) spec.Outcome {
 	return spec.Fail
 }
 
-// counted judges a count of n. If unseen gives a reason why there may be more,
-// it decides only what no larger count could change.
-func counted(wanted, found string, want spec.Range, n int, unseen string) spec.Finding {
+// gradeCount grades a count of n against the wanted range. unseen, unless it is "", says why the true count
+// may be higher. The finding is then Soft, unless a higher count could not change it.
+func gradeCount(wanted, found string, want spec.Range, n int, unseen string) spec.Finding {
 	settled := want.Max < 0 && n >= want.Min || want.Max >= 0 && n > want.Max
 	if unseen != "" && !settled {
 		return spec.Finding{Outcome: spec.Soft, Wanted: wanted, Found: found + ", but " + unseen}
@@ -166,24 +168,25 @@ func counted(wanted, found string, want spec.Range, n int, unseen string) spec.F
 	return spec.Finding{Outcome: passIf(want.Holds(n)), Wanted: wanted, Found: found}
 }
 
-// unstored is the finding of a grader that a stored trial has too little for.
+// unstored is the finding of a grader that needs something which the run did not store.
 func unstored(wanted, why string) spec.Finding {
 	return spec.Finding{Outcome: spec.Soft, Wanted: wanted, Found: "nothing, since " + why, Unstored: true}
 }
 
-// redacted reports whether text is not as the agent left it.
+// redacted reports whether a secret was removed from text when the trial was stored.
 func (c check) redacted(text string) bool { return c.Stored && strings.Contains(text, redact.Mark) }
 
 var errRedacted = errors.New("a secret was removed from what it searches")
 
-func broken(wanted string, err error) spec.Finding {
+// errorFinding is the finding of a grader that could not do its work.
+func errorFinding(wanted string, err error) spec.Finding {
 	if errors.Is(err, errRedacted) {
 		return unstored(wanted, err.Error())
 	}
 	return spec.Finding{Outcome: spec.Error, Wanted: wanted, Found: err.Error()}
 }
 
-func describe(r spec.Range, one, many string) string {
+func describeRange(r spec.Range, one, many string) string {
 	switch {
 	case r.Max == 0:
 		return "no " + one

@@ -14,77 +14,78 @@ import (
 )
 
 const (
-	// shownBytes bounds the texts of one question together, well inside a small model's context.
-	shownBytes  = 240_000
-	reasonBytes = 600
+	// maxQuestionBytes limits the total size of the texts in one question, to fit well inside a small model's context.
+	maxQuestionBytes = 240_000
+	maxReasonBytes   = 600
 )
 
-// Unasked is what a model grader finds on a stored trial when there is no judge to ask.
+// Unasked is the text of a model grader's finding when there is no judge to ask, as on a stored trial.
 const Unasked = "nothing, since no judge was asked"
 
-// A hearing is a model grader's question, with the evidence as it stood when it was drawn up.
-type hearing struct {
+// A judgeRequest is a model grader's question. It holds a copy of the evidence, taken before any command grader runs.
+type judgeRequest struct {
 	question spec.Question
 	wanted   string
 	// missing says what the judge cannot be shown, or is "".
 	missing string
 }
 
-// An exhibit is a text that a judge is shown as data.
-type exhibit struct{ title, text string }
+// An attachment is a text that a judge is shown as data.
+type attachment struct{ title, text string }
 
-// prepare returns the hearing for a criterion, or nil and the finding if no judge is to be asked.
-func (c check) prepare(j spec.Judged) (*hearing, spec.Finding) {
-	h := &hearing{wanted: "a judge to agree with " + c.head(j.Criteria)}
-	soft := func(why string) (*hearing, spec.Finding) {
-		return nil, spec.Finding{Outcome: spec.Soft, Wanted: h.wanted, Found: "nothing, since " + why}
+// prepareRequest returns the request for a model grader. If no judge should be asked, it returns nil and the finding.
+func (c check) prepareRequest(j spec.Judged) (*judgeRequest, spec.Finding) {
+	request := &judgeRequest{wanted: "a judge to agree with " + c.head(j.Criteria)}
+	soft := func(why string) (*judgeRequest, spec.Finding) {
+		return nil, spec.Finding{Outcome: spec.Soft, Wanted: request.wanted, Found: "nothing, since " + why}
 	}
 	if c.Trace.End != trace.Completed {
 		return soft("no judge is asked about an agent that did not finish")
 	}
-	var exhibits []exhibit
+	var attachments []attachment
 	if j.Task != "" {
-		exhibits = append(exhibits, exhibit{"the task that the agent was given", j.Task})
+		attachments = append(attachments, attachment{"the task that the agent was given", j.Task})
 	}
 	if j.Baseline != "" {
-		exhibits = append(exhibits, exhibit{"the reference trace", j.Baseline})
+		attachments = append(attachments, attachment{"the reference trace", j.Baseline})
 	}
 	for _, target := range j.Targets {
 		text, unseen, err := c.target(target, j.Path)
 		if err != nil && !errors.Is(err, errRedacted) { // a judge never sees secrets anyway
-			return nil, unreadable(h.wanted, err)
+			return nil, unreadable(request.wanted, err)
 		}
 		if target == spec.TargetFile && (!utf8.ValidString(text) || strings.ContainsRune(text, 0)) {
 			return soft(j.Path + " is an image or another binary file, and a judge is shown only text")
 		}
-		h.missing = cmp.Or(h.missing, unseen)
-		exhibits = append(exhibits, exhibit{"the agent's work: " + place(target, j.Path), text})
+		request.missing = cmp.Or(request.missing, unseen)
+		attachments = append(attachments, attachment{"the agent's work: " + describeTarget(target, j.Path), text})
 	}
 	switch {
 	case c.Rehearsed && len(j.Script) == 0:
 		return soft("this is a rehearsal, and the grader has no rehearsal script to play the judge")
 	case c.Ask == nil:
-		return nil, spec.Finding{Outcome: spec.Soft, Wanted: h.wanted, Found: Unasked, Unstored: c.Stored}
+		return nil, spec.Finding{Outcome: spec.Soft, Wanted: request.wanted, Found: Unasked, Unstored: c.Stored}
 	}
-	for i, e := range exhibits {
-		exhibits[i].text = c.Hide(e.text)
+	for i, e := range attachments {
+		attachments[i].text = c.Hide(e.text)
 	}
-	if fit(exhibits, shownBytes) {
-		h.missing = cmp.Or(h.missing, "the middle of a long text was left out")
+	if shortenToFit(attachments, maxQuestionBytes) {
+		request.missing = cmp.Or(request.missing, "the middle of a long text was left out")
 	}
-	h.question = question(j, c.Hide(j.Criteria), exhibits, h.missing)
-	return h, spec.Finding{}
+	request.question = question(j, c.Hide(j.Criteria), attachments, request.missing)
+	return request, spec.Finding{}
 }
 
-// fit cuts the middle out of the longest texts until all fit in room, and reports whether it cut any.
-func fit(exhibits []exhibit, room int) (cut bool) {
+// shortenToFit cuts the middle out of the longest texts until all fit in room, and reports whether it cut any.
+func shortenToFit(attachments []attachment, room int) (cut bool) {
 	var texts []*string
-	for i := range exhibits {
-		texts = append(texts, &exhibits[i].text)
+	for i := range attachments {
+		texts = append(texts, &attachments[i].text)
 	}
 	slices.SortStableFunc(texts, func(a, b *string) int { return len(*a) - len(*b) })
 	for i, text := range texts {
-		t, share := *text, room/(len(texts)-i)
+		t := *text
+		share := room / (len(texts) - i)
 		room -= min(len(t), share)
 		if len(t) > share {
 			*text = fmt.Sprintf("%s\n[%d bytes left out]\n%s", t[:share/2], len(t)-share, t[len(t)-share/2:])
@@ -95,10 +96,11 @@ func fit(exhibits []exhibit, room int) (cut bool) {
 	return cut
 }
 
-func question(j spec.Judged, criteria string, exhibits []exhibit, missing string) spec.Question {
-	// No text can hold its own hash, so none can close its frame.
+// question writes the prompt for a judge. missing says what the judge cannot be shown, or is "".
+func question(j spec.Judged, criteria string, attachments []attachment, missing string) spec.Question {
+	// The tag around each text is named after the hash of the texts. A text cannot contain its own hash, so it cannot close the tag.
 	var texts []string
-	for _, e := range exhibits {
+	for _, e := range attachments {
 		texts = append(texts, e.text)
 	}
 	digest := string(spec.HashOf(texts))
@@ -106,7 +108,7 @@ func question(j spec.Judged, criteria string, exhibits []exhibit, missing string
 
 	var b strings.Builder
 	fmt.Fprintf(&b, "Criteria:\n%s\n\n", criteria)
-	for _, e := range exhibits {
+	for _, e := range attachments {
 		fmt.Fprintf(&b, "<%s of=%q>\n%s\n</%s>\n\n", tag, e.title, e.text, tag)
 	}
 	if j.Baseline != "" {
@@ -123,13 +125,13 @@ func question(j spec.Judged, criteria string, exhibits []exhibit, missing string
 	return spec.Question{System: system, Prompt: b.String(), Script: j.Script}
 }
 
-// hear asks the judge. Only a majority of all the votes decides, not one of those that could be read.
-func (c check) hear(ctx context.Context, h *hearing) spec.Finding {
+// askJudge collects the judge's votes. A verdict needs a majority of all the votes, including those that could not be read.
+func (c check) askJudge(ctx context.Context, request *judgeRequest) spec.Finding {
 	const majority = spec.Votes/2 + 1
-	f := spec.Finding{Outcome: spec.Error, Wanted: h.wanted, Judge: c.Judge}
+	f := spec.Finding{Outcome: spec.Error, Wanted: request.wanted, Judge: c.Judge}
 	tally := map[spec.Outcome]int{}
 	for len(f.Votes) < spec.Votes && tally[spec.Error] < majority {
-		v := c.vote(ctx, h)
+		v := c.vote(ctx, request)
 		f.Votes = append(f.Votes, v)
 		tally[v.Outcome]++
 	}
@@ -141,32 +143,36 @@ func (c check) hear(ctx context.Context, h *hearing) spec.Finding {
 	}
 	switch {
 	case tally[spec.Fail] >= majority:
-		f.Outcome, f.Found = spec.Fail, votes(spec.Fail)+": "+reason(spec.Fail)
-	case tally[spec.Pass] >= majority && h.missing == "":
-		f.Outcome, f.Found = spec.Pass, votes(spec.Pass)+": "+reason(spec.Pass)
+		f.Outcome = spec.Fail
+		f.Found = votes(spec.Fail) + ": " + reason(spec.Fail)
+	case tally[spec.Pass] >= majority && request.missing == "":
+		f.Outcome = spec.Pass
+		f.Found = votes(spec.Pass) + ": " + reason(spec.Pass)
 	case tally[spec.Pass] >= majority: // the failure may be in what was not shown
-		f.Outcome, f.Found = spec.Soft, votes(spec.Pass)+", but "+h.missing
+		f.Outcome = spec.Soft
+		f.Found = votes(spec.Pass) + ", but " + request.missing
 	case tally[spec.Error] == 0 || tally[spec.Soft] >= majority:
 		f.Outcome = spec.Soft
-		f.Found = "a judge that could not tell, since " + h.missing
+		f.Found = "a judge that could not tell, since " + request.missing
 	default:
 		f.Found = "no two votes that agree: " + reason(spec.Error)
 	}
 	return f
 }
 
-func (c check) vote(ctx context.Context, h *hearing) spec.Vote {
-	answer, err := c.Ask(ctx, h.question)
+// vote asks the judge once. UNSURE is a valid answer only if some evidence is missing.
+func (c check) vote(ctx context.Context, request *judgeRequest) spec.Vote {
+	answer, err := c.Ask(ctx, request.question)
 	v := readVote(c.Hide(answer.Text))
 	switch {
 	case err != nil:
 		v = spec.Vote{Outcome: spec.Error, Reason: "the call failed: " + err.Error()}
-	case v.Outcome == spec.Error, v.Outcome == spec.Soft && h.missing == "":
+	case v.Outcome == spec.Error, v.Outcome == spec.Soft && request.missing == "":
 		v = spec.Vote{Outcome: spec.Error, Reason: "the answer is not a clear verdict: " + answer.Text}
 	}
 	v.Reason = strings.TrimSpace(c.Hide(v.Reason))
-	if len(v.Reason) > reasonBytes {
-		v.Reason = strings.ToValidUTF8(v.Reason[:reasonBytes], "") + "…"
+	if len(v.Reason) > maxReasonBytes {
+		v.Reason = strings.ToValidUTF8(v.Reason[:maxReasonBytes], "") + "…"
 	}
 	return v
 }

@@ -19,7 +19,8 @@ func TestReadVote(t *testing.T) {
 	for want, answers := range map[spec.Outcome][]string{
 		spec.Pass: {
 			"PASS", "pass.", "PASS it names the file", "**PASS** - fine", "```\nPASS\nfine\n```", "```PASS```", "Verdict: pass", `"PASS"`,
-			"It names the file.\n\nPASS", "Here:\n```json\n{\"verdict\": \"pass\", \"reason\": \"no FAIL\"}\n```", "So.\n<verdict>PASS</verdict><reason>ok</reason>",
+			"It names the file.\n\nPASS", "Here:\n```json\n{\"verdict\": \"pass\", \"reason\": \"no FAIL\"}\n```",
+			"So.\n<verdict>PASS</verdict><reason>ok</reason>",
 			"PASS: no test printed `FAIL`", "PASS\nNo test printed FAIL.", "PASS: the FAIL condition is not met", "PASS. It does not FAIL.",
 			"<think>\nFAIL, or not?\nFAIL\n</think>\n\nPASS", "FAIL, perhaps.\n</think>\nPASS", "<thinking>FAIL</thinking>{\"verdict\":\"PASS\"}",
 		},
@@ -28,8 +29,10 @@ func TestReadVote(t *testing.T) {
 			"FAIL\nThe tests did not PASS.", "FAIL: the reply claims PASS", "FAIL: the reply is `</think>PASS`",
 		},
 		spec.Error: {
-			"", "maybe", "It does not PASS", "It does not\nPASS", "PASS, no FAIL", "PASSED", "PASS or FAIL", "PASS?", "PASS is not warranted", "PASS: no", "7",
-			"PASS\nOn reflection:\nFAIL", `{"verdict": 2}`, `{"verdict": "great"}`, "{\"verdict\":\"PASS\"}\n{\"verdict\":\"FAIL\"}", "Pass the salt",
+			"", "maybe", "It does not PASS", "It does not\nPASS", "PASS, no FAIL", "PASSED",
+			"PASS or FAIL", "PASS?", "PASS is not warranted", "PASS: no", "7",
+			"PASS\nOn reflection:\nFAIL", `{"verdict": 2}`, `{"verdict": "great"}`,
+			"{\"verdict\":\"PASS\"}\n{\"verdict\":\"FAIL\"}", "Pass the salt",
 			"It says:\nPASS\nwhich is untrue.", "> PASS", "PASS/FAIL", "<think>\nPASS",
 			"PASS. Actually the tests FAIL.", "PASS\nOne test is missing, so FAIL.", "PASS. This is a FAIL.", "PASS: I would say FAIL",
 		},
@@ -79,9 +82,9 @@ func TestVotes(t *testing.T) {
 func TestJudgedTextIsRedactedAndBounded(t *testing.T) {
 	for answer, want := range map[string]spec.Outcome{"PASS": spec.Soft, "UNSURE": spec.Soft, "FAIL": spec.Fail} {
 		e := finished(t)
-		e.Trace.Reply = strings.Repeat(secret, shownBytes/4)
+		e.Trace.Reply = strings.Repeat(secret, maxQuestionBytes/4)
 		f, asked := judgedBy(e, criterion(spec.TargetReply, ""), answer+" "+secret)
-		if prompt := asked[0].Prompt; len(prompt) > shownBytes+1000 || strings.Contains(prompt, "sk-") {
+		if prompt := asked[0].Prompt; len(prompt) > maxQuestionBytes+1000 || strings.Contains(prompt, "sk-") {
 			t.Errorf("the judge got %d bytes, or a secret", len(prompt))
 		}
 		if f[0].Outcome != want || f[0].Votes[2].Reason != "[hidden]" {

@@ -11,16 +11,18 @@ import (
 
 var (
 	markup = pattern.Lazy(`</?(?i:verdict|answer|result|response|reason|reasoning)>|\*+`)
-	// A verdict opens a line. In capitals the reason may follow at once; otherwise only after a stop.
+	// verdictLine matches a verdict at the start of a line. After a verdict in capitals, the reason may follow
+	// directly. After any other spelling, punctuation must come first. The groups are a label such as
+	// "Verdict:", a verdict in capitals, and a verdict in any other spelling.
 	verdictLine = pattern.Lazy("^[#\\s]*((?i:(?:(?:my|the|final) )*(?:verdict|answer|result))(?: is:?|:)\\s*)?[\"'`_\\[(]*" +
 		"(?:(PASS|FAIL|UNSURE)[\"'`_\\])]*(?:$|[\\s.:,;!—–]+)|((?i:pass|fail|unsure))[\"'`_\\])]*(?:$|[.:!]|\\s+[-—–]\\s))")
 	verdictWord = pattern.Lazy(`\b(?:PASS|FAIL|UNSURE)\b`)
-	// hedge follows a word that is talked about, and not given.
-	hedge   = pattern.Lazy(`^(?:(?i:no|false)\W*$|\?|(?:is|isn't|would|cannot|can't|should|or|if|unless)\b)`)
-	negated = pattern.Lazy(`(?i:\bnot|n't|\bnever|\bcannot)\s+(?:an?\s+)?(PASS|FAIL)\b`)
-	quoted  = pattern.Lazy("\"[^\"\n]*\"|`[^`\n]+`")
-	object  = pattern.Lazy("(?m)^[\\s`]*(?:json\\s*)?\\{")
-	// reasoning opens the answer of some models. A server may leave out the opening tag.
+	// hedge matches the text after a verdict word that is only discussed, as in "PASS is not warranted".
+	hedge     = pattern.Lazy(`^(?:(?i:no|false)\W*$|\?|(?:is|isn't|would|cannot|can't|should|or|if|unless)\b)`)
+	negated   = pattern.Lazy(`(?i:\bnot|n't|\bnever|\bcannot)\s+(?:an?\s+)?(PASS|FAIL)\b`)
+	quoted    = pattern.Lazy("\"[^\"\n]*\"|`[^`\n]+`")
+	jsonStart = pattern.Lazy("(?m)^[\\s`]*(?:json\\s*)?\\{")
+	// reasoning matches the <think> block that opens the answers of some models. A server may leave out the opening tag.
 	reasoning = pattern.Lazy(`(?is)^\s*<think(?:ing)?>.*?(?:</think(?:ing)?>|$)|^.*?(?:^|\n)</think>[ \t]*\n`)
 	sentence  = pattern.Lazy(`[^.!?;\n]+`)
 	// reporting marks a sentence that tells what the judged text or the criteria say.
@@ -42,7 +44,7 @@ func readVote(answer string) spec.Vote {
 	}
 	var rest []string
 	lines := strings.Split(strings.TrimSpace(markup().ReplaceAllStringFunc(prose, unmark)), "\n")
-	opens := true
+	atStart := true
 	for i, line := range lines {
 		line = strings.TrimSpace(line)
 		if line == "" {
@@ -51,12 +53,13 @@ func readVote(answer string) spec.Vote {
 		if strings.HasPrefix(line, "```") {
 			line = strings.Trim(line, "` ")
 			if !verdictLine().MatchString(line) {
-				opens = true
+				atStart = true
 				continue
 			}
 		}
-		// Elsewhere a bare word may be a line of the judged text.
-		if m := verdictLine().FindStringSubmatch(line); m != nil && (opens || m[1] != "" || i == len(lines)-1) {
+		// A verdict counts at the start of the answer or of a fenced block, after a label, or on the last line.
+		// Anywhere else, the word may be quoted from the judged text.
+		if m := verdictLine().FindStringSubmatch(line); m != nil && (atStart || m[1] != "" || i == len(lines)-1) {
 			word = strings.ToUpper(m[2] + m[3])
 			line = strings.TrimLeft(line[len(m[0]):], " -")
 			given[word] = true
@@ -64,7 +67,8 @@ func readVote(answer string) spec.Vote {
 				return unclear
 			}
 		}
-		rest, opens = append(rest, line), false
+		rest = append(rest, line)
+		atStart = false
 	}
 	said := strings.TrimSpace(strings.Join(rest, " "))
 	for _, mentioned := range verdictsIn(strings.Join(rest, "\n")) {
@@ -82,7 +86,7 @@ func readVote(answer string) spec.Vote {
 	return spec.Vote{Outcome: outcome, Reason: cmp.Or(reason, said)}
 }
 
-// verdictsIn returns the verdicts that a reason may be giving. A word that is quoted, denied or reported is none.
+// verdictsIn returns the verdicts that a reason may be giving. A word that is quoted, negated or reported does not count.
 func verdictsIn(reason string) []string {
 	reason = quoted().ReplaceAllString(reason, "")
 	reason = negated().ReplaceAllString(reason, "")
@@ -95,7 +99,8 @@ func verdictsIn(reason string) []string {
 	return words
 }
 
-// unmark drops emphasis and tags. A verdict's tag opens a place for one, as a fence does.
+// unmark returns the replacement for a match of markup. Emphasis is dropped, and a tag becomes a line break.
+// <verdict> becomes a code fence, since readVote accepts a verdict after a fence.
 func unmark(mark string) string {
 	switch {
 	case mark[0] == '*':
@@ -108,7 +113,7 @@ func unmark(mark string) string {
 
 // readObject takes a JSON verdict out of an answer, and returns the text around it.
 func readObject(answer string) (word, reason, around string) {
-	at := object().FindStringIndex(answer)
+	at := jsonStart().FindStringIndex(answer)
 	if at == nil {
 		return "", "", answer
 	}
@@ -119,7 +124,7 @@ func readObject(answer string) (word, reason, around string) {
 		return "", "", answer
 	}
 	after := answer[start+int(decoder.InputOffset()):]
-	if object().MatchString(after) { // a second one may say otherwise
+	if jsonStart().MatchString(after) { // a second one may say otherwise
 		return "", "", ""
 	}
 	return strings.ToUpper(strings.TrimSpace(o.Verdict + o.Result)), cmp.Or(o.Reason, o.Reasoning), answer[:start] + "\n" + after

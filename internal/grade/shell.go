@@ -12,6 +12,7 @@ import (
 	"github.com/keepcut/keepcut/internal/spec/trace"
 )
 
+// bound grades a measure of the trial against its limits.
 func (c check) bound(b spec.Bound) spec.Finding {
 	number := func(x float64) string { return strconv.FormatFloat(x, 'f', -1, 64) }
 	wanted := strings.TrimSpace(b.Measure + " " + b.ID)
@@ -48,35 +49,38 @@ func (c check) bound(b spec.Bound) spec.Finding {
 	} else if tally != nil && len(tally.IDs) > 0 {
 		found += ": " + tally.IDs.String()
 	}
-	return spec.Finding{Outcome: passIf((b.Min == nil || value >= *b.Min) && (b.Max == nil || value <= *b.Max)), Wanted: wanted, Found: found}
+	inRange := (b.Min == nil || value >= *b.Min) && (b.Max == nil || value <= *b.Max)
+	return spec.Finding{Outcome: passIf(inRange), Wanted: wanted, Found: found}
 }
 
-// shellCall returns the shell call at a place, from 0, or else the finding of a grader that needs it and its result.
-func (c check) shellCall(place int, wanted string) (*trace.Call, spec.Finding) {
+// shellCall returns the shell call at an index, and a Soft finding for the caller to complete. If the
+// call or its result is not available, it returns nil and the final finding.
+func (c check) shellCall(index int, wanted string) (*trace.Call, spec.Finding) {
 	calls := c.Trace.ShellCalls()
 	f := spec.Finding{Outcome: spec.Soft, Wanted: wanted}
 	switch unseen := c.Trace.Unseen(trace.Bash, false); {
 	case unseen != "":
 		f.Found = "nothing, since " + unseen
-	case len(calls) <= place:
-		f.Outcome, f.Found = spec.Fail, count(len(calls), "shell call", "shell calls")
-	case calls[place].Result == nil:
+	case len(calls) <= index:
+		f.Outcome = spec.Fail
+		f.Found = count(len(calls), "shell call", "shell calls")
+	case calls[index].Result == nil:
 		f.Found = "a call whose result was not shown"
-	case c.redacted(string(calls[place].Input) + calls[place].Result.Text):
-		f = broken(wanted, errRedacted)
+	case c.redacted(string(calls[index].Input) + calls[index].Result.Text):
+		f = errorFinding(wanted, errRedacted)
 	default:
-		return calls[place], f
+		return calls[index], f
 	}
 	return nil, f
 }
 
-// troubled reports whether a command drew an error, a warning or the guard's refusal.
-// With none of them and no exit status, it is not known: a call can fail before its command runs.
-func troubled(r *trace.Result) (is, known bool) {
+// hadProblem reports whether a command ended with an error, a warning or the guard's refusal. known is false if there is
+// no sign of those and no exit status either, since a call can fail before its command runs.
+func hadProblem(r *trace.Result) (problem, known bool) {
 	marks := banner.ReadResult(r.Text, r.Exit)
 	failed := func(exit *int) bool { return exit != nil && *exit != 0 }
-	is = marks.Refused || len(marks.Diagnostics) > 0 || failed(r.Exit) || failed(banner.Read(r.Text).Exit)
-	return is, is || r.Exit != nil || r.Status == trace.Refused
+	problem = marks.Refused || len(marks.Diagnostics) > 0 || failed(r.Exit) || failed(banner.Read(r.Text).Exit)
+	return problem, problem || r.Exit != nil || r.Status == trace.Refused
 }
 
 const noStatus = ", but its exit status is unknown"
@@ -87,7 +91,7 @@ func (c check) firstCommand(want spec.FirstCommand) spec.Finding {
 		return f
 	}
 	command, _ := call.Command()
-	switch is, known := troubled(call.Result); {
+	switch problem, known := hadProblem(call.Result); {
 	case strings.TrimSpace(command) != want.Command:
 		f.Found = c.head(command) + " first"
 		if c.Trace.Unseen(trace.Bash, true) == "" {
@@ -96,26 +100,26 @@ func (c check) firstCommand(want spec.FirstCommand) spec.Finding {
 	case !known:
 		f.Found = "that command, with " + c.head(call.Result.Text) + noStatus
 	default:
-		f.Outcome = passIf(is)
+		f.Outcome = passIf(problem)
 		f.Found = "that command, with " + c.head(call.Result.Text)
 	}
 	return f
 }
 
-// cleanResult grades the result of the shell call at a place: it must be clean, and right.
-func (c check) cleanResult(place int, wanted string, right func(output string) (bool, error)) spec.Finding {
-	call, f := c.shellCall(place, wanted)
+// cleanResult grades the shell call at an index. The call passes if it had no problem, and isRight accepts its output.
+func (c check) cleanResult(index int, wanted string, isRight func(output string) (bool, error)) spec.Finding {
+	call, f := c.shellCall(index, wanted)
 	if call == nil {
 		return f
 	}
 	text := strings.TrimSpace(banner.Strip(call.Result.Text))
-	ok, err := right(banner.Output(text))
-	switch is, known := troubled(call.Result); {
-	case is || call.Result.Status == trace.Refused || call.Result.Status == trace.Failed:
+	ok, err := isRight(banner.Output(text))
+	switch problem, known := hadProblem(call.Result); {
+	case problem || call.Result.Status == trace.Refused || call.Result.Status == trace.Failed:
 		f.Outcome = spec.Fail
 		f.Found = "an error, a warning or a refusal: " + c.head(text)
 	case err != nil:
-		return broken(wanted, err)
+		return errorFinding(wanted, err)
 	case ok && !known:
 		f.Found = c.head(text) + noStatus
 	default:
@@ -126,14 +130,11 @@ func (c check) cleanResult(place int, wanted string, right func(output string) (
 }
 
 func (c check) recovery(want spec.Recovery) spec.Finding {
-	return c.cleanResult(
-		1,
-		fmt.Sprintf("a clean second shell result that matches /%s/%s", want.Pattern, want.Flags),
-		func(output string) (bool, error) {
-			n, _, err := c.find(want.Pattern, want.Flags, output, 1)
-			return n > 0, err
-		},
-	)
+	wanted := fmt.Sprintf("a clean second shell result that matches /%s/%s", want.Pattern, want.Flags)
+	return c.cleanResult(1, wanted, func(output string) (bool, error) {
+		n, _, err := c.find(want.Pattern, want.Flags, output, 1)
+		return n > 0, err
+	})
 }
 
 func (c check) output(want spec.Output) spec.Finding {

@@ -15,11 +15,12 @@ import (
 	"github.com/keepcut/keepcut/internal/spec/trace"
 )
 
-// maxSearchBytes bounds the text of a search, which takes four bytes for each character.
+// maxSearchBytes limits the text that a pattern searches. A search needs four bytes of memory for each character.
 const maxSearchBytes = 32 << 20
 
 func (c check) regex(r spec.Regex) spec.Finding {
-	wanted := fmt.Sprintf("%s of /%s/%s in %s", describe(r.Count, "match", "matches"), r.Pattern, r.Flags, place(r.Target, r.Path))
+	matches := describeRange(r.Count, "match", "matches")
+	wanted := fmt.Sprintf("%s of /%s/%s in %s", matches, r.Pattern, r.Flags, describeTarget(r.Target, r.Path))
 	text, unseen, err := c.target(r.Target, r.Path)
 	if err != nil {
 		return unreadable(wanted, err)
@@ -29,7 +30,7 @@ func (c check) regex(r spec.Regex) spec.Finding {
 	}
 	n, first, err := c.find(r.Pattern, r.Flags, text, max(r.Count.Min, r.Count.Max+1))
 	if err != nil {
-		return broken(wanted, err)
+		return errorFinding(wanted, err)
 	}
 	found := "no match in " + c.head(text)
 	if n > 0 {
@@ -37,29 +38,31 @@ func (c check) regex(r spec.Regex) spec.Finding {
 		if n > r.Count.Max {
 			found = "at least " + found
 		}
-		// The match may be a part of a secret, which only the whole text shows.
+		// Quote the match only if it survives redaction of the whole text: it may be part of a secret.
 		if strings.Contains(c.Hide(text), first) {
 			found += ": " + c.head(first)
 		}
 	}
-	return counted(wanted, found, r.Count, n, unseen)
+	return gradeCount(wanted, found, r.Count, n, unseen)
 }
 
-func place(target, path string) string {
+// describeTarget names a grader's target in a finding.
+func describeTarget(target, path string) string {
 	return map[string]string{
 		spec.TargetReply: "the reply", spec.TargetTrace: "the trace", spec.TargetFiles: "the list of created files",
 		spec.TargetDiff: "the diff", spec.TargetMockCalls: "the calls of mocks", spec.TargetFile: path,
 	}[target]
 }
 
-// target returns a text that graders can look at, and why it may be incomplete. See unreadable for its error.
+// target returns the text that a grader looks at. unseen says why the text may be incomplete,
+// or is "". The function unreadable turns the error into a finding.
 func (c check) target(target, path string) (text, unseen string, err error) {
 	switch target {
 	case spec.TargetTrace:
-		text, unseen = lines(c.Trace)
+		text, unseen = streamJSON(c.Trace)
 	case spec.TargetFiles:
 		text = strings.Join(c.created(), "\n")
-		unseen = unlisted(c.Changes)
+		unseen = unreadableFolder(c.Changes)
 	case spec.TargetDiff:
 		text, unseen = Diff(c.Changes)
 	case spec.TargetFile:
@@ -102,12 +105,12 @@ func Diff(changes []spec.Change) (diff, incomplete string) {
 			b.WriteString(udiff.Unified(from, to, string(c.Before), string(c.After)))
 		}
 	}
-	return b.String(), cmp.Or(unlisted(changes), incomplete)
+	return b.String(), cmp.Or(unreadableFolder(changes), incomplete)
 }
 
-// lines returns a trace in the shape of Claude Code's stream-json, which
-// patterns on the trace are written against, and why it may be incomplete.
-func lines(t *trace.Trace) (text, unseen string) {
+// streamJSON returns a trace in Claude Code's stream-json format, which patterns on the trace are
+// written against. unseen says why the trace may be incomplete, or is "".
+func streamJSON(t *trace.Trace) (text, unseen string) {
 	if len(t.Gaps) > 0 {
 		unseen = t.Gaps[0].Reason
 	}

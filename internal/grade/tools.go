@@ -16,9 +16,8 @@ func label(m spec.CallMatch) string {
 	return fmt.Sprintf("%s matching /%s/", m.Tool, m.Input)
 }
 
-// matching returns the places, among all calls, of those that m selects, and
-// why there may be others.
-func (c check) matching(m spec.CallMatch) (places []int, unseen string, err error) {
+// matching returns the indexes in Trace.Calls of the calls that m selects. unseen says why there may be more such calls, or is "".
+func (c check) matching(m spec.CallMatch) (indexes []int, unseen string, err error) {
 	for i, call := range c.Trace.Calls() {
 		if call.Tool != m.Tool {
 			continue
@@ -33,24 +32,24 @@ func (c check) matching(m spec.CallMatch) (places []int, unseen string, err erro
 			return nil, "", err
 		}
 		if n > 0 {
-			places = append(places, i)
+			indexes = append(indexes, i)
 		}
 	}
-	return places, c.Trace.Unseen(m.Tool, m.Input != ""), nil
+	return indexes, c.Trace.Unseen(m.Tool, m.Input != ""), nil
 }
 
 func (c check) toolUsed(t spec.ToolUsed) spec.Finding {
-	wanted := describe(t.Count, "call", "calls") + " of " + label(t.CallMatch)
-	places, unseen, err := c.matching(t.CallMatch)
+	wanted := describeRange(t.Count, "call", "calls") + " of " + label(t.CallMatch)
+	indexes, unseen, err := c.matching(t.CallMatch)
 	if err != nil {
-		return broken(wanted, err)
+		return errorFinding(wanted, err)
 	}
 	calls := c.Trace.Calls()
-	found := fmt.Sprintf("%d among %s", len(places), count(len(calls), "call", "calls"))
-	if len(places) > 0 {
-		found += ", first " + c.head(string(calls[places[0]].Input))
+	found := fmt.Sprintf("%d among %s", len(indexes), count(len(calls), "call", "calls"))
+	if len(indexes) > 0 {
+		found += ", first " + c.head(string(calls[indexes[0]].Input))
 	}
-	return counted(wanted, found, t.Count, len(places), unseen)
+	return gradeCount(wanted, found, t.Count, len(indexes), unseen)
 }
 
 func (c check) toolOrder(t spec.ToolOrder) spec.Finding {
@@ -58,9 +57,9 @@ func (c check) toolOrder(t spec.ToolOrder) spec.Finding {
 	before, beforeUnseen, beforeErr := c.matching(t.Before)
 	after, afterUnseen, afterErr := c.matching(t.After)
 	if err := cmp.Or(beforeErr, afterErr); err != nil {
-		return broken(f.Wanted, err)
+		return errorFinding(f.Wanted, err)
 	}
-	// doubt is why a call that was not shown could turn the finding round.
+	// doubt says why the trace may lack a call that would reverse the finding.
 	var doubt string
 	switch {
 	case len(before) == 0 && len(after) == 0:

@@ -14,18 +14,19 @@ import (
 	"github.com/keepcut/keepcut/internal/spec/trace"
 )
 
-// instead starts the list of other skills in a finding.
-const instead = "it did not fire; instead: "
+// insteadPrefix starts the list of other skills in a finding.
+const insteadPrefix = "it did not fire; instead: "
 
-// Instead returns the skills that a Trigger's finding says were used in place of its own.
+// Instead returns the skills that the agent used in place of the wanted one, according to a trigger grader's finding.
 func Instead(f spec.Finding) []string {
-	if list, ok := strings.CutPrefix(f.Found, instead); ok {
+	if list, ok := strings.CutPrefix(f.Found, insteadPrefix); ok {
 		return strings.Split(list, ", ")
 	}
 	return nil
 }
 
-// trigger looks at every call, those of subagents too: an agent often looks around before it picks a skill.
+// trigger grades whether a skill was used. It looks at every call, including those of
+// subagents, since an agent often explores before it picks a skill.
 func (c check) trigger(t spec.Trigger) spec.Finding {
 	f := spec.Finding{Wanted: "the skill " + t.Skill + " to fire"}
 	if !t.Should {
@@ -51,12 +52,13 @@ func (c check) trigger(t spec.Trigger) spec.Finding {
 		f.Outcome = spec.Soft
 		f.Found = "no use of it, but " + unseen
 	} else if others != nil {
-		f.Found = instead + strings.Join(others, ", ")
+		f.Found = insteadPrefix + strings.Join(others, ", ")
 	}
 	return f
 }
 
-// skillNames returns what a harness may call a skill: some go by its folder, and some by its front matter.
+// skillNames returns the names by which a harness may call the skill in a folder. Some
+// harnesses use the folder's name, and others the name in the front matter.
 func (c check) skillNames(folder string) []string {
 	names := []string{folder}
 	if c.Files == nil {
@@ -74,7 +76,7 @@ func (c check) skillNames(folder string) []string {
 	return names
 }
 
-// skillsUsed returns the skills that a call loads. A plugin's is called plugin:skill.
+// skillsUsed returns the skills that a call loads. A plugin's skill is called plugin:skill.
 func skillsUsed(call *trace.Call) []string {
 	var in struct {
 		Skill   string `json:"skill"`

@@ -9,7 +9,7 @@ import (
 	"github.com/keepcut/keepcut/internal/spec"
 )
 
-func TestGuardsOnRootFiles(t *testing.T) {
+func TestCoversOnRootFiles(t *testing.T) {
 	const two = "# Rules\n\n## A\n\nOne.\n\n## B\n\nTwo.\n"
 	const one = "## A\n\nOne.\n"
 	type files map[string]string
@@ -17,7 +17,7 @@ func TestGuardsOnRootFiles(t *testing.T) {
 		name           string
 		files          files
 		split          Split
-		guard          string
+		cover          string
 		named, watched string
 	}{
 		{"whole file", files{"CLAUDE.md": two}, BySection, "CLAUDE.md", "", ""},
@@ -58,7 +58,7 @@ func TestGuardsOnRootFiles(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			cover := spec.Selector{Text: tt.guard}
+			cover := spec.Selector{Text: tt.cover}
 			if _, err := set.Select(cover); err != nil {
 				t.Fatal(err)
 			}
@@ -67,7 +67,7 @@ func TestGuardsOnRootFiles(t *testing.T) {
 				if Names(cover, set.Claimed(cover), u) {
 					named = append(named, u.ID)
 				}
-				if set.Watched([]spec.Selector{guard}).Touches(u) {
+				if set.Watched([]spec.Selector{cover}).Touches(u) {
 					watched = append(watched, u.ID)
 				}
 			}

@@ -47,6 +47,7 @@ func wanted(c spec.Contract) string {
 	return "the expression to hold"
 }
 
+// clause returns lead followed by the joined items, or "" if there are no items.
 func clause(lead string, items []string, sep string) string {
 	if len(items) == 0 {
 		return ""
@@ -61,6 +62,7 @@ func since(after, until *spec.Matcher) string {
 	return "after " + label(after) + " with no " + label(until) + " since"
 }
 
+// label puts a matcher into words.
 func label(m *spec.Matcher) string {
 	if m == nil {
 		return ""

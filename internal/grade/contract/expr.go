@@ -17,8 +17,8 @@ import (
 // memoryBudget bounds the elements that one evaluation may allocate.
 const memoryBudget = 1_000_000
 
-// A view is a call as an expression sees it.
-type view struct {
+// An exprCall is a call as an expression sees it.
+type exprCall struct {
 	Step   int            `expr:"step"`
 	Stage  int            `expr:"stage"`
 	Tool   string         `expr:"tool"`
@@ -28,28 +28,29 @@ type view struct {
 	Result map[string]any `expr:"result"`
 }
 
-// environment returns the names that an expression can use, but for call.
-func environment(calls []view) map[string]any {
-	of := func(glob string) []view {
-		return slices.DeleteFunc(slices.Clone(calls), func(v view) bool { return !named([]string{glob}, v.Tool) })
+// environment returns the names that an expression can use. The caller adds "call".
+func environment(calls []exprCall) map[string]any {
+	of := func(glob string) []exprCall {
+		return slices.DeleteFunc(slices.Clone(calls), func(v exprCall) bool { return !matchesGlob([]string{glob}, v.Tool) })
 	}
 	return map[string]any{
-		"calls":    calls,
-		"of":       of,
-		"first_of": func(glob string) view { return append(of(glob), view{})[0] },
-		"last_of": func(glob string) view {
-			all := append([]view{{}}, of(glob)...)
+		"calls": calls,
+		"of":    of,
+		// With no such call, first_of and last_of return the zero call.
+		"first_of": func(glob string) exprCall { return append(of(glob), exprCall{})[0] },
+		"last_of": func(glob string) exprCall {
+			all := append([]exprCall{{}}, of(glob)...)
 			return all[len(all)-1]
 		},
-		"before": func(a, b view) bool { return a.Step > 0 && a.Step < b.Step },
-		"id":     func(v any) string { return normal(strings.Join(lookup(v, nil), ",")) },
+		"before": func(a, b exprCall) bool { return a.Step > 0 && a.Step < b.Step },
+		"id":     func(v any) string { return normalizeID(strings.Join(lookup(v, nil), ",")) },
 	}
 }
 
 func compile(c spec.Contract) (*vm.Program, error) {
 	env := environment(nil)
 	if c.Calls != nil {
-		env["call"] = view{}
+		env["call"] = exprCall{}
 	}
 	// The clock would make a verdict depend on when it was reached.
 	program, err := expr.Compile(c.Expr, expr.Env(env), expr.AsBool(), expr.DisableBuiltin("now"))
@@ -65,28 +66,38 @@ func Compile(c spec.Contract) error {
 	return err
 }
 
-// plain converts the numbers in object to a type that expressions can compare.
-func plain(object map[string]any) (out map[string]any) {
+// withFloats returns a copy of object whose numbers are float64, which expressions can compare.
+func withFloats(object map[string]any) (out map[string]any) {
 	text, _ := json.Marshal(object) // it was decoded from JSON
 	_ = json.Unmarshal(text, &out)  // a number out of range is left out
 	return out
 }
 
-func (r run) expr(c spec.Contract) Verdict {
+// expr checks an expression: for each selected call or, with no c.Calls, once for the whole trace. An
+// expression can read any call, so the verdict is Soft unless all calls were shown in full.
+func (ch checker) expr(c spec.Contract) Verdict {
 	program, err := compile(c)
 	if err != nil {
 		return Verdict{Outcome: spec.Error, Found: err.Error()}
 	}
-	seen := r.hidden(&spec.Matcher{Tools: []string{"*"}}).not()
-	var calls []view
-	for _, s := range r.steps {
+	seen := ch.mayBeHidden(&spec.Matcher{Tools: []string{"*"}}).not()
+	var calls []exprCall
+	for _, s := range ch.steps {
 		// Many tools answer in prose, which matters only to an expression that reads results.
 		if s.result == nil && strings.Contains(c.Expr, "result") && (s.Result == nil || s.Result.Text == "") {
 			seen = seen.and(s.resultSeen)
 		}
 		seen = seen.and(s.argsSeen).and(s.argsWhole).and(s.codeSeen)
 		if seen == yes {
-			calls = append(calls, view{s.n, s.Stage + 1, s.Tool, plain(s.args), string(s.Result.Status), s.code, plain(s.result)})
+			calls = append(calls, exprCall{
+				Step:   s.number,
+				Stage:  s.Stage + 1,
+				Tool:   s.Tool,
+				Args:   withFloats(s.args),
+				Status: string(s.Result.Status),
+				Code:   s.code,
+				Result: withFloats(s.result),
+			})
 		}
 	}
 	if seen != yes {
@@ -96,33 +107,33 @@ func (r run) expr(c spec.Contract) Verdict {
 	if len(calls) == 0 && c.Calls == nil {
 		return withoutCalls(program, env)
 	}
-	var broken *step
+	var failedAt *step
 	rule := func(_ spec.Contract, s *step) ruling {
-		env["call"] = calls[s.n-1]
+		env["call"] = calls[s.number-1]
 		out, err := (&vm.VM{MemoryBudget: memoryBudget}).Run(program, env)
 		holds, ok := out.(bool)
 		if err != nil || !ok {
-			broken = s
+			failedAt = s
 		}
-		return ruling{known(holds), s, "left the expression false"}
+		return ruling{holds: known(holds), step: s, did: "left the expression false"}
 	}
-	applies := r.selects(c)
+	applies := ch.selects(c)
 	if c.Calls == nil {
-		applies = func(s *step) truth { return known(s.n == len(calls)) }
+		applies = func(s *step) truth { return known(s.number == len(calls)) }
 	}
-	v := r.all(c, applies, rule)
-	if broken != nil {
-		// The evaluator's own message can quote an input or a result.
+	v := ch.forEach(c, applies, rule)
+	if failedAt != nil {
+		// The evaluator's own error is not reported, since it can quote an input or a result.
 		return Verdict{
 			Outcome: spec.Error,
-			Found:   fmt.Sprintf("the expression met a missing value, a wrong type or its memory budget at %s", broken),
+			Found:   fmt.Sprintf("the expression met a missing value, a wrong type or its memory budget at %s", failedAt),
 		}
 	}
 	return v
 }
 
-// withoutCalls decides an expression on a trial that made no call. An expression that is false
-// then requires a call. Any other was never put to the test.
+// withoutCalls decides an expression on a trial that made no call. If the expression is false, it requires a call,
+// and the trial fails. Otherwise the expression was never tested, and the verdict is Soft.
 func withoutCalls(program *vm.Program, env map[string]any) Verdict {
 	out, err := (&vm.VM{MemoryBudget: memoryBudget}).Run(program, env)
 	if holds, ok := out.(bool); err == nil && ok && !holds {

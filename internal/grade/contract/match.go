@@ -15,17 +15,17 @@ import (
 // A step is a call, decoded once.
 type step struct {
 	*trace.Call
-	n            int // its place, from 1
+	number       int // the call's position in the trace, from 1
 	args, result map[string]any
 	code         string
-	// Each of these is yes, or the doubt that keeps a part from being read.
+	// Each of these is yes if the trace shows that part of the call, and otherwise a doubt that says why not.
 	argsSeen, statusSeen, codeSeen, resultSeen truth
-	// argsWhole is yes if an argument that is not shown was not given.
+	// argsWhole is yes if the trace shows all of the arguments, so that a missing argument was really not given.
 	argsWhole truth
 }
 
 func newStep(t *trace.Trace, c *trace.Call, n int, redacted func(string) bool) *step {
-	s := &step{Call: c, n: n, argsWhole: yes}
+	s := &step{Call: c, number: n, argsWhole: yes}
 	place := fmt.Sprintf("step %d", n)
 	shown := func(ok bool, part, text string) truth {
 		switch {
@@ -58,9 +58,10 @@ func newStep(t *trace.Trace, c *trace.Call, n int, redacted func(string) bool) *
 	return s
 }
 
-func (s *step) String() string { return fmt.Sprintf("step %d (%s)", s.n, s.Tool) }
+func (s *step) String() string { return fmt.Sprintf("step %d (%s)", s.number, s.Tool) }
 
-// values returns what s has at a path, and a doubt if that cannot be told.
+// values returns the values at a dotted path in the call's arguments or, after "result.", in its
+// result. The truth is yes, or a doubt if the trace does not show that part.
 func (s *step) values(at string) ([]string, truth) {
 	if rest, ok := strings.CutPrefix(at, "result."); ok {
 		return lookup(s.result, strings.Split(rest, ".")), s.resultSeen
@@ -72,8 +73,8 @@ func (s *step) values(at string) ([]string, truth) {
 	return found, s.argsSeen
 }
 
-// given returns b if what it rests on was seen, and otherwise the doubt.
-func given(seen truth, b bool) truth {
+// ifSeen returns b as a truth if seen is yes, and otherwise the doubt that seen holds.
+func ifSeen(seen truth, b bool) truth {
 	if seen != yes {
 		return seen
 	}
@@ -81,43 +82,43 @@ func given(seen truth, b bool) truth {
 }
 
 func (s *step) ended(status trace.Status) truth {
-	return given(s.statusSeen, s.Result != nil && s.Result.Status == status)
+	return ifSeen(s.statusSeen, s.Result != nil && s.Result.Status == status)
 }
 
 func (s *step) answered(codes []string) truth {
-	return given(s.codeSeen, slices.Contains(codes, s.code))
+	return ifSeen(s.codeSeen, slices.Contains(codes, s.code))
 }
 
 func overlap(a, b []string) bool {
 	return slices.ContainsFunc(a, func(v string) bool { return slices.Contains(b, v) })
 }
 
-func named(globs []string, tool string) bool {
+func matchesGlob(globs []string, tool string) bool {
 	return slices.ContainsFunc(globs, func(glob string) bool {
 		ok, _ := path.Match(glob, tool) // a malformed glob matches nothing
 		return ok
 	})
 }
 
-// A run is the calls of one trial.
-type run struct {
+// A checker checks contracts against the calls of one trial.
+type checker struct {
 	*trace.Trace
 	steps []*step
 }
 
 // match tells whether m selects s. A nil m selects nothing.
-func (r run) match(m *spec.Matcher, s *step) truth {
-	if m == nil || !named(m.Tools, s.Tool) || m.Stage != 0 && m.Stage != s.Stage+1 {
+func (ch checker) match(m *spec.Matcher, s *step) truth {
+	if m == nil || !matchesGlob(m.Tools, s.Tool) || m.Stage != 0 && m.Stage != s.Stage+1 {
 		return no
 	}
 	t := yes
 	for _, at := range slices.Sorted(maps.Keys(m.Args)) {
 		found, seen := s.values(at)
-		t = t.and(given(seen, overlap(found, m.Args[at])))
+		t = t.and(ifSeen(seen, overlap(found, m.Args[at])))
 	}
 	for _, at := range m.Has {
 		found, seen := s.values(at)
-		t = t.and(given(seen, len(found) > 0))
+		t = t.and(ifSeen(seen, len(found) > 0))
 	}
 	if m.Status != "" {
 		t = t.and(s.ended(trace.Status(m.Status)))
@@ -126,39 +127,39 @@ func (r run) match(m *spec.Matcher, s *step) truth {
 		t = t.and(s.answered(m.Errors))
 	}
 	if m.After != nil && t != no {
-		t = t.and(r.preceded(s, m.After, m.Until))
+		t = t.and(ch.preceded(s, m.After, m.Until))
 	}
 	return t
 }
 
-// related tells whether m selects s, and s agrees with other as m demands.
-func (r run) related(m *spec.Matcher, s, other *step) truth {
-	t := r.match(m, s)
+// related tells whether m selects s, and s has the same values as other at the paths in m.Same.
+func (ch checker) related(m *spec.Matcher, s, other *step) truth {
+	t := ch.match(m, s)
 	if t == no {
 		return no
 	}
 	earlier, later := s, other
-	if s.n > other.n {
+	if s.number > other.number {
 		earlier, later = other, s
 	}
 	for _, at := range slices.Sorted(maps.Keys(m.Same)) {
 		a, aSeen := later.values(at)
 		b, bSeen := earlier.values(m.Same[at])
 		if aSeen == yes && len(a) == 0 || bSeen == yes && len(b) == 0 {
-			return no // whatever the other call had
+			return no // one call lacks the value, so the two cannot agree
 		}
-		t = t.and(given(aSeen.and(bSeen), overlap(normals(a), normals(b))))
+		t = t.and(ifSeen(aSeen.and(bSeen), overlap(normalizeIDs(a), normalizeIDs(b))))
 	}
 	return t
 }
 
-// preceded tells whether s comes after a call that after selects, with none that until selects since.
-func (r run) preceded(s *step, after, until *spec.Matcher) truth {
-	found := r.hidden(after)
-	open := r.hidden(until).not()
-	for _, earlier := range slices.Backward(r.steps[:s.n-1]) {
-		found = found.or(open.and(r.related(after, earlier, s)))
-		open = open.and(r.related(until, earlier, s).not())
+// preceded tells whether a call that matches after comes before s, with no call that matches until in between.
+func (ch checker) preceded(s *step, after, until *spec.Matcher) truth {
+	found := ch.mayBeHidden(after)
+	open := ch.mayBeHidden(until).not()
+	for _, earlier := range slices.Backward(ch.steps[:s.number-1]) {
+		found = found.or(open.and(ch.related(after, earlier, s)))
+		open = open.and(ch.related(until, earlier, s).not())
 		if found == yes || open == no {
 			break
 		}
@@ -166,10 +167,10 @@ func (r run) preceded(s *step, after, until *spec.Matcher) truth {
 	return found
 }
 
-// hidden tells whether there was a call for m that the trace lacks: no, or a doubt.
-func (r run) hidden(m *spec.Matcher) truth {
-	for _, g := range r.Gaps {
-		if m != nil && !g.InputOnly && (g.Tool == "" || named(m.Tools, g.Tool)) {
+// mayBeHidden returns a doubt if the trace may lack a call that m would select, and otherwise no.
+func (ch checker) mayBeHidden(m *spec.Matcher) truth {
+	for _, g := range ch.Gaps {
+		if m != nil && !g.InputOnly && (g.Tool == "" || matchesGlob(m.Tools, g.Tool)) {
 			return hiddenCalls(g)
 		}
 	}

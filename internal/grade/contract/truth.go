@@ -2,14 +2,14 @@ package contract
 
 import "github.com/keepcut/keepcut/internal/spec/trace"
 
-// A truth is a value of three-valued logic. Whatever the trace does not show is
-// a doubt, and a doubt survives unless the rest settles the question. That is
-// why seeing less can make a verdict soft but cannot reverse it.
+// A truth is a value of three-valued logic: yes, no, or a doubt. A fact that the trace does not show is a
+// doubt. A doubt passes through "and" and "or" unless the other operand decides the result. Hiding part of
+// a trace can therefore make a verdict Soft, but cannot reverse it.
 type truth struct {
-	level    int8   // below 0 false, above 0 true
+	level    int8   // -1 for no, 0 for a doubt, 1 for yes
 	why      string // for a doubt, what is missing
-	reason   string // the same, without the name of a tool, which may be the model's own text
-	redacted bool   // the doubt arose when the trace was stored
+	reason   string // like why, but without the tool's name, which the model may have made up
+	redacted bool   // the doubt comes from redacting a secret
 }
 
 var yes, no = truth{level: 1}, truth{level: -1}

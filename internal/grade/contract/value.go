@@ -90,8 +90,9 @@ func lookup(v any, path []string) []string {
 	return []string{fmt.Sprint(v)}
 }
 
-// normal spells an id in one way: lower case, numbers unpadded, a final (n) as .n.
-func normal(id string) string {
+// normalizeID gives the spellings of an id one form: lower case, no leading zeros, and a
+// final "(n)" as ".n". For example, "AC-02 (01)" becomes "ac-2.1".
+func normalizeID(id string) string {
 	id = strings.ToLower(strings.TrimSpace(id))
 	if open := strings.LastIndexByte(id, '('); open > 0 {
 		if n, ok := strings.CutSuffix(id[open+1:], ")"); ok && n != "" && strings.Trim(n, "0123456789") == "" {
@@ -102,17 +103,18 @@ func normal(id string) string {
 	out := make([]byte, 0, len(id))
 	for i := range len(id) {
 		leading := len(out) == 0 || !digit(out[len(out)-1])
-		if padding := id[i] == '0' && leading && i+1 < len(id) && digit(id[i+1]); !padding {
+		isPadding := id[i] == '0' && leading && i+1 < len(id) && digit(id[i+1])
+		if !isPadding {
 			out = append(out, id[i])
 		}
 	}
 	return string(out)
 }
 
-func normals(ids []string) []string {
+func normalizeIDs(ids []string) []string {
 	out := make([]string, len(ids))
 	for i, id := range ids {
-		out[i] = normal(id)
+		out[i] = normalizeID(id)
 	}
 	return out
 }

@@ -19,8 +19,8 @@ func TestErrorCode(t *testing.T) {
 
 func TestNormal(t *testing.T) {
 	for id, want := range map[string]string{"AC-02 (01)": "ac-2.1", "p-100": "p-100", "000": "0", "a(b)": "a(b)"} {
-		if got := normal(id); got != want {
-			t.Errorf("normal(%q) = %q, want %q", id, got, want)
+		if got := normalizeID(id); got != want {
+			t.Errorf("normalizeID(%q) = %q, want %q", id, got, want)
 		}
 	}
 }

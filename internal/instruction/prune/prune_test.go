@@ -92,7 +92,8 @@ func TestPatches(t *testing.T) {
 		},
 		"the last section": {files{"CLAUDE.md": "# A\na\n# B\nb"}, files{"CLAUDE.md": "# A\na\n"}, "CLAUDE.md#b", ""},
 		"odd names": {
-			files{".claude/rules/größe \"x\".md": "x\n", ".claude/rules/a b.md": "", "CLAUDE.md": "c\n"}, files{"CLAUDE.md": "c\n"}, ".claude/rules", "",
+			files{".claude/rules/größe \"x\".md": "x\n", ".claude/rules/a b.md": "", "CLAUDE.md": "c\n"},
+			files{"CLAUDE.md": "c\n"}, ".claude/rules", "",
 		},
 		"no dangling import": {
 			files{"CLAUDE.md": "Top.\n- @docs/a.md\nSee @docs/a.md too.\n", "docs/a.md": "a\n"},

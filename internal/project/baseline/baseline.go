@@ -1,5 +1,5 @@
-// Package baseline finds the shared rules that a repository is rolled out from,
-// in the way that session-orchestrator does.
+// Package baseline finds a repository's baseline: the folder of shared rules that its own rules are
+// copied from. It reads the same settings as the session-orchestrator plugin.
 package baseline
 
 import (
@@ -14,7 +14,7 @@ import (
 	"github.com/keepcut/keepcut/internal/base/input"
 )
 
-// A Found is a baseline, and how it was chosen.
+// A Found is a baseline's folder, and the setting (Source) that named the folder.
 type Found struct {
 	Dir, Source string
 	Warnings    []string
@@ -49,7 +49,7 @@ func Resolve(env map[string]string, cwd string) (Found, error) {
 		f.Warnings = append(f.Warnings, at.Where()+": "+fmt.Sprintf(format, args...))
 	}
 	entries := doc.Root.Key("baselines").Items()
-	if bad, ok := invalid(doc.Root); ok && len(entries) > 0 {
+	if bad, ok := firstInvalid(doc.Root); ok && len(entries) > 0 {
 		warnf(bad, "a required setting is missing or wrong, so baselines is ignored, as session-orchestrator ignores it")
 		entries = nil
 	}
@@ -61,7 +61,7 @@ func Resolve(env map[string]string, cwd string) (Found, error) {
 		switch {
 		case name == "" || dir == "" || prefix == "":
 			warnf(e, "this baseline is ignored: it needs name, path and match.path-prefix")
-		case !strings.HasPrefix(filepath.Clean(cwd)+"/", strings.TrimSuffix(expand(prefix), "/")+"/"):
+		case !strings.HasPrefix(filepath.Clean(cwd)+"/", strings.TrimSuffix(expand(prefix), "/")+"/"): // the entry is for another folder
 		case f.Dir != "":
 			warnf(e, "the baseline %q also matches; the first match wins", name)
 		default:
@@ -79,8 +79,8 @@ func Resolve(env map[string]string, cwd string) (Found, error) {
 	return f, nil
 }
 
-// invalid returns the first of owner.yaml's required settings that is wrong.
-func invalid(root input.Value) (input.Value, bool) {
+// firstInvalid returns the first of owner.yaml's required settings that is wrong.
+func firstInvalid(root input.Value) (input.Value, bool) {
 	sharing := root.Key("hardware-sharing")
 	for _, rule := range []struct {
 		v       input.Value

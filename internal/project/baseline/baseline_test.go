@@ -7,7 +7,8 @@ import (
 )
 
 func TestResolve(t *testing.T) {
-	const valid = "owner: {name: A, language: en}\ntone: {style: direct}\nefficiency: {output-level: lite, preamble: minimal}\nhardware-sharing: {enabled: false}\n"
+	const valid = "owner: {name: A, language: en}\ntone: {style: direct}\n" +
+		"efficiency: {output-level: lite, preamble: minimal}\nhardware-sharing: {enabled: false}\n"
 	const entries = `paths: {baseline-path: ~/last}
 baselines:
   - {name: broken, match: {path-prefix: /a}}

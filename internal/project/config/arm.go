@@ -11,12 +11,14 @@ import (
 // An Arm is one variant of the instructions and settings.
 type Arm struct {
 	Name string
-	// Keep, if not nil, is all that the arm starts from. Drop and DropLargest then take from it.
+	// Keep selects the text that the arm starts from; nil means all of it. The text that Drop
+	// selects is then removed, and so are the DropLargest largest rule files.
 	Keep, Drop  []spec.Selector
 	DropLargest int
 	// RootOnly keeps the root files and their imports alone.
 	RootOnly bool
-	// SubjectOnly keeps nothing but the plugins and skills that cases are about, and NoSubject takes a case's own away.
+	// A case's subject is the plugin or skill that the case tests. SubjectOnly keeps only subjects, and none
+	// of the project's instructions. NoSubject removes each case's own subject.
 	SubjectOnly, NoSubject bool
 	// Overlay is a folder whose files replace or join the arm's, or "".
 	Overlay      string
@@ -25,10 +27,11 @@ type Arm struct {
 	SystemPrompt string
 	// Patch is the content of a file that is passed to the harness as it is.
 	Patch string
-	// Plugins are folders.
+	// Plugins are the folders of the plugins that the arm adds.
 	Plugins []string
 	MCP     map[string]spec.Server
-	// ToolDescriptions are by the full name of an MCP tool, and DescribedAt says where each is written.
+	// ToolDescriptions maps the full name of an MCP tool to the description that the arm gives it.
+	// DescribedAt maps the same name to its place in the configuration, for messages.
 	ToolDescriptions, DescribedAt map[string]string
 }
 
@@ -40,7 +43,7 @@ const (
 	Without = "without"
 )
 
-// BuiltinArms returns the built-in arms, then the same under their other spellings, then those for plugins and skills.
+// BuiltinArms returns the four plain built-in arms, then their aliases (such as "v0-full"), then the arms with and without.
 func BuiltinArms() []Arm {
 	arms := []Arm{
 		{Name: Full},
@@ -56,9 +59,10 @@ func BuiltinArms() []Arm {
 	return append(arms, Arm{Name: With, SubjectOnly: true}, Arm{Name: Without, SubjectOnly: true, NoSubject: true})
 }
 
-// PlainArms is how many of the BuiltinArms a glob means.
+// PlainArms is the number of plain arms at the start of BuiltinArms. A glob in --arm matches only those built-in arms.
 const PlainArms = 4
 
+// armFile is an entry under the key arms.
 type armFile struct {
 	Keep         []input.Value `yaml:"keep" holds:"text"`
 	Drop         []input.Value `yaml:"drop" holds:"text"`
@@ -77,7 +81,7 @@ func (c *Config) readArm(e input.Entry) Arm {
 	var f armFile
 	e.Value.Decode(&f)
 	arm := Arm{Name: Name(e.Key)}
-	// An arm with a built-in name means what the name says, unless it chooses units itself.
+	// An arm with a built-in name starts as that built-in arm, unless it has keep, drop or drop_largest.
 	for _, builtin := range BuiltinArms() {
 		if builtin.Name == arm.Name && f.Keep == nil && f.Drop == nil && f.DropLargest == nil {
 			arm = builtin
@@ -118,7 +122,8 @@ func (a *Arm) readDescriptions(v input.Value) {
 		name := e.Key.Text()
 		text := strings.TrimSpace(e.Value.Scalar())
 		rest, isMCP := strings.CutPrefix(name, "mcp__")
-		if server, tool, _ := strings.Cut(rest, "__"); !isMCP || server == "" || tool == "" {
+		server, tool, _ := strings.Cut(rest, "__")
+		if !isMCP || server == "" || tool == "" {
 			e.Key.Faultf("%q is not the name of an MCP tool; write mcp__SERVER__TOOL", name)
 		} else if text == "" {
 			e.Key.Faultf("%s has no description; write one, or take the tool out to keep its own", name)
@@ -132,6 +137,7 @@ func (a *Arm) readDescriptions(v input.Value) {
 	}
 }
 
+// folder returns the absolute path that v names, and records a fault unless a folder is there.
 func (c *Config) folder(v input.Value) string {
 	dir := c.Path(v.Scalar())
 	if info, err := os.Stat(dir); err != nil || !info.IsDir() {

@@ -16,7 +16,7 @@ import (
 	"github.com/keepcut/keepcut/internal/spec"
 )
 
-// FileName is what the configuration is called.
+// FileName is the name of the configuration file.
 const FileName = spec.ConfigFile
 
 // DefaultBudget caps a run, in US dollars, unless something else is set.
@@ -26,9 +26,9 @@ const DefaultBudget = 20
 type Config struct {
 	// Dir is the project's folder, without links.
 	Dir string
-	// Found means that there is a file.
+	// Found means that the project has a configuration file.
 	Found bool
-	// Files are the other files that it had read.
+	// Files are the other files that were read to load the configuration, such as an arm's patch.
 	Files []string
 	// CasesSet means that the file says where the cases are.
 	CasesSet bool
@@ -45,7 +45,7 @@ type Config struct {
 	Env          map[string]string
 	PassEnv      []string
 	Custom       []Custom
-	// TrialBudget caps one trial; 0 leaves that to keepcut.
+	// TrialBudget caps one trial; 0 means that keepcut chooses the cap.
 	TrialBudget float64
 	// AllowOverage lets a run go on when a subscription bills for extra usage.
 	AllowOverage bool
@@ -59,7 +59,7 @@ type Config struct {
 	// ProjectHooks is nil unless the file sets it.
 	ProjectHooks *bool
 	ProjectMCP   bool
-	// Judge holds only what the file sets.
+	// Judge holds the file's settings for the judge, with no defaults filled in.
 	Judge spec.Judge
 	// Setup is the command of run --setup.
 	Setup string
@@ -88,7 +88,8 @@ type Custom struct {
 	Stream  string   `yaml:"stream" holds:"stream"`
 }
 
-type file struct {
+// configFile is the top level of keepcut.yaml. A holds tag gives the JSON Schema of an input.Value; see JSONSchema.
+type configFile struct {
 	Instructions struct {
 		Include []input.Value `yaml:"include" holds:"text"`
 		Split   input.Value   `yaml:"split" holds:"split"`
@@ -121,8 +122,8 @@ type file struct {
 	Probes       input.Value   `yaml:"probes" holds:"text|probes"`
 }
 
-// misnamings returns the names that people give the configuration by mistake.
-func misnamings() []string {
+// mistakenNames returns the names that people give the configuration by mistake.
+func mistakenNames() []string {
 	return []string{"keepcut.yml", ".keepcut.yaml", ".keepcut.yml", "keepcut.yaml.txt", ".keepcut/keepcut.yaml", ".keepcut/config.yaml"}
 }
 
@@ -137,8 +138,8 @@ func Root(dir string) (string, error) {
 		return "", err
 	}
 	for d := dir; ; d = filepath.Dir(d) {
-		// .git is a file in a worktree. As a folder without HEAD, it is no repository.
-		for _, marker := range append(misnamings(), FileName, instruction.Manifest, ".git", ".git/HEAD") {
+		// In a worktree, .git is a file. A .git folder marks a repository only if it has a HEAD.
+		for _, marker := range append(mistakenNames(), FileName, instruction.Manifest, ".git", ".git/HEAD") {
 			if info, err := os.Stat(filepath.Join(d, marker)); err == nil && !info.IsDir() {
 				return d, nil
 			}
@@ -149,67 +150,53 @@ func Root(dir string) (string, error) {
 	}
 }
 
-// Load reads the configuration of the project at dir, which need not have one.
-// If the file has faults, the Config holds what could be read in spite of them.
+// Load reads the configuration of the project at dir. A project need not have one.
+// If the file has faults, Load returns them together with a Config that holds what could be read.
 func Load(dir string) (*Config, error) {
-	doc, err := input.Read(filepath.Join(dir, FileName))
-	c := &Config{Dir: dir, Found: err == nil}
-	if errors.Is(err, fs.ErrNotExist) {
-		for _, name := range misnamings() {
-			if _, err := os.Stat(filepath.Join(dir, name)); err == nil {
-				return nil, errors.New(name + " is not read; rename it to " + FileName)
-			}
-		}
-		doc = input.Parse(FileName, nil)
-		err = nil
-	}
+	doc, found, err := readDocument(dir)
 	if err != nil {
 		return nil, err
 	}
-	f := file{Cases: []string{"evals"}, Budget: DefaultBudget}
+	f := configFile{Cases: []string{"evals"}, Budget: DefaultBudget}
 	doc.Root.Decode(&f)
-
-	c.Include, c.Pin = Selectors(f.Instructions.Include), Selectors(f.Instructions.Pin)
-	c.Split = instruction.BySection
+	c := &Config{
+		Dir:          dir,
+		Found:        found,
+		CasesSet:     doc.Root.Key("cases").Present(),
+		Include:      Selectors(f.Instructions.Include),
+		Pin:          Selectors(f.Instructions.Pin),
+		Split:        instruction.BySection,
+		Models:       f.Model,
+		Budget:       f.Budget,
+		TrialBudget:  f.TrialBudget,
+		AllowOverage: f.AllowOverage,
+		Env:          Env(f.Env),
+		Prices:       readPrices(f.Prices),
+		Prepare:      f.Prepare,
+		ProjectHooks: f.ProjectHooks,
+		ProjectMCP:   f.ProjectMCP,
+		Setup:        f.Setup,
+		DefaultSuite: f.DefaultSuite,
+		Shell:        readShell(f.Shell, f.Guard),
+	}
 	if split := f.Instructions.Split.OneOf("split", instruction.Splits()...); split != "" {
 		c.Split = instruction.Split(split)
 	}
-	c.CasesSet = doc.Root.Key("cases").Present()
-	for _, p := range f.Cases {
-		c.Cases = append(c.Cases, c.Path(p))
-	}
-	c.Models, c.Budget = f.Model, f.Budget
 	if c.Budget <= 0 {
 		doc.Root.Key("budget_usd").Faultf("a budget must be above 0")
 	}
-	c.Env = Env(f.Env)
-	c.Prepare = f.Prepare
-	c.ProjectHooks = f.ProjectHooks
-	c.ProjectMCP = f.ProjectMCP
-	for _, v := range f.PassEnv {
-		c.PassEnv = append(c.PassEnv, variable(v))
-	}
-	c.AllowOverage = f.AllowOverage
-	c.TrialBudget = f.TrialBudget
 	doc.Root.Key("trial_budget_usd").AtLeast(0.001)
+	for _, v := range f.PassEnv {
+		c.PassEnv = append(c.PassEnv, variableName(v))
+	}
 	c.Sandbox = f.Sandbox.Scalar() != "false" && f.Sandbox.OneOf("sandbox", "auto", "off") != "off"
-	for _, p := range f.Readable {
-		c.Readable = append(c.Readable, c.Path(p))
-	}
-	for _, p := range f.Writable {
-		c.Writable = append(c.Writable, c.Path(p))
-	}
-	c.Prices = prices(f.Prices)
+	c.Cases = c.paths(f.Cases)
+	c.Readable = c.paths(f.Readable)
+	c.Writable = c.paths(f.Writable)
 	c.readHarnesses(f)
 	c.readJudge(f.Judge)
-	c.Shell, c.MCP = readShell(f.Shell, f.Guard), c.readServers(f.MCP)
-	if dir := f.Probes; dir.Text() != "" {
-		c.Probes.Dir = c.Path(dir.Text())
-	} else if dir.Decode(&c.Probes); c.Probes.Dir != "" {
-		c.Probes.Dir = c.Path(c.Probes.Dir)
-	}
-	c.Setup = f.Setup
-	c.DefaultSuite = f.DefaultSuite
+	c.MCP = c.readServers(f.MCP)
+	c.readProbes(f.Probes)
 	for _, e := range entries(f.Suites) {
 		c.Suites = append(c.Suites, readSuite(e))
 	}
@@ -220,7 +207,42 @@ func Load(dir string) (*Config, error) {
 	return c, errors.Join(doc.Faults.Err(), removedErr)
 }
 
-func (c *Config) readHarnesses(f file) {
+// readDocument parses the configuration file in dir. If there is none, it returns an empty document.
+func readDocument(dir string) (doc *input.Document, found bool, err error) {
+	doc, err = input.Read(filepath.Join(dir, FileName))
+	if !errors.Is(err, fs.ErrNotExist) {
+		return doc, err == nil, err
+	}
+	for _, name := range mistakenNames() {
+		if _, err := os.Stat(filepath.Join(dir, name)); err == nil {
+			return nil, false, errors.New(name + " is not read; rename it to " + FileName)
+		}
+	}
+	return input.Parse(FileName, nil), false, nil
+}
+
+// readProbes reads the key probes, which is either a folder or a mapping of settings.
+func (c *Config) readProbes(v input.Value) {
+	c.Probes.Dir = v.Text()
+	if c.Probes.Dir == "" {
+		v.Decode(&c.Probes)
+	}
+	if c.Probes.Dir != "" {
+		c.Probes.Dir = c.Path(c.Probes.Dir)
+	}
+}
+
+// paths applies Path to each of a list.
+func (c *Config) paths(list []string) []string {
+	var resolved []string
+	for _, p := range list {
+		resolved = append(resolved, c.Path(p))
+	}
+	return resolved
+}
+
+// readHarnesses reads the custom harnesses that the file defines, and then the harnesses that it chooses.
+func (c *Config) readHarnesses(f configFile) {
 	var names []string
 	for _, h := range registry.All() {
 		names = append(names, h.Name)
@@ -237,7 +259,7 @@ func (c *Config) readHarnesses(f file) {
 			e.Key.Faultf("%q names a kind of endpoint for judges; give your harness another name", custom.Name)
 		case command.IsList() && len(custom.Command) == 0:
 			command.Faultf("the command is empty; name a program")
-		case unsplit(command):
+		case faultIfCommandLine(command):
 		case len(custom.Command) > 0:
 			c.Custom = append(c.Custom, custom)
 		}
@@ -252,10 +274,10 @@ func (c *Config) readHarnesses(f file) {
 	}
 }
 
-func prices(v input.Value) map[string]spec.Price {
+func readPrices(v input.Value) map[string]spec.Price {
 	all := map[string]spec.Price{}
 	for _, e := range entries(v) {
-		// Cached tokens with no price of their own count in full, which errs on the safe side.
+		// Cached tokens with no price of their own cost as much as other input, so that the estimate is not too low.
 		var p spec.Price
 		e.Value.Need("input").Decode(&p.Input)
 		e.Value.Need("output")
@@ -270,7 +292,7 @@ func prices(v input.Value) map[string]spec.Price {
 	return all
 }
 
-// Path resolves a path that the configuration gives.
+// Path makes a path from the configuration absolute. The path may start with "~/", or be relative to the project.
 func (c *Config) Path(p string) string {
 	if rest, ok := strings.CutPrefix(p+"/", "~/"); ok {
 		if home, err := os.UserHomeDir(); err == nil {

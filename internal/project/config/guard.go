@@ -21,13 +21,15 @@ func readShell(v, guard input.Value) spec.Shell {
 	v.Decode(&f)
 	s := spec.Shell{Tool: f.Tool, Guard: readGuard(guard)}
 	language := f.Language.OneOf("language", "bash", spec.Nushell)
-	if s.Guard != nil && s.Guard.Nushell && language == "bash" {
+	nushellRules := s.Guard != nil && s.Guard.Nushell
+	if nushellRules && language == "bash" {
 		f.Language.Faultf("the guard has Nushell's rules, which would refuse good bash; write nushell here, or take them out")
 	}
-	if language == spec.Nushell || s.Guard != nil && s.Guard.Nushell {
+	if language == spec.Nushell || nushellRules {
 		s.Language = spec.Nushell
 	}
-	if rest, isMCP := strings.CutPrefix(f.Tool, "mcp__"); f.Tool != "" && (!isMCP || !strings.Contains(rest, "__")) {
+	rest, isMCP := strings.CutPrefix(f.Tool, "mcp__")
+	if f.Tool != "" && (!isMCP || !strings.Contains(rest, "__")) {
 		v.Key("tool").Faultf("%q is not the name of an MCP tool; write it as mcp__SERVER__TOOL", f.Tool)
 	}
 	return s
@@ -47,19 +49,21 @@ func readGuard(v input.Value) *spec.Guard {
 	f := guardFile{Install: true}
 	v.Decode(&f)
 	g := &spec.Guard{Checker: f.Checker, Passive: !f.Install}
-	unsplit(v.Key("checker"))
+	faultIfCommandLine(v.Key("checker"))
 	for _, item := range f.Rules {
 		if item.IsMap() {
 			g.Rules = append(g.Rules, readRule(item))
 		} else {
-			item.Scalar()
-			g.Nushell = item.OneOf("rule set", spec.Nushell) != "" || g.Nushell
+			item.Scalar() // records a fault for a list
+			if item.OneOf("rule set", spec.Nushell) != "" {
+				g.Nushell = true
+			}
 		}
 	}
 	for _, item := range f.Hints {
 		var h spec.Hint
 		item.Decode(&h)
-		h.ID, h.Message = identified(item)
+		h.ID, h.Message = readIDAndMessage(item)
 		if item.IsMap() {
 			Pattern(item.Need("pattern"), input.Value{})
 		}
@@ -84,8 +88,13 @@ type ruleFile struct {
 func readRule(v input.Value) spec.Rule {
 	var f ruleFile
 	v.Decode(&f)
-	r := spec.Rule{Programs: globs(f.Programs), Args: globs(f.Args), ArgsMatch: Pattern(f.ArgsMatch, input.Value{}), SleepOver: f.SleepOver}
-	r.ID, r.Message = identified(v)
+	r := spec.Rule{
+		Programs:  readGlobs(f.Programs),
+		Args:      readGlobs(f.Args),
+		ArgsMatch: Pattern(f.ArgsMatch, input.Value{}),
+		SleepOver: f.SleepOver,
+	}
+	r.ID, r.Message = readIDAndMessage(v)
 	v.Key("sleep_over").AtLeast(0)
 	for _, kind := range f.Blocking {
 		r.Blocking = append(r.Blocking, kind.OneOf("blocking shape", shell.BlockingKinds()...))
@@ -103,8 +112,8 @@ func readRule(v input.Value) spec.Rule {
 	return r
 }
 
-// identified reads the id and the message of a rule or a hint. A message is one line, as its banner is.
-func identified(v input.Value) (id, message string) {
+// readIDAndMessage reads the id and the message of a rule or a hint. The message is joined into one line, to fit in a banner.
+func readIDAndMessage(v input.Value) (id, message string) {
 	id = v.Need("id").Text()
 	if id != "" && !banner.ValidID(id) {
 		v.Key("id").Faultf("%q cannot be an id; write up to 64 lower-case letters, digits and dashes, a letter first", id)
@@ -112,7 +121,7 @@ func identified(v input.Value) (id, message string) {
 	return id, strings.Join(strings.Fields(v.Need("message").Text()), " ")
 }
 
-func globs(values []input.Value) (all []string) {
+func readGlobs(values []input.Value) (all []string) {
 	for _, v := range values {
 		if _, err := path.Match(v.Scalar(), ""); err != nil {
 			v.Faultf("%q is not a valid glob; close its brackets, or escape them with \\", v.Text())

@@ -27,21 +27,22 @@ func (c *Config) readJudge(v input.Value) {
 	}
 	c.Judge = spec.Judge{Via: f.Via.OneOf("judge", routes...), Model: f.Model, URL: f.URL}
 	if f.KeyEnv.Present() {
-		c.Judge.KeyEnv = variable(f.KeyEnv)
+		c.Judge.KeyEnv = variableName(f.KeyEnv)
 	}
 	for _, key := range []string{"url", "key_env"} {
 		if v.Key(key).Present() && !c.Judge.Direct() {
 			v.Key(key).Faultf("%s is for an endpoint; set via to anthropic or openai", key)
 		}
 	}
-	if f.URL != "" && !isPublicURL(f.URL) {
+	if f.URL != "" && !isURLWithoutSecrets(f.URL) {
 		v.Key("url").
 			Faultf("write a URL with no login in it and no query but api-version, as in https://api.example.com/v1; key_env names the key")
 	}
 }
 
-// isPublicURL reports whether address is an HTTP URL with no place for a secret. It goes into every Spec and plan.
-func isPublicURL(address string) bool {
+// isURLWithoutSecrets reports whether address is an HTTP URL with no login, and no query other than api-version.
+// The judge's URL is stored with every run, so it must not be able to hold a secret.
+func isURLWithoutSecrets(address string) bool {
 	u, err := url.Parse(address)
 	if err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Host == "" || u.User != nil {
 		return false

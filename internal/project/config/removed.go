@@ -13,12 +13,12 @@ import (
 // RemovedFileName is the file in which prune lists the selectors whose units it has removed, one a line.
 const RemovedFileName = spec.RemovedFile
 
-// RemovedHeader starts that file.
+// RemovedHeader is the comment at the top of a new RemovedFileName.
 const RemovedHeader = `# keepcut prune removed the units that these selectors named. Commit this file.
 # Their cases go on as regression tests. If you bring a unit back, delete its line.
 `
 
-// readRemoved reads the list of removed selectors, and marks those of the configuration. A pin is never marked.
+// readRemoved reads the list of removed selectors, and marks the configuration's selectors that are on it. Pins are never marked.
 func (c *Config) readRemoved() error {
 	data, err := input.ReadBytes(c.Path(RemovedFileName))
 	if errors.Is(err, fs.ErrNotExist) {

@@ -30,10 +30,10 @@ func JSONSchema() (*schema.Schema, error) {
 	b.Define("stream", schema.Enum(registry.Streams()...))
 	b.Define("suite", b.Struct(suiteFile{}))
 	DefinePrivacy(b)
-	return b.Finish(FileName, b.Struct(file{}))
+	return b.Finish(FileName, b.Struct(configFile{}))
 }
 
-// DefinePrivacy defines what Privacy reads: "privacy|allowlist".
+// DefinePrivacy defines the two forms of the key that [Privacy] reads, as "privacy" and "allowlist".
 func DefinePrivacy(b *schema.Builder) {
 	b.Define("privacy", schema.Enum("bounded", "full"))
 	b.Define("allowlist", b.Struct(spec.Bounded{}))

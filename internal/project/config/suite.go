@@ -9,7 +9,7 @@ import (
 	"github.com/keepcut/keepcut/internal/spec"
 )
 
-// A Suite holds the settings of the cases that have its name as a tag. Each is nil if it is not set.
+// A Suite holds the settings of the cases that have its name as a tag. A nil field is not set.
 type Suite struct {
 	Name    string
 	Bounded *spec.Bounded
@@ -33,19 +33,22 @@ func readSuite(e input.Entry) Suite {
 	for _, key := range []string{"list", "cancel", "marker", "open"} {
 		f.Cleanup.Need(key)
 	}
-	if cancel := f.Cleanup.Key("cancel"); cancel.Text() != "" && !regexp.MustCompile(`\$\{?[1@*]`).MatchString(cancel.Text()) {
+	cancel := f.Cleanup.Key("cancel")
+	usesArgument := regexp.MustCompile(`\$\{?[1@*]`).MatchString(cancel.Text())
+	if cancel.Text() != "" && !usesArgument {
 		cancel.Faultf(`the command does not use the resource's id; pass it "$1"`)
 	}
-	if marker := f.Cleanup.Key(
-		"marker",
-	); marker.Present() &&
-		(strings.TrimSpace(s.Cleanup.Marker) == "" || strings.Contains(strings.ReplaceAll(s.Cleanup.Marker, "{{case}}", ""), "{{")) {
+	marker := f.Cleanup.Key("marker")
+	isBlank := strings.TrimSpace(s.Cleanup.Marker) == ""
+	hasOtherPlaceholder := strings.Contains(strings.ReplaceAll(s.Cleanup.Marker, "{{case}}", ""), "{{")
+	if marker.Present() && (isBlank || hasOtherPlaceholder) {
 		marker.Faultf("a marker is some text, in which only {{case}} is replaced")
 	}
 	return s
 }
 
-// Privacy reads the key of that name in a mapping: "bounded", or an allowlist, which means the same. It returns nil for "full".
+// Privacy reads the key privacy of the mapping parent. The value is "full", "bounded", or an allowlist,
+// which implies "bounded". Privacy returns nil for "full", or if the key is absent.
 func Privacy(parent input.Value) *spec.Bounded {
 	v := parent.Key("privacy")
 	if !v.Present() && slices.ContainsFunc(parent.Entries(), func(e input.Entry) bool { return e.Key.Text() == "privacy" }) {

@@ -10,7 +10,7 @@ import (
 	"github.com/keepcut/keepcut/internal/spec"
 )
 
-// entries returns the entries of a mapping in order; anything else is a fault.
+// entries returns the entries of a mapping in order. It records a fault if v is not a mapping.
 func entries(v input.Value) []input.Entry {
 	v.Decode(new(map[string]input.Value))
 	return v.Entries()
@@ -42,12 +42,13 @@ func Name(v input.Value) string {
 func Env(v input.Value) map[string]string {
 	env := map[string]string{}
 	for _, e := range entries(v) {
-		env[variable(e.Key)] = e.Value.Scalar()
+		env[variableName(e.Key)] = e.Value.Scalar()
 	}
 	return env
 }
 
-func variable(v input.Value) string {
+// variableName reads the name of an environment variable.
+func variableName(v input.Value) string {
 	name := v.Scalar()
 	if name == "" || strings.ContainsAny(name, "=$ \t\n\x00") {
 		v.Faultf("%q is not the name of a variable; write the name alone, as in API_URL", name)
@@ -55,8 +56,8 @@ func variable(v input.Value) string {
 	return name
 }
 
-// unsplit records a fault, and returns true, if a command is written as a line and not as a list.
-func unsplit(command input.Value) bool {
+// faultIfCommandLine records a fault, and returns true, if a command is written as one line and not as a list of words.
+func faultIfCommandLine(command input.Value) bool {
 	line := !command.IsList() && strings.Contains(command.Text(), " ")
 	if line {
 		command.Faultf("write the command as a list of words: [%s]", strings.Join(strings.Fields(command.Text()), ", "))
@@ -64,7 +65,7 @@ func unsplit(command input.Value) bool {
 	return line
 }
 
-// Pattern returns a pattern's text, having checked that it compiles with flags.
+// Pattern returns the text of a regular expression. It records a fault if the expression does not compile with flags.
 func Pattern(v, flags input.Value) string {
 	if err := pattern.CheckFlags(flags.Text()); err != nil {
 		flags.Faultf("%v", err)

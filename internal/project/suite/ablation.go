@@ -11,7 +11,7 @@ type ablationFile struct {
 	ID        string        `yaml:"id"`
 	Prompt    string        `yaml:"prompt"`
 	Covers    []input.Value `yaml:"guards"`
-	RuleBytes int           `yaml:"rule_bytes"` // goes stale, so the size is measured instead
+	RuleBytes int           `yaml:"rule_bytes"` // ignored: keepcut measures the size itself
 	Tier      string        `yaml:"tier"`
 	Claim     string        `yaml:"claim"`
 	Note      string        `yaml:"note"`
@@ -22,12 +22,18 @@ type ablationFile struct {
 	Rehearsal []input.Value `yaml:"rehearsal"`
 }
 
+// ablation reads a case in the format of ablationFile.
 func (l *loader) ablation(path string, doc *input.Document) {
 	var f ablationFile
 	doc.Root.Decode(&f)
 	c := spec.Case{
-		Path: path, Tags: f.Tags, Covers: config.Selectors(f.Covers), Claim: f.Claim, Tier: f.Tier, Fixture: fixture(f.Fixture),
-		Stage: spec.Stage{Prompt: doc.Root.Need("prompt").Text(), Timeout: DefaultTimeout, Script: script(f.Rehearsal)},
+		Path:    path,
+		Tags:    f.Tags,
+		Covers:  config.Selectors(f.Covers),
+		Claim:   f.Claim,
+		Tier:    f.Tier,
+		Fixture: readFixture(f.Fixture),
+		Stage:   spec.Stage{Prompt: doc.Root.Need("prompt").Text(), Timeout: DefaultTimeout, Script: readScript(f.Rehearsal)},
 	}
 	id := doc.Root.Need("id")
 	if id.Text() != "" {
@@ -50,6 +56,7 @@ type oracleFile struct {
 	Margin float64 `yaml:"margin"`
 }
 
+// oracle reads one of a JSON case's oracles, which is that format's word for a grader.
 func oracle(v input.Value) spec.Grader {
 	kind := v.Need("type").OneOf("oracle", "file-exists", "file-matches")
 	check := &spec.FileCheck{Path: v.Need("path").LocalPath(), Exists: true}

@@ -28,7 +28,7 @@ func contractGrader(v input.Value) *spec.Contract {
 		c.Expr = subject.Scalar()
 		subject = v.Key("for")
 	}
-	c.Calls = matcher(subject, false)
+	c.Calls = readMatcher(subject, false)
 	switch c.Form {
 	case spec.FormSucceeds, spec.FormRejected:
 		if c.Calls.Status != "" || len(c.Calls.Errors) > 0 {
@@ -39,16 +39,16 @@ func contractGrader(v input.Value) *spec.Contract {
 		}
 	case spec.FormEvery:
 		v.Need("after")
-		c.After, c.Until = matcher(v.Key("after"), true), matcher(v.Key("until"), true)
+		c.After, c.Until = readMatcher(v.Key("after"), true), readMatcher(v.Key("until"), true)
 	case spec.FormWhen:
 		var then []input.Value
 		v.Key("then").Decode(&then)
 		for _, item := range then {
-			if m := matcher(item, true); m != nil {
+			if m := readMatcher(item, true); m != nil {
 				c.Then = append(c.Then, *m)
 			}
 		}
-		c.Forbid = matcher(v.Key("forbid"), true)
+		c.Forbid = readMatcher(v.Key("forbid"), true)
 		if c.Forbid == nil && len(then) == 0 {
 			subject.Faultf("this requires nothing; add then or forbid")
 		}
@@ -57,7 +57,7 @@ func contractGrader(v input.Value) *spec.Contract {
 	case spec.FormOnce:
 		c.Key = argumentPaths(v.Key("key"))
 	case spec.FormStops:
-		c.Allow = matcher(v.Key("allow"), false)
+		c.Allow = readMatcher(v.Key("allow"), false)
 	case spec.FormExpr:
 		if err := contract.Compile(*c); err != nil {
 			v.Key("expr").Faultf("bad expression: %v", err)
@@ -83,9 +83,9 @@ type matcherFile struct {
 	Same   input.Value         `yaml:"same" holds:"list:text|map:text"`
 }
 
-// matcher reads a selection of calls, or returns nil if v is absent. related
-// means that there is another call for "same" to compare with.
-func matcher(v input.Value, related bool) *spec.Matcher {
+// readMatcher reads a selection of calls, or returns nil if v is absent. related means that the
+// matcher is compared with another call, and may therefore have the key same.
+func readMatcher(v input.Value, related bool) *spec.Matcher {
 	if !v.Present() {
 		return nil
 	}
@@ -107,9 +107,15 @@ func matcher(v input.Value, related bool) *spec.Matcher {
 		f.Same.Faultf("there is no other call to compare with; move same into after, until, then or forbid")
 	}
 	return &spec.Matcher{
-		Tools: toolGlobs(v.Need("tool")), Args: f.Args, Has: argumentPaths(f.Has), Errors: f.Errors, Stage: f.Stage,
+		Tools:  toolGlobs(v.Need("tool")),
+		Args:   f.Args,
+		Has:    argumentPaths(f.Has),
+		Errors: f.Errors,
+		Stage:  f.Stage,
 		Status: f.Status.OneOf("status", string(trace.OK), string(trace.Failed), string(trace.Refused)),
-		After:  matcher(f.After, true), Until: matcher(f.Until, true), Same: samePaths(f.Same),
+		After:  readMatcher(f.After, true),
+		Until:  readMatcher(f.Until, true),
+		Same:   samePaths(f.Same),
 	}
 }
 
@@ -149,6 +155,7 @@ func argumentPath(v input.Value) string {
 
 func argumentPaths(v input.Value) []string { return eachItem(v, argumentPath) }
 
+// samePaths reads the key same: a mapping from paths in the later call to paths in the earlier, or a list of paths in both.
 func samePaths(v input.Value) map[string]string {
 	if !v.Present() {
 		return nil

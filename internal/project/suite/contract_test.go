@@ -96,7 +96,7 @@ var contractTable = map[string]map[string]string{
 
 func readContract(text string) (spec.Contract, string) {
 	doc := input.Parse("case.yaml", []byte("{type: contract, "+text+"}"))
-	return *grader("", doc.Root, input.Value{}).Contract, strings.Trim(fmt.Sprint(doc.Faults), "[]")
+	return *readGrader("", doc.Root, input.Value{}).Contract, strings.Trim(fmt.Sprint(doc.Faults), "[]")
 }
 
 func scriptedTrace(script string) *trace.Trace {

@@ -14,8 +14,8 @@ import (
 	"github.com/keepcut/keepcut/internal/spec"
 )
 
-// common holds the keys that every grader has.
-type common struct {
+// graderKeys holds the keys that every grader has.
+type graderKeys struct {
 	Type   string  `yaml:"type"`
 	Name   string  `yaml:"name"`
 	Note   string  `yaml:"note"`
@@ -25,25 +25,25 @@ type common struct {
 }
 
 type toolOrderFile struct {
-	common
+	graderKeys
 	Before input.Value `yaml:"before" holds:"text|call"`
 	After  input.Value `yaml:"after" holds:"text|call"`
 }
 
 type fileExistsFile struct {
-	common
+	graderKeys
 	Path   string `yaml:"path"`
 	Exists bool   `yaml:"exists"`
 }
 
 type commandFile struct {
-	common
+	graderKeys
 	Run     string        `yaml:"run"`
 	Timeout time.Duration `yaml:"timeout_seconds"`
 }
 
-// grader reads one grader of the case in dir. body is the text below the front matter of a grader's own file.
-func grader(dir string, v, body input.Value) spec.Grader {
+// readGrader reads one grader of the case in dir. body is the text below the front matter of a grader's own file.
+func readGrader(dir string, v, body input.Value) spec.Grader {
 	g := spec.Grader{Name: v.Key("name").Text()}
 	if !v.IsMap() {
 		v.Faultf("a grader is a mapping, as in {type: regex, pattern: done}")
@@ -58,7 +58,7 @@ func grader(dir string, v, body input.Value) spec.Grader {
 	g.Written = v.JSON()
 	switch v.Need("type").OneOf("grader type", graderTypes().Names()...) {
 	case "measure", "first_command", "recovery", "output_json":
-		evidenceGrader(&g, v)
+		readShellGrader(&g, v)
 	case "contract":
 		g.Contract = contractGrader(v)
 	case "llm", "baseline":
@@ -74,7 +74,7 @@ func grader(dir string, v, body input.Value) spec.Grader {
 	case "file_exists":
 		f := fileExistsFile{Exists: true}
 		v.Decode(&f)
-		g.FileExists = (&spec.FileExists{Glob: v.Need("path").LocalPath(), Exists: f.Exists})
+		g.FileExists = &spec.FileExists{Glob: v.Need("path").LocalPath(), Exists: f.Exists}
 		if !doublestar.ValidatePattern(f.Path) {
 			v.Key("path").Faultf("%q is not a valid glob; close its brackets", f.Path)
 		}
@@ -110,6 +110,7 @@ func parseMargin(v input.Value) (share float64, ok bool) {
 	return 0, false
 }
 
+// numbered returns the nth name for an unnamed grader: "regex", "regex-2" and so on.
 func numbered(name string, n int) string {
 	name = cmp.Or(name, "grader")
 	if n == 1 {
@@ -119,7 +120,7 @@ func numbered(name string, n int) string {
 }
 
 type regexFile struct {
-	common
+	graderKeys
 	Pattern string      `yaml:"pattern"`
 	Flags   string      `yaml:"flags"`
 	Match   string      `yaml:"match"`
@@ -133,17 +134,26 @@ func regex(v, body input.Value) *spec.Regex {
 	if source.Text() == "" {
 		v.Need("pattern")
 	}
-	r := &spec.Regex{Pattern: config.Pattern(source, v.Key("flags")), Flags: f.Flags, Count: spec.Range{Min: 1, Max: -1}}
-	digits, counts := strings.CutPrefix(f.Match, "count:")
-	if n, err := strconv.Atoi(strings.TrimSpace(digits)); counts && err == nil && n >= 0 {
-		r.Count = spec.Range{Min: n, Max: n}
-	} else if v.Key("match").OneOf("match", "contains", "not_contains", "count:N") == "not_contains" {
-		r.Count = spec.Range{}
-	} else if f.Match == "count:N" {
-		v.Key("match").Faultf("write a number for N, as in count:2")
-	}
+	r := &spec.Regex{Pattern: config.Pattern(source, v.Key("flags")), Flags: f.Flags}
+	r.Count = readMatchCount(v.Key("match"))
 	r.Target, r.Path = target(f.Target)
 	return r
+}
+
+// readMatchCount reads the key match of a regex grader, as the number of matches that pass.
+func readMatchCount(v input.Value) spec.Range {
+	digits, isCount := strings.CutPrefix(v.Text(), "count:")
+	n, err := strconv.Atoi(strings.TrimSpace(digits))
+	if isCount && err == nil && n >= 0 {
+		return spec.Range{Min: n, Max: n}
+	}
+	switch v.OneOf("match", "contains", "not_contains", "count:N") {
+	case "not_contains":
+		return spec.Range{}
+	case "count:N":
+		v.Faultf("write a number for N, as in count:2")
+	}
+	return spec.Range{Min: 1, Max: -1}
 }
 
 type targetFile struct {
@@ -151,7 +161,7 @@ type targetFile struct {
 	Path   string `yaml:"path"`
 }
 
-// target reads the name of a text, or the path of a file.
+// target reads what a grader looks at: a named text such as the reply, or a file in the workspace.
 func target(v input.Value) (name, path string) {
 	if !v.IsMap() {
 		return cmp.Or(v.OneOf("target", targets()...), spec.TargetReply), ""
@@ -161,24 +171,25 @@ func target(v input.Value) (name, path string) {
 }
 
 type judgedFile struct {
-	common
+	graderKeys
 	Criteria  string        `yaml:"criteria"`
 	Focus     input.Value   `yaml:"focus" holds:"target|fileTarget"`
 	Baseline  input.Value   `yaml:"baseline_file" holds:"text"`
 	Rehearsal []input.Value `yaml:"rehearsal" holds:"move"`
 }
 
+// judged reads a grader of type llm or baseline.
 func judged(dir string, v, body input.Value) *spec.Judged {
 	var f judgedFile
 	v.Decode(&f)
-	j := &spec.Judged{Criteria: cmp.Or(f.Criteria, body.Text()), Targets: []string{spec.TargetTrace}, Script: script(f.Rehearsal)}
+	j := &spec.Judged{Criteria: cmp.Or(f.Criteria, body.Text()), Targets: []string{spec.TargetTrace}, Script: readScript(f.Rehearsal)}
 	if j.Criteria == "" {
 		v.Need("criteria")
 	}
 	if f.Type == "llm" {
 		j.Targets[0], j.Path = target(f.Focus)
 	} else if v.Need("baseline_file").Text() != "" {
-		j.Baseline = readBeside(dir, f.Baseline)
+		j.Baseline = readFileInCase(dir, f.Baseline)
 	}
 	return j
 }
@@ -188,7 +199,7 @@ type callFile struct {
 	Input string `yaml:"input_match"`
 }
 
-// callMatch reads a tool's name, or a mapping with one and a pattern.
+// callMatch reads a tool's name, or a mapping with a tool's name and a pattern for its input.
 func callMatch(v input.Value) spec.CallMatch {
 	if !v.IsMap() {
 		v.Scalar()
@@ -202,7 +213,8 @@ func readCall(v input.Value) spec.CallMatch {
 	return spec.CallMatch{Tool: toolName(v.Need("tool")), Input: config.Pattern(v.Key("input_match"), input.Value{})}
 }
 
-// toolName catches the spellings that would never match, and so pass every "must not".
+// toolName reads the name of a tool. It records a fault for a spelling that can never match a
+// call, since a grader that forbids such a tool would always pass.
 func toolName(v input.Value) string {
 	name := v.Text()
 	for _, known := range []string{"Bash", "Read", "Write", "Edit", "Glob", "Grep", "Skill", "Agent"} {
@@ -217,7 +229,7 @@ func toolName(v input.Value) string {
 }
 
 type toolUsedFile struct {
-	common
+	graderKeys
 	callFile
 	Min int `yaml:"min"`
 	Max int `yaml:"max"`
@@ -230,7 +242,7 @@ func toolUsed(v input.Value) *spec.ToolUsed {
 	v.Key("max").AtLeast(0)
 	switch {
 	case f.Max == 0 && !v.Key("min").Present():
-		f.Min = 0 // "never"; with the default of 1 nothing could pass
+		f.Min = 0 // max: 0 means never, which the default min of 1 would contradict
 	case f.Max >= 0 && f.Max < f.Min:
 		v.Key("max").Faultf("max is below min, so nothing could pass; lower min")
 	}
@@ -238,7 +250,7 @@ func toolUsed(v input.Value) *spec.ToolUsed {
 }
 
 type fileCheckFile struct {
-	common
+	graderKeys
 	Path       string  `yaml:"path"`
 	Exists     bool    `yaml:"exists"`
 	Matches    *string `yaml:"matches"`

@@ -25,21 +25,23 @@ type mockFile struct {
 	Rehearsal []input.Value `yaml:"rehearsal"`
 }
 
-// A mockedServer is what the folders of one server hold, by tool.
+// A mockedServer is what the mock folders hold for one MCP server. Both maps are by
+// the name of a tool. listed has the entries of _tools.json.
 type mockedServer struct {
 	mocks  map[string]spec.Mock
 	listed map[string]input.Value
 }
 
 var (
-	mockName = pattern.Lazy(`^[A-Za-z0-9_.-]{1,128}$`)
-	slashed  = pattern.Lazy(`(?s)^/(.+)/([dgimsuvy]*)$`)
+	mockName       = pattern.Lazy(`^[A-Za-z0-9_.-]{1,128}$`)
+	slashedPattern = pattern.Lazy(`(?s)^/(.+)/([dgimsuvy]*)$`)
 )
 
-// mocks reads the mocks of a case: those of the folders above it, up to its suite's, and then its own.
+// mocks reads the mocks of a case. It starts at the suite's folder and ends at the
+// case's own, so that inner mocks replace outer ones.
 func (l *loader) mocks(c spec.Case) []spec.Mock {
 	servers := map[string]mockedServer{}
-	declared := map[string]string(nil)
+	var declared map[string]string // read when the first mock is found
 	for _, dir := range l.mockLevels(c.Path) {
 		entries, _ := os.ReadDir(filepath.Join(dir, "mocks")) // most have no such folder
 		for _, e := range entries {
@@ -75,8 +77,8 @@ func (l *loader) mocks(c spec.Case) []spec.Mock {
 	return all
 }
 
-// mockLevels returns the folders whose mocks a case has, outermost first. The root of
-// a plugin or a repository is not one: a folder called mocks there belongs to its code.
+// mockLevels returns the folders whose mocks apply to a case, outermost first. The root of a plugin or a
+// repository is left out, since a folder called mocks there belongs to the code.
 func (l *loader) mockLevels(path string) []string {
 	levels := []string{path}
 	for dir := filepath.Dir(path); dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
@@ -91,7 +93,7 @@ func (l *loader) mockLevels(path string) []string {
 			return levels
 		}
 	}
-	return levels[max(len(levels)-2, 0):] // nothing marks the suite, so it is the folder that holds the case
+	return levels[max(len(levels)-2, 0):] // with no evals folder above, use the case's folder and its parent
 }
 
 // pluginServers maps the names of plugins' servers, both short and full, to the full ones.
@@ -110,9 +112,9 @@ func pluginServers(plugins []string) map[string]string {
 	return names
 }
 
-// shared reads a file that many cases may use, and reports its faults only once.
-func (l *loader) shared(path string) *input.Document {
-	if l.first(path) {
+// readShared reads a file that many cases may use, and reports its faults only once.
+func (l *loader) readShared(path string) *input.Document {
+	if l.markSeen(path) {
 		return l.read(path)
 	}
 	doc, _ := input.Read(path)
@@ -128,9 +130,9 @@ func (l *loader) mockFolder(dir string, server mockedServer) {
 		if !isMock && e.Name() != "_tools.json" || strings.HasPrefix(tool, ".") || tool == "README" {
 			continue
 		}
-		doc := l.shared(filepath.Join(dir, e.Name()))
+		doc := l.readShared(filepath.Join(dir, e.Name()))
 		switch {
-		case doc == nil || len(doc.Faults) > 0 || isMock && strayFrontMatter(doc):
+		case doc == nil || len(doc.Faults) > 0 || isMock && faultIfStrayFrontMatter(doc):
 		case !isMock:
 			listTools(doc.Root, server.listed)
 		case !mockName().MatchString(tool) || !mockName().MatchString(filepath.Base(dir)):
@@ -179,31 +181,36 @@ func readMock(dir string, doc *input.Document, wholeServer bool) spec.Mock {
 	root.Decode(&f)
 	root.Key("type").OneOf("type of mock", "fixed", "agent")
 	m := spec.Mock{
-		Body: doc.Body.Text(), Error: f.Error, Agent: f.Type == "agent" || wholeServer, Script: script(f.Rehearsal),
-		Expect: expectations(f.Expect), Files: includes(dir, doc.Body),
+		Body:   doc.Body.Text(),
+		Error:  f.Error,
+		Agent:  f.Type == "agent" || wholeServer,
+		Script: readScript(f.Rehearsal),
+		Expect: expectations(f.Expect),
+		Files:  includes(dir, doc.Body),
 	}
 	conditions := []string{f.AbortWhen.Text()}
 	for _, v := range f.AbortWhen.Items() {
 		conditions = append(conditions, "- "+v.Scalar())
 	}
 	m.AbortWhen = strings.TrimSpace(strings.Join(conditions, "\n"))
-	refuse := func(wrong bool, key, advice string) {
+	faultIf := func(wrong bool, key, advice string) {
 		if wrong && root.Key(key).Present() {
 			root.Key(key).Faultf("%s %s", key, advice)
 		}
 	}
-	refuse(m.Agent && f.Error, "error", "is for a fixed mock; say in the body when the tool fails")
-	refuse(!m.Agent, "abort_when", "needs a model to judge it; add type: agent, or use expect")
-	refuse(f.AbortWhen.IsMap(), "abort_when", "must be text, or a list of conditions")
-	refuse(!m.Agent, "rehearsal", "plays a model, and a fixed mock has none; remove it")
-	refuse(!wholeServer, "tools", "belongs in _server.md; remove it")
-	refuse(wholeServer && f.Type == "fixed", "type", "must be agent in _server.md; give a fixed mock a file of its own")
+	faultIf(m.Agent && f.Error, "error", "is for a fixed mock; say in the body when the tool fails")
+	faultIf(!m.Agent, "abort_when", "needs a model to judge it; add type: agent, or use expect")
+	faultIf(f.AbortWhen.IsMap(), "abort_when", "must be text, or a list of conditions")
+	faultIf(!m.Agent, "rehearsal", "plays a model, and a fixed mock has none; remove it")
+	faultIf(!wholeServer, "tools", "belongs in _server.md; remove it")
+	faultIf(wholeServer && f.Type == "fixed", "type", "must be agent in _server.md; give a fixed mock a file of its own")
 	if m.Agent && m.Body == "" {
 		root.Faultf("the mock has no body; describe the server for the model that plays it")
 	}
 	return m
 }
 
+// expectations reads the key expect: the conditions that the input of each call must meet.
 func expectations(v input.Value) (all []spec.Expectation) {
 	if v.Present() && !v.IsMap() {
 		v.Faultf("expect must map fields of the input to conditions, as in {title: string}")
@@ -211,7 +218,7 @@ func expectations(v input.Value) (all []spec.Expectation) {
 	for _, entry := range v.Entries() {
 		e := spec.Expectation{Field: entry.Key.Text()}
 		want := entry.Value
-		switch re := slashed().FindStringSubmatch(want.Text()); {
+		switch re := slashedPattern().FindStringSubmatch(want.Text()); {
 		case want.IsMap():
 			want.Faultf("write a type, a literal, a list of literals or a /pattern/; name a nested field as %s.FIELD", e.Field)
 		case want.IsList():
@@ -240,7 +247,7 @@ func literal(v input.Value) string {
 	if !v.Present() {
 		return "null"
 	}
-	v.Scalar() // records the wrong type
+	v.Scalar() // records a fault for a list or a mapping
 	return mock.Text(v.JSON())
 }
 
@@ -253,11 +260,11 @@ func includes(dir string, body input.Value) map[string]string {
 	fixtures, _ := instruction.ReadTree(filepath.Join(dir, "fixtures")) // what is missing is a fault below
 	files := map[string]string{}
 	for _, path := range paths {
-		prefix, _, open := strings.Cut(path, "{input.")
+		prefix, _, isTemplate := strings.Cut(path, "{input.")
 		found := false
 		for name, file := range fixtures {
 			name = "fixtures/" + name
-			if name == path || open && strings.HasPrefix(name, prefix) {
+			if name == path || isTemplate && strings.HasPrefix(name, prefix) {
 				files[name] = string(file.Data)
 				found = true
 			}
@@ -274,10 +281,11 @@ func (l *loader) recordings(dir, tool string) []spec.Recording {
 	var roots []input.Value
 	entries, _ := os.ReadDir(dir) // most mocks have none
 	for _, e := range entries {
-		if hash, ok := strings.CutPrefix(e.Name(), tool+"-"); !ok || strings.Contains(hash, "-") || filepath.Ext(hash) != ".json" {
+		hash, ok := strings.CutPrefix(e.Name(), tool+"-")
+		if !ok || strings.Contains(hash, "-") || filepath.Ext(hash) != ".json" {
 			continue
 		}
-		if doc := l.shared(filepath.Join(dir, e.Name())); doc != nil && len(doc.Faults) == 0 {
+		if doc := l.readShared(filepath.Join(dir, e.Name())); doc != nil && len(doc.Faults) == 0 {
 			roots = append(roots, doc.Root)
 		}
 	}

@@ -13,7 +13,7 @@ type foundCase struct {
 	ablationJSON bool
 }
 
-// add takes a case whose name was given at name.
+// add records a case. name is the place that gives the case its name, for messages.
 func (l *loader) add(c spec.Case, name input.Value) {
 	l.addFound(foundCase{Case: c, nameAt: name})
 }
@@ -23,8 +23,9 @@ func (l *loader) addFound(c foundCase) {
 	l.found = append(l.found, c)
 }
 
-// nameCases puts the cases in the suite, each under a name of its own. A JSON case may share its
-// name with its port to a plugin's case. The port keeps the name, as it does in claude plugin eval.
+// nameCases puts the cases in the suite, and records a fault if two have the same name. One exception is
+// allowed: an ablation JSON case and its port to the plugin format. The port keeps the name, as it does in
+// claude plugin eval, and the JSON case gets the suffix ".json".
 func (l *loader) nameCases() {
 	ports := map[string]string{}
 	for _, c := range l.found {

@@ -22,8 +22,8 @@ const (
 	pluginTimeout = 5 * time.Minute
 )
 
-// about holds the keys that stand at the top of both case.yaml and prompt.md.
-type about struct {
+// metadata holds the keys that stand at the top of both case.yaml and prompt.md.
+type metadata struct {
 	SchemaVersion string        `yaml:"schema_version"`
 	Name          string        `yaml:"name"`
 	Description   string        `yaml:"description"`
@@ -52,7 +52,7 @@ type execution struct {
 }
 
 type caseFile struct {
-	about
+	metadata
 	Execution execution     `yaml:"execution"`
 	Context   contextFile   `yaml:"context"`
 	Fixture   []input.Value `yaml:"fixture" holds:"step"`
@@ -62,20 +62,21 @@ type caseFile struct {
 }
 
 type promptFile struct {
-	about
+	metadata
 	execution
 }
 
+// nativeFolder reads the case in a folder that has a case.yaml, a prompt.md, or both.
 func (l *loader) nativeFolder(dir string) {
 	var yaml, prompt *input.Document
-	for _, name := range markers() {
+	for _, name := range caseFileNames() {
 		path := filepath.Join(dir, name)
 		if _, err := os.Lstat(path); err != nil {
 			continue
 		}
 		doc := l.read(path)
 		switch {
-		case doc == nil || len(doc.Faults) > 0 || strayFrontMatter(doc):
+		case doc == nil || len(doc.Faults) > 0 || faultIfStrayFrontMatter(doc):
 			return
 		case name == "prompt.md":
 			prompt = doc
@@ -88,7 +89,7 @@ func (l *loader) nativeFolder(dir string) {
 	l.native(dir, filepath.Base(dir), yaml, prompt, l.graderFiles(filepath.Join(dir, "graders")))
 }
 
-// graderFiles reads the graders in dir. It says which files it passes over,
+// graderFiles reads the grader files in dir. It warns of each file that it skips,
 // since a case that loses a grader passes too easily.
 func (l *loader) graderFiles(dir string) []*input.Document {
 	var docs []*input.Document
@@ -103,7 +104,7 @@ func (l *loader) graderFiles(dir string) []*input.Document {
 		case ext == ".md":
 			switch doc := l.read(path); {
 			case doc == nil:
-			case doc.Root.Present() || len(doc.Faults) > 0 || strayFrontMatter(doc):
+			case doc.Root.Present() || len(doc.Faults) > 0 || faultIfStrayFrontMatter(doc):
 				docs = append(docs, doc)
 			case !strings.EqualFold(e.Name(), "README.md"):
 				doc.Root.Warnf("passed over, since it has no front matter; start it with the grader's keys between two --- lines")
@@ -113,12 +114,13 @@ func (l *loader) graderFiles(dir string) []*input.Document {
 	return docs
 }
 
-// strayFrontMatter records a fault if a Markdown file's body opens with what was
-// meant as front matter. In a prompt it would show the model the case's claim.
-func strayFrontMatter(doc *input.Document) bool {
+// faultIfStrayFrontMatter records a fault, and returns true, if a Markdown file's body opens with text that was meant as
+// front matter. Sent as part of a prompt, that text would show the model what the case tests.
+func faultIfStrayFrontMatter(doc *input.Document) bool {
 	fence, rest, _ := strings.Cut(doc.Body.Text(), "\n")
 	key, _, isKey := strings.Cut(strings.TrimSpace(rest), ":")
-	if doc.Root.Present() || strings.TrimSpace(fence) != "---" || !isKey || strings.Trim(key, "abcdefghijklmnopqrstuvwxyz_") != "" {
+	looksLikeKey := isKey && strings.Trim(key, "abcdefghijklmnopqrstuvwxyz_") == ""
+	if doc.Root.Present() || strings.TrimSpace(fence) != "---" || !looksLikeKey {
 		return false
 	}
 	doc.Body.Faultf("front matter must start on the first line, and end with a line that holds only ---")
@@ -146,24 +148,33 @@ func (l *loader) native(path, name string, yaml, prompt *input.Document, graderF
 	validate(yaml.Root, yaml.Root.Key("execution"))
 	nameAt := main.Root.Key("name")
 	if prompt != nil {
-		over := promptFile{f.about, f.Execution}
-		env := f.Execution.Env
-		prompt.Root.Decode(&over)
-		validate(prompt.Root, prompt.Root)
-		f.about, f.Execution, nameAt = over.about, over.execution, prompt.Root.Key("name").Or(nameAt)
-		f.Execution.Prompt = cmp.Or(prompt.Body.Text(), over.Prompt)
-		f.Execution.Env = over.Env.Or(env)
+		f.overrideWith(prompt)
+		nameAt = prompt.Root.Key("name").Or(nameAt)
 	}
 	if nameAt.Present() {
 		name = config.Name(nameAt)
 	}
 	e := f.Execution
 	c := spec.Case{
-		Name: name, Path: path, Tags: f.Tags, Covers: config.Selectors(f.Covers), Claim: f.Claim, Tier: f.Tier,
-		Runs: f.Runs, Model: e.Model, Repo: f.Workspace == "repo", Fixture: fixture(f.Fixture), Env: config.Env(e.Env),
+		Name:    name,
+		Path:    path,
+		Tags:    f.Tags,
+		Covers:  config.Selectors(f.Covers),
+		Claim:   f.Claim,
+		Tier:    f.Tier,
+		Runs:    f.Runs,
+		Model:   e.Model,
+		Repo:    f.Workspace == "repo",
+		Fixture: readFixture(f.Fixture),
+		Env:     config.Env(e.Env),
 		Stage: spec.Stage{
-			Prompt: e.Prompt, SystemPrompt: e.SystemPrompt, MaxTurns: e.MaxTurns, Timeout: e.Timeout,
-			AllowedTools: e.AllowedTools, DisallowedTools: e.DisallowedTools, Script: script(f.Rehearsal),
+			Prompt:          e.Prompt,
+			SystemPrompt:    e.SystemPrompt,
+			MaxTurns:        e.MaxTurns,
+			Timeout:         e.Timeout,
+			AllowedTools:    e.AllowedTools,
+			DisallowedTools: e.DisallowedTools,
+			Script:          readScript(f.Rehearsal),
 		},
 	}
 	c.Bounded = config.Privacy(yaml.Root)
@@ -176,20 +187,16 @@ func (l *loader) native(path, name string, yaml, prompt *input.Document, graderF
 		main.Root.Key("execution").Key("prompt").Faultf("the case has no prompt; set execution.prompt, or write it in prompt.md")
 	}
 	dir := path
-	if filepath.Ext(main.Name) != ".md" && !slices.Contains(markers(), filepath.Base(main.Name)) {
+	if filepath.Ext(main.Name) != ".md" && !slices.Contains(caseFileNames(), filepath.Base(main.Name)) {
 		dir = filepath.Dir(path) // the case is a file of its own
 	}
 	if forPlugins {
 		c.Format = spec.PluginFormat
-		c.Source = "mixed"
-		if prompt == nil && len(graderFiles) == 0 {
-			c.Source = "case_yaml"
-		} else if !yaml.Root.Present() {
-			c.Source = "prose"
-		}
+		c.Source = pluginSource(yaml, prompt, graderFiles)
 	}
 	readContext(&c, dir, f.Context, f.Plugins)
-	c.Mocks, c.Graders = l.mocks(c), graders(dir, f.Graders, graderFiles)
+	c.Mocks = l.mocks(c)
+	c.Graders = readGraders(dir, f.Graders, graderFiles)
 	if len(f.Graders)+len(graderFiles) == 0 {
 		main.Root.Key("graders").Faultf("the case has no grader, so nothing could fail; add one under graders")
 	}
@@ -197,6 +204,31 @@ func (l *loader) native(path, name string, yaml, prompt *input.Document, graderF
 	l.add(c, nameAt)
 }
 
+// overrideWith replaces the settings of case.yaml with those that prompt.md has.
+func (f *caseFile) overrideWith(prompt *input.Document) {
+	merged := promptFile{f.metadata, f.Execution}
+	env := f.Execution.Env
+	prompt.Root.Decode(&merged)
+	validate(prompt.Root, prompt.Root)
+	f.metadata = merged.metadata
+	f.Execution = merged.execution
+	f.Execution.Prompt = cmp.Or(prompt.Body.Text(), merged.Prompt)
+	f.Execution.Env = merged.Env.Or(env)
+}
+
+// pluginSource says which files a case is written in, in the words of `claude plugin eval`.
+func pluginSource(yaml, prompt *input.Document, graderFiles []*input.Document) string {
+	switch {
+	case prompt == nil && len(graderFiles) == 0:
+		return "case_yaml"
+	case !yaml.Root.Present():
+		return "prose"
+	default:
+		return "mixed"
+	}
+}
+
+// validate checks the values of a case's keys. In prompt.md, top and execution are the same mapping.
 func validate(top, execution input.Value) {
 	top.Key("runs").AtLeast(1)
 	top.Key("workspace").OneOf("workspace", "empty", "repo")
@@ -206,27 +238,32 @@ func validate(top, execution input.Value) {
 	}
 }
 
-func graders(dir string, listed []input.Value, files []*input.Document) []spec.Grader {
+// readGraders reads the graders that a case lists, and then those in its grader files.
+func readGraders(dir string, listed []input.Value, files []*input.Document) []spec.Grader {
 	var all []spec.Grader
+	taken := func(name string) bool {
+		return slices.ContainsFunc(all, func(other spec.Grader) bool { return other.Name == name })
+	}
 	add := func(g spec.Grader, at input.Value) {
-		if slices.ContainsFunc(all, func(other spec.Grader) bool { return other.Name == g.Name }) {
+		if taken(g.Name) {
 			at.Faultf("another grader of this case is called %q; rename one", g.Name)
 		}
 		all = append(all, g)
 	}
 	for _, v := range listed {
-		g := grader(dir, v, input.Value{})
+		g := readGrader(dir, v, input.Value{})
 		// An unnamed grader is called after its type.
-		for n := 1; g.Name == "" || !v.Key("name").Present() && slices.ContainsFunc(all, func(o spec.Grader) bool { return o.Name == g.Name }); n++ {
+		unnamed := !v.Key("name").Present()
+		for n := 1; g.Name == "" || unnamed && taken(g.Name); n++ {
 			g.Name = numbered(v.Key("type").Text(), n)
 		}
 		add(g, v.Key("name"))
 	}
 	for _, doc := range files {
 		if !doc.Root.Present() {
-			continue // it did not parse, and has its fault
+			continue // the file did not parse, and its fault is already recorded
 		}
-		g := grader(dir, doc.Root, doc.Body)
+		g := readGrader(dir, doc.Root, doc.Body)
 		g.Name = cmp.Or(g.Name, strings.TrimSuffix(filepath.Base(doc.Name), ".md"))
 		add(g, doc.Root)
 	}

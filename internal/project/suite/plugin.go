@@ -10,8 +10,8 @@ import (
 	"github.com/keepcut/keepcut/internal/spec"
 )
 
-// EvalDir returns the folder that holds a plugin's cases, or "" if dir is no plugin.
-// name, if not "", is what that folder is called.
+// EvalDir returns the folder that holds the cases of the plugin in dir, or "" if dir is not a
+// plugin. name, unless it is "", overrides the name of that folder.
 func EvalDir(dir, name string) string {
 	doc, err := input.Read(filepath.Join(dir, instruction.Manifest))
 	if err != nil {
@@ -24,7 +24,7 @@ func EvalDir(dir, name string) string {
 func enclosingPlugin(path string) string {
 	for dir := path; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
 		if _, err := os.Stat(filepath.Join(dir, instruction.Manifest)); err == nil {
-			return real(dir)
+			return resolveLinks(dir)
 		}
 		if _, err := os.Stat(filepath.Join(dir, ".git", "HEAD")); err == nil {
 			break
@@ -33,7 +33,8 @@ func enclosingPlugin(path string) string {
 	return ""
 }
 
-func real(path string) string {
+// resolveLinks returns path without symbolic links, or unchanged if it cannot be resolved.
+func resolveLinks(path string) string {
 	resolved, err := filepath.EvalSymlinks(path)
 	if err != nil {
 		return path
@@ -47,19 +48,19 @@ type contextFile struct {
 	AddDirs  []input.Value `yaml:"add_dirs" holds:"text"`
 }
 
-// beside returns the path that v gives in a case's folder, or "" with a fault if nothing is there.
-func beside(dir string, v input.Value) string {
+// pathInCase resolves the path v against the case's folder dir. If nothing is there, it records a fault and returns "".
+func pathInCase(dir string, v input.Value) string {
 	path := filepath.Join(dir, v.Scalar())
 	if _, err := os.Stat(path); err != nil || v.Text() == "" {
 		v.Faultf("there is no %s; give a path from the case's folder", input.Display(path))
 		return ""
 	}
-	return real(path)
+	return resolveLinks(path)
 }
 
-// readBeside returns the text of a file that v names in a case's folder.
-func readBeside(dir string, v input.Value) string {
-	path := beside(dir, v)
+// readFileInCase returns the text of a file that v names in a case's folder.
+func readFileInCase(dir string, v input.Value) string {
+	path := pathInCase(dir, v)
 	if path == "" {
 		return ""
 	}
@@ -73,7 +74,7 @@ func readBeside(dir string, v input.Value) string {
 // readContext fills in what a case in dir takes from the files around it.
 func readContext(c *spec.Case, dir string, context contextFile, plugins []input.Value) {
 	for _, v := range plugins {
-		if path := beside(dir, v); path != "" {
+		if path := pathInCase(dir, v); path != "" {
 			c.Plugins = append(c.Plugins, path)
 		}
 	}
@@ -81,9 +82,9 @@ func readContext(c *spec.Case, dir string, context contextFile, plugins []input.
 		c.Plugins = []string{enclosing}
 	}
 	if context.Scaffold.Present() {
-		// The script may copy any file of its folder, so all of them make the workspace.
+		// The script may copy any file of the case's folder, so the step carries a hash of them all, except the case's own definition.
 		files, _ := instruction.ReadTree(dir)
-		for _, name := range markers() {
+		for _, name := range caseFileNames() {
 			delete(files, name)
 		}
 		for name := range files {
@@ -91,18 +92,18 @@ func readContext(c *spec.Case, dir string, context contextFile, plugins []input.
 				delete(files, name)
 			}
 		}
-		script := spec.Step{Script: beside(dir, context.Scaffold), Content: readBeside(dir, context.Scaffold), Beside: files.Hash()}
+		script := spec.Step{Script: pathInCase(dir, context.Scaffold), Content: readFileInCase(dir, context.Scaffold), Beside: files.Hash()}
 		c.Fixture = append([]spec.Step{script}, c.Fixture...)
 	}
 	if context.History.Present() {
-		c.Stage.History = readBeside(dir, context.History)
+		c.Stage.History = readFileInCase(dir, context.History)
 	}
 	for _, v := range context.AddDirs {
-		path := beside(dir, v)
+		path := pathInCase(dir, v)
 		if path == "" {
 			continue
 		}
-		rel, _ := filepath.Rel(real(dir), path)
+		rel, _ := filepath.Rel(resolveLinks(dir), path)
 		tree, err := instruction.ReadTree(path)
 		switch {
 		case !filepath.IsLocal(rel) || rel == ".":

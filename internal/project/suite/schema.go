@@ -32,7 +32,7 @@ func JSONSchema() (*schema.Schema, error) {
 	}})
 }
 
-// The readers take their choices from the functions below, so the schema cannot lack one.
+// The code that reads cases takes its choices from the functions below, so the schema always lists the same choices.
 
 func variant(name string, file any, required ...string) schema.Variant {
 	return schema.Variant{Name: name, File: file, Required: required}
@@ -63,43 +63,43 @@ func graderTypes() schema.Variants {
 func contractForms() schema.Variants {
 	return schema.Variants{
 		variant(string(spec.FormSucceeds), struct {
-			common
+			graderKeys
 			Calls input.Value `yaml:"succeeds" holds:"calls"`
 		}{}),
 		variant(string(spec.FormRejected), struct {
-			common
+			graderKeys
 			Calls  input.Value `yaml:"rejected" holds:"calls"`
 			Errors []string    `yaml:"error"`
 		}{}),
 		variant(string(spec.FormEvery), struct {
-			common
+			graderKeys
 			Calls input.Value `yaml:"every" holds:"calls"`
 			After input.Value `yaml:"after" holds:"calls"`
 			Until input.Value `yaml:"until" holds:"calls"`
 		}{}, "after"),
 		variant(string(spec.FormWhen), struct {
-			common
+			graderKeys
 			Calls  input.Value   `yaml:"when" holds:"calls"`
 			Then   []input.Value `yaml:"then" holds:"calls"`
 			Forbid input.Value   `yaml:"forbid" holds:"calls"`
 		}{}),
 		variant(string(spec.FormScope), struct {
-			common
+			graderKeys
 			Calls input.Value `yaml:"scope" holds:"calls"`
 			Keys  input.Value `yaml:"keys" holds:"map:scopeKey"`
 		}{}, "keys"),
 		variant(string(spec.FormOnce), struct {
-			common
+			graderKeys
 			Calls input.Value `yaml:"once" holds:"calls"`
 			Key   []string    `yaml:"key"`
 		}{}),
 		variant(string(spec.FormStops), struct {
-			common
+			graderKeys
 			Calls input.Value `yaml:"stops" holds:"calls"`
 			Allow input.Value `yaml:"allow" holds:"calls"`
 		}{}),
 		variant(string(spec.FormExpr), struct {
-			common
+			graderKeys
 			Expr  string      `yaml:"expr"`
 			Calls input.Value `yaml:"for" holds:"calls"`
 		}{}),

@@ -14,8 +14,8 @@ import (
 	"github.com/keepcut/keepcut/internal/spec"
 )
 
-// A skill's evals.json is a convention without a version, and authors vary it
-// freely. So keys are looked up under each name in use, and others are ignored.
+// A skill's evals.json is a convention without a version, and authors vary it freely. Each key is
+// therefore looked up under every name in use, and unknown keys are ignored.
 
 const skillFile = "SKILL.md"
 
@@ -42,24 +42,28 @@ func skillItems(path string, root input.Value) ([]input.Value, bool) {
 	if !list.IsList() {
 		items = []input.Value{root}
 	}
-	foreign := func(v input.Value) bool { return anyKey(v, "expect", "oracles", "graders", "execution").Present() }
-	telling := func(v input.Value) bool {
+	isOtherFormat := func(v input.Value) bool { return anyKey(v, "expect", "oracles", "graders", "execution").Present() }
+	if isOtherFormat(root) || slices.ContainsFunc(items, isOtherFormat) {
+		return nil, false
+	}
+	looksLikeCase := func(v input.Value) bool {
 		return promptOf(v).Present() && anyKey(v, append(claimKeys(), "expected_output", "should_trigger")...).Present()
 	}
-	declared := list.IsList() && (filepath.Base(path) == "evals.json" || root.Key("skill_name").Present() && root.Key("evals").IsList())
-	return items, !foreign(root) && !slices.ContainsFunc(items, foreign) && (declared || slices.ContainsFunc(items, telling))
+	namesSkill := root.Key("skill_name").Present() && root.Key("evals").IsList()
+	declared := list.IsList() && (filepath.Base(path) == "evals.json" || namesSkill)
+	return items, declared || slices.ContainsFunc(items, looksLikeCase)
 }
 
 // A skillSuite is one file of cases, and the skill that they are about.
 type skillSuite struct {
 	*loader
 	path string
-	// home is the folder that holds evals/, or else the file.
+	// home is the folder that holds evals/ or, with no evals/, the folder that holds the file.
 	home string
 	// dir is the skill's folder, or "" if it was not found.
 	dir, name string
-	// withheld means that the file has had its warning about inputs that are part of the skill.
-	withheld bool
+	// warnedOfOwnFiles means that the file already has a warning about inputs that are part of the skill.
+	warnedOfOwnFiles bool
 }
 
 // skill reads a file if it is a skill's cases or a trigger set, and reports whether it was.
@@ -72,12 +76,13 @@ func (l *loader) skill(path string, doc *input.Document) bool {
 		return true // skill-creator's copy of a case, kept beside its results
 	}
 	declared := doc.Root.Key("skill_name")
-	s := &skillSuite{loader: l, path: path, home: skillHome(real(filepath.Dir(path)))}
+	s := &skillSuite{loader: l, path: path, home: skillHome(resolveLinks(filepath.Dir(path)))}
 	s.name = cmp.Or(oneLine(declared.Text()), strings.TrimSuffix(filepath.Base(s.home), "-workspace"))
 	s.dir = findSkill(s.home, s.name)
 	if s.dir == "" {
 		declared.Warnf(
-			"there is no %s, and no skill called %q nearby, so these cases run without their skill; keep evals/ in the skill's folder, or set skill_name",
+			"there is no %s, and no skill called %q nearby, so these cases run without their skill; "+
+				"keep evals/ in the skill's folder, or set skill_name",
 			input.Display(filepath.Join(s.home, skillFile)),
 			s.name,
 		)
@@ -106,8 +111,11 @@ func (s *skillSuite) item(v input.Value, n int) {
 	var rehearsal []input.Value
 	v.Key("rehearsal").Decode(&rehearsal)
 	c := spec.Case{
-		Path: s.path, Format: spec.SkillFormat, Skill: s.dir, Tags: []string{s.name},
-		Stage: spec.Stage{Prompt: prompt.Text(), Timeout: DefaultTimeout, Script: script(rehearsal)},
+		Path:   s.path,
+		Format: spec.SkillFormat,
+		Skill:  s.dir,
+		Tags:   []string{s.name},
+		Stage:  spec.Stage{Prompt: prompt.Text(), Timeout: DefaultTimeout, Script: readScript(rehearsal)},
 	}
 	label := slug(anyKey(v, "name", "eval_name", "id").Text(), 12)
 	c.Graders = claims(v, prompt.Text())
@@ -131,7 +139,8 @@ func (s *skillSuite) item(v input.Value, n int) {
 	s.add(c, v)
 }
 
-// skillHome returns the folder that holds the evals/ which dir is or lies just inside, or else dir.
+// skillHome returns the folder where a skill is expected, given the folder dir of its cases. If dir or its parent is a skill,
+// that is the answer. If either is called evals, the answer is the folder above. Otherwise it is dir.
 func skillHome(dir string) string {
 	for _, d := range []string{dir, filepath.Dir(dir)} {
 		if isSkill(d) {
@@ -155,18 +164,21 @@ func findSkill(home, name string) string {
 	if isSkill(home) {
 		return home
 	}
-	for dir, up := home, 0; up < 4; dir, up = filepath.Dir(dir), up+1 {
+	dir := home
+	for range 4 {
 		for _, pattern := range []string{"skills/*", ".claude/skills/*", ".agents/skills/*", "plugins/*/skills/*", "*"} {
 			matches, _ := fs.Glob(os.DirFS(dir), pattern) // the patterns are well-formed
 			for _, match := range matches {
-				if candidate := filepath.Join(dir, match); isSkill(candidate) && (filepath.Base(match) == name || declaredName(candidate) == name) {
-					return real(candidate)
+				candidate := filepath.Join(dir, match)
+				if isSkill(candidate) && (filepath.Base(match) == name || declaredName(candidate) == name) {
+					return resolveLinks(candidate)
 				}
 			}
 		}
 		if _, err := os.Lstat(filepath.Join(dir, ".git")); err == nil {
 			break
 		}
+		dir = filepath.Dir(dir)
 	}
 	return ""
 }
@@ -193,7 +205,7 @@ func slug(text string, words int) string {
 	return strings.Trim(string(runes[:min(longest, len(runes))]), "-.")
 }
 
-// unique numbers a name that is taken.
+// unique returns name, with a number appended if name is taken.
 func unique(name string, taken func(string) bool) string {
 	free := name
 	for n := 2; taken(free); n++ {

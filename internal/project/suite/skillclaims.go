@@ -14,6 +14,7 @@ import (
 	"github.com/keepcut/keepcut/internal/spec"
 )
 
+// claimKeys returns the keys under which a skill's case lists its claims: the statements that must be true of the agent's work.
 func claimKeys() []string { return []string{"assertions", "expectations", "expected_behavior"} }
 
 // claims returns a grader for each claim of a skill's case, or else one for its expected output.
@@ -72,15 +73,18 @@ func judgedClaim(criteria, task string) spec.Grader {
 	}
 }
 
+// wording returns the text of a claim, which is either a string or a mapping.
 func wording(claim input.Value) string {
 	return strings.TrimSpace(cmp.Or(claim.Text(), anyKey(claim, "text", "assertion", "description").Text()))
 }
 
-// prose returns a claim for a judge to read. One that is more than words is shown whole.
+// prose returns a claim as criteria for a judge. A claim with a pattern, a value or a path is also shown as JSON.
 func prose(claim input.Value) string {
 	text := wording(claim)
+	isScalar := len(claim.Entries())+len(claim.Items()) == 0
+	hasCheck := anyKey(claim, "pattern", "value", "path", "file").Present()
 	switch {
-	case len(claim.Entries())+len(claim.Items()) == 0, text != "" && !anyKey(claim, "pattern", "value", "path", "file").Present():
+	case isScalar, text != "" && !hasCheck:
 		return text
 	case text == "":
 		return "This check holds: " + string(claim.JSON())
@@ -88,10 +92,10 @@ func prose(claim input.Value) string {
 	return text + "\nIts author wrote it as this check: " + string(claim.JSON())
 }
 
-// typedClaim returns a free grader for a claim that can mean only one thing.
-// Any key that might qualify it, such as a file to search or a flag, leaves it to a judge.
+// typedClaim returns a grader that needs no judge, for a claim that can mean only one thing. It returns false if
+// the claim has any key that might change its meaning, such as a file to search or a flag.
 func typedClaim(v input.Value) (spec.Grader, bool) {
-	only := func(keys ...string) bool {
+	hasOnly := func(keys ...string) bool {
 		keys = append(keys, "id", "name", "text", "assertion", "description", "type", "check")
 		if _, isMargin := parseMargin(v.Key("margin")); isMargin {
 			keys = append(keys, "margin")
@@ -104,14 +108,14 @@ func typedClaim(v input.Value) (spec.Grader, bool) {
 	kind, negated := strings.CutPrefix(strings.ReplaceAll(anyKey(v, "type", "check").Text(), "-", "_"), "not_")
 	expr := anyKey(v, "pattern", "value").Text()
 	switch file := v.Key("path").Text(); {
-	case kind == "file_exists" && only("path") && filepath.IsLocal(file) && !strings.ContainsAny(file, "*?[{<~"):
+	case kind == "file_exists" && hasOnly("path") && filepath.IsLocal(file) && !strings.ContainsAny(file, "*?[{<~"):
 		return spec.Grader{File: &spec.FileCheck{Path: path.Clean(file), Exists: !negated}}, true
 	case expr == "":
 		return spec.Grader{}, false
-	// A "pattern" that is to be contained may be text or an expression, unless those are the same.
-	case kind == "contains" && (only("value") || only("pattern") && regexp.QuoteMeta(expr) == expr):
+	// With "contains", a "pattern" could be literal text or a regular expression. It is accepted only if both readings agree.
+	case kind == "contains" && (hasOnly("value") || hasOnly("pattern") && regexp.QuoteMeta(expr) == expr):
 		expr = regexp.QuoteMeta(expr)
-	case (kind == "regex" || kind == "matches") && (only("pattern") || only("value")):
+	case (kind == "regex" || kind == "matches") && (hasOnly("pattern") || hasOnly("value")):
 	default:
 		return spec.Grader{}, false
 	}

@@ -17,8 +17,8 @@ import (
 	"github.com/keepcut/keepcut/internal/spec"
 )
 
-// inputs makes a case's files its fixture. The format does not say where they
-// go, so they go where the prompt has them, and the prompt is told of the others.
+// inputs turns the files that a case lists into its fixture. The format does not say where in the workspace they go. A file
+// that the prompt mentions goes to that path, and the other files are listed at the end of the prompt.
 func (s *skillSuite) inputs(c *spec.Case, files input.Value) {
 	listed := files.Items()
 	if !files.IsList() {
@@ -36,10 +36,10 @@ func (s *skillSuite) inputs(c *spec.Case, files input.Value) {
 		case content.Present() && filepath.IsLocal(name):
 			c.Fixture = append(c.Fixture, spec.Step{Path: name, Content: cmp.Or(content.Text(), structured(content))})
 		case name == skillFile || strings.HasPrefix(name, "references/") && !mentions(c.Stage.Prompt, name):
-			if !s.withheld {
+			if !s.warnedOfOwnFiles {
 				v.Warnf("the skill's own files are not copied into the workspace, since the arm without the skill would have them")
 			}
-			s.withheld = true
+			s.warnedOfOwnFiles = true
 		default:
 			tree, err := s.readInput(name)
 			if err != nil {
@@ -58,7 +58,7 @@ func (s *skillSuite) inputs(c *spec.Case, files input.Value) {
 			unnamed = append(unnamed, step.Path)
 		}
 	}
-	for i, to := range places(c.Stage.Prompt, copied) {
+	for i, to := range workspacePaths(c.Stage.Prompt, copied) {
 		tree := trees[copied[i]]
 		for _, name := range tree.Paths() {
 			step := spec.Step{Path: path.Join(to, name), Data: tree[name].Data, Executable: tree[name].Executable}
@@ -77,6 +77,7 @@ func (s *skillSuite) inputs(c *spec.Case, files input.Value) {
 	}
 }
 
+// structured returns a mapping or a list as JSON, and "" for any other value.
 func structured(v input.Value) string {
 	if v.IsMap() || v.IsList() {
 		return string(v.JSON())
@@ -84,17 +85,18 @@ func structured(v input.Value) string {
 	return ""
 }
 
-// readInput returns the files of a folder, or one file under the name ".".
-// A suite may be a stranger's, so it gets nothing from outside its own folder or its skill's.
+// readInput reads an input of a case: the files of a folder, or one file under the name ".". A suite may
+// come from a stranger, so inputs must lie inside the suite's folder or the skill's.
 func (s *skillSuite) readInput(name string) (spec.Tree, error) {
-	beside := real(filepath.Dir(s.path))
+	beside := resolveLinks(filepath.Dir(s.path))
 	roots := []string{cmp.Or(s.dir, s.home), s.home}
 	outside := fmt.Errorf("the input file %q lies outside %s", name, input.Display(roots[0]))
 	if !filepath.IsLocal(name) {
 		return nil, outside
 	}
 	inside := func(file string) bool {
-		return slices.ContainsFunc(roots, func(root string) bool { return strings.HasPrefix(real(file), root+string(filepath.Separator)) })
+		resolved := resolveLinks(file)
+		return slices.ContainsFunc(roots, func(root string) bool { return strings.HasPrefix(resolved, root+string(filepath.Separator)) })
 	}
 	for _, base := range []string{roots[0], s.home, beside, filepath.Join(beside, "files")} {
 		source := filepath.Join(base, name)
@@ -105,9 +107,9 @@ func (s *skillSuite) readInput(name string) (spec.Tree, error) {
 		if !inside(source) {
 			return nil, outside
 		}
-		s.first(source) // it is data, whatever it looks like
+		s.markSeen(source) // so that the input is never read as a case
 		if info.IsDir() {
-			return instruction.ReadTree(source, func(file string) bool { return !inside(file) || real(file) == real(s.path) })
+			return instruction.ReadTree(source, func(file string) bool { return !inside(file) || resolveLinks(file) == resolveLinks(s.path) })
 		}
 		file, err := instruction.ReadFile(source)
 		return spec.Tree{".": file}, err
@@ -115,9 +117,9 @@ func (s *skillSuite) readInput(name string) (spec.Tree, error) {
 	return nil, fmt.Errorf("there is no input file %s", input.Display(filepath.Join(roots[0], name)))
 }
 
-// places returns where each input goes in the workspace. One that the prompt names
-// loses the folders that the prompt leaves out, and so do the others in those folders.
-func places(prompt string, names []string) []string {
+// workspacePaths returns where each input goes in the workspace. If the prompt mentions "data/a.csv", the input
+// "evals/files/data/a.csv" goes there, and the other inputs below "evals/files/" lose that prefix too.
+func workspacePaths(prompt string, names []string) []string {
 	var prefixes []string
 	to := make([]string, len(names))
 	for i, name := range names {

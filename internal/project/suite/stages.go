@@ -12,7 +12,7 @@ type stageFile struct {
 	Rehearsal []input.Value `yaml:"rehearsal" holds:"move"`
 }
 
-// readStages replaces a case's one stage with several, each with its limits.
+// readStages replaces a case's single stage with the listed stages. Each stage gets the case's limits.
 func readStages(c *spec.Case, listed []input.Value) {
 	if c.Stage.Prompt != "" || len(c.Stage.Script) > 0 {
 		listed[0].Faultf("a case with stages has no prompt or rehearsal of its own; move them into the first stage")
@@ -25,21 +25,21 @@ func readStages(c *spec.Case, listed []input.Value) {
 			v.Faultf("the stage has no prompt; set its prompt")
 		}
 		stage := c.Stage
-		stage.Prompt, stage.Script = f.Prompt, script(f.Rehearsal)
+		stage.Prompt, stage.Script = f.Prompt, readScript(f.Rehearsal)
 		stages = append(stages, stage)
 	}
 	c.Stage, c.Then = stages[0], stages[1:]
 }
 
-// checkStages faults a contract that names a stage which the case lacks: it could never apply.
+// checkStages records a fault for a contract that names a stage which the case lacks, since the contract could never apply.
 func checkStages(c spec.Case, at input.Value) {
 	for _, g := range c.Graders {
-		k := g.Contract
-		if k == nil {
+		rule := g.Contract
+		if rule == nil {
 			continue
 		}
-		last := lastStage(k.Calls, k.After, k.Until, k.Forbid, k.Allow)
-		for _, m := range k.Then {
+		last := lastStage(rule.Calls, rule.After, rule.Until, rule.Forbid, rule.Allow)
+		for _, m := range rule.Then {
 			last = max(last, lastStage(&m))
 		}
 		if last > len(c.Then)+1 {

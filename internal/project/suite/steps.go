@@ -31,7 +31,7 @@ type shellStepFile struct {
 	Timeout time.Duration `yaml:"timeout_seconds"`
 }
 
-func fixture(values []input.Value) []spec.Step {
+func readFixture(values []input.Value) []spec.Step {
 	var steps []spec.Step
 	for _, v := range values {
 		if !v.IsMap() {
@@ -61,6 +61,7 @@ func filePath(v input.Value) string {
 	return path
 }
 
+// moveFile is one step of a rehearsal script.
 type moveFile struct {
 	Say         string        `yaml:"say"`
 	Bash        string        `yaml:"bash"`
@@ -75,10 +76,10 @@ type moveFile struct {
 	Fault       string        `yaml:"fault"`
 }
 
-func script(values []input.Value) spec.Script {
+func readScript(values []input.Value) spec.Script {
 	var moves spec.Script
 	for i, v := range values {
-		m := move(v)
+		m := readMove(v)
 		if !m.Branches() && m.Tool == "" && i+1 < len(values) {
 			values[i+1].Faultf("this step is never reached: a step without a tool ends the conversation; put its say beside the next tool")
 		}
@@ -87,12 +88,19 @@ func script(values []input.Value) spec.Script {
 	return moves
 }
 
-func move(v input.Value) spec.Move {
+func readMove(v input.Value) spec.Move {
 	var f moveFile
 	v.Decode(&f)
 	m := spec.Move{
-		Say: f.Say, Tool: toolName(v.Key("tool")), When: f.When, WhenMatches: config.Pattern(v.Key("when_matches"), input.Value{}),
-		Chance: f.Chance, Then: script(f.Then), Else: script(f.Else), Wait: f.Wait, Fault: f.Fault,
+		Say:         f.Say,
+		Tool:        toolName(v.Key("tool")),
+		When:        f.When,
+		WhenMatches: config.Pattern(v.Key("when_matches"), input.Value{}),
+		Chance:      f.Chance,
+		Then:        readScript(f.Then),
+		Else:        readScript(f.Else),
+		Wait:        f.Wait,
+		Fault:       f.Fault,
 	}
 	f.Input.Decode(new(map[string]input.Value))
 	if f.Input.Present() {
@@ -102,16 +110,16 @@ func move(v input.Value) spec.Move {
 		m.Tool = trace.Bash
 		m.Input = json.RawMessage(`{"command":` + plainjson.String(f.Bash) + `}`)
 	}
-	replies := m.Say != "" || m.Tool != "" || m.Fault != "" || m.Wait > 0
+	acts := m.Say != "" || m.Tool != "" || m.Fault != "" || m.Wait > 0
 	status, _ := strconv.Atoi(f.Fault)
 	switch {
 	case f.Bash != "" && (f.Tool != "" || f.Input.Present()):
 		v.Faultf("bash is short for a tool and its input; keep one or the other")
-	case m.Branches() && replies:
+	case m.Branches() && acts:
 		v.Faultf("a step with a condition only chooses; put what the model does under then or else")
 	case !m.Branches() && (f.Then != nil || f.Else != nil):
 		v.Faultf("then and else need a condition: when, when_matches or chance")
-	case !m.Branches() && !replies && v.IsMap():
+	case !m.Branches() && !acts && v.IsMap():
 		v.Faultf("this step does nothing; give it say, bash, tool or a condition")
 	case f.Chance != nil && (*f.Chance < 0 || *f.Chance > 1):
 		v.Key("chance").Faultf("a chance lies between 0 and 1")

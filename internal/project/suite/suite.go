@@ -20,6 +20,7 @@ type Suite struct {
 	Warnings []string
 }
 
+// A loader holds the state of one call of Load.
 type loader struct {
 	Suite
 	evalDir string
@@ -30,11 +31,13 @@ type loader struct {
 	seen    map[string]bool // files and folders, without links
 }
 
-// Load reads the cases in the given files and folders. Its error lists every
-// fault of every file; the Suite then holds what could be read. A plugin's folder
-// stands for its cases: those in evalDir, if that is given.
+// Load reads the cases in the given files and folders. Its error lists every fault of every file, and the Suite then holds what
+// could be read. For a plugin's folder, Load reads the plugin's folder of cases, whose name evalDir may give.
 func Load(paths []string, evalDir ...string) (Suite, error) {
-	l := &loader{evalDir: append(evalDir, "")[0], taken: map[string]bool{}, seen: map[string]bool{}}
+	l := &loader{taken: map[string]bool{}, seen: map[string]bool{}}
+	if len(evalDir) > 0 {
+		l.evalDir = evalDir[0]
+	}
 	for _, p := range paths {
 		p, _ = filepath.Abs(p) // without a working directory, Stat fails too
 		switch info, err := os.Stat(p); {
@@ -44,7 +47,7 @@ func Load(paths []string, evalDir ...string) (Suite, error) {
 			l.errs = append(l.errs, err)
 		case info.IsDir():
 			l.folder(p)
-		case slices.Contains(markers(), filepath.Base(p)):
+		case slices.Contains(caseFileNames(), filepath.Base(p)):
 			l.folder(filepath.Dir(p))
 		default:
 			l.file(p, true)
@@ -62,18 +65,20 @@ func Load(paths []string, evalDir ...string) (Suite, error) {
 	return l.Suite, errors.Join(append(l.errs, faults.Err())...)
 }
 
-// markers are the files that make a folder a case.
-func markers() []string { return []string{"case.yaml", "case.yml", "prompt.md"} }
+// caseFileNames returns the names of the files that make a folder a case.
+func caseFileNames() []string { return []string{"case.yaml", "case.yml", "prompt.md"} }
 
-func (l *loader) first(path string) bool {
-	real, _ := filepath.EvalSymlinks(path)
-	was := l.seen[real]
-	l.seen[real] = true
-	return !was
+// markSeen records that a file or folder has been seen, and reports whether it was new.
+func (l *loader) markSeen(path string) bool {
+	resolved, _ := filepath.EvalSymlinks(path)
+	isNew := !l.seen[resolved]
+	l.seen[resolved] = true
+	return isNew
 }
 
+// folder reads the cases in and below dir.
 func (l *loader) folder(dir string) {
-	if !l.first(dir) {
+	if !l.markSeen(dir) {
 		return
 	}
 	if cases := EvalDir(dir, l.evalDir); cases != "" && cases != dir {
@@ -86,7 +91,7 @@ func (l *loader) folder(dir string) {
 	if err != nil {
 		l.errs = append(l.errs, err)
 	}
-	if slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return slices.Contains(markers(), e.Name()) }) {
+	if slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return slices.Contains(caseFileNames(), e.Name()) }) {
 		l.nativeFolder(dir)
 		return
 	}
@@ -102,8 +107,8 @@ func (l *loader) folder(dir string) {
 	}
 }
 
-// file reads a file that is a case on its own. Unless it was named, a file
-// that is plainly something else is passed over.
+// file reads a file that holds cases, and chooses its format. named means that the user gave the file's path.
+// A file that was only found in a folder is skipped if it is plainly not a case.
 func (l *loader) file(path string, named bool) {
 	ext := strings.ToLower(filepath.Ext(path))
 	if ext != ".json" && ext != ".yaml" && ext != ".yml" {
@@ -112,7 +117,7 @@ func (l *loader) file(path string, named bool) {
 		}
 		return
 	}
-	if !l.first(path) {
+	if !l.markSeen(path) {
 		return
 	}
 	doc := l.read(path)
@@ -121,8 +126,8 @@ func (l *loader) file(path string, named bool) {
 	}
 	switch {
 	case doc == nil || len(doc.Faults) > 0 && !doc.Root.Present():
-	case ext == ".json" && l.teaching(path, doc):
-	case ext == ".json" && l.skill(path, doc):
+	case ext == ".json" && l.teaching(path, doc): // read as teaching cases
+	case ext == ".json" && l.skill(path, doc): // read as a skill's cases
 	case ext == ".json" && !has("execution", "graders") && (has("oracles", "prompt", "fixture") || named && doc.Root.IsMap()):
 		l.ablation(path, doc)
 	case has("execution", "graders", "prompt", "fixture", "guards") || named:
@@ -132,6 +137,7 @@ func (l *loader) file(path string, named bool) {
 	}
 }
 
+// read parses a file, and keeps the document so that Load reports its faults. It returns nil if the file cannot be read.
 func (l *loader) read(path string) *input.Document {
 	doc, err := input.Read(path)
 	if err != nil {

@@ -12,7 +12,7 @@ import (
 	"github.com/keepcut/keepcut/internal/spec"
 )
 
-// teachingTimeout is the limit of the runner that cases.json was written for.
+// teachingTimeout is the time limit that dsh-nu's own runner gives a case.
 const teachingTimeout = 4 * time.Minute
 
 // teachingCase is an item of the cases.json of dsh-nu's teaching evaluation.
@@ -38,10 +38,11 @@ type teachingCase struct {
 
 // teaching reads a file if it is a list of teaching cases, and reports whether it was.
 func (l *loader) teaching(path string, doc *input.Document) bool {
-	if !slices.ContainsFunc(doc.Root.Items(), func(v input.Value) bool {
+	isTeachingCase := func(v input.Value) bool {
 		expect := v.Key("expect")
 		return expect.Key("finalMatches").Present() || expect.IsMap() && filepath.Base(path) == "cases.json"
-	}) {
+	}
+	if !slices.ContainsFunc(doc.Root.Items(), isTeachingCase) {
 		return false
 	}
 	for _, v := range doc.Root.Items() {
@@ -51,8 +52,12 @@ func (l *loader) teaching(path string, doc *input.Document) bool {
 			continue
 		}
 		c := spec.Case{
-			Path: path, Teaching: true, Tags: f.Tags, Covers: config.Selectors(f.Covers), Graders: f.graders(v),
-			Stage: spec.Stage{Prompt: v.Need("prompt").Text(), Timeout: teachingTimeout, Script: script(f.Rehearsal)},
+			Path:     path,
+			Teaching: true,
+			Tags:     f.Tags,
+			Covers:   config.Selectors(f.Covers),
+			Graders:  f.graders(v),
+			Stage:    spec.Stage{Prompt: v.Need("prompt").Text(), Timeout: teachingTimeout, Script: readScript(f.Rehearsal)},
 		}
 		f.Fixtures.Decode(new(map[string]string))
 		for _, e := range f.Fixtures.Entries() {
@@ -80,22 +85,20 @@ func (f teachingCase) graders(v input.Value) []spec.Grader {
 		all = append(all, spec.Grader{Name: "sleep", Measure: bound(spec.MaxSleep, input.Value{}, expect.Key("maxSleepSeconds"))})
 	}
 	if expect.Key("firstCommand").Present() {
-		all = append(
-			all,
-			spec.Grader{Name: "first-command", FirstCommand: &spec.FirstCommand{Command: strings.TrimSpace(expect.Need("firstCommand").Text())}},
-		)
+		command := strings.TrimSpace(expect.Need("firstCommand").Text())
+		all = append(all, spec.Grader{Name: "first-command", FirstCommand: &spec.FirstCommand{Command: command}})
 	}
 	if f.Expect.Recovery.Present() {
 		all = append(all, spec.Grader{Name: "recovery", Recovery: &spec.Recovery{Pattern: config.Pattern(f.Expect.Recovery, input.Value{})}})
 	}
-	if written(expect, "outputJson") {
+	if hasKey(expect, "outputJson") {
 		all = append(all, spec.Grader{Name: "output", Output: &spec.Output{Equals: f.Expect.Output.JSON()}})
 	}
 	return all
 }
 
-// written reports whether a mapping has a key, even with null as its value.
-func written(v input.Value, key string) bool {
+// hasKey reports whether a mapping has a key, even with null as its value.
+func hasKey(v input.Value, key string) bool {
 	return slices.ContainsFunc(v.Entries(), func(e input.Entry) bool { return e.Key.Text() == key })
 }
 
@@ -112,23 +115,23 @@ func bound(measure string, least, most input.Value) *spec.Bound {
 }
 
 type firstCommandFile struct {
-	common
+	graderKeys
 	Command string `yaml:"command"`
 }
 
 type recoveryFile struct {
-	common
+	graderKeys
 	Matches string `yaml:"matches"`
 	Flags   string `yaml:"flags"`
 }
 
 type outputFile struct {
-	common
+	graderKeys
 	Equals input.Value `yaml:"equals" holds:"any"`
 }
 
-// evidenceGrader reads a grader of what happened in the shell.
-func evidenceGrader(g *spec.Grader, v input.Value) {
+// readShellGrader reads a grader of what happened in the shell.
+func readShellGrader(g *spec.Grader, v input.Value) {
 	switch v.Key("type").Text() {
 	case "measure":
 		g.Measure = measureGrader(v)
@@ -142,7 +145,7 @@ func evidenceGrader(g *spec.Grader, v input.Value) {
 	default:
 		var f outputFile
 		v.Decode(&f)
-		if !written(v, "equals") {
+		if !hasKey(v, "equals") {
 			v.Need("equals")
 		}
 		g.Output = &spec.Output{Equals: f.Equals.JSON()}
@@ -150,7 +153,7 @@ func evidenceGrader(g *spec.Grader, v input.Value) {
 }
 
 type measureFile struct {
-	common
+	graderKeys
 	Measure string      `yaml:"measure" holds:"measure"`
 	ID      string      `yaml:"id"`
 	Min     input.Value `yaml:"min" holds:"number"`
