@@ -1,4 +1,4 @@
-// Generate writes the man pages and shell completions of a release.
+// Gendocs writes the man pages and shell completions of a release.
 //
 //	go run ./cmd/gendocs VERSION DATE DIR
 package main
@@ -25,7 +25,7 @@ func main() {
 
 func generate(args []string) error {
 	if len(args) != 3 {
-		return errors.New("usage: generate VERSION DATE DIR")
+		return errors.New("usage: gendocs VERSION DATE DIR")
 	}
 	version, date := args[0], args[1]
 	man := filepath.Join(args[2], "man")
@@ -35,7 +35,10 @@ func generate(args []string) error {
 		return err
 	}
 	for _, program := range []*cobra.Command{cli.Commands(), cli.CommandsOf(fleetcli.Root)} {
-		if err := errors.Join(manual.WriteCompletions(program, completions), manual.WriteManPages(program, version, date, man)); err != nil {
+		if err := manual.WriteCompletions(program, completions); err != nil {
+			return err
+		}
+		if err := manual.WriteManPages(program, version, date, man); err != nil {
 			return err
 		}
 	}

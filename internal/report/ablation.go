@@ -18,6 +18,7 @@ func tally(t ablate.Tally) string {
 	return text
 }
 
+// fate says what the patch does with a unit.
 func fate(u ablate.Ruling) string {
 	if u.Remove {
 		return "goes"
@@ -25,7 +26,7 @@ func fate(u ablate.Ruling) string {
 	return "stays"
 }
 
-// loss gives the largest loss of pass rate that a cut may cause, with the loss that was seen there.
+// loss describes a cut's worst case: the loss of pass rate that was seen, and the largest loss that is still possible.
 func loss(u ablate.Ruling) string {
 	if len(u.Losses) == 0 {
 		return ""
@@ -33,44 +34,73 @@ func loss(u ablate.Ruling) string {
 	return fmt.Sprintf("%s%%, at most %s%%", term.Percent(u.Losses[0].Seen), term.Percent(u.Losses[0].Possible))
 }
 
-func (r *resultPage) verdicts() {
-	order := []ablate.Verdict{ablate.Keep, ablate.Harmful, ablate.Cut, ablate.Undecided, ablate.Untested, ablate.Pinned, ablate.Undelivered}
-	styles := map[ablate.Verdict]term.Style{ablate.Keep: term.Green, ablate.Harmful: term.Red, ablate.Cut: term.Bold, ablate.Undecided: term.Yellow}
+// evidenceTallies returns a unit's passes with and without it, summed over its evidence. A side with no trials is "".
+func evidenceTallies(u ablate.Ruling) (with, without string) {
+	var withSum, withoutSum ablate.Tally
+	for _, e := range u.Evidence {
+		withSum = withSum.Plus(e.With)
+		withoutSum = withoutSum.Plus(e.Without)
+	}
+	if withSum != (ablate.Tally{}) {
+		with = tally(withSum)
+	}
+	if withoutSum != (ablate.Tally{}) {
+		without = tally(withoutSum)
+	}
+	return with, without
+}
+
+// verdictRows sorts rulings by verdict, reason and size.
+// Neighbouring units of a file that are undelivered for the same reason become one ruling, "FILE#*".
+func verdictRows(rulings []ablate.Ruling) []ablate.Ruling {
 	var units []ablate.Ruling
-	for _, u := range r.Units {
-		// What never arrives gets no verdict of its own, so a row for the file will do.
-		if file, _, _ := strings.Cut(u.ID, "#"); u.Verdict == ablate.Undelivered && len(units) > 0 {
-			if last := &units[len(units)-1]; last.Reason == u.Reason && strings.HasPrefix(last.ID, file+"#") {
+	for _, u := range rulings {
+		if u.Verdict == ablate.Undelivered && len(units) > 0 {
+			file, _, _ := strings.Cut(u.ID, "#")
+			last := &units[len(units)-1]
+			if last.Reason == u.Reason && strings.HasPrefix(last.ID, file+"#") {
 				last.ID = file + "#*"
-				last.Tokens = last.Tokens + u.Tokens
+				last.Tokens += u.Tokens
 				continue
 			}
 		}
 		units = append(units, u)
 	}
+	order := []ablate.Verdict{ablate.Keep, ablate.Harmful, ablate.Cut, ablate.Undecided, ablate.Untested, ablate.Pinned, ablate.Undelivered}
 	slices.SortStableFunc(units, func(a, b ablate.Ruling) int {
-		return cmp.Or(slices.Index(order, a.Verdict)-slices.Index(order, b.Verdict), cmp.Compare(a.Reason, b.Reason), b.Tokens-a.Tokens)
+		byVerdict := slices.Index(order, a.Verdict) - slices.Index(order, b.Verdict)
+		return cmp.Or(byVerdict, cmp.Compare(a.Reason, b.Reason), b.Tokens-a.Tokens)
 	})
+	return units
+}
+
+func (r *resultPage) verdicts() {
+	styles := map[ablate.Verdict]term.Style{
+		ablate.Keep:      term.Green,
+		ablate.Harmful:   term.Red,
+		ablate.Cut:       term.Bold,
+		ablate.Undecided: term.Yellow,
+	}
+	units := verdictRows(r.Units)
 	var rows [][]term.Cell
 	for _, u := range units {
-		var with, without ablate.Tally
-		for _, e := range u.Evidence {
-			with = with.Plus(e.With)
-			without = without.Plus(e.Without)
+		verdict := string(u.Verdict)
+		usuallyRemoved := u.Verdict == ablate.Cut || u.Verdict == ablate.Harmful
+		if u.Remove != usuallyRemoved {
+			verdict += ", " + fate(u)
 		}
-		row := append([]term.Cell{{Text: string(u.Verdict), Style: styles[u.Verdict]}}, term.Cells(term.Number(float64(u.Tokens)), "", "", loss(u), u.ID)...)
-		if u.Remove != (u.Verdict == ablate.Cut || u.Verdict == ablate.Harmful) {
-			row[0].Text += ", " + fate(u)
-		}
-		for i, t := range []ablate.Tally{with, without} {
-			if t != (ablate.Tally{}) {
-				row[2+i].Text = tally(t)
-			}
-		}
+		with, without := evidenceTallies(u)
+		row := term.Cells(verdict, term.Number(float64(u.Tokens)), with, without, loss(u), u.ID)
+		row[0].Style = styles[u.Verdict]
 		rows = append(rows, row)
 	}
 	r.Heading("Verdicts", "with and without count passes in the trials behind the verdict")
 	r.Table([]string{"verdict", ">tokens", ">with", ">without", "loss", "unit"}, rows)
+	r.reasons(units)
+}
+
+// reasons prints one line for each group of sorted units that share a verdict and a reason.
+func (r *resultPage) reasons(units []ablate.Ruling) {
 	r.Heading("Why", "")
 	for len(units) > 0 {
 		n := 1
@@ -101,10 +131,11 @@ func (r *resultPage) coverage() {
 	}
 }
 
+// saving prints an ablation's conclusion. Its first line is the headline.
 func (r *resultPage) saving() {
 	r.Blank()
-	share := func(part, whole int) string { return term.Percent(float64(part)/float64(max(whole, 1))) + "%" }
-	saves := fmt.Sprintf("saves about %s of %s (%s)", term.Number(float64(r.Saved)), term.Count(r.Tokens, "token"), share(r.Saved, r.Tokens))
+	share := term.Percent(float64(r.Saved) / float64(max(r.Tokens, 1)))
+	saves := fmt.Sprintf("saves about %s of %s (%s%%)", term.Number(float64(r.Saved)), term.Count(r.Tokens, "token"), share)
 	if r.Focused && len(r.Units) == 1 {
 		saves = "saves about " + term.Count(r.Saved, "token")
 	}
@@ -142,7 +173,8 @@ func (r *resultPage) saving() {
 	}
 	r.Line(
 		term.Dim,
-		"Cut means that the set does without a unit, not that it has no effect. A verdict holds for these cases, this harness and this model, and rules also carry policy that no case can see.",
+		"Cut means that the set does without a unit, not that it has no effect. "+
+			"A verdict holds for these cases, this harness and this model, and rules also carry policy that no case can see.",
 	)
 	if r.Diff != "" {
 		r.Line("", "Next: keepcut prune prints the patch.")

@@ -36,11 +36,11 @@ func Trajectories(run *store.Run, d *result.Document, visit func(trial int, t *a
 // ATIF prints a line of JSON for each trial.
 func ATIF(w io.Writer, run *store.Run, d *result.Document) error {
 	return Trajectories(run, d, func(_ int, t *atif.Trajectory) error {
-		var spread, line bytes.Buffer
-		if err := term.JSON(&spread, t); err != nil {
+		var indented, line bytes.Buffer
+		if err := term.JSON(&indented, t); err != nil {
 			return err
 		}
-		if err := json.Compact(&line, spread.Bytes()); err != nil {
+		if err := json.Compact(&line, indented.Bytes()); err != nil {
 			return err
 		}
 		_, err := w.Write(append(line.Bytes(), '\n'))

@@ -11,8 +11,8 @@ import (
 // commentBytes stays under GitHub's 65,536 characters, with room for a caller's own lines.
 const commentBytes = 60_000
 
-// A comment collects Markdown for a pull request. Its methods take text that is
-// not yet literal. Each part has a share of the room, and says what it left out.
+// A comment collects Markdown for a pull request. Its methods escape the text that they are given.
+// Each part of a comment has a limit in bytes, and says how much it left out.
 type comment struct{ strings.Builder }
 
 // clip shortens text to about n bytes.
@@ -26,20 +26,20 @@ func clip(text string, n int) string {
 	return text[:n] + "…"
 }
 
-// literal is markdownLiteral, but shortens a long text.
-func (c *comment) literal(text string) string {
+// escape is term.MarkdownText, but also shortens a long text.
+func (c *comment) escape(text string) string {
 	return term.MarkdownText(clip(strings.TrimSpace(term.Plain(text)), 1000))
 }
 
-// room returns how much of a share is still there.
-func (c *comment) room(share int) int {
-	const closing = 1500 // for the last parts' frames, which are written even with no room
-	return min(share, commentBytes-closing-c.Len())
+// room returns how many bytes a part may write: its limit, or less if the comment is nearly full.
+func (c *comment) room(limit int) int {
+	const closing = 1500 // kept for the later parts' tags and notes, which are written even when there is no room
+	return min(limit, commentBytes-closing-c.Len())
 }
 
-// fit writes as many lines as there is room for, and returns how many that leaves.
-func (c *comment) fit(share int, lines []string) (left int) {
-	room := c.room(share)
+// fit writes as many lines as there is room for, and returns the number of lines left out.
+func (c *comment) fit(limit int, lines []string) (left int) {
+	room := c.room(limit)
 	for i, line := range lines {
 		room -= len(line) + 1
 		if room < 0 {
@@ -57,21 +57,22 @@ func (c *comment) leftOut(n int, noun, command string) {
 	}
 }
 
-func (c *comment) strong(text string) { c.WriteString("**" + c.literal(text) + "**\n\n") }
+func (c *comment) strong(text string) { c.WriteString("**" + c.escape(text) + "**\n\n") }
 
-func (c *comment) list(share int, noun string, items []string) {
+func (c *comment) list(limit int, noun string, items []string) {
 	if len(items) == 0 {
 		return
 	}
 	var lines []string
 	for _, item := range items {
-		lines = append(lines, "- "+c.literal(item))
+		lines = append(lines, "- "+c.escape(item))
 	}
-	c.leftOut(c.fit(share, lines), noun, "keepcut report")
+	left := c.fit(limit, lines)
+	c.leftOut(left, noun, "keepcut report")
 }
 
 // table leaves out empty columns. A header may start with > to align right.
-func (c *comment) table(share int, headers []string, rows [][]string) {
+func (c *comment) table(limit int, headers []string, rows [][]string) {
 	if len(rows) == 0 {
 		return
 	}
@@ -88,26 +89,29 @@ func (c *comment) table(share int, headers []string, rows [][]string) {
 		if strings.HasPrefix(header, ">") {
 			rule = "| ---: "
 		}
-		lines[0], lines[1] = lines[0]+"| "+term.Title(header)+" ", lines[1]+rule
+		lines[0] += "| " + term.Title(header) + " "
+		lines[1] += rule
 		for i, row := range rows {
-			lines[i+2] += "| " + c.literal(row[column]) + " "
+			lines[i+2] += "| " + c.escape(row[column]) + " "
 		}
 	}
 	for i := range lines {
 		lines[i] += "|"
 	}
-	c.leftOut(min(c.fit(share, lines), len(rows)), "row", "keepcut report")
+	left := c.fit(limit, lines)
+	c.leftOut(min(left, len(rows)), "row", "keepcut report")
 }
 
-// fold takes a summary that holds no data.
+// fold writes a collapsed section. The summary is not escaped, so it must be a constant.
 func (c *comment) fold(summary string, body func()) {
 	c.WriteString("<details><summary>" + summary + "</summary>\n\n")
 	body()
 	c.WriteString("</details>\n\n")
 }
 
-// fenced writes text as code, in a fence longer than any that it holds. command shows the whole.
-func (c *comment) fenced(share int, language, text, command string) {
+// fenced writes text as a code block, with a fence longer than any run of backticks in the text.
+// If lines are left out, the reader is told to run command.
+func (c *comment) fenced(limit int, language, text, command string) {
 	lines := strings.Split(strings.Trim(text, "\n"), "\n")
 	longest := 2
 	for i, line := range lines {
@@ -122,7 +126,7 @@ func (c *comment) fenced(share int, language, text, command string) {
 	}
 	fence := strings.Repeat("`", longest+1)
 	left := len(lines)
-	if room := c.room(share) - 2*len(fence); room > len(lines[0])+len(language)+1 {
+	if room := c.room(limit) - 2*len(fence); room > len(lines[0])+len(language)+1 {
 		c.WriteString(fence + language + "\n")
 		left = c.fit(room, lines)
 		c.WriteString(fence + "\n")

@@ -14,12 +14,15 @@ import (
 	"github.com/keepcut/keepcut/internal/strategy/ablate"
 )
 
-// A compareTable is a part of a comparison, in either format. With no rows it prints as its title and none, or not at all.
+// A compareTable is one section of a comparison, for the terminal or for Markdown.
 type compareTable struct {
 	title, remark string
 	headers       []string
 	rows          [][]term.Cell
-	none, note    string
+	// ifEmpty is printed in place of a table with no rows. If ifEmpty is "" too, the section is left out.
+	ifEmpty string
+	// note is the footnote, if any.
+	note string
 }
 
 const compareRehearsed = "Rehearsed: a scripted model says nothing about a real one."
@@ -37,9 +40,9 @@ func Compare(w io.Writer, t term.Terminal, d *compare.Document) error {
 			p.Heading(table.title, table.remark)
 			p.Table(table.headers, table.rows)
 			printFootnote(p, table.note)
-		} else if table.none != "" {
+		} else if table.ifEmpty != "" {
 			p.Heading(table.title, "")
-			p.Item("", "  ", "%s", table.none)
+			p.Item("", "  ", "%s", table.ifEmpty)
 		}
 	}
 	p.Blank()
@@ -49,7 +52,7 @@ func Compare(w io.Writer, t term.Terminal, d *compare.Document) error {
 	return p.Flush(w)
 }
 
-// CompareMarkdown prints the same as Markdown.
+// CompareMarkdown is Compare in Markdown.
 func CompareMarkdown(w io.Writer, d *compare.Document) error {
 	var b strings.Builder
 	fmt.Fprintf(
@@ -64,8 +67,8 @@ func CompareMarkdown(w io.Writer, d *compare.Document) error {
 	for _, table := range compareTables(d) {
 		if table.rows != nil {
 			fmt.Fprintf(&b, "\n### %s\n\n%s", table.title, table.markdown())
-		} else if table.none != "" {
-			fmt.Fprintf(&b, "\n### %s\n\n%s\n", table.title, term.MarkdownText(table.none))
+		} else if table.ifEmpty != "" {
+			fmt.Fprintf(&b, "\n### %s\n\n%s\n", table.title, term.MarkdownText(table.ifEmpty))
 		}
 	}
 	for _, note := range d.Notes {
@@ -82,7 +85,11 @@ func (t compareTable) markdown() string {
 			continue
 		}
 		lines[0] += "| " + term.Title(header) + " "
-		lines[1] += map[bool]string{true: "|--:", false: "|---"}[strings.HasPrefix(header, ">")]
+		if strings.HasPrefix(header, ">") {
+			lines[1] += "|--:"
+		} else {
+			lines[1] += "|---"
+		}
 		for j, row := range t.rows {
 			lines[2+j] += "| " + term.MarkdownText(row[i].Text) + " "
 		}
@@ -106,21 +113,25 @@ func compareSide(s compare.Side) string {
 	if !s.Complete {
 		text += ", incomplete"
 	}
-	if s.Certified != nil {
-		text += map[bool]string{true: ", certified", false: ", not certified"}[*s.Certified]
+	switch {
+	case s.Certified == nil: // not an ablation
+	case *s.Certified:
+		text += ", certified"
+	default:
+		text += ", not certified"
 	}
 	return text
 }
 
 func compareTables(d *compare.Document) []compareTable {
-	inputs := compareTable{title: "Inputs", headers: []string{"input", "name", "change"}, none: "No difference is recorded."}
+	inputs := compareTable{title: "Inputs", headers: []string{"input", "name", "change"}, ifEmpty: "No difference is recorded."}
 	for _, in := range d.Inputs {
 		inputs.rows = append(inputs.rows, term.Cells(in.Kind, in.Name, cmp.Or(in.Change, in.Before+" → "+in.After)))
 	}
 	aside := compareTable{title: "Cases set aside", remark: "their results are not compared", headers: []string{"case", "why"}}
 	for _, a := range d.SetAside {
 		aside.rows = append(aside.rows, term.Cells(a.Case, a.Reason))
-		inputs.none = "Only the cases below differ."
+		inputs.ifEmpty = "Only the cases below differ."
 	}
 	shared := compareTable{
 		title:   "Trials that both runs hold",
@@ -136,7 +147,7 @@ func compareTables(d *compare.Document) []compareTable {
 	if d.After.Certified != nil {
 		return []compareTable{inputs, aside, shared, compareVerdicts(d)}
 	}
-	// subject names a row, and its agents if the rows differ in those.
+	// subject returns a row's first cells: the case, the agent and the arm. The agent is "" if all rows have the same agents.
 	subject := func(s compare.Subject) []term.Cell {
 		agent := ""
 		if slices.ContainsFunc(d.Overall, func(c compare.Change) bool { return c.Pairing != s.Pairing }) {
@@ -152,26 +163,30 @@ func compareTables(d *compare.Document) []compareTable {
 
 func compareRates(d *compare.Document, subject func(compare.Subject) []term.Cell) compareTable {
 	t := compareTable{
-		title: "Passes", remark: "after less before, in points of pass rate; Holm's p decides the wording",
+		title:   "Passes",
+		remark:  "after less before, in points of pass rate; Holm's p decides the wording",
 		headers: []string{"case", "harness", "arm", ">before", ">after", ">diff", "95% interval", ">p", ">Holm", "reading"},
 	}
 	var shown []result.Comparison
 	for _, c := range slices.Concat(d.Comparisons, d.Overall) {
-		if c.Case == "" && c.Cases < 2 || c.Reading == compare.SameTrials {
+		overallOfOneCase := c.Case == "" && c.Cases < 2
+		if overallOfOneCase || c.Reading == compare.SameTrials {
 			continue
 		}
 		tested := result.Comparison{Diff: c.Diff, Low: c.Low, High: c.High, Reading: c.Reading, RunsNeeded: c.RunsNeeded}
 		diff := differenceOf(tested)
 		row := term.Cells(tally(c.Before), tally(c.After), diff.points, diff.interval, pValue(c.P), pValue(c.Adjusted))
-		t.rows = append(t.rows, slices.Concat(subject(c.Subject), row, []term.Cell{advised(tested)}))
+		t.rows = append(t.rows, slices.Concat(subject(c.Subject), row, []term.Cell{readingCell(tested)}))
 		shown = append(shown, tested)
 	}
 	t.note = footnote(shown)
 	return t
 }
 
-func compareEstimate(format func(float64) string, e compare.Estimate) string {
-	return strings.TrimSpace(term.Signed(format)(e.Value) + " " + interval(term.Signed(format), e.Low, e.High))
+// effectPoints formats an effect and its interval in percentage points.
+func effectPoints(e compare.Estimate) string {
+	points := term.Signed(term.Percent)
+	return strings.TrimSpace(points(e.Value) + " " + interval(points, e.Low, e.High))
 }
 
 func compareEffects(d *compare.Document, subject func(compare.Subject) []term.Cell) compareTable {
@@ -179,12 +194,8 @@ func compareEffects(d *compare.Document, subject func(compare.Subject) []term.Ce
 	for _, e := range d.Effects {
 		t.remark = "each arm less " + e.Baseline + ", in points, with approximate 95% intervals that are not corrected for their number"
 		if e.Case != "" || e.Cases > 1 {
-			t.rows = append(
-				t.rows,
-				append(
-					subject(e.Subject),
-					term.Cells(compareEstimate(term.Percent, e.Before), compareEstimate(term.Percent, e.After), compareEstimate(term.Percent, e.Change))...),
-			)
+			effects := term.Cells(effectPoints(e.Before), effectPoints(e.After), effectPoints(e.Change))
+			t.rows = append(t.rows, slices.Concat(subject(e.Subject), effects))
 		}
 	}
 	return t
@@ -198,41 +209,45 @@ func compareMeans(d *compare.Document, subject func(compare.Subject) []term.Cell
 		format := term.Number
 		row[0].Text = "context tokens"
 		if m.Metric == result.Cost {
-			row[0].Text, format = "spend", term.Dollars
+			row[0].Text = "spend"
+			format = term.Dollars
 		}
-		row = append(row, term.Cells(format(m.Before), format(m.After), term.Signed(format)(m.Change.Value))...)
-		t.rows = append(t.rows, append(row, term.Cells(spread(term.Signed(format), m.Change.Low, m.Change.High, m.Range))...))
+		signed := term.Signed(format)
+		changeSpread := spread(signed, m.Change.Low, m.Change.High, m.Range)
+		figures := term.Cells(format(m.Before), format(m.After), signed(m.Change.Value), changeSpread)
+		t.rows = append(t.rows, slices.Concat(row, figures))
 	}
 	return t
 }
 
 func compareVerdicts(d *compare.Document) compareTable {
+	unchanged := term.Count(d.SameUnits, "unit")
 	t := compareTable{
 		title:   "Verdicts that changed",
-		remark:  fmt.Sprintf("with and without count passes in the trials behind each; %s kept the same verdict", term.Count(d.SameUnits, "unit")),
+		remark:  fmt.Sprintf("with and without count passes in the trials behind each; %s kept the same verdict", unchanged),
 		headers: []string{"unit", ">tokens", "before", ">with", ">without", "after", ">with", ">without", ">p", "reading"},
-		none:    fmt.Sprintf("None, among %s.", term.Count(d.SameUnits, "unit")),
+		ifEmpty: fmt.Sprintf("None, among %s.", unchanged),
 	}
 	evidence := func(u *ablate.Ruling) []term.Cell {
 		if u == nil {
 			return term.Cells("-", "", "")
 		}
-		row := term.Cells(string(u.Verdict), "", "")
-		var sums [2]ablate.Tally
-		for _, e := range u.Evidence {
-			for i, n := range []ablate.Tally{e.With, e.Without} {
-				sums[i] = (ablate.Tally{Pass: sums[i].Pass + n.Pass, Fail: sums[i].Fail + n.Fail, Lost: sums[i].Lost + n.Lost})
-				if sums[i] != (ablate.Tally{}) {
-					row[1+i].Text = tally(sums[i])
-				}
-			}
-		}
-		return row
+		with, without := evidenceTallies(*u)
+		return term.Cells(string(u.Verdict), with, without)
 	}
 	for _, u := range d.Units {
-		reading := term.Cell{Text: u.Reading, Style: map[string]term.Style{compare.NoLongerNeeded: term.Bold, compare.NowNeeded: term.Red}[u.Reading]}
-		if u.Before != nil && u.After != nil {
-			reading.Text += map[compare.Text]string{compare.ChangedText: "; its text changed", compare.UnknownText: "; its text may have changed"}[u.Text]
+		reading := term.Cell{Text: u.Reading}
+		switch u.Reading {
+		case compare.NoLongerNeeded:
+			reading.Style = term.Bold
+		case compare.NowNeeded:
+			reading.Style = term.Red
+		}
+		inBothRuns := u.Before != nil && u.After != nil
+		if inBothRuns && u.Text == compare.ChangedText {
+			reading.Text += "; its text changed"
+		} else if inBothRuns && u.Text == compare.UnknownText {
+			reading.Text += "; its text may have changed"
 		}
 		unit := term.Cells(u.ID, term.Number(float64(cmp.Or(u.After, u.Before).Tokens)))
 		t.rows = append(t.rows, slices.Concat(unit, evidence(u.Before), evidence(u.After), term.Cells(pValue(u.P)), []term.Cell{reading}))

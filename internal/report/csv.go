@@ -55,6 +55,10 @@ func CSV(w io.Writer, run *store.Run, d *result.Document) error {
 	}, measures, []string{"why", "limit", "retried_after"})}
 	for _, r := range records {
 		last := r.Last()
+		origin := ""
+		if run.Plan.Reused(r) {
+			origin = r.Origin
+		}
 		row := []string{
 			d.Run,
 			fmt.Sprint(d.Rehearsed),
@@ -64,14 +68,12 @@ func CSV(w io.Writer, run *store.Run, d *result.Document) error {
 			r.Arm,
 			r.Harness,
 			r.Model,
-			fmt.Sprint(
-				r.Repeat,
-			),
+			fmt.Sprint(r.Repeat),
 			r.Step,
 			string(r.Outcome),
 			string(last.End),
 			fmt.Sprint(len(r.Attempts)),
-			map[bool]string{true: r.Origin}[run.Plan.Reused(r)],
+			origin,
 			csvNumber(r.Score()),
 			csvNumber(last.Seconds, !last.Untimed),
 			csvNumber(float64(last.Turns), last.Turns != 0),
@@ -86,7 +88,7 @@ func CSV(w io.Writer, run *store.Run, d *result.Document) error {
 			value, known := values[name]
 			row = append(row, csvNumber(value, known))
 		}
-		row = append(row, strings.Join(objections(r), " | "), string(r.DecidingLimit()), strings.Join(r.RetriedAfter(), " | "))
+		row = append(row, strings.Join(failureReasons(r), " | "), string(r.DecidingLimit()), strings.Join(r.RetriedAfter(), " | "))
 		for i, text := range row {
 			row[i] = csvText(text)
 		}
@@ -100,15 +102,18 @@ func CSV(w io.Writer, run *store.Run, d *result.Document) error {
 	return err
 }
 
-// csvTokens returns those of the four parts that were counted apart, and their total.
+// csvTokens returns the four token counts and their total. A count that the harness did not report separately is empty.
 func csvTokens(u *trace.Usage) []string {
 	if u == nil {
 		return make([]string, 5)
 	}
 	apart := u.Lumped == ""
 	return []string{
-		csvNumber(float64(u.Input), apart), csvNumber(float64(u.CacheRead), apart),
-		csvNumber(float64(u.CacheWrite), apart), csvNumber(float64(u.Output), u.Lumped != trace.LumpedAll), fmt.Sprint(u.Context() + u.Output),
+		csvNumber(float64(u.Input), apart),
+		csvNumber(float64(u.CacheRead), apart),
+		csvNumber(float64(u.CacheWrite), apart),
+		csvNumber(float64(u.Output), u.Lumped != trace.LumpedAll),
+		fmt.Sprint(u.Context() + u.Output),
 	}
 }
 
@@ -120,9 +125,10 @@ func csvNumber(x float64, known bool) string {
 }
 
 // csvText puts an apostrophe before what a spreadsheet would take for a formula.
-// In many languages a semicolon starts a cell too.
+// In many locales a spreadsheet also starts a new cell at a semicolon. Plain numbers stay as they are.
 func csvText(text string) string {
-	if _, err := strconv.ParseFloat(text, 64); err == nil && strings.Trim(strings.TrimPrefix(text, "-"), "0123456789.") == "" {
+	_, err := strconv.ParseFloat(text, 64)
+	if err == nil && strings.Trim(strings.TrimPrefix(text, "-"), "0123456789.") == "" {
 		return text
 	}
 	parts := strings.Split(term.Plain(text), ";")

@@ -17,12 +17,15 @@ type difference struct {
 // roughMark follows an interval that seems to contradict its reading, and roughNote follows a table that has one.
 const (
 	roughMark = "*"
-	roughNote = roughMark + " This interval is approximate, and is for its row alone. Whether there is a difference is decided by an exact test, corrected for the number of rows: go by the reading."
+	roughNote = roughMark + " This interval is approximate, and is for its row alone. " +
+		"Whether there is a difference is decided by an exact test, corrected for the number of rows: go by the reading."
 )
 
 func differenceOf(c result.Comparison) (d difference) {
-	if points := term.Signed(term.Percent); c.Diff != nil {
-		d.points, d.interval = points(*c.Diff), interval(points, c.Low, c.High)
+	if c.Diff != nil {
+		points := term.Signed(term.Percent)
+		d.points = points(*c.Diff)
+		d.interval = interval(points, c.Low, c.High)
 	}
 	if c.Rough() {
 		d.interval += roughMark
@@ -31,7 +34,14 @@ func differenceOf(c result.Comparison) (d difference) {
 }
 
 func readingStyle(r result.Reading) term.Style {
-	return map[result.Reading]term.Style{result.Better: term.Green, result.Worse: term.Red, result.FewerRefusals: term.Green, result.MoreRefusals: term.Red}[r]
+	switch r {
+	case result.Better, result.FewerRefusals:
+		return term.Green
+	case result.Worse, result.MoreRefusals:
+		return term.Red
+	default:
+		return ""
+	}
 }
 
 // limitsRemark follows a claim that time or turn limits decided.
@@ -44,8 +54,8 @@ func readingOf(c result.Comparison) string {
 	return string(c.Reading)
 }
 
-// advised returns the reading, with the number of runs that could show the difference that was seen.
-func advised(c result.Comparison) term.Cell {
+// readingCell returns the reading, with the number of runs that could show the difference that was seen.
+func readingCell(c result.Comparison) term.Cell {
 	reading := term.Cell{Text: readingOf(c), Style: readingStyle(c.Reading)}
 	if c.RunsNeeded > 0 && *c.Diff != 0 {
 		reading.Text += fmt.Sprintf("; %d runs could", c.RunsNeeded)
@@ -61,6 +71,7 @@ func footnote(shown []result.Comparison) string {
 	return ""
 }
 
+// printFootnote prints a note whose first word is its mark, such as "*". An empty note prints nothing.
 func printFootnote(p *term.Page, note string) {
 	if mark, text, ok := strings.Cut(note, " "); ok {
 		p.Item(term.Dim, "  "+mark+" ", "%s", text)

@@ -157,9 +157,11 @@ func TestJUnit(t *testing.T) {
 		"soft, error and unfinished": {want: counts{5, 1, 3, 0}},
 		"run":                        {stored: "run", want: counts{13, 6, 0, 0}},
 		"gate passed":                {"run", func(d *result.Document) { d.Gate = &result.Gate{} }, counts{14, 6, 0, 0}},
-		"gate failed":                {"run", func(d *result.Document) { d.Gate = &result.Gate{Failed: true, Summary: everything} }, counts{14, 7, 0, 0}},
-		"gate blind":                 {"run", func(d *result.Document) { d.Gate = &result.Gate{Blind: true} }, counts{14, 6, 1, 0}},
-		"ablation":                   {stored: "ablation", want: counts{4, 0, 0, 1}},
+		"gate failed": {
+			"run", func(d *result.Document) { d.Gate = &result.Gate{Failed: true, Summary: everything} }, counts{14, 7, 0, 0},
+		},
+		"gate blind": {"run", func(d *result.Document) { d.Gate = &result.Gate{Blind: true} }, counts{14, 6, 1, 0}},
+		"ablation":   {stored: "ablation", want: counts{4, 0, 0, 1}},
 		"harmful and undecided": {"ablation", func(d *result.Document) {
 			d.Units[0].Verdict = ablate.Harmful
 			d.Units[1].Verdict = ablate.Undecided
@@ -230,7 +232,9 @@ func TestCSV(t *testing.T) {
 	if name := rows[1][slices.Index(rows[0], "case")]; !strings.HasPrefix(name, "'=1+1") {
 		t.Errorf("the case is %q", name)
 	}
-	for text, want := range map[string]string{"-1.5": "-1.5", "-1+2": "'-1+2", "-Inf": "'-Inf", "\t=A1": "' =A1", "\r=A1": `\r=A1`, "a;=A1": "a;'=A1", "a-b": "a-b"} {
+	for text, want := range map[string]string{
+		"-1.5": "-1.5", "-1+2": "'-1+2", "-Inf": "'-Inf", "\t=A1": "' =A1", "\r=A1": `\r=A1`, "a;=A1": "a;'=A1", "a-b": "a-b",
+	} {
 		if got := csvText(text); got != want {
 			t.Errorf("csvText(%q) = %q; want %q", text, got, want)
 		}

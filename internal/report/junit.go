@@ -1,7 +1,6 @@
 package report
 
 import (
-	"cmp"
 	"encoding/xml"
 	"fmt"
 	"io"
@@ -12,7 +11,6 @@ import (
 	"github.com/keepcut/keepcut/internal/base/term"
 	"github.com/keepcut/keepcut/internal/result"
 	"github.com/keepcut/keepcut/internal/spec"
-	"github.com/keepcut/keepcut/internal/spec/trace"
 	"github.com/keepcut/keepcut/internal/store"
 	"github.com/keepcut/keepcut/internal/strategy/ablate"
 )
@@ -61,22 +59,25 @@ type junitFault struct {
 	Text    xmlText `xml:",chardata"`
 }
 
-// xmlText has control characters spelt out, and the two others that XML forbids.
+// xmlText is written with escapes for control characters, and for U+FFFE and U+FFFF, which XML also forbids.
 type xmlText string
 
 func (t xmlText) MarshalText() ([]byte, error) {
-	return []byte(strings.ReplaceAll(strings.ReplaceAll(term.PlainLines(string(t)), "\ufffe", `\ufffe`), "\uffff", `\uffff`)), nil
+	text := term.PlainLines(string(t))
+	text = strings.ReplaceAll(text, "\ufffe", `\ufffe`)
+	text = strings.ReplaceAll(text, "\uffff", `\uffff`)
+	return []byte(text), nil
 }
 
-// xmlSeconds is in milliseconds, so that sums are exact.
+// xmlSeconds is written as seconds. It holds milliseconds, so that sums are exact.
 type xmlSeconds int64
 
 func (s xmlSeconds) MarshalText() ([]byte, error) {
 	return fmt.Appendf(nil, "%.3f", float64(s)/1000), nil
 }
 
-// JUnit prints a run's trials as test cases, or an ablation's verdicts: a search
-// fails trials on purpose. What has no result is an error, never a pass or a skip.
+// JUnit prints a run's trials as test cases. For an ablation, which makes trials fail on purpose, it prints the verdicts.
+// A trial with no result is an error, never a pass or a skip.
 func JUnit(w io.Writer, run *store.Run, d *result.Document) error {
 	records, err := run.InOrder()
 	if err != nil {
@@ -109,7 +110,7 @@ type junit struct {
 
 func agentName(harness, model string) string { return strings.TrimSpace(harness + " " + model) }
 
-// marked puts a rehearsal's warning in a name, since few readers show properties.
+// marked puts a rehearsal's warning in a name, since few JUnit viewers show properties.
 func (j *junit) marked(name string) xmlText {
 	if j.doc.Rehearsed {
 		name += " (rehearsed)"
@@ -122,7 +123,8 @@ func (j *junit) add(suite string, c junitCase) {
 	i := slices.IndexFunc(j.Suites, func(s *junitSuite) bool { return s.Name == c.Class })
 	if i < 0 {
 		d := j.doc
-		i, j.Suites = len(j.Suites), append(j.Suites, &junitSuite{
+		i = len(j.Suites)
+		j.Suites = append(j.Suites, &junitSuite{
 			Name:      c.Class,
 			Timestamp: d.Created.UTC().Format("2006-01-02T15:04:05"),
 			Properties: []junitProperty{
@@ -148,7 +150,7 @@ func (j *junit) add(suite string, c junitCase) {
 	}
 }
 
-// state adds the tests of the run as a whole, so that trials which never ran cannot leave it green.
+// state adds the tests of the run as a whole, so that trials which never ran cannot leave the report green.
 func (j *junit) state() {
 	d := j.doc
 	c := junitCase{Name: "the run is complete", Out: xmlText(strings.Join(d.Notes, "\n"))}
@@ -180,8 +182,12 @@ func (j *junit) trial(suite, name string, r spec.Record) {
 	if ends := r.RetriedAfter(); ends != nil {
 		c.Out = xmlText("retried after: " + strings.Join(ends, ", "))
 	}
-	why := objections(r)
-	fault := &junitFault{Type: xmlText(r.Outcome), Message: xmlText(append(why, string(r.Outcome))[0]), Text: xmlText(strings.Join(why, "\n"))}
+	why := failureReasons(r)
+	message := string(r.Outcome)
+	if len(why) > 0 {
+		message = why[0]
+	}
+	fault := &junitFault{Type: xmlText(r.Outcome), Message: xmlText(message), Text: xmlText(strings.Join(why, "\n"))}
 	if r.Outcome == spec.Fail {
 		c.Failure = fault
 	} else if r.Outcome != spec.Pass {
@@ -212,38 +218,4 @@ func (j *junit) verdicts() {
 		}
 		j.add("cases", c)
 	}
-}
-
-// objections says why a trial did not pass.
-func objections(r spec.Record) (why []string) {
-	if r.Outcome == spec.Pass {
-		return nil
-	}
-	if last := r.Last(); last.End != trace.Completed && last.End != "" {
-		why = append(why, strings.TrimSuffix(fmt.Sprintf("%s: %s", last.End, last.Message), ": "))
-	}
-	for _, f := range r.Findings {
-		if f.Outcome != spec.Pass && !f.Indicator {
-			why = append(why, fmt.Sprintf("%s: wanted %s; found %s", f.Grader, f.Wanted, f.Found))
-		}
-	}
-	return why
-}
-
-// incompleteness says in a sentence what an incomplete run lacks.
-func incompleteness(d *result.Document) string {
-	var lacks []string
-	errs := 0
-	for _, c := range d.Cells {
-		errs += c.Error
-	}
-	if d.Ablation == nil && d.Trials < d.Planned {
-		lacks = append(lacks, fmt.Sprintf("%d of the %d planned trials ran", d.Trials, d.Planned))
-	}
-	if errs > 0 {
-		lacks = append(lacks, term.Count(errs, "trial")+" stayed in error")
-	}
-	return strings.TrimSpace(
-		"Incomplete: " + cmp.Or(strings.Join(lacks, ", and "), "the run stopped before its end") + ". " + d.Merged.Lacks(),
-	)
 }

@@ -15,7 +15,7 @@ import (
 
 // Markdown prints a result as a comment on a pull request: the answer, then the details, folded.
 func Markdown(w io.Writer, d *result.Document) error {
-	m := markdown{&comment{}, d}
+	m := markdown{comment: &comment{}, doc: d}
 	switch {
 	case d.Gate != nil:
 		m.strong(d.Gate.Summary)
@@ -48,7 +48,7 @@ type markdown struct {
 	doc *result.Document
 }
 
-// text returns a part of the report for the terminal, so that both say the same.
+// text renders one section of the terminal's report. Markdown reuses these sections, so that the two reports agree.
 func (m markdown) text(part func(*resultPage)) string {
 	r := &resultPage{Document: m.doc}
 	part(r)
@@ -57,6 +57,7 @@ func (m markdown) text(part func(*resultPage)) string {
 
 func (m markdown) lines(part func(*resultPage)) []string { return strings.Split(m.text(part), "\n") }
 
+// detail writes a section of the terminal's report as a collapsed code block, unless the section is empty.
 func (m markdown) detail(summary string, part func(*resultPage)) {
 	if text := m.text(part); text != "" {
 		m.fold(summary, func() { m.fenced(8000, "text", text, "keepcut report") })
@@ -79,20 +80,21 @@ func (m markdown) problems(summary string) {
 	m.detail(summary, func(r *resultPage) { r.problems(shown) })
 }
 
-// about is the title and the footer of the terminal's report, but for what is said above and the last line, which is a path.
+// about lists the run's identity, the given notes and the terminal's footer. The footer's last line, a local path, is left out.
 func (m markdown) about(notes ...string) {
 	facts := slices.Concat([]string{strings.Join(m.lines((*resultPage).identity), "; ") + "."}, notes)
 	footer := m.lines((*resultPage).footer)
 	m.list(6000, "note", append(facts, footer[:len(footer)-1]...))
 }
 
+// answer returns the headline of a run that has no gate.
 func (m markdown) answer() string {
 	d := m.doc
 	if len(d.Comparisons) == 0 {
 		var pass, graded int
 		for _, c := range d.Cells {
-			pass = pass + c.Pass
-			graded = graded + c.Pass + c.Fail
+			pass += c.Pass
+			graded += c.Pass + c.Fail
 		}
 		text := fmt.Sprintf("%s of %s passed.", term.Number(float64(pass)), term.Count(graded, "trial"))
 		if graded < d.Trials {
@@ -133,13 +135,20 @@ func (m markdown) answer() string {
 
 func (m markdown) run() {
 	d := m.doc
-	// What a reviewer must see comes first, where it is never left out.
-	shown := slices.DeleteFunc(
-		slices.Clone(d.Overall),
-		func(c result.Comparison) bool { return c.Cases <= 1 && len(d.Comparisons) == len(d.Overall) },
-	)
+	// A long table loses its last rows, so the overall rows come first, then the worse cases, then the better cases.
+	var shown []result.Comparison
+	for _, c := range d.Overall {
+		repeatsItsCase := c.Cases <= 1 && len(d.Comparisons) == len(d.Overall)
+		if !repeatsItsCase {
+			shown = append(shown, c)
+		}
+	}
 	for _, reading := range []result.Reading{result.Worse, result.Better} {
-		shown = append(shown, slices.DeleteFunc(slices.Clone(d.Comparisons), func(c result.Comparison) bool { return c.Reading != reading })...)
+		for _, c := range d.Comparisons {
+			if c.Reading == reading {
+				shown = append(shown, c)
+			}
+		}
 	}
 	if len(shown) == 0 {
 		shown = d.Comparisons
@@ -154,7 +163,7 @@ func (m markdown) run() {
 	}
 	m.table(10_000, []string{"case", "harness", "arm", "against", ">points", "95% interval", ">Holm's p", "reading"}, rows)
 	if note := footnote(shown); note != "" {
-		m.WriteString(m.literal(note) + "\n\n")
+		m.WriteString(m.escape(note) + "\n\n")
 	}
 	m.about()
 	m.detail("Passes", (*resultPage).passes)
@@ -172,25 +181,20 @@ func (m markdown) ablation() {
 	for _, verdict := range []ablate.Verdict{ablate.Harmful, ablate.Keep, ablate.Cut, ablate.Untested, ablate.Undecided} {
 		for _, u := range d.Units {
 			if u.Verdict == verdict && (u.Remove || verdict != ablate.Untested) {
-				rows = append(
-					rows,
-					[]string{string(verdict), u.ID, term.Number(float64(u.Tokens)), map[bool]string{true: "goes", false: "stays"}[u.Remove], u.Reason},
-				)
+				rows = append(rows, []string{string(verdict), u.ID, term.Number(float64(u.Tokens)), fate(u), u.Reason})
 			}
 		}
 	}
 	m.table(12_000, []string{"verdict", "unit", ">tokens", "in the patch", "why"}, rows)
-	notes := m.lines((*resultPage).saving)[1:]
-	if others := len(d.Units) - len(rows); others > 0 {
-		notes = slices.Insert(
-			notes,
-			0,
-			fmt.Sprintf("The table leaves out %s that the patch does not touch: untested, pinned or undelivered.", term.Count(others, "unit")),
-		)
-	}
+	var notes []string
 	if len(d.SetAside) > 0 {
-		notes = slices.Insert(notes, 0, fmt.Sprintf("The verdicts do not cover %s, set aside.", term.Count(len(d.SetAside), "case")))
+		notes = append(notes, fmt.Sprintf("The verdicts do not cover %s, set aside.", term.Count(len(d.SetAside), "case")))
 	}
+	if others := len(d.Units) - len(rows); others > 0 {
+		const format = "The table leaves out %s that the patch does not touch: untested, pinned or undelivered."
+		notes = append(notes, fmt.Sprintf(format, term.Count(others, "unit")))
+	}
+	notes = append(notes, m.lines((*resultPage).saving)[1:]...) // the first line is the headline
 	m.about(notes...)
 	m.detail("All verdicts, with their evidence", (*resultPage).verdicts)
 	m.detail("Cases", (*resultPage).coverage)

@@ -25,7 +25,9 @@ func spread(format func(float64) string, low, high *float64, seen *result.Range)
 	return fmt.Sprintf("range %s to %s", format(seen.Min), format(seen.Max))
 }
 
+// means prints each arm's mean tokens, turns, time and spend for a trial.
 func (r *resultPage) means() {
+	spentNothing := r.Spend != nil && *r.Spend == 0
 	var rows [][]term.Cell
 	for _, metric := range []struct {
 		key, name string
@@ -34,25 +36,28 @@ func (r *resultPage) means() {
 		{result.PromptTokens, "first request", term.Number},
 		{result.ContextTokens, "context tokens", term.Number},
 		{spec.Tokens, "context and output", term.Number},
-		{spec.Refused, "refusals", func(x float64) string { return fmt.Sprintf("%.2f", x) }},
-		{result.Turns, "turns", func(x float64) string { return fmt.Sprintf("%.1f", x) }},
-		{result.Seconds, "seconds", func(x float64) string { return fmt.Sprintf("%.1f", x) }},
+		{spec.Refused, "refusals", twoDecimals},
+		{result.Turns, "turns", oneDecimal},
+		{result.Seconds, "seconds", oneDecimal},
 		{result.Cost, "spend", term.Dollars},
 	} {
 		for _, arm := range r.Arms {
 			i := slices.IndexFunc(arm.Means, func(m result.Mean) bool { return m.Metric == metric.key })
-			if i < 0 || metric.key == result.Cost && r.Spend != nil && *r.Spend == 0 {
+			if i < 0 || metric.key == result.Cost && spentNothing {
 				continue
 			}
 			m := arm.Means[i]
-			row := term.Cells(metric.name, r.agent(arm.Harness, arm.Model), arm.Arm, fmt.Sprint(m.N), metric.format(m.Mean), "", "", "")
-			row[5].Text = spread(metric.format, m.Low, m.High, m.Range)
-			if format := term.Signed(metric.format); m.Diff != nil {
-				row[6].Text = format(*m.Diff)
-				row[7].Text = spread(format, m.DiffLow, m.DiffHigh, m.DiffRange)
+			var diff, diffSpread string
+			if m.Diff != nil {
+				signed := term.Signed(metric.format)
+				diff = signed(*m.Diff)
+				diffSpread = spread(signed, m.DiffLow, m.DiffHigh, m.DiffRange)
 			}
-			rows = append(rows, row)
-			metric.name = ""
+			mean := metric.format(m.Mean)
+			meanSpread := spread(metric.format, m.Low, m.High, m.Range)
+			agent := r.agent(arm.Harness, arm.Model)
+			rows = append(rows, term.Cells(metric.name, agent, arm.Arm, fmt.Sprint(m.N), mean, meanSpread, diff, diffSpread))
+			metric.name = "" // only a metric's first row is labelled
 		}
 	}
 	if rows != nil {

@@ -41,12 +41,10 @@ func Runs(w io.Writer, t term.Terminal, l *result.Listing) error {
 		} else if r.Spend != nil {
 			spend = term.Dollars(*r.Spend)
 		}
-		rows = append(
-			rows,
-			append(
-				append(term.Cells(r.Run, r.Created.UTC().Format("2006-01-02 15:04"), command, trials), state),
-				term.Cells(spend, r.Label, strings.Join(agents, ", "))...),
-		)
+		row := term.Cells(r.Run, r.Created.UTC().Format("2006-01-02 15:04"), command, trials)
+		row = append(row, state)
+		row = append(row, term.Cells(spend, r.Label, strings.Join(agents, ", "))...)
+		rows = append(rows, row)
 	}
 	if rows != nil {
 		p.Table([]string{"run", "when (UTC)", "command", ">trials", "state", ">spend", "label", "harness and model"}, rows)

@@ -9,7 +9,7 @@ import (
 	"github.com/keepcut/keepcut/internal/result"
 )
 
-// refusals prints how often each arm was refused, apart from whether it succeeded.
+// refusals prints how often the guard refused a command in each arm, whatever the trials' outcomes.
 func (r *resultPage) refusals() {
 	if !slices.ContainsFunc(r.Refusals, func(f result.Refusals) bool { return f.N > 0 }) {
 		return
@@ -32,7 +32,7 @@ func (r *resultPage) refusals() {
 	}
 }
 
-// refusalFigures returns the trials that were refused, and the difference, its interval, its p and its reading.
+// refusalFigures returns five cells: the trials with a refusal, the difference, its interval, the p-value and the reading.
 func refusalFigures(f result.Refusals) []string {
 	figures := []string{"unknown", "", "", "", ""}
 	if f.N > 0 {
@@ -77,13 +77,14 @@ func MarkdownRow(cells []string) string {
 
 // TeachingMarkdown returns the sections on refusals, task success and notes that end the summary of a teaching run.
 func TeachingMarkdown(d *result.Document) string {
-	name := (&resultPage{Document: d}).agent
+	page := &resultPage{Document: d}
+	armName := func(arm, harness, model string) string {
+		return strings.TrimSpace(arm + " " + page.agent(harness, model))
+	}
 	text := "\n## Refusals\n\nThe trials with a refusal, with 95% intervals, and the difference from the first arm in points.\n\n" +
 		"| arm | trials refused | diff | interval | Holm's p | reading | by id |\n| --- | ---: | ---: | --- | ---: | --- | --- |\n"
 	for _, f := range d.Refusals {
-		text += MarkdownRow(
-			slices.Concat([]string{strings.TrimSpace(f.Arm + " " + name(f.Harness, f.Model))}, refusalFigures(f), []string{f.IDs.String()}),
-		)
+		text += MarkdownRow(slices.Concat([]string{armName(f.Arm, f.Harness, f.Model)}, refusalFigures(f), []string{f.IDs.String()}))
 	}
 	text += markdownFootnote(refusalsFootnote(d.Refusals))
 	if len(d.Overall) > 0 {
@@ -91,7 +92,7 @@ func TeachingMarkdown(d *result.Document) string {
 			"| arm | diff | interval | Holm's p | reading |\n| --- | ---: | --- | ---: | --- |\n"
 	}
 	for _, c := range d.Overall {
-		text += MarkdownRow(append([]string{strings.TrimSpace(c.Arm + " " + name(c.Harness, c.Model))}, differenceFigures(c)...))
+		text += MarkdownRow(append([]string{armName(c.Arm, c.Harness, c.Model)}, differenceFigures(c)...))
 	}
 	text += markdownFootnote(footnote(d.Overall))
 	if len(d.Notes) > 0 {

@@ -9,7 +9,7 @@ import (
 	"strings"
 )
 
-// YAML prints what JSON does, so that readers of YAML 1.1 and of 1.2 get the same values.
+// YAML prints v with the keys and values of its JSON form. Parsers of YAML 1.1 and of YAML 1.2 read the same values.
 func YAML(w io.Writer, v any) error {
 	data, err := json.Marshal(v)
 	if err != nil {
@@ -25,8 +25,8 @@ func YAML(w io.Writer, v any) error {
 	return err
 }
 
-// yamlValue writes the decoder's next value. lead starts its first line, and indent any other.
-// The YAML library would not do: it writes characters that reorder text as they are.
+// yamlValue writes the decoder's next value. lead starts the first line, and indent starts every other line.
+// The YAML library is not used, since it leaves bidirectional control characters unescaped.
 func yamlValue(b *strings.Builder, decoder *json.Decoder, lead, indent string) error {
 	token, err := decoder.Token()
 	if err != nil {
@@ -60,6 +60,14 @@ func yamlValue(b *strings.Builder, decoder *json.Decoder, lead, indent string) e
 	return err
 }
 
+// needsNoQuotes reports whether text is a simple ASCII word that no YAML version reads as a number, a boolean or null.
+func needsNoQuotes(text string) bool {
+	const letters = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
+	simple := strings.IndexAny(text, letters) == 0 && strings.Trim(text, letters+"0123456789_-./") == ""
+	keywords := []string{"y", "n", "yes", "no", "on", "off", "true", "false", "null"}
+	return simple && !slices.Contains(keywords, strings.ToLower(text))
+}
+
 func yamlScalar(token json.Token) string {
 	switch t := token.(type) {
 	case bool:
@@ -71,15 +79,7 @@ func yamlScalar(token json.Token) string {
 		}
 		return t.String()
 	case string:
-		const letters = "abcdefghijklmnopqrstuvwxyz"
-		lower := strings.Map(func(r rune) rune {
-			if 'A' <= r && r <= 'Z' {
-				return r - 'A' + 'a'
-			}
-			return r
-		}, t)
-		if strings.IndexAny(lower, letters) == 0 && strings.Trim(lower, letters+"0123456789_-./") == "" &&
-			!slices.Contains([]string{"y", "n", "yes", "no", "on", "off", "true", "false", "null"}, lower) {
+		if needsNoQuotes(t) {
 			return t
 		}
 		return strconv.Quote(t) // for valid UTF-8, each of Go's escapes means the same in YAML

@@ -41,7 +41,7 @@ func manPage(cmd *cobra.Command, version, date string) string {
 	fmt.Fprintf(&b, ".TH %q 1 %q %q\n.nh\n.ad l\n", strings.ToUpper(pageName(cmd)), date, cmd.Root().Name()+" "+version)
 	fmt.Fprintf(&b, ".SH NAME\n%s \\- %s\n.SH SYNOPSIS\n.B %s\n.SH DESCRIPTION\n", pageName(cmd), roff(cmd.Short), roff(synopsis(cmd)))
 	for p := range strings.SplitSeq(strings.TrimSpace(cmp.Or(cmd.Long, cmd.Short)), "\n\n") {
-		if laidOut(p) {
+		if preformatted(p) {
 			fmt.Fprintf(&b, ".PP\n.nf\n%s\n.fi\n", roff(p))
 		} else {
 			fmt.Fprintf(&b, ".PP\n%s\n", roff(p))
@@ -70,8 +70,19 @@ func manPage(cmd *cobra.Command, version, date string) string {
 
 // roff escapes text so that no line is a request, and what is copied from the page works in a shell.
 func roff(text string) string {
+	escapes := strings.NewReplacer(
+		`\`, `\e`,
+		"-", `\-`,
+		"'", `\(aq`,
+		`"`, `\(dq`,
+		"`", `\(ga`,
+		"~", `\(ti`,
+		"^", `\(ha`,
+		"\n.", "\n\\&.",
+	)
+	escaped := escapes.Replace("\n" + text)[1:] // the added newline catches a dot that starts the first line
 	var b strings.Builder
-	for _, r := range strings.NewReplacer(`\`, `\e`, "-", `\-`, "'", `\(aq`, `"`, `\(dq`, "`", `\(ga`, "~", `\(ti`, "^", `\(ha`, "\n.", "\n\\&.").Replace("\n" + text)[1:] {
+	for _, r := range escaped {
 		if r < 128 {
 			b.WriteRune(r)
 		} else {

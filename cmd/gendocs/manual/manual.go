@@ -65,12 +65,12 @@ func example(cmd *cobra.Command) string {
 	return strings.ReplaceAll("\n"+cmd.Example, "\n  ", "\n")[1:]
 }
 
-// laidOut reports whether a paragraph of help has indented lines, and so must not be filled.
-func laidOut(paragraph string) bool { return strings.Contains("\n"+paragraph, "\n  ") }
+// preformatted reports whether a paragraph of help has indented lines, and so must not be wrapped.
+func preformatted(paragraph string) bool { return strings.Contains("\n"+paragraph, "\n  ") }
 
 type flag struct{ spelling, meaning string }
 
-// flags returns the flags that a command's help lists, in its order, but for help itself.
+// flags returns the flags that a command's help lists, in the same order, without --help.
 func flags(cmd *cobra.Command) (all []flag) {
 	cmd.LocalFlags().VisitAll(func(f *pflag.Flag) {
 		if f.Hidden || f.Name == "help" {

@@ -34,7 +34,7 @@ A flag that takes a list repeats, or takes commas. See also the [exit codes](res
 func section(b *strings.Builder, cmd *cobra.Command) {
 	fmt.Fprintf(b, "\n## %s\n\n`%s`\n", strings.TrimPrefix(cmd.CommandPath(), cmd.Root().Name()+" "), synopsis(cmd))
 	for p := range strings.SplitSeq(strings.TrimSpace(cmp.Or(cmd.Long, cmd.Short)), "\n\n") {
-		if laidOut(p) {
+		if preformatted(p) {
 			fmt.Fprintf(b, "\n```text\n%s\n```\n", p)
 		} else {
 			fmt.Fprintf(b, "\n%s\n", escape(p))

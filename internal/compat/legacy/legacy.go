@@ -1,5 +1,5 @@
 // Package legacy converts the result files of the tools that keepcut replaces into ordinary runs.
-// Their grades are kept, but for trials that say nothing about the agent, which become errors.
+// Their grades are kept, except that a trial which broke for reasons outside the agent becomes an error.
 package legacy
 
 import (
@@ -24,9 +24,9 @@ import (
 	"github.com/keepcut/keepcut/internal/store"
 )
 
-// In returns the result file that a folder stands for: its summary.json, or else the last of its files of lines. It is "" if there is none.
+// In returns the result file in a folder: summary.json, or else the last .jsonl file by name. It returns "" if there is none.
 func In(dir string) (path string) {
-	entries, _ := os.ReadDir(dir) // no folder, no file
+	entries, _ := os.ReadDir(dir) // a missing folder holds no result file
 	for _, e := range entries {
 		switch name := e.Name(); {
 		case name == "summary.json":
@@ -55,7 +55,8 @@ type trial struct {
 
 // Convert stores the results in a file as a run under root, which the caller removes.
 func Convert(path, root string, redactor *redact.Redactor) (run *store.Run, warnings []string, err error) {
-	if path, err = filepath.Abs(path); err != nil {
+	path, err = filepath.Abs(path)
+	if err != nil {
 		return nil, nil, err
 	}
 	data, err := input.ReadBytes(path)
@@ -63,7 +64,8 @@ func Convert(path, root string, redactor *redact.Redactor) (run *store.Run, warn
 		return nil, nil, err
 	}
 	s := &source{path: path, data: input.Clean(data), plan: spec.Plan{Schema: spec.Schema, Command: "run"}}
-	if filepath.Ext(path) == ".json" && !isLine(s.data) || isSummary(s.data) {
+	namedAsSummary := filepath.Ext(path) == ".json" && !isLine(s.data)
+	if namedAsSummary || isSummary(s.data) {
 		s.readSummary()
 	} else {
 		s.readLines()
@@ -93,7 +95,7 @@ func (s *source) faultf(line int, format string, args ...any) {
 	s.faults = append(s.faults, input.Fault{File: input.Display(s.path), Line: line, Column: 1, Message: fmt.Sprintf(format, args...)})
 }
 
-// decode reads JSON that starts on a line of the file, and reports whether it could.
+// decode unmarshals data, which starts at the given line of the file. On failure it records a fault and returns false.
 func (s *source) decode(line int, data []byte, v any) bool {
 	at := func(offset int64) int {
 		return line + bytes.Count(data[:max(min(int(offset), len(data))-1, 0)], []byte("\n"))
@@ -122,16 +124,18 @@ func (s *source) decode(line int, data []byte, v any) bool {
 	return err == nil
 }
 
-// date gives the run its time, from one as JavaScript prints it.
+// date sets the run's creation time from an RFC 3339 timestamp, or else from the file's modification time.
 func (s *source) date(text string) {
 	t, err := time.Parse(time.RFC3339, text)
-	if info, statErr := os.Stat(s.path); err != nil && statErr == nil {
+	info, statErr := os.Stat(s.path)
+	if err != nil && statErr == nil {
 		t = info.ModTime()
 		s.warnings = append(s.warnings, fmt.Sprintf("%s: the time %q cannot be read, so the file's own is used", input.Display(s.path), text))
 	}
 	s.plan.Created = t.UTC()
 }
 
+// planCase returns the plan's case with a name, and adds the case if it is new.
 func (s *source) planCase(name string) *spec.PlannedCase {
 	name = norm.NFC.String(name)
 	i := slices.IndexFunc(s.plan.Cases, func(c spec.PlannedCase) bool { return c.Name == name })
@@ -149,7 +153,7 @@ func (s *source) planArm(name string) {
 	}
 }
 
-// add takes a trial, whose outcome counts only if its ending allows one.
+// add appends a trial. The file's grade is kept only if the trial completed; otherwise the ending decides the outcome.
 func (s *source) add(t trial, attempt spec.Attempt) {
 	attempt.Summary = t.trace.Summary
 	switch {
@@ -158,7 +162,8 @@ func (s *source) add(t trial, attempt spec.Attempt) {
 		t.Findings = nil
 		t.Measures = spec.Measures{}
 	case attempt.End != trace.Completed:
-		t.Outcome, t.Findings = spec.Fail, nil
+		t.Outcome = spec.Fail
+		t.Findings = nil
 	}
 	t.Schema = spec.Schema
 	t.ID = len(s.trials) + 1
@@ -170,7 +175,8 @@ func (s *source) add(t trial, attempt spec.Attempt) {
 	s.trials = append(s.trials, t)
 }
 
-// planRows numbers the repeats, and plans as many for every cell as the fullest has. Both tools ran whole matrices.
+// planRows numbers the repeats, and plans as many repeats for every cell as the fullest cell has, and at least runs.
+// Both tools ran every cell equally often, so a cell with fewer trials is incomplete.
 func (s *source) planRows(runs int) {
 	repeats := map[spec.Cell]int{}
 	var agents []spec.Row
@@ -203,7 +209,7 @@ func (s *source) store(root string, redactor *redact.Redactor) (*store.Run, erro
 	}
 	run := w.Run
 	run.Source = s.path
-	// Every copy of the file has this id, however it was saved.
+	// The run's id comes from the results, so every copy of the file gets the same id, whatever its encoding.
 	identity := spec.HashOf([]any{s.plan.Created, s.plan.Label, s.trials[0].Cell, s.trials[0].Outcome})
 	run.Plan.Run = s.plan.Created.Format("20060102-150405-") + string(identity)[:4]
 	return &run, errors.Join(err, w.Close())
@@ -211,13 +217,17 @@ func (s *source) store(root string, redactor *redact.Redactor) (*store.Run, erro
 
 func (t trial) write(w *store.Writer, redactor *redact.Redactor) error {
 	data, err := json.Marshal(t.trace)
-	if err == nil {
-		t.Trace, err = w.Put(redactor.JSON(data))
-	}
 	if err != nil {
 		return err
 	}
-	return errors.Join(w.Note(store.Entry{Schema: spec.Schema, ID: t.ID, Ended: &t.Attempts[0]}), w.Add(t.Record))
+	t.Trace, err = w.Put(redactor.JSON(data))
+	if err != nil {
+		return err
+	}
+	if err := w.Note(store.Entry{Schema: spec.Schema, ID: t.ID, Ended: &t.Attempts[0]}); err != nil {
+		return err
+	}
+	return w.Add(t.Record)
 }
 
 func outcome(pass bool) spec.Outcome {

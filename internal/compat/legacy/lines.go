@@ -36,13 +36,15 @@ type line struct {
 	} `json:"oracles"`
 }
 
-// outage matches what Claude Code puts in place of a reply. That runner took it for one.
+// outage matches the error messages that Claude Code prints in place of a reply. session-orchestrator graded them as replies.
 var outage = pattern.Lazy(
-	`^(API Error\b|Invalid API key|Not logged in|Failed to authenticate|Credit balance is too low|Claude AI usage limit reached|You've hit your (\w+ )?limit|OAuth token (has expired|revoked)|Request timed out)`,
+	`^(API Error\b|Invalid API key|Not logged in|Failed to authenticate|Credit balance is too low|Claude AI usage limit reached|` +
+		`You've hit your (\w+ )?limit|OAuth token (has expired|revoked)|Request timed out)`,
 )
 
 func (s *source) readLines() {
-	n, seen := 0, map[string]int{}
+	n := 0
+	seen := map[string]int{} // the line number of each trial
 	text := bytes.TrimRight(s.data, " \t\n\x00\x1a")
 	last := bytes.Count(text, []byte("\n")) + 1
 	for data := range bytes.Lines(text) {
@@ -52,7 +54,7 @@ func (s *source) readLines() {
 		n++
 		switch {
 		case len(data) == 0:
-		case n == last && n > 1 && errors.Is(json.NewDecoder(bytes.NewReader(data)).Decode(new(json.RawMessage)), io.ErrUnexpectedEOF):
+		case n == last && n > 1 && truncated(data):
 			s.warnings = append(s.warnings, fmt.Sprintf("%s:%d: the last line is cut short, and is left out", input.Display(s.path), n))
 		case !s.decode(n, data, &l):
 		case l.Case == "" || l.Variant == "" || l.Pass == nil:
@@ -63,11 +65,18 @@ func (s *source) readLines() {
 			seen[l.identity()] = n
 			s.addLine(l)
 		}
-		if s.faults != nil && s.trials == nil { // some other kind of file, of which one fault is enough
+		if s.faults != nil && s.trials == nil { // this is probably not a result file, so one fault is enough
 			return
 		}
 	}
 	s.planRows(1)
+}
+
+// truncated reports whether data ends in the middle of a JSON value.
+func truncated(data []byte) bool {
+	var value json.RawMessage
+	err := json.NewDecoder(bytes.NewReader(data)).Decode(&value)
+	return errors.Is(err, io.ErrUnexpectedEOF)
 }
 
 func (l line) identity() string { return fmt.Sprintf("%q %q %q %d", l.Time, l.Case, l.Variant, l.Run) }
@@ -77,7 +86,9 @@ func (s *source) addLine(l line) {
 		s.date(l.Time)
 	}
 	var t trial
-	t.Cell, t.Outcome, t.trace = spec.Cell{Case: l.Case, Arm: l.Variant, Harness: "claude"}, outcome(*l.Pass), l.trace()
+	t.Cell = spec.Cell{Case: l.Case, Arm: l.Variant, Harness: "claude"}
+	t.Outcome = outcome(*l.Pass)
+	t.trace = l.trace()
 	for _, o := range l.Oracles {
 		f := spec.Finding{
 			Grader:  o.Name,
@@ -102,20 +113,26 @@ func (l line) trace() (t trace.Trace) {
 	if l.Cost > 0 {
 		t.Cost = &l.Cost
 	}
-	reply := strings.TrimSpace(*cmp.Or(l.Reply, new("")))
+	reply := ""
+	if l.Reply != nil {
+		reply = strings.TrimSpace(*l.Reply)
+	}
 	switch {
 	case strings.Contains(l.Error, "ETIMEDOUT"):
-		t.End, t.Message = trace.Silent, l.Error
+		t.End = trace.Silent
+		t.Message = l.Error
 	case l.Error != "":
 		t.End = trace.Crashed
 		t.Message = l.Error
 	case outage().MatchString(reply):
-		t.End, t.Message = trace.APIError, reply
+		t.End = trace.APIError
+		t.Message = reply
 	case l.Reply != nil && reply == "" && l.Context+l.Output == 0 && l.Cost == 0:
 		t.End = trace.NoStart
 		t.Message = "there is no reply, no token and no cost"
 	default:
-		t.End, t.Reply = trace.Completed, reply
+		t.End = trace.Completed
+		t.Reply = reply
 		t.Say(trace.Text, reply)
 	}
 	return t

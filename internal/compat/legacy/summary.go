@@ -18,7 +18,7 @@ import (
 	"github.com/keepcut/keepcut/internal/spec/trace"
 )
 
-// A summary is dsh-nu's summary.json. Schema and Rehearsed are only in those that keepcut wrote.
+// A summary is dsh-nu's summary.json. Schema and Rehearsed are set only if keepcut wrote the file.
 type summary struct {
 	Schema     int               `json:"schema"`
 	Rehearsed  bool              `json:"rehearsed"`
@@ -31,7 +31,7 @@ type summary struct {
 	Rows       []json.RawMessage `json:"rows"`
 }
 
-// A row is one trial. Harness, Model and Outcome are only in those that keepcut wrote.
+// A row is one trial. Harness, Model and Outcome are set only if keepcut wrote the file.
 type row struct {
 	Case         string       `json:"case"`
 	Arm          string       `json:"arm"`
@@ -92,19 +92,20 @@ func (s *source) readSummary() {
 	for _, name := range file.Cases {
 		s.planCase(name)
 	}
-	if file.Schema == 0 { // keepcut's list may have models in its names
+	if file.Schema == 0 { // in a file that keepcut wrote, the names in Arms may include models
 		for _, name := range file.Arms {
 			s.planArm(name)
 		}
 	}
-	n, rest := 1, s.data
+	n := 1 // the line number of the current row
+	rest := s.data
 	for _, data := range file.Rows {
 		at := bytes.Index(rest, data)
 		n += bytes.Count(rest[:at], []byte("\n"))
 		var r row
 		switch {
 		case !s.decode(n, data, &r):
-		case r.Case == "" || r.Arm == "" || r.TaskSuccess == nil && r.Outcome != spec.Soft && r.Outcome != spec.Error:
+		case r.Case == "" || r.Arm == "" || !r.hasOutcome():
 			s.faultf(n, "this row is no result, which has case, arm and taskSuccess; correct it or remove it")
 		default:
 			if r.Harness == "" && file.ModelPatch != "" {
@@ -112,10 +113,14 @@ func (s *source) readSummary() {
 			}
 			s.addRow(r)
 		}
-		n = n + bytes.Count(data, []byte("\n"))
+		n += bytes.Count(data, []byte("\n"))
 		rest = rest[at+len(data):]
 	}
 	s.planRows(file.Samples)
+}
+
+func (r row) hasOutcome() bool {
+	return r.TaskSuccess != nil || r.Outcome == spec.Soft || r.Outcome == spec.Error
 }
 
 func (s *source) addRow(r row) {
@@ -128,10 +133,10 @@ func (s *source) addRow(r row) {
 	t.Findings = r.findings()
 	t.Measures = r.measures()
 	t.trace = r.trace()
-	if kept, ok := s.sample(r); ok {
-		t.trace = r.parse(kept)
+	if stored, ok := s.sample(r); ok {
+		t.trace = r.parse(stored)
 		var args []string
-		if json.Unmarshal(kept.Command, &args) == nil && len(args) > 1 && args[len(args)-2] == "--json" {
+		if json.Unmarshal(stored.Command, &args) == nil && len(args) > 1 && args[len(args)-2] == "--json" {
 			s.planCase(r.Case).Prompt = args[len(args)-1]
 		}
 	}
@@ -140,31 +145,35 @@ func (s *source) addRow(r row) {
 	} else if u != nil && u.Context() == 0 {
 		t.trace.Usage = nil
 	}
-	s.add(t, spec.Attempt{Seconds: *cmp.Or(r.Milliseconds, new(0.0)) / 1000, Untimed: r.Milliseconds == nil})
+	attempt := spec.Attempt{Untimed: true}
+	if r.Milliseconds != nil {
+		attempt = spec.Attempt{Seconds: *r.Milliseconds / 1000}
+	}
+	s.add(t, attempt)
 }
 
 // sample reads a row's file under samples/, if there is one that can be trusted.
-func (s *source) sample(r row) (kept sample, ok bool) {
+func (s *source) sample(r row) (stored sample, ok bool) {
 	name := filepath.Join(r.Case, r.Arm, fmt.Sprintf("sample-%d.json", r.Sample))
 	if !filepath.IsLocal(name) {
-		return kept, false
+		return stored, false
 	}
 	path := filepath.Join(filepath.Dir(s.path), "samples", name)
 	data, err := input.ReadBytes(path)
 	if errors.Is(err, fs.ErrNotExist) {
-		return kept, false
+		return stored, false
 	}
 	if err == nil {
-		err = json.Unmarshal(input.Clean(data), &kept)
+		err = json.Unmarshal(input.Clean(data), &stored)
 	}
-	// That runner wrote over the samples of an earlier run long before it wrote over its summary.
-	if err == nil && kept.Milliseconds != nil && r.Milliseconds != nil && *kept.Milliseconds != *r.Milliseconds {
+	// dsh-nu overwrites samples as it goes and the summary only at the end, so a sample may be from a later run.
+	if err == nil && stored.Milliseconds != nil && r.Milliseconds != nil && *stored.Milliseconds != *r.Milliseconds {
 		err = errors.New("its duration is not its row's, so it is from another run")
 	}
 	if err != nil {
 		s.warnings = append(s.warnings, fmt.Sprintf("%s is left out: %v", input.Display(path), err))
 	}
-	return kept, err == nil
+	return stored, err == nil
 }
 
 func (r row) exit() harness.Exit {
@@ -212,38 +221,37 @@ func (r row) trace() (t trace.Trace) {
 }
 
 // parse returns the trace in a row's sample.
-func (r row) parse(kept sample) trace.Trace {
+func (r row) parse(stored sample) trace.Trace {
 	parser := dsh.New().NewParser(harness.Launch{})
 	exit := r.exit()
-	for line := range strings.Lines(kept.Stdout) {
+	for line := range strings.Lines(stored.Stdout) {
 		parser.Line([]byte(line))
 	}
-	exit.Stderr = cmp.Or(kept.Stderr, exit.Stderr)
+	exit.Stderr = cmp.Or(stored.Stderr, exit.Stderr)
 	t := parser.End(exit)
-	// keepcut's own row has judged the ending already, and a stream with no word on its turn's end adds nothing to the row.
-	if own := r.trace(); r.Outcome != "" || own.End == trace.Completed && !strings.Contains(kept.Stdout, `"reason"`) && r.FinalText != "" {
-		t.End = own.End
-		t.Message = own.Message
-		t.Reply = own.Reply
+	// The row's ending wins if keepcut wrote the row, or if the row shows a reply and the stream does not say how the turn ended.
+	fromRow := r.trace()
+	onlyRowShowsEnd := fromRow.End == trace.Completed && r.FinalText != "" && !strings.Contains(stored.Stdout, `"reason"`)
+	if r.Outcome != "" || onlyRowShowsEnd {
+		t.End = fromRow.End
+		t.Message = fromRow.Message
+		t.Reply = fromRow.Reply
 	}
 	return t
 }
 
-// findings leaves out the passes of checks that are also true when a case does not ask for them.
+// findings returns the row's checks. Some checks are also true when a case does not ask for them, so only their failures are kept.
 func (r row) findings() (findings []spec.Finding) {
-	note := func(name string, is *bool, wanted, otherwise string, always bool) {
-		if is != nil && (always || !*is) {
-			findings = append(
-				findings,
-				spec.Finding{
-					Grader:  name,
-					Hash:    spec.HashOf(name),
-					Outcome: outcome(*is),
-					Wanted:  wanted,
-					Found:   map[bool]string{true: wanted, false: otherwise}[*is],
-				},
-			)
+	note := func(name string, passed *bool, wanted, otherwise string, keepPass bool) {
+		if passed == nil || *passed && !keepPass {
+			return
 		}
+		found := otherwise
+		if *passed {
+			found = wanted
+		}
+		finding := spec.Finding{Grader: name, Hash: spec.HashOf(name), Outcome: outcome(*passed), Wanted: wanted, Found: found}
+		findings = append(findings, finding)
 	}
 	note(string(spec.AnswerRole), r.AnswerMatched, "a reply that matches", "one that does not", true)
 	note(string(spec.CallsRole), r.WithinCalls, "shell calls within the case's limits", "too few or too many", true)
@@ -267,8 +275,15 @@ func (r row) measures() spec.Measures {
 		return spec.Tallied(*n, nil)
 	}
 	m := spec.Measures{
-		ShellCalls: r.ShellCalls, FirstClean: r.FirstClean, Violations: tally(r.Violations), Refused: tally(r.Refused), Hints: tally(r.Hints),
-		MaxSleep: r.MaxSleep, LongSleep: r.LongSleep, BackgroundCalls: r.BackgroundCalls, JobCalls: r.JobCalls,
+		ShellCalls:      r.ShellCalls,
+		FirstClean:      r.FirstClean,
+		Violations:      tally(r.Violations),
+		Refused:         tally(r.Refused),
+		Hints:           tally(r.Hints),
+		MaxSleep:        r.MaxSleep,
+		LongSleep:       r.LongSleep,
+		BackgroundCalls: r.BackgroundCalls,
+		JobCalls:        r.JobCalls,
 	}
 	if r.Blocking != nil {
 		m.Blocking = spec.Tallied(len(r.Blocking), spec.Counts{})

@@ -31,11 +31,11 @@ type extra[T any] struct {
 	Keepcut T `json:"keepcut"`
 }
 
-// A Trial says which trial a trajectory is, and what came of it.
+// A Trial says which trial a trajectory is, and gives its outcome.
 type Trial struct {
 	Run       string `json:"run"`
 	Rehearsed bool   `json:"rehearsed"`
-	// RunComplete is the run's, not the trial's.
+	// RunComplete says whether the whole run is complete.
 	RunComplete bool `json:"run_complete"`
 	ID          int  `json:"trial"`
 	spec.Cell
@@ -44,7 +44,7 @@ type Trial struct {
 	End     trace.End    `json:"end"`
 	Message string       `json:"message,omitempty"`
 	Graders []finding    `json:"graders,omitempty"`
-	// Traced means that a trace was stored. Events counts its events, some of which are no step.
+	// Traced means that a trace was stored. Events counts the trace's events; not every event becomes a step.
 	Traced  bool        `json:"traced"`
 	Events  int         `json:"events"`
 	Bounded bool        `json:"bounded,omitempty"`
@@ -95,11 +95,11 @@ type call struct {
 }
 
 type callDetail struct {
-	// Input is there if it is not an object, as arguments must be.
+	// Input holds a call's input if it is not a JSON object. ATIF allows only an object in Arguments.
 	Input json.RawMessage `json:"input,omitempty"`
 	// Stage counts from 1, and is left out for the first.
 	Stage int `json:"stage,omitempty"`
-	// Parent is there if the trace lacks the call that started this one's subagent.
+	// Parent is the id of the call that started this call's subagent. It is set only if the trace lacks that call.
 	Parent string       `json:"parent,omitempty"`
 	Check  *trace.Check `json:"check,omitempty"`
 }

@@ -20,7 +20,7 @@ type Reading struct {
 	Unmatched int
 }
 
-// A document is the little of a trajectory that is read, so that no other key can be at fault.
+// A document holds only the keys of a trajectory that Read needs, so that a malformed value elsewhere is no error.
 type document struct {
 	Extra     json.RawMessage `json:"extra"`
 	Subagents []document      `json:"subagent_trajectories"`
@@ -62,8 +62,8 @@ func (c *content) UnmarshalJSON(data []byte) error {
 	return err
 }
 
-// own returns what keepcut put in an extra, if anything.
-func own[T any](data json.RawMessage) (*T, error) {
+// keepcutExtra decodes the "keepcut" object of an "extra". It returns nil if there is none.
+func keepcutExtra[T any](data json.RawMessage) (*T, error) {
 	var e extra[json.RawMessage]
 	if json.Unmarshal(data, &e) != nil || !bytes.HasPrefix(e.Keepcut, []byte("{")) {
 		return nil, nil
@@ -75,7 +75,8 @@ func own[T any](data json.RawMessage) (*T, error) {
 	return detail, nil
 }
 
-// Read returns nil if a JSON value is no trajectory, which it tells quickly. No error quotes the value.
+// Read parses a trajectory. If the JSON value is something else, Read quickly returns nil and no error.
+// Its errors never quote the value, which may be private.
 func Read(value []byte) (*Reading, error) {
 	var head struct {
 		Version string `json:"schema_version"`
@@ -89,11 +90,11 @@ func Read(value []byte) (*Reading, error) {
 	var d document
 	if err := json.Unmarshal(value, &d); err != nil {
 		if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok && wrong.Field != "" {
-			return nil, fmt.Errorf("a trajectory's %s has the wrong type", wrong.Field) // a path of the tags above
+			return nil, fmt.Errorf("a trajectory's %s has the wrong type", wrong.Field) // Field is made of our own JSON tags
 		}
 		return nil, errors.New("a trajectory has a value of the wrong type")
 	}
-	trial, err := own[Trial](d.Extra)
+	trial, err := keepcutExtra[Trial](d.Extra)
 	if err != nil {
 		return nil, err
 	}
@@ -108,7 +109,7 @@ func (r *Reading) add(d document) error {
 	byID := map[string]*trace.Call{}
 	for i, s := range d.Steps {
 		if s.Copied {
-			continue // it counts in the trajectory that it came from
+			continue // a copied step is counted in its original trajectory
 		}
 		r.Steps++
 		for _, c := range s.Calls {
@@ -126,7 +127,7 @@ func (r *Reading) add(d document) error {
 			if result.CallID == "" && len(s.Calls) == 0 {
 				continue
 			}
-			if err := r.answer(byID[result.CallID], result); err != nil {
+			if err := r.addResult(byID[result.CallID], result); err != nil {
 				return err
 			}
 		}
@@ -139,8 +140,9 @@ func (r *Reading) add(d document) error {
 	return nil
 }
 
-func (r *Reading) answer(c *trace.Call, result resultRead) error {
-	detail, err := own[resultDetail](result.Extra)
+// addResult attaches a result to its call. c is nil if the call is unknown.
+func (r *Reading) addResult(c *trace.Call, result resultRead) error {
+	detail, err := keepcutExtra[resultDetail](result.Extra)
 	if err != nil {
 		return err
 	}
@@ -162,7 +164,7 @@ func (r *Reading) answer(c *trace.Call, result resultRead) error {
 	return nil
 }
 
-// IsShell reports whether other tools give their shell this name. The format has no names of its own.
+// IsShell reports whether function is a name that agents commonly give their shell tool. ATIF defines no tool names.
 func IsShell(function string) bool {
 	switch strings.ToLower(function) {
 	case "bash", "bash_command", "execute_bash", "shell", "shell_command", "local_shell", "exec_command",

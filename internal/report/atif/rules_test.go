@@ -60,7 +60,8 @@ func items(v any) []any {
 func (c *checker) trajectory(v any) object {
 	t := c.fields(
 		v,
-		"schema_version:text! session_id:text! agent:object! steps:list! trajectory_id:text notes:text final_metrics:object subagent_trajectories:list",
+		"schema_version:text! session_id:text! agent:object! steps:list! "+
+			"trajectory_id:text notes:text final_metrics:object subagent_trajectories:list",
 	)
 	c.need(t["schema_version"] == "ATIF-v1.8", "the version is %v", t["schema_version"])
 	c.fields(t["agent"], "name:text! version:text! model_name:text")

@@ -12,37 +12,46 @@ import (
 	"github.com/keepcut/keepcut/internal/spec/trace"
 )
 
-const unstored = "The prompt was not stored."
+const promptNotStored = "The prompt was not stored."
 
-// New returns the last attempt at a trial. t is nil if no trace was stored, and
-// complete says whether the run is.
+// New returns the trajectory of a trial's last attempt. t is nil if no trace was stored.
+// complete says whether the whole run is complete.
 //
 // A trace does not say which calls came in one reply of the model. So no step has
 // more than one call, none has llm_call_count, and tokens are given only in total.
 func New(plan spec.Plan, complete bool, r spec.Record, t *trace.Trace) *Trajectory {
 	last := r.Last()
 	trial := &Trial{
-		Run: plan.Run, Rehearsed: plan.Rehearsed, RunComplete: complete, ID: r.ID, Cell: r.Cell, Repeat: r.Repeat,
-		Outcome: r.Outcome, End: last.End, Message: last.Message, Traced: t != nil,
+		Run:         plan.Run,
+		Rehearsed:   plan.Rehearsed,
+		RunComplete: complete,
+		ID:          r.ID,
+		Cell:        r.Cell,
+		Repeat:      r.Repeat,
+		Outcome:     r.Outcome,
+		End:         last.End,
+		Message:     last.Message,
+		Traced:      t != nil,
 	}
 	t = cmp.Or(t, &trace.Trace{})
 	trial.Events = len(t.Events)
 	trial.Bounded = t.Bounded
 	trial.Gaps = t.Gaps
 	for _, f := range r.Findings {
-		trial.Graders = append(trial.Graders, finding{f.Grader, f.Outcome, f.Wanted, f.Found})
+		trial.Graders = append(trial.Graders, finding{Grader: f.Grader, Outcome: f.Outcome, Wanted: f.Wanted, Found: f.Found})
 	}
 	id := fmt.Sprintf("%s/%d", plan.Run, r.ID)
 	root := &Trajectory{
-		SchemaVersion: Version, SessionID: id, ID: id, Notes: notes(trial), Extra: extra[*Trial]{trial},
-		Agent: agent{r.Harness, cmp.Or(last.Version, "unknown"), cmp.Or(last.Model, r.Model)},
+		SchemaVersion: Version,
+		SessionID:     id,
+		ID:            id,
+		Notes:         notes(trial),
+		Extra:         extra[*Trial]{trial},
+		Agent:         agent{Name: r.Harness, Version: cmp.Or(last.Version, "unknown"), Model: cmp.Or(last.Model, r.Model)},
 	}
-	opening := step{Source: fromSystem, Message: unstored, Time: last.Started}
-	if i := slices.IndexFunc(
-		plan.Cases,
-		func(c spec.PlannedCase) bool { return c.Name == r.Case },
-	); i >= 0 && plan.Cases[i].Prompt != "" &&
-		!t.Bounded {
+	opening := step{Source: fromSystem, Message: promptNotStored, Time: last.Started}
+	i := slices.IndexFunc(plan.Cases, func(c spec.PlannedCase) bool { return c.Name == r.Case })
+	if i >= 0 && plan.Cases[i].Prompt != "" && !t.Bounded {
 		opening.Source = fromUser
 		opening.Message = plan.Cases[i].Prompt
 	}
@@ -103,7 +112,7 @@ func (t *Trajectory) add(s step) *step {
 	return &t.Steps[len(t.Steps)-1]
 }
 
-// open returns the last step if it is the agent's and has made no call yet, or else a new one.
+// open returns the last step if it is the agent's and has made no call yet, or else adds a new step.
 func (t *Trajectory) open() *step {
 	if n := len(t.Steps); n > 0 && t.Steps[n-1].Source == fromAgent && t.Steps[n-1].Calls == nil {
 		return &t.Steps[n-1]
@@ -119,7 +128,7 @@ func (t *Trajectory) reply() *step {
 	return t.add(step{Source: fromAgent})
 }
 
-// A callKey has the stage since each stage's process numbers its calls anew.
+// A callKey identifies a call. The id alone does not, since each stage's process numbers its calls from the start.
 type callKey struct {
 	stage int
 	id    string
@@ -135,13 +144,13 @@ type place struct {
 type writer struct {
 	root    *Trajectory
 	bounded bool
-	said    bool
-	stage   int // as in a trace.Call
+	said    bool // the agent has written some text in this stage
+	stage   int  // as in a trace.Call
 	places  map[callKey]*place
 	taken   map[string]bool // the ids of calls, as written
 }
 
-// event leaves out the lines that keepcut did not understand.
+// event adds one event to the trajectory. It leaves out the lines that keepcut did not understand.
 func (w *writer) event(e trace.Event) {
 	switch {
 	case e.Call != nil:
@@ -150,7 +159,8 @@ func (w *writer) event(e trace.Event) {
 		w.nextStage(step{Source: fromUser, Message: e.Text})
 	case e.Text == "":
 	case e.Kind == trace.Text:
-		w.root.reply().Message, w.said = e.Text, true
+		w.root.reply().Message = e.Text
+		w.said = true
 	case e.Kind == trace.Thinking:
 		s := w.root.reply()
 		if s.Reasoning != "" {
@@ -162,9 +172,10 @@ func (w *writer) event(e trace.Event) {
 	}
 }
 
-// nextStage starts a process that has seen none of the steps so far.
+// nextStage adds the opening step of a new process, which has seen none of the steps so far.
 func (w *writer) nextStage(opening step) {
-	w.stage, w.said = w.stage+1, false
+	w.stage++
+	w.said = false
 	opening.Extra.Keepcut.Stage = w.stage + 1
 	w.root.add(opening)
 }
@@ -172,7 +183,7 @@ func (w *writer) nextStage(opening step) {
 func (w *writer) call(c *trace.Call) {
 	if c.Stage > w.stage { // the trace is bounded, or lacks the stage's prompt
 		w.stage = c.Stage - 1
-		w.nextStage(step{Source: fromSystem, Message: unstored})
+		w.nextStage(step{Source: fromSystem, Message: promptNotStored})
 	}
 	out := call{ID: c.ID, Function: c.Tool, Arguments: c.Input}
 	for n := len(w.taken) + 1; out.ID == "" || w.taken[out.ID]; n++ {
@@ -190,7 +201,7 @@ func (w *writer) call(c *trace.Call) {
 	}
 	in := w.root
 	if parent := w.places[callKey{c.Stage, c.Parent}]; parent != nil && c.Parent != "" {
-		in = parent.started()
+		in = parent.subagentTrajectory()
 	} else {
 		detail.Parent = c.Parent
 	}
@@ -198,7 +209,8 @@ func (w *writer) call(c *trace.Call) {
 	s.Calls = []call{out}
 	w.places[callKey{c.Stage, c.ID}] = &place{in: in, step: s.ID - 1}
 	if r := c.Result; r != nil {
-		answer := result{CallID: out.ID, Extra: extra[resultDetail]{resultDetail{r.Status, r.Code, r.Exit, r.DataHidden}}}
+		answer := result{CallID: out.ID}
+		answer.Extra.Keepcut = resultDetail{Status: r.Status, Code: r.Code, Exit: r.Exit, DataHidden: r.DataHidden}
 		if !w.bounded {
 			answer.Content = &r.Text
 		}
@@ -206,16 +218,18 @@ func (w *writer) call(c *trace.Call) {
 	}
 }
 
-// started returns the subagent of the call at p, which it embeds when first asked.
-func (p *place) started() *Trajectory {
+// subagentTrajectory returns the trajectory of the subagent that the call at p started. The first use creates and embeds it.
+func (p *place) subagentTrajectory() *Trajectory {
 	if p.subagent != nil {
 		return p.subagent
 	}
 	s := &p.in.Steps[p.step]
 	// A subagent may be another model than its parent, and the trace does not say.
 	p.subagent = &Trajectory{
-		SchemaVersion: Version, SessionID: p.in.SessionID, ID: fmt.Sprintf("%s/%d", p.in.ID, len(p.in.Subagents)+1),
-		Agent: agent{Name: p.in.Agent.Name, Version: p.in.Agent.Version},
+		SchemaVersion: Version,
+		SessionID:     p.in.SessionID,
+		ID:            fmt.Sprintf("%s/%d", p.in.ID, len(p.in.Subagents)+1),
+		Agent:         agent{Name: p.in.Agent.Name, Version: p.in.Agent.Version},
 	}
 	var input struct{ Prompt string }
 	if json.Unmarshal(s.Calls[0].Arguments, &input) == nil && input.Prompt != "" {

@@ -37,7 +37,7 @@ func writeChunks(w *bufio.Writer, r *reader, records []spec.Record) error {
 		}
 		for _, data := range packed {
 			fmt.Fprintf(w, `<script type="application/gzip" id="chunk-%d">`, n)
-			_, _ = w.Write(data) // the next write fails too
+			_, _ = w.Write(data) // a bufio.Writer keeps its error, so the next write reports it
 			if _, err := w.WriteString("</script>\n"); err != nil {
 				return err
 			}
@@ -54,7 +54,7 @@ type packer struct {
 	text   []byte
 }
 
-// pack returns a line of JSON for each trial, compressed and in base64. It is valid until the next call.
+// pack returns a line of JSON for each trial, compressed and in base64. The result is valid until the next call.
 func (p *packer) pack(r *reader, records []spec.Record) ([]byte, error) {
 	if p.zip == nil {
 		p.zip, _ = gzip.NewWriterLevel(nil, gzip.BestSpeed) // the level is valid

@@ -19,7 +19,7 @@ import (
 // A detail is all that the page shows of one trial, redacted.
 type detail struct {
 	Record json.RawMessage `json:"record"` // a spec.Record
-	// Traced is false if the trial has no trace, as opposed to one with nothing in it.
+	// Traced is false if the trial has no trace, as opposed to an empty trace.
 	Traced  bool     `json:"traced"`
 	Bounded bool     `json:"bounded,omitempty"`
 	Events  []event  `json:"events,omitempty"`
@@ -34,7 +34,7 @@ type detail struct {
 type event struct {
 	Kind trace.Kind `json:"kind"`
 	Text excerpt    `json:"text,omitempty"`
-	// N is a call's place among all that the agent made, from 1.
+	// N numbers the agent's calls, from 1.
 	N     int        `json:"n,omitempty"`
 	Tool  string     `json:"tool,omitempty"`
 	Input []argument `json:"input,omitempty"`
@@ -77,9 +77,11 @@ type reader struct {
 	limit int
 }
 
-// newReader allows a run with many trials less of each text, so that its page still opens quickly.
+// newReader returns a reader for a run. The more trials a run has, the shorter its excerpts, so that the page still opens quickly.
 func newReader(run *store.Run, redactor *redact.Redactor, trials int) *reader {
-	return &reader{run, redactor, min(max(20_000_000/max(trials, 1), 2_000), 32_000)}
+	limit := 20_000_000 / max(trials, 1)
+	limit = min(max(limit, 2_000), 32_000)
+	return &reader{run: run, redactor: redactor, limit: limit}
 }
 
 func (r *reader) detail(record spec.Record) (detail, error) {
@@ -87,8 +89,8 @@ func (r *reader) detail(record spec.Record) (detail, error) {
 	d := detail{Record: r.redactor.JSON(data)}
 	if record.Trace != "" {
 		var t trace.Trace
-		d.Damaged = !r.blob(record.Trace, &t)
-		d.Traced = !d.Damaged
+		d.Traced = r.blob(record.Trace, &t)
+		d.Damaged = !d.Traced
 		d.Bounded = t.Bounded
 		d.Reply = r.excerpt(t.Reply)
 		n := 0
@@ -96,7 +98,7 @@ func (r *reader) detail(record spec.Record) (detail, error) {
 			if e.Call != nil {
 				n++
 				if step, err := strconv.Atoi(e.Call.ID); t.Bounded && err == nil {
-					n = step // it lacks some calls
+					n = step // a bounded trace omits some calls, and keeps each call's number as its id
 				}
 			}
 			if e.Kind != trace.Unknown {
@@ -109,7 +111,9 @@ func (r *reader) detail(record spec.Record) (detail, error) {
 	}
 	if record.Changes != "" {
 		var changes []spec.Change
-		d.Damaged = !r.blob(record.Changes, &changes) || d.Damaged
+		if !r.blob(record.Changes, &changes) {
+			d.Damaged = true
+		}
 		for _, c := range changes {
 			d.Changes = append(d.Changes, r.change(c))
 		}
@@ -117,7 +121,7 @@ func (r *reader) detail(record spec.Record) (detail, error) {
 	return d, err
 }
 
-// blob reports whether it could read a blob into v. Most of a large page's time would go to the standard decoder.
+// blob reports whether it could read a blob into v. It uses a fast decoder: encoding/json would take most of a large page's time.
 func (r *reader) blob(d spec.Digest, v any) bool {
 	data, err := r.run.RawBlob(d)
 	if err != nil {
@@ -156,7 +160,7 @@ func (r *reader) event(e trace.Event, n int) event {
 	return out
 }
 
-// arguments returns a call's input in the order in which it was written, strings as the text that they stand for.
+// arguments returns the fields of a call's input in their original order. String values are unquoted.
 func (r *reader) arguments(input json.RawMessage) (args []argument) {
 	if len(input) == 0 {
 		return nil
@@ -165,12 +169,13 @@ func (r *reader) arguments(input json.RawMessage) (args []argument) {
 		return []argument{{"input", r.value(input)}}
 	}
 	// next reads the value that follows a brace, a colon or a comma. The input was valid as part of the trace.
-	next := func(v any) (ok bool) {
-		var err error
-		if ok = len(input) > 1; ok {
-			input, err = fastjson.Parse(input[1:], v, fastjson.ZeroCopy)
+	next := func(v any) bool {
+		if len(input) <= 1 {
+			return false
 		}
-		return ok && err == nil
+		var err error
+		input, err = fastjson.Parse(input[1:], v, fastjson.ZeroCopy)
+		return err == nil
 	}
 	var name string
 	var value json.RawMessage

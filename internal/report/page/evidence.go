@@ -17,12 +17,12 @@ type search struct {
 	Candidate string `json:"candidate"`
 	// Sets has, for each arm, a 1 or a 0 for each unit. Stored verdicts may list only some arms.
 	Sets map[string]string `json:"sets"`
-	// Behind runs parallel to the rulings and their evidence. An item is nil if its trials cannot be told from the others.
-	Behind [][]*behind `json:"behind"`
+	// Behind[i][j] lists the trials behind evidence j of ruling i. It is nil if those trials cannot be identified.
+	Behind [][]*evidenceTrials `json:"behind"`
 }
 
-// behind lists the trials that an ablate.Evidence counts.
-type behind struct {
+// evidenceTrials lists the trials that an ablate.Evidence counts.
+type evidenceTrials struct {
 	With    []int `json:"with"`
 	Without []int `json:"without"`
 }
@@ -44,12 +44,12 @@ func newSearch(run *store.Run, rulings []ablate.Ruling, records []spec.Record) (
 		s.Sets = older.sets
 	}
 	for _, r := range rulings {
-		found := []*behind{}
+		found := []*evidenceTrials{}
 		for _, e := range r.Evidence {
 			if older != nil {
 				found = append(found, older.find(r.Verdict, e))
 			} else {
-				found = append(found, &behind{append([]int{}, e.WithTrials...), append([]int{}, e.WithoutTrials...)})
+				found = append(found, &evidenceTrials{With: append([]int{}, e.WithTrials...), Without: append([]int{}, e.WithoutTrials...)})
 			}
 		}
 		s.Behind = append(s.Behind, found)

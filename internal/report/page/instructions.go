@@ -21,9 +21,9 @@ type Passage struct {
 	ID   string `json:"id"`
 	Path string `json:"path"`
 	Text string `json:"text"`
-	// Borrowed marks an imported file that has a life of its own, such as package.json. Its text is not stored.
+	// Borrowed marks an imported file that is not only instructions, such as package.json. Its text is not stored.
 	Borrowed bool `json:"borrowed,omitempty"`
-	// Before and After are the rest of the file, where only one unit is asked about.
+	// Before and After are the rest of the file. They are set only if the ablation is about a single unit.
 	Before string `json:"before,omitempty"`
 	After  string `json:"after,omitempty"`
 }

@@ -14,10 +14,10 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
-	"unicode"
 	"unicode/utf8"
 
 	"github.com/keepcut/keepcut/internal/base/redact"
+	"github.com/keepcut/keepcut/internal/base/term"
 	"github.com/keepcut/keepcut/internal/result"
 	"github.com/keepcut/keepcut/internal/store"
 )
@@ -44,10 +44,11 @@ func Write(w io.Writer, run *store.Run, doc *result.Document, redactor *redact.R
 		return err
 	}
 	// Marshal escapes every "<" in a raw message, so no text can end or open a script element.
-	if data, err = json.Marshal(json.RawMessage(redactor.JSON(data))); err != nil {
+	data, err = json.Marshal(json.RawMessage(redactor.JSON(data)))
+	if err != nil {
 		return err
 	}
-	data = inert(data)
+	data = escapeControls(data)
 	style := asset("page.css")
 	script := asset("dom.js", "words.js", "summary.js", "ablation.js", "plot.js", "run.js", "trials.js", "trial.js", "main.js")
 	out := bufio.NewWriterSize(w, 64<<10)
@@ -61,11 +62,10 @@ func Write(w io.Writer, run *store.Run, doc *result.Document, redactor *redact.R
 	return out.Flush()
 }
 
-// inert escapes in JSON the characters that Marshal leaves, and that would act on a terminal that the page is printed to.
-func inert(data []byte) []byte {
-	acts := func(r rune) bool { return unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r) }
+// escapeControls escapes the control characters that json.Marshal leaves alone, in case the page is printed to a terminal.
+func escapeControls(data []byte) []byte {
 	var out []byte
-	for i := bytes.IndexFunc(data, acts); i >= 0; i = bytes.IndexFunc(data, acts) {
+	for i := bytes.IndexFunc(data, term.IsControl); i >= 0; i = bytes.IndexFunc(data, term.IsControl) {
 		r, size := utf8.DecodeRune(data[i:])
 		out = fmt.Appendf(append(out, data[:i]...), `\u%04x`, r)
 		data = data[i+size:]

@@ -77,8 +77,10 @@ const foreign = `{
     {"source": "system", "observation": {"results": [{"content": "reset"}]}},
     {"source": "agent", "tool_calls": [{"tool_call_id": "a", "function_name": "bash_command"}],
      "observation": {"results": [{"content": "[exit code: 2]"}]}},
-    {"source": "agent", "tool_calls": [{"tool_call_id": "a", "function_name": "execute_bash"}, {"tool_call_id": "b", "function_name": "view"}],
-     "observation": {"results": [{"source_call_id": "a", "content": [{"type": "text", "text": "Hint (x): y"}]}, {"source_call_id": "c", "content": null}]}}
+    {"source": "agent", "tool_calls": [{"tool_call_id": "a", "function_name": "execute_bash"},
+                                       {"tool_call_id": "b", "function_name": "view"}],
+     "observation": {"results": [{"source_call_id": "a", "content": [{"type": "text", "text": "Hint (x): y"}]},
+                                 {"source_call_id": "c", "content": null}]}}
   ],
   "schema_version": "ATIF-v1.2"
 }`
@@ -93,7 +95,8 @@ func TestOtherToolsTrajectories(t *testing.T) {
 		"lines": {line + line, 2}, "array": {"[" + foreign + ",\n" + foreign + "]", 2}, "joined": {foreign + "\n" + foreign, 2},
 	} {
 		got, err := scanText(t, c.text)
-		if n := c.n; err != nil || got.Inputs.Trajectories != n || got.Inputs.Unrecognized+got.Inputs.Trials > 0 || got.Totals.Events != 3*n || got.Totals.ToolCalls != 3*n ||
+		if n := c.n; err != nil || got.Inputs.Trajectories != n || got.Inputs.Unrecognized+got.Inputs.Trials > 0 ||
+			got.Totals.Events != 3*n || got.Totals.ToolCalls != 3*n ||
 			got.Totals.ShellResults != 2*n || got.Totals.Unmatched != n || got.Exits.Failed != n ||
 			got.Hints.IDs["x"] != n {
 			t.Errorf("%s: %v, %+v", name, err, got)

@@ -73,7 +73,7 @@ func Fit(items *plan.Project) []Case {
 			if best.Name == "" || best.Broad && !broad {
 				best = Case{Name: s.name, Unit: u.ID, Rule: u.sentences[i], Broad: broad}
 				if !broad {
-					best.Covers = guardOf(u.Unit)
+					best.Covers = selectorOf(u.Unit)
 				}
 			}
 		}
@@ -141,8 +141,8 @@ func selectsAlone(items *plan.Project, u instruction.Unit) bool {
 	return err == nil && !slices.Contains(selected, true)
 }
 
-// guardOf returns the guard that names u. The id of a root file without headings is its path, which names nothing.
-func guardOf(u instruction.Unit) string {
+// selectorOf returns the selector that names u. The id of a root file without headings is its path, which names nothing.
+func selectorOf(u instruction.Unit) string {
 	if u.ID == u.File.Path && u.File.IsRoot() {
 		return u.ID + "#*"
 	}

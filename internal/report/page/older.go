@@ -8,8 +8,8 @@ import (
 	"github.com/keepcut/keepcut/internal/strategy/ablate"
 )
 
-// An olderSearch is an ablation whose stored verdicts list neither their sets nor their trials,
-// as those of ablate.Version 1 do not. It works out what it can from the records.
+// An olderSearch is an ablation stored by ablate.Version 1, whose verdicts list neither their sets nor their trials.
+// Both are reconstructed from the records where possible.
 type olderSearch struct {
 	focused   bool
 	candidate string
@@ -34,14 +34,15 @@ func newOlderSearch(c ablate.Conclusion, focused bool, records []spec.Record) *o
 	}
 	for _, r := range records {
 		if focused && r.Arm != ablate.Full {
-			s.sets[r.Arm], s.candidate = "0", r.Arm
+			s.sets[r.Arm] = "0"
+			s.candidate = r.Arm
 		}
 	}
 	return s
 }
 
 // find returns the trials that e counts, or nil unless just one choice of trials adds up to e.
-func (s *olderSearch) find(verdict ablate.Verdict, e ablate.Evidence) *behind {
+func (s *olderSearch) find(verdict ablate.Verdict, e ablate.Evidence) *evidenceTrials {
 	trials := slices.DeleteFunc(slices.Clone(s.records), func(r spec.Record) bool {
 		return r.Case != e.Case || r.Harness != e.Harness || r.Model != e.Model
 	})
@@ -56,17 +57,18 @@ func (s *olderSearch) find(verdict ablate.Verdict, e ablate.Evidence) *behind {
 	}
 
 	// A confirmation is a series of pairs of the same two arms.
-	var found []*behind
+	var found []*evidenceTrials
 	for len(trials) >= 2 {
 		a, b := trials[0].Arm, trials[1].Arm
 		n := 2
-		for n+1 < len(trials) && (trials[n].Arm == a && trials[n+1].Arm == b || trials[n].Arm == b && trials[n+1].Arm == a) {
+		samePair := func(x, y string) bool { return x == a && y == b || x == b && y == a }
+		for n+1 < len(trials) && samePair(trials[n].Arm, trials[n+1].Arm) {
 			n += 2
 		}
 		found = append(found, s.between(trials[:n], a, b, e), s.between(trials[:n], b, a, e))
 		trials = trials[n:]
 	}
-	found = slices.DeleteFunc(found, func(b *behind) bool { return b == nil })
+	found = slices.DeleteFunc(found, func(b *evidenceTrials) bool { return b == nil })
 	if len(found) != 1 {
 		return nil
 	}
@@ -74,24 +76,25 @@ func (s *olderSearch) find(verdict ablate.Verdict, e ablate.Evidence) *behind {
 }
 
 // between picks the trials of two arms, and returns nil unless their outcomes add up to e.
-func (s *olderSearch) between(trials []spec.Record, with, without string, e ablate.Evidence) *behind {
+func (s *olderSearch) between(trials []spec.Record, with, without string, e ablate.Evidence) *evidenceTrials {
 	withIDs, withAgrees := s.pick(trials, with, e.With)
 	withoutIDs, withoutAgrees := s.pick(trials, without, e.Without)
 	if !withAgrees || !withoutAgrees {
 		return nil
 	}
-	return &behind{withIDs, withoutIDs}
+	return &evidenceTrials{With: withIDs, Without: withoutIDs}
 }
 
-// pick returns as many trials of an arm as want counts, and whether their outcomes are those.
-// A focused search has one test, from its first trial. In any other, the test that decided was the last.
+// pick returns as many trials of an arm as want counts, and whether their outcomes add up to want.
+// A focused search has a single test, so its first trials are taken. In other searches the last test decided, so the last are taken.
 func (s *olderSearch) pick(trials []spec.Record, arm string, want ablate.Tally) ([]int, bool) {
 	trials = slices.DeleteFunc(slices.Clone(trials), func(r spec.Record) bool { return r.Arm != arm })
 	n := min(max(want.Pass+want.Fail+want.Lost, 0), len(trials))
 	if !s.focused {
 		trials = trials[len(trials)-n:]
 	}
-	ids, got := []int{}, ablate.Tally{}
+	ids := []int{}
+	var got ablate.Tally
 	for _, r := range trials[:n] {
 		ids = append(ids, r.ID)
 		got.Add(r.Outcome)
