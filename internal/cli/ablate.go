@@ -61,9 +61,9 @@ func (a *app) ablate(ctx context.Context, f trialFlags, q plan.Question) error {
 		return err
 	}
 	defer release()
-	project, err := a.load(f.Options)
+	loaded, err := a.load(f.Options)
 	if err != nil {
 		return err
 	}
-	return conduct.Ablate(ctx, a.console(), project, q, a.runOptions(f))
+	return conduct.Ablate(ctx, a.console(), loaded, q, a.runOptions(f))
 }

@@ -10,12 +10,14 @@ import (
 
 	"github.com/keepcut/keepcut/internal/base/term"
 	"github.com/keepcut/keepcut/internal/plan"
+	"github.com/keepcut/keepcut/internal/project"
+	"github.com/keepcut/keepcut/internal/run/lab"
 	"github.com/keepcut/keepcut/internal/tool/check"
 	"github.com/keepcut/keepcut/internal/tool/weigh"
 )
 
 func (a *app) checkCommand() *cobra.Command {
-	o := plan.Options{CasesOptional: true}
+	o := project.Options{CasesOptional: true}
 	var asJSON bool
 	cmd := &cobra.Command{
 		Use:   "check [PATH...]",
@@ -46,20 +48,20 @@ ready. It calls no model, and exits 1 on a fault. It first says what could get a
 	return cmd
 }
 
-func (a *app) check(ctx context.Context, o plan.Options, asJSON bool) error {
-	project, err := a.load(o)
+func (a *app) check(ctx context.Context, o project.Options, asJSON bool) error {
+	loaded, err := a.load(o)
 	if err != nil {
 		return err
 	}
-	if err := project.Unstaged(); err != nil {
+	if err := plan.CheckScaffolds(loaded); err != nil {
 		return err
 	}
 	// An arm whose selectors match nothing is a fault, which the checks find again.
-	p, err := project.Survey()
+	p, err := plan.Survey(loaded)
 	if p == nil || err != nil && !strings.Contains(err.Error(), "matches no instruction") {
 		return err
 	}
-	lab, err := p.OpenLab(weigh.Workers)
+	lab, err := lab.OpenFor(p, weigh.Workers)
 	if err != nil {
 		return err
 	}

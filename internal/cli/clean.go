@@ -12,13 +12,13 @@ import (
 	"github.com/keepcut/keepcut/internal/base/process"
 	"github.com/keepcut/keepcut/internal/base/term"
 	"github.com/keepcut/keepcut/internal/conduct"
-	"github.com/keepcut/keepcut/internal/plan"
+	"github.com/keepcut/keepcut/internal/project"
 	"github.com/keepcut/keepcut/internal/store"
 	"github.com/keepcut/keepcut/internal/workspace"
 )
 
 func (a *app) cleanCommand() *cobra.Command {
-	var o plan.Options
+	var o project.Options
 	var age time.Duration
 	cmd := &cobra.Command{
 		Use:   "clean",
@@ -39,7 +39,7 @@ Results, traces and changed files stay, and a run that is in progress is not tou
 	return cmd
 }
 
-func (a *app) clean(o plan.Options, before time.Time) (err error) {
+func (a *app) clean(o project.Options, before time.Time) (err error) {
 	removed := 0
 	for _, run := range store.List(o.Out) {
 		if run.Plan.Created.Before(before) {

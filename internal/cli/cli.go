@@ -21,7 +21,7 @@ import (
 	"github.com/keepcut/keepcut/internal/conduct"
 	"github.com/keepcut/keepcut/internal/harness/relay"
 	"github.com/keepcut/keepcut/internal/harness/startup"
-	"github.com/keepcut/keepcut/internal/plan"
+	"github.com/keepcut/keepcut/internal/project"
 	"github.com/keepcut/keepcut/internal/run/hook"
 	"github.com/keepcut/keepcut/internal/workspace"
 	"github.com/keepcut/keepcut/internal/workspace/toolcache"
@@ -59,10 +59,10 @@ type app struct {
 }
 
 // load reads the project, and learns its secrets before any of its text is printed.
-func (a *app) load(o plan.Options) (*plan.Project, error) {
+func (a *app) load(o project.Options) (*project.Project, error) {
 	o.Host = a.host
 	o.Remote = a.remote != nil
-	p, err := plan.Load(o)
+	p, err := project.Load(o)
 	if err != nil {
 		return nil, err
 	}

@@ -10,13 +10,13 @@ import (
 
 	"github.com/keepcut/keepcut/internal/base/redact"
 	"github.com/keepcut/keepcut/internal/compat/legacy"
-	"github.com/keepcut/keepcut/internal/plan"
+	"github.com/keepcut/keepcut/internal/project"
 	"github.com/keepcut/keepcut/internal/store"
 )
 
 // findRun opens the run that a command's argument names; see store.Find.
 func findRun(args []string, command string) (*store.Run, error) {
-	var o plan.Options
+	var o project.Options
 	if err := locate(&o); err != nil {
 		return nil, err
 	}

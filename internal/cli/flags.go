@@ -15,14 +15,14 @@ import (
 	"github.com/keepcut/keepcut/internal/conduct"
 	"github.com/keepcut/keepcut/internal/harness/registry"
 	"github.com/keepcut/keepcut/internal/instruction"
-	"github.com/keepcut/keepcut/internal/plan"
+	"github.com/keepcut/keepcut/internal/project"
 	"github.com/keepcut/keepcut/internal/project/config"
 	"github.com/keepcut/keepcut/internal/store"
 )
 
 // trialFlags are the flags that run and ablate share.
 type trialFlags struct {
-	plan.Options
+	project.Options
 	run conduct.Options
 	// resume and failed are the values of --resume and --failed, each of which names a run.
 	resume, failed string
@@ -81,7 +81,7 @@ func (f *trialFlags) register(cmd *cobra.Command) {
 }
 
 // pluginFlags declares the flags of `claude plugin eval` that say how a case is run.
-func pluginFlags(flags *pflag.FlagSet, o *plan.Options) {
+func pluginFlags(flags *pflag.FlagSet, o *project.Options) {
 	flags.BoolVar(&o.Scaffold, "scaffold", false, "allow the cases' scaffold scripts to run")
 	flags.Var(list{&o.AllowTools}, "allow-tools", "grant these `tools` to a plugin's cases, beyond those that only read")
 	flags.StringVar(&o.JudgeModel, "judge-model", "", "the `model` for model graders")
@@ -90,18 +90,18 @@ func pluginFlags(flags *pflag.FlagSet, o *plan.Options) {
 	flags.StringVar(&o.EvalDir, "eval-dir", "", "the `folder` of a plugin's cases (default: its manifest's, else evals)")
 }
 
-func caseFlags(flags *pflag.FlagSet, o *plan.Options) {
+func caseFlags(flags *pflag.FlagSet, o *project.Options) {
 	flags.Var(list{&o.Cases}, "case", "only these `cases`; globs allowed")
 	flags.Var(list{&o.Tags}, "tag", "only cases with one of these `tags`")
 }
 
-func sourceFlags(flags *pflag.FlagSet, o *plan.Options) {
+func sourceFlags(flags *pflag.FlagSet, o *project.Options) {
 	flags.StringVar(&o.SharedDir, "instructions", "", "take the rules from `DIR`, and the root file from this repository")
-	flags.Var(choice{&o.RulesSource, []string{plan.FromRepo, plan.FromBaseline, plan.FromGlobal}}, "rules-source",
+	flags.Var(choice{&o.RulesSource, []string{project.FromRepo, project.FromBaseline, project.FromGlobal}}, "rules-source",
 		"take the rules from a `source`: repo, baseline, or your own global ones")
 }
 
-func harnessFlags(flags *pflag.FlagSet, o *plan.Options) {
+func harnessFlags(flags *pflag.FlagSet, o *project.Options) {
 	flags.Var(list{&o.Harnesses}, "harness", "`harnesses` to use, in place of the configuration's")
 	o.Settings = map[string]string{}
 	for _, h := range registry.CLIs() {
@@ -120,7 +120,7 @@ func harnessFlags(flags *pflag.FlagSet, o *plan.Options) {
 	}
 }
 
-func splitFlag(flags *pflag.FlagSet, o *plan.Options) {
+func splitFlag(flags *pflag.FlagSet, o *project.Options) {
 	flags.Var(choice{(*string)(&o.Split), instruction.Splits()}, "split",
 		"the `size` of a unit: file, section or item (default: the configuration's, else section)")
 }
@@ -192,7 +192,7 @@ func isToolName(arg string) bool {
 }
 
 // locate finds the project that the working directory is in.
-func locate(o *plan.Options) (err error) {
+func locate(o *project.Options) (err error) {
 	if o.Dir == "" {
 		o.Dir, err = config.Root(".")
 	}

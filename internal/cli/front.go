@@ -7,7 +7,7 @@ import (
 
 	"github.com/keepcut/keepcut/internal/base/redact"
 	"github.com/keepcut/keepcut/internal/conduct"
-	"github.com/keepcut/keepcut/internal/plan"
+	"github.com/keepcut/keepcut/internal/project"
 	"github.com/keepcut/keepcut/internal/project/config"
 	"github.com/keepcut/keepcut/internal/store"
 )
@@ -40,7 +40,7 @@ func (f Front) Redactor() *redact.Redactor {
 
 // Runs returns the folder that holds runs: out or, if that is "", the project's.
 func (Front) Runs(out string) (string, error) {
-	o := plan.Options{Out: out}
+	o := project.Options{Out: out}
 	err := locate(&o)
 	return o.Out, err
 }

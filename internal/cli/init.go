@@ -16,14 +16,14 @@ import (
 	"github.com/keepcut/keepcut/internal/base/term"
 	"github.com/keepcut/keepcut/internal/harness/registry"
 	"github.com/keepcut/keepcut/internal/instruction"
-	"github.com/keepcut/keepcut/internal/plan"
+	"github.com/keepcut/keepcut/internal/project"
 	"github.com/keepcut/keepcut/internal/project/config"
 	"github.com/keepcut/keepcut/internal/spec"
 	"github.com/keepcut/keepcut/internal/tool/starter"
 )
 
 func (a *app) initCommand() *cobra.Command {
-	o := plan.Options{CasesOptional: true}
+	o := project.Options{CasesOptional: true}
 	var skill bool
 	cmd := &cobra.Command{
 		Use:   "init",
@@ -47,7 +47,7 @@ instructions. It calls no model and overwrites nothing, so it is safe to run aga
 	return cmd
 }
 
-func (a *app) initialise(o plan.Options, skill bool) error {
+func (a *app) initialise(o project.Options, skill bool) error {
 	cfg, err := config.Load(o.Dir)
 	if err != nil {
 		return err
@@ -104,7 +104,7 @@ func (a *app) sayInit(format string, args ...any) {
 	fmt.Fprintln(a.stdout, term.Plain(fmt.Sprintf(format, args...)))
 }
 
-func (a *app) sayFound(p *plan.Project) {
+func (a *app) sayFound(p *project.Project) {
 	const shown = 3
 	var harnesses, files []string
 	for _, h := range p.InUse {
@@ -136,7 +136,7 @@ func (a *app) create(path, content string) (wrote bool, err error) {
 	return wrote, err
 }
 
-func (a *app) addStarters(p *plan.Project, cases []starter.Case) error {
+func (a *app) addStarters(p *project.Project, cases []starter.Case) error {
 	fitted := len(cases) > 0
 	if !fitted && len(p.Suite) == 0 {
 		cases = starter.General()
@@ -173,7 +173,7 @@ func (a *app) addStarters(p *plan.Project, cases []starter.Case) error {
 
 // sayWanting prints prompts for the largest units without a case. skillPath is ""
 // if the harness loads no skills.
-func (a *app) sayWanting(p *plan.Project, skillPath string) {
+func (a *app) sayWanting(p *project.Project, skillPath string) {
 	const shown = 3
 	units := starter.Wanting(p)
 	if len(units) == 0 {

@@ -10,6 +10,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -20,7 +21,9 @@ import (
 	"github.com/keepcut/keepcut/internal/base/term"
 	"github.com/keepcut/keepcut/internal/conduct"
 	"github.com/keepcut/keepcut/internal/grade/ask"
-	"github.com/keepcut/keepcut/internal/plan"
+	"github.com/keepcut/keepcut/internal/plan/needs"
+	"github.com/keepcut/keepcut/internal/project"
+	"github.com/keepcut/keepcut/internal/run/lab"
 	"github.com/keepcut/keepcut/internal/spec"
 	"github.com/keepcut/keepcut/internal/store"
 	"github.com/keepcut/keepcut/internal/tool/blind"
@@ -29,7 +32,7 @@ import (
 const maxRubricBytes = 20_000
 
 type judgeFlags struct {
-	plan.Options
+	project.Options
 	runs, dirs         []string
 	rubric, out        string
 	budget             float64
@@ -91,13 +94,13 @@ func (a *app) judgeRuns(ctx context.Context, f judgeFlags, names []string) error
 	if err != nil {
 		return err
 	}
-	p, via, err := a.planJudge(ctx, f)
+	p, via, warnings, err := a.loadJudge(ctx, f)
 	if err != nil {
 		return err
 	}
 	who := blind.Judge{
 		Identity:  blind.Identity{Via: via.Via, Model: via.Model, ModelPatch: f.Settings["model-patch"]},
-		Rehearsed: p.Stored.Rehearsed,
+		Rehearsed: p.Rehearsed(),
 	}
 	if who.Rubric, err = a.readRubric(f.rubric); err != nil {
 		return err
@@ -129,25 +132,26 @@ func (a *app) judgeRuns(ctx context.Context, f judgeFlags, names []string) error
 		return errors.New("every trial is by the judge's own model, which it may not score; choose another judge with --model or --harness")
 	}
 	if f.Timeout > ask.Timeout {
-		p.Warnf("--timeout: a call to a judge ends after %s at most", ask.Timeout)
+		warnings = append(warnings, fmt.Sprintf("--timeout: a call to a judge ends after %s at most", ask.Timeout))
 	}
 	if err := p.FindJudge(via, who.Rehearsed); err != nil {
 		return err
 	}
-	budget, err := conduct.JudgeBudget(p.Project, f.budget, who.Rehearsed, via)
+	budget, err := conduct.JudgeBudget(p, f.budget, who.Rehearsed, via)
 	if err != nil {
 		return err
 	}
 	shown := blind.PrintPlan(a.stderr, a.log, file, errored, p.JudgePrice(via), budget)
-	if err := errors.Join(shown, term.Warnings(a.stderr, a.log, p.Warnings)); err != nil {
+	if err := errors.Join(shown, term.Warnings(a.stderr, a.log, warnings)); err != nil {
 		return err
 	}
-	if !f.yes && !p.Free() && file.Scored < file.SampleCount {
+	free := p.Rehearsed() && !p.UsesOwnCommand()
+	if !f.yes && !free && file.Scored < file.SampleCount {
 		if err := a.confirm(ctx, "Judge them?"); err != nil {
 			return err
 		}
 	}
-	lab, err := p.OpenLab(1)
+	lab, err := lab.Open(needs.OfJudge(p, via), 1)
 	if err != nil {
 		return err
 	}
@@ -188,28 +192,21 @@ func trialsToJudge(root string, names []string) (rows []blind.Row, errored int, 
 	return rows, errored, err
 }
 
-// planJudge returns a plan with no cases and no arms, for its harness and its lab.
-func (a *app) planJudge(ctx context.Context, f judgeFlags) (*plan.Plan, spec.Judge, error) {
+// loadJudge loads the project without its cases, chooses the judge, and checks that the judge's harness can be started.
+func (a *app) loadJudge(ctx context.Context, f judgeFlags) (p *project.Project, via spec.Judge, warnings []string, err error) {
 	f.NoCases, f.Inert = true, true
-	project, err := a.load(f.Options)
+	loaded, err := a.load(f.Options)
 	if err != nil {
-		return nil, spec.Judge{}, err
+		return nil, via, nil, err
 	}
-	if len(f.Harnesses) > 0 && len(project.InUse) > 1 {
-		return nil, spec.Judge{}, errors.New("--harness: a judge has one; run keepcut judge once for each, with its own --label")
+	if len(f.Harnesses) > 0 && len(loaded.InUse) > 1 {
+		return nil, via, nil, errors.New("--harness: a judge has one; run keepcut judge once for each, with its own --label")
 	}
-	project.InUse = project.InUse[:1]
-	harness := project.InUse[0].Name
-	via := project.Judge(harness)
-	if (len(f.Harnesses) > 0 || len(f.Settings) > 0) && via.Via != harness { // flags outrank the configuration's judge
-		project.Config.Judge = spec.Judge{}
-		via = project.Judge(harness)
+	p, via = loaded.ForJudging()
+	if h := p.InUse[0]; via.Via == h.Name && h.Play == nil {
+		_, warnings, err = project.FindVersion(ctx, h, "")
 	}
-	p, err := project.Plan("judge", nil)
-	if err == nil && via.Via == harness {
-		err = p.FindPrograms(ctx)
-	}
-	return p, via, err
+	return p, via, slices.Concat(p.Warnings, warnings), err
 }
 
 func (a *app) readRubric(path string) (string, error) {

@@ -4,7 +4,7 @@ import (
 	"os"
 
 	"github.com/keepcut/keepcut/internal/conduct"
-	"github.com/keepcut/keepcut/internal/plan"
+	"github.com/keepcut/keepcut/internal/project"
 	"github.com/keepcut/keepcut/internal/result"
 	"github.com/keepcut/keepcut/internal/result/merge"
 	"github.com/keepcut/keepcut/internal/store"
@@ -16,7 +16,7 @@ type reportWriter func(*store.Run, *result.Document) error
 // reportRun finishes the run that report's arguments name, and passes it to write.
 // Shards are merged first. A shard that is named alone is shown as it is, unless out or gate asks for the whole plan.
 func (a *app) reportRun(args []string, out string, gate bool, write reportWriter) error {
-	var o plan.Options
+	var o project.Options
 	if err := locate(&o); err != nil {
 		return err
 	}

@@ -16,7 +16,7 @@ import (
 	"github.com/keepcut/keepcut/internal/base/term"
 	"github.com/keepcut/keepcut/internal/instruction"
 	"github.com/keepcut/keepcut/internal/instruction/prune"
-	"github.com/keepcut/keepcut/internal/plan"
+	"github.com/keepcut/keepcut/internal/project"
 	"github.com/keepcut/keepcut/internal/project/config"
 	"github.com/keepcut/keepcut/internal/result"
 	"github.com/keepcut/keepcut/internal/spec"
@@ -26,7 +26,7 @@ import (
 func (a *app) pruneCommand() *cobra.Command {
 	var write bool
 	var drop []string
-	o := plan.Options{NoCases: true}
+	o := project.Options{NoCases: true}
 	cmd := &cobra.Command{
 		Use:   "prune [RUN]",
 		Short: "Print or apply the patch for an ablation's verdicts",
@@ -60,7 +60,7 @@ loads a changed file was tested. It keeps a copy of what git cannot restore.`,
 	return cmd
 }
 
-func (a *app) pruneChosen(o plan.Options, ids []string) error {
+func (a *app) pruneChosen(o project.Options, ids []string) error {
 	if err := locate(&o); err != nil {
 		return err
 	}
@@ -105,7 +105,7 @@ func (a *app) pruneChosen(o plan.Options, ids []string) error {
 	return a.printPatch(diff, []string{"Untested: no trial supports this cut.", "To test it: " + how}, patch)
 }
 
-func (a *app) pruneRun(run *store.Run, o plan.Options, write bool) error {
+func (a *app) pruneRun(run *store.Run, o project.Options, write bool) error {
 	if run.Plan.Command != "ablate" {
 		return fmt.Errorf("the run %s is a comparison and has no verdicts; get some with keepcut ablate", run.Plan.Run)
 	}

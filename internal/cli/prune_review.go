@@ -4,20 +4,20 @@ import (
 	"slices"
 
 	"github.com/keepcut/keepcut/internal/instruction/prune"
-	"github.com/keepcut/keepcut/internal/plan"
+	"github.com/keepcut/keepcut/internal/project"
 	"github.com/keepcut/keepcut/internal/result"
 	"github.com/keepcut/keepcut/internal/store"
 )
 
 // A runReview is the review of a run's patch.
 type runReview struct {
-	plan.Review
+	project.Review
 	// added are the instruction files that have appeared since the run.
 	added []string
 }
 
 // reviewRun checks a run's patch against the project as it is today, and points the patch at this checkout.
-func (a *app) reviewRun(run *store.Run, o plan.Options, v result.Verdicts) (runReview, error) {
+func (a *app) reviewRun(run *store.Run, o project.Options, v result.Verdicts) (runReview, error) {
 	o.Harnesses = nil
 	for _, h := range run.Plan.Harnesses {
 		o.Harnesses = append(o.Harnesses, h.Name)

@@ -55,9 +55,9 @@ func (a *app) regrade(ctx context.Context, f trialFlags, from *store.Run) error 
 			f.Paths = append(f.Paths, path)
 		}
 	}
-	project, err := a.load(f.Options)
+	loaded, err := a.load(f.Options)
 	if err != nil {
 		return err
 	}
-	return conduct.Regrade(ctx, a.console(), project, from, a.runOptions(f))
+	return conduct.Regrade(ctx, a.console(), loaded, from, a.runOptions(f))
 }

@@ -7,7 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/keepcut/keepcut/internal/conduct"
-	"github.com/keepcut/keepcut/internal/plan"
+	"github.com/keepcut/keepcut/internal/project"
 	"github.com/keepcut/keepcut/internal/store"
 	"github.com/keepcut/keepcut/internal/tool/probe"
 )
@@ -64,7 +64,7 @@ no-top3, no-rules and bare. The first arm is the one that the others are compare
 	flags.BoolVar(&f.Changed, "changed", false, "only the cases that guard what differs from that ref (default HEAD)")
 	flags.Var(choice{&f.FailOn, []string{"regression"}}, "fail-on",
 		"with `regression`, exit 1 if an arm is shown to be worse than the first")
-	flags.Var(choice{&f.Ablation, []string{plan.AblationNone, plan.AblationBoth}}, "ablation",
+	flags.Var(choice{&f.Ablation, []string{project.AblationNone, project.AblationBoth}}, "ablation",
 		"for a plugin or a skill, the `mode`: none, or with-without")
 	flags.Float64Var(&threshold, "threshold", 0, "exit 1 if a case's `score` in the first arm is below this")
 	flags.StringVar(&f.run.AggregateDir, "output-dir", "", "also write aggregate-result.json to `DIR`")
@@ -87,9 +87,9 @@ func (a *app) run(ctx context.Context, f trialFlags) error {
 		return err
 	}
 	defer release()
-	project, err := a.load(f.Options)
+	loaded, err := a.load(f.Options)
 	if err != nil {
 		return err
 	}
-	return conduct.Run(ctx, a.console(), project, a.runOptions(f))
+	return conduct.Run(ctx, a.console(), loaded, a.runOptions(f))
 }

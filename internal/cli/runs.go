@@ -7,14 +7,14 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/keepcut/keepcut/internal/base/term"
-	"github.com/keepcut/keepcut/internal/plan"
+	"github.com/keepcut/keepcut/internal/project"
 	"github.com/keepcut/keepcut/internal/report"
 	"github.com/keepcut/keepcut/internal/result"
 	"github.com/keepcut/keepcut/internal/store"
 )
 
 func (a *app) runsCommand() *cobra.Command {
-	var o plan.Options
+	var o project.Options
 	var asJSON bool
 	cmd := &cobra.Command{
 		Use:   "runs",

@@ -12,12 +12,15 @@ import (
 	"github.com/keepcut/keepcut/internal/base/input"
 	"github.com/keepcut/keepcut/internal/base/term"
 	"github.com/keepcut/keepcut/internal/plan"
+	"github.com/keepcut/keepcut/internal/plan/facts"
+	"github.com/keepcut/keepcut/internal/project"
 	"github.com/keepcut/keepcut/internal/run/fidelity"
+	"github.com/keepcut/keepcut/internal/run/lab"
 	"github.com/keepcut/keepcut/internal/tool/weigh"
 )
 
 type weighFlags struct {
-	plan.Options
+	project.Options
 	ablate, automation, live, yes, all, json bool
 	maxTokens                                int
 }
@@ -76,14 +79,14 @@ func (a *app) weigh(ctx context.Context, f weighFlags, dirs []string) error {
 	doc := &weigh.Document{Units: []weigh.Unit{}}
 	var liveErr error
 	for _, p := range plans {
-		lab, err := p.OpenLab(weigh.Workers)
+		lab, err := lab.OpenFor(p, weigh.Workers)
 		if err != nil {
 			return err
 		}
 		faults, warnings := fidelity.Compare(ctx, p, lab)
 		p.Warnings = append(p.Warnings, warnings...)
 		for _, fault := range faults {
-			fault.File = input.Display(p.Config.Path(fault.File))
+			fault.File = input.Display(p.Project.Config.Path(fault.File))
 			doc.Faults = append(doc.Faults, fault)
 		}
 		err = doc.Add(ctx, p, lab)
@@ -94,9 +97,11 @@ func (a *app) weigh(ctx context.Context, f weighFlags, dirs []string) error {
 		if err != nil {
 			return err
 		}
-		for _, fact := range p.Facts() {
-			if fact[0] == "rules" {
-				fmt.Fprintln(a.stderr, "Rules", term.Plain(fact[1]))
+		described, cautions := facts.Of(p)
+		p.Warn(cautions...)
+		for _, fact := range described {
+			if fact.Label == "rules" {
+				fmt.Fprintln(a.stderr, "Rules", term.Plain(fact.Text))
 			}
 		}
 		if err := term.Warnings(a.stderr, a.log, p.Warnings); err != nil {
@@ -127,7 +132,7 @@ func (a *app) weigh(ctx context.Context, f weighFlags, dirs []string) error {
 }
 
 // surveys makes a plan for each folder. With no folders, it makes one for the working directory's project.
-func (a *app) surveys(o plan.Options, dirs []string) (plans []*plan.Plan, err error) {
+func (a *app) surveys(o project.Options, dirs []string) (plans []*plan.Plan, err error) {
 	if len(dirs) == 0 {
 		if err := locate(&o); err != nil {
 			return nil, err
@@ -146,10 +151,10 @@ func (a *app) surveys(o plan.Options, dirs []string) (plans []*plan.Plan, err er
 			continue
 		}
 		seen[o.Dir] = true
-		project, loadErr := a.load(o)
+		loaded, loadErr := a.load(o)
 		if loadErr == nil {
 			var p *plan.Plan
-			p, loadErr = project.Survey()
+			p, loadErr = plan.Survey(loaded)
 			plans = append(plans, p)
 		}
 		err = errors.Join(err, loadErr)
@@ -164,7 +169,7 @@ func (a *app) offerLive(ctx context.Context, plans []*plan.Plan, yes bool) error
 		if err := p.FindPrograms(ctx); err != nil {
 			return err
 		}
-		for _, h := range p.InUse {
+		for _, h := range p.Project.InUse {
 			if h.Install == "" {
 				return fmt.Errorf("--live needs an agent CLI, and %s is not one; choose another with --harness", h.Name)
 			}
@@ -190,7 +195,7 @@ func afterWeigh(p *plan.Plan, doc *weigh.Document) string {
 		return "this harness always sends none of these files; try another with --harness."
 	case len(doc.Units) == 0:
 		return "there are no instructions here; run keepcut weigh in a repository that has some, or try keepcut demo."
-	case p.Config.Found:
+	case p.Project.Config.Found:
 		return "keepcut check finds faults in your cases before they cost money."
 	}
 	return "keepcut init writes starter cases for these rules."

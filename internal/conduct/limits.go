@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/keepcut/keepcut/internal/plan"
+	"github.com/keepcut/keepcut/internal/project"
 	"github.com/keepcut/keepcut/internal/spec"
 )
 
@@ -25,23 +26,23 @@ func (s *session) setLimits() error {
 	}
 	// The configured budget is for real money; a rehearsal is capped only on request.
 	if limits.Budget == 0 && !p.Free() {
-		limits.Budget = p.Config.Budget
+		limits.Budget = p.Project.Config.Budget
 	}
-	limits.TrialBudget = p.Config.TrialBudget
+	limits.TrialBudget = p.Project.Config.TrialBudget
 	limits.Judged = p.Judged()
 	limits.OnlyBudget = len(uncounted) == 0 && !hasOtherCap
-	limits.AllowOverage = limits.AllowOverage || p.Config.AllowOverage
+	limits.AllowOverage = limits.AllowOverage || p.Project.Config.AllowOverage
 
 	note, err := shareCaps(p.Stored, limits)
 	if note != "" {
-		p.Notes = append(p.Notes, [2]string{"caps", note})
+		p.Notes = append(p.Notes, plan.Fact{Label: "caps", Text: note})
 	}
 	return err
 }
 
 // JudgeBudget returns the budget of a command that only asks judges, or 0 if none of their calls can be counted.
 // It refuses a given --budget that could not stop the calls.
-func JudgeBudget(p *plan.Project, given float64, rehearsed bool, judges ...spec.Judge) (float64, error) {
+func JudgeBudget(p *project.Project, given float64, rehearsed bool, judges ...spec.Judge) (float64, error) {
 	uncounted := slices.DeleteFunc(slices.Clone(judges), p.CountsJudge)
 	switch {
 	case given > 0 && len(uncounted) > 0 && !rehearsed:

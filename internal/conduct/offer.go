@@ -28,7 +28,7 @@ type offer struct {
 	// Spent is what the run has cost so far, in dollars.
 	Spent float64
 	// Facts are further lines, each a label and its text.
-	Facts [][2]string
+	Facts []plan.Fact
 	// ListCases asks for a description of each case.
 	ListCases bool
 }
@@ -70,7 +70,7 @@ func (p *offerPage) fact(label, format string, args ...any) {
 
 func (p *offerPage) facts() {
 	for _, f := range p.Facts {
-		p.fact(f[0], "%s", f[1])
+		p.fact(f.Label, "%s", f.Text)
 	}
 }
 

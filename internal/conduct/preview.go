@@ -87,7 +87,7 @@ func (s *session) listing() listing {
 // buildWorkspaces builds the workspace of each cell, in place of those of the last dry run.
 func (s *session) buildWorkspaces(ctx context.Context) ([]builtWorkspace, error) {
 	p := s.plan
-	root := DryRunDir(p.Config.Dir)
+	root := DryRunDir(p.Project.Config.Dir)
 	if err := s.lab.Prepare(ctx); err != nil {
 		return nil, err
 	}
@@ -101,7 +101,7 @@ func (s *session) buildWorkspaces(ctx context.Context) ([]builtWorkspace, error)
 	var errs []error
 	seen := map[string]bool{}
 	for _, row := range p.Stored.Rows {
-		if !slices.ContainsFunc(p.Suite, func(c spec.Case) bool { return c.Name == row.Case }) {
+		if !slices.ContainsFunc(p.Project.Suite, func(c spec.Case) bool { return c.Name == row.Case }) {
 			continue // the row is a variant that a search made of a case
 		}
 		for _, arm := range p.Stored.Arms {
@@ -109,7 +109,7 @@ func (s *session) buildWorkspaces(ctx context.Context) ([]builtWorkspace, error)
 				continue
 			}
 			dir := filepath.Join(root, store.FolderName(row.Case), store.FolderName(arm.Name))
-			if len(p.InUse) > 1 {
+			if len(p.Project.InUse) > 1 {
 				dir += "-" + store.FolderName(row.Harness)
 			}
 			if seen[dir] { // rows that differ only by model share a workspace
@@ -119,7 +119,7 @@ func (s *session) buildWorkspaces(ctx context.Context) ([]builtWorkspace, error)
 			cell := row.Cell(arm.Name)
 			trial := p.Spec(spec.Order{ID: 1, Cell: cell, Repeat: 1})
 			if err := s.lab.Build(ctx, trial, dir); err != nil {
-				errs = append(errs, fmt.Errorf("%s: in the arm %s, %w", input.Display(p.Case(row.Case).Path), arm.Name, err))
+				errs = append(errs, fmt.Errorf("%s: in the arm %s, %w", input.Display(p.Project.Case(row.Case).Path), arm.Name, err))
 				break
 			}
 			built = append(built, builtWorkspace{Cell: cell, Dir: dir})

@@ -13,15 +13,17 @@ import (
 	"github.com/keepcut/keepcut/internal/base/term"
 	"github.com/keepcut/keepcut/internal/base/version"
 	"github.com/keepcut/keepcut/internal/plan"
+	"github.com/keepcut/keepcut/internal/project"
 	"github.com/keepcut/keepcut/internal/result"
+	"github.com/keepcut/keepcut/internal/run/lab"
 	"github.com/keepcut/keepcut/internal/run/regrade"
 	"github.com/keepcut/keepcut/internal/spec"
 	"github.com/keepcut/keepcut/internal/store"
 )
 
 // Regrade grades a stored run's trials with the project's current graders, into a new run.
-func Regrade(ctx context.Context, c Console, project *plan.Project, from *store.Run, o Options) error {
-	today, err := project.Plan("run", nil)
+func Regrade(ctx context.Context, c Console, project *project.Project, from *store.Run, o Options) error {
+	today, err := plan.New(project, "run", nil)
 	if err != nil {
 		return err
 	}
@@ -29,12 +31,12 @@ func Regrade(ctx context.Context, c Console, project *plan.Project, from *store.
 	if !anyCaseLeft {
 		return fmt.Errorf("none of the cases of the run %s is in %s; run keepcut regrade in its project", from.Plan.Run, o.ProjectDir)
 	}
-	lab, err := today.OpenLab(1)
+	lab, err := lab.OpenFor(today, 1)
 	if err != nil {
 		return err
 	}
 	defer lab.Close()
-	judgeChosen := today.JudgeModel != "" || today.Config.Judge != spec.Judge{}
+	judgeChosen := today.Project.Options.JudgeModel != "" || today.Project.Config.Judge != spec.Judge{}
 	regrader := &regrade.Regrader{Plan: today, Lab: lab, AnyJudge: !judgeChosen}
 	survey, err := regrader.Survey(ctx, from)
 	if err != nil {
@@ -85,10 +87,10 @@ func Regrade(ctx context.Context, c Console, project *plan.Project, from *store.
 func askConsentToJudges(ctx context.Context, c Console, o Options, p *plan.Plan, calls map[spec.Judge]int, rehearsed bool) error {
 	var lines []string
 	for judge, n := range calls {
-		if err := p.FindJudge(judge, rehearsed); err != nil {
+		if err := p.Project.FindJudge(judge, rehearsed); err != nil {
 			return err
 		}
-		lines = append(lines, fmt.Sprintf("  judge     %s to %s\n", term.Count(n, "call"), p.DescribeJudge(judge, rehearsed)))
+		lines = append(lines, fmt.Sprintf("  judge     %s to %s\n", term.Count(n, "call"), p.Project.DescribeJudge(judge, rehearsed)))
 	}
 	if len(lines) == 0 {
 		return nil

@@ -11,7 +11,7 @@ import (
 	"github.com/keepcut/keepcut/internal/base/redact"
 	"github.com/keepcut/keepcut/internal/base/shell"
 	"github.com/keepcut/keepcut/internal/base/term"
-	"github.com/keepcut/keepcut/internal/plan"
+	"github.com/keepcut/keepcut/internal/plan/diff"
 	"github.com/keepcut/keepcut/internal/run/experiment"
 	"github.com/keepcut/keepcut/internal/spec"
 	"github.com/keepcut/keepcut/internal/store"
@@ -58,7 +58,7 @@ func (s *session) checkUnchanged(run *store.Run) error {
 	if err != nil {
 		return err
 	}
-	changes := plan.Changes(run.Plan, now)
+	changes := diff.Plans(run.Plan, now)
 	if len(changes) == 0 && s.search != nil {
 		changes, err = s.search.changesSince(run, s.Redactor)
 		if err != nil {

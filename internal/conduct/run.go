@@ -7,13 +7,14 @@ import (
 	"github.com/keepcut/keepcut/internal/base/shell"
 	"github.com/keepcut/keepcut/internal/base/term"
 	"github.com/keepcut/keepcut/internal/plan"
+	"github.com/keepcut/keepcut/internal/project"
 	"github.com/keepcut/keepcut/internal/result"
 	"github.com/keepcut/keepcut/internal/strategy/matrix"
 )
 
 // Run compares a project's arms on its cases, with a fixed number of trials for each.
-func Run(ctx context.Context, c Console, project *plan.Project, o Options) error {
-	p, err := project.Matrix()
+func Run(ctx context.Context, c Console, project *project.Project, o Options) error {
+	p, err := plan.Matrix(project)
 	if err != nil {
 		return err
 	}
@@ -30,7 +31,7 @@ func Run(ctx context.Context, c Console, project *plan.Project, o Options) error
 	if err := result.CheckGate(p.Stored); err != nil {
 		return err
 	}
-	if err := checkShardable(p.Suite, o.Shard); err != nil {
+	if err := checkShardable(p.Project.Suite, o.Shard); err != nil {
 		return err
 	}
 	p.Stored.Shard = o.Shard
@@ -38,7 +39,7 @@ func Run(ctx context.Context, c Console, project *plan.Project, o Options) error
 	if err := s.conduct(ctx); err != nil {
 		return err
 	}
-	rehearsedHere := p.Rehearse && o.Remote == nil && o.Shard.Whole() && !o.preview()
+	rehearsedHere := p.Project.Options.Rehearse && o.Remote == nil && o.Shard.Whole() && !o.preview()
 	if rehearsedHere && !o.JSON {
 		fmt.Fprintf(c.Stdout, "\nNext: %s\n", term.Plain(afterRehearsal(p)))
 	}
@@ -54,7 +55,7 @@ func afterRehearsal(p *plan.Plan) string {
 	if len(p.Stored.Arms) == 1 || p.Stored.Teaching {
 		return "the same command without --rehearse runs on the real model. It shows the price and asks first."
 	}
-	if unit := p.LargestCovered(); unit != "" {
+	if unit := p.Project.LargestCovered(); unit != "" {
 		return "keepcut ablate --unit " + shell.Quote(unit) + " asks about one rule, and " + compare + ". Both show the price and ask first."
 	}
 	return compare + ". It shows the price and asks first."

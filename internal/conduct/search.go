@@ -8,8 +8,10 @@ import (
 
 	"github.com/keepcut/keepcut/internal/base/redact"
 	"github.com/keepcut/keepcut/internal/plan"
+	"github.com/keepcut/keepcut/internal/project"
 	"github.com/keepcut/keepcut/internal/report/page"
 	"github.com/keepcut/keepcut/internal/result"
+	"github.com/keepcut/keepcut/internal/run/preflight"
 	"github.com/keepcut/keepcut/internal/spec"
 	"github.com/keepcut/keepcut/internal/store"
 	"github.com/keepcut/keepcut/internal/strategy/ablate"
@@ -17,8 +19,8 @@ import (
 )
 
 // Ablate searches for the units of a project's instructions that can be cut.
-func Ablate(ctx context.Context, c Console, project *plan.Project, q plan.Question, o Options) error {
-	ablation, err := project.Search(q)
+func Ablate(ctx context.Context, c Console, project *project.Project, q plan.Question, o Options) error {
+	ablation, err := plan.Search(project, q)
 	if err != nil {
 		return err
 	}
@@ -49,7 +51,7 @@ func (s *session) startSearch(ctx context.Context) error {
 	s.specOf = func(o spec.Order) spec.Spec { return ablation.Spec(o, strategy.Kept(o.Arm)) }
 
 	s.search.strategy = strategy
-	s.search.offer = searchOffer{Problem: problem, Forecast: simulate.Predict(problem), Suggest: ablation.LargestCovered()}
+	s.search.offer = searchOffer{Problem: problem, Forecast: simulate.Predict(problem), Suggest: ablation.Project.LargestCovered()}
 	s.search.documents = map[string]any{
 		result.SearchFile: result.Search{Schema: spec.Schema, Version: ablate.Version, Problem: problem},
 	}
@@ -75,7 +77,7 @@ func (s *session) markIdleCases(ctx context.Context) error {
 	if s.options.List { // --list runs none of the cases' commands
 		return nil
 	}
-	return ablation.FindIdle(ctx, s.lab)
+	return preflight.FindIdle(ctx, ablation, s.lab)
 }
 
 // changesSince lists what would make a stored search decide differently now.
@@ -124,7 +126,7 @@ func problemChanges(was, now ablate.Problem) []string {
 func (s *search) saveVerdicts(run *store.Writer) error {
 	trials := 0
 	countErr := run.Records(func(spec.Record) { trials++ })
-	verdicts, patchErr := s.ablation.Verdicts(s.strategy.Conclusion(), trials)
+	verdicts, patchErr := result.VerdictsOf(s.ablation, s.strategy.Conclusion(), trials)
 	saveErr := run.Save(result.VerdictsFile, verdicts)
 	return errors.Join(countErr, patchErr, saveErr)
 }

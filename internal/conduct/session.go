@@ -10,9 +10,11 @@ import (
 	"github.com/keepcut/keepcut/internal/base/term"
 	"github.com/keepcut/keepcut/internal/base/version"
 	"github.com/keepcut/keepcut/internal/plan"
+	"github.com/keepcut/keepcut/internal/plan/facts"
 	"github.com/keepcut/keepcut/internal/result"
 	"github.com/keepcut/keepcut/internal/run/experiment"
-	"github.com/keepcut/keepcut/internal/run/fidelity"
+	"github.com/keepcut/keepcut/internal/run/lab"
+	"github.com/keepcut/keepcut/internal/run/preflight"
 	"github.com/keepcut/keepcut/internal/run/regrade"
 	"github.com/keepcut/keepcut/internal/spec"
 	"github.com/keepcut/keepcut/internal/store"
@@ -34,7 +36,7 @@ type session struct {
 	// specOf turns one of the strategy's orders into a trial.
 	specOf func(spec.Order) spec.Spec
 
-	lab   *plan.Lab
+	lab   *lab.Lab
 	offer offer
 	// history holds what a resumed run has done and spent.
 	history *experiment.History
@@ -56,7 +58,7 @@ func (s *session) conduct(ctx context.Context) (err error) {
 	if err := s.checkRunnable(ctx); err != nil {
 		return err
 	}
-	s.lab, err = s.plan.OpenLab(s.options.Limits.Jobs)
+	s.lab, err = lab.OpenFor(s.plan, s.options.Limits.Jobs)
 	if err != nil {
 		return err
 	}
@@ -87,10 +89,10 @@ func (s *session) conduct(ctx context.Context) (err error) {
 
 // checkRunnable checks that the plan can be run, and finds the agent CLIs or the workers that will run it.
 func (s *session) checkRunnable(ctx context.Context) error {
-	if err := s.plan.Guardable(); err != nil {
+	if err := preflight.Guardable(s.plan); err != nil {
 		return err
 	}
-	if err := s.plan.Unstaged(); err != nil {
+	if err := plan.CheckScaffolds(s.plan.Project); err != nil {
 		if !s.options.preview() {
 			return err
 		}
@@ -131,13 +133,15 @@ func (s *session) makeOffer(ctx context.Context) error {
 			return err
 		}
 	}
+	described, cautions := facts.Of(s.plan)
+	s.plan.Warn(cautions...)
 	s.offer = offer{
 		Plan:      s.plan.Stored,
 		Price:     s.plan.Price(),
 		Free:      s.plan.Free(),
 		Limits:    s.options.Limits,
 		ListCases: s.options.List,
-		Facts:     s.plan.Facts(),
+		Facts:     described,
 	}
 	s.history = experiment.NewHistory()
 	if s.options.Resumed != nil {
@@ -153,7 +157,7 @@ func (s *session) makeOffer(ctx context.Context) error {
 
 // addFact adds a labelled line to the plan that the user is shown.
 func (s *session) addFact(label, text string) {
-	s.offer.Facts = append(s.offer.Facts, [2]string{label, text})
+	s.offer.Facts = append(s.offer.Facts, plan.Fact{Label: label, Text: text})
 }
 
 func (s *session) showOffer(w io.Writer, t term.Terminal) error {
@@ -187,16 +191,7 @@ func (s *session) askConsent(ctx context.Context) error {
 
 // prepareLab prepares the lab, and checks at no cost that the trials will measure what they claim to.
 func (s *session) prepareLab(ctx context.Context) error {
-	if err := s.lab.Prepare(ctx); err != nil {
-		return err
-	}
-	if err := s.lab.RefuseTwinModels(ctx); err != nil {
-		return err
-	}
-	if err := s.lab.ProveGuard(ctx); err != nil {
-		return err
-	}
-	warnings, err := fidelity.Prove(ctx, s.plan, s.lab)
+	warnings, err := preflight.Run(ctx, s.plan, s.lab)
 	return errors.Join(err, s.warn(warnings))
 }
 
@@ -242,10 +237,10 @@ func (s *session) execute(ctx context.Context) error {
 		Journal:  s.run,
 		History:  s.history,
 		Spec:     s.specOf,
-		Attempt:  plan.NewJudgeGate(s.lab).Run,
+		Attempt:  lab.NewJudgeGate(s.lab).Run,
 		Progress: progress.Trial,
 		Say:      progress.Say,
-		Capped:   func(harness string) bool { return s.plan.Harness(harness).Capped },
+		Capped:   func(harness string) bool { return s.plan.Project.Harness(harness).Capped },
 	}
 	if s.reusable != nil {
 		e.Reuse = func(t spec.Spec) (spec.Record, bool, error) { return s.reusable.Take(t, s.run) }

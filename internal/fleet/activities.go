@@ -13,7 +13,8 @@ import (
 
 	"github.com/keepcut/keepcut/internal/base/pattern"
 	"github.com/keepcut/keepcut/internal/base/process"
-	"github.com/keepcut/keepcut/internal/plan"
+	"github.com/keepcut/keepcut/internal/fleet/parcel"
+	"github.com/keepcut/keepcut/internal/result"
 	"github.com/keepcut/keepcut/internal/spec"
 	"github.com/keepcut/keepcut/internal/spec/trace"
 	"github.com/keepcut/keepcut/internal/strategy/ablate"
@@ -84,7 +85,7 @@ func (w *workerProcess) trial(ctx context.Context, in trialInput) (attemptSummar
 	done := attempt{Record: record}
 	if dir := record.Workspace; dir != "" {
 		done.Record.Workspace = ""
-		files, readErr := plan.Files(dir)
+		files, readErr := parcel.ReadFiles(dir)
 		removeErr := process.RemoveAll(dir)
 		storeErr := retryWrite(func(ctx context.Context) (err error) {
 			done.Workspace, err = run.runDepot.pack(ctx, "blobs", files)
@@ -211,11 +212,11 @@ func (run *workerRun) verdicts(ctx context.Context, beat *heartbeat, in journalI
 	}
 	search := ablate.New(run.search.Problem)
 	in.History.Replay(search)
-	v, err := run.search.Verdicts(search.Conclusion(), in.History.Done())
+	v, err := result.VerdictsOf(run.search, search.Conclusion(), in.History.Done())
 	if err != nil {
-		in.Segment.End.Stopped = strings.TrimSpace(in.Segment.End.Stopped + "\n" + run.plan.Redactor().String(err.Error()))
+		in.Segment.End.Stopped = strings.TrimSpace(in.Segment.End.Stopped + "\n" + run.plan.Project.Redactor().String(err.Error()))
 	}
 	v.Patch.Dir = run.parcel.PatchDir
 	data, err := json.Marshal(v)
-	return run.plan.Redactor().JSON(data), err
+	return run.plan.Project.Redactor().JSON(data), err
 }

@@ -79,7 +79,7 @@ func (run *workerRun) logRefusal(reason error, workersFault bool) string {
 	defer run.mu.Unlock()
 	text := run.worker.redactor.String(reason.Error())
 	if run.plan != nil {
-		text = run.plan.Redactor().String(text)
+		text = run.plan.Project.Redactor().String(text)
 	}
 	if text != run.lastRefusal {
 		run.lastRefusal = text

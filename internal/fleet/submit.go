@@ -15,6 +15,7 @@ import (
 	"go.temporal.io/sdk/client"
 
 	"github.com/keepcut/keepcut/internal/base/redact"
+	"github.com/keepcut/keepcut/internal/fleet/parcel"
 	"github.com/keepcut/keepcut/internal/harness"
 	"github.com/keepcut/keepcut/internal/plan"
 	"github.com/keepcut/keepcut/internal/run/experiment"
@@ -35,7 +36,7 @@ const (
 func (f *Fleet) MatchWorkers(ctx context.Context, p *plan.Plan, wanted map[string]string, l *experiment.Limits) error {
 	all, err := f.workers(ctx, f.queue)
 	// Wait briefly for workers that have just started: they appear only after reading their CLIs' versions.
-	needsVersion := slices.ContainsFunc(p.InUse, func(h *harness.Harness) bool { return h.Install != "" && wanted[h.Name] == "" })
+	needsVersion := slices.ContainsFunc(p.Project.InUse, func(h *harness.Harness) bool { return h.Install != "" && wanted[h.Name] == "" })
 	needsWorkers := needsVersion || l.Jobs == 0
 	deadline := time.Now().Add(10 * time.Second)
 	for err == nil && all == nil && needsWorkers && time.Now().Before(deadline) {
@@ -46,7 +47,7 @@ func (f *Fleet) MatchWorkers(ctx context.Context, p *plan.Plan, wanted map[strin
 		return err
 	}
 	fit := slices.Clone(all)
-	for i, h := range p.InUse {
+	for i, h := range p.Project.InUse {
 		if h.Install == "" {
 			continue
 		}
@@ -87,7 +88,7 @@ func (f *Fleet) MatchWorkers(ctx context.Context, p *plan.Plan, wanted map[strin
 	if len(fit) < len(all) {
 		note += fmt.Sprintf(". Left out, for another version of a CLI: %d", len(all)-len(fit))
 	}
-	p.Notes = append(p.Notes, [2]string{"fleet", note})
+	p.Notes = append(p.Notes, plan.Fact{Label: "fleet", Text: note})
 	if len(fit) == 0 {
 		p.Warnf(
 			"no worker can run this now, so the run will wait for one; a worker must be this very version of keepcut-fleet, with the same --queue",
@@ -113,7 +114,7 @@ func commonestVersion(workers []workerInfo, cli string) (best string) {
 }
 
 // CheckParcel returns an error if a file in the parcel contains a credential for the Temporal server or the store.
-func (f *Fleet) CheckParcel(parcel *plan.Parcel) (err error) {
+func (f *Fleet) CheckParcel(parcel *parcel.Parcel) (err error) {
 	exact := redact.New(redact.Likely(f.secrets)...).Exact()
 	for dir, files := range map[string]spec.Tree{parcel.Options.Dir: parcel.Files, "": parcel.Earlier} {
 		for _, name := range files.Paths() {
@@ -132,7 +133,7 @@ func (f *Fleet) CheckParcel(parcel *plan.Parcel) (err error) {
 // A Submission is a run for a fleet to start or resume.
 type Submission struct {
 	Run    *store.Writer
-	Parcel *plan.Parcel
+	Parcel *parcel.Parcel
 	// Problem is set only for an ablation. Documents names the files that are stored beside the run's plan.
 	Problem   *ablate.Problem
 	Documents []string

@@ -14,8 +14,10 @@ import (
 
 	"github.com/keepcut/keepcut/internal/base/process"
 	"github.com/keepcut/keepcut/internal/fleet/depot"
+	"github.com/keepcut/keepcut/internal/fleet/parcel"
 	"github.com/keepcut/keepcut/internal/plan"
-	"github.com/keepcut/keepcut/internal/run/fidelity"
+	"github.com/keepcut/keepcut/internal/run/lab"
+	"github.com/keepcut/keepcut/internal/run/preflight"
 	"github.com/keepcut/keepcut/internal/spec"
 	"github.com/keepcut/keepcut/internal/workspace"
 )
@@ -34,11 +36,11 @@ type workerRun struct {
 	mu sync.Mutex
 	// home is the slot that holds the project. A slot is hidden from trials, and is wiped however the worker ends.
 	home   *workspace.Slot
-	parcel plan.Parcel
+	parcel parcel.Parcel
 	plan   *plan.Plan
 	search *plan.Ablation
-	lab    *plan.Lab
-	gate   *plan.JudgeGate
+	lab    *lab.Lab
+	gate   *lab.JudgeGate
 	// idle holds the indexes of the lab's free slots. It is nil until the lab is ready.
 	idle chan int
 	// programs holds the paths, sizes and modification times of the CLIs when their versions were last read.
@@ -118,19 +120,10 @@ func (run *workerRun) ready(ctx context.Context) error {
 	}
 	var err error
 	if run.lab == nil {
-		run.lab, err = run.plan.OpenLab(run.worker.jobs)
+		run.lab, err = lab.OpenFor(run.plan, run.worker.jobs)
 	}
 	if err == nil {
-		err = run.lab.Prepare(ctx)
-	}
-	if err == nil {
-		err = run.lab.RefuseTwinModels(ctx)
-	}
-	if err == nil {
-		err = run.lab.ProveGuard(ctx)
-	}
-	if err == nil {
-		_, err = fidelity.Prove(ctx, run.plan, run.lab) // a worker has no user to show warnings to
+		_, err = preflight.Run(ctx, run.plan, run.lab) // a worker has no user to show warnings to
 	}
 	if err == nil {
 		err = run.runDepot.depot.Put(ctx, run.runDepot.key("ready", string(run.runRef.Inputs)), nil)
@@ -141,7 +134,7 @@ func (run *workerRun) ready(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	run.gate = plan.NewJudgeGate(run.lab)
+	run.gate = lab.NewJudgeGate(run.lab)
 	run.lab.Runner.Store = run
 	run.idle = make(chan int, run.worker.jobs)
 	for slot := range run.worker.jobs {
@@ -154,7 +147,7 @@ func (run *workerRun) ready(ctx context.Context) error {
 // versions are read again only when an executable has changed.
 func (run *workerRun) checkCLIs(ctx context.Context) error {
 	programs := "in use:"
-	for _, h := range run.plan.InUse {
+	for _, h := range run.plan.Project.InUse {
 		if h.Play != nil {
 			continue
 		}

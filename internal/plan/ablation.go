@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/keepcut/keepcut/internal/instruction"
+	"github.com/keepcut/keepcut/internal/project"
 	"github.com/keepcut/keepcut/internal/project/config"
 	"github.com/keepcut/keepcut/internal/spec"
 	"github.com/keepcut/keepcut/internal/strategy/ablate"
@@ -33,39 +34,42 @@ type Ablation struct {
 	// Units are those of the Problem.
 	Units []instruction.Unit
 
-	unrunCovers  map[string]string // by unit id
+	// UnrunCovers maps the id of a unit to a case that covers the unit and is not in this run.
+	UnrunCovers map[string]string
+
 	subjectsOnly bool
 	recent       []Arm // the sets that were rendered last
 }
 
 // Search plans a search over the selected cases.
-func (p *Project) Search(q Question) (*Ablation, error) {
-	settings, settingsErr := p.ablationArm()
+func Search(p *project.Project, q Question) (*Ablation, error) {
+	settings, settingsErr := ablationArm(p)
 	pinned, pinErr := p.Pinned()
 	if err := errors.Join(settingsErr, pinErr); err != nil {
 		return nil, err
 	}
 	focused := len(q.Units) > 0
 	a := &Ablation{
+		Plan:     newEmpty(p),
 		Question: q,
 		Units:    p.Instructions.Units,
-		Problem:  ablate.Problem{Margin: q.Margin, CutUntested: q.CutUntested, Seed: p.Seed, Focused: focused},
+		Problem:  ablate.Problem{Margin: q.Margin, CutUntested: q.CutUntested, Seed: p.Options.Seed, Focused: focused},
 	}
-	p.setTriggersAside(pinned)
-	if p.shared != nil {
+	a.setTriggersAside(pinned)
+	if p.Shared != nil {
 		a.Units = slices.DeleteFunc(slices.Clone(a.Units), func(u instruction.Unit) bool { return !u.File.Shared })
 	}
 	var err error
 	if focused {
-		if a.Units, err = p.focusUnits(q.Units); err != nil {
+		if a.Units, err = a.focusUnits(q.Units); err != nil {
 			return nil, err
 		}
 	}
-	if a.unrunCovers, err = p.unrunCovers(a.Units); err != nil {
+	if a.UnrunCovers, err = a.Project.UnrunCovers(a.Units); err != nil {
 		return nil, err
 	}
 	if focused {
-		if err := p.focusCases(a.Units, a.unrunCovers); err != nil {
+		if err := a.focusCases(a.Units, a.UnrunCovers); err != nil {
 			return nil, err
 		}
 	}
@@ -73,26 +77,26 @@ func (p *Project) Search(q Question) (*Ablation, error) {
 		return nil, fmt.Errorf("%s loads no instructions from %s, so there is nothing to ablate", p.InUse[0].Name, p.Config.Dir)
 	}
 	// Cases that are all about a plugin or a skill run without the project's instructions.
-	a.subjectsOnly = len(p.Arms) == 0 && p.defaultArms()[0] == config.With
+	a.subjectsOnly = len(p.Options.Arms) == 0 && defaultArms(a.Project)[0] == config.With
 	if a.subjectsOnly && !focused {
 		a.Units = slices.DeleteFunc(slices.Clone(a.Units), func(u instruction.Unit) bool { return u.File.Subject == "" })
 	}
-	if a.Plan, err = p.Plan("ablate", []Arm{settings}); err != nil {
+	if err := a.fill("ablate", []Arm{settings}); err != nil {
 		return nil, err
 	}
 	for _, u := range a.Units {
-		harness, reach := p.BestReach(u)
+		harness, reach := a.Project.BestReach(u)
 		unit := ablate.Unit{ID: u.ID, Path: cmp.Or(append(reach.Paths, u.File.Path)...), Tokens: p.Tokens(u, harness), Pinned: pinned.Touches(u)}
 		if reach.Delivery == instruction.Never {
 			unit.Undelivered = reach.Reason
 		} else if !strings.HasPrefix(u.File.Source, p.PatchDir()+"/") {
 			unit.Pinned = true
-			p.Warnf("%s lies outside %s, where prune cannot reach it, so it is pinned", u.File.Path, p.PatchDir())
+			a.Warnf("%s lies outside %s, where prune cannot reach it, so it is pinned", u.File.Path, p.PatchDir())
 		}
-		if p.isProgram(u) {
+		if isProgram(p, u) {
 			unit.Program, unit.Path = true, u.ID
 		}
-		unit.UnrunCover = a.unrunCovers[u.ID]
+		unit.UnrunCover = a.UnrunCovers[u.ID]
 		a.Problem.Units = append(a.Problem.Units, unit)
 	}
 	a.noteUnrunCovers()
@@ -101,7 +105,7 @@ func (p *Project) Search(q Question) (*Ablation, error) {
 		a.Problem.Cases = append(a.Problem.Cases, a.problemCase(a.Stored.Rows[i]))
 	}
 	// This repository's root file may repeat a shared rule, and hide that the others need it.
-	if p.shared != nil && slices.ContainsFunc(p.Instructions.Files, ownRoot) {
+	if p.Shared != nil && slices.ContainsFunc(p.Instructions.Files, ownRoot) {
 		for _, c := range slices.Clone(a.Problem.Cases) {
 			c.Case += withoutRoot
 			a.Problem.Cases = append(a.Problem.Cases, c)
@@ -109,7 +113,7 @@ func (p *Project) Search(q Question) (*Ablation, error) {
 		}
 		a.Notes = append(
 			a.Notes,
-			[2]string{"also", "every case runs without this repository's root file too, since that may repeat a shared rule"},
+			Fact{Label: "also", Text: "every case runs without this repository's root file too, since that may repeat a shared rule"},
 		)
 	}
 	return a, nil
@@ -117,17 +121,17 @@ func (p *Project) Search(q Question) (*Ablation, error) {
 
 // setTriggersAside keeps a trigger query from deciding its own skill's verdict: without the skill it
 // cannot fire, whatever it is worth. Such queries are left out or, if there is nothing else, their skills are pinned.
-func (p *Project) setTriggersAside(pinned instruction.Subset) {
-	others := slices.DeleteFunc(slices.Clone(p.Suite), func(c spec.Case) bool { return c.Format == spec.TriggerFormat })
+func (p *Plan) setTriggersAside(pinned instruction.Subset) {
+	others := p.Project.WithCases(func(c spec.Case) bool { return c.Format != spec.TriggerFormat })
 	const why = "a trigger set shows whether a skill fires, and not whether it helps, so "
 	switch {
-	case len(others) == len(p.Suite):
-	case len(others) > 0:
-		p.Suite = others
+	case len(others.Suite) == len(p.Project.Suite):
+	case len(others.Suite) > 0:
+		p.Project = others
 		p.Warnf(why + "its queries are left out; keepcut run measures them")
 	default:
-		for _, f := range p.Instructions.Files {
-			if f.Kind == instruction.Skill && slices.ContainsFunc(p.Suite, func(c spec.Case) bool { return c.Skill == filepath.Dir(f.Source) }) {
+		for _, f := range p.Project.Instructions.Files {
+			if f.Kind == instruction.Skill && slices.ContainsFunc(p.Project.Suite, func(c spec.Case) bool { return c.Skill == filepath.Dir(f.Source) }) {
 				pinned.MarkFile(f, true)
 				p.Warnf(why+"%s is pinned; give it an evals.json", f.Path)
 			}
@@ -138,9 +142,9 @@ func (p *Project) setTriggersAside(pinned instruction.Subset) {
 // withoutRoot ends the name of a case that runs with the shared rules alone.
 const withoutRoot = " (without the root file)"
 
-// originalCase returns the name of the case that a row of the problem was made from.
-func (a *Ablation) originalCase(name string) string {
-	if a.shared == nil {
+// OriginalCase returns the name of the case that a row of the problem was made from.
+func (a *Ablation) OriginalCase(name string) string {
+	if a.Project.Shared == nil {
 		return name
 	}
 	return strings.TrimSuffix(name, withoutRoot)
@@ -151,15 +155,15 @@ func ownRoot(f *instruction.File) bool {
 }
 
 // ablationArm returns the full set, with the settings of the arm that --arm names.
-func (p *Project) ablationArm() (Arm, error) {
+func ablationArm(p *project.Project) (Arm, error) {
 	chosen := []config.Arm{{}}
-	if len(p.Arms) > 0 {
+	if len(p.Options.Arms) > 0 {
 		var err error
-		if chosen, err = p.selectArms(); err != nil {
+		if chosen, err = selectArms(p); err != nil {
 			return Arm{}, err
 		}
 	}
-	arm, err := p.Resolve(chosen[0])
+	arm, err := Resolve(p, chosen[0])
 	if err == nil && (len(chosen) > 1 || arm.Overlay != "" || slices.Contains(arm.Subset, false)) {
 		err = errors.New(
 			"--arm: ablate makes its own arms, and takes only the settings of one that keeps every instruction; compare arms with keepcut run",
@@ -170,12 +174,12 @@ func (p *Project) ablationArm() (Arm, error) {
 }
 
 func (a *Ablation) problemCase(row spec.Row) ablate.Case {
-	c := ablate.Case{Row: row, Graders: a.problemGraders(a.Case(row.Case))}
-	c.Steers, c.Names = a.Covering(a.Case(row.Case), a.Units)
+	c := ablate.Case{Row: row, Graders: a.problemGraders(a.Project.Case(row.Case))}
+	c.Steers, c.Names = a.Project.Covering(a.Project.Case(row.Case), a.Units)
 	for i, u := range a.Units {
 		reach := u.File.Reach[row.Harness] // by file: removing text can bring a unit inside a size cap
 		if u.File.Kind == instruction.Part {
-			reach = a.reach(u, row.Harness, a.Case(row.Case))
+			reach = a.Project.ReachIn(u, row.Harness, a.Project.Case(row.Case))
 		}
 		switch reach.Delivery {
 		case instruction.Never:
@@ -183,7 +187,7 @@ func (a *Ablation) problemCase(row spec.Row) ablate.Case {
 		case instruction.OnDemand:
 			c.OnDemand = append(c.OnDemand, i)
 		case instruction.Always:
-			if a.isProgram(u) { // it counts only once it has been seen to start
+			if isProgram(a.Project, u) { // it counts only once it has been seen to start
 				c.OnDemand = append(c.OnDemand, i)
 			}
 		}
@@ -193,9 +197,9 @@ func (a *Ablation) problemCase(row spec.Row) ablate.Case {
 
 // problemGraders returns the graders that decide whether a case passes, each with its margin.
 func (a *Ablation) problemGraders(c spec.Case) []ablate.Grader {
-	redactor := a.Redactor()
+	redactor := a.Project.Redactor()
 	var graders []ablate.Grader
-	for _, g := range a.graders(c, a.Resolved[0]) {
+	for _, g := range a.GradersIn(c, a.Resolved[0]) {
 		if g.Indicator {
 			continue
 		}
@@ -214,7 +218,7 @@ func (a *Ablation) problemGraders(c spec.Case) []ablate.Grader {
 
 // Subset returns the instructions that remain if only the marked units of the Problem are kept.
 func (a *Ablation) Subset(kept []bool) instruction.Subset {
-	sub := a.Instructions.All()
+	sub := a.Project.Instructions.All()
 	for i, u := range a.Units {
 		sub.Mark(u, kept[i])
 	}
@@ -224,7 +228,7 @@ func (a *Ablation) Subset(kept []bool) instruction.Subset {
 // Spec returns the specification of a trial that a search has ordered, whose arm has the
 // kept units. Its files are exactly what prune would leave.
 func (a *Ablation) Spec(o spec.Order, kept []bool) spec.Spec {
-	name := a.originalCase(o.Case)
+	name := a.OriginalCase(o.Case)
 	key := o.Arm
 	if name != o.Case {
 		key += withoutRoot
@@ -234,16 +238,56 @@ func (a *Ablation) Spec(o spec.Order, kept []bool) spec.Spec {
 		arm := a.Resolved[0]
 		arm.Name = key
 		arm.Subset = a.Subset(kept)
-		texts := a.Instructions.Pruned(arm.Subset)
+		texts := a.Project.Instructions.Pruned(arm.Subset)
 		maps.DeleteFunc(texts, func(f *instruction.File, _ []byte) bool {
 			if a.subjectsOnly && f.Subject == "" && !slices.ContainsFunc(a.Units, func(u instruction.Unit) bool { return u.File == f }) {
 				return true
 			}
 			return key != o.Arm && !f.Shared && (f.Kind == instruction.Root || f.Kind == instruction.Imported)
 		})
-		arm.Files = a.place(texts)
+		arm.Files = placeFiles(a.Project, texts)
 		i = 0
 		a.recent = append([]Arm{arm}, a.recent[:min(len(a.recent), 15)]...)
 	}
-	return a.watchUnits(a.specOf(o, a.Case(name), a.recent[i]))
+	return a.watchUnits(a.SpecOfCase(o, a.Project.Case(name), a.recent[i]))
+}
+
+// MarkIdle marks the cases that FindIdle found when the run began.
+func (a *Ablation) MarkIdle(names []string) {
+	for i, c := range a.Problem.Cases {
+		a.Problem.Cases[i].Idle = slices.Contains(names, a.OriginalCase(c.Case))
+	}
+}
+
+// IdleCases names the cases that a problem marks as idle.
+func IdleCases(problem ablate.Problem) []string {
+	var names []string
+	for _, c := range problem.Cases {
+		if c.Idle {
+			names = append(names, c.Case)
+		}
+	}
+	return names
+}
+
+// noteUnrunCovers says in the plan which units cannot be cut, and which case each one waits for.
+func (a *Ablation) noteUnrunCovers() {
+	var cases []string
+	units := map[string][]string{}
+	for _, u := range a.Problem.Units {
+		if u.UnrunCover == "" || u.Pinned || u.Undelivered != "" {
+			continue
+		}
+		if units[u.UnrunCover] == nil {
+			cases = append(cases, u.UnrunCover)
+		}
+		units[u.UnrunCover] = append(units[u.UnrunCover], u.ID)
+	}
+	for _, name := range cases {
+		text := fmt.Sprintf("of %s: the case %s guards it and is not in this run", units[name][0], name)
+		if n := len(units[name]); n > 1 {
+			text = fmt.Sprintf("of %s and %d more: the case %s guards them and is not in this run", units[name][0], n-1, name)
+		}
+		a.Notes = append(a.Notes, Fact{Label: "no cut", Text: text})
+	}
 }

@@ -5,199 +5,124 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/keepcut/keepcut/internal/base/input"
-	"github.com/keepcut/keepcut/internal/base/process"
-	"github.com/keepcut/keepcut/internal/base/sandbox"
+	"github.com/keepcut/keepcut/internal/base/lists"
 	"github.com/keepcut/keepcut/internal/instruction"
+	"github.com/keepcut/keepcut/internal/project"
 	"github.com/keepcut/keepcut/internal/spec"
-	"github.com/keepcut/keepcut/internal/workspace"
 )
 
-// Worktree is the arm that has today's instructions, in a run against a ref.
-const Worktree = "worktree"
+// against plans today's cases and settings in two arms: with the instructions of a git ref, and with today's.
+// The plan has no rows if nothing differs or, with --changed, if no case covers a unit that differs.
+func against(today *project.Project) (*Plan, error) {
+	if today.Shared != nil {
+		return nil, errors.New("--against compares this repository's instructions, and these come from elsewhere; " +
+			"run it in the repository that holds them")
+	}
+	selected, err := selectArms(today)
+	if err != nil {
+		return nil, err
+	}
+	if len(today.Options.Arms) > 0 && len(selected) > 1 {
+		return nil, errors.New("--against makes its own two arms; give --arm at most one, whose settings both will have")
+	}
+	p := newEmpty(today)
+	if p.Past, err = today.Past(); err != nil {
+		return nil, err
+	}
+	p.Warn(p.Past.Warnings...)
+	ref := &spec.Against{Ref: today.Options.Against, Commit: p.Past.Commit}
 
-// against plans today's cases and settings under the instructions of a git ref, and then under today's.
-// The plan has no rows if nothing differs or, with Changed, if no case guards what does.
-func (p *Project) against() (*Plan, error) {
-	if p.shared != nil {
-		return nil, errors.New(
-			"--against compares this repository's instructions, and these come from elsewhere; run it in the repository that holds them",
-		)
-	}
-	selected, err := p.selectArms()
-	if err == nil && len(p.Arms) > 0 && len(selected) > 1 {
-		err = errors.New("--against makes its own two arms; give --arm at most one, whose settings both will have")
-	}
+	now, err := Resolve(today, selected[0])
 	if err != nil {
 		return nil, err
 	}
-	commit, err := p.commitOf(p.Against)
-	if err != nil {
-		return nil, err
-	}
-	if p.earlier, err = p.at(commit); err != nil {
-		return nil, fmt.Errorf("--against %s: %w", p.Against, err)
-	}
-	now, err := p.Resolve(selected[0])
-	if err != nil {
-		return nil, err
-	}
-	then, _ := p.earlier.Resolve(selected[0]) // its other faults are those of now, and a selector need not have matched then
-	then.Name = p.Against
-	then.earlier = true
 	now.Name = Worktree
+	// A selector need not have matched at the ref, and any other fault has just been reported for today.
+	then, _ := Resolve(p.Past.Project, selected[0])
+	then.Name = ref.Ref
+	then.earlier = true
 	if then.Name == Worktree {
-		then.Name = commit[:12]
+		then.Name = ref.Commit[:12]
 	}
-	ref := &spec.Against{Ref: p.Against, Commit: commit}
-	guarding := p.findChanges(ref, then, now)
-	if len(ref.Changed) == 0 || p.Changed {
-		p.Suite = slices.DeleteFunc(p.Suite, func(c spec.Case) bool { return !guarding[c.Name] })
+
+	coversChange := p.findChanges(ref, then, now)
+	if len(ref.Changed) == 0 || today.Options.Changed {
+		p.Project = today.WithCases(func(c spec.Case) bool { return coversChange[c.Name] })
 	}
-	plan, err := p.Plan("run", []Arm{then, now})
-	plan.Stored.Against = ref
-	plan.Notes = append(
-		plan.Notes,
-		[2]string{"changed", fmt.Sprintf("since %s (%.12s): %s", ref.Ref, commit, strings.Join(ref.Changed, ", "))},
-	)
+	err = p.fill("run", []Arm{then, now})
+	p.Stored.Against = ref
+	p.Note("changed", fmt.Sprintf("since %s (%.12s): %s", ref.Ref, ref.Commit, strings.Join(ref.Changed, ", ")))
 	if len(ref.Uncovered) > 0 {
-		plan.Notes = append(
-			plan.Notes,
-			[2]string{"unguarded", strings.Join(ref.Uncovered, ", ") + ": no case guards these, so the run may miss what their change does"},
-		)
+		p.Note("unguarded", strings.Join(ref.Uncovered, ", ")+": no case guards these, so the run may miss what their change does")
 	}
-	return plan, err
+	return p, err
 }
 
-// at returns the project with the instructions and plugins of a commit, and all else as it is today.
-func (p *Project) at(commit string) (*Project, error) {
-	temp, err := os.MkdirTemp("", "keepcut-ref-")
-	if err != nil {
-		return nil, err
+// projectOf returns the project that an arm's instructions come from.
+func (p *Plan) projectOf(arm Arm) *project.Project {
+	if arm.earlier {
+		return p.Past.Project
 	}
-	defer process.RemoveAll(temp) //nolint:errcheck // all that is needed of it has been read by then
-	real, err := filepath.EvalSymlinks(temp)
-	if err != nil {
-		return nil, err
-	}
-	s, err := p.newSnapshot(commit, real)
-	if err != nil {
-		return nil, err
-	}
-	dir := s.move(p.Config.Dir)
-	paths := s.projectFiles()
-	if p.parcel != nil {
-		paths = p.parcel.Earlier.Paths()
-		err = workspace.WriteTree(dir, p.parcel.Earlier)
-	} else {
-		err = s.fill()
-	}
-	if err != nil {
-		return nil, err
-	}
-	cfg := *p.Config
-	cfg.Dir = dir
-	then := &Project{Options: p.Options, Config: &cfg, InUse: p.InUse, Automation: p.Automation, past: true}
-	for _, path := range p.private {
-		then.private = append(then.private, s.move(path))
-	}
-	for _, c := range p.Suite {
-		plugins := c.Plugins
-		c.Skill = s.move(c.Skill)
-		c.Plugins = nil
-		for _, plugin := range plugins {
-			if _, err := os.Stat(s.move(plugin)); err == nil {
-				c.Plugins = append(c.Plugins, s.move(plugin))
-			}
-		}
-		then.Suite = append(then.Suite, c)
-	}
-	if err := then.findInstructions(paths); err != nil {
-		return nil, err
-	}
-	for _, f := range then.Instructions.Files {
-		if f.Delivered() && !sandbox.Within(f.Source, s.root) {
-			p.Warnf("%s is not in this repository's history, so it is today's in both arms", input.Display(f.Source))
-		}
-	}
-	then.plain = p.plainIn(then)
-	if p.Remote {
-		c := then.collector()
-		then.collectInstructions(c)
-		for name := range then.plain {
-			c.add(cfg.Path(name))
-		}
-		then.pastFiles = c.below(dir)
-		err = c.err
-	}
-	return then, err
+	return p.Project
 }
 
-// plainIn returns the files that are imported today, and that an earlier project has as ordinary files.
-func (p *Project) plainIn(then *Project) spec.Tree {
-	plain := spec.Tree{}
-	taken := then.Instructions.Paths()
-	for _, f := range p.Instructions.Files {
-		if f.Kind != instruction.Imported || f.Target == "" || slices.Contains(taken, f.Target) {
-			continue
-		}
-		if file, err := instruction.ReadFile(then.Config.Path(f.Target)); err == nil { // or it is new
-			plain[f.Target] = file
-		}
-	}
-	return plain
-}
-
-// withPlain adds to an arm's files what a workspace lacks only because it is an instruction today.
-func (p *Project) withPlain(files spec.Tree) spec.Tree {
-	if len(p.plain) == 0 {
+// withOrdinaryFiles returns an arm's files for a repository workspace. The earlier arm also gets
+// the files that the workspace lacks only because they have since become instructions.
+func (p *Plan) withOrdinaryFiles(arm Arm, files spec.Tree) spec.Tree {
+	if !arm.earlier || len(p.Past.Ordinary) == 0 {
 		return files
 	}
-	all := maps.Clone(p.plain)
+	all := maps.Clone(p.Past.Ordinary)
 	maps.Copy(all, files)
 	return all
 }
 
+// otherFilesID stands in the list of changed units for the files of a plugin that are not units.
+func otherFilesID(plug project.Plugin) string { return "the other files of the plugin " + plug.Name }
+
+// Worktree is the arm that has today's instructions, in a run against a ref.
+const Worktree = "worktree"
+
 // findChanges notes the units in which two arms differ, and returns the cases that guard any of them.
-func (p *Project) findChanges(ref *spec.Against, then, now Arm) (guarding map[string]bool) {
-	before := p.earlier.states(then)
-	after := p.states(now)
-	markMoved(before, after, p.earlier.Instructions.Units, p.Instructions.Units)
+func (p *Plan) findChanges(ref *spec.Against, then, now Arm) (guarding map[string]bool) {
+	before := unitStates(p.Past.Project, then)
+	after := unitStates(p.Project, now)
+	markMoved(before, after, p.Past.Project.Instructions.Units, p.Project.Instructions.Units)
 	guarding = map[string]bool{}
 	guarded := map[string]bool{}
-	note := func(id string, project *Project, guards func(spec.Case) bool) {
+	note := func(id string, version *project.Project, guards func(spec.Case) bool) {
 		if before[id] == after[id] {
 			return
 		}
 		ref.Changed = append(ref.Changed, id)
-		for _, c := range project.Suite {
+		for _, c := range version.Suite {
 			if guards(c) {
 				guarding[c.Name] = true
 				guarded[id] = true
 			}
 		}
 	}
-	for _, project := range []*Project{p, p.earlier} {
+	for _, version := range []*project.Project{p.Project, p.Past.Project} {
 		watched := map[string]instruction.Subset{}
-		for _, c := range project.Suite {
-			watched[c.Name] = project.Instructions.Watched(c.Covers)
+		for _, c := range version.Suite {
+			watched[c.Name] = version.Instructions.Watched(c.Covers)
 		}
-		for _, u := range project.Instructions.Units {
-			note(u.ID, project, func(c spec.Case) bool {
+		for _, u := range version.Instructions.Units {
+			note(u.ID, version, func(c spec.Case) bool {
 				own := c.Skill == filepath.Dir(u.File.Source) || len(c.Covers) == 0 && slices.Contains(c.Plugins, u.File.Subject)
 				return own || watched[c.Name].Touches(u)
 			})
 		}
-		for _, plug := range project.plugins {
-			note(plug.id(), project, func(c spec.Case) bool { return slices.Contains(c.Plugins, plug.dir) })
+		for _, plug := range version.Plugins {
+			note(otherFilesID(plug), version, func(c spec.Case) bool { return slices.Contains(c.Plugins, plug.Dir) })
 		}
 	}
-	ref.Changed = distinct(ref.Changed)
+	ref.Changed = lists.Distinct(ref.Changed)
 	ref.Uncovered = slices.DeleteFunc(slices.Clone(ref.Changed), func(id string) bool { return guarded[id] })
 	return guarding
 }
@@ -223,12 +148,9 @@ func markMoved(before, after map[string]spec.Digest, then, now []instruction.Uni
 	}
 }
 
-// id stands among the changed units for a plugin's other files.
-func (p plugin) id() string { return "the other files of the plugin " + p.name }
-
-// states identifies what each unit of an arm does, by its id: its text, but for blank edges and line endings, and
+// unitStates identifies what each unit of an arm does, by its id: its text, but for blank edges and line endings, and
 // what it shares with the rest of its file: the front matter, a skill's other files, and how it is delivered.
-func (p *Project) states(arm Arm) map[string]spec.Digest {
+func unitStates(p *project.Project, arm Arm) map[string]spec.Digest {
 	states := map[string]spec.Digest{}
 	for _, u := range p.Instructions.Units {
 		if !u.File.Delivered() || !arm.Subset.Touches(u) {
@@ -241,9 +163,9 @@ func (p *Project) states(arm Arm) map[string]spec.Digest {
 		}
 		states[u.ID] = spec.HashOf([]any{bytes.TrimSpace(input.Clean(u.Text())), input.Clean(front), cleanHash(u.File.Support), delivery})
 	}
-	for _, plug := range p.plugins {
+	for _, plug := range p.Plugins {
 		if !arm.NoSubject {
-			states[plug.id()] = cleanHash(plug.rest)
+			states[otherFilesID(plug)] = cleanHash(plug.Rest)
 		}
 	}
 	return states
@@ -256,12 +178,4 @@ func cleanHash(files spec.Tree) spec.Digest {
 		clean[name] = f
 	}
 	return clean.Hash()
-}
-
-// source returns the project that an arm's instructions come from.
-func (p *Project) source(arm Arm) *Project {
-	if arm.earlier {
-		return p.earlier
-	}
-	return p
 }

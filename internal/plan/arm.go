@@ -8,7 +8,10 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/keepcut/keepcut/internal/base/lists"
+	"github.com/keepcut/keepcut/internal/base/sandbox"
 	"github.com/keepcut/keepcut/internal/instruction"
+	"github.com/keepcut/keepcut/internal/project"
 	"github.com/keepcut/keepcut/internal/project/config"
 	"github.com/keepcut/keepcut/internal/spec"
 )
@@ -21,15 +24,17 @@ type Arm struct {
 	// Files are by harness.
 	Files   map[string]spec.Tree
 	overlay spec.Tree
-	plugins map[string]spec.Tree
-	servers map[string]spec.Server // those of its plugins
+	// PluginFiles holds the files of the arm's own plugins, by their folder in a trial.
+	PluginFiles map[string]spec.Tree
+	// PluginServers holds the MCP servers of those plugins.
+	PluginServers map[string]spec.Server
 	// earlier means that its instructions are those of Project.earlier.
 	earlier bool
 }
 
 // selectArms returns the arms that the flags name, else those of the
 // configuration, else full and bare.
-func (p *Project) selectArms() ([]config.Arm, error) {
+func selectArms(p *project.Project) ([]config.Arm, error) {
 	builtin := config.BuiltinArms()
 	known := slices.Concat(p.Config.Arms, builtin)
 	names := func(arms []config.Arm) (list []string) {
@@ -40,20 +45,20 @@ func (p *Project) selectArms() ([]config.Arm, error) {
 	}
 	var patterns []string
 	configured := names(p.Config.Arms)
-	if p.Ablation != "" {
+	if p.Options.Ablation != "" {
 		configured = nil
 	}
-	defaults := p.defaultArms()
+	defaults := defaultArms(p)
 	if defaults[0] == config.Full && p.Config.Pruned() && !slices.ContainsFunc(p.Instructions.Files, (*instruction.File).Delivered) {
 		defaults = defaults[:1] // prune has left no instructions, so bare would be the same arm
 	}
-	for _, pattern := range orElse(p.Arms, orElse(configured, defaults)) {
+	for _, pattern := range lists.FirstNonEmpty(p.Options.Arms, lists.FirstNonEmpty(configured, defaults)) {
 		// A glob reaches the built-in arms only if it matches no configured one,
 		// and then each of them under one spelling.
-		nearest := orElse(matching(pattern, names(p.Config.Arms)), matching(pattern, names(builtin[:config.PlainArms])))
-		patterns = append(patterns, orElse(nearest, []string{pattern})...)
+		nearest := lists.FirstNonEmpty(project.Matching(pattern, names(p.Config.Arms)), project.Matching(pattern, names(builtin[:config.PlainArms])))
+		patterns = append(patterns, lists.FirstNonEmpty(nearest, []string{pattern})...)
 	}
-	chosen, err := choose("--arm", "arm", patterns, names(known))
+	chosen, err := project.Choose("--arm", "arm", patterns, names(known))
 	var arms []config.Arm
 	for _, name := range chosen {
 		arms = append(arms, known[slices.Index(names(known), name)])
@@ -62,7 +67,7 @@ func (p *Project) selectArms() ([]config.Arm, error) {
 }
 
 // Resolve works out an arm's files.
-func (p *Project) Resolve(a config.Arm) (Arm, error) {
+func Resolve(p *project.Project, a config.Arm) (Arm, error) {
 	set := p.Instructions
 	sub := set.All()
 	kept, keepErr := p.Select(a.Keep)
@@ -83,7 +88,7 @@ func (p *Project) Resolve(a config.Arm) (Arm, error) {
 	if a.Keep == nil {
 		set.DropOrphans(sub)
 	}
-	arm := Arm{Arm: a, Subset: sub, Files: p.place(set.Texts(sub))}
+	arm := Arm{Arm: a, Subset: sub, Files: placeFiles(p, set.Texts(sub))}
 	errs := []error{keepErr, dropErr}
 	if a.Overlay != "" {
 		overlay, err := instruction.ReadTree(a.Overlay)
@@ -93,34 +98,27 @@ func (p *Project) Resolve(a config.Arm) (Arm, error) {
 			maps.Copy(files, overlay)
 		}
 	}
-	arm.plugins = map[string]spec.Tree{}
-	arm.servers = map[string]spec.Server{}
+	arm.PluginFiles = map[string]spec.Tree{}
+	arm.PluginServers = map[string]spec.Server{}
 	for i, dir := range a.Plugins {
 		tree, err := instruction.ReadTree(dir)
 		errs = append(errs, err)
-		maps.DeleteFunc(tree, func(path string, _ spec.File) bool { return firstSegment(path) == "evals" })
+		maps.DeleteFunc(tree, func(path string, _ spec.File) bool { return sandbox.Within(path, "evals") })
 		name := instruction.PluginName(dir)
-		folder := armPluginFolder(i, dir)
-		arm.plugins[folder] = tree
-		maps.Copy(arm.servers, serversOf(name, folder, instruction.PluginReader(dir)))
+		folder := ArmPluginFolder(i, dir)
+		arm.PluginFiles[folder] = tree
+		maps.Copy(arm.PluginServers, project.ServersOf(name, folder, instruction.PluginReader(dir)))
 		for _, h := range p.InUse {
 			if !h.Loading.Plugins {
 				errs = append(errs, fmt.Errorf("the arm %s has plugins, which %s cannot load; take the harness or the arm out", a.Name, h.Name))
 			}
 		}
 	}
-	return arm, errors.Join(append(errs, p.checkDescriptions(arm))...)
+	return arm, errors.Join(append(errs, checkDescriptions(p, arm))...)
 }
 
-func firstSegment(path string) string {
-	for filepath.Dir(path) != "." {
-		path = filepath.Dir(path)
-	}
-	return path
-}
-
-// place returns each harness's files.
-func (p *Project) place(texts map[*instruction.File][]byte) map[string]spec.Tree {
+// placeFiles returns each harness's files.
+func placeFiles(p *project.Project, texts map[*instruction.File][]byte) map[string]spec.Tree {
 	files := map[string]spec.Tree{}
 	for _, h := range p.InUse {
 		files[h.Name] = instruction.Place(texts, h.Name)
@@ -128,7 +126,7 @@ func (p *Project) place(texts map[*instruction.File][]byte) map[string]spec.Tree
 	return files
 }
 
-func (p *Project) describeArm(a Arm) spec.PlannedArm {
+func describeArm(p *project.Project, a Arm) spec.PlannedArm {
 	all := spec.Tree{}
 	for _, h := range p.InUse {
 		maps.Copy(all, a.Files[h.Name])
@@ -158,28 +156,28 @@ func (p *Project) describeArm(a Arm) spec.PlannedArm {
 	for _, path := range all.Paths() {
 		planned.Files = append(planned.Files, spec.PlannedFile{Path: path, Bytes: len(all[path].Data), Hash: spec.Hash(all[path].Data)})
 	}
-	planned.Settings = spec.Spec{Plugins: a.plugins, Stage: spec.Stage{SystemPrompt: a.SystemPrompt}, Agent: p.agent(a)}.Key()
-	if plugins := p.describePlugins(); plugins != nil && !a.NoSubject {
+	planned.Settings = spec.Spec{Plugins: a.PluginFiles, Stage: spec.Stage{SystemPrompt: a.SystemPrompt}, Agent: AgentOf(p, a)}.Key()
+	if plugins := describePlugins(p); plugins != nil && !a.NoSubject {
 		planned.Settings = spec.HashOf([]any{planned.Settings, plugins})
 	}
 	return planned
 }
 
-// agent returns the settings that an arm has with every case and harness.
-func (p *Project) agent(a Arm) spec.Agent {
+// AgentOf returns the settings that an arm has with every case and harness.
+func AgentOf(p *project.Project, a Arm) spec.Agent {
 	agent := spec.Agent{Args: a.Args, Patch: a.Patch, PassEnv: p.Config.PassEnv, Env: map[string]string{}, MCP: map[string]spec.Server{}}
 	if p.Config.ProjectMCP {
-		maps.Copy(agent.MCP, p.Automation.servers)
+		maps.Copy(agent.MCP, p.Automation.MCP)
 	}
 	maps.Copy(agent.MCP, p.Config.MCP)
 	maps.Copy(agent.MCP, a.MCP)
 	maps.Copy(agent.Env, p.Config.Env)
 	maps.Copy(agent.Env, a.Env)
-	agent.Descriptions = p.descriptions(a)
+	agent.Descriptions = descriptionsOf(p, a)
 	return agent
 }
 
-// armPluginFolder returns where a trial has the i-th plugin of its arm. The name of dir could give the arm away.
-func armPluginFolder(i int, dir string) string {
+// ArmPluginFolder returns where a trial has the i-th plugin of its arm. The name of dir could give the arm away.
+func ArmPluginFolder(i int, dir string) string {
 	return string(rune('a'+i)) + "/" + instruction.PluginName(dir)
 }

@@ -5,34 +5,35 @@ import (
 	"slices"
 
 	"github.com/keepcut/keepcut/internal/instruction"
+	"github.com/keepcut/keepcut/internal/project"
 	"github.com/keepcut/keepcut/internal/spec"
 )
 
 // focusUnits resolves each --unit. The units are in the project's order, whatever the order of the flags.
-func (p *Project) focusUnits(selectors []string) ([]instruction.Unit, error) {
+func (p *Plan) focusUnits(selectors []string) ([]instruction.Unit, error) {
 	var units []instruction.Unit
-	asked := p.Instructions.None()
+	asked := p.Project.Instructions.None()
 	for _, selector := range selectors {
-		sub, err := p.Instructions.Select(spec.Selector{Text: selector, Where: "--unit"})
+		sub, err := p.Project.Instructions.Select(spec.Selector{Text: selector, Where: "--unit"})
 		if err != nil {
 			return nil, err
 		}
-		u, ok := p.Instructions.AsUnit(sub, selector)
+		u, ok := p.Project.Instructions.AsUnit(sub, selector)
 		if !ok {
 			return nil, fmt.Errorf("--unit: %q selects more than one file or section; give each its own --unit, such as %s", selector, u.ID)
 		}
 		switch i := slices.IndexFunc(units, sub.Touches); {
 		case i < 0:
 			units = append(units, u)
-		case !slices.Equal(sub, p.only(units[i])):
+		case !slices.Equal(sub, subsetOf(p.Project, units[i])):
 			return nil, fmt.Errorf("--unit: %s and %s overlap; leave one of them out", units[i].ID, u.ID)
 		}
 		asked.MarkAll(sub, true)
 	}
 	slices.SortFunc(units, func(u, v instruction.Unit) int {
-		return slices.Index(p.only(u), true) - slices.Index(p.only(v), true)
+		return slices.Index(subsetOf(p.Project, u), true) - slices.Index(subsetOf(p.Project, v), true)
 	})
-	switch remains := p.Remains(asked); {
+	switch remains := p.Project.Remains(asked); {
 	case remains == "":
 	case len(units) == 1:
 		p.Warnf("the verdict is on the text of %s alone; its %s", units[0].ID, remains)
@@ -42,8 +43,8 @@ func (p *Project) focusUnits(selectors []string) ([]instruction.Unit, error) {
 	return units, nil
 }
 
-// only returns the subset that holds u and nothing else.
-func (p *Project) only(u instruction.Unit) instruction.Subset {
+// subsetOf returns the subset that holds u and nothing else.
+func subsetOf(p *project.Project, u instruction.Unit) instruction.Subset {
 	sub := p.Instructions.None()
 	sub.Mark(u, true)
 	return sub
@@ -51,16 +52,16 @@ func (p *Project) only(u instruction.Unit) instruction.Subset {
 
 // focusCases narrows the suite to the cases that guard any of the units.
 // A unit that none of them guards needs --case, and is then asked about on all the chosen cases.
-func (p *Project) focusCases(units []instruction.Unit, unrunCovers map[string]string) error {
+func (p *Plan) focusCases(units []instruction.Unit, unrunCovers map[string]string) error {
 	guards := func(c spec.Case, some ...instruction.Unit) bool {
-		guarded, _ := p.Select(c.Covers) // the plan warns of guards that match nothing
+		guarded, _ := p.Project.Select(c.Covers) // the plan warns of guards that match nothing
 		return slices.ContainsFunc(some, guarded.Touches)
 	}
 	narrow := true
 	for _, u := range units {
 		switch {
-		case slices.ContainsFunc(p.Suite, func(c spec.Case) bool { return guards(c, u) }):
-		case len(p.Cases) > 0:
+		case slices.ContainsFunc(p.Project.Suite, func(c spec.Case) bool { return guards(c, u) }):
+		case len(p.Project.Options.Cases) > 0:
 			narrow = false
 		case unrunCovers[u.ID] != "":
 			return fmt.Errorf("the case %s guards %s, but is not in this run; select it by its path or with --case", unrunCovers[u.ID], u.ID)
@@ -69,7 +70,7 @@ func (p *Project) focusCases(units []instruction.Unit, unrunCovers map[string]st
 		}
 	}
 	if narrow {
-		p.Suite = slices.DeleteFunc(slices.Clone(p.Suite), func(c spec.Case) bool { return !guards(c, units...) })
+		p.Project = p.Project.WithCases(func(c spec.Case) bool { return guards(c, units...) })
 	}
 	return nil
 }

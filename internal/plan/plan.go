@@ -1,123 +1,197 @@
+// Package plan turns a project into a plan: its arms, its rows, the hashes of its inputs, its price,
+// and the specification of each trial.
 package plan
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"fmt"
-	"maps"
-	"math/rand/v2"
 	"path/filepath"
 	"slices"
 	"strings"
 	"time"
 
+	"github.com/keepcut/keepcut/internal/base/lists"
 	"github.com/keepcut/keepcut/internal/harness"
-	"github.com/keepcut/keepcut/internal/instruction"
+	"github.com/keepcut/keepcut/internal/project"
 	"github.com/keepcut/keepcut/internal/project/config"
 	"github.com/keepcut/keepcut/internal/spec"
 	"github.com/keepcut/keepcut/internal/workspace"
 )
 
+// A Plan is a project's cases, arms and harnesses, ready to become trials.
+type Plan struct {
+	// Project holds only the cases that the plan runs.
+	Project *project.Project
+	// Past is set only in a run against a git ref.
+	Past *project.Past
+	// Stored is the part of the plan that is saved with the run.
+	Stored spec.Plan
+	// Resolved holds the arms of Stored, with their files.
+	Resolved []Arm
+	// Repo holds the files that cases with "workspace: repo" start from, if there are such cases.
+	Repo workspace.Base
+	// Notes are shown with the plan's other facts.
+	Notes []Fact
+	// Warnings holds the project's warnings, followed by the plan's own.
+	Warnings []string
+}
+
+// A Fact is one labelled line in the description of a plan.
+type Fact struct{ Label, Text string }
+
+// New plans the project's selected cases under the given arms.
+func New(p *project.Project, command string, arms []Arm) (*Plan, error) {
+	plan := newEmpty(p)
+	err := plan.fill(command, arms)
+	return plan, err
+}
+
+// newEmpty returns a plan that has no arms and no rows yet.
+func newEmpty(p *project.Project) *Plan {
+	return &Plan{Project: p, Warnings: slices.Clone(p.Warnings)}
+}
+
+// Warn adds those of the warnings that the plan does not have yet.
+func (p *Plan) Warn(warnings ...string) {
+	for _, warning := range warnings {
+		if !slices.Contains(p.Warnings, warning) {
+			p.Warnings = append(p.Warnings, warning)
+		}
+	}
+}
+
+// Warnf formats a warning, and adds it unless the plan has it already.
+func (p *Plan) Warnf(format string, args ...any) { p.Warn(fmt.Sprintf(format, args...)) }
+
+// Note adds a fact to Notes.
+func (p *Plan) Note(label, text string) { p.Notes = append(p.Notes, Fact{Label: label, Text: text}) }
+
+// Free reports whether the plan cannot cost anything.
+func (p *Plan) Free() bool { return p.Stored.Rehearsed && !p.Project.UsesOwnCommand() }
+
+// fill gives an empty plan its arms, and works out Stored and Repo.
+func (p *Plan) fill(command string, arms []Arm) error {
+	o := p.Project.Options
+	p.Resolved = arms
+	p.Stored = spec.Plan{
+		Schema:    spec.Schema,
+		Command:   command,
+		Created:   time.Now().UTC(),
+		Label:     o.Label,
+		Seed:      o.Seed,
+		FailOn:    o.FailOn,
+		Shared:    p.Project.Shared != nil,
+		Units:     describeUnits(p.Project),
+		Plugins:   describePlugins(p.Project),
+		Rehearsed: p.Project.Rehearsed() || command == surveyCommand,
+	}
+	rehearsalErr := p.checkRehearsal()
+	shellErr := p.checkShell()
+
+	stored := &p.Stored
+	shell := p.Project.Config.Shell
+	if shell != (spec.Shell{}) {
+		stored.Shell = spec.HashOf(shell)
+	}
+	if command == "run" {
+		stored.Teaching = shell.Guard != nil || slices.ContainsFunc(p.Project.Suite, func(c spec.Case) bool { return c.Teaching })
+		stored.Contracts = slices.ContainsFunc(p.Project.Suite, hasContract)
+	}
+	for _, h := range p.Project.InUse {
+		stored.Harnesses = append(stored.Harnesses, spec.PlannedHarness{Name: h.Name})
+		if !stored.Rehearsed && p.Project.Login(h).Subscription {
+			stored.Subscription = true
+		}
+	}
+	for _, arm := range arms {
+		stored.Arms = append(stored.Arms, describeArm(p.projectOf(arm), arm))
+	}
+	for _, c := range p.Project.Suite {
+		stored.Cases = append(stored.Cases, p.describeCase(c))
+		stored.Rows = append(stored.Rows, p.rowsOf(c)...)
+	}
+	baseErr := p.findBase()
+	return errors.Join(rehearsalErr, shellErr, baseErr)
+}
+
+func hasContract(c spec.Case) bool {
+	return slices.ContainsFunc(c.Graders, func(g spec.Grader) bool { return g.Contract != nil })
+}
+
+// describeUnits returns the stored form of the units that reach a model. The result is never nil.
+func describeUnits(p *project.Project) []spec.PlannedUnit {
+	units := []spec.PlannedUnit{}
+	for _, u := range p.Instructions.Units {
+		if u.File.Delivered() {
+			units = append(units, spec.PlannedUnit{ID: u.ID, Bytes: len(u.Text()), Hash: spec.Hash(u.Text())})
+		}
+	}
+	return units
+}
+
+// rowsOf returns a row of the case for each harness and model.
+func (p *Plan) rowsOf(c spec.Case) []spec.Row {
+	arms := p.Resolved
+	withAndWithout := len(arms) == 2 && arms[0].Name == config.With && arms[1].Name == config.Without
+	var rows []spec.Row
+	for _, h := range p.Project.InUse {
+		for _, model := range modelsOf(p.Project, h.Name, c) {
+			rows = append(rows, spec.Row{
+				Case:      c.Name,
+				Harness:   h.Name,
+				Model:     model,
+				Runs:      cmp.Or(p.Project.Options.Runs, c.Runs, DefaultRuns),
+				FirstOnly: withAndWithout && needsSubject(p.Project, c),
+			})
+		}
+	}
+	return rows
+}
+
+// findBase sets Repo and its hash, if any case has "workspace: repo".
+func (p *Plan) findBase() error {
+	if !slices.ContainsFunc(p.Project.Suite, func(c spec.Case) bool { return c.Repo }) {
+		return nil
+	}
+	base, warnings, err := p.Project.Base()
+	if err != nil {
+		return err
+	}
+	p.Warn(warnings...)
+	p.Repo = base
+	p.Stored.Base, err = base.Hash()
+	return err
+}
+
 // DefaultRuns is the number of repeats when neither the flags nor the case give one.
 const DefaultRuns = 3
 
-// A Plan is a project's cases, arms and harnesses, ready to become trials.
-type Plan struct {
-	*Project
-	// Stored is the part that is kept with the run.
-	Stored spec.Plan
-	// Resolved holds the arms of Stored.
-	Resolved []Arm
-	// Repo is what cases with "workspace: repo" start from, if there are any.
-	Repo workspace.Base
-	// Notes join the Facts.
-	Notes [][2]string
-}
-
 // Matrix plans the selected cases under the selected arms.
-func (p *Project) Matrix() (*Plan, error) {
-	if p.Against != "" {
-		return p.against()
+func Matrix(p *project.Project) (*Plan, error) {
+	if p.Options.Against != "" {
+		return against(p)
 	}
-	selected, err := p.selectArms()
+	selected, err := selectArms(p)
 	errs := []error{err}
 	var arms []Arm
 	for _, a := range selected {
-		arm, err := p.Resolve(a)
+		arm, err := Resolve(p, a)
 		arms = append(arms, arm)
 		errs = append(errs, err)
 	}
 	if err := errors.Join(errs...); err != nil {
 		return nil, err
 	}
-	plan, err := p.Plan("run", arms)
+	plan, err := New(p, "run", arms)
 	if err == nil {
 		plan.warnOfTwinArms()
 	}
 	return plan, err
 }
 
-// Plan plans the selected cases under the given arms.
-func (p *Project) Plan(command string, arms []Arm) (*Plan, error) {
-	plan := &Plan{Project: p, Resolved: arms, Stored: spec.Plan{
-		Schema:    spec.Schema,
-		Command:   command,
-		Created:   time.Now().UTC(),
-		Label:     p.Label,
-		Seed:      p.Seed,
-		FailOn:    p.FailOn,
-		Shared:    p.shared != nil,
-		Units:     []spec.PlannedUnit{},
-		Rehearsed: p.Rehearse || slices.ContainsFunc(p.InUse, func(h *harness.Harness) bool { return h.Play != nil }),
-	}}
-	stored := &plan.Stored
-	errs := []error{p.checkRehearsal(stored.Rehearsed), plan.checkShell()}
-	if s := p.Config.Shell; s != (spec.Shell{}) {
-		stored.Shell = spec.HashOf(s)
-	}
-	stored.Teaching = command == "run" &&
-		(p.Config.Shell.Guard != nil || slices.ContainsFunc(p.Suite, func(c spec.Case) bool { return c.Teaching }))
-	for _, h := range p.InUse {
-		stored.Harnesses = append(stored.Harnesses, spec.PlannedHarness{Name: h.Name})
-		stored.Subscription = stored.Subscription || !stored.Rehearsed && p.Login(h).Subscription
-	}
-	for _, a := range arms {
-		stored.Arms = append(stored.Arms, p.source(a).describeArm(a))
-	}
-	for _, u := range p.Instructions.Units {
-		if u.File.Delivered() {
-			stored.Units = append(stored.Units, spec.PlannedUnit{ID: u.ID, Bytes: len(u.Text()), Hash: spec.Hash(u.Text())})
-		}
-	}
-	stored.Plugins = p.describePlugins()
-	paired := len(arms) == 2 && arms[0].Name == config.With && arms[1].Name == config.Without
-	for _, c := range p.Suite {
-		stored.Cases = append(stored.Cases, plan.describeCase(c))
-		stored.Contracts = stored.Contracts ||
-			command == "run" && slices.ContainsFunc(c.Graders, func(g spec.Grader) bool { return g.Contract != nil })
-		for _, h := range p.InUse {
-			for _, model := range p.models(h.Name, c) {
-				stored.Rows = append(
-					stored.Rows,
-					spec.Row{Case: c.Name, Harness: h.Name, Model: model, Runs: cmp.Or(p.Runs, c.Runs, DefaultRuns), FirstOnly: paired && p.oneArmed(c)},
-				)
-			}
-		}
-	}
-	if slices.ContainsFunc(p.Suite, func(c spec.Case) bool { return c.Repo }) {
-		var err error
-		plan.Repo, err = p.Base()
-		if err == nil {
-			stored.Base, err = plan.Repo.Hash()
-		}
-		errs = append(errs, err)
-	}
-	return plan, errors.Join(errs...)
-}
-
-// models returns the models of one harness. HARNESS=MODEL is for that harness alone.
-func (p *Project) models(harness string, c spec.Case) []string {
+// modelsOf returns the models of one harness. HARNESS=MODEL is for that harness alone.
+func modelsOf(p *project.Project, harness string, c spec.Case) []string {
 	own := func(listed []string) (models []string) {
 		for _, model := range listed {
 			if name, rest, qualified := strings.Cut(model, "="); qualified && name != harness {
@@ -131,24 +205,25 @@ func (p *Project) models(harness string, c spec.Case) []string {
 		}
 		return models
 	}
-	if models := own(p.Models); len(models) > 0 {
+	if models := own(p.Options.Models); len(models) > 0 {
 		return models
 	}
 	if c.Model != "" {
 		return []string{c.Model}
 	}
-	return orElse(own(p.Config.Models), []string{""})
+	return lists.FirstNonEmpty(own(p.Config.Models), []string{""})
 }
 
-func (p *Project) checkRehearsal(rehearsed bool) error {
-	if !rehearsed {
+func (p *Plan) checkRehearsal() error {
+	if !p.Stored.Rehearsed {
 		return nil
 	}
-	if !p.Rehearse && slices.ContainsFunc(p.InUse, func(h *harness.Harness) bool { return h.Play == nil }) {
+	requested := p.Project.Options.Rehearse || p.Stored.Command == surveyCommand
+	if !requested && slices.ContainsFunc(p.Project.InUse, func(h *harness.Harness) bool { return h.Play == nil }) {
 		return errors.New("the scripted harness cannot share a run with a live one; add --rehearse, or run it alone")
 	}
 	var unscripted []string
-	for _, c := range p.Suite {
+	for _, c := range p.Project.Suite {
 		if len(c.Stage.Script) == 0 {
 			unscripted = append(unscripted, c.Name)
 		}
@@ -162,13 +237,13 @@ func (p *Project) checkRehearsal(rehearsed bool) error {
 func (p *Plan) describeCase(c spec.Case) spec.PlannedCase {
 	rehearsed := p.Stored.Rehearsed
 	planned := spec.PlannedCase{Name: c.Name, Path: c.Path, Tags: c.Tags, Tier: c.Tier, Claim: c.Claim, Prompt: c.Stage.Prompt}
-	if rel, err := filepath.Rel(p.Config.Dir, c.Path); err == nil {
+	if rel, err := filepath.Rel(p.Project.Config.Dir, c.Path); err == nil {
 		planned.Path = rel
 	}
-	guarded, err := p.Select(c.Covers)
-	if err != nil && p.earlier != nil { // the removal of what it guards is what is being tested
-		_, err = p.Select(slices.DeleteFunc(slices.Clone(c.Covers), func(guard spec.Selector) bool {
-			_, err := p.earlier.Instructions.Select(guard)
+	guarded, err := p.Project.Select(c.Covers)
+	if err != nil && p.Past != nil { // the removal of what it guards is what is being tested
+		_, err = p.Project.Select(slices.DeleteFunc(slices.Clone(c.Covers), func(guard spec.Selector) bool {
+			_, err := p.Past.Project.Instructions.Select(guard)
 			return err == nil
 		}))
 	}
@@ -177,7 +252,7 @@ func (p *Plan) describeCase(c spec.Case) spec.PlannedCase {
 			p.Warnf("%s", strings.TrimSpace(line))
 		}
 	}
-	planned.CoveredBytes = p.Instructions.Bytes(guarded)
+	planned.CoveredBytes = p.Project.Instructions.Bytes(guarded)
 	for _, g := range c.Covers {
 		planned.Covers = append(planned.Covers, g.Text)
 	}
@@ -185,19 +260,19 @@ func (p *Plan) describeCase(c spec.Case) spec.PlannedCase {
 		planned.Roles = map[string]spec.Role{}
 	}
 	for _, g := range c.Graders {
-		planned.Graders = append(planned.Graders, p.graderHash(g))
+		planned.Graders = append(planned.Graders, graderHash(p.Project, g))
 		if p.Stored.Teaching && g.Role() != "" {
 			planned.Roles[g.Name] = g.Role()
 		}
 	}
-	stage := p.stage(c, c.Stage, rehearsed)
+	stage := stageOf(p.Project, c, c.Stage, rehearsed)
 	marker := ""
 	if c.Cleanup != nil { // its commands may be repaired before a resume
 		marker = c.Cleanup.Marker
 	}
-	planned.Start = spec.HashOf([]any{c.Repo, p.fixture(c), c.Env})
+	planned.Start = spec.HashOf([]any{c.Repo, fixtureOf(p.Project, c), c.Env})
 	planned.Repo = c.Repo
-	planned.Hash = spec.HashOf([]any{planned.Start, stage, p.then(c, rehearsed), c.Beside, p.mocks(c), c.Bounded, marker})
+	planned.Hash = spec.HashOf([]any{planned.Start, stage, laterStages(p.Project, c, rehearsed), c.Beside, mocksOf(p.Project, c), c.Bounded, marker})
 	if c.Bounded != nil {
 		planned.Bounded = true
 		planned.Prompt = ""
@@ -212,34 +287,6 @@ func (p *Plan) describeCase(c spec.Case) spec.PlannedCase {
 		}
 	}
 	return planned
-}
-
-func (p *Project) then(c spec.Case, rehearsed bool) (stages []spec.Stage) {
-	for _, stage := range c.Then {
-		stages = append(stages, p.stage(c, stage, rehearsed))
-	}
-	return stages
-}
-
-func (p *Project) stage(c spec.Case, stage spec.Stage, rehearsed bool) spec.Stage {
-	stage.Timeout = cmp.Or(p.Timeout, stage.Timeout)
-	if !rehearsed {
-		stage.Script = nil
-	}
-	stage.Restricted = p.restricted(c)
-	if stage.Restricted {
-		stage.Granted = p.AllowTools
-	} else {
-		stage.AllowedTools = slices.Concat(stage.AllowedTools, p.AllowTools)
-	}
-	return stage
-}
-
-func (p *Project) mocks(c spec.Case) []spec.Mock {
-	if p.Mocks == "off" {
-		return nil
-	}
-	return c.Mocks
 }
 
 // Twins returns the pairs of arms that differ in nothing but their names.
@@ -262,94 +309,7 @@ func (p *Plan) warnOfTwinArms() {
 	}
 }
 
-// FindPrograms checks that every harness can be started, and notes its version.
-func (p *Plan) FindPrograms(ctx context.Context) error {
-	var errs []error
-	if !p.Remote {
-		errs = append(errs, p.findJudges(), p.checkRoutes())
-	}
-	for i, h := range p.InUse {
-		// The workers bring their own CLIs, and the project brings its own commands.
-		if h.Play == nil && (!p.Remote || h.Install == "") {
-			errs = append(errs, p.findProgram(ctx, i))
-		}
-	}
-	return errors.Join(errs...)
-}
-
-func (p *Plan) findProgram(ctx context.Context, i int) error {
-	h := p.InUse[i]
-	version := &p.Stored.Harnesses[i].Version
-	path, err := h.Path()
-	if err == nil && *version == "" {
-		*version, err = h.Version(ctx, path)
-	}
-	if err == nil && h.Tested != "" && *version != h.Tested {
-		p.Warnf("%s is at version %s, and keepcut was tested with %s; try --rehearse first", h.Name, *version, h.Tested)
-	}
-	return err
-}
-
-// Spec returns the specification of a trial in one of the plan's arms.
-func (p *Plan) Spec(o spec.Order) spec.Spec {
-	i := slices.IndexFunc(p.Resolved, func(a Arm) bool { return a.Name == o.Arm })
-	return p.SpecFor(o, p.Resolved[i])
-}
-
-// SpecFor returns the specification of a trial in any arm.
-func (p *Plan) SpecFor(o spec.Order, arm Arm) spec.Spec { return p.specOf(o, p.Case(o.Case), arm) }
-
-func (p *Plan) specOf(o spec.Order, c spec.Case, arm Arm) spec.Spec {
-	files := p.withSettings(arm.Files[o.Harness], o.Harness, c.Repo)
-	if len(p.Automation.settings) > 0 {
-		maps.Copy(files, arm.overlay) // an overlay's own settings stay as they were written
-	}
-	s := spec.Spec{
-		Order: o, Files: files, Plugins: arm.plugins, Fixture: p.fixture(c), Graders: p.graders(c, arm),
-		Beside: c.Beside, Judge: p.Judge(o.Harness), Prices: p.Config.Prices,
-		Then: p.then(c, p.Stored.Rehearsed), Bounded: c.Bounded, Cleanup: c.Cleanup, Shell: p.Config.Shell,
-		Stage: p.stage(c, c.Stage, p.Stored.Rehearsed), Agent: p.agent(arm), Rehearsed: p.Stored.Rehearsed,
-	}
-	if c.Repo {
-		s.Base, s.Files = p.Stored.Base, p.source(arm).withPlain(s.Files)
-	} else if hooks := p.Automation.hookFiles; len(hooks) > 0 {
-		s.Files = maps.Clone(hooks)
-		maps.Copy(s.Files, files)
-	}
-	from := p.source(arm)
-	for _, f := range from.Instructions.Files {
-		if reach := f.Reach[o.Harness]; reach.Delivery == instruction.OnDemand && s.Files[reach.Paths[0]].Data != nil {
-			s.Watch = append(s.Watch, reach.Paths[0])
-		}
-	}
-	s.Programs = from.unitPrograms(o.Harness, from.Instructions.Units...)
-	s.Mocks = slices.Clone(p.mocks(c))
-	describeMocks(&s)
-	if arm.earlier && hasSubject(c) {
-		from.install(&s, from.Case(c.Name), arm)
-	} else {
-		from.install(&s, c, arm)
-	}
-	if s.Rehearsed {
-		s.Seed = rand.NewPCG(p.Stored.Seed, uint64(o.ID)).Uint64()
-	}
-	offerSearchTools(&s)
-	s.Stage.SystemPrompt = strings.TrimSpace(s.Stage.SystemPrompt + "\n\n" + arm.SystemPrompt)
-	for i := range s.Then {
-		s.Then[i].SystemPrompt = s.Stage.SystemPrompt
-	}
-	maps.Copy(s.Agent.Env, c.Env)
-	maps.Copy(s.Agent.Env, arm.Env)
-	s.Agent.NoFallback = from.Instructions.ShadowsFallback(o.Harness)
-	s.Agent.Version = p.Stored.Harnesses[slices.Index(p.InUse, p.Harness(o.Harness))].Version
-	return s
-}
-
-// Case returns the selected case that has a name.
-func (p *Project) Case(name string) spec.Case {
-	i := slices.IndexFunc(p.Suite, func(c spec.Case) bool { return c.Name == name })
-	if i < 0 {
-		panic(fmt.Sprintf("plan: no case %q", name))
-	}
-	return p.Suite[i]
+// LeavesSandbox reports whether the plan runs a command of the project with the user's environment and no sandbox.
+func (p *Plan) LeavesSandbox() bool {
+	return slices.ContainsFunc(p.Project.Suite, func(c spec.Case) bool { return c.Cleanup != nil })
 }

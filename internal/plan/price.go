@@ -7,10 +7,8 @@ import (
 
 	"github.com/keepcut/keepcut/internal/base/stats"
 	"github.com/keepcut/keepcut/internal/harness/price"
-	"github.com/keepcut/keepcut/internal/harness/registry"
-	"github.com/keepcut/keepcut/internal/project/config"
+	"github.com/keepcut/keepcut/internal/project"
 	"github.com/keepcut/keepcut/internal/spec"
-	"github.com/keepcut/keepcut/internal/spec/trace"
 	"github.com/keepcut/keepcut/internal/store"
 )
 
@@ -38,14 +36,14 @@ func (p *Plan) Price() Price {
 	estimate := p.agentPrice()
 	estimate.Uncounted = p.Uncounted()
 	estimate.Tariffs, estimate.Assumed = p.tariffs()
-	for _, j := range p.judges() {
+	for _, j := range p.Judges() {
 		var calls float64
 		for _, row := range p.Stored.Rows {
-			if p.Judge(row.Harness) == j {
-				calls += float64(p.questions(p.Case(row.Case))) / float64(len(p.Stored.Rows))
+			if p.Project.Judge(row.Harness) == j {
+				calls += float64(p.VotesPerTrial(p.Project.Case(row.Case))) / float64(len(p.Stored.Rows))
 			}
 		}
-		low, high := p.callPrice(j)
+		low, high := p.Project.CallPrice(j)
 		estimate.Low += calls * low
 		estimate.Mean += calls * (low + high) / 2
 		estimate.High += calls * high
@@ -54,47 +52,36 @@ func (p *Plan) Price() Price {
 }
 
 // Judged reports whether a trial of the plan may ask a judge.
-func (p *Plan) Judged() bool { return len(p.judges()) > 0 }
-
-// printsOnlyText reports whether a harness is a command that shows neither a cost nor tokens.
-func (p *Project) printsOnlyText(harness string) bool {
-	return slices.ContainsFunc(p.Config.Custom, func(c config.Custom) bool { return c.Name == harness && c.Stream == registry.TextStream })
-}
-
-// CountsJudge reports whether a judge's calls can be counted against a budget.
-func (p *Project) CountsJudge(j spec.Judge) bool { return j.Direct() || !p.printsOnlyText(j.Via) }
+func (p *Plan) Judged() bool { return len(p.Judges()) > 0 }
 
 // Uncounted names the plan's harnesses and judges that report neither a cost nor tokens.
 func (p *Plan) Uncounted() []string {
 	var names []string
-	for _, h := range p.InUse {
-		if p.printsOnlyText(h.Name) {
+	for _, h := range p.Project.InUse {
+		if p.Project.PrintsOnlyText(h.Name) {
 			names = append(names, h.Name)
 		}
 	}
-	for _, j := range p.judges() {
+	for _, j := range p.Judges() {
 		// A rehearsal plays such a judge inside keepcut.
-		if !p.CountsJudge(j) && !p.Stored.Rehearsed && !slices.Contains(names, j.Via) {
+		if !p.Project.CountsJudge(j) && !p.Stored.Rehearsed && !slices.Contains(names, j.Via) {
 			names = append(names, "the judge via "+j.Via)
 		}
 	}
 	return names
 }
 
-// unnamedPrice describes the price of a model that only the CLI will name.
-const unnamedPrice = "its list price of " + price.Date + " if the CLI names a listed model, else an assumed price"
-
 // tariffs says how the tokens of each harness and model are charged, where the CLI may report no cost.
 func (p *Plan) tariffs() (lines []string, assumed bool) {
 	for _, row := range p.Stored.Rows {
-		h := p.Harness(row.Harness)
-		if h.Priced || h.Play != nil || p.printsOnlyText(h.Name) {
+		h := p.Project.Harness(row.Harness)
+		if h.Priced || h.Play != nil || p.Project.PrintsOnlyText(h.Name) {
 			continue
 		}
-		tariff := price.Find(p.Config.Prices, row.Harness, row.Model)
+		tariff := price.Find(p.Project.Config.Prices, row.Harness, row.Model)
 		line := fmt.Sprintf("%s on %s: %s", cmp.Or(row.Model, "the default model"), row.Harness, tariff)
 		if tariff.Source == price.Assumed && row.Model == "" {
-			line = fmt.Sprintf("the default model on %s: %s", row.Harness, unnamedPrice)
+			line = fmt.Sprintf("the default model on %s: %s", row.Harness, project.UnnamedPrice)
 		} else if tariff.Source == price.Assumed {
 			line += "; set its own under prices in keepcut.yaml"
 			assumed = true
@@ -106,46 +93,12 @@ func (p *Plan) tariffs() (lines []string, assumed bool) {
 	return lines, assumed
 }
 
-// judgeTariff returns the tariff of a judge, if the plan can tell, and says what its tokens are charged at.
-func (p *Project) judgeTariff(j spec.Judge) (*price.Tariff, string) {
-	tariff := price.Find(p.Config.Prices, j.Via, j.Model)
-	h := p.harnessOf(j)
-	switch {
-	case !p.CountsJudge(j):
-		return nil, "a price that is unknown, and that no budget can count"
-	case tariff.Source == price.Assumed && j.Model == "haiku" && h != nil && h.Priced:
-		// The CLI resolves the alias, and reports the cost. The plan can only quote a model that the alias may mean.
-		tariff = price.Find(nil, j.Via, apiHaiku)
-		return &tariff, "the list price of " + apiHaiku
-	case tariff.Source == price.Assumed && h != nil && (h.Priced || h.Play != nil):
-		return nil, "the price that " + j.Via + " reports"
-	case tariff.Source == price.Assumed && j.Model == "":
-		return nil, unnamedPrice
-	}
-	return &tariff, tariff.String()
-}
-
-// JudgePrice says what a judge's tokens are charged at.
-func (p *Project) JudgePrice(j spec.Judge) string {
-	_, text := p.judgeTariff(j)
-	return text
-}
-
-// callPrice estimates one call of a judge, on a short text and on a long one. Both are 0 if the plan cannot tell.
-func (p *Project) callPrice(j spec.Judge) (low, high float64) {
-	tariff, _ := p.judgeTariff(j)
-	if tariff == nil {
-		return 0, 0
-	}
-	return tariff.Of(trace.Usage{Input: 2_000, Output: 100}, 1), tariff.Of(trace.Usage{Input: 30_000, Output: 300}, 1)
-}
-
 // agentPrice estimates an agent from the project's recent live runs on the same
 // harnesses and models, or failing that from a published pilot.
 func (p *Plan) agentPrice() Price {
 	var costs []float64
 	var cost, seconds stats.Sample
-	runs := slices.DeleteFunc(store.List(p.Out), func(r *store.Run) bool { return r.Plan.Rehearsed })
+	runs := slices.DeleteFunc(store.List(p.Project.Options.Out), func(r *store.Run) bool { return r.Plan.Rehearsed })
 	for _, run := range runs[max(0, len(runs)-recentRuns):] {
 		_ = run.Records(func(r spec.Record) { // a damaged run only makes the estimate poorer
 			alike := slices.ContainsFunc(p.Stored.Rows, func(row spec.Row) bool { return row.Harness == r.Harness && row.Model == r.Model })

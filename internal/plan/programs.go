@@ -1,51 +1,32 @@
 package plan
 
 import (
-	"path/filepath"
-	"slices"
-	"strconv"
-	"strings"
+	"context"
+	"errors"
 
-	"github.com/keepcut/keepcut/internal/instruction"
-	"github.com/keepcut/keepcut/internal/spec"
+	"github.com/keepcut/keepcut/internal/project"
 )
 
-// pluginFolder returns the key, in a Spec's Plugins, of the nth plugin under test.
-func (p *Project) pluginFolder(n int) string {
-	return strconv.Itoa(n) + "/" + filepath.Base(p.plugins[n].dir)
+// findProgram checks that the harness at index i can be started, and stores its version.
+func (p *Plan) findProgram(ctx context.Context, i int) error {
+	stored := &p.Stored.Harnesses[i]
+	version, warnings, err := project.FindVersion(ctx, p.Project.InUse[i], stored.Version)
+	stored.Version = version
+	p.Warn(warnings...)
+	return err
 }
 
-// unitPrograms returns the hooks and servers that some units declare.
-func (p *Project) unitPrograms(harness string, units ...instruction.Unit) []spec.Program {
-	var programs []spec.Program
-	for _, u := range units {
-		n := slices.IndexFunc(p.plugins, func(plug plugin) bool { return plug.dir == u.File.Subject })
-		paths := u.File.Reach[harness].Paths
-		if n < 0 || len(paths) == 0 {
-			continue
-		}
-		for _, server := range p.Instructions.Servers(u) {
-			programs = append(programs, spec.Program{Unit: u.ID, Server: instruction.ServerName(p.plugins[n].name, server)})
-		}
-		file := strings.TrimPrefix(paths[0], instruction.PluginPrefix(n))
-		for _, hook := range u.Hooks() {
-			programs = append(programs, spec.Program{Unit: u.ID, Plugin: p.pluginFolder(n), File: file, Hook: hook})
+// FindPrograms checks that every harness can be started, and notes its version.
+func (p *Plan) FindPrograms(ctx context.Context) error {
+	var errs []error
+	if !p.Project.Options.Remote {
+		errs = append(errs, p.findJudges(), p.checkRoutes())
+	}
+	for i, h := range p.Project.InUse {
+		// The workers bring their own CLIs, and the project brings its own commands.
+		if h.Play == nil && (!p.Project.Options.Remote || h.Install == "") {
+			errs = append(errs, p.findProgram(ctx, i))
 		}
 	}
-	return programs
-}
-
-// isProgram reports whether a unit declares a hook or a server.
-func (p *Project) isProgram(u instruction.Unit) bool {
-	return len(u.Hooks()) > 0 || len(p.Instructions.Servers(u)) > 0
-}
-
-// watchUnits makes a trial report on the units of the search too. One that --unit selects may span several of the project's.
-func (a *Ablation) watchUnits(s spec.Spec) spec.Spec {
-	for _, program := range a.unitPrograms(s.Harness, a.Units...) {
-		if !slices.Contains(s.Programs, program) {
-			s.Programs = append(s.Programs, program)
-		}
-	}
-	return s
+	return errors.Join(errs...)
 }

@@ -1,57 +1,39 @@
 package plan
 
 import (
+	"fmt"
 	"path/filepath"
 	"slices"
+	"strings"
 
-	"github.com/keepcut/keepcut/internal/base/sandbox"
+	"github.com/keepcut/keepcut/internal/project"
+	"github.com/keepcut/keepcut/internal/spec"
 )
 
-// scaffoldAccess returns what a scaffold may read beyond what the agent may: the cases, the plugins,
-// and the project's files that git does not ignore. It is empty if no case has a scaffold.
-func (p *Plan) scaffoldAccess() (sandbox.Policy, error) {
-	var scripts, cases []string
+// fixtureOf returns a case's steps with no path of this machine in them. A scaffold is left out unless it is allowed.
+func fixtureOf(p *project.Project, c spec.Case) []spec.Step {
+	if !project.HasScaffold(c) {
+		return c.Fixture
+	}
+	if !p.Options.Scaffold {
+		return c.Fixture[1:]
+	}
+	steps := slices.Clone(c.Fixture)
+	steps[0].Script, _ = filepath.Rel(p.Config.Dir, steps[0].Script) // both are absolute
+	return steps
+}
+
+// CheckScaffolds returns an error if a selected case has a scaffold that may not be
+// run. Such a case would be paid for, and would test nothing.
+func CheckScaffolds(p *project.Project) error {
+	var names []string
 	for _, c := range p.Suite {
-		if len(c.Fixture) > 0 && c.Fixture[0].Script != "" {
-			scripts = append(scripts, c.Fixture[0].Script)
-			cases = append(cases, c.Path, filepath.Dir(c.Fixture[0].Script))
+		if project.HasScaffold(c) && !p.Options.Scaffold {
+			names = append(names, c.Name)
 		}
 	}
-	if len(scripts) == 0 || p.unconfined() != "" {
-		return sandbox.Policy{}, nil
+	if names == nil {
+		return nil
 	}
-	checkouts, err := p.findCheckouts()
-	if err != nil {
-		return sandbox.Policy{}, err
-	}
-	sources := []string{checkouts.top}
-	if p.parcel != nil {
-		sources = []string{p.parcel.root}
-	}
-	for _, plug := range p.plugins {
-		sources = append(sources, plug.dir)
-	}
-	homes := p.homes()
-	holdsHome := func(dir string) bool {
-		return slices.ContainsFunc(homes, func(home string) bool { return sandbox.Within(home, dir) })
-	}
-	sources = slices.DeleteFunc(sandbox.Normal(sources...), holdsHome)
-	opened := &sandbox.Toolchains{}
-	for _, dir := range sandbox.Outermost(sources) {
-		if err := openSource(opened, dir); err != nil {
-			return sandbox.Policy{}, err
-		}
-	}
-	// A folder of cases is opened whole, since a scaffold may copy a made-up .env from there.
-	cases = slices.DeleteFunc(sandbox.Normal(slices.Concat(cases, p.Config.Cases, p.Paths)...), func(dir string) bool {
-		return holdsHome(dir) || sandbox.Within(p.Config.Dir, dir)
-	})
-	hidden := slices.DeleteFunc(opened.Hidden, func(path string) bool { return sandbox.WithinAny(path, cases) })
-	readable := slices.Concat(opened.Readable, cases, sandbox.Normal(scripts...))
-	for _, path := range p.withheld() {
-		if sandbox.WithinAny(path, sources) && !slices.Contains(hidden, path) {
-			readable = append(readable, path)
-		}
-	}
-	return sandbox.Policy{Hidden: hidden, Readable: readable}, nil
+	return fmt.Errorf("a scaffold script sets up %s; read it, then allow it with --scaffold", strings.Join(names, ", "))
 }

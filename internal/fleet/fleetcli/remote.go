@@ -15,6 +15,7 @@ import (
 	"github.com/keepcut/keepcut/internal/cli"
 	"github.com/keepcut/keepcut/internal/conduct"
 	"github.com/keepcut/keepcut/internal/fleet"
+	"github.com/keepcut/keepcut/internal/fleet/parcel"
 	"github.com/keepcut/keepcut/internal/harness"
 	"github.com/keepcut/keepcut/internal/plan"
 	"github.com/keepcut/keepcut/internal/run/experiment"
@@ -37,7 +38,7 @@ type remote struct {
 	// jobsGiven is true if -j was given.
 	jobsGiven bool
 
-	parcel *plan.Parcel
+	parcel *parcel.Parcel
 	capped map[string]bool
 }
 
@@ -83,7 +84,7 @@ func (p *program) trialCommands() []*cobra.Command {
 
 func (r *remote) FindWorkers(ctx context.Context, p *plan.Plan, resumed *store.Run, l *experiment.Limits) (err error) {
 	for name := range r.versions {
-		if !slices.ContainsFunc(p.InUse, func(h *harness.Harness) bool { return h.Name == name && h.Install != "" }) {
+		if !slices.ContainsFunc(p.Project.InUse, func(h *harness.Harness) bool { return h.Name == name && h.Install != "" }) {
 			return fmt.Errorf("--cli-version: the run uses no agent CLI called %q; write it as in claude=2.1.358", name)
 		}
 	}
@@ -112,13 +113,13 @@ func (r *remote) Collect(ctx context.Context, run *store.Writer) error {
 
 func (r *remote) Pack(ctx context.Context, p *plan.Plan, search *plan.Ablation) (err error) {
 	r.capped = map[string]bool{}
-	for _, h := range p.InUse {
+	for _, h := range p.Project.InUse {
 		r.capped[h.Name] = h.Capped
 	}
-	if r.parcel, err = p.Pack(ctx, search, r.carry); err != nil {
+	if r.parcel, err = parcel.Pack(ctx, p, search, r.carry); err != nil {
 		return err
 	}
-	p.Notes = append(p.Notes, [2]string{"sends", fmt.Sprintf("%s, of %s, to the store; they are deleted when the run ends",
+	p.Notes = append(p.Notes, plan.Fact{Label: "sends", Text: fmt.Sprintf("%s, of %s, to the store; they are deleted when the run ends",
 		term.Count(len(r.parcel.Files), "file"), term.Count(r.parcel.Files.Bytes(), "byte"))})
 	return r.fleet.CheckParcel(r.parcel)
 }

@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/keepcut/keepcut/internal/base/input"
-	"github.com/keepcut/keepcut/internal/plan"
+	"github.com/keepcut/keepcut/internal/plan/diff"
 	"github.com/keepcut/keepcut/internal/spec"
 	"github.com/keepcut/keepcut/internal/store"
 )
@@ -82,5 +82,5 @@ func differences(a, b spec.Plan) (changes []string) {
 	// Clear these two, so that Changes reports only the other differences.
 	b.Shard = a.Shard
 	b.Seed = a.Seed
-	return append(changes, plan.Changes(a, b)...)
+	return append(changes, diff.Plans(a, b)...)
 }

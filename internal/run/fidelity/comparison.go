@@ -9,6 +9,7 @@ import (
 
 	"github.com/keepcut/keepcut/internal/harness"
 	"github.com/keepcut/keepcut/internal/plan"
+	"github.com/keepcut/keepcut/internal/run/lab"
 	"github.com/keepcut/keepcut/internal/spec"
 )
 
@@ -20,12 +21,12 @@ import (
 type comparison struct {
 	views
 	harness *harness.Harness
-	lab     *plan.Lab
+	lab     *lab.Lab
 	// idle holds the numbers of the lab's workers that are free.
 	idle chan int
 }
 
-func compareOn(ctx context.Context, p *plan.Plan, lab *plan.Lab, h *harness.Harness, s scope) ([]Fault, error) {
+func compareOn(ctx context.Context, p *plan.Plan, lab *lab.Lab, h *harness.Harness, s scope) ([]Fault, error) {
 	v, err := newViews(p, h)
 	if err != nil {
 		return nil, err

@@ -11,6 +11,7 @@ import (
 	"slices"
 
 	"github.com/keepcut/keepcut/internal/plan"
+	"github.com/keepcut/keepcut/internal/run/lab"
 )
 
 // A Fault is a file whose text is missing from the arm full, or present in the arm bare.
@@ -53,13 +54,13 @@ type scope struct{ full, bare bool }
 
 // Compare returns the faults on each of a plan's agent CLIs that is installed. It costs
 // nothing, and needs a lab that is idle. A comparison that cannot be made is a warning.
-func Compare(ctx context.Context, p *plan.Plan, lab *plan.Lab) (faults []Fault, warnings []string) {
+func Compare(ctx context.Context, p *plan.Plan, lab *lab.Lab) (faults []Fault, warnings []string) {
 	return compare(ctx, p, lab, scope{full: true, bare: true})
 }
 
 // Prove is Compare for the step before a run, and returns the faults as an error. It looks only for faults that could
 // invalidate this run. A rehearsal spends nothing, and is not checked.
-func Prove(ctx context.Context, p *plan.Plan, lab *plan.Lab) (warnings []string, err error) {
+func Prove(ctx context.Context, p *plan.Plan, lab *lab.Lab) (warnings []string, err error) {
 	if p.Stored.Rehearsed {
 		return nil, nil
 	}
@@ -86,11 +87,11 @@ func scopeOf(p *plan.Plan) scope {
 	return s
 }
 
-func compare(ctx context.Context, p *plan.Plan, lab *plan.Lab, s scope) (faults []Fault, warnings []string) {
+func compare(ctx context.Context, p *plan.Plan, lab *lab.Lab, s scope) (faults []Fault, warnings []string) {
 	if !s.full && !s.bare {
 		return nil, nil
 	}
-	for _, h := range p.InUse {
+	for _, h := range p.Project.InUse {
 		_, missing := h.Path()
 		if h.Install == "" || missing != nil {
 			continue

@@ -45,22 +45,22 @@ type views struct {
 func newViews(p *plan.Plan, h *harness.Harness) (views, error) {
 	full, fullErr := builtinArm(p, fullArm)
 	bare, bareErr := builtinArm(p, bareArm)
-	whole, wholeErr := withoutLargeFiles(p.Whole(h))
+	whole, wholeErr := withoutLargeFiles(p.Project.Whole(h))
 	base, baseErr := withoutLargeFiles(repoBase(p))
 	if err := cmp.Or(fullErr, bareErr, wholeErr, baseErr); err != nil {
 		return views{}, err
 	}
-	inEmpty := func(arm plan.Arm) view { return disarm(view{spec: p.Greeting(h.Name, arm)}, h) }
-	inRepo := func(arm plan.Arm) view { return disarm(view{p.GreetingInRepo(h.Name, arm), base}, h) }
+	inEmpty := func(arm plan.Arm) view { return disarm(view{spec: p.OneTurnSpec(h.Name, arm)}, h) }
+	inRepo := func(arm plan.Arm) view { return disarm(view{p.OneTurnSpecInRepo(h.Name, arm), base}, h) }
 
-	plain := p.Greeting(h.Name, full)
+	plain := p.OneTurnSpec(h.Name, full)
 	plain.Files = nil
 	plain.Agent.NoFallback = false
-	v := views{plain: disarm(view{plain, whole}, h), exempt: p.SetAside()}
+	v := views{plain: disarm(view{plain, whole}, h), exempt: p.Project.SetAside()}
 
 	// If there are no cases, each arm is checked in the kind of workspace where it is more likely to be wrong.
-	usesRepo := slices.ContainsFunc(p.Suite, func(c spec.Case) bool { return c.Repo })
-	usesEmpty := slices.ContainsFunc(p.Suite, func(c spec.Case) bool { return !c.Repo })
+	usesRepo := slices.ContainsFunc(p.Project.Suite, func(c spec.Case) bool { return c.Repo })
+	usesEmpty := slices.ContainsFunc(p.Project.Suite, func(c spec.Case) bool { return !c.Repo })
 	if usesEmpty || !usesRepo {
 		v.full = append(v.full, inEmpty(full))
 	}
@@ -81,15 +81,15 @@ func newViews(p *plan.Plan, h *harness.Harness) (views, error) {
 func builtinArm(p *plan.Plan, name string) (plan.Arm, error) {
 	builtin := config.BuiltinArms()
 	i := slices.IndexFunc(builtin, func(a config.Arm) bool { return a.Name == name })
-	return p.Resolve(builtin[i])
+	return plan.Resolve(p.Project, builtin[i])
 }
 
 // repoBase returns what "workspace: repo" starts from, or would if there were a case.
 func repoBase(p *plan.Plan) workspace.Base {
-	if len(p.Suite) > 0 {
+	if len(p.Project.Suite) > 0 {
 		return p.Repo
 	}
-	base, _ := p.Base() // outside git there is none
+	base, _, _ := p.Project.Base() // outside git there is none
 	return base
 }
 

@@ -13,6 +13,7 @@ import (
 	"github.com/keepcut/keepcut/internal/guard"
 	"github.com/keepcut/keepcut/internal/guard/measure"
 	"github.com/keepcut/keepcut/internal/plan"
+	"github.com/keepcut/keepcut/internal/run/lab"
 	"github.com/keepcut/keepcut/internal/spec"
 	"github.com/keepcut/keepcut/internal/spec/trace"
 	"github.com/keepcut/keepcut/internal/store"
@@ -21,7 +22,7 @@ import (
 // A Regrader grades stored trials with the graders of a plan.
 type Regrader struct {
 	Plan *plan.Plan
-	Lab  *plan.Lab
+	Lab  *lab.Lab
 	// AnyJudge lets the finding of a model grader stand even if another judge would be asked today.
 	AnyJudge bool
 
@@ -45,7 +46,7 @@ func (g *Regrader) apply(
 	}
 	findings := make([]spec.Finding, len(c.Graders))
 	var evidence *grade.Evidence
-	judge := g.Plan.Judge(r.Harness)
+	judge := g.Plan.Project.Judge(r.Harness)
 	for i, grader := range c.Graders {
 		hash := grader.Hash()
 		j := slices.IndexFunc(r.Findings, func(f spec.Finding) bool { return g.findingStands(f, hash, judge) })
@@ -139,10 +140,10 @@ func (g *Regrader) start(ctx context.Context, was spec.Plan, r spec.Record, c sp
 }
 
 func (g *Regrader) build(ctx context.Context, was spec.Plan, c spec.Case) startFiles {
-	if c.Repo && (g.Plan.Config.Prepare != "" || g.Lab.Prepare(ctx) != nil) {
+	if c.Repo && (g.Plan.Project.Config.Prepare != "" || g.Lab.Prepare(ctx) != nil) {
 		return nil // what prepare made then is not known
 	}
-	s := g.Plan.SpecFor(spec.Order{Cell: spec.Cell{Case: c.Name, Harness: g.Plan.InUse[0].Name}}, plan.Arm{})
+	s := g.Plan.SpecFor(spec.Order{Cell: spec.Cell{Case: c.Name, Harness: g.Plan.Project.InUse[0].Name}}, plan.Arm{})
 	start := startFiles{}
 	err := g.Lab.Visit(ctx, s, func(workspace fs.FS) {
 		for _, grader := range c.Graders {
@@ -168,8 +169,8 @@ func isInstruction(p spec.Plan, name string) bool {
 func (g *Regrader) eachTrial(ctx context.Context, from *store.Run, visit func(spec.Record, *spec.Case) error) (err error) {
 	scanErr := from.Records(func(r spec.Record) {
 		var c *spec.Case
-		if i := slices.IndexFunc(g.Plan.Suite, func(c spec.Case) bool { return c.Name == r.Case }); i >= 0 {
-			c = &g.Plan.Suite[i]
+		if i := slices.IndexFunc(g.Plan.Project.Suite, func(c spec.Case) bool { return c.Name == r.Case }); i >= 0 {
+			c = &g.Plan.Project.Suite[i]
 		}
 		err = cmp.Or(err, ctx.Err())
 		if err == nil {

@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/keepcut/keepcut/internal/plan"
+	"github.com/keepcut/keepcut/internal/run/lab"
 	"github.com/keepcut/keepcut/internal/spec"
 	"github.com/keepcut/keepcut/internal/store"
 )
@@ -37,9 +37,9 @@ func (g *Regrader) Rejudge(ctx context.Context, run *store.Writer, unjudged []sp
 	m := &meteredJudge{Regrader: g, to: run, budget: budget, spent: spent}
 	tested := map[spec.Judge]bool{}
 	for _, r := range unjudged {
-		j := g.Plan.Judge(r.Harness)
+		j := g.Plan.Project.Judge(r.Harness)
 		if !tested[j] && !run.Plan.Rehearsed {
-			if _, err := m.ask(ctx, r.ID, j, plan.JudgeTest()); err != nil {
+			if _, err := m.ask(ctx, r.ID, j, lab.JudgeTest()); err != nil {
 				return fmt.Errorf("the judge did not answer a test question: %w", err)
 			}
 			tested[j] = true
@@ -51,7 +51,7 @@ func (g *Regrader) Rejudge(ctx context.Context, run *store.Writer, unjudged []sp
 			r.Attempts[0].AddAnswer(answer)
 			return answer, err
 		}
-		judged, err := g.apply(ctx, &run.Run, r, g.Plan.Case(r.Case), func(spec.Digest) asker { return ask })
+		judged, err := g.apply(ctx, &run.Run, r, g.Plan.Project.Case(r.Case), func(spec.Digest) asker { return ask })
 		err = cmp.Or(err, m.err, ctx.Err())
 		if err != nil {
 			return err

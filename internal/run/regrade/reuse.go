@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"github.com/keepcut/keepcut/internal/grade"
-	"github.com/keepcut/keepcut/internal/plan"
+	"github.com/keepcut/keepcut/internal/plan/diff"
 	"github.com/keepcut/keepcut/internal/spec"
 	"github.com/keepcut/keepcut/internal/store"
 )
@@ -87,7 +87,7 @@ func (p *Pool) Choose(ctx context.Context, specs func(yield func(spec.Spec) bool
 			reasons[p.whyMissing(s, key)]++
 			continue
 		}
-		regraded, err := p.apply(ctx, e.run, e.record, p.Plan.Case(s.Case), nil)
+		regraded, err := p.apply(ctx, e.run, e.record, p.Plan.Project.Case(s.Case), nil)
 		if err != nil {
 			return 0, nil, err
 		}
@@ -141,7 +141,7 @@ func (p *Pool) whyMissing(s spec.Spec, key spec.Digest) string {
 		if !hasRow || !hasArm {
 			continue
 		}
-		return cmp.Or(strings.Join(plan.CellChanges(was, p.Plan.Stored, s.Cell), "; "), "earlier runs have no more repeats of it")
+		return cmp.Or(strings.Join(diff.Cell(was, p.Plan.Stored, s.Cell), "; "), "earlier runs have no more repeats of it")
 	}
 	return "no earlier run has that case, arm, harness and model"
 }

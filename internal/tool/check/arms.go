@@ -19,7 +19,7 @@ import (
 
 // programs looks for agent CLIs that are missing, too old or not logged in, and records the usable CLIs.
 func (c *checker) programs(ctx context.Context) {
-	for i, h := range c.plan.InUse {
+	for i, h := range c.plan.Project.InUse {
 		if h.Play != nil {
 			continue
 		}
@@ -44,7 +44,7 @@ func (c *checker) programs(ctx context.Context) {
 		default:
 			c.usable[h.Name] = true
 		}
-		if fix := c.plan.Login(h).Advice; fix != "" {
+		if fix := c.plan.Project.Login(h).Advice; fix != "" {
 			const problem = "it is not logged in, so only --rehearse will work"
 			c.Faults = append(c.Faults, Finding{Kind: "cli", Subject: h.Name, Problem: problem, Fix: fix, Code: NotLoggedIn})
 		}
@@ -55,7 +55,7 @@ func (c *checker) programs(ctx context.Context) {
 func (c *checker) arms(ctx context.Context) {
 	arms := c.plan.Resolved
 	visible := make([][]any, len(arms))
-	for _, h := range c.plan.InUse {
+	for _, h := range c.plan.Project.InUse {
 		c.overlays(h.Name)
 		var seen *weigh.Capture
 		if c.usable[h.Name] {
@@ -82,7 +82,7 @@ func (c *checker) arms(ctx context.Context) {
 	}
 	firstWith := map[spec.Digest]string{}
 	for i, arm := range arms {
-		if !c.plan.Compares(arm.Name) {
+		if !plan.Compares(c.plan.Project, arm.Name) {
 			continue
 		}
 		view := spec.HashOf(visible[i])
@@ -100,13 +100,13 @@ func (c *checker) arms(ctx context.Context) {
 // Plugins and skills are installed for each case, so a request made without a case does not show them.
 func (c *checker) subjects(arm plan.Arm, harness string) []spec.Digest {
 	var digests []spec.Digest
-	for _, testCase := range c.plan.Suite {
+	for _, testCase := range c.plan.Project.Suite {
 		if len(testCase.Plugins) == 0 && testCase.Skill == "" {
 			continue
 		}
 		trial := c.trial(testCase, harness, arm)
 		installed := spec.Tree{}
-		for _, f := range c.plan.Instructions.Files {
+		for _, f := range c.plan.Project.Instructions.Files {
 			for _, path := range f.Reach[harness].Paths {
 				if file, ok := trial.Files[path]; ok && f.Subject != "" {
 					installed[path] = file
@@ -126,9 +126,9 @@ func withoutSlot(request string) string {
 
 // delivered predicts the text of an arm that is in every request, and the files that can be loaded later.
 func (c *checker) delivered(arm plan.Arm, harness string) (sent string, later spec.Tree) {
-	set := c.plan.Instructions
+	set := c.plan.Project.Instructions
 	files := arm.Files[harness]
-	if h := c.plan.Harness(harness); h.Install == "" && h.Play == nil {
+	if h := c.plan.Project.Harness(harness); h.Install == "" && h.Play == nil {
 		return "", files // a user's own command may read anything
 	}
 	if arm.Overlay != "" {
@@ -157,7 +157,7 @@ func (c *checker) find(files spec.Tree, harness string) *instruction.Set {
 	if err != nil || workspace.WriteTree(dir, files) != nil {
 		return nil
 	}
-	loader := instruction.Loader{Name: harness, Loading: c.plan.Instructions.Loading(harness)}
+	loader := instruction.Loader{Name: harness, Loading: c.plan.Project.Instructions.Loading(harness)}
 	options := instruction.Options{Loaders: []instruction.Loader{loader}, Listing: files.Paths(), Split: instruction.ByFile}
 	set, err := instruction.Find(dir, options)
 	if err != nil {
@@ -169,7 +169,7 @@ func (c *checker) find(files spec.Tree, harness string) *instruction.Set {
 // overlays looks for an overlay of which the harness reads nothing.
 func (c *checker) overlays(harness string) {
 	for _, arm := range c.plan.Resolved {
-		if arm.Overlay == "" || len(c.plan.Config.Include) > 0 {
+		if arm.Overlay == "" || len(c.plan.Project.Config.Include) > 0 {
 			continue
 		}
 		overlay, _ := instruction.ReadTree(arm.Overlay) // the plan has read it
@@ -182,7 +182,7 @@ func (c *checker) overlays(harness string) {
 				"arms",
 				"arm "+arm.Name,
 				fmt.Sprintf("the text of its overlay never arrives: %s loads none of its files (%s)", harness, strings.Join(overlay.Paths(), ", ")),
-				"lay the overlay out like the repository, with "+c.plan.Instructions.Loading(harness).Roots[0]+" at its top",
+				"lay the overlay out like the repository, with "+c.plan.Project.Instructions.Loading(harness).Roots[0]+" at its top",
 			)
 		}
 	}

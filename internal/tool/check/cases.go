@@ -52,7 +52,7 @@ func (c *checker) fixture(ctx context.Context, testCase spec.Case) bool {
 	first := ""
 	for i, arm := range c.plan.Resolved {
 		const state = "test ! -e .git || { git status --porcelain --branch; git log --all --format='%h %s'; }"
-		got, err := c.lab.Inspect(ctx, c.trial(testCase, c.plan.InUse[0].Name, arm), state)
+		got, err := c.lab.Inspect(ctx, c.trial(testCase, c.plan.Project.InUse[0].Name, arm), state)
 		switch {
 		case ctx.Err() != nil:
 			return false
@@ -81,7 +81,7 @@ func (c *checker) idle(ctx context.Context, testCase spec.Case) {
 	if testCase.Format == spec.TriggerFormat {
 		return // idleness is the right answer to some of its queries
 	}
-	s := c.trial(testCase, c.plan.InUse[0].Name, c.plan.Resolved[0])
+	s := c.trial(testCase, c.plan.Project.InUse[0].Name, c.plan.Resolved[0])
 	s.Stage.Script = spec.Script{{}}
 	s.Then = nil
 	// A scripted judge cannot show how a real judge would grade an idle agent. Without its script, the grader's finding is soft.
@@ -151,7 +151,7 @@ func (c *checker) rehearsal(ctx context.Context, testCase spec.Case) {
 		})
 		return
 	}
-	for _, h := range c.plan.InUse {
+	for _, h := range c.plan.Project.InUse {
 		s := c.trial(testCase, h.Name, c.plan.Resolved[0])
 		record := c.runBuiltin(ctx, s)
 		for n := 1; record.Outcome != spec.Pass && hasChance(s.Stage.Script) && n < maxSeeds; n++ {

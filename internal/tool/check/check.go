@@ -10,6 +10,8 @@ import (
 	"github.com/keepcut/keepcut/internal/harness"
 	"github.com/keepcut/keepcut/internal/plan"
 	"github.com/keepcut/keepcut/internal/run/fidelity"
+	"github.com/keepcut/keepcut/internal/run/lab"
+	"github.com/keepcut/keepcut/internal/run/preflight"
 	"github.com/keepcut/keepcut/internal/spec"
 )
 
@@ -48,7 +50,7 @@ func (f Finding) String() string { return fmt.Sprintf("%s: %s; %s", f.Subject, f
 type checker struct {
 	*Document
 	plan *plan.Plan
-	lab  *plan.Lab
+	lab  *lab.Lab
 	// usable holds the harnesses whose real CLI can be rehearsed.
 	usable map[string]bool
 	// idlePasses holds the names of the cases that an idle agent passes.
@@ -63,12 +65,12 @@ func (c *checker) fault(kind, subject, problem, fix string) {
 }
 
 // All makes every check. The plan must come from Survey, and the lab must be prepared.
-func All(ctx context.Context, p *plan.Plan, lab *plan.Lab) (*Document, error) {
-	doc := &Document{Schema: spec.Schema, Cases: len(p.Suite), Faults: []Finding{}, Warnings: []Finding{}}
+func All(ctx context.Context, p *plan.Plan, lab *lab.Lab) (*Document, error) {
+	doc := &Document{Schema: spec.Schema, Cases: len(p.Project.Suite), Faults: []Finding{}, Warnings: []Finding{}}
 	c := &checker{Document: doc, plan: p, lab: lab, usable: map[string]bool{}, idlePasses: map[string]bool{}}
 	c.selectors()
 	c.programs(ctx)
-	for _, testCase := range p.Suite {
+	for _, testCase := range p.Project.Suite {
 		if c.fixture(ctx, testCase) {
 			c.idle(ctx, testCase)
 			c.rehearsal(ctx, testCase)
@@ -84,15 +86,15 @@ func All(ctx context.Context, p *plan.Plan, lab *plan.Lab) (*Document, error) {
 }
 
 // Quick makes the checks that need no CLI and no preparation, for as long as ctx lasts.
-func Quick(ctx context.Context, p *plan.Plan, lab *plan.Lab) []Finding {
+func Quick(ctx context.Context, p *plan.Plan, lab *lab.Lab) []Finding {
 	c := &checker{Document: &Document{}, plan: p, lab: lab, idlePasses: map[string]bool{}}
-	for _, testCase := range p.Suite {
+	for _, testCase := range p.Project.Suite {
 		c.answer(testCase)
 		if !testCase.Repo && ctx.Err() == nil {
 			c.idle(ctx, testCase)
 		}
 	}
-	for _, h := range p.InUse {
+	for _, h := range p.Project.InUse {
 		c.overlays(h.Name)
 	}
 	return c.Faults
@@ -100,15 +102,15 @@ func Quick(ctx context.Context, p *plan.Plan, lab *plan.Lab) []Finding {
 
 // selectors looks for selectors in pins, arms and cases that match no instruction.
 func (c *checker) selectors() {
-	selectors := slices.Clone(c.plan.Config.Pin)
-	for _, arm := range c.plan.Config.Arms {
+	selectors := slices.Clone(c.plan.Project.Config.Pin)
+	for _, arm := range c.plan.Project.Config.Arms {
 		selectors = slices.Concat(selectors, arm.Keep, arm.Drop)
 	}
-	for _, testCase := range c.plan.Suite {
+	for _, testCase := range c.plan.Project.Suite {
 		selectors = append(selectors, testCase.Covers...)
 	}
 	for _, sel := range selectors {
-		if _, err := c.plan.Instructions.Select(sel); err != nil {
+		if _, err := c.plan.Project.Instructions.Select(sel); err != nil {
 			problem, fix, _ := strings.Cut(strings.TrimPrefix(err.Error(), sel.Where+": "), "instruction; ")
 			c.fault("selector", sel.Where, problem+"instruction", fix)
 		}
@@ -126,19 +128,19 @@ func (c *checker) fidelity(ctx context.Context) {
 
 // guard checks that the shell guard works on each harness that can be rehearsed.
 func (c *checker) guard(ctx context.Context) {
-	for _, f := range c.lab.GuardFaults(ctx, func(h *harness.Harness) bool { return h.Play != nil || c.usable[h.Name] }) {
+	for _, f := range preflight.GuardFaults(ctx, c.plan, c.lab, func(h *harness.Harness) bool { return h.Play != nil || c.usable[h.Name] }) {
 		c.fault("guard", f.Subject, f.Problem, f.Fix)
 	}
 }
 
 // servers warns of a rule that names an MCP server which is switched off in trials.
 func (c *checker) servers() {
-	for _, server := range c.plan.Automation.Servers {
+	for _, server := range c.plan.Project.Automation.Servers {
 		everywhere := !slices.ContainsFunc(c.plan.Resolved, func(a plan.Arm) bool { return a.MCP[server].Command+a.MCP[server].URL == "" })
-		if c.plan.Config.ProjectMCP || everywhere {
+		if c.plan.Project.Config.ProjectMCP || everywhere {
 			continue
 		}
-		for _, u := range c.plan.Instructions.Units {
+		for _, u := range c.plan.Project.Instructions.Units {
 			if u.File.Delivered() && mentions(string(u.Text()), server) {
 				c.Warnings = append(c.Warnings, Finding{
 					Kind:    "server",

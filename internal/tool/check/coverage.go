@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/keepcut/keepcut/internal/instruction"
-	"github.com/keepcut/keepcut/internal/plan"
+	"github.com/keepcut/keepcut/internal/project"
 	"github.com/keepcut/keepcut/internal/spec"
 )
 
@@ -41,7 +41,7 @@ type Gap struct {
 }
 
 // Cover works out a project's coverage. idle holds the names of the cases that an idle agent passes.
-func Cover(p *plan.Project, idle map[string]bool) Coverage {
+func Cover(p *project.Project, idle map[string]bool) Coverage {
 	sound := slices.DeleteFunc(slices.Clone(p.Suite), func(c spec.Case) bool { return idle[c.Name] })
 	claims := claimsOf(p, sound)
 	allClaims := claimsOf(p, p.Suite)
@@ -97,7 +97,7 @@ type caseClaims struct {
 	decidable instruction.Subset
 }
 
-func claimsOf(p *plan.Project, cases []spec.Case) caseClaims {
+func claimsOf(p *project.Project, cases []spec.Case) caseClaims {
 	set := p.Instructions
 	claims := caseClaims{touched: map[int]bool{}, named: map[int]bool{}, decidable: set.None()}
 	for _, testCase := range cases {
@@ -122,7 +122,7 @@ func claimsOf(p *plan.Project, cases []spec.Case) caseClaims {
 }
 
 // caseNaming returns the name of the first case that names some of u.
-func caseNaming(p *plan.Project, u instruction.Unit) string {
+func caseNaming(p *project.Project, u instruction.Unit) string {
 	for _, testCase := range p.Suite {
 		if claimsOf(p, []spec.Case{testCase}).decidable.Touches(u) {
 			return testCase.Name
@@ -132,7 +132,7 @@ func caseNaming(p *plan.Project, u instruction.Unit) string {
 }
 
 // tokensWithin estimates the size of the part of u that is in sub.
-func tokensWithin(p *plan.Project, sub instruction.Subset, u instruction.Unit, harness string) int {
+func tokensWithin(p *project.Project, sub instruction.Subset, u instruction.Unit, harness string) int {
 	outside := p.Instructions.All()
 	outside.Mark(u, false)
 	within := slices.Clone(sub)

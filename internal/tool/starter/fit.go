@@ -9,7 +9,7 @@ import (
 	"github.com/keepcut/keepcut/internal/base/pattern"
 	"github.com/keepcut/keepcut/internal/base/plainjson"
 	"github.com/keepcut/keepcut/internal/instruction"
-	"github.com/keepcut/keepcut/internal/plan"
+	"github.com/keepcut/keepcut/internal/project"
 	"github.com/keepcut/keepcut/internal/spec"
 	"github.com/keepcut/keepcut/internal/tool/check"
 )
@@ -42,7 +42,7 @@ func General() []Case {
 
 // Fit returns a case for each starter whose rule is always sent and not pinned.
 // items is the project, split by item.
-func Fit(items *plan.Project) []Case {
+func Fit(items *project.Project) []Case {
 	type piece struct {
 		instruction.Unit
 		sentences []string
@@ -135,7 +135,7 @@ func saysMore(u instruction.Unit, rule string) bool {
 
 // selectsAlone reports whether u's id selects nothing else. The id of a section's
 // prose also selects its lists.
-func selectsAlone(items *plan.Project, u instruction.Unit) bool {
+func selectsAlone(items *project.Project, u instruction.Unit) bool {
 	selected, err := items.Instructions.Select(spec.Selector{Text: u.ID})
 	selected.Mark(u, false)
 	return err == nil && !slices.Contains(selected, true)
@@ -176,7 +176,7 @@ func literal(rule string) string {
 
 // Wanting returns the units that are always sent and have no case of their own,
 // largest first. A case that covers a whole file does not count, unless the file is a single unit that the case names.
-func Wanting(p *plan.Project) []check.Unit {
+func Wanting(p *project.Project) []check.Unit {
 	narrowed := *p
 	narrowed.Suite = slices.Clone(p.Suite)
 	for i, c := range narrowed.Suite {

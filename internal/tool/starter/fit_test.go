@@ -9,7 +9,7 @@ import (
 	"github.com/keepcut/keepcut/internal/harness"
 	"github.com/keepcut/keepcut/internal/harness/registry"
 	"github.com/keepcut/keepcut/internal/instruction"
-	"github.com/keepcut/keepcut/internal/plan"
+	"github.com/keepcut/keepcut/internal/project"
 	"github.com/keepcut/keepcut/internal/spec"
 )
 
@@ -22,8 +22,8 @@ func TestStartersInTheCorpusGuardOnlyWhatTheyTestWhole(t *testing.T) {
 	for _, set := range sets {
 		t.Run(set.Name(), func(t *testing.T) {
 			dir := testkit.StageCorpus(t, set.Name())
-			load := func(split instruction.Split) *plan.Project {
-				p, err := plan.Load(plan.Options{Dir: dir, CasesOptional: true, Split: split, Harnesses: []string{Detect(dir, registry.CLIs()).Name}})
+			load := func(split instruction.Split) *project.Project {
+				p, err := project.Load(project.Options{Dir: dir, CasesOptional: true, Selection: project.Selection{Split: split, Harnesses: []string{Detect(dir, registry.CLIs()).Name}}})
 				if err != nil {
 					t.Fatal(err)
 				}

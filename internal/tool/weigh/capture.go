@@ -15,6 +15,7 @@ import (
 	"github.com/keepcut/keepcut/internal/harness/scripted"
 	"github.com/keepcut/keepcut/internal/instruction"
 	"github.com/keepcut/keepcut/internal/plan"
+	"github.com/keepcut/keepcut/internal/run/lab"
 	"github.com/keepcut/keepcut/internal/spec"
 	"github.com/keepcut/keepcut/internal/workspace"
 )
@@ -38,18 +39,18 @@ type Capture struct {
 
 // CaptureRequests starts a harness once for each different arm, and records its first request.
 // If units is set, it starts the harness twice more: with no instructions, and with marked files.
-func CaptureRequests(ctx context.Context, p *plan.Plan, lab *plan.Lab, harness string, units bool) (*Capture, error) {
+func CaptureRequests(ctx context.Context, p *plan.Plan, lab *lab.Lab, harness string, units bool) (*Capture, error) {
 	s := &Capture{markers: map[*instruction.File]string{}, duplicate: map[*instruction.File]bool{}}
 	var specs []spec.Spec
 	for _, arm := range p.Resolved {
-		specs = append(specs, p.Greeting(harness, arm))
+		specs = append(specs, p.OneTurnSpec(harness, arm))
 	}
 	if units {
 		bare, marked := specs[0], specs[0]
-		marked.Files = s.mark(p.Instructions, harness)
+		marked.Files = s.mark(p.Project.Instructions, harness)
 		marked.Agent.NoFallback = false
-		bare.Files = p.WithSettings(nil, harness)
-		marked.Files = p.WithSettings(marked.Files, harness)
+		bare.Files = p.Project.WithSettings(nil, harness, false)
+		marked.Files = p.Project.WithSettings(marked.Files, harness, false)
 		specs = append(specs, bare, marked)
 	}
 	requests, err := send(ctx, lab, specs)
@@ -111,7 +112,7 @@ func (s *Capture) mark(set *instruction.Set, harness string) spec.Tree {
 }
 
 // send returns the first request of each trial. Trials with the same key are run once.
-func send(ctx context.Context, lab *plan.Lab, specs []spec.Spec) ([]scripted.Request, error) {
+func send(ctx context.Context, lab *lab.Lab, specs []spec.Spec) ([]scripted.Request, error) {
 	requests := make([]scripted.Request, len(specs))
 	errs := make([]error, len(specs))
 	keys := make([]spec.Digest, len(specs))

@@ -6,6 +6,7 @@ import (
 
 	"github.com/keepcut/keepcut/internal/base/input"
 	"github.com/keepcut/keepcut/internal/plan"
+	"github.com/keepcut/keepcut/internal/run/lab"
 	"github.com/keepcut/keepcut/internal/spec/trace"
 )
 
@@ -19,10 +20,10 @@ type Live struct {
 
 // AddLive makes one real call for each arm of a folder that has been added.
 // It stops at the first call that fails. The results of earlier calls stay in the document.
-func (d *Document) AddLive(ctx context.Context, p *plan.Plan, lab *plan.Lab) error {
+func (d *Document) AddLive(ctx context.Context, p *plan.Plan, lab *lab.Lab) error {
 	for _, load := range d.Loads {
-		for i := 0; load.Folder == input.Display(p.Config.Dir) && i < len(load.Arms); i++ {
-			s := p.Greeting(load.Harness, p.Resolved[i])
+		for i := 0; load.Folder == input.Display(p.Project.Config.Dir) && i < len(load.Arms); i++ {
+			s := p.OneTurnSpec(load.Harness, p.Resolved[i])
 			s.Rehearsed = false
 			record, err := lab.Run(ctx, 0, s)
 			if err != nil {

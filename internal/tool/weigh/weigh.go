@@ -15,6 +15,7 @@ import (
 	"github.com/keepcut/keepcut/internal/instruction"
 	"github.com/keepcut/keepcut/internal/plan"
 	"github.com/keepcut/keepcut/internal/run/fidelity"
+	"github.com/keepcut/keepcut/internal/run/lab"
 	"github.com/keepcut/keepcut/internal/spec"
 )
 
@@ -89,11 +90,11 @@ type Group struct {
 }
 
 // Add weighs a folder on each of its harnesses. The plan's first arm is the full set.
-func (d *Document) Add(ctx context.Context, p *plan.Plan, lab *plan.Lab) error {
+func (d *Document) Add(ctx context.Context, p *plan.Plan, lab *lab.Lab) error {
 	d.Schema = spec.Schema
 	d.Estimated = true
-	for i, h := range p.InUse {
-		load := Load{Place: Place{input.Display(p.Config.Dir), h.Name}, Predicted: p.Unobservable(ctx, h)}
+	for i, h := range p.Project.InUse {
+		load := Load{Place: Place{input.Display(p.Project.Config.Dir), h.Name}, Predicted: p.Unobservable(ctx, h)}
 		load.Version = p.Stored.Harnesses[i].Version
 		var seen *Capture
 		if load.Predicted == "" {
@@ -122,9 +123,9 @@ func (d *Document) Add(ctx context.Context, p *plan.Plan, lab *plan.Lab) error {
 
 func weighUnits(p *plan.Plan, place Place, seen *Capture) []Unit {
 	units := []Unit{}
-	for _, u := range p.Instructions.Units {
-		reach := p.Instructions.ReachOf(u, place.Harness)
-		listing := p.Instructions.Listing(u.File, place.Harness)
+	for _, u := range p.Project.Instructions.Units {
+		reach := p.Project.Instructions.ReachOf(u, place.Harness)
+		listing := p.Project.Instructions.Listing(u.File, place.Harness)
 		switch {
 		case seen == nil:
 		case u.File.Kind.Listable() && reach.Delivery != instruction.Always:
@@ -137,7 +138,7 @@ func weighUnits(p *plan.Plan, place Place, seen *Capture) []Unit {
 			File:     u.File.Path,
 			Place:    place,
 			Bytes:    len(u.Text()),
-			Tokens:   p.Tokens(u, place.Harness),
+			Tokens:   p.Project.Tokens(u, place.Harness),
 			Delivery: reach.Delivery,
 			Reason:   reach.Reason,
 			text:     spec.Hash([]byte(scripted.Flatten(string(u.Body())))),
@@ -150,7 +151,7 @@ func weighUnits(p *plan.Plan, place Place, seen *Capture) []Unit {
 		}
 		units = append(units, w)
 	}
-	shareOut(p.Instructions, place.Harness, units)
+	shareOut(p.Project.Instructions, place.Harness, units)
 	slices.SortStableFunc(units, func(a, b Unit) int { return b.Tokens - a.Tokens })
 	return units
 }
@@ -194,7 +195,7 @@ func (l *Load) weighArms(p *plan.Plan, seen *Capture) {
 		if seen != nil {
 			a.Tokens = size(seen.Arms[i])
 		} else {
-			a.Tokens = tokens.Count(string(p.Instructions.Sent(files, l.Harness))) + tokens.Count(arm.SystemPrompt)
+			a.Tokens = tokens.Count(string(p.Project.Instructions.Sent(files, l.Harness))) + tokens.Count(arm.SystemPrompt)
 		}
 		l.Arms = append(l.Arms, a)
 		if i > 0 {

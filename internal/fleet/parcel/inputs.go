@@ -1,0 +1,133 @@
+package parcel
+
+import (
+	"cmp"
+	"errors"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/keepcut/keepcut/internal/base/sandbox"
+	"github.com/keepcut/keepcut/internal/instruction"
+	"github.com/keepcut/keepcut/internal/plan"
+	"github.com/keepcut/keepcut/internal/plan/needs"
+	"github.com/keepcut/keepcut/internal/project"
+	"github.com/keepcut/keepcut/internal/spec"
+	"github.com/keepcut/keepcut/internal/store"
+)
+
+// collectInstructions gathers the instructions, and the plugins and skills that cases are about.
+func collectInstructions(p *project.Project, c *collector) {
+	for _, f := range p.Instructions.Files {
+		if f.Kind == instruction.Skill {
+			c.cases[filepath.Join(filepath.Dir(f.Source), "evals")] = true
+		}
+	}
+	for _, f := range p.Instructions.Files {
+		paths := []string{f.Source}
+		for _, name := range f.Names {
+			if real, _ := filepath.EvalSymlinks(p.Config.Path(name)); real == f.Source { // a mounted file's names are another's
+				paths = append(paths, p.Config.Path(name))
+			}
+		}
+		for _, path := range paths {
+			if f.Kind == instruction.Skill {
+				path = filepath.Dir(path)
+			}
+			c.add(path)
+		}
+	}
+	for _, one := range p.Suite {
+		c.add(one.Skill)
+	}
+	for _, plug := range p.Plugins {
+		c.add(plug.Dir)
+	}
+	if p.Shared != nil {
+		for _, source := range p.Shared.Mounts {
+			c.addMarkdown(source, map[string]bool{})
+		}
+	}
+}
+
+// collectCases gathers the cases, those that are not selected too, and the files that they are made from.
+func collectCases(p *plan.Plan, c *collector) {
+	var roots []string
+	for _, path := range slices.Concat(p.Project.Config.Cases, p.Project.Options.Paths) {
+		path, _ = filepath.Abs(path) // without a working directory, the project was not found either
+		roots = append(roots, path)
+		if sandbox.Within(p.Project.Config.Dir, path) {
+			c.folders[c.follow(path)] = true // it holds much else
+		} else {
+			c.addCases(path)
+		}
+	}
+	for _, path := range p.Project.Private { // among them is each case that was found, even behind a link
+		if slices.ContainsFunc(roots, func(root string) bool { return sandbox.Within(path, root) }) && path != p.Project.Options.Out &&
+			filepath.Base(path) != store.Folder {
+			c.addCases(path)
+		}
+	}
+	besides := map[string]bool{}
+	for _, one := range p.Project.Suite {
+		c.addCases(one.Path)
+		dir := filepath.Dir(one.Path)
+		if file, isFile := c.files[sandbox.Normal(one.Path)[0]]; isFile && !besides[one.Path] {
+			// Of what lies beside a case that is one file, it gets what it names.
+			besides[one.Path] = true
+			words := strings.FieldsFunc(string(file.Data), func(r rune) bool { return strings.ContainsRune("\"'/,:[]{}\r\n", r) })
+			c.sift(c.follow(dir), func(top string) bool {
+				return top == "files" && one.Format == spec.SkillFormat ||
+					slices.ContainsFunc(words, func(word string) bool { return strings.Trim(word, " -\t") == top })
+			})
+		} else if !isFile && (one.Beside != nil || len(one.Fixture) > 0 && one.Fixture[0].Script != "") {
+			c.add(one.Path) // a scaffold may copy any file of its folder
+		}
+		if len(one.Fixture) > 0 {
+			c.add(one.Fixture[0].Script)
+		}
+		for ; len(one.Mocks) > 0; dir = filepath.Dir(dir) {
+			c.addCases(filepath.Join(dir, "mocks"))
+			if !strings.Contains(filepath.Dir(dir)+"/", "/"+cmp.Or(p.Project.Options.EvalDir, "evals")+"/") {
+				break
+			}
+		}
+	}
+}
+
+// collect gathers all that the plan was made from, and the project's own programs.
+func collect(p *plan.Plan, c *collector) (tracked []string) {
+	cfg := p.Project.Config
+	collectInstructions(p.Project, c)
+	list := needs.Of(p)
+	programs, _ := list.NamedFiles(slices.Concat(list.Started, list.Unused))
+	paths := [][]string{{cfg.Path("keepcut.yaml"), cfg.Path(instruction.Manifest)}, cfg.Files, programs}
+	for _, arm := range cfg.Arms {
+		paths = append(paths, arm.Plugins, []string{arm.Overlay})
+	}
+	collectCases(p, c)
+	for name := range p.Project.Automation.HookFiles {
+		c.add(cfg.Path(name))
+	}
+	if cfg.ProjectMCP {
+		c.add(cfg.Path(".mcp.json"))
+	}
+	for _, group := range paths {
+		for _, path := range group {
+			c.add(path)
+		}
+	}
+	if p.Stored.Base == "" {
+		return nil
+	}
+	tracked, err := p.Project.Tracked()
+	c.err = errors.Join(c.err, err)
+	for _, name := range tracked {
+		// A workspace gets no link that leads out of the repository, so neither does a worker.
+		if link, _ := os.Readlink(cfg.Path(name)); !filepath.IsAbs(link) {
+			c.addOne(cfg.Path(name))
+		}
+	}
+	return tracked
+}

@@ -1,0 +1,67 @@
+// Package parcel packs the files that a plan was made from, so that a worker with no checkout can make the same plan.
+package parcel
+
+import (
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/keepcut/keepcut/internal/base/sandbox"
+	"github.com/keepcut/keepcut/internal/plan"
+	"github.com/keepcut/keepcut/internal/project"
+	"github.com/keepcut/keepcut/internal/spec"
+)
+
+// A Parcel is all that a machine with no checkout needs to make a plan again. Its paths are relative to its Files.
+type Parcel struct {
+	Options project.Options
+	Files   spec.Tree
+	// Folders must exist, even if they hold none of the files.
+	Folders []string
+	// Carried is what trials may read of the files and folders that were asked for by name.
+	Carried []string
+	// Listing and Tracked are what git says of the project, and Earlier is the project at the plan's ref.
+	// An absolute link there starts from the top of the Files.
+	Listing, Tracked []string
+	Earlier          spec.Tree
+
+	// Plan is what must come of it. For a search, so must the problem with the hash Problem.
+	Plan     spec.Plan
+	Question *plan.Question
+	Problem  spec.Digest
+	// UnrunCovers and IdleCases are the parts of the problem that a worker does not work out again.
+	UnrunCovers map[string]string
+	IdleCases   []string
+	// PatchDir is where the instructions are on the machine that it comes from.
+	PatchDir string
+}
+
+// around returns the largest parts of a file or a folder that hold nothing hidden.
+func around(path string, hidden []string) (parts []string) {
+	switch {
+	case slices.ContainsFunc(hidden, func(h string) bool { return sandbox.Within(path, h) }):
+		return nil
+	case !slices.ContainsFunc(hidden, func(h string) bool { return sandbox.Within(h, path) }):
+		return []string{path}
+	}
+	entries, _ := os.ReadDir(path) // the collector has reported it
+	for _, e := range entries {
+		if e.Type()&fs.ModeSymlink == 0 { // it could lead to something hidden
+			parts = append(parts, around(filepath.Join(path, e.Name()), hidden)...)
+		}
+	}
+	return parts
+}
+
+// relink returns a copy of a tree in which the absolute links lead elsewhere.
+func relink(tree spec.Tree, to func(target string) string) spec.Tree {
+	tree = maps.Clone(tree)
+	for name, f := range tree {
+		if filepath.IsAbs(f.Link) {
+			tree[name] = spec.File{Link: to(f.Link)}
+		}
+	}
+	return tree
+}

@@ -1,0 +1,124 @@
+// Package diff says in words how the inputs of two stored plans differ.
+package diff
+
+import (
+	"fmt"
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/keepcut/keepcut/internal/base/lists"
+	"github.com/keepcut/keepcut/internal/spec"
+)
+
+// Plans names the ways in which a plan's inputs differ from those of an earlier one.
+func Plans(was, now spec.Plan) []string {
+	var changes []string
+	if was.Seed != now.Seed {
+		changes = append(changes, fmt.Sprintf("the seed was %d", was.Seed))
+	}
+	if was.Shard != now.Shard && was.Shard.Whole() {
+		changes = append(changes, "the run was not a shard")
+	} else if was.Shard != now.Shard {
+		changes = append(changes, "the shard was "+was.Shard.String())
+	}
+	changes = slices.Concat(changes,
+		namesChanged("harnesses", was.Harnesses, now.Harnesses, func(h spec.PlannedHarness) string { return h.Name }),
+		namesChanged("cases", was.Cases, now.Cases, func(c spec.PlannedCase) string { return c.Name }),
+		namesChanged("arms", was.Arms, now.Arms, func(a spec.PlannedArm) string { return a.Name }))
+	same := len(changes) == 0
+	for _, row := range now.Rows {
+		for _, arm := range now.ArmsOf(row) {
+			changes = append(changes, Cell(was, now, row.Cell(arm.Name))...)
+		}
+		i := slices.IndexFunc(was.Rows, func(r spec.Row) bool { return r.Cell("") == row.Cell("") })
+		switch {
+		case i >= 0 && was.Rows[i].Runs != row.Runs:
+			changes = append(changes, fmt.Sprintf("the number of runs was %d, and is %d", was.Rows[i].Runs, row.Runs))
+		case same && i >= 0 && !slices.Equal(was.Rows[i].Arms, row.Arms):
+			changes = append(changes, "the arms of the case "+row.Case+" changed")
+		case same && (i < 0 || len(was.Rows) != len(now.Rows)):
+			changes = append(changes, namesChanged("models", was.Rows, now.Rows, func(r spec.Row) string { return fmt.Sprintf("%q", r.Model) })...)
+		}
+	}
+	for _, c := range now.Cases {
+		if before, ok := named(
+			was.Cases,
+			func(b spec.PlannedCase) bool { return b.Name == c.Name },
+		); ok &&
+			!slices.Equal(before.Graders, c.Graders) {
+			changes = append(changes, "the graders of the case "+c.Name+" changed")
+		}
+	}
+	if len(changes) == 0 && !reflect.DeepEqual(was.Rows, now.Rows) {
+		changes = append(changes, "the order of the models changed")
+	}
+	return lists.Distinct(changes)
+}
+
+// Cell names what the agent in a cell would observe differently than in an earlier plan.
+func Cell(was, now spec.Plan, cell spec.Cell) (changes []string) {
+	addf := func(format string, args ...any) { changes = append(changes, fmt.Sprintf(format, args...)) }
+	if was.Rehearsed != now.Rehearsed {
+		return []string{map[bool]string{true: "the earlier run was rehearsed", false: "the earlier run was live"}[was.Rehearsed]}
+	}
+	if a, b, ok := both(
+		was.Harnesses,
+		now.Harnesses,
+		func(h spec.PlannedHarness) bool { return h.Name == cell.Harness },
+	); ok &&
+		a.Version != b.Version {
+		addf("the harness %s was at version %s, and is at %s", a.Name, a.Version, b.Version)
+	}
+	if was.Shell != now.Shell {
+		addf("the shell or the guard changed")
+	}
+	if a, b, ok := both(was.Cases, now.Cases, func(c spec.PlannedCase) bool { return c.Name == cell.Case }); ok {
+		switch {
+		case a.Prompt != b.Prompt:
+			addf("the prompt of the case %s changed", a.Name)
+		case a.Hash != b.Hash:
+			addf("the fixture, limits, variables or script of the case %s changed", a.Name)
+		case a.Repo && was.Base != now.Base:
+			addf("the repository's tracked files, or prepare, changed")
+		}
+	}
+	if a, b, ok := both(was.Arms, now.Arms, func(a spec.PlannedArm) bool { return a.Name == cell.Arm }); ok {
+		for _, f := range slices.Concat(a.Files, b.Files) {
+			if !slices.Contains(a.Files, f) || !slices.Contains(b.Files, f) {
+				addf("the instruction file %s changed", f.Path)
+			}
+		}
+		if a.Settings != b.Settings {
+			addf("the settings of the arm %s changed", a.Name)
+		}
+	}
+	return lists.Distinct(changes)
+}
+
+func named[T any](list []T, is func(T) bool) (item T, ok bool) {
+	if i := slices.IndexFunc(list, is); i >= 0 {
+		return list[i], true
+	}
+	return item, false
+}
+
+func both[T any](was, now []T, is func(T) bool) (a, b T, ok bool) {
+	a, inWas := named(was, is)
+	b, inNow := named(now, is)
+	return a, b, inWas && inNow
+}
+
+func namesChanged[T any](what string, was, now []T, name func(T) string) []string {
+	names := func(list []T) string {
+		all := make([]string, len(list))
+		for i, item := range list {
+			all[i] = name(item)
+		}
+		return strings.Join(lists.Distinct(all), ", ")
+	}
+	if names(was) == names(now) {
+		return nil
+	}
+	return []string{fmt.Sprintf("the %s were %s, and are %s", what, names(was), names(now))}
+}

@@ -1,0 +1,89 @@
+package project
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/keepcut/keepcut/internal/instruction"
+	"github.com/keepcut/keepcut/internal/instruction/prune"
+	"github.com/keepcut/keepcut/internal/project/config"
+	"github.com/keepcut/keepcut/internal/project/suite"
+	"github.com/keepcut/keepcut/internal/spec"
+)
+
+// A Review is what a patch means for the project as it is today.
+type Review struct {
+	// Pinned says which pins the patch would break, and Untested which configured harnesses it would affect without a test.
+	// Each is a reason not to apply the patch.
+	Pinned, Untested []string
+	Warnings         []string
+	// Removed are the selectors of which the patch leaves nothing.
+	Removed []string
+}
+
+// Review checks a patch that removes some units against the project's pins, harnesses and selectors.
+// The harnesses in use are taken to be those that were tested.
+func (p *Project) Review(patch *prune.Patch, removed instruction.Subset) Review {
+	kept := p.Instructions.All()
+	kept.MarkAll(removed, false)
+
+	var r Review
+	pinned, err := p.Pinned()
+	if err != nil {
+		r.Pinned = strings.Split(err.Error(), "\n") // a mistyped pin may be meant for a removed unit
+	}
+	pinned.MarkAll(kept, false)
+	for _, u := range p.Instructions.Units {
+		if pinned.Touches(u) {
+			r.Pinned = append(r.Pinned, u.ID+" is pinned as policy")
+		}
+	}
+	r.Untested, r.Warnings = p.untestedReaders(patch)
+
+	remaining := p.Instructions.After(kept)
+	for _, sel := range p.selectors() {
+		selected, _ := p.Instructions.Select(sel) // check reports a selector that matches nothing
+		if sel.Removed || !slices.Contains(selected, true) {
+			continue
+		}
+		selected.MarkAll(removed, false)
+		if !slices.Contains(selected, true) {
+			r.Removed = append(r.Removed, sel.Text)
+		} else if _, err := remaining.Select(sel); err != nil {
+			r.Warnings = append(r.Warnings, fmt.Sprintf("%s: the patch renames what %q selects; correct it afterwards", sel.Where, sel.Text))
+		}
+	}
+	slices.Sort(r.Removed)
+	r.Removed = slices.Compact(r.Removed)
+
+	for _, arm := range p.Config.Arms {
+		stillDrops := slices.ContainsFunc(arm.Drop, func(sel spec.Selector) bool { return !slices.Contains(r.Removed, sel.Text) })
+		if len(arm.Drop) > 0 && !stillDrops {
+			r.Warnings = append(r.Warnings, fmt.Sprintf("the patch leaves the arm %s nothing to drop; remove it from %s", arm.Name, config.FileName))
+		}
+	}
+	return r
+}
+
+// selectors returns those of the configuration, and the guards of all cases, selected or not.
+func (p *Project) selectors() []spec.Selector {
+	selectors := slices.Concat(p.Config.Include, p.Config.Pin)
+	for _, arm := range p.Config.Arms {
+		selectors = slices.Concat(selectors, arm.Keep, arm.Drop)
+	}
+	cases := slices.Clone(p.Suite)
+	for _, dir := range p.Config.Cases {
+		configured, _ := suite.Load([]string{dir}, p.Options.EvalDir) // check reports their faults
+		cases = append(cases, configured.Cases...)
+	}
+	for _, c := range cases {
+		p.Config.MarkRemoved(c.Covers)
+		for _, guard := range c.Covers {
+			if !slices.Contains(selectors, guard) {
+				selectors = append(selectors, guard)
+			}
+		}
+	}
+	return selectors
+}

@@ -1,0 +1,75 @@
+package project
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/keepcut/keepcut/internal/base/input"
+	"github.com/keepcut/keepcut/internal/harness"
+	"github.com/keepcut/keepcut/internal/spec"
+)
+
+// A SettingsFile is one of the repository's files that configure a harness.
+type SettingsFile struct {
+	harness.SettingsFile
+	harness string
+	// Data is the file as it is on disk, and plain the same without its instructions.
+	Data, plain []byte
+	isTracked   bool
+}
+
+// findSettings reads the repository's settings for the harnesses in use.
+func (p *Project) findSettings() (found []SettingsFile) {
+	for _, h := range p.InUse {
+		for _, f := range h.SettingsFiles {
+			data, err := input.ReadBytes(p.Config.Path(f.Path))
+			if err != nil {
+				continue // every settings file is optional
+			}
+			plain := p.Instructions.Loading(h.Name).WithoutPassages(f.Path, data)
+			found = append(found, SettingsFile{SettingsFile: f, harness: h.Name, Data: data, plain: plain})
+		}
+	}
+	if len(found) == 0 {
+		return nil
+	}
+	tracked, _ := p.Tracked() // without git, nothing is tracked
+	for i, f := range found {
+		found[i].isTracked = slices.Contains(tracked, f.Path)
+	}
+	return found
+}
+
+// WithSettings adds the repository's settings to an arm's files. Where an arm has a settings file
+// for the instructions in it, that file loses the hooks and servers that are off.
+func (p *Project) WithSettings(files spec.Tree, harnessName string, inRepository bool) spec.Tree {
+	if len(p.Automation.Settings) == 0 {
+		return files
+	}
+	all := spec.Tree{}
+	maps.Copy(all, files)
+	for _, f := range p.Automation.Settings {
+		own, isInArm := files[f.Path]
+		isWhole := inRepository && f.isTracked
+		if f.harness != harnessName || isWhole && !isInArm {
+			continue
+		}
+		if !isInArm {
+			own.Data = f.plain
+		}
+		doc := harness.ParseDocument(f.Path, own.Data)
+		if isWhole {
+			maps.DeleteFunc(doc, func(key string, _ any) bool { return slices.Contains(p.Automation.off[f.Path], key) })
+		} else {
+			doc = doc.Only(slices.Concat(f.Keys, p.Automation.brought[f.Path]))
+		}
+		if f.Confine != nil {
+			f.Confine(doc)
+		}
+		delete(all, f.Path)
+		if len(doc) > 0 {
+			all[f.Path] = spec.File{Data: doc.Encode(f.Path)}
+		}
+	}
+	return all
+}

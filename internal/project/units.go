@@ -1,0 +1,117 @@
+package project
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/keepcut/keepcut/internal/base/tokens"
+	"github.com/keepcut/keepcut/internal/instruction"
+	"github.com/keepcut/keepcut/internal/spec"
+)
+
+// BestReach returns the harness that a unit reaches most surely, and how.
+func (p *Project) BestReach(u instruction.Unit) (harness string, best instruction.Reach) {
+	for _, h := range p.InUse {
+		if reach := p.ReachIn(u, h.Name, p.Suite...); reach.Delivery.Better(best.Delivery) {
+			harness, best = h.Name, reach
+		}
+	}
+	return harness, best
+}
+
+// Tokens estimates the size of a unit as a harness would send it.
+func (p *Project) Tokens(u instruction.Unit, harness string) int {
+	text := u.Text()
+	if p.Instructions.Loading(harness).Strips && !u.File.Kind.Listable() && p.Instructions.ReachOf(u, harness).Delivery != instruction.Never {
+		text = instruction.Stripped(append([]byte("\n"), u.Body()...))[1:]
+	}
+	if u.File.Kind == instruction.Style { // its comments are sent
+		text = u.Body()
+	}
+	if u.File.Kind == instruction.Settings {
+		text = u.SettingsText()
+	}
+	return tokens.Count(string(text))
+}
+
+// Covering returns the units that a case's guards touch, and those that they name.
+func (p *Project) Covering(c spec.Case, units []instruction.Unit) (steers, names []int) {
+	for _, guard := range c.Covers {
+		selected, _ := p.Instructions.Select(guard) // the plan warns of guards that match nothing
+		claimed := p.Instructions.Claimed(guard)
+		for i, u := range units {
+			if selected.Touches(u) {
+				steers = append(steers, i)
+			}
+			if instruction.Names(guard, claimed, u) {
+				names = append(names, i)
+			}
+		}
+	}
+	slices.Sort(steers)
+	slices.Sort(names)
+	return slices.Compact(steers), slices.Compact(names)
+}
+
+// SentTokens estimates the tokens of instructions in every request, when only sub is
+// kept. With several harnesses it is that of the first.
+func (p *Project) SentTokens(sub instruction.Subset) int {
+	name := p.InUse[0].Name
+	return tokens.Count(string(p.Instructions.Sent(instruction.Place(p.Instructions.Pruned(sub), name), name)))
+}
+
+// LargestCovered returns the id of the largest unit or file that one focused
+// question could cut, or "" if no case names any. It never returns all of a root file.
+func (p *Project) LargestCovered() string {
+	pinned, _ := p.Pinned()
+	candidates := slices.Clone(p.Instructions.Units)
+	for _, f := range p.Instructions.Files {
+		sub := p.Instructions.None()
+		sub.MarkFile(f, true)
+		whole, _ := p.Instructions.AsUnit(sub, f.Path)
+		candidates = append(candidates, whole)
+	}
+	candidates = slices.DeleteFunc(candidates, func(u instruction.Unit) bool { return u.Whole() && u.File.IsRoot() })
+	var named []instruction.Unit
+	for _, c := range p.Suite {
+		_, names := p.Covering(c, candidates)
+		for _, i := range names {
+			if u := candidates[i]; u.File.Delivered() && !pinned.Touches(u) && u.File.Shared == (p.Shared != nil) {
+				named = append(named, u)
+			}
+		}
+	}
+	if len(named) == 0 {
+		return ""
+	}
+	return slices.MaxFunc(named, func(u, v instruction.Unit) int { return cmp.Compare(len(u.Text()), len(v.Text())) }).ID
+}
+
+// Pinned returns what is policy: what pin selects, with its subsections and its imports.
+func (p *Project) Pinned() (instruction.Subset, error) {
+	pinned, err := p.Select(p.Config.Pin)
+	p.Instructions.Widen(pinned)
+	return pinned, err
+}
+
+// Remains returns a warning if removing sub leaves text that a reader might take
+// to be part of it, or else "".
+func (p *Project) Remains(sub instruction.Subset) string {
+	wider := slices.Clone(sub)
+	p.Instructions.Widen(wider)
+	wider.MarkAll(sub, false)
+	ids := []string{}
+	for _, u := range p.Instructions.Units {
+		if wider.Touches(u) {
+			ids = append(ids, u.ID)
+		}
+	}
+	if len(ids) == 0 {
+		return ""
+	}
+	if len(ids) > 3 {
+		ids = append(ids[:3], "and more")
+	}
+	return "subsections and imported files are units of their own, and stay: " + strings.Join(ids, ", ")
+}

@@ -1,0 +1,44 @@
+package lab
+
+import (
+	"context"
+	"slices"
+
+	"github.com/keepcut/keepcut/internal/base/sandbox"
+	"github.com/keepcut/keepcut/internal/spec"
+	"github.com/keepcut/keepcut/internal/workspace"
+)
+
+// grantTools adds to the sandbox what the toolchains need of the user's caches.
+func (l *Lab) grantTools() {
+	if l.policy == nil {
+		return
+	}
+	// No grant may open the home, the project, the slots or anything hidden, wherever a variable points.
+	closed := slices.Concat(l.policy.Hidden, []string{l.root, l.project.Config.Dir}, sandbox.Normal(l.project.Options.Host["HOME"]))
+	safe := func(paths ...string) []string {
+		var granted []string
+		for _, path := range paths {
+			for _, real := range sandbox.Normal(path) {
+				if !slices.ContainsFunc(closed, func(dir string) bool { return sandbox.Within(dir, real) }) {
+					granted = append(granted, real)
+				}
+			}
+		}
+		return granted
+	}
+	l.policy.Readable = append(l.policy.Readable, safe(l.tools.Caches.Readable()...)...)
+	l.policy.Readable = append(l.policy.Readable, safe(l.needs.Repo.Interpreters()...)...)
+	l.policy.Writable = append(l.policy.Writable, safe(l.tools.Caches.SharedMemory())...)
+}
+
+// warmUp fills the slot's build caches before the first trial that may compile the repository.
+func (l *Lab) warmUp(ctx context.Context, slot *workspace.Slot, s spec.Spec) error {
+	hasCommand := slices.ContainsFunc(s.Graders, func(g spec.Grader) bool { return g.Command != nil })
+	if s.Base == "" || s.Rehearsed && !hasCommand {
+		return nil
+	}
+	p := l.project
+	env := slot.RepoEnv(p.Options.Host).With(p.Options.Host.Pick(p.Config.PassEnv...), p.Config.Env)
+	return slot.WarmUp(ctx, l.Runner.Bases[s.Base], env)
+}
