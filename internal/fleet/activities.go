@@ -82,29 +82,9 @@ func (w *workerProcess) trial(ctx context.Context, in trialInput) (attemptSummar
 		return attemptSummary{}, w.refuse(ctx, beat, run, errors.Join(err, deleteErr))
 	}
 	run.recordEnd(in.Order.Harness, record.Last().End)
-	done := attempt{Record: record}
-	if dir := record.Workspace; dir != "" {
-		done.Record.Workspace = ""
-		files, readErr := parcel.ReadFiles(dir)
-		removeErr := process.RemoveAll(dir)
-		storeErr := retryWrite(func(ctx context.Context) (err error) {
-			done.Workspace, err = run.runDepot.pack(ctx, "blobs", files)
-			return err
-		})
-		err = errors.Join(err, readErr, removeErr, storeErr)
-	}
-	if err != nil {
-		done.Failure = run.lab.Runner.Message(err.Error())
-		w.say(done.Failure)
-	}
-	data, err := json.Marshal(done)
 	// The record's key includes the delivery's number, so no later delivery can overwrite a record that the workflow has seen.
 	recordKey := fmt.Sprintf("%s-%d", key, info.Attempt)
-	if err == nil {
-		err = retryWrite(func(ctx context.Context) error {
-			return w.depot.Put(ctx, run.runDepot.key("attempts", recordKey), run.lab.Runner.Redactor.JSON(data))
-		})
-	}
+	done, err := run.storeAttempt(recordKey, record, err)
 	release()
 	if err == nil {
 		err = retryWrite(func(ctx context.Context) error { return run.runDepot.save(ctx, recordKey, "claims", key) })
@@ -114,6 +94,41 @@ func (w *workerProcess) trial(ctx context.Context, in trialInput) (attemptSummar
 	}
 	w.say(fmt.Sprintf("%s, trial %d: %s", in.Run, in.Order.ID, record.Outcome))
 	return done.summary(recordKey), nil
+}
+
+// storeAttempt writes a finished attempt, and any workspace that it kept, to the depot. runErr is the error
+// from running the attempt. It is stored as the attempt's Failure, as is any error in storing the workspace.
+func (run *workerRun) storeAttempt(key string, record spec.Record, runErr error) (attempt, error) {
+	done := attempt{Record: record}
+	done.Record.Workspace = ""
+	var workspaceErr error
+	if record.Workspace != "" {
+		done.Workspace, workspaceErr = run.storeWorkspace(record.Workspace)
+	}
+	if failure := errors.Join(runErr, workspaceErr); failure != nil {
+		done.Failure = run.lab.Runner.Message(failure.Error())
+		run.worker.say(done.Failure)
+	}
+	data, err := json.Marshal(done)
+	if err != nil {
+		return done, err
+	}
+	err = retryWrite(func(ctx context.Context) error {
+		return run.runDepot.depot.Put(ctx, run.runDepot.key("attempts", key), run.lab.Runner.Redactor.JSON(data))
+	})
+	return done, err
+}
+
+// storeWorkspace moves the files in dir to a blob in the depot. After a read error, it still stores whatever was read.
+func (run *workerRun) storeWorkspace(dir string) (spec.Digest, error) {
+	files, readErr := parcel.ReadFiles(dir)
+	removeErr := process.RemoveAll(dir)
+	var digest spec.Digest
+	storeErr := retryWrite(func(ctx context.Context) (err error) {
+		digest, err = run.runDepot.pack(ctx, "blobs", files)
+		return err
+	})
+	return digest, errors.Join(readErr, removeErr, storeErr)
 }
 
 // references matches the placeholders, such as «0123456789ab», that replace error messages in a workflow's history.
