@@ -14,6 +14,11 @@ import (
 	"github.com/keepcut/keepcut/internal/base/process"
 )
 
+// A ProgramError says why a harness's program cannot be started, and what to do about it.
+type ProgramError struct{ Problem, Fix string }
+
+func (e *ProgramError) Error() string { return e.Problem + "; " + e.Fix }
+
 // Path returns the absolute path of the harness's program.
 func (h *Harness) Path() (string, error) {
 	path, err := exec.LookPath(h.Program)
@@ -21,12 +26,13 @@ func (h *Harness) Path() (string, error) {
 	case err == nil:
 		return filepath.Abs(path)
 	case h.Install != "":
-		return "", fmt.Errorf("%s is not in PATH; install it with: %s", h.Program, h.Install)
+		return "", &ProgramError{Problem: h.Program + " is not in PATH", Fix: "install it with: " + h.Install}
 	}
 	if _, statErr := os.Stat(h.Program); statErr == nil {
-		return "", fmt.Errorf("harness %s: %s is not executable; run chmod +x on it", h.Name, h.Program)
+		return "", &ProgramError{Problem: fmt.Sprintf("harness %s: %s is not executable", h.Name, h.Program), Fix: "run chmod +x on it"}
 	}
-	return "", fmt.Errorf("harness %s: %s was not found; correct its command in keepcut.yaml", h.Name, h.Program)
+	problem := fmt.Sprintf("harness %s: %s was not found", h.Name, h.Program)
+	return "", &ProgramError{Problem: problem, Fix: "correct its command in keepcut.yaml"}
 }
 
 // AskVersion runs a program with --version, in an empty home, and returns the number that it prints.

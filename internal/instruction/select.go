@@ -40,7 +40,23 @@ func (s *Set) Select(sel spec.Selector) (Subset, error) {
 			ids[len(ids)-1] = u.File.Path
 		}
 	}
-	return sub, fmt.Errorf("%s: %q matches no instruction; %s", sel.Where, sel.Text, input.Suggest(sel.Text, slices.Compact(ids)))
+	return sub, &NoMatchError{Selector: sel, Suggestion: input.Suggest(sel.Text, slices.Compact(ids))}
+}
+
+// A NoMatchError reports a selector that matches no instruction.
+type NoMatchError struct {
+	Selector spec.Selector
+	// Suggestion names the ids that the user may have meant.
+	Suggestion string
+}
+
+// Problem says what is wrong, without the selector's place or the suggestion.
+func (e *NoMatchError) Problem() string {
+	return fmt.Sprintf("%q matches no instruction", e.Selector.Text)
+}
+
+func (e *NoMatchError) Error() string {
+	return fmt.Sprintf("%s: %s; %s", e.Selector.Where, e.Problem(), e.Suggestion)
 }
 
 // markFragment adds the pieces of f that a selector names after its "#".

@@ -2,6 +2,7 @@ package check
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -24,8 +25,11 @@ func (c *checker) programs(ctx context.Context) {
 			continue
 		}
 		if _, err := h.Path(); err != nil {
-			problem, fix, _ := strings.Cut(err.Error(), "; ")
-			missing := Finding{Kind: "cli", Subject: h.Name, Problem: problem, Fix: fix}
+			missing := Finding{Kind: "cli", Subject: h.Name, Problem: err.Error()}
+			if program, ok := errors.AsType[*harness.ProgramError](err); ok {
+				missing.Problem = program.Problem
+				missing.Fix = program.Fix
+			}
 			if h.Install != "" { // if a project's own command is missing, the repository is at fault, not the machine
 				missing.Code = NotInstalled
 			}

@@ -3,11 +3,13 @@ package check
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/keepcut/keepcut/internal/harness"
+	"github.com/keepcut/keepcut/internal/instruction"
 	"github.com/keepcut/keepcut/internal/plan"
 	"github.com/keepcut/keepcut/internal/run/fidelity"
 	"github.com/keepcut/keepcut/internal/run/lab"
@@ -110,9 +112,9 @@ func (c *checker) selectors() {
 		selectors = append(selectors, testCase.Covers...)
 	}
 	for _, sel := range selectors {
-		if _, err := c.plan.Project.Instructions.Select(sel); err != nil {
-			problem, fix, _ := strings.Cut(strings.TrimPrefix(err.Error(), sel.Where+": "), "instruction; ")
-			c.fault("selector", sel.Where, problem+"instruction", fix)
+		_, err := c.plan.Project.Instructions.Select(sel)
+		if noMatch, ok := errors.AsType[*instruction.NoMatchError](err); ok {
+			c.fault("selector", sel.Where, noMatch.Problem(), noMatch.Suggestion)
 		}
 	}
 }

@@ -5,7 +5,7 @@ import (
 	"github.com/keepcut/keepcut/internal/spec/trace"
 )
 
-// trajectory adds an ATIF trajectory. One of keepcut's counts as its trial does in the stored run.
+// trajectory adds an ATIF trajectory. A trajectory that keepcut wrote gives the same counts as its trial in the stored run.
 func (s *Scanner) trajectory(r *atif.Reading) {
 	var t trace.Trace
 	for _, call := range r.Calls {
@@ -16,8 +16,8 @@ func (s *Scanner) trajectory(r *atif.Reading) {
 	}
 	totals := &s.Counts.Totals
 	s.Counts.Inputs.Trajectories++
-	totals.ToolResults = totals.ToolResults + r.Unmatched
-	totals.Unmatched = totals.Unmatched + r.Unmatched
+	totals.ToolResults += r.Unmatched
+	totals.Unmatched += r.Unmatched
 	if r.Trial == nil {
 		before := totals.Events
 		s.trace(&t, false)
