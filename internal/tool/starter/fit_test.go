@@ -23,7 +23,8 @@ func TestStartersInTheCorpusGuardOnlyWhatTheyTestWhole(t *testing.T) {
 		t.Run(set.Name(), func(t *testing.T) {
 			dir := testkit.StageCorpus(t, set.Name())
 			load := func(split instruction.Split) *project.Project {
-				p, err := project.Load(project.Options{Dir: dir, CasesOptional: true, Selection: project.Selection{Split: split, Harnesses: []string{Detect(dir, registry.CLIs()).Name}}})
+				selection := project.Selection{Split: split, Harnesses: []string{Detect(dir, registry.CLIs()).Name}}
+				p, err := project.Load(project.Options{Dir: dir, CasesOptional: true, Selection: selection})
 				if err != nil {
 					t.Fatal(err)
 				}
