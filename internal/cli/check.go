@@ -4,11 +4,11 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/keepcut/keepcut/internal/base/term"
+	"github.com/keepcut/keepcut/internal/instruction"
 	"github.com/keepcut/keepcut/internal/plan"
 	"github.com/keepcut/keepcut/internal/project"
 	"github.com/keepcut/keepcut/internal/run/lab"
@@ -56,9 +56,10 @@ func (a *app) check(ctx context.Context, o project.Options, asJSON bool) error {
 	if err := plan.CheckScaffolds(loaded); err != nil {
 		return err
 	}
-	// An arm whose selectors match nothing is a fault, which the checks find again.
+	// A selector that matches nothing does not stop the checks, which report it as a fault.
 	p, err := plan.Survey(loaded)
-	if p == nil || err != nil && !strings.Contains(err.Error(), "matches no instruction") {
+	_, badSelector := errors.AsType[*instruction.NoMatchError](err)
+	if p == nil || (err != nil && !badSelector) {
 		return err
 	}
 	lab, err := lab.OpenFor(p, weigh.Workers)
@@ -73,11 +74,7 @@ func (a *app) check(ctx context.Context, o project.Options, asJSON bool) error {
 	if err != nil {
 		return err
 	}
-	warnings := slices.DeleteFunc(p.Warnings, func(w string) bool {
-		return strings.HasPrefix(w, "no rehearsal script") ||
-			slices.ContainsFunc(doc.Faults, func(f check.Finding) bool { return strings.HasPrefix(w, f.Subject+":") })
-	})
-	err = term.Warnings(a.stderr, a.log, warnings)
+	err = term.Warnings(a.stderr, a.log, p.Warnings)
 	if asJSON {
 		err = errors.Join(err, term.JSON(a.stdout, doc))
 	} else {

@@ -1,23 +1,17 @@
 package cli
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"math/rand/v2"
-	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/spf13/cobra"
 
-	"github.com/keepcut/keepcut/internal/base/atomicfile"
 	"github.com/keepcut/keepcut/internal/base/input"
-	"github.com/keepcut/keepcut/internal/base/process"
 	"github.com/keepcut/keepcut/internal/base/term"
 	"github.com/keepcut/keepcut/internal/conduct"
 	"github.com/keepcut/keepcut/internal/grade/ask"
@@ -28,8 +22,6 @@ import (
 	"github.com/keepcut/keepcut/internal/store"
 	"github.com/keepcut/keepcut/internal/tool/blind"
 )
-
-const maxRubricBytes = 20_000
 
 type judgeFlags struct {
 	project.Options
@@ -53,12 +45,15 @@ With --summary, the arguments are folders of judges' files, which it combines.`,
 			if err := locate(&f.Options); err != nil {
 				return err
 			}
-			switch {
-			case (f.summary || len(f.dirs) > 0) && (len(f.runs) > 0 || f.rubric != "" || f.JudgeModel != ""):
+			wantsSummary := f.summary || len(f.dirs) > 0
+			hasJudgingFlags := len(f.runs) > 0 || f.rubric != "" || f.JudgeModel != ""
+			if wantsSummary && hasJudgingFlags {
 				return errors.New("a summary combines judges' files and asks no model; judge the runs first, then run keepcut judge --summary")
-			case f.summary || len(f.dirs) > 0:
+			}
+			if wantsSummary {
 				return a.summariseJudges(f, append(f.dirs, args...))
-			case !cmd.Flags().Changed("seed"):
+			}
+			if !cmd.Flags().Changed("seed") {
 				f.Seed = uint64(rand.Uint32())
 			}
 			return a.judgeRuns(cmd.Context(), f, append(f.runs, args...))
@@ -89,8 +84,9 @@ With --summary, the arguments are folders of judges' files, which it combines.`,
 	return cmd
 }
 
+// judgeRuns has a judge score the trials of the named runs, after showing the plan and asking for consent.
 func (a *app) judgeRuns(ctx context.Context, f judgeFlags, names []string) error {
-	rows, errored, err := trialsToJudge(f.Out, names)
+	rows, errored, err := blind.CollectNamed(f.Out, names)
 	if err != nil {
 		return err
 	}
@@ -102,7 +98,8 @@ func (a *app) judgeRuns(ctx context.Context, f judgeFlags, names []string) error
 		Identity:  blind.Identity{Via: via.Via, Model: via.Model, ModelPatch: f.Settings["model-patch"]},
 		Rehearsed: p.Rehearsed(),
 	}
-	if who.Rubric, err = a.readRubric(f.rubric); err != nil {
+	who.Rubric, err = blind.ReadRubric(f.rubric, a.redactor)
+	if err != nil {
 		return err
 	}
 	label := cmp.Or(f.Label, via.Model, "judge")
@@ -114,14 +111,12 @@ func (a *app) judgeRuns(ctx context.Context, f judgeFlags, names []string) error
 		return err
 	}
 	path := filepath.Join(cmp.Or(f.out, filepath.Join(f.Dir, store.Folder, "judge")), name)
-	if err := privateFolder(filepath.Dir(path)); err != nil {
+	lock, err := blind.Lock(path)
+	if err != nil {
 		return err
 	}
-	lock, err := process.TryLock(filepath.Join(filepath.Dir(path), "."+name+".lock"))
-	if err != nil {
-		return fmt.Errorf("%s: %w; wait for the other keepcut judge, or choose another --label or --out", input.Display(path), err)
-	}
 	defer lock.Close()
+
 	file, err := blind.Open(path, label, who)
 	if err != nil {
 		return err
@@ -131,6 +126,7 @@ func (a *app) judgeRuns(ctx context.Context, f judgeFlags, names []string) error
 	if file.SampleCount == 0 {
 		return errors.New("every trial is by the judge's own model, which it may not score; choose another judge with --model or --harness")
 	}
+
 	if f.Timeout > ask.Timeout {
 		warnings = append(warnings, fmt.Sprintf("--timeout: a call to a judge ends after %s at most", ask.Timeout))
 	}
@@ -141,8 +137,10 @@ func (a *app) judgeRuns(ctx context.Context, f judgeFlags, names []string) error
 	if err != nil {
 		return err
 	}
-	shown := blind.PrintPlan(a.stderr, a.log, file, errored, p.JudgePrice(via), budget)
-	if err := errors.Join(shown, term.Warnings(a.stderr, a.log, warnings)); err != nil {
+	if err := blind.PrintPlan(a.stderr, a.log, file, errored, p.JudgePrice(via), budget); err != nil {
+		return err
+	}
+	if err := term.Warnings(a.stderr, a.log, warnings); err != nil {
 		return err
 	}
 	free := p.Rehearsed() && !p.UsesOwnCommand()
@@ -151,6 +149,7 @@ func (a *app) judgeRuns(ctx context.Context, f judgeFlags, names []string) error
 			return err
 		}
 	}
+
 	lab, err := lab.Open(needs.OfJudge(p, via), 1)
 	if err != nil {
 		return err
@@ -159,9 +158,9 @@ func (a *app) judgeRuns(ctx context.Context, f judgeFlags, names []string) error
 	if err := lab.PrepareJudges(ctx, via); err != nil {
 		return err
 	}
-	stopped := blind.Session{
+	session := blind.Session{
 		Budget: budget,
-		Save:   func(file *blind.File) error { return a.saveJudged(path, file) },
+		Save:   func(file *blind.File) error { return file.Save(path, a.redactor) },
 		Ask: func(ctx context.Context, q spec.Question) (spec.Answer, error) {
 			ctx, cancel := context.WithTimeout(ctx, f.Timeout)
 			defer cancel()
@@ -171,30 +170,15 @@ func (a *app) judgeRuns(ctx context.Context, f judgeFlags, names []string) error
 			}
 			return answer, err
 		},
-	}.Run(ctx, file)
+	}
+	stopped := session.Run(ctx, file)
 	return a.printJudged(f, file, path, stopped)
-}
-
-func trialsToJudge(root string, names []string) (rows []blind.Row, errored int, err error) {
-	if len(names) == 0 {
-		names = []string{store.Latest}
-	}
-	runs := make([]*store.Run, len(names))
-	for i, name := range names {
-		if runs[i], err = store.Find(root, name, ""); err != nil {
-			return nil, 0, err
-		}
-	}
-	rows, errored, err = blind.Collect(runs)
-	if err == nil && len(rows) == 0 {
-		err = errors.New("no trial there has a result, so there is nothing to judge; see keepcut report")
-	}
-	return rows, errored, err
 }
 
 // loadJudge loads the project without its cases, chooses the judge, and checks that the judge's harness can be started.
 func (a *app) loadJudge(ctx context.Context, f judgeFlags) (p *project.Project, via spec.Judge, warnings []string, err error) {
-	f.NoCases, f.Inert = true, true
+	f.NoCases = true
+	f.Inert = true
 	loaded, err := a.load(f.Options)
 	if err != nil {
 		return nil, via, nil, err
@@ -209,21 +193,7 @@ func (a *app) loadJudge(ctx context.Context, f judgeFlags) (p *project.Project, 
 	return p, via, slices.Concat(p.Warnings, warnings), err
 }
 
-func (a *app) readRubric(path string) (string, error) {
-	if path == "" {
-		return "", nil
-	}
-	data, err := os.ReadFile(path)
-	if err != nil {
-		return "", fmt.Errorf("--rubric: %w", err)
-	}
-	text := strings.TrimSpace(strings.ToValidUTF8(string(data), "\uFFFD"))
-	if text == "" || len(text) > maxRubricBytes {
-		return "", fmt.Errorf("--rubric: %s must say what earns 0, 1 and 2, in up to %d bytes", path, maxRubricBytes)
-	}
-	return a.redactor.String(text), nil
-}
-
+// printJudged prints the scores. stopped is the reason why judging stopped early, or nil.
 func (a *app) printJudged(f judgeFlags, file *blind.File, path string, stopped error) error {
 	summary, err := blind.Summarise([]*blind.File{file})
 	if f.json {
@@ -234,7 +204,8 @@ func (a *app) printJudged(f judgeFlags, file *blind.File, path string, stopped e
 	if missing := file.SampleCount - file.Scored; missing > 0 {
 		err = errors.Join(err, fmt.Errorf("no score for %s; the same command asks again for those alone", term.Count(missing, "trial")))
 	}
-	if err = errors.Join(stopped, err); err != nil {
+	err = errors.Join(stopped, err)
+	if err != nil {
 		return exitError{exitIncomplete, err}
 	}
 	return nil
@@ -253,11 +224,7 @@ func (a *app) summariseJudges(f judgeFlags, dirs []string) error {
 		return err
 	}
 	path := filepath.Join(cmp.Or(f.out, filepath.Join(f.Dir, store.Folder, blind.SummaryName)), blind.SummaryName)
-	if err := privateFolder(filepath.Dir(path)); err != nil {
-		return err
-	}
-	markdown := a.redactor.String(blind.SummaryMarkdown(summary))
-	if err := errors.Join(a.saveJudged(path+".json", summary), atomicfile.Write(path+".md", []byte(markdown), 0o600)); err != nil {
+	if err := summary.Save(path, a.redactor); err != nil {
 		return err
 	}
 	fmt.Fprintf(a.stderr, "Wrote %s.json and .md\n", term.Plain(input.Display(path)))
@@ -265,24 +232,4 @@ func (a *app) summariseJudges(f judgeFlags, dirs []string) error {
 		return term.JSON(a.stdout, summary)
 	}
 	return blind.PrintSummary(a.stdout, a.out, summary)
-}
-
-// privateFolder makes dir if it is not there. One that is belongs to the user, and so does its .gitignore.
-func privateFolder(dir string) error {
-	_, err := os.Stat(dir)
-	if errors.Is(err, fs.ErrNotExist) {
-		err = store.MakePrivate(dir)
-	}
-	if err != nil {
-		return fmt.Errorf("%w; choose another place with --out", err)
-	}
-	return nil
-}
-
-func (a *app) saveJudged(path string, document any) error {
-	var data bytes.Buffer
-	if err := term.JSON(&data, document); err != nil {
-		return err
-	}
-	return atomicfile.Write(path, a.redactor.JSON(data.Bytes()), 0o600)
 }

@@ -11,7 +11,8 @@ import (
 
 // setup serves run --setup. The command is the user's own, and gets their terminal and environment.
 func (a *app) setup(ctx context.Context, f trialFlags) error {
-	f.NoCases, f.CasesOptional = true, true
+	f.NoCases = true
+	f.CasesOptional = true
 	p, err := a.load(f.Options)
 	if err != nil {
 		return err

@@ -77,7 +77,7 @@ func (a *app) weigh(ctx context.Context, f weighFlags, dirs []string) error {
 		}
 	}
 	doc := &weigh.Document{Units: []weigh.Unit{}}
-	var liveErr error
+	var liveErr error // a failed live call stops further live calls, but not the free weighing
 	for _, p := range plans {
 		lab, err := lab.OpenFor(p, weigh.Workers)
 		if err != nil {
@@ -111,10 +111,15 @@ func (a *app) weigh(ctx context.Context, f weighFlags, dirs []string) error {
 	if f.maxTokens > 0 {
 		doc.Limit(f.maxTokens)
 	}
+	return a.printWeights(f, doc, afterWeigh(plans[0], doc), liveErr)
+}
+
+// printWeights prints the weights and the next step, and returns the error that sets the exit code.
+func (a *app) printWeights(f weighFlags, doc *weigh.Document, next string, liveErr error) (err error) {
 	if f.json {
 		err = term.JSON(a.stdout, doc)
 	} else {
-		err = weigh.Print(a.stdout, a.out, doc, f.all, afterWeigh(plans[0], doc))
+		err = weigh.Print(a.stdout, a.out, doc, f.all, next)
 	}
 	faults := fidelity.Refusal(doc.Faults)
 	if gate := doc.Gate; gate != nil && !gate.Passed {
@@ -191,10 +196,10 @@ func (a *app) offerLive(ctx context.Context, plans []*plan.Plan, yes bool) error
 // afterWeigh suggests the next step.
 func afterWeigh(p *plan.Plan, doc *weigh.Document) string {
 	switch {
-	case doc.Loads[0].Instructions == 0 && len(doc.Units) > 0:
-		return "this harness always sends none of these files; try another with --harness."
 	case len(doc.Units) == 0:
 		return "there are no instructions here; run keepcut weigh in a repository that has some, or try keepcut demo."
+	case doc.Loads[0].Instructions == 0:
+		return "this harness always sends none of these files; try another with --harness."
 	case p.Project.Config.Found:
 		return "keepcut check finds faults in your cases before they cost money."
 	}

@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/keepcut/keepcut/internal/plan"
 	"github.com/keepcut/keepcut/internal/project"
 	"github.com/keepcut/keepcut/internal/spec"
 )
@@ -35,7 +34,7 @@ func (s *session) setLimits() error {
 
 	note, err := shareCaps(p.Stored, limits)
 	if note != "" {
-		p.Notes = append(p.Notes, plan.Fact{Label: "caps", Text: note})
+		p.Note("caps", note)
 	}
 	return err
 }

@@ -22,8 +22,8 @@ import (
 )
 
 // Regrade grades a stored run's trials with the project's current graders, into a new run.
-func Regrade(ctx context.Context, c Console, project *project.Project, from *store.Run, o Options) error {
-	today, err := plan.New(project, "run", nil)
+func Regrade(ctx context.Context, c Console, loaded *project.Project, from *store.Run, o Options) error {
+	today, err := plan.New(loaded, "run", nil)
 	if err != nil {
 		return err
 	}
@@ -36,7 +36,7 @@ func Regrade(ctx context.Context, c Console, project *project.Project, from *sto
 		return err
 	}
 	defer lab.Close()
-	judgeChosen := today.Project.Options.JudgeModel != "" || today.Project.Config.Judge != spec.Judge{}
+	judgeChosen := loaded.Options.JudgeModel != "" || loaded.Config.Judge != spec.Judge{}
 	regrader := &regrade.Regrader{Plan: today, Lab: lab, AnyJudge: !judgeChosen}
 	survey, err := regrader.Survey(ctx, from)
 	if err != nil {
@@ -46,7 +46,7 @@ func Regrade(ctx context.Context, c Console, project *project.Project, from *sto
 	judges := slices.Collect(maps.Keys(survey.Calls))
 	costsMoney := len(judges) > 0 && !from.Plan.Rehearsed
 	if costsMoney {
-		o.Limits.Budget, err = JudgeBudget(today.Project, o.Limits.Budget, false, judges...)
+		o.Limits.Budget, err = JudgeBudget(loaded, o.Limits.Budget, false, judges...)
 		if err != nil {
 			return err
 		}

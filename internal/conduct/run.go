@@ -13,8 +13,8 @@ import (
 )
 
 // Run compares a project's arms on its cases, with a fixed number of trials for each.
-func Run(ctx context.Context, c Console, project *project.Project, o Options) error {
-	p, err := plan.Matrix(project)
+func Run(ctx context.Context, c Console, loaded *project.Project, o Options) error {
+	p, err := plan.Matrix(loaded)
 	if err != nil {
 		return err
 	}

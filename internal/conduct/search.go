@@ -19,8 +19,8 @@ import (
 )
 
 // Ablate searches for the units of a project's instructions that can be cut.
-func Ablate(ctx context.Context, c Console, project *project.Project, q plan.Question, o Options) error {
-	ablation, err := plan.Search(project, q)
+func Ablate(ctx context.Context, c Console, loaded *project.Project, q plan.Question, o Options) error {
+	ablation, err := plan.Search(loaded, q)
 	if err != nil {
 		return err
 	}

@@ -228,7 +228,7 @@ func (p *Plan) checkRehearsal() error {
 			unscripted = append(unscripted, c.Name)
 		}
 	}
-	if len(unscripted) > 0 {
+	if len(unscripted) > 0 && p.Stored.Command != surveyCommand { // a survey is not a rehearsal that the user asked for
 		p.Warnf("no rehearsal script in %s: the model will do nothing there", strings.Join(unscripted, ", "))
 	}
 	return nil
@@ -247,7 +247,7 @@ func (p *Plan) describeCase(c spec.Case) spec.PlannedCase {
 			return err == nil
 		}))
 	}
-	if err != nil {
+	if err != nil && p.Stored.Command != surveyCommand { // check reports these selectors as faults
 		for line := range strings.Lines(err.Error()) {
 			p.Warnf("%s", strings.TrimSpace(line))
 		}
