@@ -1,0 +1,2 @@
+// Package audit reports what each instruction cost and did in saved conversations. It starts no agent and sends nothing.
+package audit
