@@ -47,6 +47,17 @@ func (u Unit) start() int {
 	return 0
 }
 
+// Starts returns the offset in u's file at which each span of u's text starts, in order.
+func (u Unit) Starts() []int {
+	var starts []int
+	for _, s := range u.ownSpans() {
+		if s.end > s.start {
+			starts = append(starts, s.start)
+		}
+	}
+	return starts
+}
+
 // ownSpans returns the spans whose first piece is in u, in the order of the file.
 func (u Unit) ownSpans() []span {
 	compare := func(s span, piece int) int { return cmp.Compare(s.lo, piece) }
