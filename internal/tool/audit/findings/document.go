@@ -190,3 +190,18 @@ func (b block) finding(kind Kind, line int) Finding {
 func (b block) isShell() bool {
 	return b.isCode && slices.Contains([]string{"", "sh", "bash", "zsh", "shell", "console"}, b.language)
 }
+
+// byUnit divides the document into one document for each unit that has a block.
+func (d document) byUnit() []document {
+	var parts []document
+	index := map[string]int{}
+	for _, b := range d.blocks {
+		if _, isKnown := index[b.unit.ID]; !isKnown {
+			index[b.unit.ID] = len(parts)
+			parts = append(parts, document{file: d.file})
+		}
+		part := &parts[index[b.unit.ID]]
+		part.blocks = append(part.blocks, b)
+	}
+	return parts
+}

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 	"unicode"
+	"unicode/utf8"
 
 	"github.com/keepcut/keepcut/internal/base/tokens"
 	"github.com/keepcut/keepcut/internal/instruction"
@@ -14,9 +15,9 @@ import (
 // The fewest words that make repeated text a duplicate. Within one file, a short line often recurs
 // on purpose, under headings that give it different meanings. So does a command.
 const (
-	wordsAcrossFiles = 6
-	wordsWithinFile  = 12
-	wordsOfCode      = 30
+	fewestWords     = 6  // in another file, or a sentence under the same heading
+	wordsOfSentence = 12 // a sentence under another heading
+	wordsOfAnything = 30 // code, labels, and items that are not sentences
 )
 
 // FindDuplicates returns the text that some harness sends twice in one request, but for spacing.
@@ -112,12 +113,20 @@ func isWorthRemoving(repeated []sentBlock, original sentBlock) bool {
 			prose += countWords(b.key)
 		}
 	}
-	if code >= wordsOfCode || prose >= wordsWithinFile {
+	hasSentence := slices.ContainsFunc(repeated, sentBlock.isSentence)
+	switch {
+	case prose+code >= wordsOfAnything:
 		return true
+	case repeated[0].unit.File != original.unit.File, hasSentence && repeated[0].heading == original.heading:
+		return prose >= fewestWords
 	}
-	isSameFile := repeated[0].unit.File == original.unit.File
-	isSameTopic := repeated[0].heading == original.heading
-	return prose >= wordsAcrossFiles && (!isSameFile || isSameTopic)
+	return hasSentence && prose >= wordsOfSentence
+}
+
+// isSentence reports whether the block ends as a sentence does. A line in italics is a caption.
+func (b sentBlock) isSentence() bool {
+	last, _ := utf8.DecodeLastRuneInString(strings.TrimSuffix(b.key, "**"))
+	return !b.isCode && strings.ContainsRune(".!。", last)
 }
 
 // countWords counts the words that have a letter. Chinese and Japanese have no spaces, so two characters count as a word.
