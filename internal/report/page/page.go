@@ -1,4 +1,4 @@
-// Package page writes a run as one HTML file that needs no network.
+// Package page writes a run as one HTML file that needs no network. Other pages share its frame through Content.
 //
 // The file holds a fixed style sheet and script, which its content security policy names by
 // their hashes, and the run as data. The script makes every view from that data with text
@@ -39,7 +39,30 @@ func Write(w io.Writer, run *store.Run, doc *result.Document, redactor *redact.R
 	if err != nil {
 		return err
 	}
-	data, err := json.Marshal(summary)
+	content := Content{
+		Data:    summary,
+		Script:  asset("words.js", "summary.js", "ablation.js", "plot.js", "run.js", "trials.js", "trial.js", "main.js"),
+		Command: "keepcut report",
+		Bulk:    func(out *bufio.Writer) error { return writeChunks(out, newReader(run, redactor, len(records)), records) },
+	}
+	return content.Write(w, redactor)
+}
+
+// Content is what one kind of page adds to the style sheet and the script that all pages share.
+type Content struct {
+	// Data is embedded as JSON, in the element whose id is "index".
+	Data any
+	// Style and Script follow the shared ones. Script ends with a call of start, which is in assets/frame.js.
+	Style, Script []byte
+	// Command prints the same result as text, for a reader whose browser runs no script. It is not escaped.
+	Command string
+	// Bulk, if set, writes more data at the end of the page.
+	Bulk func(*bufio.Writer) error
+}
+
+// Write writes the page, with its data redacted.
+func (c Content) Write(w io.Writer, redactor *redact.Redactor) error {
+	data, err := json.Marshal(c.Data)
 	if err != nil {
 		return err
 	}
@@ -49,14 +72,16 @@ func Write(w io.Writer, run *store.Run, doc *result.Document, redactor *redact.R
 		return err
 	}
 	data = escapeControls(data)
-	style := asset("page.css")
-	script := asset("dom.js", "words.js", "summary.js", "ablation.js", "plot.js", "run.js", "trials.js", "trial.js", "main.js")
+	style := append(asset("page.css"), c.Style...)
+	script := append(asset("dom.js", "numbers.js", "frame.js"), c.Script...)
 	out := bufio.NewWriterSize(w, 64<<10)
-	fmt.Fprintf(out, string(asset("head.html")), hash(style), hash(script), style, data)
+	fmt.Fprintf(out, string(asset("head.html")), hash(style), hash(script), style, c.Command, data)
 	// The script comes before the bulk of the file, so that the summary shows while that is still being read.
 	fmt.Fprintf(out, "<script>%s</script>\n", script)
-	if err := writeChunks(out, newReader(run, redactor, len(records)), records); err != nil {
-		return err
+	if c.Bulk != nil {
+		if err := c.Bulk(out); err != nil {
+			return err
+		}
 	}
 	fmt.Fprint(out, "</body>\n</html>\n")
 	return out.Flush()

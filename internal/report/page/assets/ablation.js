@@ -88,11 +88,6 @@ function tokenBar(sorted) {
       data.load_differs && doc.saved_tokens > 0 && h('span.end', 'Sent with every request: ', h('strong', `${number(doc.load_tokens)} → ${count(doc.load_tokens_after, 'token')}`))));
 }
 
-function source(text, lines) {
-  const clean = text.replace(/^\ufeff/, '').replace(/^(\r?\n)+/, '').trimEnd();
-  return folded(h('pre', clean.split(/^(#{1,6} [^\r\n]*)/m).map((piece, i) => i % 2 ? h('strong', piece) : piece)), clean, lines);
-}
-
 function unitText(u, lines) {
   if (u.passage?.borrowed) return h('p.muted', 'An imported file, whose text is not stored. Removing the unit removes only the import.');
   return u.passage ? source(u.passage.text, lines) : h('p', h('code', u.id), h('br'), h('span.small', u.reason));

@@ -131,3 +131,17 @@ function diffLines(text) {
 }
 
 const facts = pairs => h('dl.facts', pairs.filter(pair => pair?.[1]).map(([name, value]) => h('div', h('dt', name), h('dd', value))));
+
+// span draws an estimate and its interval on a scale. The figures always stand beside it.
+function span(tone, value, low, high, from, upTo) {
+  const x = v => 100 * (Math.min(Math.max(v, from), upTo) - from) / (upTo - from || 1) + '%';
+  return svg('svg.span.' + tone, {width: '100%', height: 18, 'aria-hidden': 'true'},
+    svg('line.grid', {x2: '100%', y1: 9, y2: 9}), svg('line.zero', {x1: x(0), x2: x(0), y1: from < 0 ? -10 : 3, y2: from < 0 ? 28 : 15}),
+    low != null && svg('line.interval', {x1: x(low), x2: x(high), y1: 9, y2: 9}), svg('circle.mark', {cx: x(value), cy: 9, r: 4.5}));
+}
+
+// source shows instructions as they are written, with their headings in bold.
+function source(text, lines) {
+  const clean = text.replace(/^\ufeff/, '').replace(/^(\r?\n)+/, '').trimEnd();
+  return folded(h('pre', clean.split(/^(#{1,6} [^\r\n]*)/m).map((piece, i) => i % 2 ? h('strong', piece) : piece)), clean, lines);
+}

@@ -73,11 +73,3 @@ function scatter(seen, unmeasured) {
     marks.map(m => svg('svg', {x: x(m.u.tokens) + '%', y: m.y}, svg('a', {href: to('unit', {id: m.u.id}), tabindex: -1},
       svg('title', `${m.u.id}: ${m.u.verdict}, ${count(m.u.tokens, 'token')}; ${m.n ? `${m.of} passed ${m.n}` : 'effect unknown'}`), shape(m.u.tone), label(m))))));
 }
-
-// span draws an estimate and its interval on a scale. The figures always stand beside it.
-function span(tone, value, low, high, from, upTo) {
-  const x = v => 100 * (Math.min(Math.max(v, from), upTo) - from) / (upTo - from || 1) + '%';
-  return svg('svg.span.' + tone, {width: '100%', height: 18, 'aria-hidden': 'true'},
-    svg('line.grid', {x2: '100%', y1: 9, y2: 9}), svg('line.zero', {x1: x(0), x2: x(0), y1: from < 0 ? -10 : 3, y2: from < 0 ? 28 : 15}),
-    low != null && svg('line.interval', {x1: x(low), x2: x(high), y1: 9, y2: 9}), svg('circle.mark', {cx: x(value), cy: 9, r: 4.5}));
-}

@@ -3,8 +3,6 @@
 
 const PAGE = 100;
 
-const crumbs = (...steps) => h('nav.crumbs', {'aria-label': 'Breadcrumb'}, link('', {}, 'Summary'), steps.map(step => [h('span', {'aria-hidden': 'true'}, ' / '), step]));
-
 // contrast returns a passing trial from one list and a failing one from another, if there are such.
 function contrast(passing, failing) {
   const pair = [passing.find(t => t.outcome === 'pass'), failing.find(t => t.outcome === 'fail')];

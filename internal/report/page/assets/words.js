@@ -1,5 +1,5 @@
 
-// The run, and the words and numbers that all views share.
+// The run, and the words that all views share.
 
 const data = JSON.parse(document.getElementById('index').textContent);
 const {doc, search} = data;
@@ -7,30 +7,12 @@ const trials = data.trials.map((t, place) => ({...t, ...data.cells[t.cell], faul
 const trialById = new Map(trials.map(t => [t.id, t]));
 const agents = doc.agents ?? [];
 
-const grouped = new Intl.NumberFormat('en-US', {maximumFractionDigits: 0});
-const minus = text => /[1-9]/.test(text) ? text.replace('-', '−') : text.replace('-', '');
-const number = x => minus(grouped.format(x));
-const fixed = digits => x => minus(x.toFixed(digits));
-const points = x => number(100 * x);
-const percent = x => points(x) + '%';
-const count = (n, noun) => `${number(n)} ${noun}${n === 1 ? '' : 's'}`;
-const signed = format => x => (x > 0 && /[1-9]/.test(format(x)) ? '+' : '') + format(x);
-const range = (format, low, high) => low == null ? 'no interval' : `${format(low)} to ${format(high)}`;
-const pValue = p => p < 0.0001 ? '< 0.0001' : '= ' + Number(p.toFixed(4));
-const sum = (items, of) => items.reduce((total, item) => total + of(item), 0);
-const unknown = () => h('span.unknown', 'unknown');
-
 // spread gives a mean's interval. If there is none, or its two ends would print alike, it gives the range that was seen.
 function spread(format, low, high, seen) {
   if (low != null && format(low) !== format(high)) return h('span.small', `(${range(format, low, high)})`);
   if (seen == null) return null;
   if (format(seen.min) === format(seen.max)) return h('span.small', `all ${format(seen.min)}`);
   return h('span.small', `range ${range(format, seen.min, seen.max)}`);
-}
-
-function dollars(x) {
-  const size = Math.abs(x);
-  return minus((x < 0 ? '-$' : '$') + (size >= 1000 ? number(size) : size.toFixed(size >= 0.0005 && size < 0.0995 ? 3 : 2)));
 }
 
 const MARKS = new Map([['pass', '✓'], ['fail', '✕'], ['soft', '?'], ['error', '!']]);
