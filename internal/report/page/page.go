@@ -41,7 +41,7 @@ func Write(w io.Writer, run *store.Run, doc *result.Document, redactor *redact.R
 	}
 	content := Content{
 		Data:    summary,
-		Script:  asset("words.js", "summary.js", "ablation.js", "plot.js", "run.js", "trials.js", "trial.js", "main.js"),
+		Script:  Assets(assets, "words.js", "summary.js", "ablation.js", "plot.js", "run.js", "trials.js", "trial.js", "main.js"),
 		Command: "keepcut report",
 		Bulk:    func(out *bufio.Writer) error { return writeChunks(out, newReader(run, redactor, len(records)), records) },
 	}
@@ -72,10 +72,10 @@ func (c Content) Write(w io.Writer, redactor *redact.Redactor) error {
 		return err
 	}
 	data = escapeControls(data)
-	style := append(asset("page.css"), c.Style...)
-	script := append(asset("dom.js", "numbers.js", "frame.js"), c.Script...)
+	style := append(Assets(assets, "page.css"), c.Style...)
+	script := append(Assets(assets, "dom.js", "numbers.js", "frame.js"), c.Script...)
 	out := bufio.NewWriterSize(w, 64<<10)
-	fmt.Fprintf(out, string(asset("head.html")), hash(style), hash(script), style, c.Command, data)
+	fmt.Fprintf(out, string(Assets(assets, "head.html")), hash(style), hash(script), style, c.Command, data)
 	// The script comes before the bulk of the file, so that the summary shows while that is still being read.
 	fmt.Fprintf(out, "<script>%s</script>\n", script)
 	if c.Bulk != nil {
@@ -98,9 +98,10 @@ func escapeControls(data []byte) []byte {
 	return append(out, data...)
 }
 
-func asset(names ...string) (text []byte) {
+// Assets joins the named files of a package's embedded folder "assets".
+func Assets(files embed.FS, names ...string) (text []byte) {
 	for _, name := range names {
-		data, err := assets.ReadFile("assets/" + name)
+		data, err := files.ReadFile("assets/" + name)
 		if err != nil {
 			panic(err) // it is compiled in
 		}
