@@ -43,7 +43,9 @@ func Write(w io.Writer, run *store.Run, doc *result.Document, redactor *redact.R
 		Data:    summary,
 		Script:  Assets(assets, "words.js", "summary.js", "ablation.js", "plot.js", "run.js", "trials.js", "trial.js", "main.js"),
 		Command: "keepcut report",
-		Bulk:    func(out *bufio.Writer) error { return writeChunks(out, newReader(run, redactor, len(records)), records) },
+		Bulk: func(out *bufio.Writer) error {
+			return writeChunks(out, newReader(run, redactor, len(records)), records)
+		},
 	}
 	return content.Write(w, redactor)
 }

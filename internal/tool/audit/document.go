@@ -149,4 +149,6 @@ type Day struct {
 	Date     string `json:"date"`
 	Applied  int    `json:"applied"`
 	Followed int    `json:"followed"`
+	// Models splits Applied by the model that gave most of each conversation's replies.
+	Models map[string]int `json:"models"`
 }

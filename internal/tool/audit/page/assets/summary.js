@@ -1,0 +1,46 @@
+
+// The summary, which starts with what is worth acting on.
+
+function summary() {
+  const read = hasLogs
+    ? [count(doc.conversations, 'conversation'), doc.from && `${longDate(doc.from)} to ${longDate(doc.to)}`, Object.keys(doc.harnesses).join(', ')]
+    : ['no conversations'];
+  const todo = actions.filter(a => a.kind !== 'rose'), working = actions.filter(a => a.kind === 'rose');
+  return [
+    h('section', {id: 'answer'}, h('p.eyebrow', ['Audit', ...read].filter(Boolean).join(' · ')),
+      title(todo.length > 0 ? `${count(todo.length, 'finding')} to act on` : 'No finding to act on'), totals(),
+      h(todo.length > 0 && working.length > 0 ? 'div.columns.answers' : 'div', actionCard('What to act on', todo), actionCard('Followed more with the rule', working)),
+      doc.notes?.length > 0 && h('ul.notes', doc.notes.map(note => h('li', prose(note))))),
+    rulesSection(), filesSection(), about(),
+  ];
+}
+
+function totals() {
+  const total = (name, figure, remark) => h('div', h('dt', name), h('dd', h('span.big', figure), ' ', h('span.small', remark)));
+  return h('dl.facts',
+    total('Sent with every request', number(doc.tokens), 'tokens, estimated'),
+    priced && total('Cost of the instructions', dollars(doc.instructions_usd), `${percent(doc.instructions_usd / doc.spend_usd)} of ${dollars(doc.spend_usd)}, at list prices`),
+    total('Units with a grader', number(units.filter(u => u.rules.length > 0).length), `of ${number(units.length)}`));
+}
+
+function actionCard(heading, own) {
+  return own.length > 0 && h('div.card', h('h2', heading), list('ul.rows', own, action => {
+    const rule = rules.find(r => r.name === action.grader);
+    return h('li', h('div.row', kindBadge(action.kind), unitLink(action.unit), rule && h('span.end', ruleLink(rule, ['Plot', h('span.hidden', ` of ${rule.name}`)]))),
+      h('p.detail', prose(action.detail)), nextStep(action.next));
+  }, 5));
+}
+
+function about() {
+  return section('about', 'About this audit', 'This page holds the instructions and counts. It quotes no conversation.', hasLogs && facts([
+    ['Conversations', Object.entries(doc.harnesses).map(([name, n]) => h('div', `${name}: ${number(n)}`))],
+    ['Requests', number(doc.requests)], ['With no known price', doc.unpriced_requests > 0 && count(doc.unpriced_requests, 'request')],
+    ['Unreadable lines and files', number(doc.unreadable)],
+  ]));
+}
+
+start({
+  name: 'audit',
+  views: new Map([['', summary], ['unit', unitView]]),
+  links: [hasLogs && rules.length > 0 && link('', {at: 'rules'}, 'Rules'), units.length > 0 && link('', {at: 'files'}, 'Instructions')],
+});
