@@ -57,6 +57,9 @@ func Find(root string, o Options) (*Set, error) {
 	}
 	slices.SortStableFunc(f.set.Files, func(a, b *File) int {
 		kinds := []Kind{Root, Imported, Rule, Nested, Settings, Style, Skill, Agent, Command, Part, Included}
+		if a.Kind == Style && b.Kind == Style { // their order must not depend on the order of the keys in a settings file
+			return strings.Compare(a.Path, b.Path)
+		}
 		return slices.Index(kinds, a.Kind) - slices.Index(kinds, b.Kind)
 	})
 	for _, file := range f.set.Files {

@@ -41,82 +41,121 @@ type Ablation struct {
 	recent       []Arm // the sets that were rendered last
 }
 
-// Search plans a search over the selected cases.
+// Search plans a keep-or-cut search over the selected cases.
 func Search(p *project.Project, q Question) (*Ablation, error) {
-	settings, settingsErr := ablationArm(p)
+	arm, armErr := ablationArm(p)
 	pinned, pinErr := p.Pinned()
-	if err := errors.Join(settingsErr, pinErr); err != nil {
+	if err := errors.Join(armErr, pinErr); err != nil {
 		return nil, err
 	}
-	focused := len(q.Units) > 0
 	a := &Ablation{
 		Plan:     newEmpty(p),
 		Question: q,
-		Units:    p.Instructions.Units,
-		Problem:  ablate.Problem{Margin: q.Margin, CutUntested: q.CutUntested, Seed: p.Options.Seed, Focused: focused},
+		Problem:  ablate.Problem{Margin: q.Margin, CutUntested: q.CutUntested, Seed: p.Options.Seed, Focused: len(q.Units) > 0},
 	}
 	a.setTriggersAside(pinned)
-	if p.Shared != nil {
-		a.Units = slices.DeleteFunc(slices.Clone(a.Units), func(u instruction.Unit) bool { return !u.File.Shared })
-	}
-	var err error
-	if focused {
-		if a.Units, err = a.focusUnits(q.Units); err != nil {
-			return nil, err
-		}
-	}
-	if a.UnrunCovers, err = a.Project.UnrunCovers(a.Units); err != nil {
+	if err := a.chooseUnits(); err != nil {
 		return nil, err
 	}
-	if focused {
-		if err := a.focusCases(a.Units, a.UnrunCovers); err != nil {
-			return nil, err
-		}
-	}
-	if len(a.Units) == 0 {
-		return nil, fmt.Errorf("%s loads no instructions from %s, so there is nothing to ablate", p.InUse[0].Name, p.Config.Dir)
-	}
-	// Cases that are all about a plugin or a skill run without the project's instructions.
-	a.subjectsOnly = len(p.Options.Arms) == 0 && defaultArms(a.Project)[0] == config.With
-	if a.subjectsOnly && !focused {
-		a.Units = slices.DeleteFunc(slices.Clone(a.Units), func(u instruction.Unit) bool { return u.File.Subject == "" })
-	}
-	if err := a.fill("ablate", []Arm{settings}); err != nil {
+	if err := a.fill("ablate", []Arm{arm}); err != nil {
 		return nil, err
 	}
 	for _, u := range a.Units {
-		harness, reach := a.Project.BestReach(u)
-		unit := ablate.Unit{ID: u.ID, Path: cmp.Or(append(reach.Paths, u.File.Path)...), Tokens: p.Tokens(u, harness), Pinned: pinned.Touches(u)}
-		if reach.Delivery == instruction.Never {
-			unit.Undelivered = reach.Reason
-		} else if !strings.HasPrefix(u.File.Source, p.PatchDir()+"/") {
-			unit.Pinned = true
-			a.Warnf("%s lies outside %s, where prune cannot reach it, so it is pinned", u.File.Path, p.PatchDir())
-		}
-		if isProgram(p, u) {
-			unit.Program, unit.Path = true, u.ID
-		}
-		unit.UnrunCover = a.UnrunCovers[u.ID]
-		a.Problem.Units = append(a.Problem.Units, unit)
+		a.Problem.Units = append(a.Problem.Units, a.problemUnit(u, pinned))
 	}
 	a.noteUnrunCovers()
 	for i := range a.Stored.Rows {
-		a.Stored.Rows[i].Runs = 0 // the search decides
+		a.Stored.Rows[i].Runs = 0 // the search decides how often a row runs
 		a.Problem.Cases = append(a.Problem.Cases, a.problemCase(a.Stored.Rows[i]))
 	}
-	// This repository's root file may repeat a shared rule, and hide that the others need it.
 	if p.Shared != nil && slices.ContainsFunc(p.Instructions.Files, ownRoot) {
-		for _, c := range slices.Clone(a.Problem.Cases) {
-			c.Case += withoutRoot
-			a.Problem.Cases = append(a.Problem.Cases, c)
-			a.Stored.Rows = append(a.Stored.Rows, c.Row)
-		}
-		a.Notes = append(
-			a.Notes,
-			Fact{Label: "also", Text: "every case runs without this repository's root file too, since that may repeat a shared rule"},
-		)
+		a.addRowsWithoutRoot()
 	}
 	return a, nil
+}
+
+// chooseUnits sets the units that the search asks about. With --unit, it also narrows the cases to those that cover the units.
+func (a *Ablation) chooseUnits() error {
+	p := a.Project
+	units := slices.Clone(p.Instructions.Units)
+	if p.Shared != nil {
+		units = slices.DeleteFunc(units, func(u instruction.Unit) bool { return !u.File.Shared })
+	}
+	var err error
+	if a.Problem.Focused {
+		if units, err = a.focusUnits(a.Question.Units); err != nil {
+			return err
+		}
+	}
+	if a.UnrunCovers, err = p.UnrunCovers(units); err != nil {
+		return err
+	}
+	if a.Problem.Focused {
+		if err := a.focusCases(units, a.UnrunCovers); err != nil {
+			return err
+		}
+	}
+	if len(units) == 0 {
+		return fmt.Errorf("%s loads no instructions from %s, so there is nothing to ablate", p.InUse[0].Name, p.Config.Dir)
+	}
+	// If every case tests a plugin or a skill, the trials run without the project's instructions.
+	a.subjectsOnly = len(p.Options.Arms) == 0 && defaultArms(a.Project)[0] == config.With
+	if a.subjectsOnly && !a.Problem.Focused {
+		units = slices.DeleteFunc(units, func(u instruction.Unit) bool { return u.File.Subject == "" })
+	}
+	sortSettingsUnits(units)
+	a.Units = units
+	return nil
+}
+
+// sortSettingsUnits sorts the units of each settings file by id. A fleet worker may get such
+// a file with its keys in another order, and must still arrive at the same problem.
+func sortSettingsUnits(units []instruction.Unit) {
+	for start := 0; start < len(units); {
+		end := start + 1
+		for end < len(units) && units[end].File == units[start].File {
+			end++
+		}
+		if units[start].File.Kind == instruction.Settings {
+			slices.SortFunc(units[start:end], func(u, v instruction.Unit) int { return cmp.Compare(u.ID, v.ID) })
+		}
+		start = end
+	}
+}
+
+// problemUnit describes a unit to the search.
+func (a *Ablation) problemUnit(u instruction.Unit, pinned instruction.Subset) ablate.Unit {
+	p := a.Project
+	harness, reach := p.BestReach(u)
+	unit := ablate.Unit{
+		ID:         u.ID,
+		Path:       cmp.Or(append(reach.Paths, u.File.Path)...),
+		Tokens:     p.Tokens(u, harness),
+		Pinned:     pinned.Touches(u),
+		UnrunCover: a.UnrunCovers[u.ID],
+	}
+	if reach.Delivery == instruction.Never {
+		unit.Undelivered = reach.Reason
+	} else if !strings.HasPrefix(u.File.Source, p.PatchDir()+"/") {
+		unit.Pinned = true
+		a.Warnf("%s lies outside %s, where prune cannot reach it, so it is pinned", u.File.Path, p.PatchDir())
+	}
+	if isProgram(p, u) {
+		unit.Program = true
+		unit.Path = u.ID
+	}
+	return unit
+}
+
+// addRowsWithoutRoot runs every case a second time, without the repository's root file.
+// That file may repeat a shared rule, and would then hide that other repositories need the rule.
+func (a *Ablation) addRowsWithoutRoot() {
+	for _, c := range slices.Clone(a.Problem.Cases) {
+		c.Case += withoutRoot
+		a.Problem.Cases = append(a.Problem.Cases, c)
+		a.Stored.Rows = append(a.Stored.Rows, c.Row)
+	}
+	a.Note("also", "every case runs without this repository's root file too, since that may repeat a shared rule")
 }
 
 // setTriggersAside keeps a trigger query from deciding its own skill's verdict: without the skill it

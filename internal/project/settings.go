@@ -40,6 +40,12 @@ func (p *Project) findSettings() (found []SettingsFile) {
 	return found
 }
 
+// AllowedSettings returns the part of a settings file's content, data, that an empty workspace may get:
+// the harness's allowlisted keys, and the hooks if the configuration asks for them.
+func (p *Project) AllowedSettings(f SettingsFile, data []byte) harness.Document {
+	return harness.ParseDocument(f.Path, data).Only(slices.Concat(f.Keys, p.Automation.brought[f.Path]))
+}
+
 // WithSettings adds the repository's settings to an arm's files. Where an arm has a settings file
 // for the instructions in it, that file loses the hooks and servers that are off.
 func (p *Project) WithSettings(files spec.Tree, harnessName string, inRepository bool) spec.Tree {
@@ -61,7 +67,7 @@ func (p *Project) WithSettings(files spec.Tree, harnessName string, inRepository
 		if isWhole {
 			maps.DeleteFunc(doc, func(key string, _ any) bool { return slices.Contains(p.Automation.off[f.Path], key) })
 		} else {
-			doc = doc.Only(slices.Concat(f.Keys, p.Automation.brought[f.Path]))
+			doc = p.AllowedSettings(f, own.Data)
 		}
 		if f.Confine != nil {
 			f.Confine(doc)

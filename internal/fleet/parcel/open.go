@@ -73,7 +73,16 @@ func (parcel *Parcel) changes(p *plan.Plan, search *plan.Ablation) []string {
 	made.Cases = slices.DeleteFunc(slices.Clone(made.Cases), func(have spec.PlannedCase) bool {
 		return !slices.ContainsFunc(sent.Cases, func(want spec.PlannedCase) bool { return want.Name == have.Name })
 	})
-	changes := diff.Plans(sent, made)
+	var changes []string
+	if len(parcel.Reduced) > 0 {
+		// The text of a reduced file differs from the original, so only the part that trials get is compared.
+		sent.Arms = withoutSettingsFiles(p.Project, sent.Arms)
+		made.Arms = withoutSettingsFiles(p.Project, made.Arms)
+		if settingsHash(p) != parcel.Settings {
+			changes = append(changes, "the repository's settings changed")
+		}
+	}
+	changes = append(changes, diff.Plans(sent, made)...)
 	if search != nil && spec.HashOf(search.Problem) != parcel.Problem {
 		changes = append(changes, "the units changed")
 	}

@@ -34,7 +34,7 @@ func Pack(ctx context.Context, p *plan.Plan, search *plan.Ablation, carry []stri
 	if err != nil {
 		return nil, err
 	}
-	collectSettings(p.Project, c)
+	reduced := reduceSettings(p.Project, c, earlier, carried)
 
 	root := c.commonRoot()
 	parcel := &Parcel{
@@ -48,7 +48,12 @@ func Pack(ctx context.Context, p *plan.Plan, search *plan.Ablation, carry []stri
 		Plan:     p.Stored,
 		PatchDir: p.Project.PatchDir(),
 	}
+	if len(reduced) > 0 {
+		parcel.Reduced = reduced
+		parcel.Settings = settingsHash(p)
+	}
 	if search != nil {
+		warnOfReducedUnits(search, reduced)
 		parcel.Question = &search.Question
 		parcel.Problem = spec.HashOf(search.Problem)
 		parcel.UnrunCovers = search.UnrunCovers

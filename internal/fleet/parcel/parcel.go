@@ -14,27 +14,33 @@ import (
 	"github.com/keepcut/keepcut/internal/spec"
 )
 
-// A Parcel is all that a machine with no checkout needs to make a plan again. Its paths are relative to its Files.
+// A Parcel holds everything that a machine with no checkout needs in order to make a plan again.
+// Its paths are relative to the top of Files.
 type Parcel struct {
 	Options project.Options
 	Files   spec.Tree
 	// Folders must exist, even if they hold none of the files.
 	Folders []string
-	// Carried is what trials may read of the files and folders that were asked for by name.
+	// Carried lists the parts that trials may read of the files and folders that --carry named.
 	Carried []string
-	// Listing and Tracked are what git says of the project, and Earlier is the project at the plan's ref.
-	// An absolute link there starts from the top of the Files.
+	// Listing and Tracked are git's lists of the project's files; see project.Source.
 	Listing, Tracked []string
-	Earlier          spec.Tree
+	// Earlier holds the project at the plan's ref. An absolute link in Earlier starts from the top of Files.
+	Earlier spec.Tree
+	// Reduced maps each settings file that was sent only in part to the hash of its original. Its paths are from the project.
+	Reduced map[string]spec.Digest `json:",omitempty"`
+	// Settings is the settingsHash of the plan, if any file is reduced.
+	Settings spec.Digest `json:",omitempty"`
 
-	// Plan is what must come of it. For a search, so must the problem with the hash Problem.
-	Plan     spec.Plan
+	// Plan is the plan that the files must give.
+	Plan spec.Plan
+	// Question and Problem are set only for an ablation. Problem is the hash of the problem that the files must give.
 	Question *plan.Question
 	Problem  spec.Digest
 	// UnrunCovers and IdleCases are the parts of the problem that a worker does not work out again.
 	UnrunCovers map[string]string
 	IdleCases   []string
-	// PatchDir is where the instructions are on the machine that it comes from.
+	// PatchDir is the folder of the instructions on the sending machine.
 	PatchDir string
 }
 
