@@ -18,7 +18,7 @@ import (
 
 // A Question is what the flags of ablate ask.
 type Question struct {
-	// Units select the units to ask about, as one set. With none, the question is about all.
+	// Units are selectors for the units to ask about together. If there are none, the question is about every unit.
 	Units  []string
 	Margin float64
 	// MarginForAll means that the user gave Margin, which then replaces every grader's own.
@@ -31,14 +31,14 @@ type Ablation struct {
 	*Plan
 	Question Question
 	Problem  ablate.Problem
-	// Units are those of the Problem.
+	// Units holds the instructions behind Problem.Units, in the same order.
 	Units []instruction.Unit
 
 	// UnrunCovers maps the id of a unit to a case that covers the unit and is not in this run.
 	UnrunCovers map[string]string
 
 	subjectsOnly bool
-	recent       []Arm // the sets that were rendered last
+	recent       []Arm // the arms that were rendered most recently, newest first
 }
 
 // Search plans a keep-or-cut search over the selected cases.
@@ -123,30 +123,6 @@ func sortSettingsUnits(units []instruction.Unit) {
 	}
 }
 
-// problemUnit describes a unit to the search.
-func (a *Ablation) problemUnit(u instruction.Unit, pinned instruction.Subset) ablate.Unit {
-	p := a.Project
-	harness, reach := p.BestReach(u)
-	unit := ablate.Unit{
-		ID:         u.ID,
-		Path:       cmp.Or(append(reach.Paths, u.File.Path)...),
-		Tokens:     p.Tokens(u, harness),
-		Pinned:     pinned.Touches(u),
-		UnrunCover: a.UnrunCovers[u.ID],
-	}
-	if reach.Delivery == instruction.Never {
-		unit.Undelivered = reach.Reason
-	} else if !strings.HasPrefix(u.File.Source, p.PatchDir()+"/") {
-		unit.Pinned = true
-		a.Warnf("%s lies outside %s, where prune cannot reach it, so it is pinned", u.File.Path, p.PatchDir())
-	}
-	if isProgram(p, u) {
-		unit.Program = true
-		unit.Path = u.ID
-	}
-	return unit
-}
-
 // addRowsWithoutRoot runs every case a second time, without the repository's root file.
 // That file may repeat a shared rule, and would then hide that other repositories need the rule.
 func (a *Ablation) addRowsWithoutRoot() {
@@ -158,8 +134,8 @@ func (a *Ablation) addRowsWithoutRoot() {
 	a.Note("also", "every case runs without this repository's root file too, since that may repeat a shared rule")
 }
 
-// setTriggersAside keeps a trigger query from deciding its own skill's verdict: without the skill it
-// cannot fire, whatever it is worth. Such queries are left out or, if there is nothing else, their skills are pinned.
+// setTriggersAside keeps a trigger query from deciding the verdict on its own skill. Without the skill the query always
+// fails, however useless the skill is. The queries are left out or, if there are no other cases, their skills are pinned.
 func (p *Plan) setTriggersAside(pinned instruction.Subset) {
 	others := p.Project.WithCases(func(c spec.Case) bool { return c.Format != spec.TriggerFormat })
 	const why = "a trigger set shows whether a skill fires, and not whether it helps, so "
@@ -167,10 +143,11 @@ func (p *Plan) setTriggersAside(pinned instruction.Subset) {
 	case len(others.Suite) == len(p.Project.Suite):
 	case len(others.Suite) > 0:
 		p.Project = others
-		p.Warnf(why + "its queries are left out; keepcut run measures them")
+		p.Warn(why + "its queries are left out; keepcut run measures them")
 	default:
 		for _, f := range p.Project.Instructions.Files {
-			if f.Kind == instruction.Skill && slices.ContainsFunc(p.Project.Suite, func(c spec.Case) bool { return c.Skill == filepath.Dir(f.Source) }) {
+			testsFile := func(c spec.Case) bool { return c.Skill == filepath.Dir(f.Source) }
+			if f.Kind == instruction.Skill && slices.ContainsFunc(p.Project.Suite, testsFile) {
 				pinned.MarkFile(f, true)
 				p.Warnf(why+"%s is pinned; give it an evals.json", f.Path)
 			}
@@ -178,7 +155,7 @@ func (p *Plan) setTriggersAside(pinned instruction.Subset) {
 	}
 }
 
-// withoutRoot ends the name of a case that runs with the shared rules alone.
+// withoutRoot is the suffix of a case's name in the rows that run with only the shared rules.
 const withoutRoot = " (without the root file)"
 
 // OriginalCase returns the name of the case that a row of the problem was made from.
@@ -193,7 +170,7 @@ func ownRoot(f *instruction.File) bool {
 	return f.Kind == instruction.Root && !f.Shared && f.Delivered()
 }
 
-// ablationArm returns the full set, with the settings of the arm that --arm names.
+// ablationArm returns the arm that keeps every instruction, with the settings of the arm that --arm names.
 func ablationArm(p *project.Project) (Arm, error) {
 	chosen := []config.Arm{{}}
 	if len(p.Options.Arms) > 0 {
@@ -212,49 +189,6 @@ func ablationArm(p *project.Project) (Arm, error) {
 	return arm, err
 }
 
-func (a *Ablation) problemCase(row spec.Row) ablate.Case {
-	c := ablate.Case{Row: row, Graders: a.problemGraders(a.Project.Case(row.Case))}
-	c.Steers, c.Names = a.Project.Covering(a.Project.Case(row.Case), a.Units)
-	for i, u := range a.Units {
-		reach := u.File.Reach[row.Harness] // by file: removing text can bring a unit inside a size cap
-		if u.File.Kind == instruction.Part {
-			reach = a.Project.ReachIn(u, row.Harness, a.Project.Case(row.Case))
-		}
-		switch reach.Delivery {
-		case instruction.Never:
-			c.Unread = append(c.Unread, i)
-		case instruction.OnDemand:
-			c.OnDemand = append(c.OnDemand, i)
-		case instruction.Always:
-			if isProgram(a.Project, u) { // it counts only once it has been seen to start
-				c.OnDemand = append(c.OnDemand, i)
-			}
-		}
-	}
-	return c
-}
-
-// problemGraders returns the graders that decide whether a case passes, each with its margin.
-func (a *Ablation) problemGraders(c spec.Case) []ablate.Grader {
-	redactor := a.Project.Redactor()
-	var graders []ablate.Grader
-	for _, g := range a.GradersIn(c, a.Resolved[0]) {
-		if g.Indicator {
-			continue
-		}
-		grader := ablate.Grader{Name: redactor.String(g.Name)} // as in its findings
-		switch {
-		case a.Question.MarginForAll:
-		case g.Margin != 0:
-			grader.Margin = g.Margin
-		case g.Forbids():
-			grader.Margin = ablate.ProhibitionMargin
-		}
-		graders = append(graders, grader)
-	}
-	return graders
-}
-
 // Subset returns the instructions that remain if only the marked units of the Problem are kept.
 func (a *Ablation) Subset(kept []bool) instruction.Subset {
 	sub := a.Project.Instructions.All()
@@ -264,69 +198,40 @@ func (a *Ablation) Subset(kept []bool) instruction.Subset {
 	return sub
 }
 
-// Spec returns the specification of a trial that a search has ordered, whose arm has the
-// kept units. Its files are exactly what prune would leave.
+// maxRecentArms is the number of rendered arms that an Ablation keeps.
+const maxRecentArms = 16
+
+// Spec returns the specification of a trial that the search has ordered. kept says which units the trial's arm has.
+// The trial's files are exactly what prune would leave.
 func (a *Ablation) Spec(o spec.Order, kept []bool) spec.Spec {
-	name := a.OriginalCase(o.Case)
-	key := o.Arm
-	if name != o.Case {
-		key += withoutRoot
+	caseName := a.OriginalCase(o.Case)
+	lacksRoot := caseName != o.Case
+	armName := o.Arm
+	if lacksRoot {
+		armName += withoutRoot
 	}
-	i := slices.IndexFunc(a.recent, func(arm Arm) bool { return arm.Name == key })
+	i := slices.IndexFunc(a.recent, func(arm Arm) bool { return arm.Name == armName })
 	if i < 0 {
-		arm := a.Resolved[0]
-		arm.Name = key
-		arm.Subset = a.Subset(kept)
-		texts := a.Project.Instructions.Pruned(arm.Subset)
-		maps.DeleteFunc(texts, func(f *instruction.File, _ []byte) bool {
-			if a.subjectsOnly && f.Subject == "" && !slices.ContainsFunc(a.Units, func(u instruction.Unit) bool { return u.File == f }) {
-				return true
-			}
-			return key != o.Arm && !f.Shared && (f.Kind == instruction.Root || f.Kind == instruction.Imported)
-		})
-		arm.Files = placeFiles(a.Project, texts)
+		older := a.recent[:min(len(a.recent), maxRecentArms-1)]
+		a.recent = append([]Arm{a.render(armName, kept, lacksRoot)}, older...)
 		i = 0
-		a.recent = append([]Arm{arm}, a.recent[:min(len(a.recent), 15)]...)
 	}
-	return a.watchUnits(a.SpecOfCase(o, a.Project.Case(name), a.recent[i]))
+	return a.watchUnits(a.SpecOfCase(o, a.Project.Case(caseName), a.recent[i]))
 }
 
-// MarkIdle marks the cases that FindIdle found when the run began.
-func (a *Ablation) MarkIdle(names []string) {
-	for i, c := range a.Problem.Cases {
-		a.Problem.Cases[i].Idle = slices.Contains(names, a.OriginalCase(c.Case))
-	}
-}
-
-// IdleCases names the cases that a problem marks as idle.
-func IdleCases(problem ablate.Problem) []string {
-	var names []string
-	for _, c := range problem.Cases {
-		if c.Idle {
-			names = append(names, c.Case)
+// render returns the arm that has only the kept units. With lacksRoot, it also lacks the repository's root file and its imports.
+func (a *Ablation) render(name string, kept []bool, lacksRoot bool) Arm {
+	arm := a.Resolved[0]
+	arm.Name = name
+	arm.Subset = a.Subset(kept)
+	texts := a.Project.Instructions.Pruned(arm.Subset)
+	maps.DeleteFunc(texts, func(f *instruction.File, _ []byte) bool {
+		holdsUnit := func(u instruction.Unit) bool { return u.File == f }
+		if a.subjectsOnly && f.Subject == "" && !slices.ContainsFunc(a.Units, holdsUnit) {
+			return true
 		}
-	}
-	return names
-}
-
-// noteUnrunCovers says in the plan which units cannot be cut, and which case each one waits for.
-func (a *Ablation) noteUnrunCovers() {
-	var cases []string
-	units := map[string][]string{}
-	for _, u := range a.Problem.Units {
-		if u.UnrunCover == "" || u.Pinned || u.Undelivered != "" {
-			continue
-		}
-		if units[u.UnrunCover] == nil {
-			cases = append(cases, u.UnrunCover)
-		}
-		units[u.UnrunCover] = append(units[u.UnrunCover], u.ID)
-	}
-	for _, name := range cases {
-		text := fmt.Sprintf("of %s: the case %s guards it and is not in this run", units[name][0], name)
-		if n := len(units[name]); n > 1 {
-			text = fmt.Sprintf("of %s and %d more: the case %s guards them and is not in this run", units[name][0], n-1, name)
-		}
-		a.Notes = append(a.Notes, Fact{Label: "no cut", Text: text})
-	}
+		return lacksRoot && !f.Shared && (f.Kind == instruction.Root || f.Kind == instruction.Imported)
+	})
+	arm.Files = placeFiles(a.Project, texts)
+	return arm
 }

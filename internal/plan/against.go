@@ -88,22 +88,22 @@ func otherFilesID(plug project.Plugin) string { return "the other files of the p
 // Worktree is the arm that has today's instructions, in a run against a ref.
 const Worktree = "worktree"
 
-// findChanges notes the units in which two arms differ, and returns the cases that guard any of them.
-func (p *Plan) findChanges(ref *spec.Against, then, now Arm) (guarding map[string]bool) {
+// findChanges records in ref the units that differ between two arms. It returns the names of the cases that cover any of those units.
+func (p *Plan) findChanges(ref *spec.Against, then, now Arm) map[string]bool {
 	before := unitStates(p.Past.Project, then)
 	after := unitStates(p.Project, now)
 	markMoved(before, after, p.Past.Project.Instructions.Units, p.Project.Instructions.Units)
-	guarding = map[string]bool{}
-	guarded := map[string]bool{}
-	note := func(id string, version *project.Project, guards func(spec.Case) bool) {
+	coversChange := map[string]bool{}
+	isCovered := map[string]bool{}
+	compare := func(id string, cases []spec.Case, covers func(spec.Case) bool) {
 		if before[id] == after[id] {
 			return
 		}
 		ref.Changed = append(ref.Changed, id)
-		for _, c := range version.Suite {
-			if guards(c) {
-				guarding[c.Name] = true
-				guarded[id] = true
+		for _, c := range cases {
+			if covers(c) {
+				coversChange[c.Name] = true
+				isCovered[id] = true
 			}
 		}
 	}
@@ -113,21 +113,23 @@ func (p *Plan) findChanges(ref *spec.Against, then, now Arm) (guarding map[strin
 			watched[c.Name] = version.Instructions.Watched(c.Covers)
 		}
 		for _, u := range version.Instructions.Units {
-			note(u.ID, version, func(c spec.Case) bool {
-				own := c.Skill == filepath.Dir(u.File.Source) || len(c.Covers) == 0 && slices.Contains(c.Plugins, u.File.Subject)
-				return own || watched[c.Name].Touches(u)
+			compare(u.ID, version.Suite, func(c spec.Case) bool {
+				testsSkill := c.Skill == filepath.Dir(u.File.Source)
+				testsWholePlugin := len(c.Covers) == 0 && slices.Contains(c.Plugins, u.File.Subject)
+				return testsSkill || testsWholePlugin || watched[c.Name].Touches(u)
 			})
 		}
 		for _, plug := range version.Plugins {
-			note(otherFilesID(plug), version, func(c spec.Case) bool { return slices.Contains(c.Plugins, plug.Dir) })
+			compare(otherFilesID(plug), version.Suite, func(c spec.Case) bool { return slices.Contains(c.Plugins, plug.Dir) })
 		}
 	}
 	ref.Changed = lists.Distinct(ref.Changed)
-	ref.Uncovered = slices.DeleteFunc(slices.Clone(ref.Changed), func(id string) bool { return guarded[id] })
-	return guarding
+	ref.Uncovered = slices.DeleteFunc(slices.Clone(ref.Changed), func(id string) bool { return isCovered[id] })
+	return coversChange
 }
 
-// markMoved makes the states of a unit differ if it has another place among the units that its file had and still has.
+// markMoved makes a unit count as changed if it has moved within its file.
+// Only the units that exist in both versions count towards a unit's position.
 func markMoved(before, after map[string]spec.Digest, then, now []instruction.Unit) {
 	lasting := func(units []instruction.Unit) map[string][]string {
 		byFile := map[string][]string{}
@@ -148,8 +150,8 @@ func markMoved(before, after map[string]spec.Digest, then, now []instruction.Uni
 	}
 }
 
-// unitStates identifies what each unit of an arm does, by its id: its text, but for blank edges and line endings, and
-// what it shares with the rest of its file: the front matter, a skill's other files, and how it is delivered.
+// unitStates returns a hash for each unit of an arm, by id. The hash covers the unit's text, without line endings and
+// surrounding blanks, and what the unit shares with its file: the front matter, a skill's other files, and the delivery.
 func unitStates(p *project.Project, arm Arm) map[string]spec.Digest {
 	states := map[string]spec.Digest{}
 	for _, u := range p.Instructions.Units {

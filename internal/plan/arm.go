@@ -8,8 +8,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/keepcut/keepcut/internal/base/lists"
 	"github.com/keepcut/keepcut/internal/base/sandbox"
+	"github.com/keepcut/keepcut/internal/harness"
 	"github.com/keepcut/keepcut/internal/instruction"
 	"github.com/keepcut/keepcut/internal/project"
 	"github.com/keepcut/keepcut/internal/project/config"
@@ -19,55 +19,31 @@ import (
 // An Arm is a configured arm, resolved against the instructions.
 type Arm struct {
 	config.Arm
-	// Subset is what it keeps of the instructions.
+	// Subset says which instructions the arm keeps.
 	Subset instruction.Subset
-	// Files are by harness.
+	// Files holds the arm's instruction files for each harness, by the harness's name.
 	Files   map[string]spec.Tree
 	overlay spec.Tree
 	// PluginFiles holds the files of the arm's own plugins, by their folder in a trial.
 	PluginFiles map[string]spec.Tree
 	// PluginServers holds the MCP servers of those plugins.
 	PluginServers map[string]spec.Server
-	// earlier means that its instructions are those of Project.earlier.
+	// earlier means that the arm's instructions come from Plan.Past.
 	earlier bool
 }
 
-// selectArms returns the arms that the flags name, else those of the
-// configuration, else full and bare.
-func selectArms(p *project.Project) ([]config.Arm, error) {
-	builtin := config.BuiltinArms()
-	known := slices.Concat(p.Config.Arms, builtin)
-	names := func(arms []config.Arm) (list []string) {
-		for _, a := range arms {
-			list = append(list, a.Name)
-		}
-		return list
-	}
-	var patterns []string
-	configured := names(p.Config.Arms)
-	if p.Options.Ablation != "" {
-		configured = nil
-	}
-	defaults := defaultArms(p)
-	if defaults[0] == config.Full && p.Config.Pruned() && !slices.ContainsFunc(p.Instructions.Files, (*instruction.File).Delivered) {
-		defaults = defaults[:1] // prune has left no instructions, so bare would be the same arm
-	}
-	for _, pattern := range lists.FirstNonEmpty(p.Options.Arms, lists.FirstNonEmpty(configured, defaults)) {
-		// A glob reaches the built-in arms only if it matches no configured one,
-		// and then each of them under one spelling.
-		nearest := lists.FirstNonEmpty(project.Matching(pattern, names(p.Config.Arms)), project.Matching(pattern, names(builtin[:config.PlainArms])))
-		patterns = append(patterns, lists.FirstNonEmpty(nearest, []string{pattern})...)
-	}
-	chosen, err := project.Choose("--arm", "arm", patterns, names(known))
-	var arms []config.Arm
-	for _, name := range chosen {
-		arms = append(arms, known[slices.Index(names(known), name)])
-	}
-	return arms, err
+// Resolve works out an arm's files. It returns the arm even if there is an error.
+func Resolve(p *project.Project, configured config.Arm) (Arm, error) {
+	kept, selectErr := keptBy(p, configured)
+	arm := Arm{Arm: configured, Subset: kept, Files: placeFiles(p, p.Instructions.Texts(kept))}
+	overlayErr := arm.readOverlay()
+	pluginsErr := arm.readPlugins(p.InUse)
+	descriptionsErr := checkDescriptions(p, arm)
+	return arm, errors.Join(selectErr, overlayErr, pluginsErr, descriptionsErr)
 }
 
-// Resolve works out an arm's files.
-func Resolve(p *project.Project, a config.Arm) (Arm, error) {
+// keptBy returns the instructions that an arm keeps.
+func keptBy(p *project.Project, a config.Arm) (instruction.Subset, error) {
 	set := p.Instructions
 	sub := set.All()
 	kept, keepErr := p.Select(a.Keep)
@@ -88,36 +64,44 @@ func Resolve(p *project.Project, a config.Arm) (Arm, error) {
 	if a.Keep == nil {
 		set.DropOrphans(sub)
 	}
-	arm := Arm{Arm: a, Subset: sub, Files: placeFiles(p, set.Texts(sub))}
-	errs := []error{keepErr, dropErr}
-	if a.Overlay != "" {
-		overlay, err := instruction.ReadTree(a.Overlay)
-		errs = append(errs, err)
-		arm.overlay = overlay
-		for _, files := range arm.Files {
-			maps.Copy(files, overlay)
-		}
+	return sub, errors.Join(keepErr, dropErr)
+}
+
+// readOverlay copies the arm's overlay over its files.
+func (arm *Arm) readOverlay() error {
+	if arm.Overlay == "" {
+		return nil
 	}
+	overlay, err := instruction.ReadTree(arm.Overlay)
+	arm.overlay = overlay
+	for _, files := range arm.Files {
+		maps.Copy(files, overlay)
+	}
+	return err
+}
+
+// readPlugins reads the arm's own plugins, without their cases. Every harness in use must be able to load plugins.
+func (arm *Arm) readPlugins(inUse []*harness.Harness) error {
 	arm.PluginFiles = map[string]spec.Tree{}
 	arm.PluginServers = map[string]spec.Server{}
-	for i, dir := range a.Plugins {
+	var errs []error
+	for i, dir := range arm.Plugins {
 		tree, err := instruction.ReadTree(dir)
 		errs = append(errs, err)
 		maps.DeleteFunc(tree, func(path string, _ spec.File) bool { return sandbox.Within(path, "evals") })
-		name := instruction.PluginName(dir)
 		folder := ArmPluginFolder(i, dir)
 		arm.PluginFiles[folder] = tree
-		maps.Copy(arm.PluginServers, project.ServersOf(name, folder, instruction.PluginReader(dir)))
-		for _, h := range p.InUse {
+		maps.Copy(arm.PluginServers, project.ServersOf(instruction.PluginName(dir), folder, instruction.PluginReader(dir)))
+		for _, h := range inUse {
 			if !h.Loading.Plugins {
-				errs = append(errs, fmt.Errorf("the arm %s has plugins, which %s cannot load; take the harness or the arm out", a.Name, h.Name))
+				errs = append(errs, fmt.Errorf("the arm %s has plugins, which %s cannot load; take the harness or the arm out", arm.Name, h.Name))
 			}
 		}
 	}
-	return arm, errors.Join(append(errs, checkDescriptions(p, arm))...)
+	return errors.Join(errs...)
 }
 
-// placeFiles returns each harness's files.
+// placeFiles puts the texts at the paths where each harness looks for them.
 func placeFiles(p *project.Project, texts map[*instruction.File][]byte) map[string]spec.Tree {
 	files := map[string]spec.Tree{}
 	for _, h := range p.InUse {
@@ -131,7 +115,7 @@ func describeArm(p *project.Project, a Arm) spec.PlannedArm {
 	for _, h := range p.InUse {
 		maps.Copy(all, a.Files[h.Name])
 	}
-	// What an arm has of the subjects depends on the case.
+	// Where a trial has a plugin or a skill depends on the case, so those files are listed by their own paths.
 	for _, f := range p.Instructions.Files {
 		under := slices.ContainsFunc(p.Suite, func(c spec.Case) bool {
 			return slices.Contains(c.Plugins, f.Subject) || c.Skill == filepath.Dir(f.Source)
@@ -177,7 +161,8 @@ func AgentOf(p *project.Project, a Arm) spec.Agent {
 	return agent
 }
 
-// ArmPluginFolder returns where a trial has the i-th plugin of its arm. The name of dir could give the arm away.
+// ArmPluginFolder returns the folder in which a trial has the i-th plugin of its arm.
+// It does not use the name of dir, which could tell the agent which arm it is in.
 func ArmPluginFolder(i int, dir string) string {
 	return string(rune('a'+i)) + "/" + instruction.PluginName(dir)
 }

@@ -50,17 +50,17 @@ func subsetOf(p *project.Project, u instruction.Unit) instruction.Subset {
 	return sub
 }
 
-// focusCases narrows the suite to the cases that guard any of the units.
-// A unit that none of them guards needs --case, and is then asked about on all the chosen cases.
+// focusCases narrows the plan to the cases that cover any of the units.
+// A unit that no case covers needs --case. The plan then keeps all the cases that --case selects.
 func (p *Plan) focusCases(units []instruction.Unit, unrunCovers map[string]string) error {
-	guards := func(c spec.Case, some ...instruction.Unit) bool {
-		guarded, _ := p.Project.Select(c.Covers) // the plan warns of guards that match nothing
-		return slices.ContainsFunc(some, guarded.Touches)
+	covers := func(c spec.Case, some ...instruction.Unit) bool {
+		covered, _ := p.Project.Select(c.Covers) // describeCase warns of a selector that matches nothing
+		return slices.ContainsFunc(some, covered.Touches)
 	}
 	narrow := true
 	for _, u := range units {
 		switch {
-		case slices.ContainsFunc(p.Project.Suite, func(c spec.Case) bool { return guards(c, u) }):
+		case slices.ContainsFunc(p.Project.Suite, func(c spec.Case) bool { return covers(c, u) }):
 		case len(p.Project.Options.Cases) > 0:
 			narrow = false
 		case unrunCovers[u.ID] != "":
@@ -70,7 +70,7 @@ func (p *Plan) focusCases(units []instruction.Unit, unrunCovers map[string]strin
 		}
 	}
 	if narrow {
-		p.Project = p.Project.WithCases(func(c spec.Case) bool { return guards(c, units...) })
+		p.Project = p.Project.WithCases(func(c spec.Case) bool { return covers(c, units...) })
 	}
 	return nil
 }

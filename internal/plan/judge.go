@@ -8,8 +8,8 @@ import (
 	"github.com/keepcut/keepcut/internal/spec"
 )
 
-// graderHash identifies a grader in a plan. A model grader is another one under another
-// judge, so that a resumed run cannot mix the two.
+// graderHash identifies a grader in a plan. The hash of a model grader includes the judge,
+// so that a resumed run cannot mix the verdicts of two judges.
 func graderHash(p *project.Project, g spec.Grader) spec.Digest {
 	if g.Judged == nil {
 		return g.Hash()
@@ -17,7 +17,7 @@ func graderHash(p *project.Project, g spec.Grader) spec.Digest {
 	return spec.HashOf([]any{g.Hash(), p.Judge("")})
 }
 
-// VotesPerTrial returns how often one trial of a case asks its judge for a vote.
+// VotesPerTrial returns the number of votes that one trial of a case asks its judge for.
 func (p *Plan) VotesPerTrial(c spec.Case) (n int) {
 	for _, g := range c.Graders {
 		if g.Judged != nil && (!p.Stored.Rehearsed || len(g.Judged.Script) > 0) {

@@ -3,18 +3,14 @@
 package plan
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
-	"path/filepath"
 	"slices"
 	"strings"
 	"time"
 
-	"github.com/keepcut/keepcut/internal/base/lists"
 	"github.com/keepcut/keepcut/internal/harness"
 	"github.com/keepcut/keepcut/internal/project"
-	"github.com/keepcut/keepcut/internal/project/config"
 	"github.com/keepcut/keepcut/internal/spec"
 	"github.com/keepcut/keepcut/internal/workspace"
 )
@@ -130,25 +126,6 @@ func describeUnits(p *project.Project) []spec.PlannedUnit {
 	return units
 }
 
-// rowsOf returns a row of the case for each harness and model.
-func (p *Plan) rowsOf(c spec.Case) []spec.Row {
-	arms := p.Resolved
-	withAndWithout := len(arms) == 2 && arms[0].Name == config.With && arms[1].Name == config.Without
-	var rows []spec.Row
-	for _, h := range p.Project.InUse {
-		for _, model := range modelsOf(p.Project, h.Name, c) {
-			rows = append(rows, spec.Row{
-				Case:      c.Name,
-				Harness:   h.Name,
-				Model:     model,
-				Runs:      cmp.Or(p.Project.Options.Runs, c.Runs, DefaultRuns),
-				FirstOnly: withAndWithout && needsSubject(p.Project, c),
-			})
-		}
-	}
-	return rows
-}
-
 // findBase sets Repo and its hash, if any case has "workspace: repo".
 func (p *Plan) findBase() error {
 	if !slices.ContainsFunc(p.Project.Suite, func(c spec.Case) bool { return c.Repo }) {
@@ -166,53 +143,6 @@ func (p *Plan) findBase() error {
 
 // DefaultRuns is the number of repeats when neither the flags nor the case give one.
 const DefaultRuns = 3
-
-// Matrix plans the selected cases under the selected arms.
-func Matrix(p *project.Project) (*Plan, error) {
-	if p.Options.Against != "" {
-		return against(p)
-	}
-	selected, err := selectArms(p)
-	errs := []error{err}
-	var arms []Arm
-	for _, a := range selected {
-		arm, err := Resolve(p, a)
-		arms = append(arms, arm)
-		errs = append(errs, err)
-	}
-	if err := errors.Join(errs...); err != nil {
-		return nil, err
-	}
-	plan, err := New(p, "run", arms)
-	if err == nil {
-		plan.warnOfTwinArms()
-	}
-	return plan, err
-}
-
-// modelsOf returns the models of one harness. HARNESS=MODEL is for that harness alone.
-func modelsOf(p *project.Project, harness string, c spec.Case) []string {
-	own := func(listed []string) (models []string) {
-		for _, model := range listed {
-			if name, rest, qualified := strings.Cut(model, "="); qualified && name != harness {
-				continue
-			} else if qualified {
-				model = rest
-			}
-			if !slices.Contains(models, model) {
-				models = append(models, model)
-			}
-		}
-		return models
-	}
-	if models := own(p.Options.Models); len(models) > 0 {
-		return models
-	}
-	if c.Model != "" {
-		return []string{c.Model}
-	}
-	return lists.FirstNonEmpty(own(p.Config.Models), []string{""})
-}
 
 func (p *Plan) checkRehearsal() error {
 	if !p.Stored.Rehearsed {
@@ -232,81 +162,6 @@ func (p *Plan) checkRehearsal() error {
 		p.Warnf("no rehearsal script in %s: the model will do nothing there", strings.Join(unscripted, ", "))
 	}
 	return nil
-}
-
-func (p *Plan) describeCase(c spec.Case) spec.PlannedCase {
-	rehearsed := p.Stored.Rehearsed
-	planned := spec.PlannedCase{Name: c.Name, Path: c.Path, Tags: c.Tags, Tier: c.Tier, Claim: c.Claim, Prompt: c.Stage.Prompt}
-	if rel, err := filepath.Rel(p.Project.Config.Dir, c.Path); err == nil {
-		planned.Path = rel
-	}
-	guarded, err := p.Project.Select(c.Covers)
-	if err != nil && p.Past != nil { // the removal of what it guards is what is being tested
-		_, err = p.Project.Select(slices.DeleteFunc(slices.Clone(c.Covers), func(guard spec.Selector) bool {
-			_, err := p.Past.Project.Instructions.Select(guard)
-			return err == nil
-		}))
-	}
-	if err != nil && p.Stored.Command != surveyCommand { // check reports these selectors as faults
-		for line := range strings.Lines(err.Error()) {
-			p.Warnf("%s", strings.TrimSpace(line))
-		}
-	}
-	planned.CoveredBytes = p.Project.Instructions.Bytes(guarded)
-	for _, g := range c.Covers {
-		planned.Covers = append(planned.Covers, g.Text)
-	}
-	if p.Stored.Teaching {
-		planned.Roles = map[string]spec.Role{}
-	}
-	for _, g := range c.Graders {
-		planned.Graders = append(planned.Graders, graderHash(p.Project, g))
-		if p.Stored.Teaching && g.Role() != "" {
-			planned.Roles[g.Name] = g.Role()
-		}
-	}
-	stage := stageOf(p.Project, c, c.Stage, rehearsed)
-	marker := ""
-	if c.Cleanup != nil { // its commands may be repaired before a resume
-		marker = c.Cleanup.Marker
-	}
-	planned.Start = spec.HashOf([]any{c.Repo, fixtureOf(p.Project, c), c.Env})
-	planned.Repo = c.Repo
-	planned.Hash = spec.HashOf([]any{planned.Start, stage, laterStages(p.Project, c, rehearsed), c.Beside, mocksOf(p.Project, c), c.Bounded, marker})
-	if c.Bounded != nil {
-		planned.Bounded = true
-		planned.Prompt = ""
-		planned.Claim = ""
-	} else if c.Format != spec.NativeFormat {
-		planned.Imported = &spec.Imported{
-			Format:   c.Format,
-			Source:   c.Source,
-			MaxTurns: stage.MaxTurns,
-			Seconds:  stage.Timeout.Seconds(),
-			Graders:  c.Graders,
-		}
-	}
-	return planned
-}
-
-// Twins returns the pairs of arms that differ in nothing but their names.
-func (p *Plan) Twins() (twins [][2]string) {
-	for i, a := range p.Stored.Arms {
-		j := slices.IndexFunc(
-			p.Stored.Arms[:i],
-			func(b spec.PlannedArm) bool { return a.Settings == b.Settings && slices.Equal(a.Files, b.Files) },
-		)
-		if j >= 0 {
-			twins = append(twins, [2]string{p.Stored.Arms[j].Name, a.Name})
-		}
-	}
-	return twins
-}
-
-func (p *Plan) warnOfTwinArms() {
-	for _, pair := range p.Twins() {
-		p.Warnf("the arms %s and %s are the same, so any difference between them is chance", pair[0], pair[1])
-	}
 }
 
 // LeavesSandbox reports whether the plan runs a command of the project with the user's environment and no sandbox.

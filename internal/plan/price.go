@@ -16,19 +16,19 @@ import (
 type Price struct {
 	// Low, Mean and High are in US dollars.
 	Low, Mean, High float64
-	// Source says where they come from.
+	// Source says where the figures come from.
 	Source string
 	// Uncounted names the harnesses and judges that report neither a cost nor tokens, so that no budget can stop them.
 	Uncounted []string
 	// Tariffs says how tokens are charged, for each harness and model whose CLI may report no cost.
 	Tariffs []string
-	// Assumed means that one of those prices is assumed, so the budget may run out far sooner than the estimate suggests.
+	// Assumed means that one of the tariffs is a guess, so the budget may run out far sooner than the estimate suggests.
 	Assumed bool
 	// Seconds is the mean time, or 0 if no trial has been seen.
 	Seconds float64
 }
 
-// recentRuns is how far back Price looks.
+// recentRuns is the number of stored runs that Price looks at.
 const recentRuns = 10
 
 // Price estimates a trial, with its share of the judges' calls.
@@ -93,8 +93,8 @@ func (p *Plan) tariffs() (lines []string, assumed bool) {
 	return lines, assumed
 }
 
-// agentPrice estimates an agent from the project's recent live runs on the same
-// harnesses and models, or failing that from a published pilot.
+// agentPrice estimates the cost of the agent in one trial, from the project's recent live runs on the
+// same harnesses and models. If there are too few such trials, it uses a published pilot.
 func (p *Plan) agentPrice() Price {
 	var costs []float64
 	var cost, seconds stats.Sample

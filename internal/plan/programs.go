@@ -23,7 +23,7 @@ func (p *Plan) FindPrograms(ctx context.Context) error {
 		errs = append(errs, p.findJudges(), p.checkRoutes())
 	}
 	for i, h := range p.Project.InUse {
-		// The workers bring their own CLIs, and the project brings its own commands.
+		// Fleet workers have their own CLIs. A custom command belongs to the project, so it is always checked.
 		if h.Play == nil && (!p.Project.Options.Remote || h.Install == "") {
 			errs = append(errs, p.findProgram(ctx, i))
 		}

@@ -17,7 +17,7 @@ type Retest struct {
 	Cells []spec.Cell
 	// Arms, if there are any, are globs that narrow the choice.
 	Arms []string
-	// Narrowed means that cases were left out on purpose, so a missing one is no news.
+	// Narrowed means that the user left cases out on purpose, so a missing case needs no warning.
 	Narrowed bool
 	// request is the command line under which the cells were planned.
 	request spec.Request
@@ -41,7 +41,7 @@ func Failed(run *store.Run) (*Retest, error) {
 	return &Retest{Of: run.Plan.Run, Cells: cellsShortOf(run.Plan, passes), request: run.Plan.Request}, err
 }
 
-// ResumedRetest chooses the cells that a retest set out with, whatever has become of the run that they came from.
+// ResumedRetest returns the cells that a stored retest started with. It does not read the run that the cells came from.
 func ResumedRetest(p spec.Plan) *Retest {
 	return &Retest{Of: p.Retest, Cells: cellsShortOf(p, nil), request: p.Request}
 }
@@ -57,14 +57,14 @@ func cellsShortOf(p spec.Plan, passes map[spec.Cell]int) (cells []spec.Cell) {
 	return cells
 }
 
-// Narrow leaves only the cells of a retest in the plan, and reports whether there are any. If now
-// asks for other models or harnesses, the failing pairs of case and arm are run on all of those.
-// The arms stay, so that the first is still the one that is compared with and gated.
+// Narrow leaves only the cells of a retest in the plan, and reports whether there are any.
+// If the request now names other models or harnesses, each failing pair of case and arm runs on all of those.
+// The plan keeps all its arms, so the first arm is still the baseline for comparisons and gates.
 func (p *Plan) Narrow(r Retest, now spec.Request) bool {
 	stored := &p.Stored
-	moved := now.Flags["model"] != r.request.Flags["model"] || now.Flags["harness"] != r.request.Flags["harness"]
+	onOtherAgents := now.Flags["model"] != r.request.Flags["model"] || now.Flags["harness"] != r.request.Flags["harness"]
 	key := func(c spec.Cell) spec.Cell {
-		if moved {
+		if onOtherAgents {
 			c.Harness, c.Model = "", ""
 		}
 		return c
@@ -72,8 +72,8 @@ func (p *Plan) Narrow(r Retest, now spec.Request) bool {
 	wanted := map[spec.Cell]bool{}
 	found := map[spec.Cell]bool{}
 	for _, c := range r.Cells {
-		wanted[key(c)] = len(r.Arms) == 0 ||
-			slices.ContainsFunc(r.Arms, func(glob string) bool { return len(project.Matching(glob, []string{c.Arm})) > 0 })
+		matchesArm := func(glob string) bool { return len(project.Matching(glob, []string{c.Arm})) > 0 }
+		wanted[key(c)] = len(r.Arms) == 0 || slices.ContainsFunc(r.Arms, matchesArm)
 	}
 	var rows []spec.Row
 	used := map[string]bool{}
@@ -96,7 +96,8 @@ func (p *Plan) Narrow(r Retest, now spec.Request) bool {
 			p.warnOfLost(r, c)
 		}
 	}
-	stored.Retest, stored.Rows = r.Of, rows
+	stored.Retest = r.Of
+	stored.Rows = rows
 	stored.Cases = slices.DeleteFunc(stored.Cases, func(c spec.PlannedCase) bool { return !used[c.Name] })
 	p.Project = p.Project.WithCases(func(c spec.Case) bool { return used[c.Name] })
 	return rows != nil

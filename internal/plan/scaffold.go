@@ -23,8 +23,8 @@ func fixtureOf(p *project.Project, c spec.Case) []spec.Step {
 	return steps
 }
 
-// CheckScaffolds returns an error if a selected case has a scaffold that may not be
-// run. Such a case would be paid for, and would test nothing.
+// CheckScaffolds returns an error if a selected case has a scaffold script that the user has not allowed.
+// Such a case would cost money, and would test nothing.
 func CheckScaffolds(p *project.Project) error {
 	var names []string
 	for _, c := range p.Suite {

@@ -10,50 +10,57 @@ import (
 	"github.com/keepcut/keepcut/internal/spec"
 )
 
-// checkShell refuses a plan in which the shell or a grader of its measures could not work.
+// checkShell refuses a plan in which the shell, or a grader of the shell's measures, could not work.
 func (p *Plan) checkShell() error {
-	s := p.Project.Config.Shell
+	shell := p.Project.Config.Shell
 	var errs []error
 	for _, arm := range p.Resolved {
-		serves := func(server string) bool {
-			return strings.HasPrefix(s.Tool, "mcp__"+strings.ReplaceAll(server, ".", "_")+"__")
+		if shell.Tool != "" && !p.mayServeShell(arm) {
+			const format = "keepcut.yaml: the shell is %s, but the arm %s has no such server; add it under mcp, at the top"
+			errs = append(errs, fmt.Errorf(format, shell.Tool, arm.Name))
 		}
-		served := slices.ContainsFunc(p.Project.Suite, func(c spec.Case) bool { return len(c.Mocks)+len(c.Plugins) > 0 })
-		for server := range AgentOf(p.Project, arm).MCP {
-			served = served || serves(server)
-		}
-		if s.Tool != "" && !served {
-			errs = append(
-				errs,
-				fmt.Errorf("keepcut.yaml: the shell is %s, but the arm %s has no such server; add it under mcp, at the top", s.Tool, arm.Name),
-			)
-		}
-	}
-	if s.Guard != nil && p.Stored.Command == "ablate" && !slices.ContainsFunc(p.Project.Suite, gradesConduct) {
-		p.Warnf("no case grades refusals, so a unit that only prevents them will look useless; add {type: measure, measure: refused, max: 0}")
 	}
 	for _, c := range p.Project.Suite {
 		for _, g := range c.Graders {
-			if b := g.Measure; b != nil && s.Guard == nil && (b.Measure == spec.FirstClean || b.Measure == spec.Violations) {
-				errs = append(errs, fmt.Errorf("the case %s grades %s, which only a guard can tell; add one to keepcut.yaml", c.Name, b.Measure))
+			needsGuard := g.Measure != nil && (g.Measure.Measure == spec.FirstClean || g.Measure.Measure == spec.Violations)
+			if needsGuard && shell.Guard == nil {
+				const format = "the case %s grades %s, which only a guard can tell; add one to keepcut.yaml"
+				errs = append(errs, fmt.Errorf(format, c.Name, g.Measure.Measure))
 			}
 		}
 	}
-	for _, h := range p.Project.InUse {
-		if s.Language == spec.Nushell && s.Tool == "" && h.Hook != nil {
-			p.Warnf(
-				"commands are read as Nushell, but %s will run them in its own shell; name an MCP tool that runs Nushell, as shell.tool in keepcut.yaml",
-				h.Name,
-			)
-		}
+	if shell.Guard != nil && p.Stored.Command == "ablate" && !slices.ContainsFunc(p.Project.Suite, gradesRefusals) {
+		p.Warn("no case grades refusals, so a unit that only prevents them will look useless; add {type: measure, measure: refused, max: 0}")
 	}
-	if _, err := exec.LookPath("nu"); err != nil && s.Language == spec.Nushell && !p.Project.Options.Remote {
-		p.Warnf("nu is not in PATH, so violations, sleeps and blocking shapes will be unknown; install Nushell")
+	if shell.Language == spec.Nushell {
+		p.warnAboutNushell()
 	}
 	return errors.Join(errs...)
 }
 
-func gradesConduct(c spec.Case) bool {
+// mayServeShell reports whether an arm has the MCP server of the shell's tool. A case's mocks or plugins may also provide the tool.
+func (p *Plan) mayServeShell(arm Arm) bool {
+	for server := range AgentOf(p.Project, arm).MCP {
+		if strings.HasPrefix(p.Project.Config.Shell.Tool, "mcp__"+strings.ReplaceAll(server, ".", "_")+"__") {
+			return true
+		}
+	}
+	return slices.ContainsFunc(p.Project.Suite, func(c spec.Case) bool { return len(c.Mocks)+len(c.Plugins) > 0 })
+}
+
+func (p *Plan) warnAboutNushell() {
+	for _, h := range p.Project.InUse {
+		if p.Project.Config.Shell.Tool == "" && h.Hook != nil {
+			p.Warnf("commands are read as Nushell, but %s will run them in its own shell; "+
+				"name an MCP tool that runs Nushell, as shell.tool in keepcut.yaml", h.Name)
+		}
+	}
+	if _, err := exec.LookPath("nu"); err != nil && !p.Project.Options.Remote {
+		p.Warn("nu is not in PATH, so violations, sleeps and blocking shapes will be unknown; install Nushell")
+	}
+}
+
+func gradesRefusals(c spec.Case) bool {
 	return slices.ContainsFunc(c.Graders, func(g spec.Grader) bool {
 		return g.Measure != nil && slices.Contains([]string{spec.Refused, spec.Violations, spec.FirstClean}, g.Measure.Measure)
 	})

@@ -51,23 +51,34 @@ func (p *Plan) SpecFor(o spec.Order, arm Arm) spec.Spec {
 	return p.SpecOfCase(o, p.Project.Case(o.Case), arm)
 }
 
+// SpecOfCase returns the specification of a trial of any case, in any arm.
 func (p *Plan) SpecOfCase(o spec.Order, c spec.Case, arm Arm) spec.Spec {
-	files := p.Project.WithSettings(arm.Files[o.Harness], o.Harness, c.Repo)
-	if len(p.Project.Automation.Settings) > 0 {
-		maps.Copy(files, arm.overlay) // an overlay's own settings stay as they were written
-	}
+	rehearsed := p.Stored.Rehearsed
 	s := spec.Spec{
-		Order: o, Files: files, Plugins: arm.PluginFiles, Fixture: fixtureOf(p.Project, c), Graders: p.GradersIn(c, arm),
-		Beside: c.Beside, Judge: p.Project.Judge(o.Harness), Prices: p.Project.Config.Prices,
-		Then: laterStages(p.Project, c, p.Stored.Rehearsed), Bounded: c.Bounded, Cleanup: c.Cleanup, Shell: p.Project.Config.Shell,
-		Stage: stageOf(p.Project, c, c.Stage, p.Stored.Rehearsed), Agent: AgentOf(p.Project, arm), Rehearsed: p.Stored.Rehearsed,
+		Order:     o,
+		Files:     p.trialFiles(o.Harness, c, arm),
+		Plugins:   arm.PluginFiles,
+		Fixture:   fixtureOf(p.Project, c),
+		Graders:   p.GradersIn(c, arm),
+		Beside:    c.Beside,
+		Judge:     p.Project.Judge(o.Harness),
+		Prices:    p.Project.Config.Prices,
+		Stage:     stageOf(p.Project, c, c.Stage, rehearsed),
+		Then:      laterStages(p.Project, c, rehearsed),
+		Mocks:     slices.Clone(mocksOf(p.Project, c)),
+		Bounded:   c.Bounded,
+		Cleanup:   c.Cleanup,
+		Shell:     p.Project.Config.Shell,
+		Agent:     AgentOf(p.Project, arm),
+		Rehearsed: rehearsed,
 	}
 	if c.Repo {
-		s.Base, s.Files = p.Stored.Base, p.withOrdinaryFiles(arm, s.Files)
-	} else if hooks := p.Project.Automation.HookFiles; len(hooks) > 0 {
-		s.Files = maps.Clone(hooks)
-		maps.Copy(s.Files, files)
+		s.Base = p.Stored.Base
 	}
+	if rehearsed {
+		s.Seed = rand.NewPCG(p.Stored.Seed, uint64(o.ID)).Uint64()
+	}
+
 	from := p.projectOf(arm)
 	for _, f := range from.Instructions.Files {
 		if reach := f.Reach[o.Harness]; reach.Delivery == instruction.OnDemand && s.Files[reach.Paths[0]].Data != nil {
@@ -75,16 +86,13 @@ func (p *Plan) SpecOfCase(o spec.Order, c spec.Case, arm Arm) spec.Spec {
 		}
 	}
 	s.Programs = unitPrograms(from, o.Harness, from.Instructions.Units...)
-	s.Mocks = slices.Clone(mocksOf(p.Project, c))
 	describeMocks(&s)
 	if arm.earlier && project.HasSubject(c) {
-		installSubject(from, &s, from.Case(c.Name), arm)
+		installSubject(from, &s, from.Case(c.Name), arm) // the earlier project has its own paths for the subject
 	} else {
 		installSubject(from, &s, c, arm)
 	}
-	if s.Rehearsed {
-		s.Seed = rand.NewPCG(p.Stored.Seed, uint64(o.ID)).Uint64()
-	}
+
 	offerSearchTools(&s)
 	s.Stage.SystemPrompt = strings.TrimSpace(s.Stage.SystemPrompt + "\n\n" + arm.SystemPrompt)
 	for i := range s.Then {
@@ -95,4 +103,22 @@ func (p *Plan) SpecOfCase(o spec.Order, c spec.Case, arm Arm) spec.Spec {
 	s.Agent.NoFallback = from.Instructions.ShadowsFallback(o.Harness)
 	s.Agent.Version = p.Stored.Harnesses[slices.Index(p.Project.InUse, p.Project.Harness(o.Harness))].Version
 	return s
+}
+
+// trialFiles returns the files that a trial adds to its workspace: the arm's instructions, and the repository's settings and hooks.
+func (p *Plan) trialFiles(harness string, c spec.Case, arm Arm) spec.Tree {
+	automation := p.Project.Automation
+	files := p.Project.WithSettings(arm.Files[harness], harness, c.Repo)
+	if len(automation.Settings) > 0 {
+		maps.Copy(files, arm.overlay) // an overlay's own settings stay as they were written
+	}
+	if c.Repo {
+		return p.withOrdinaryFiles(arm, files)
+	}
+	if len(automation.HookFiles) == 0 {
+		return files
+	}
+	withHooks := maps.Clone(automation.HookFiles)
+	maps.Copy(withHooks, files)
+	return withHooks
 }

@@ -16,8 +16,8 @@ import (
 	"github.com/keepcut/keepcut/internal/spec/trace"
 )
 
-// addServers gives a trial the servers of its subjects, and of its arm's plugins: their mocks or, if the user allows it, themselves.
-// The mocks of a server that the arm lacks go too, or the server would seem not to be needed.
+// addServers gives a trial the MCP servers of its subject and of its arm's plugins, as mocks or, if the user allows, as real servers.
+// It removes the mocks of a server that the arm lacks. Otherwise the server would seem unnecessary.
 func addServers(p *project.Project, s *spec.Spec, arm Arm, ofSubjects map[string]spec.Server) {
 	servers := map[string]spec.Server{}
 	maps.Copy(servers, arm.PluginServers)
@@ -33,46 +33,40 @@ func addServers(p *project.Project, s *spec.Spec, arm Arm, ofSubjects map[string
 	}
 }
 
-// defaultArms returns the arms of a run that names none.
+// defaultArms returns the arms of a run that names none. If every case has a subject, these are "with" and "without",
+// which differ only in the subject, and have none of the project's instructions.
 func defaultArms(p *project.Project) []string {
-	switch {
-	case p.Options.Ablation == project.AblationNone:
+	allHaveSubject := len(p.Suite) > 0
+	allNeedSubject := true
+	for _, c := range p.Suite {
+		allHaveSubject = allHaveSubject && project.HasSubject(c)
+		allNeedSubject = allNeedSubject && needsSubject(p, c)
+	}
+	switch mode := p.Options.Ablation; {
+	case mode == project.AblationNone, mode == "" && allHaveSubject && allNeedSubject:
 		return []string{config.With}
-	case p.Options.Ablation == project.AblationBoth, len(p.Suite) > 0 && !slices.ContainsFunc(p.Suite, func(c spec.Case) bool { return !project.HasSubject(c) }):
-		if p.Options.Ablation == "" && !slices.ContainsFunc(p.Suite, func(c spec.Case) bool { return !needsSubject(p, c) }) {
-			return []string{config.With}
-		}
+	case mode == project.AblationBoth, allHaveSubject:
 		return []string{config.With, config.Without}
 	}
 	return []string{config.Full, config.Bare}
 }
 
-// needsSubject reports whether a case says nothing without its subject: a skill that is
-// absent cannot fire, and a conversation that used a plugin cannot go on without it.
+// needsSubject reports whether a case is meaningless without its subject: an absent skill
+// cannot fire, and a conversation that used a plugin cannot continue without the plugin.
 func needsSubject(p *project.Project, c spec.Case) bool {
 	return c.Format == spec.TriggerFormat || c.Stage.History != "" && project.HasSubject(c) && p.Options.Ablation != project.AblationBoth
 }
 
-// installSubject moves a case's subject from an arm's files to where the trial has it,
-// and takes out the subjects of other cases.
+// installSubject moves a case's subject from the arm's files to the place where a trial has it,
+// and removes the subjects of other cases.
 func installSubject(p *project.Project, s *spec.Spec, c spec.Case, arm Arm) {
-	if !slices.ContainsFunc(p.Instructions.Files, func(f *instruction.File) bool { return f.Subject != "" }) && len(p.Plugins) == 0 {
+	hasSubjectFiles := slices.ContainsFunc(p.Instructions.Files, func(f *instruction.File) bool { return f.Subject != "" })
+	if !hasSubjectFiles && len(p.Plugins) == 0 {
 		addServers(p, s, arm, nil)
 		return
 	}
 	s.Files = maps.Clone(s.Files)
-	for _, f := range p.Instructions.Files {
-		own := slices.Contains(c.Plugins, f.Subject) && !arm.NoSubject ||
-			c.Skill != "" && f.Subject == filepath.Dir(c.Skill) && (!arm.NoSubject || filepath.Dir(f.Source) != c.Skill)
-		for _, at := range f.Reach[s.Harness].Paths {
-			// A skill that the project has installed is among its instructions too.
-			if f.Subject != "" && !own && (arm.SubjectOnly || !slices.Contains(f.Names, at)) {
-				maps.DeleteFunc(s.Files, func(name string, _ spec.File) bool {
-					return name == at || f.Kind == instruction.Skill && sandbox.Within(name, filepath.Dir(at))
-				})
-			}
-		}
-	}
+	removeOtherSubjects(p, s, c, arm)
 	s.Plugins = maps.Clone(s.Plugins)
 	servers := map[string]spec.Server{}
 	for n, plug := range p.Plugins {
@@ -96,27 +90,55 @@ func installSubject(p *project.Project, s *spec.Spec, c spec.Case, arm Arm) {
 	addServers(p, s, arm, servers)
 }
 
-// GradersIn returns a case's graders for an arm. Where a run compares a subject
-// with its absence, a grader that only one side can pass would decide the
-// comparison by itself, so it is an indicator: shown, but not scored.
-func (p *Plan) GradersIn(c spec.Case, arm Arm) []spec.Grader {
-	compares := p.Stored.Command == "ablate" || slices.ContainsFunc(p.Resolved, func(a Arm) bool { return a.NoSubject })
-	oneSided := func(g spec.Grader) bool {
-		mocked := g.Regex != nil && g.Regex.Target == spec.TargetMockCalls ||
-			g.Judged != nil && slices.Contains(g.Judged.Targets, spec.TargetMockCalls)
-		return g.Arm == spec.WithOnly || g.Arm == "" && (mocked || g.ToolUsed != nil && g.ToolUsed.Tool == trace.Skill)
+// removeOtherSubjects deletes from a trial's files the plugins and skills that its case does not get in this arm.
+func removeOtherSubjects(p *project.Project, s *spec.Spec, c spec.Case, arm Arm) {
+	for _, f := range p.Instructions.Files {
+		getsPlugin := slices.Contains(c.Plugins, f.Subject) && !arm.NoSubject
+		// A skill's case also gets the skills beside it, even in the arm that lacks the skill itself.
+		inSkillsFolder := c.Skill != "" && f.Subject == filepath.Dir(c.Skill)
+		isWithheldSkill := arm.NoSubject && filepath.Dir(f.Source) == c.Skill
+		if f.Subject == "" || getsPlugin || inSkillsFolder && !isWithheldSkill {
+			continue
+		}
+		for _, at := range f.Reach[s.Harness].Paths {
+			// A skill that the project has installed stays, as one of the project's instructions.
+			if !arm.SubjectOnly && slices.Contains(f.Names, at) {
+				continue
+			}
+			maps.DeleteFunc(s.Files, func(name string, _ spec.File) bool {
+				return name == at || f.Kind == instruction.Skill && sandbox.Within(name, filepath.Dir(at))
+			})
+		}
 	}
-	if !compares || !project.HasSubject(c) || needsSubject(p.Project, c) || !slices.ContainsFunc(c.Graders, func(g spec.Grader) bool { return !oneSided(g) }) {
+}
+
+// GradersIn returns a case's graders for an arm. When a run compares a subject with its absence, a grader that only
+// one side can pass would decide the comparison by itself. Such a grader becomes an indicator: it is shown, but not scored.
+func (p *Plan) GradersIn(c spec.Case, arm Arm) []spec.Grader {
+	comparesSubject := p.Stored.Command == "ablate" || slices.ContainsFunc(p.Resolved, func(a Arm) bool { return a.NoSubject })
+	hasTwoSidedGrader := slices.ContainsFunc(c.Graders, func(g spec.Grader) bool { return !isOneSided(g) })
+	if !comparesSubject || !project.HasSubject(c) || needsSubject(p.Project, c) || !hasTwoSidedGrader {
 		return c.Graders
 	}
 	var graders []spec.Grader
 	for _, g := range c.Graders {
-		g.Indicator = oneSided(g)
+		g.Indicator = isOneSided(g)
 		if !g.Indicator || !arm.NoSubject {
 			graders = append(graders, g)
 		}
 	}
 	return graders
+}
+
+// isOneSided reports whether only a trial that has the subject can pass a grader.
+func isOneSided(g spec.Grader) bool {
+	if g.Arm != "" {
+		return g.Arm == spec.WithOnly
+	}
+	matchesMockCalls := g.Regex != nil && g.Regex.Target == spec.TargetMockCalls
+	judgesMockCalls := g.Judged != nil && slices.Contains(g.Judged.Targets, spec.TargetMockCalls)
+	wantsSkill := g.ToolUsed != nil && g.ToolUsed.Tool == trace.Skill
+	return matchesMockCalls || judgesMockCalls || wantsSkill
 }
 
 func describePlugins(p *project.Project) (all []spec.PlannedPlugin) {

@@ -15,8 +15,8 @@ import (
 // surveyCommand is the command of a plan that Survey made. Such a plan is always rehearsed.
 const surveyCommand = "survey"
 
-// Survey plans to look at arms rather than to run cases: the full set first,
-// then the selected arms. An arm that cannot be resolved is left out, and is in the error.
+// Survey returns a plan for inspecting arms, and not for running cases. Its first arm is full, and the selected arms follow.
+// An arm that cannot be resolved is left out, and the error names it.
 func Survey(p *project.Project) (*Plan, error) {
 	selected, err := selectArms(p)
 	if err != nil {
@@ -41,7 +41,7 @@ func Survey(p *project.Project) (*Plan, error) {
 	return plan, errors.Join(append(errs, err)...)
 }
 
-// Compares reports whether run would use the named arm. A survey has the full set even if run would not.
+// Compares reports whether keepcut run would use the named arm. A survey has the arm full even if keepcut run would not.
 func Compares(p *project.Project, arm string) bool {
 	selected, _ := selectArms(p) // Survey has reported any error
 	return slices.ContainsFunc(selected, func(a config.Arm) bool { return a.Name == arm })
@@ -52,7 +52,7 @@ func (p *Plan) OneTurnSpec(harness string, arm Arm) spec.Spec {
 	return p.oneTurnSpec(harness, arm, false)
 }
 
-// OneTurnSpecInRepo is Greeting for "workspace: repo".
+// OneTurnSpecInRepo is OneTurnSpec for "workspace: repo".
 func (p *Plan) OneTurnSpecInRepo(harness string, arm Arm) spec.Spec {
 	return p.oneTurnSpec(harness, arm, true)
 }

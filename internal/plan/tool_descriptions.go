@@ -14,8 +14,8 @@ import (
 	"github.com/keepcut/keepcut/internal/spec"
 )
 
-// descriptionsOf returns an arm's, with "" for the tools that only other arms
-// describe. Their servers get a relay in every arm, or it would give the arm away.
+// descriptionsOf returns an arm's tool descriptions, with "" for each tool that only other arms describe.
+// The tool's server then gets a relay in every arm, so the relay cannot tell the agent which arm it is in.
 func descriptionsOf(p *project.Project, a Arm) map[string]string {
 	all := map[string]string{}
 	for _, other := range p.Config.Arms {
@@ -75,7 +75,7 @@ func checkDescriptions(p *project.Project, a Arm) error {
 
 // mockNames names the mocked tools of all the project's cases, selected or not.
 func mockNames(p *project.Project) (names []string) {
-	rest, _ := suite.Load(p.Config.Cases, p.Options.EvalDir) // their faults are not this run's
+	rest, _ := suite.Load(p.Config.Cases, p.Options.EvalDir) // faults in cases that are not selected do not stop this run
 	for _, c := range slices.Concat(p.Suite, rest.Cases) {
 		for _, m := range c.Mocks {
 			names = append(names, MockName(m))

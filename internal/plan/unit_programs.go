@@ -34,7 +34,8 @@ func isProgram(p *project.Project, u instruction.Unit) bool {
 	return len(u.Hooks()) > 0 || len(p.Instructions.Servers(u)) > 0
 }
 
-// watchUnits makes a trial report on the units of the search too. One that --unit selects may span several of the project's.
+// watchUnits makes a trial also report on the hooks and servers of the search's units.
+// These can differ from the project's units, since one --unit may span several.
 func (a *Ablation) watchUnits(s spec.Spec) spec.Spec {
 	for _, program := range unitPrograms(a.Project, s.Harness, a.Units...) {
 		if !slices.Contains(s.Programs, program) {

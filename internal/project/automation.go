@@ -17,18 +17,19 @@ import (
 	"github.com/keepcut/keepcut/internal/spec"
 )
 
-// Automation is the repository's own hooks and MCP servers. Whether on or off, they are alike in all arms.
+// Automation holds the repository's own hooks and MCP servers. They are on or off alike in all arms.
 type Automation struct {
-	// Hooks are commands, or the names of files that are hooks. Servers are names.
+	// Hooks lists the hooks' commands, or the paths of files that are hooks. Servers lists the servers' names.
 	Hooks, Servers []string
 
 	// MCP holds the servers that .mcp.json declares.
 	MCP map[string]spec.Server
-	// without holds the repository's files with what is off taken out; one that goes whole is nil.
+	// without holds, by path, the repository's files with the hooks and servers that are off removed.
+	// The content is nil for a file that is left out whole.
 	without map[string][]byte
-	// HookFiles are what an empty workspace needs to run the hooks.
+	// HookFiles holds the files that an empty workspace needs in order to run the hooks.
 	HookFiles spec.Tree
-	// off holds, by path, the keys that are switched off, and brought those of the hooks that an empty workspace gets.
+	// off lists, by path, the keys that are switched off. brought lists the keys of the hooks that an empty workspace gets.
 	off, brought map[string][]string
 	Settings     []SettingsFile
 }
@@ -43,7 +44,7 @@ func (p *Project) findAutomation() error {
 	var err error
 	a.MCP, err = config.ReadServers(p.Config.Path(".mcp.json"))
 	if errors.Is(err, fs.ErrNotExist) || !p.Config.ProjectMCP {
-		err = nil // a file that is not used cannot be wrong
+		err = nil // a fault in an unused file does not matter
 	}
 	a.Servers = slices.Sorted(maps.Keys(a.MCP))
 	for _, h := range p.InUse {
@@ -54,30 +55,18 @@ func (p *Project) findAutomation() error {
 	return err
 }
 
+// readAutomation notes the hooks or servers that one file declares, and what a workspace gets of the file.
 func (p *Project) readAutomation(f harness.ProjectFile) {
 	a := &p.Automation
 	name := p.Config.Path(f.Path)
 	if _, err := os.Stat(name); err != nil {
 		return
 	}
-	var names []string
-	var data []byte
-	data, _ = input.ReadBytes(name)
-	if a.without[f.Path] != nil {
-		data = a.without[f.Path]
+	data, _ := input.ReadBytes(name) // a file that cannot be read is treated as one that cannot be parsed
+	if edited := a.without[f.Path]; edited != nil {
+		data = edited
 	}
-	settings := harness.ParseDocument(f.Path, data)
-	part, _ := json.Marshal(settings[f.Key]) // it has just been parsed
-	// What cannot be parsed cannot be edited, so it goes whole when it is off.
-	if f.Key == "" || settings == nil {
-		names, settings = []string{f.Path}, nil
-	} else if value := input.Parse("part.json", part).Root; f.Servers {
-		for _, e := range value.Entries() {
-			names = append(names, e.Key.Text())
-		}
-	} else {
-		names = commands(value)
-	}
+	names, settings := declaredIn(f, data)
 	if len(names) == 0 {
 		return
 	}
@@ -89,7 +78,7 @@ func (p *Project) readAutomation(f harness.ProjectFile) {
 		a.Hooks = append(a.Hooks, names...)
 	}
 	switch {
-	case !on && settings == nil:
+	case !on && settings == nil: // the file cannot be edited, so it is left out whole
 		a.without[f.Path] = nil
 	case !on:
 		delete(settings, f.Key)
@@ -104,11 +93,29 @@ func (p *Project) readAutomation(f harness.ProjectFile) {
 	}
 }
 
+// declaredIn returns the names of the servers, or the commands of the hooks, that a file declares, and the parsed file.
+// If the file as a whole is the hook, or cannot be parsed, the only name is its path and settings is nil.
+func declaredIn(f harness.ProjectFile, data []byte) (names []string, settings harness.Document) {
+	settings = harness.ParseDocument(f.Path, data)
+	if f.Key == "" || settings == nil {
+		return []string{f.Path}, nil
+	}
+	part, _ := json.Marshal(settings[f.Key]) // it has just been parsed
+	value := input.Parse("part.json", part).Root
+	if !f.Servers {
+		return commands(value), settings
+	}
+	for _, e := range value.Entries() {
+		names = append(names, e.Key.Text())
+	}
+	return names, settings
+}
+
 // bringHooks collects a hook file, and the repository's files that its commands name.
 func (p *Project) bringHooks(f harness.ProjectFile, commands []string) {
 	paths := []string{f.Path, filepath.Join(filepath.Dir(f.Path), "hooks")}
 	for word := range strings.FieldsSeq(strings.NewReplacer(`"`, "", "'", "").Replace(strings.Join(commands, " "))) {
-		if strings.HasPrefix(word, "$") { // the project's folder, by some name
+		if strings.HasPrefix(word, "$") { // assume a variable that names the project's folder
 			_, word, _ = strings.Cut(word, "/")
 		}
 		if info, err := os.Stat(p.Config.Path(word)); err == nil && !info.IsDir() && filepath.IsLocal(word) {
@@ -140,6 +147,6 @@ func commands(v input.Value) (found []string) {
 	return found
 }
 
-// HooksOn reports whether the repository's hooks run. Unless the configuration
-// asks for them, they do so only in a workspace that has the repository's files.
+// HooksOn reports whether the repository's hooks run. If the configuration does not set
+// project_hooks, they run only in a workspace that has the repository's files.
 func (p *Project) HooksOn() bool { return p.Config.ProjectHooks == nil || *p.Config.ProjectHooks }

@@ -31,7 +31,7 @@ func (p *Project) loadCases() ([]spec.Case, error) {
 			return err != nil && (len(p.Config.Cases) == 1 || p.Options.CasesOptional)
 		})
 	}
-	if len(paths) == 0 && !p.Config.CasesSet && !p.Options.NoCases { // the project may have only its skills' own
+	if len(paths) == 0 && !p.Config.CasesSet && !p.Options.NoCases { // the project's only cases may be those of its skills
 		for _, name := range p.ListFiles() {
 			if strings.HasSuffix(name, "/evals/evals.json") {
 				paths = append(paths, p.Config.Path(filepath.Dir(name)))

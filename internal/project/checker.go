@@ -9,7 +9,7 @@ import (
 	"github.com/keepcut/keepcut/internal/harness"
 )
 
-// findChecker identifies the guard's checker by its files, so that no trial under another is taken for one under it.
+// findChecker hashes the files of the guard's checker, so that trials under different checkers are never taken for the same.
 func (p *Project) findChecker() error {
 	g := p.Config.Shell.Guard
 	if g == nil || len(g.Checker) == 0 {

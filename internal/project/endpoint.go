@@ -42,7 +42,7 @@ func (p *Project) RouteFiles(harnesses []*harness.Harness, envs ...workspace.Env
 	return files
 }
 
-// Origin returns where the user would start a CLI by hand, with the variables of keepcut.yaml and some more.
+// Origin describes how the user would start a CLI by hand: the folder and the environment, with the variables of keepcut.yaml and more.
 func (p *Project) Origin(more ...workspace.Env) harness.Origin {
 	return harness.Origin{Host: p.Options.Host, Dir: p.Config.Dir, Configured: workspace.Env(p.Config.Env).With(more...)}
 }
@@ -59,10 +59,10 @@ func (p *Project) Login(h *harness.Harness) harness.Login {
 	return h.LoginOn(p.Origin(), route)
 }
 
-// routeSecrets returns the secrets in every CLI's settings, since a trial of one CLI may come by another's.
+// routeSecrets returns the secrets in the settings of every CLI, since a trial on one CLI may find another CLI's secrets.
 func (p *Project) routeSecrets() (secrets []string) {
 	for _, h := range registry.CLIs() {
-		route, _ := h.Route(p.Origin()) // checkRoutes reports a fault in the settings of a CLI that is used
+		route, _ := h.Route(p.Origin()) // Plan.FindPrograms reports a fault in the settings of a CLI that is in use
 		secrets = append(secrets, route.Secrets...)
 	}
 	return secrets

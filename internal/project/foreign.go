@@ -19,13 +19,13 @@ func foreignRulePlaces() []string {
 	}
 }
 
-// isForeignRule reports whether a file of the project holds another tool's rules. An agent
-// that searched its workspace would find there what its arm has removed.
+// isForeignRule reports whether a file of the project holds another tool's rules.
+// An agent that searched its workspace could find in such a file the rules that its arm has removed.
 func isForeignRule(path string) bool {
 	if sandbox.WithinAny(path, foreignRulePlaces()) {
 		return true
 	}
-	// Cursor also reads a subfolder's rules. Those among a test's data are the repository's own material.
+	// Cursor also reads the rules of a subfolder. Rules inside test data are ordinary files of the repository, and stay.
 	folder, _, nested := strings.Cut(path, "/.cursor/rules/")
 	isTestData := func(name string) bool {
 		return slices.Contains([]string{"testdata", "fixtures", "__fixtures__", "test", "tests"}, name)

@@ -38,7 +38,8 @@ func FindVersion(ctx context.Context, h *harness.Harness, known string) (version
 	return version, warnings, err
 }
 
-// AllHarnesses returns every harness. Of two with one name, the later has the run's settings.
+// AllHarnesses returns every harness that the project could use, followed by those in use.
+// If a name occurs twice, the later harness has the run's settings.
 func (p *Project) AllHarnesses() []*harness.Harness {
 	all := registry.All()
 	for _, c := range p.Config.Custom {
@@ -47,42 +48,48 @@ func (p *Project) AllHarnesses() []*harness.Harness {
 	return append(all, p.InUse...)
 }
 
+// selectHarnesses sets InUse, and configures each harness in use with its own flags.
 func (p *Project) selectHarnesses() error {
-	known := registry.All()
-	for _, c := range p.Config.Custom {
-		known = append(known, registry.Custom(c.Name, p.Config.Dir, c.Command, c.Stream))
-	}
-	var names []string
+	known := p.AllHarnesses()
+	var names, implied []string
 	for _, h := range known {
 		names = append(names, h.Name)
-	}
-	// A harness's own flag chooses it, as it did in the runner that had no other.
-	var implied []string
-	for _, h := range known {
-		if slices.ContainsFunc(h.Settings, func(s harness.Setting) bool { return p.Options.Settings[s.Name] != "" }) &&
-			!slices.Contains(p.Config.Harnesses, h.Name) {
+		// Giving a harness's own flag selects the harness.
+		if p.givenFlag(h) != "" && !slices.Contains(p.Config.Harnesses, h.Name) {
 			implied = append(implied, h.Name)
 		}
 	}
-	chosen, err := Choose("--harness", "harness", lists.FirstNonEmpty(p.Options.Harnesses, lists.FirstNonEmpty(implied, p.Config.Harnesses)), names)
+	patterns := lists.FirstNonEmpty(p.Options.Harnesses, lists.FirstNonEmpty(implied, p.Config.Harnesses))
+	chosen, err := Choose("--harness", "harness", patterns, names)
+	errs := []error{err}
 	for _, name := range chosen {
 		p.InUse = append(p.InUse, known[slices.Index(names, name)])
 	}
 	for _, h := range known {
-		given := slices.IndexFunc(h.Settings, func(s harness.Setting) bool { return p.Options.Settings[s.Name] != "" })
-		switch used := slices.Contains(p.InUse, h); {
-		case used && h.Configure != nil:
-			err = errors.Join(err, h.Configure(p.Options.Settings))
-		case !used && given >= 0:
-			err = errors.Join(err, fmt.Errorf("--%s is for the harness %s; add --harness %s", h.Settings[given].Name, h.Name, h.Name))
+		isUsed := slices.Contains(p.InUse, h)
+		if isUsed && h.Configure != nil {
+			errs = append(errs, h.Configure(p.Options.Settings))
+		}
+		if flag := p.givenFlag(h); !isUsed && flag != "" {
+			errs = append(errs, fmt.Errorf("--%s is for the harness %s; add --harness %s", flag, h.Name, h.Name))
 		}
 	}
 	for _, model := range lists.FirstNonEmpty(p.Options.Models, p.Config.Models) {
 		if name, _, qualified := strings.Cut(model, "="); qualified && !slices.Contains(names, name) {
-			err = errors.Join(err, fmt.Errorf("the model %q is for no harness; %s", model, input.Suggest(name, names)))
+			errs = append(errs, fmt.Errorf("the model %q is for no harness; %s", model, input.Suggest(name, names)))
 		}
 	}
-	return err
+	return errors.Join(errs...)
+}
+
+// givenFlag returns the name of the first of a harness's own flags that the user has given, or "".
+func (p *Project) givenFlag(h *harness.Harness) string {
+	for _, setting := range h.Settings {
+		if p.Options.Settings[setting.Name] != "" {
+			return setting.Name
+		}
+	}
+	return ""
 }
 
 // Harness returns the harness in use that has a name.

@@ -81,7 +81,7 @@ func (p *Project) FindJudge(j spec.Judge, rehearsed bool) error {
 	if _, err := h.Path(); err != nil {
 		return fmt.Errorf("the judge: %w", err)
 	}
-	// A harness that also runs the trials has its own warning, and an arm may hold its login.
+	// For a harness that also runs the trials, the plan warns of a missing login, since an arm may provide one.
 	if advice := p.Login(h).Advice; advice != "" && !rehearsed && !slices.Contains(p.InUse, h) {
 		return fmt.Errorf("the judge: %s is not logged in; %s", h.Name, advice)
 	}

@@ -21,7 +21,7 @@ func (p *Project) CountsJudge(j spec.Judge) bool { return j.Direct() || !p.Print
 // UnnamedPrice describes the price of a model that only the CLI will name.
 const UnnamedPrice = "its list price of " + price.Date + " if the CLI names a listed model, else an assumed price"
 
-// judgeTariff returns the tariff of a judge, if the plan can tell, and says what its tokens are charged at.
+// judgeTariff returns a judge's tariff, or nil if it is unknown, and a description of the price for the user.
 func (p *Project) judgeTariff(j spec.Judge) (*price.Tariff, string) {
 	tariff := price.Find(p.Config.Prices, j.Via, j.Model)
 	h := p.JudgeHarness(j)
@@ -46,7 +46,7 @@ func (p *Project) JudgePrice(j spec.Judge) string {
 	return text
 }
 
-// CallPrice estimates one call of a judge, on a short text and on a long one. Both are 0 if the plan cannot tell.
+// CallPrice estimates one call of a judge, on a short text and on a long text. Both are 0 if the price is unknown.
 func (p *Project) CallPrice(j spec.Judge) (low, high float64) {
 	tariff, _ := p.judgeTariff(j)
 	if tariff == nil {

@@ -22,7 +22,7 @@ func (p *Project) Unconfined() string {
 	return ""
 }
 
-// isSystem reports whether no program could run if a folder were hidden.
+// isSystem reports whether a folder belongs to the system, so that hiding it would stop every program.
 func isSystem(dir string) bool {
 	return slices.Contains(sandbox.Normal("/", "/bin", "/sbin", "/usr", "/usr/bin", "/usr/sbin", "/usr/local", "/etc", "/dev", "/var"), dir)
 }
@@ -39,7 +39,7 @@ func (p *Project) Homes() []string {
 			private = append(private, home)
 			continue
 		}
-		// Service accounts have such a home. Only its dot files are the user's.
+		// Service accounts have a system folder as their home. Only the dot files there belong to the user.
 		entries, _ := os.ReadDir(home)
 		for _, entry := range entries {
 			if strings.HasPrefix(entry.Name(), ".") {
@@ -50,7 +50,7 @@ func (p *Project) Homes() []string {
 	return sandbox.Normal(private...)
 }
 
-// Withheld returns the paths that the project keeps from its trials.
+// Withheld returns the paths that trials must not read: cases, runs, instructions and the plugins under test.
 func (p *Project) Withheld() []string {
 	hidden := slices.Concat(p.Private, p.omittedFromBase())
 	for _, plug := range p.Plugins {

@@ -12,8 +12,8 @@ import (
 	"github.com/keepcut/keepcut/internal/instruction/prune"
 )
 
-// untestedReaders says which harnesses that are not in use load a file that the patch changes.
-// configured holds a sentence for each harness that keepcut.yaml chooses, and others one for each file that the rest load.
+// untestedReaders finds the harnesses that are not in use and that load a file which the patch changes. configured has
+// a sentence for each such harness that keepcut.yaml names. others has a sentence for each file that the remaining harnesses load.
 func (p *Project) untestedReaders(patch *prune.Patch) (configured, others []string) {
 	candidates := registry.CLIs()
 	for _, c := range p.Config.Custom {
@@ -55,7 +55,7 @@ func (p *Project) untestedReaders(patch *prune.Patch) (configured, others []stri
 	return configured, others
 }
 
-// changedAndLoaded returns the paths that the patch changes among the files of a set that reach a model.
+// changedAndLoaded returns the paths of the files that the patch changes and that reach a model in set.
 func changedAndLoaded(patch *prune.Patch, set *instruction.Set) []string {
 	var paths []string
 	for _, change := range patch.Changes {

@@ -14,11 +14,11 @@ import (
 
 // A Review is what a patch means for the project as it is today.
 type Review struct {
-	// Pinned says which pins the patch would break, and Untested which configured harnesses it would affect without a test.
-	// Each is a reason not to apply the patch.
+	// Pinned names the pins that the patch would break. Untested names the configured harnesses that the patch
+	// affects and that were not tested. Either is a reason not to apply the patch.
 	Pinned, Untested []string
 	Warnings         []string
-	// Removed are the selectors of which the patch leaves nothing.
+	// Removed lists the selectors that match nothing after the patch.
 	Removed []string
 }
 
@@ -66,7 +66,7 @@ func (p *Project) Review(patch *prune.Patch, removed instruction.Subset) Review 
 	return r
 }
 
-// selectors returns those of the configuration, and the guards of all cases, selected or not.
+// selectors returns the selectors of the configuration, and those of all cases, selected or not.
 func (p *Project) selectors() []spec.Selector {
 	selectors := slices.Concat(p.Config.Include, p.Config.Pin)
 	for _, arm := range p.Config.Arms {
@@ -79,9 +79,9 @@ func (p *Project) selectors() []spec.Selector {
 	}
 	for _, c := range cases {
 		p.Config.MarkRemoved(c.Covers)
-		for _, guard := range c.Covers {
-			if !slices.Contains(selectors, guard) {
-				selectors = append(selectors, guard)
+		for _, selector := range c.Covers {
+			if !slices.Contains(selectors, selector) {
+				selectors = append(selectors, selector)
 			}
 		}
 	}

@@ -12,14 +12,15 @@ import (
 	"github.com/keepcut/keepcut/internal/spec"
 )
 
-// Redactor returns a redactor for every secret that a trial of this project could come by.
+// Redactor returns a redactor for every secret that a trial of this project could find.
 func (p *Project) Redactor() *redact.Redactor {
-	secrets := slices.AppendSeq(append(p.Secrets(), harness.DummyKey), maps.Values(p.Options.Host.Pick(p.Config.PassEnv...)))
+	secrets := append(p.Secrets(), harness.DummyKey)
+	secrets = slices.AppendSeq(secrets, maps.Values(p.Options.Host.Pick(p.Config.PassEnv...)))
 	secrets = append(secrets, p.source.Secrets(p.Options.Host)...)
 	return redact.New(secrets...)
 }
 
-// Secrets returns the values that surely are secrets.
+// Secrets returns the values that are certainly secrets.
 func (p *Project) Secrets() []string {
 	host := p.Options.Host
 	keys := []string{ask.KeyEnv(p.Config.Judge)}
@@ -32,15 +33,15 @@ func (p *Project) Secrets() []string {
 	secrets = append(secrets, p.routeSecrets()...)
 	// A key may also be written into the configuration, or into a proxy's URL.
 	written := []map[string]string{p.Config.Env, host.Pick(endpoint...), host.Pick(p.Config.PassEnv...)}
-	lists := []map[string]spec.Server{p.Config.MCP, p.Automation.MCP, p.PluginServers()}
+	serverLists := []map[string]spec.Server{p.Config.MCP, p.Automation.MCP, p.PluginServers()}
 	for _, arm := range p.Config.Arms {
 		written = append(written, arm.Env)
-		lists = append(lists, arm.MCP)
+		serverLists = append(serverLists, arm.MCP)
 		for _, dir := range arm.Plugins {
-			lists = append(lists, ServersOf("", "", instruction.PluginReader(dir)))
+			serverLists = append(serverLists, ServersOf("", "", instruction.PluginReader(dir)))
 		}
 	}
-	for _, servers := range lists {
+	for _, servers := range serverLists {
 		for _, server := range servers {
 			written = append(written, server.Env, server.Headers)
 		}

@@ -38,12 +38,12 @@ func MocksServer(mocks []spec.Mock, server string) bool {
 	return slices.ContainsFunc(mocks, func(m spec.Mock) bool { return m.Server == server })
 }
 
-// LacksServer reports whether none of the cases has a plugin's server, real or mocked.
+// LacksServer reports whether a plugin's server is neither started nor mocked in any of the cases.
 func (p *Project) LacksServer(server string, cases []spec.Case) bool {
 	return !p.StartsServers() && !slices.ContainsFunc(cases, func(c spec.Case) bool { return MocksServer(c.Mocks, server) })
 }
 
-// ReachIn says how a unit gets to a harness in any of the cases. A server that none of them has is not tested.
+// ReachIn says how a unit reaches a harness in the given cases. A server's unit is never delivered if all those cases lack the server.
 func (p *Project) ReachIn(u instruction.Unit, harness string, cases ...spec.Case) instruction.Reach {
 	for _, server := range p.Instructions.Servers(u) {
 		i := slices.IndexFunc(p.Plugins, func(plug Plugin) bool { return plug.Dir == u.File.Subject })

@@ -13,7 +13,7 @@ import (
 type SettingsFile struct {
 	harness.SettingsFile
 	harness string
-	// Data is the file as it is on disk, and plain the same without its instructions.
+	// Data is the file's content on disk. plain is the same content without its instructions.
 	Data, plain []byte
 	isTracked   bool
 }
@@ -46,8 +46,8 @@ func (p *Project) AllowedSettings(f SettingsFile, data []byte) harness.Document 
 	return harness.ParseDocument(f.Path, data).Only(slices.Concat(f.Keys, p.Automation.brought[f.Path]))
 }
 
-// WithSettings adds the repository's settings to an arm's files. Where an arm has a settings file
-// for the instructions in it, that file loses the hooks and servers that are off.
+// WithSettings adds the repository's settings to an arm's files. inRepository says whether the workspace has the repository's files.
+// If the arm has a settings file because of the instructions in it, that file loses the hooks and servers that are off.
 func (p *Project) WithSettings(files spec.Tree, harnessName string, inRepository bool) spec.Tree {
 	if len(p.Automation.Settings) == 0 {
 		return files

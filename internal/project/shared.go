@@ -13,21 +13,21 @@ import (
 	"github.com/keepcut/keepcut/internal/project/baseline"
 )
 
-// The places that rules can come from, beside a folder that is named.
+// The values of --rules-source.
 const (
 	FromRepo     = "repo"
 	FromBaseline = "baseline"
 	FromGlobal   = "global" // the user's own instructions for the harness
 )
 
-// A Shared is a folder outside the project whose instructions stand in for the project's own.
+// Shared describes a folder outside the project whose instructions replace the project's own.
 type Shared struct {
-	// dir has no links, and source says how it was chosen.
+	// Dir is a path without links. Source says how the folder was chosen.
 	Dir, Source string
-	// mounts say where its files go in a workspace; see instruction.Options.
+	// Mounts says where the folder's files go in a workspace; see instruction.Options.
 	Mounts map[string]string
 	Global bool
-	// ownBytes is the size of the project's files that they replace.
+	// OwnBytes is the size of the project's files that the shared files replace.
 	OwnBytes int
 }
 
@@ -46,7 +46,7 @@ func (p *Project) findShared() error {
 		}
 		dir = filepath.Join(p.Options.Host["HOME"], dir)
 	case p.Options.RulesSource == FromBaseline:
-		cwd, _ := os.Getwd() // without one, no entry matches
+		cwd, _ := os.Getwd() // without a working directory, no entry matches
 		found, err := baseline.Resolve(p.Options.Host, cwd)
 		p.Warnings = append(p.Warnings, found.Warnings...)
 		if err != nil {
@@ -77,9 +77,11 @@ func (p *Project) findShared() error {
 	}
 	if !s.Global {
 		rules := baseline.Rules(real)
-		if loose, _ := filepath.Glob(filepath.Join(real, "*.md")); rules == "" && len(loose) == 0 {
+		loose, _ := filepath.Glob(filepath.Join(real, "*.md")) // a malformed pattern matches nothing
+		if rules == "" && len(loose) == 0 {
 			return fmt.Errorf("%s: %s has no .claude/rules, no rules and no .md files; give the folder that holds the rules", source, dir)
-		} else if rules == "" {
+		}
+		if rules == "" {
 			rules = real
 		}
 		s.Mounts[registry.CLIs()[0].Loading.Rules] = rules
@@ -92,14 +94,14 @@ func (p *Project) findShared() error {
 func (p *Project) mount(o instruction.Options) (err error) {
 	everything := o
 	everything.Include = nil
-	own, _ := instruction.Find(p.Config.Dir, everything) // only to say what is replaced
+	own, _ := instruction.Find(p.Config.Dir, everything) // used only to work out which files are replaced
 	o.Mounts = p.Shared.Mounts
 	if p.Instructions, err = instruction.Find(p.Config.Dir, o); err != nil {
 		return err
 	}
 	for _, f := range own.Files {
-		if f.Delivered() &&
-			!slices.ContainsFunc(p.Instructions.Files, func(g *instruction.File) bool { return g.Source == f.Source && !g.Shared }) {
+		isKept := func(g *instruction.File) bool { return g.Source == f.Source && !g.Shared }
+		if f.Delivered() && !slices.ContainsFunc(p.Instructions.Files, isKept) {
 			p.Shared.OwnBytes += len(f.Data)
 			for _, name := range f.Names {
 				p.Private = append(p.Private, p.Config.Path(name))

@@ -124,8 +124,8 @@ func (s *snapshotWriter) write(entries []git.Entry) (targets []string, err error
 	return targets, err
 }
 
-// serves reports whether a file is, is in, or as a link may lead to, the file or folder that has a name.
-func serves(file, name string) bool {
+// overlaps reports whether one of two paths is, or lies in, the other. A file above name may be a link that leads to name.
+func overlaps(file, name string) bool {
 	under := func(inner, outer string) bool {
 		rest, ok := strings.CutPrefix(inner, outer)
 		return ok && (rest == "" || rest[0] == '/')
@@ -133,7 +133,7 @@ func serves(file, name string) bool {
 	return name == "." || under(file, name) || under(name, file)
 }
 
-// projectFiles returns the paths of the commit's files from the project's folder, for those that are in it.
+// projectFiles returns the commit's files that are in the project, relative to the project's folder.
 func (s *snapshotWriter) projectFiles() (paths []string) {
 	for _, name := range s.all {
 		if rel, err := filepath.Rel(s.name(s.project.Config.Dir), name); err == nil && filepath.IsLocal(rel) {
@@ -149,7 +149,7 @@ func (s *snapshotWriter) add(paths ...string) error {
 	for _, file := range lists.Distinct(paths) {
 		name := s.name(file)
 		s.unwritten = slices.DeleteFunc(s.unwritten, func(e git.Entry) bool {
-			wanted := name != "" && serves(e.Path, name)
+			wanted := name != "" && overlaps(e.Path, name)
 			if wanted {
 				entries = append(entries, e)
 			}
@@ -166,19 +166,19 @@ func (s *snapshotWriter) add(paths ...string) error {
 	return s.add(targets...)
 }
 
-// relink returns the text in the snapshot of a link in dir, and the path that it names. It leads
-// to the commit's own file, unless it leaves the project for what the commit does not have.
+// relink returns the text that a link in dir gets in the snapshot, and the path of the target to add. The link leads to the
+// commit's own file. If it leaves the project for a file that the commit lacks, it leads to today's file, and target is "".
 func (s *snapshotWriter) relink(dir, link string) (text, target string) {
 	target = filepath.Join(dir, link)
 	if filepath.IsAbs(link) {
 		target = filepath.Clean(link)
-		if s.name(target) == "" { // it may spell the repository's folder another way
+		if s.name(target) == "" { // the link may reach the repository through another link
 			target = sandbox.Normal(target)[0]
 		}
 	}
 	name := s.name(target)
-	if !sandbox.Within(target, s.project.Config.Dir) &&
-		(name == "" || !slices.ContainsFunc(s.all, func(file string) bool { return serves(file, name) })) {
+	isInCommit := name != "" && slices.ContainsFunc(s.all, func(file string) bool { return overlaps(file, name) })
+	if !sandbox.Within(target, s.project.Config.Dir) && !isInCommit {
 		return target, ""
 	}
 	if filepath.IsAbs(link) {
@@ -187,19 +187,26 @@ func (s *snapshotWriter) relink(dir, link string) (text, target string) {
 	return link, target
 }
 
-// addSubject copies in a plugin or a skill that git does not follow, since it is ignored or in a submodule.
+// addSubject copies today's version of a plugin or a skill into the snapshot, if git ignores it or it is in a submodule.
 func (s *snapshotWriter) addSubject(dir string) error {
 	info, err := os.Stat(dir)
-	if _, absent := os.Lstat(s.Locate(dir)); absent == nil || err != nil || !info.IsDir() {
-		return nil
+	if err != nil || !info.IsDir() {
+		return nil //nolint:nilerr // a subject that is missing today has nothing to copy
 	}
-	files, _ := git.Files(s.top, "--cached", "--others", "--exclude-standard", "--", ":(literal)"+s.name(dir)) // it fails within a submodule
+	if _, err := os.Lstat(s.Locate(dir)); err == nil {
+		return nil // the commit has the subject
+	}
+	// Within a submodule git fails, and lists nothing.
+	files, _ := git.Files(s.top, "--cached", "--others", "--exclude-standard", "--", ":(literal)"+s.name(dir))
 	link, _ := os.Readlink(dir)
 	if slices.ContainsFunc(files, func(file string) bool { return path.Clean(file) != s.name(dir) || link != "" }) {
-		return nil // it is new
+		return nil // the subject was added after the commit
 	}
 	tree, err := instruction.ReadTree(dir)
-	if err = errors.Join(err, os.MkdirAll(s.Locate(dir), 0o700)); err != nil {
+	if err != nil {
+		return err
+	}
+	if err := os.MkdirAll(s.Locate(dir), 0o700); err != nil {
 		return err
 	}
 	return workspace.WriteTree(s.Locate(dir), tree)
@@ -220,26 +227,26 @@ func (s *snapshotWriter) fill() error {
 	return s.project.addUntracked(s.Locate(s.project.Config.Dir))
 }
 
-// addUntracked copies into a snapshot the instructions that git does not follow, such as
-// an ignored CLAUDE.local.md. They are no part of a change, so both arms have them.
+// addUntracked copies into a snapshot's folder the instructions that git ignores, such as
+// CLAUDE.local.md. They are not part of any change, so both arms have them.
 func (p *Project) addUntracked(dir string) error {
-	followed := map[string]bool{}
+	isListed := map[string]bool{}
 	for _, name := range ListFolder(p.Config.Dir) {
-		followed[name] = true
+		isListed[name] = true
 	}
 	files := spec.Tree{}
 	for _, f := range p.Instructions.Files {
 		for _, name := range append([]string{f.Target}, f.Names...) {
 			real, _ := filepath.EvalSymlinks(p.Config.Path(name)) // a plugin's names are not paths
-			if _, err := os.Lstat(
-				filepath.Join(dir, name),
-			); err == nil || !filepath.IsLocal(name) || followed[name] || followed[f.Target] ||
-				real != f.Source {
+			isOwnFile := filepath.IsLocal(name) && real == f.Source
+			_, err := os.Lstat(filepath.Join(dir, name))
+			isInSnapshot := err == nil
+			if !isOwnFile || isInSnapshot || isListed[name] || isListed[f.Target] {
 				continue
 			}
 			files[name] = spec.File{Data: f.Data, Executable: f.Executable}
-			for rel, support := range f.Support {
-				files[path.Join(path.Dir(name), rel)] = support
+			for relative, support := range f.Support {
+				files[path.Join(path.Dir(name), relative)] = support
 			}
 		}
 	}

@@ -22,16 +22,16 @@ func (p *Project) PluginFolder(n int) string {
 	return strconv.Itoa(n) + "/" + filepath.Base(p.Plugins[n].Dir)
 }
 
-// A Plugin is what every arm that has it gets of it, whichever of its units are kept.
+// A Plugin is a plugin under test. Rest holds its files that are not units, which every arm that has the plugin gets.
 type Plugin struct {
 	Dir, Name string
 	Rest      spec.Tree
-	Servers   map[string]spec.Server // of the whole plugin
+	Servers   map[string]spec.Server // all of the plugin's servers, whichever units an arm keeps
 }
 
 func HasSubject(c spec.Case) bool { return c.Skill != "" || len(c.Plugins) > 0 }
 
-// subjects returns the plugins of the selected cases, and their skills with each one's siblings.
+// subjects returns the folders of the plugins and the skills that the selected cases test, with the skills beside each skill.
 func (p *Project) subjects() (plugins, skills []string) {
 	for _, c := range p.Suite {
 		plugins = append(plugins, c.Plugins...)
@@ -39,8 +39,9 @@ func (p *Project) subjects() (plugins, skills []string) {
 			continue
 		}
 		skills = append(skills, c.Skill)
-		// The folders beside a repository that is one skill are not its siblings.
-		if siblings, _ := os.ReadDir(filepath.Dir(c.Skill)); c.Skill != p.Config.Dir {
+		// If the repository itself is the skill, the folders beside it are not skills.
+		if c.Skill != p.Config.Dir {
+			siblings, _ := os.ReadDir(filepath.Dir(c.Skill)) // a missing skill is reported with its case
 			for _, s := range siblings {
 				skills = append(skills, filepath.Join(filepath.Dir(c.Skill), s.Name()))
 			}
@@ -49,14 +50,16 @@ func (p *Project) subjects() (plugins, skills []string) {
 	return lists.Distinct(plugins), lists.Distinct(skills)
 }
 
-// readPlugins reads what is not a unit of each plugin, without its cases.
+// readPlugins sets Plugins. It reads each plugin's files, except its units and its cases.
 func (p *Project) readPlugins(dirs []string) (err error) {
 	private := sandbox.Normal(p.Private...)
 	for _, dir := range dirs {
 		rest, readErr := instruction.ReadTree(dir, func(name string) bool {
-			return filepath.Base(name) == spec.AggregateFile ||
-				slices.ContainsFunc(private, func(hidden string) bool { return sandbox.Within(name, hidden) && !sandbox.Within(dir, hidden) }) ||
-				slices.ContainsFunc(p.Instructions.Files, func(f *instruction.File) bool { return !f.Borrowed && f.Holds(name) })
+			isPrivate := slices.ContainsFunc(private, func(hidden string) bool {
+				return sandbox.Within(name, hidden) && !sandbox.Within(dir, hidden)
+			})
+			isUnit := slices.ContainsFunc(p.Instructions.Files, func(f *instruction.File) bool { return !f.Borrowed && f.Holds(name) })
+			return filepath.Base(name) == spec.AggregateFile || isPrivate || isUnit
 		})
 		p.checkJSON(filepath.Join(dir, instruction.Manifest), rest[instruction.Manifest].Data)
 		// A manifest that declares hooks or servers has units. Every arm gets the rest of its text.
@@ -66,7 +69,8 @@ func (p *Project) readPlugins(dirs []string) (err error) {
 			}
 		}
 		name := instruction.PluginName(dir)
-		p.Plugins = append(p.Plugins, Plugin{Dir: dir, Name: name, Rest: rest, Servers: ServersOf(name, "", instruction.PluginReader(dir))})
+		servers := ServersOf(name, "", instruction.PluginReader(dir))
+		p.Plugins = append(p.Plugins, Plugin{Dir: dir, Name: name, Rest: rest, Servers: servers})
 		err = errors.Join(err, readErr)
 	}
 	for _, f := range p.Instructions.Files {
@@ -79,7 +83,7 @@ func (p *Project) readPlugins(dirs []string) (err error) {
 	return err
 }
 
-// checkJSON warns of a plugin's file that cannot be read, which a CLI would pass over in silence.
+// checkJSON reports whether a plugin's file is valid JSON. It warns if not, since a CLI would skip the file silently.
 func (p *Project) checkJSON(path string, data []byte) bool {
 	faults := input.Parse(input.Display(path), data).Faults
 	if data != nil && len(faults) > 0 {
@@ -88,7 +92,7 @@ func (p *Project) checkJSON(path string, data []byte) bool {
 	return len(faults) == 0
 }
 
-// coverSubjects lets an imported case guard the skill whose folder holds it, or that a grader wants used.
+// coverSubjects makes an imported case cover the skill whose folder holds the case, and any skill that its graders require.
 func (p *Project) coverSubjects(cases []spec.Case) {
 	for i, c := range cases {
 		if c.Format == spec.NativeFormat || c.Format == spec.TriggerFormat || len(c.Covers) > 0 {
@@ -96,26 +100,33 @@ func (p *Project) coverSubjects(cases []spec.Case) {
 		}
 		for _, f := range p.Instructions.Files {
 			folder := filepath.Dir(f.Source)
-			if f.Kind == instruction.Skill && (c.Skill == folder || sandbox.Within(sandbox.Normal(c.Path)[0], folder) || p.wants(c, f)) {
+			isInFolder := sandbox.Within(sandbox.Normal(c.Path)[0], folder)
+			if f.Kind == instruction.Skill && (c.Skill == folder || isInFolder || wantsSkill(c, f)) {
 				cases[i].Covers = append(cases[i].Covers, spec.Selector{Text: f.Path, Where: input.Display(c.Path)})
 			}
 		}
 	}
 }
 
-func (p *Project) wants(c spec.Case, skill *instruction.File) bool {
+// wantsSkill reports whether a grader of the case requires the agent to use a skill.
+func wantsSkill(c spec.Case, skill *instruction.File) bool {
 	name := filepath.Base(filepath.Dir(skill.Source))
-	return slices.ContainsFunc(c.Graders, func(g spec.Grader) bool {
-		t := g.ToolUsed
-		if t == nil || t.Tool != trace.Skill || t.Count.Min == 0 || t.Input == "" {
-			return false
+	for _, g := range c.Graders {
+		used := g.ToolUsed
+		if used == nil || used.Tool != trace.Skill || used.Count.Min == 0 || used.Input == "" {
+			continue
 		}
-		re, err := pattern.Compile(t.Input, "")
-		return err == nil && slices.ContainsFunc([]string{name, instruction.PluginName(skill.Subject) + ":" + name}, func(called string) bool {
-			matched, _ := re.Match(`{"skill":` + plainjson.String(called) + `}`)
-			return matched
-		})
-	})
+		re, err := pattern.Compile(used.Input, "")
+		if err != nil {
+			continue
+		}
+		for _, called := range []string{name, instruction.PluginName(skill.Subject) + ":" + name} {
+			if matched, _ := re.Match(`{"skill":` + plainjson.String(called) + `}`); matched {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 func HasScaffold(c spec.Case) bool { return len(c.Fixture) > 0 && c.Fixture[0].Script != "" }

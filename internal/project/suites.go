@@ -27,7 +27,8 @@ func (p *Project) applySuites(all []spec.Case) error {
 			}
 			if c.Cleanup == nil && s.Cleanup != nil {
 				own := *s.Cleanup
-				own.Marker, c.Cleanup = strings.ReplaceAll(own.Marker, "{{case}}", c.Name), &own
+				own.Marker = strings.ReplaceAll(own.Marker, "{{case}}", c.Name)
+				c.Cleanup = &own
 			}
 		}
 	}
@@ -38,13 +39,13 @@ func (p *Project) applySuites(all []spec.Case) error {
 		p.Options.Tags = []string{p.Config.DefaultSuite}
 	}
 	if len(p.Options.Paths) > 0 && len(p.Config.Suites) > 0 {
-		rest, _ := suite.Load(p.Config.Cases, p.Options.EvalDir) // their faults are not this run's
+		rest, _ := suite.Load(p.Config.Cases, p.Options.EvalDir) // faults in cases that are not selected do not stop this run
 		for _, c := range rest.Cases {
 			tags = append(tags, c.Tags...)
 		}
 	}
 	errs := []error{distinctMarkers(all)}
-	// A misspelt suite would leave its cases without their privacy.
+	// With a misspelt suite name, the cases would silently lose their privacy setting.
 	for _, s := range p.Config.Suites {
 		if !slices.Contains(tags, s.Name) {
 			errs = append(
@@ -56,7 +57,7 @@ func (p *Project) applySuites(all []spec.Case) error {
 	return errors.Join(errs...)
 }
 
-// distinctMarkers refuses a case whose cleanup would take another's resources for its own.
+// distinctMarkers refuses a case whose cleanup would mistake another case's resources for its own.
 func distinctMarkers(all []spec.Case) error {
 	cleaned := slices.DeleteFunc(slices.Clone(all), func(c spec.Case) bool { return c.Cleanup == nil })
 	for _, a := range cleaned {

@@ -26,7 +26,7 @@ func (p *Project) Tokens(u instruction.Unit, harness string) int {
 	if p.Instructions.Loading(harness).Strips && !u.File.Kind.Listable() && p.Instructions.ReachOf(u, harness).Delivery != instruction.Never {
 		text = instruction.Stripped(append([]byte("\n"), u.Body()...))[1:]
 	}
-	if u.File.Kind == instruction.Style { // its comments are sent
+	if u.File.Kind == instruction.Style { // a style is sent with its comments
 		text = u.Body()
 	}
 	if u.File.Kind == instruction.Settings {
@@ -35,16 +35,16 @@ func (p *Project) Tokens(u instruction.Unit, harness string) int {
 	return tokens.Count(string(text))
 }
 
-// Covering returns the units that a case's guards touch, and those that they name.
+// Covering returns the indexes of the units that a case's selectors touch, and of the units that the selectors name.
 func (p *Project) Covering(c spec.Case, units []instruction.Unit) (steers, names []int) {
-	for _, guard := range c.Covers {
-		selected, _ := p.Instructions.Select(guard) // the plan warns of guards that match nothing
-		claimed := p.Instructions.Claimed(guard)
+	for _, selector := range c.Covers {
+		selected, _ := p.Instructions.Select(selector) // the plan warns of selectors that match nothing
+		claimed := p.Instructions.Claimed(selector)
 		for i, u := range units {
 			if selected.Touches(u) {
 				steers = append(steers, i)
 			}
-			if instruction.Names(guard, claimed, u) {
+			if instruction.Names(selector, claimed, u) {
 				names = append(names, i)
 			}
 		}
@@ -54,8 +54,8 @@ func (p *Project) Covering(c spec.Case, units []instruction.Unit) (steers, names
 	return slices.Compact(steers), slices.Compact(names)
 }
 
-// SentTokens estimates the tokens of instructions in every request, when only sub is
-// kept. With several harnesses it is that of the first.
+// SentTokens estimates the tokens of instructions in every request, if only sub is kept.
+// With several harnesses in use, the estimate is for the first.
 func (p *Project) SentTokens(sub instruction.Subset) int {
 	name := p.InUse[0].Name
 	return tokens.Count(string(p.Instructions.Sent(instruction.Place(p.Instructions.Pruned(sub), name), name)))
@@ -88,15 +88,14 @@ func (p *Project) LargestCovered() string {
 	return slices.MaxFunc(named, func(u, v instruction.Unit) int { return cmp.Compare(len(u.Text()), len(v.Text())) }).ID
 }
 
-// Pinned returns what is policy: what pin selects, with its subsections and its imports.
+// Pinned returns the instructions that must never be cut: those that pin selects, with their subsections and imports.
 func (p *Project) Pinned() (instruction.Subset, error) {
 	pinned, err := p.Select(p.Config.Pin)
 	p.Instructions.Widen(pinned)
 	return pinned, err
 }
 
-// Remains returns a warning if removing sub leaves text that a reader might take
-// to be part of it, or else "".
+// Remains returns a warning if removing sub leaves subsections or imports that a reader would expect to go too. Otherwise it returns "".
 func (p *Project) Remains(sub instruction.Subset) string {
 	wider := slices.Clone(sub)
 	p.Instructions.Widen(wider)

@@ -16,7 +16,7 @@ import (
 	"github.com/keepcut/keepcut/internal/spec"
 )
 
-// UnrunCovers maps the id of a unit to a case that guards it and is not selected.
+// UnrunCovers maps the id of a unit to a case that covers the unit and is not selected.
 func (p *Project) UnrunCovers(units []instruction.Unit) (map[string]string, error) {
 	return p.source.UnrunCovers(p, units)
 }
@@ -35,16 +35,16 @@ func (gitSource) UnrunCovers(p *Project, units []instruction.Unit) (map[string]s
 	unrun = append(unrun, others...)
 	p.coverSubjects(unrun)
 
-	guards := map[string]string{}
+	coveredBy := map[string]string{}
 	for _, c := range unrun {
-		guarded, _ := p.Select(c.Covers) // a guard that matches nothing guards nothing
+		covered, _ := p.Select(c.Covers) // a selector that matches nothing covers nothing
 		for _, u := range units {
-			if guarded.Touches(u) && guards[u.ID] == "" {
-				guards[u.ID] = c.Name
+			if covered.Touches(u) && coveredBy[u.ID] == "" {
+				coveredBy[u.ID] = c.Name
 			}
 		}
 	}
-	return guards, nil
+	return coveredBy, nil
 }
 
 // unloadedCases reads the project's cases that lie outside the paths of this run.
@@ -59,7 +59,7 @@ func (p *Project) unloadedCases() ([]spec.Case, error) {
 	for _, file := range p.skillCaseFiles() {
 		found, err := suite.Load([]string{file})
 		cases = append(cases, found.Cases...)
-		// Such a file guards only its own skill, so its faults need not stop the run.
+		// Such a file covers only its own skill, so a fault in it need not stop the run.
 		if err != nil {
 			cases = append(cases, spec.Case{Name: input.Display(file), Path: file, Format: spec.SkillFormat})
 		}

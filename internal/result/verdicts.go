@@ -7,7 +7,8 @@ import (
 	"github.com/keepcut/keepcut/internal/strategy/ablate"
 )
 
-// VerdictsOf returns what is stored of a search's conclusion after so many trials. They are good even with an error, which is about their patch.
+// VerdictsOf returns the stored form of a search's conclusion after the given number of trials.
+// The verdicts are valid even with an error, which concerns only their patch.
 func VerdictsOf(a *plan.Ablation, c ablate.Conclusion, trials int) (v Verdicts, err error) {
 	kept := make([]bool, len(c.Units))
 	for i, u := range c.Units {

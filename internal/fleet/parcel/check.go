@@ -36,14 +36,15 @@ func checkPackagesCarried(p *plan.Plan, carried []string) error {
 	return nil
 }
 
-// checkStrays refuses the files that cannot or must not travel, and warns of those that git ignores. named are asked for.
-func checkStrays(p *plan.Plan, c *collector, named []string) (err error) {
+// checkUntracked refuses the files that cannot or must not be sent, and warns of those that git ignores.
+// carried lists the paths that the user has named with --carry.
+func checkUntracked(p *plan.Plan, c *collector, carried []string) (err error) {
 	tracked, _ := p.Project.Tracked() // there may be no repository
 	listed := p.Project.ListFiles()
-	shown := map[string]bool{}
+	isInstruction := map[string]bool{}
 	slices.Sort(listed)
 	for _, f := range p.Project.Instructions.Files {
-		shown[f.Source] = true
+		isInstruction[f.Source] = true
 	}
 	var ignored []string
 	for _, path := range slices.Sorted(maps.Keys(c.files)) {
@@ -53,7 +54,7 @@ func checkStrays(p *plan.Plan, c *collector, named []string) (err error) {
 		switch {
 		case !utf8.ValidString(path + c.files[path].Link):
 			err = errors.Join(err, fmt.Errorf("the name %q is not UTF-8, so it cannot be sent to the workers; rename it", input.Display(path)))
-		case isTracked || shown[path] || slices.Contains(named, path):
+		case isTracked || isInstruction[path] || slices.Contains(carried, path):
 		case isEnvFile(path):
 			err = errors.Join(
 				err,
@@ -75,7 +76,7 @@ func checkStrays(p *plan.Plan, c *collector, named []string) (err error) {
 	return err
 }
 
-// checkPortable refuses a plan whose promises would not hold on other machines.
+// checkPortable refuses a plan that would not be safe or meaningful on other machines.
 func checkPortable(p *plan.Plan) error {
 	if p.Project.Shared != nil && p.Project.Shared.Global {
 		return errors.New("your global instructions belong to this machine; test them with keepcut itself")
@@ -112,7 +113,7 @@ func (parcel *Parcel) prove(ctx context.Context, host workspace.Env) error {
 	if err != nil {
 		return err
 	}
-	defer process.RemoveAll(dir) //nolint:errcheck // it is private
+	defer process.RemoveAll(dir) //nolint:errcheck // a leftover folder is private and harmless
 	source := newSource(parcel, dir, nil)
 	o := source.options(host)
 	o.Remote = true // this machine need not have the logins
@@ -125,8 +126,8 @@ func (parcel *Parcel) prove(ctx context.Context, host workspace.Env) error {
 
 var errAbsolute = errors.New("it is named by an absolute path; give its path from the project")
 
-// checkInside refuses a project that was not made from the files below root alone.
-// What an absolute path names may be there on this machine, and not on the next.
+// checkInside refuses a project that uses files outside root.
+// A file at an absolute path may exist on this machine, and be missing on a worker.
 func checkInside(p *project.Project, root string) (err error) {
 	paths := slices.Clone(p.Config.Files)
 	for _, arm := range p.Config.Arms {

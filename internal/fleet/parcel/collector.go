@@ -20,26 +20,27 @@ const nodeModules = "node_modules"
 
 // A collector gathers files, with the links that lead to them, so that they can be laid out alike elsewhere.
 type collector struct {
-	// project is its folder.
+	// project is the project's folder.
 	project string
-	// files are by absolute paths whose folders have no links in them, and so are folders, which must exist even if they get no file.
+	// files holds the collected files, by absolute paths whose folders contain no links.
+	// folders holds, by the same kind of path, the folders that must exist even if they get no file.
 	files   map[string]spec.File
 	folders map[string]bool
-	// cases are the folders of cases, which no trial gets with the plugin or the skill that they lie in.
+	// cases holds the folders of cases. They are filtered, even inside a plugin or a skill that is taken whole.
 	cases map[string]bool
-	// seen are the paths that have been taken whole, and sifted the folders that sift has been through.
-	seen, sifted map[string]bool
-	err          error
+	// seen holds the paths that have been taken whole. filtered holds the folders that addFiltered has visited.
+	seen, filtered map[string]bool
+	err            error
 }
 
 func newCollector(p *project.Project) *collector {
 	c := &collector{
-		project: p.Config.Dir,
-		files:   map[string]spec.File{},
-		folders: map[string]bool{},
-		cases:   map[string]bool{},
-		seen:    map[string]bool{},
-		sifted:  map[string]bool{},
+		project:  p.Config.Dir,
+		files:    map[string]spec.File{},
+		folders:  map[string]bool{},
+		cases:    map[string]bool{},
+		seen:     map[string]bool{},
+		filtered: map[string]bool{},
 	}
 	for _, out := range sandbox.Normal(p.Options.Out) {
 		c.seen[out] = true
@@ -54,7 +55,7 @@ func newCollector(p *project.Project) *collector {
 	return c
 }
 
-// add takes a file, or a folder with all that is in it, and what its links lead to. A path that is not there is passed over.
+// add collects a file, or a folder with everything in it, and the targets of its links. A missing path is skipped.
 func (c *collector) add(path string) {
 	path, info := c.addOne(path)
 	if info == nil || c.seen[path] {
@@ -73,7 +74,7 @@ func (c *collector) add(path string) {
 	for _, e := range entries {
 		switch name, inner := e.Name(), filepath.Join(path, e.Name()); {
 		case name == ".git" || name == store.Folder:
-		case name == nodeModules && !strings.Contains(path, "/"+nodeModules): // but a package that was asked for has its own
+		case name == nodeModules && !strings.Contains(path, "/"+nodeModules): // a package that was asked for keeps its own node_modules
 		case c.cases[inner]:
 			c.addCases(inner)
 		default:
@@ -82,7 +83,7 @@ func (c *collector) add(path string) {
 	}
 }
 
-// follow takes the links that lead to a path, and the file if it is one. It returns where they end, or "" if nothing is there.
+// follow collects the links that lead to a path, and the target if it is a file. It returns the target's path, or "" if it is missing.
 func (c *collector) follow(path string) string {
 	real, err := filepath.EvalSymlinks(path)
 	for err == nil && path != "" {
@@ -95,37 +96,37 @@ func (c *collector) follow(path string) string {
 	return ""
 }
 
-// addCases takes a file of cases, or a folder of them without what has merely been left in it.
+// addCases collects a file of cases, or a folder of cases without stray files such as results.
 func (c *collector) addCases(path string) {
 	path = c.follow(path)
-	if _, isFile := c.files[path]; path != "" && !isFile && !c.sifted[path] && !c.seen[path] {
+	if _, isFile := c.files[path]; path != "" && !isFile && !c.filtered[path] && !c.seen[path] {
 		c.folders[path] = true
-		c.sifted[path] = true
-		c.sift(path, func(top string) bool { return top != "results" })
+		c.filtered[path] = true
+		c.addFiltered(path, func(top string) bool { return top != "results" })
 	}
 }
 
-// sift takes what lies below the wanted entries of a folder, but for what git ignores, files
-// of variables, stored runs, and links that leave both the folder and the project.
-func (c *collector) sift(dir string, wanted func(top string) bool) {
+// addFiltered collects the files below the wanted entries of a folder. It skips files that git ignores,
+// .env files, stored runs, and links that leave both the folder and the project.
+func (c *collector) addFiltered(dir string, wanted func(top string) bool) {
 	names := project.ListFolder(dir)
-	if git.Ignores(dir) { // git ignores all of it, which says nothing of its parts
+	if git.Ignores(dir) { // the listing is then empty, although the files are wanted
 		files, _ := fs.Glob(os.DirFS(dir), "*") // the pattern is well-formed
 		names = append(names, files...)
 	}
 	for _, name := range names {
 		path := filepath.Join(dir, name)
 		real, err := filepath.EvalSymlinks(path)
-		if err != nil || !wanted(firstSegment(filepath.Clean(name))) || isEnvFile(real) || inRun(path, dir) ||
-			!sandbox.Within(real, dir) && !sandbox.Within(real, c.project) {
+		leaves := !sandbox.Within(real, dir) && !sandbox.Within(real, c.project)
+		if err != nil || leaves || !wanted(firstSegment(filepath.Clean(name))) || isEnvFile(real) || inRun(path, dir) {
 			continue
 		}
 		if info, err := os.Stat(real); err == nil && info.IsDir() && sandbox.Within(dir, real) {
-			continue // a link back up
+			continue // a link to a folder above would loop
 		}
 		c.addCases(path)
 		for inner := filepath.Dir(path); inner != dir; inner = filepath.Dir(inner) {
-			c.sifted[inner] = true
+			c.filtered[inner] = true
 		}
 	}
 }
@@ -156,7 +157,7 @@ func isEnvFile(path string) bool {
 	return name == ".env" || name == ".envrc" || strings.HasPrefix(name, ".env.")
 }
 
-// addOne takes a file or a link, and any links among its folders. It returns its path without those.
+// addOne collects one file or link, and any links among its folders. It returns the path with those folders' links resolved.
 func (c *collector) addOne(path string) (string, fs.FileInfo) {
 	dir, err := filepath.EvalSymlinks(filepath.Dir(path))
 	if err != nil || path == "" {
@@ -197,7 +198,7 @@ func (c *collector) below(dir string) spec.Tree {
 	return tree
 }
 
-// addMarkdown takes a folder of rules without its other files.
+// addMarkdown collects only the Markdown files of a folder of rules.
 func (c *collector) addMarkdown(dir string, visited map[string]bool) {
 	dir = c.follow(dir)
 	if dir == "" || visited[dir] {

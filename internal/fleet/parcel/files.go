@@ -16,7 +16,7 @@ func ReadFiles(dir string) (spec.Tree, error) {
 		if err != nil || d.IsDir() {
 			return err
 		}
-		name, _ := filepath.Rel(dir, path) // it is below
+		name, _ := filepath.Rel(dir, path) // path is below dir
 		var file spec.File
 		if d.Type()&fs.ModeSymlink != 0 {
 			file.Link, err = os.Readlink(path)

@@ -27,7 +27,8 @@ func collectInstructions(p *project.Project, c *collector) {
 	for _, f := range p.Instructions.Files {
 		paths := []string{f.Source}
 		for _, name := range f.Names {
-			if real, _ := filepath.EvalSymlinks(p.Config.Path(name)); real == f.Source { // a mounted file's names are another's
+			// A shared file's names may lead to the project's own files.
+			if real, _ := filepath.EvalSymlinks(p.Config.Path(name)); real == f.Source {
 				paths = append(paths, p.Config.Path(name))
 			}
 		}
@@ -38,8 +39,8 @@ func collectInstructions(p *project.Project, c *collector) {
 			c.add(path)
 		}
 	}
-	for _, one := range p.Suite {
-		c.add(one.Skill)
+	for _, selected := range p.Suite {
+		c.add(selected.Skill)
 	}
 	for _, plug := range p.Plugins {
 		c.add(plug.Dir)
@@ -51,43 +52,43 @@ func collectInstructions(p *project.Project, c *collector) {
 	}
 }
 
-// collectCases gathers the cases, those that are not selected too, and the files that they are made from.
+// collectCases collects the cases, selected or not, and the files that they are made from.
 func collectCases(p *plan.Plan, c *collector) {
 	var roots []string
 	for _, path := range slices.Concat(p.Project.Config.Cases, p.Project.Options.Paths) {
 		path, _ = filepath.Abs(path) // without a working directory, the project was not found either
 		roots = append(roots, path)
 		if sandbox.Within(p.Project.Config.Dir, path) {
-			c.folders[c.follow(path)] = true // it holds much else
+			c.folders[c.follow(path)] = true // the folder holds the whole project, so its files are not taken
 		} else {
 			c.addCases(path)
 		}
 	}
-	for _, path := range p.Project.Private { // among them is each case that was found, even behind a link
-		if slices.ContainsFunc(roots, func(root string) bool { return sandbox.Within(path, root) }) && path != p.Project.Options.Out &&
-			filepath.Base(path) != store.Folder {
+	for _, path := range p.Project.Private { // these include every case that was found, even behind a link
+		isBelowRoot := slices.ContainsFunc(roots, func(root string) bool { return sandbox.Within(path, root) })
+		if isBelowRoot && path != p.Project.Options.Out && filepath.Base(path) != store.Folder {
 			c.addCases(path)
 		}
 	}
-	besides := map[string]bool{}
-	for _, one := range p.Project.Suite {
-		c.addCases(one.Path)
-		dir := filepath.Dir(one.Path)
-		if file, isFile := c.files[sandbox.Normal(one.Path)[0]]; isFile && !besides[one.Path] {
-			// Of what lies beside a case that is one file, it gets what it names.
-			besides[one.Path] = true
+	isDone := map[string]bool{}
+	for _, selected := range p.Project.Suite {
+		c.addCases(selected.Path)
+		dir := filepath.Dir(selected.Path)
+		if file, isFile := c.files[sandbox.Normal(selected.Path)[0]]; isFile && !isDone[selected.Path] {
+			// If a case is a single file, only the neighbouring files that it names are collected.
+			isDone[selected.Path] = true
 			words := strings.FieldsFunc(string(file.Data), func(r rune) bool { return strings.ContainsRune("\"'/,:[]{}\r\n", r) })
-			c.sift(c.follow(dir), func(top string) bool {
-				return top == "files" && one.Format == spec.SkillFormat ||
+			c.addFiltered(c.follow(dir), func(top string) bool {
+				return top == "files" && selected.Format == spec.SkillFormat ||
 					slices.ContainsFunc(words, func(word string) bool { return strings.Trim(word, " -\t") == top })
 			})
-		} else if !isFile && (one.Beside != nil || len(one.Fixture) > 0 && one.Fixture[0].Script != "") {
-			c.add(one.Path) // a scaffold may copy any file of its folder
+		} else if !isFile && (selected.Beside != nil || len(selected.Fixture) > 0 && selected.Fixture[0].Script != "") {
+			c.add(selected.Path) // a scaffold may copy any file of its folder
 		}
-		if len(one.Fixture) > 0 {
-			c.add(one.Fixture[0].Script)
+		if len(selected.Fixture) > 0 {
+			c.add(selected.Fixture[0].Script)
 		}
-		for ; len(one.Mocks) > 0; dir = filepath.Dir(dir) {
+		for ; len(selected.Mocks) > 0; dir = filepath.Dir(dir) {
 			c.addCases(filepath.Join(dir, "mocks"))
 			if !strings.Contains(filepath.Dir(dir)+"/", "/"+cmp.Or(p.Project.Options.EvalDir, "evals")+"/") {
 				break
@@ -96,7 +97,8 @@ func collectCases(p *plan.Plan, c *collector) {
 	}
 }
 
-// collect gathers all that the plan was made from, and the project's own programs.
+// collect collects everything that the plan was made from, and the project's own programs.
+// It returns the tracked files if any case needs the repository.
 func collect(p *plan.Plan, c *collector) (tracked []string) {
 	cfg := p.Project.Config
 	collectInstructions(p.Project, c)

@@ -60,8 +60,8 @@ func Pack(ctx context.Context, p *plan.Plan, search *plan.Ablation, carry []stri
 		parcel.IdleCases = plan.IdleCases(search.Problem)
 	}
 	secretsErr := checkSecrets(p, c, parcel.Earlier)
-	straysErr := checkStrays(p, c, carried)
-	if err := errors.Join(c.err, secretsErr, straysErr); err != nil {
+	untrackedErr := checkUntracked(p, c, carried)
+	if err := errors.Join(c.err, secretsErr, untrackedErr); err != nil {
 		return nil, err
 	}
 	return parcel, parcel.prove(ctx, p.Project.Options.Host)
@@ -86,7 +86,7 @@ func readableParts(p *project.Project, carried []string) []string {
 	hidden := append(p.Withheld(), p.Config.Path(".git"))
 	var readable []string
 	for _, path := range carried {
-		readable = append(readable, around(path, hidden)...)
+		readable = append(readable, visibleParts(path, hidden)...)
 	}
 	return readable
 }

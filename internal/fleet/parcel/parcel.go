@@ -44,24 +44,24 @@ type Parcel struct {
 	PatchDir string
 }
 
-// around returns the largest parts of a file or a folder that hold nothing hidden.
-func around(path string, hidden []string) (parts []string) {
+// visibleParts returns the largest parts of a file or a folder that hold nothing hidden.
+func visibleParts(path string, hidden []string) (parts []string) {
 	switch {
 	case slices.ContainsFunc(hidden, func(h string) bool { return sandbox.Within(path, h) }):
 		return nil
 	case !slices.ContainsFunc(hidden, func(h string) bool { return sandbox.Within(h, path) }):
 		return []string{path}
 	}
-	entries, _ := os.ReadDir(path) // the collector has reported it
+	entries, _ := os.ReadDir(path) // the collector has reported any error
 	for _, e := range entries {
-		if e.Type()&fs.ModeSymlink == 0 { // it could lead to something hidden
-			parts = append(parts, around(filepath.Join(path, e.Name()), hidden)...)
+		if e.Type()&fs.ModeSymlink == 0 { // a link could lead to something hidden
+			parts = append(parts, visibleParts(filepath.Join(path, e.Name()), hidden)...)
 		}
 	}
 	return parts
 }
 
-// relink returns a copy of a tree in which the absolute links lead elsewhere.
+// relink returns a copy of a tree in which the target of each absolute link is replaced with to(target).
 func relink(tree spec.Tree, to func(target string) string) spec.Tree {
 	tree = maps.Clone(tree)
 	for name, f := range tree {

@@ -93,7 +93,8 @@ func TestParcel(t *testing.T) {
 		},
 		"skill": {
 			script: `rm -r evals; skill skills/greet; w skills/greet/evals/files/in.txt in
-			w skills/greet/evals/evals.json '[{"id": "a", "prompt": "hi", "files": ["evals/files/in.txt"], "assertions": [{"type": "contains", "value": "a"}]}]'`,
+			w skills/greet/evals/evals.json '[{"id": "a", "prompt": "hi", "files": ["evals/files/in.txt"],
+				"assertions": [{"type": "contains", "value": "a"}]}]'`,
 		},
 		"shared rules": {
 			search:  true,

@@ -11,7 +11,7 @@ import (
 	"github.com/keepcut/keepcut/internal/spec"
 )
 
-// Plans names the ways in which a plan's inputs differ from those of an earlier one.
+// Plans names the ways in which a plan's inputs differ from those of an earlier plan.
 func Plans(was, now spec.Plan) []string {
 	var changes []string
 	if was.Seed != now.Seed {
@@ -26,27 +26,26 @@ func Plans(was, now spec.Plan) []string {
 		namesChanged("harnesses", was.Harnesses, now.Harnesses, func(h spec.PlannedHarness) string { return h.Name }),
 		namesChanged("cases", was.Cases, now.Cases, func(c spec.PlannedCase) string { return c.Name }),
 		namesChanged("arms", was.Arms, now.Arms, func(a spec.PlannedArm) string { return a.Name }))
-	same := len(changes) == 0
+	// Any of those changes also alters the rows, which would then be reported twice.
+	sameOutline := len(changes) == 0
+	quotedModel := func(r spec.Row) string { return fmt.Sprintf("%q", r.Model) }
 	for _, row := range now.Rows {
 		for _, arm := range now.ArmsOf(row) {
 			changes = append(changes, Cell(was, now, row.Cell(arm.Name))...)
 		}
-		i := slices.IndexFunc(was.Rows, func(r spec.Row) bool { return r.Cell("") == row.Cell("") })
+		before, existed := find(was.Rows, func(r spec.Row) bool { return r.Cell("") == row.Cell("") })
 		switch {
-		case i >= 0 && was.Rows[i].Runs != row.Runs:
-			changes = append(changes, fmt.Sprintf("the number of runs was %d, and is %d", was.Rows[i].Runs, row.Runs))
-		case same && i >= 0 && !slices.Equal(was.Rows[i].Arms, row.Arms):
+		case existed && before.Runs != row.Runs:
+			changes = append(changes, fmt.Sprintf("the number of runs was %d, and is %d", before.Runs, row.Runs))
+		case sameOutline && existed && !slices.Equal(before.Arms, row.Arms):
 			changes = append(changes, "the arms of the case "+row.Case+" changed")
-		case same && (i < 0 || len(was.Rows) != len(now.Rows)):
-			changes = append(changes, namesChanged("models", was.Rows, now.Rows, func(r spec.Row) string { return fmt.Sprintf("%q", r.Model) })...)
+		case sameOutline && (!existed || len(was.Rows) != len(now.Rows)):
+			changes = append(changes, namesChanged("models", was.Rows, now.Rows, quotedModel)...)
 		}
 	}
 	for _, c := range now.Cases {
-		if before, ok := named(
-			was.Cases,
-			func(b spec.PlannedCase) bool { return b.Name == c.Name },
-		); ok &&
-			!slices.Equal(before.Graders, c.Graders) {
+		before, existed := find(was.Cases, func(earlier spec.PlannedCase) bool { return earlier.Name == c.Name })
+		if existed && !slices.Equal(before.Graders, c.Graders) {
 			changes = append(changes, "the graders of the case "+c.Name+" changed")
 		}
 	}
@@ -60,53 +59,52 @@ func Plans(was, now spec.Plan) []string {
 func Cell(was, now spec.Plan, cell spec.Cell) (changes []string) {
 	addf := func(format string, args ...any) { changes = append(changes, fmt.Sprintf(format, args...)) }
 	if was.Rehearsed != now.Rehearsed {
-		return []string{map[bool]string{true: "the earlier run was rehearsed", false: "the earlier run was live"}[was.Rehearsed]}
+		if was.Rehearsed {
+			return []string{"the earlier run was rehearsed"}
+		}
+		return []string{"the earlier run was live"}
 	}
-	if a, b, ok := both(
-		was.Harnesses,
-		now.Harnesses,
-		func(h spec.PlannedHarness) bool { return h.Name == cell.Harness },
-	); ok &&
-		a.Version != b.Version {
-		addf("the harness %s was at version %s, and is at %s", a.Name, a.Version, b.Version)
+	isHarness := func(h spec.PlannedHarness) bool { return h.Name == cell.Harness }
+	if before, after, ok := findBoth(was.Harnesses, now.Harnesses, isHarness); ok && before.Version != after.Version {
+		addf("the harness %s was at version %s, and is at %s", before.Name, before.Version, after.Version)
 	}
 	if was.Shell != now.Shell {
 		addf("the shell or the guard changed")
 	}
-	if a, b, ok := both(was.Cases, now.Cases, func(c spec.PlannedCase) bool { return c.Name == cell.Case }); ok {
+	if before, after, ok := findBoth(was.Cases, now.Cases, func(c spec.PlannedCase) bool { return c.Name == cell.Case }); ok {
 		switch {
-		case a.Prompt != b.Prompt:
-			addf("the prompt of the case %s changed", a.Name)
-		case a.Hash != b.Hash:
-			addf("the fixture, limits, variables or script of the case %s changed", a.Name)
-		case a.Repo && was.Base != now.Base:
+		case before.Prompt != after.Prompt:
+			addf("the prompt of the case %s changed", before.Name)
+		case before.Hash != after.Hash:
+			addf("the fixture, limits, variables or script of the case %s changed", before.Name)
+		case before.Repo && was.Base != now.Base:
 			addf("the repository's tracked files, or prepare, changed")
 		}
 	}
-	if a, b, ok := both(was.Arms, now.Arms, func(a spec.PlannedArm) bool { return a.Name == cell.Arm }); ok {
-		for _, f := range slices.Concat(a.Files, b.Files) {
-			if !slices.Contains(a.Files, f) || !slices.Contains(b.Files, f) {
+	if before, after, ok := findBoth(was.Arms, now.Arms, func(a spec.PlannedArm) bool { return a.Name == cell.Arm }); ok {
+		for _, f := range slices.Concat(before.Files, after.Files) {
+			if !slices.Contains(before.Files, f) || !slices.Contains(after.Files, f) {
 				addf("the instruction file %s changed", f.Path)
 			}
 		}
-		if a.Settings != b.Settings {
-			addf("the settings of the arm %s changed", a.Name)
+		if before.Settings != after.Settings {
+			addf("the settings of the arm %s changed", before.Name)
 		}
 	}
 	return lists.Distinct(changes)
 }
 
-func named[T any](list []T, is func(T) bool) (item T, ok bool) {
+func find[T any](list []T, is func(T) bool) (item T, ok bool) {
 	if i := slices.IndexFunc(list, is); i >= 0 {
 		return list[i], true
 	}
 	return item, false
 }
 
-func both[T any](was, now []T, is func(T) bool) (a, b T, ok bool) {
-	a, inWas := named(was, is)
-	b, inNow := named(now, is)
-	return a, b, inWas && inNow
+func findBoth[T any](was, now []T, is func(T) bool) (before, after T, ok bool) {
+	before, inWas := find(was, is)
+	after, inNow := find(now, is)
+	return before, after, inWas && inNow
 }
 
 func namesChanged[T any](what string, was, now []T, name func(T) string) []string {

@@ -46,7 +46,7 @@ func pluginPackages(p *plan.Plan) []Packages {
 		for i, dir := range arm.Plugins {
 			folder := plan.ArmPluginFolder(i, dir)
 			packages := Packages{Plugin: folder, Links: installedFor(p.Project, dir, folder, arm.PluginFiles[folder])}
-			if len(p.Resolved) > 1 { // each may have its own version of one plugin
+			if len(p.Resolved) > 1 { // each arm may have its own version of a plugin
 				packages.Arm = arm.Name
 			}
 			all = append(all, packages)
@@ -55,7 +55,7 @@ func pluginPackages(p *plan.Plan) []Packages {
 	return all
 }
 
-// installedFor finds the packages of the plugin in dir, which has some files and which a trial has in folder.
+// installedFor returns the Links for the plugin in dir. files are the plugin's files, and folder is its place in a trial.
 func installedFor(p *project.Project, dir, folder string, files spec.Tree) map[string]string {
 	found := map[string]string{}
 	look := func(from, at string) bool {

@@ -9,7 +9,7 @@ import (
 	"github.com/keepcut/keepcut/internal/spec"
 )
 
-// Settle does the cleanups that an earlier command left undone.
+// Settle runs the cleanups that an earlier command left undone.
 func (l *Lab) Settle(ctx context.Context, debts []spec.Debt) (err error) {
 	for _, d := range debts {
 		i := slices.IndexFunc(l.project.Suite, func(c spec.Case) bool { return c.Name == d.Order.Case && c.Cleanup != nil })

@@ -13,21 +13,24 @@ import (
 	"github.com/keepcut/keepcut/internal/project"
 )
 
-// openCommands returns the files that the configuration's commands name, and adds to tools the code that they may load.
-// top is the top folder of the project's repository.
+// openCommands returns the files that the configuration's commands name, and makes the code that they may load readable in tools.
+// private lists the user's own folders.
 func (l *Lab) openCommands(tools *sandbox.Toolchains, private []string, around project.Surroundings) ([]string, error) {
 	p := l.project
 	top := around.Top
-	words := slices.Concat(l.needs.NamedFiles(append(slices.Clone(l.needs.Started), l.needs.AbsolutePaths)))
+	relative, absolute := l.needs.NamedFiles(append(slices.Clone(l.needs.Started), l.needs.AbsolutePaths))
+	words := slices.Concat(relative, absolute)
 	for _, word := range words {
 		tools.AddProgram(word)
 	}
 	started := sandbox.Normal(words...)
-	named := slices.DeleteFunc(slices.Concat(started, slices.Concat(l.needs.NamedFiles(l.needs.Unused))), func(path string) bool {
+	unusedRelative, unusedAbsolute := l.needs.NamedFiles(l.needs.Unused)
+	named := slices.DeleteFunc(slices.Concat(started, unusedRelative, unusedAbsolute), func(path string) bool {
 		secret := sandbox.IsCredential(path) && sandbox.WithinAny(path, private)
 		if secret && slices.Contains(started, path) && !sandbox.WithinAny(path, sandbox.Normal(p.Config.Readable...)) {
-			l.Warnings = append(l.Warnings, fmt.Sprintf("a command names %s, which may hold secrets and is hidden from trials; pass its values with pass_env, or list it under readable",
-				input.Display(path)))
+			const format = "a command names %s, which may hold secrets and is hidden from trials; " +
+				"pass its values with pass_env, or list it under readable"
+			l.Warnings = append(l.Warnings, fmt.Sprintf(format, input.Display(path)))
 		}
 		return secret
 	})
@@ -39,7 +42,7 @@ func (l *Lab) openCommands(tools *sandbox.Toolchains, private []string, around p
 		if !sandbox.Within(program, top) && isInstalled(program) {
 			continue
 		}
-		if around.Unpacked != "" && sandbox.Within(program, around.Unpacked) { // it comes with what --carry names
+		if around.Unpacked != "" && sandbox.Within(program, around.Unpacked) { // a worker's trials may read only what --carry names
 			continue
 		}
 		source := sourceFolder(program, top, private)
@@ -57,7 +60,7 @@ func (l *Lab) openCommands(tools *sandbox.Toolchains, private []string, around p
 	return named, nil
 }
 
-// isInstalled reports whether a program is part of an installation, which may lie in a repository, as pyenv's do.
+// isInstalled reports whether a program belongs to an installation. An installation may lie in a repository, as pyenv's does.
 func isInstalled(program string) bool {
 	return filepath.Base(filepath.Dir(program)) == "bin" && !isScript(program) || strings.Contains(program, "/node_modules/")
 }
@@ -106,7 +109,7 @@ func openSource(tools *sandbox.Toolchains, dir string) error {
 			return fmt.Errorf("git cannot list the ignored files of %s, so they cannot be hidden from the agent; "+
 				"make git status work there, and run again. git says: %w", dir, err)
 		}
-		// Of a folder with nothing but ignored files, git may list those too. Without them, the folder can be opened again.
+		// For a folder that has only ignored files, git may list the files too. Only the folder is kept, so that openBuilt can open it.
 		closed = append(closed, sandbox.Outermost(ignored)...)
 	}
 	for _, name := range project.ListFolder(dir) {
@@ -133,8 +136,8 @@ func openSource(tools *sandbox.Toolchains, dir string) error {
 	return nil
 }
 
-// openBuilt adds what git usually ignores and a program still needs: the packages that are installed
-// in the folders from its own up to source, and its own folder if that is the output of a build.
+// openBuilt opens the folders that git usually ignores and a program still needs: the packages installed
+// between the program's folder and source, and the program's own folder if that is the output of a build.
 func openBuilt(tools *sandbox.Toolchains, program, source string) {
 	for dir := filepath.Dir(program); sandbox.Within(dir, source); dir = filepath.Dir(dir) {
 		tools.AddLibraries(filepath.Join(dir, "node_modules"))

@@ -17,7 +17,7 @@ import (
 // It asks before the first trial, and again after a trial on which the judge failed. It is safe for concurrent use.
 type JudgeGate struct {
 	lab *Lab
-	// judges lists those to test. It is empty if no case needs a judge, or a script plays it.
+	// judges lists the judges to test. It is empty if no case needs a judge, or if a script plays the judge.
 	judges []spec.Judge
 
 	// mu is held during a test question, so that trials which start together share one.
@@ -34,7 +34,7 @@ func NewJudgeGate(lab *Lab) *JudgeGate {
 	return g
 }
 
-// Run is Lab.Run. If the judge does not answer, the record has an attempt that never started.
+// Run is Lab.Run after the judge's test. If the judge does not answer, the record has one attempt that never started.
 func (g *JudgeGate) Run(ctx context.Context, worker int, s spec.Spec) (spec.Record, error) {
 	if !slices.Contains(g.judges, s.Judge) {
 		return g.lab.Run(ctx, worker, s)

@@ -132,14 +132,14 @@ func (l *Lab) confine(slot *workspace.Slot) error {
 		}
 	}
 	policy := *l.policy
-	// What prepare made may refer to the place where it was made.
+	// The output of the prepare command may refer to the folder in which it was made.
 	policy.Readable = slices.AppendSeq(slices.Clone(policy.Readable), maps.Values(l.Runner.Bases))
 	slot.Confine(policy)
 	slot.AllowScaffolds(l.forScaffolds)
 	return nil
 }
 
-// Prepare does what is done once a run, before its trials.
+// Prepare does the work that comes once before a run's trials: it prepares the harnesses, the judges and the base.
 func (l *Lab) Prepare(ctx context.Context) error {
 	for _, h := range l.project.InUse {
 		if err := l.prepare(ctx, h); err != nil {
@@ -152,7 +152,7 @@ func (l *Lab) Prepare(ctx context.Context) error {
 	return l.PrepareBase(ctx)
 }
 
-// PrepareBase builds what the cases with "workspace: repo" start from, once.
+// PrepareBase builds, once, the files that the cases with "workspace: repo" start from.
 func (l *Lab) PrepareBase(ctx context.Context) error {
 	if l.needs.Base == "" || l.Runner.Bases != nil {
 		return nil
@@ -162,17 +162,23 @@ func (l *Lab) PrepareBase(ctx context.Context) error {
 		return err
 	}
 	l.Runner.Bases = map[spec.Digest]string{l.needs.Base: slot.Work}
-	p := l.project
-	if err := slot.BuildBase(ctx, l.needs.Repo, slot.Env(p.Options.Host).With(p.Options.Host.Pick(p.Config.PassEnv...), p.Config.Env)); err != nil {
+	if err := slot.BuildBase(ctx, l.needs.Repo, l.withConfigured(slot.Env(l.project.Options.Host))); err != nil {
 		l.Runner.Bases = nil
 		return errors.New(l.Runner.Message(err.Error()))
 	}
+	// The slots that are already in use must now be able to read the base.
 	for _, taken := range l.slots[:len(l.slots)-1] {
 		if taken != nil {
 			err = errors.Join(err, l.confine(taken))
 		}
 	}
 	return err
+}
+
+// withConfigured adds the variables of pass_env and env in keepcut.yaml to an environment.
+func (l *Lab) withConfigured(env workspace.Env) workspace.Env {
+	cfg := l.project.Config
+	return env.With(l.project.Options.Host.Pick(cfg.PassEnv...), cfg.Env)
 }
 
 // Run makes one attempt at a trial. Calls for different workers may overlap.
@@ -187,7 +193,7 @@ func (l *Lab) Run(ctx context.Context, worker int, s spec.Spec) (spec.Record, er
 	return l.Runner.Run(ctx, slot, s)
 }
 
-// Close wipes and frees the slots. What it cannot wipe, their next user does.
+// Close wipes and frees the slots. If a slot cannot be wiped, its next user wipes it.
 func (l *Lab) Close() {
 	for _, slot := range l.slots {
 		if slot != nil {

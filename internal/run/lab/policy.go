@@ -7,8 +7,8 @@ import (
 	"github.com/keepcut/keepcut/internal/base/sandbox"
 )
 
-// newPolicy returns what is the same in the sandbox of every slot, or nil if there is no sandbox.
-// It is an error if something that must be hidden cannot be.
+// newPolicy returns the part of the sandbox that is the same in every slot, or nil if there is no sandbox.
+// It returns an error if something that must be hidden cannot be hidden.
 func (l *Lab) newPolicy() (*sandbox.Policy, error) {
 	p := l.project
 	if p.Unconfined() != "" {
@@ -18,12 +18,12 @@ func (l *Lab) newPolicy() (*sandbox.Policy, error) {
 	if err != nil {
 		return nil, err
 	}
-	// private are the user's own folders, and answers are what would tell the agent how to pass.
+	// private lists the user's own folders. answers lists the paths that would tell the agent how to pass.
 	private := slices.Concat(p.Homes(), around.Checkouts)
 	answers := slices.Concat(around.WithCopies(p.Withheld()), around.Hidden)
 	hidden := slices.Concat(private, answers)
 	for _, dir := range slices.Concat(private, []string{p.Config.Dir}, p.Config.Readable) {
-		// In a private folder too, since a credential may be a link that leads out of it.
+		// Credentials are hidden by name even in a private folder, since a credential may be a link that leads out of the folder.
 		hidden = append(hidden, sandbox.Credentials(dir)...)
 	}
 
@@ -38,9 +38,9 @@ func (l *Lab) newPolicy() (*sandbox.Policy, error) {
 	hidden = append(hidden, tools.Hidden...)
 	readable := slices.DeleteFunc(tools.Readable, func(path string) bool { return sandbox.WithinAny(path, answers) })
 
-	// What the user names is readable wherever it is kept, even among the cases.
+	// A path that the user names is readable wherever it is, even among the cases.
 	readable = slices.Concat(readable, named, p.Config.Readable, l.needs.PackageFolders(), l.needs.RouteFiles)
-	if self, err := os.Executable(); err == nil { // it is also the guard's hook
+	if self, err := os.Executable(); err == nil { // keepcut's own binary is the guard's hook
 		readable = append(readable, self)
 	}
 	readable = append(readable, around.Readable...)

@@ -9,8 +9,8 @@ import (
 	"github.com/keepcut/keepcut/internal/project"
 )
 
-// scaffoldAccess returns what a scaffold may read beyond what the agent may: the cases, the plugins,
-// and the project's files that git does not ignore. It is empty if no case has a scaffold.
+// scaffoldAccess returns the paths that a scaffold script may read and the agent may not: the cases, the plugins,
+// and the project's files that git does not ignore. The result is empty if no case has a scaffold.
 func scaffoldAccess(p *project.Project) (sandbox.Policy, error) {
 	var scripts, cases []string
 	for _, c := range p.Suite {

@@ -14,7 +14,7 @@ func (l *Lab) grantTools() {
 	if l.policy == nil {
 		return
 	}
-	// No grant may open the home, the project, the slots or anything hidden, wherever a variable points.
+	// Wherever a variable points, no grant may expose the home folder, the project, the slots or a hidden path.
 	closed := slices.Concat(l.policy.Hidden, []string{l.root, l.project.Config.Dir}, sandbox.Normal(l.project.Options.Host["HOME"]))
 	safe := func(paths ...string) []string {
 		var granted []string
@@ -38,7 +38,6 @@ func (l *Lab) warmUp(ctx context.Context, slot *workspace.Slot, s spec.Spec) err
 	if s.Base == "" || s.Rehearsed && !hasCommand {
 		return nil
 	}
-	p := l.project
-	env := slot.RepoEnv(p.Options.Host).With(p.Options.Host.Pick(p.Config.PassEnv...), p.Config.Env)
+	env := l.withConfigured(slot.RepoEnv(l.project.Options.Host))
 	return slot.WarmUp(ctx, l.Runner.Bases[s.Base], env)
 }

@@ -28,7 +28,7 @@ func (l *Lab) build(ctx context.Context, s spec.Spec) (*workspace.Slot, error) {
 	return slot, l.Runner.Build(ctx, slot, s)
 }
 
-// Visit makes a trial's workspace, and lets look at it.
+// Visit builds a trial's workspace, and passes its files to look.
 func (l *Lab) Visit(ctx context.Context, s spec.Spec, look func(fs.FS)) error {
 	slot, err := l.build(ctx, s)
 	if err != nil {

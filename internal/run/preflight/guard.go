@@ -38,8 +38,8 @@ func joinFaults(faults []GuardFault) (err error) {
 	return err
 }
 
-// Guardable returns an error if a guard is to be installed in a harness that has no hook.
-// It warns of one that cannot give all the hints.
+// Guardable returns an error if the guard must be installed in a harness that has no hook.
+// It warns of a harness that cannot give all the hints.
 func Guardable(p *plan.Plan) error {
 	s := p.Project.Config.Shell
 	for _, h := range p.Project.InUse {
@@ -50,17 +50,15 @@ func Guardable(p *plan.Plan) error {
 	return joinFaults(missingHooks(p))
 }
 
+// missingHooks returns a fault for each harness that needs the guard, and has no hook to install it in.
 func missingHooks(p *plan.Plan) (faults []GuardFault) {
 	for _, h := range p.Project.InUse {
 		if p.Project.Config.Shell.Live() && h.Hook == nil && h.Play == nil {
-			faults = append(
-				faults,
-				GuardFault{
-					h.Name,
-					"it has no hook to install the guard in",
-					"set install: false under guard in keepcut.yaml, to count violations without refusing them",
-				},
-			)
+			faults = append(faults, GuardFault{
+				Subject: h.Name,
+				Problem: "it has no hook to install the guard in",
+				Fix:     "set install: false under guard in keepcut.yaml, to count violations without refusing them",
+			})
 		}
 	}
 	return faults
@@ -75,47 +73,47 @@ func proveGuard(ctx context.Context, p *plan.Plan, l *lab.Lab) error {
 	return cmp.Or(ctx.Err(), err)
 }
 
-// GuardFaults rehearses a refusal and a hint under each of the settings that
-// trials will have on the usable harnesses, since hooks fail open. It costs
-// nothing, and needs a lab that is prepared and idle.
+// GuardFaults checks that the guard fires, since a broken hook lets every command through. It rehearses a refusal and a hint
+// under each set of settings that trials will have on the usable harnesses. It costs nothing, and needs a prepared, idle lab.
 func GuardFaults(ctx context.Context, p *plan.Plan, l *lab.Lab, usable func(*harness.Harness) bool) []GuardFault {
 	proofs := proofsOf(p, usable)
 	queue := make(chan *proof, len(proofs))
-	for _, one := range proofs {
-		queue <- one
+	for _, job := range proofs {
+		queue <- job
 	}
 	close(queue)
 	var workers sync.WaitGroup
 	for worker := range l.Workers() {
 		workers.Go(func() {
-			for one := range queue {
-				one.problem, one.fix = prove(ctx, p, l, worker, one.spec)
+			for job := range queue {
+				job.problem, job.fix = prove(ctx, p, l, worker, job.spec)
 			}
 		})
 	}
 	workers.Wait()
 	faults := missingHooks(p)
-	for _, one := range proofs {
-		if one.problem != "" && ctx.Err() == nil {
-			subject := strings.TrimSpace(one.spec.Harness+" "+one.spec.Model) + ", arm " + strings.Join(one.arms, ", ")
-			if one.ofCase != "" {
-				subject += ", case " + one.ofCase
+	for _, job := range proofs {
+		if job.problem != "" && ctx.Err() == nil {
+			subject := strings.TrimSpace(job.spec.Harness+" "+job.spec.Model) + ", arm " + strings.Join(job.arms, ", ")
+			if job.ofCase != "" {
+				subject += ", case " + job.ofCase
 			}
-			faults = append(faults, GuardFault{subject, l.Runner.Message(one.problem), one.fix})
+			faults = append(faults, GuardFault{Subject: subject, Problem: l.Runner.Message(job.problem), Fix: job.fix})
 		}
 	}
 	return faults
 }
 
-// A proof is a rehearsed trial that stands for all those with its settings.
+// A proof is one rehearsed trial that stands for all the trials with the same settings.
 type proof struct {
 	spec spec.Spec
 	arms []string
-	// ofCase names the first case that has these settings, if they are partly its own.
+	// ofCase names the first case with these settings, if some of the settings come from the case.
 	ofCase       string
 	problem, fix string
 }
 
+// proofsOf returns one proof for each distinct set of settings that the plan's trials have on the usable harnesses.
 func proofsOf(p *plan.Plan, usable func(*harness.Harness) bool) (proofs []*proof) {
 	if !p.Project.Config.Shell.Live() {
 		return nil
@@ -126,29 +124,34 @@ func proofsOf(p *plan.Plan, usable func(*harness.Harness) bool) (proofs []*proof
 		if h.Hook == nil && h.Play == nil || !usable(h) {
 			continue
 		}
+		c := canaryCase(p, p.Project.Case(row.Case))
 		for _, arm := range p.Resolved {
-			c := canaryCase(p, p.Project.Case(row.Case))
 			s := p.SpecOfCase(spec.Order{Cell: spec.Cell{Arm: arm.Name, Harness: row.Harness, Model: row.Model}}, c, arm)
-			own := fixtureSettings(h, s.Fixture)
-			key := settingsOf(s, own)
-			if bySettings[key] == nil {
-				s.Rehearsed, s.Stage.Timeout, s.Stage.Script, s.Graders = true, c.Stage.Timeout, canaries(s.Shell), nil
-				bySettings[key] = &proof{spec: s}
-				if len(c.Env)+len(own) > 0 {
-					bySettings[key].ofCase = row.Case
+			caseSettings := fixtureSettings(h, s.Fixture)
+			key := settingsOf(s, caseSettings)
+			shared := bySettings[key]
+			if shared == nil {
+				s.Rehearsed = true
+				s.Stage.Timeout = c.Stage.Timeout
+				s.Stage.Script = canaries(s.Shell)
+				s.Graders = nil
+				shared = &proof{spec: s}
+				if len(c.Env)+len(caseSettings) > 0 {
+					shared.ofCase = row.Case
 				}
-				proofs = append(proofs, bySettings[key])
+				bySettings[key] = shared
+				proofs = append(proofs, shared)
 			}
-			if one := bySettings[key]; !slices.Contains(one.arms, arm.Name) {
-				one.arms = append(one.arms, arm.Name)
+			if !slices.Contains(shared.arms, arm.Name) {
+				shared.arms = append(shared.arms, arm.Name)
 			}
 		}
 	}
 	return proofs
 }
 
-// canaryCase keeps of a case its repository, variables and files, and what may serve
-// the shell. A mock of the shell runs nothing, so it is given the answer that the canary needs.
+// canaryCase returns a case for testing the guard. It keeps the original's repository, variables and files, and whatever may
+// provide the shell. A mock of the shell runs nothing, so the mock is given the output that the hint's test command needs.
 func canaryCase(p *plan.Plan, of spec.Case) spec.Case {
 	c := spec.Case{Repo: of.Repo, Plugins: of.Plugins, Env: of.Env, Stage: spec.Stage{Prompt: "Run the commands.", Timeout: 3 * time.Minute}}
 	c.Fixture = slices.DeleteFunc(slices.Clone(of.Fixture), func(s spec.Step) bool { return s.Path == "" })
@@ -173,7 +176,7 @@ func fixtureSettings(h *harness.Harness, fixture []spec.Step) (steps []spec.Step
 
 func isMarkdown(name string) bool { return strings.EqualFold(path.Ext(name), ".md") }
 
-// settingsOf identifies what in a trial could switch a hook off. Prompts and Markdown cannot.
+// settingsOf hashes the parts of a trial that could switch a hook off. Prompts and Markdown files cannot.
 func settingsOf(s spec.Spec, fixture []spec.Step) spec.Digest {
 	settings := func(files spec.Tree) spec.Digest {
 		kept := spec.Tree{}
@@ -200,43 +203,43 @@ func canaries(shell spec.Shell) (script spec.Script) {
 	return script
 }
 
-// prove returns what is wrong with the guard in a trial of canaries, and what to do; "" if nothing.
+// prove runs the guard's test commands in a trial, and returns what is wrong and how to fix it. Both are "" if the guard works.
 func prove(ctx context.Context, p *plan.Plan, l *lab.Lab, worker int, s spec.Spec) (problem, fix string) {
 	var mu sync.Mutex
-	// heard holds what the model was sent in answer to each canary.
-	heard := make([]string, len(s.Stage.Script))
+	// results holds what the model was sent in answer to each canary.
+	results := make([]string, len(s.Stage.Script))
 	record, err := l.Observe(ctx, worker, s, func(r scripted.Request) {
 		mu.Lock()
 		defer mu.Unlock()
-		if i := len(r.Turns) - 2; i >= 0 && i < len(heard) {
-			heard[i] += r.Turns[i+1]
+		if i := len(r.Turns) - 2; i >= 0 && i < len(results) {
+			results[i] += r.Turns[i+1]
 		}
 	})
 	mu.Lock()
 	defer mu.Unlock()
-	hooksOff := "take out what switches hooks off, in the arm's args (such as --bare, --safe-mode or --pure), or in the env or the settings files of the arm or the case"
+	hooksOff := "take out what switches hooks off, in the arm's args (such as --bare, --safe-mode or --pure), " +
+		"or in the env or the settings files of the arm or the case"
 	if s.Shell.Tool != "" {
 		hooksOff = "check that the server of " + s.Shell.Tool + " starts and has that tool; else " + hooksOff
 	}
-	got := func(i int) string {
-		return fmt.Sprintf("the model got %.300q", scripted.Flatten(l.Runner.Redactor.String(heard[i])))
+	quoteResult := func(i int) string {
+		return fmt.Sprintf("the model got %.300q", scripted.Flatten(l.Runner.Redactor.String(results[i])))
 	}
 	switch last := record.Last(); {
 	case err != nil:
 		return err.Error(), "run keepcut check"
-	case last.End == trace.GuardFailed && (heard[0] == "" || strings.Contains(strings.Join(heard, ""), harness.GuardFailure)):
+	case last.End == trace.GuardFailed && (results[0] == "" || strings.Contains(strings.Join(results, ""), harness.GuardFailure)):
 		return last.Message, "repair the guard, or install what it needs"
 	case last.End == trace.GuardFailed:
 		return "the guard does not fire: " + last.Message, hooksOff
 	case last.End != trace.Completed:
 		return "a rehearsal of the guard ended with " + string(last.End) + ": " + last.Message, "check the arm's args, env and servers"
-	case p.Project.Harness(s.Harness).Play != nil: // it sends no requests, and has no hook that could be off
-	case !strings.Contains(heard[0], banner.Refusal(guard.CanaryID, "")):
-		return "the guard's refusal never reached the model; " + got(0), hooksOff
-	case len(heard) > 1 && !strings.Contains(heard[1], banner.Hint(guard.CanaryID, "")):
-		return "the guard's hint never reached the model; " + got(
-			1,
-		), "check that the shell can run " + guard.HintCanary + ", and that no rule or hook refuses it"
+	case p.Project.Harness(s.Harness).Play != nil: // the scripted harness sends no requests, and has no hook that could be off
+	case !strings.Contains(results[0], banner.Refusal(guard.CanaryID, "")):
+		return "the guard's refusal never reached the model; " + quoteResult(0), hooksOff
+	case len(results) > 1 && !strings.Contains(results[1], banner.Hint(guard.CanaryID, "")):
+		fix = "check that the shell can run " + guard.HintCanary + ", and that no rule or hook refuses it"
+		return "the guard's hint never reached the model; " + quoteResult(1), fix
 	}
 	return "", ""
 }

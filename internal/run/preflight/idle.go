@@ -16,8 +16,8 @@ import (
 	"github.com/keepcut/keepcut/internal/spec/trace"
 )
 
-// FindIdle marks the cases that support no cut, because no grader is seen to fail an agent
-// that does and says nothing. It calls no model. An error means that the run cannot start.
+// FindIdle marks the cases that cannot justify a cut, because no grader fails an agent that does and says nothing.
+// It calls no model. An error means that the run cannot start.
 func FindIdle(ctx context.Context, a *plan.Ablation, l *lab.Lab) error {
 	var idle []string
 	tried := map[string]bool{}
@@ -40,7 +40,7 @@ func FindIdle(ctx context.Context, a *plan.Ablation, l *lab.Lab) error {
 	return nil
 }
 
-// tryIdle returns why a case supports no cut, or "" if an idle agent does not pass it.
+// tryIdle runs an idle agent on a case. It returns why the case cannot justify a cut, or "" if the idle agent does not pass.
 func tryIdle(ctx context.Context, a *plan.Ablation, l *lab.Lab, c spec.Case, row spec.Row) (string, error) {
 	s := a.SpecOfCase(spec.Order{ID: 1, Repeat: 1, Cell: row.Cell(a.Resolved[0].Name)}, c, a.Resolved[0])
 	// The built-in harness starts no MCP server, so it leaves nothing to clean up. Nothing of the trial is stored.
@@ -54,20 +54,20 @@ func tryIdle(ctx context.Context, a *plan.Ablation, l *lab.Lab, c spec.Case, row
 
 	ofAgent, ofWorkspace := idleGraders(s.Graders)
 	// Most cases are decided by what the agent said and did, which needs no fixture and no command.
-	bare := s
-	bare.Base = ""
-	bare.Fixture = nil
-	bare.Graders = ofAgent
+	withoutWorkspace := s
+	withoutWorkspace.Base = ""
+	withoutWorkspace.Fixture = nil
+	withoutWorkspace.Graders = ofAgent
 	s.Graders = ofWorkspace
-	doubt := ""
-	for _, trial := range []spec.Spec{bare, s} {
+	obstacle := ""
+	for _, trial := range []spec.Spec{withoutWorkspace, s} {
 		if len(trial.Graders) == 0 {
 			continue
 		}
 		if trial.Base != "" {
 			err := l.PrepareBase(ctx)
 			if err != nil && a.Project.Options.Remote && ctx.Err() == nil { // prepare may need what only the workers have
-				doubt = err.Error()
+				obstacle = err.Error()
 				break
 			}
 			if err != nil {
@@ -86,15 +86,15 @@ func tryIdle(ctx context.Context, a *plan.Ablation, l *lab.Lab, c spec.Case, row
 			return "", nil
 		}
 		if problem != "" {
-			doubt = problem
+			obstacle = problem
 		}
 	}
 	const fix = "add a grader that only doing the task can pass"
 	switch {
-	case doubt != "" && c.Bounded != nil:
+	case obstacle != "" && c.Bounded != nil:
 		return "it could not be tried here on an idle agent; run keepcut check", nil
-	case doubt != "":
-		return "it could not be tried here on an idle agent: " + doubt, nil
+	case obstacle != "":
+		return "it could not be tried here on an idle agent: " + obstacle, nil
 	case slices.ContainsFunc(a.GradersIn(c, a.Resolved[0]), func(g spec.Grader) bool { return g.Judged != nil && !g.Indicator }):
 		return "only a judge could fail an idle agent, and a judge may pass one; " + fix + ", and that needs no model", nil
 	}
@@ -130,7 +130,7 @@ func readIdle(a *plan.Ablation, record spec.Record) (stopped bool, problem strin
 		switch {
 		case f.Outcome == spec.Error || notFound || timedOut:
 			problem = fmt.Sprintf("the grader %s gave no answer (%s)", f.Grader, f.Found)
-		case f.Outcome != spec.Pass: // a contract whose situation never arose is soft, which is no pass either
+		case f.Outcome != spec.Pass: // a contract that never applied has a soft outcome, which is not a pass either
 			return true, ""
 		}
 	}

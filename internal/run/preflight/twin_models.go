@@ -29,7 +29,8 @@ func RefuseTwinModels(ctx context.Context, p *plan.Plan, l *lab.Lab) error {
 				return fmt.Errorf("cannot tell which model %s is: %w", name, err)
 			}
 			if other, taken := firstName[requested]; taken {
-				const format = "%s asks for %s as both %s and %s, so the run would compare a model with itself; name two current models by their full ids"
+				const format = "%s asks for %s as both %s and %s, so the run would compare a model with itself; " +
+					"name two current models by their full ids"
 				errs = append(errs, fmt.Errorf(format, h.Name, requested, other, name))
 			}
 			firstName[requested] = name
