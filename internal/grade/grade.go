@@ -49,7 +49,7 @@ type Grader struct {
 // Grade returns a finding for each grader, in order.
 func (g *Grader) Grade(ctx context.Context, graders []spec.Grader, e Evidence) []spec.Finding {
 	findings := make([]spec.Finding, len(graders))
-	c := check{g, e}
+	c := g.newCheck(e)
 	judgeRequests := make([]*judgeRequest, len(graders))
 	for i, grader := range graders {
 		if grader.Judged != nil {
@@ -76,6 +76,7 @@ func (g *Grader) Grade(ctx context.Context, graders []spec.Grader, e Evidence) [
 		}
 		f.Grader = e.Hide(grader.Name)
 		f.Hash = grader.Hash()
+		f.Clues = spec.Clues{}
 		f.Weight = grader.Weight
 		f.Indicator = grader.Indicator
 		f.Wanted = e.Hide(f.Wanted)
@@ -100,10 +101,27 @@ func Outcome(end trace.End, findings []spec.Finding) spec.Outcome {
 	return spec.Pass
 }
 
-// A check applies graders to the evidence of one trial.
+// A check applies graders to the evidence of one trial, or to one saved conversation.
 type check struct {
 	*Grader
 	Evidence
+	// isLog means that the evidence is only the trace of a saved conversation.
+	isLog bool
+
+	// Many graders need these, so each is worked out once, on first use.
+	calls     func() []*trace.Call
+	fileCalls func() []fileCall
+	allAdded  func() []addedFile
+	stream    func() (text, unseen string)
+}
+
+func (g *Grader) newCheck(e Evidence) check {
+	c := check{Grader: g, Evidence: e}
+	c.calls = sync.OnceValue(e.Trace.Calls)
+	c.fileCalls = sync.OnceValue(func() []fileCall { return fileCalls(c.calls()) })
+	c.allAdded = sync.OnceValue(func() []addedFile { return addedInTrial(e.Changes) })
+	c.stream = sync.OnceValues(func() (string, string) { return streamJSON(e.Trace) })
+	return c
 }
 
 // apply returns the finding of any grader that needs no judge.
@@ -138,17 +156,17 @@ func (c check) apply(ctx context.Context, g spec.Grader) spec.Finding {
 }
 
 // find counts the matches of a pattern in text, up to limit, and returns the first match.
-func (g *Grader) find(expr, flags, text string, limit int) (n int, first string, err error) {
+func (g *Grader) find(expr, flags, text string, limit int) (n int, first pattern.Match, err error) {
 	key := [2]string{expr, flags}
 	cached, _ := g.patterns.Load(key)
 	p, ok := cached.(*pattern.Pattern)
 	if !ok {
 		if p, err = pattern.Compile(expr, flags); err != nil {
-			return 0, "", err
+			return 0, first, err
 		}
 		g.patterns.Store(key, p)
 	}
-	return p.Find(text, limit)
+	return p.Locate(text, limit)
 }
 
 func passIf(ok bool) spec.Outcome {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/aymanbagabas/go-udiff"
 
+	"github.com/keepcut/keepcut/internal/base/pattern"
 	"github.com/keepcut/keepcut/internal/base/plainjson"
 	"github.com/keepcut/keepcut/internal/spec"
 	"github.com/keepcut/keepcut/internal/spec/trace"
@@ -21,29 +22,39 @@ const maxSearchBytes = 32 << 20
 func (c check) regex(r spec.Regex) spec.Finding {
 	matches := describeRange(r.Count, "match", "matches")
 	wanted := fmt.Sprintf("%s of /%s/%s in %s", matches, r.Pattern, r.Flags, describeTarget(r.Target, r.Path))
+	if r.Target == spec.TargetAdded {
+		return c.regexOnAdded(r, wanted)
+	}
 	text, unseen, err := c.target(r.Target, r.Path)
 	if err != nil {
 		return unreadable(wanted, err)
 	}
+	f, _ := c.search(r, wanted, text, unseen)
+	return f
+}
+
+// search grades the matches of r in text. It also returns the first match, or nil. unseen says why text may be incomplete, or is "".
+func (c check) search(r spec.Regex, wanted, text, unseen string) (spec.Finding, *pattern.Match) {
 	if len(text) > maxSearchBytes {
-		return spec.Finding{Outcome: spec.Soft, Wanted: wanted, Found: fmt.Sprintf("a text larger than the limit of %d MiB", maxSearchBytes>>20)}
+		found := fmt.Sprintf("a text larger than the limit of %d MiB", maxSearchBytes>>20)
+		return spec.Finding{Outcome: spec.Soft, Wanted: wanted, Found: found}, nil
 	}
 	n, first, err := c.find(r.Pattern, r.Flags, text, max(r.Count.Min, r.Count.Max+1))
 	if err != nil {
-		return errorFinding(wanted, err)
+		return errorFinding(wanted, err), nil
 	}
-	found := "no match in " + c.head(text)
-	if n > 0 {
-		found = count(n, "match", "matches")
-		if n > r.Count.Max {
-			found = "at least " + found
-		}
-		// Quote the match only if it survives redaction of the whole text: it may be part of a secret.
-		if strings.Contains(c.Hide(text), first) {
-			found += ": " + c.head(first)
-		}
+	if n == 0 {
+		return gradeCount(wanted, "no match in "+c.head(text), r.Count, n, unseen), nil
 	}
-	return gradeCount(wanted, found, r.Count, n, unseen)
+	found := count(n, "match", "matches")
+	if n > r.Count.Max {
+		found = "at least " + found
+	}
+	// Quote the match only if it survives redaction of the whole text: it may be part of a secret.
+	if strings.Contains(c.Hide(text), first.Text) {
+		found += ": " + c.head(first.Text)
+	}
+	return gradeCount(wanted, found, r.Count, n, unseen), &first
 }
 
 // describeTarget names a grader's target in a finding.
@@ -51,6 +62,7 @@ func describeTarget(target, path string) string {
 	return map[string]string{
 		spec.TargetReply: "the reply", spec.TargetTrace: "the trace", spec.TargetFiles: "the list of created files",
 		spec.TargetDiff: "the diff", spec.TargetMockCalls: "the calls of mocks", spec.TargetFile: path,
+		spec.TargetAdded: "the lines added to " + cmp.Or(path, "any file"),
 	}[target]
 }
 
@@ -59,12 +71,16 @@ func describeTarget(target, path string) string {
 func (c check) target(target, path string) (text, unseen string, err error) {
 	switch target {
 	case spec.TargetTrace:
-		text, unseen = streamJSON(c.Trace)
+		text, unseen = c.stream()
 	case spec.TargetFiles:
 		text = strings.Join(c.created(), "\n")
 		unseen = unreadableFolder(c.Changes)
 	case spec.TargetDiff:
 		text, unseen = Diff(c.Changes)
+	case spec.TargetAdded:
+		var files []addedFile
+		files, unseen = c.addedFiles(path)
+		text = joinAdded(files)
 	case spec.TargetFile:
 		text, err = c.read(path)
 	case spec.TargetMockCalls:

@@ -18,13 +18,17 @@ func label(m spec.CallMatch) string {
 
 // matching returns the indexes in Trace.Calls of the calls that m selects. unseen says why there may be more such calls, or is "".
 func (c check) matching(m spec.CallMatch) (indexes []int, unseen string, err error) {
-	for i, call := range c.Trace.Calls() {
+	for i, call := range c.calls() {
 		if call.Tool != m.Tool {
+			continue
+		}
+		if m.Input == "" {
+			indexes = append(indexes, i)
 			continue
 		}
 		var input bytes.Buffer
 		_ = json.Compact(&input, call.Input) // a call without input has none to match
-		if m.Input != "" && c.redacted(input.String()) {
+		if c.redacted(input.String()) {
 			return nil, "", errRedacted
 		}
 		n, _, err := c.find(m.Input, "", input.String(), 1)
@@ -44,12 +48,19 @@ func (c check) toolUsed(t spec.ToolUsed) spec.Finding {
 	if err != nil {
 		return errorFinding(wanted, err)
 	}
-	calls := c.Trace.Calls()
+	calls := c.calls()
 	found := fmt.Sprintf("%d among %s", len(indexes), count(len(calls), "call", "calls"))
 	if len(indexes) > 0 {
 		found += ", first " + c.head(string(calls[indexes[0]].Input))
 	}
-	return gradeCount(wanted, found, t.Count, len(indexes), unseen)
+	f := gradeCount(wanted, found, t.Count, len(indexes), unseen)
+	if len(indexes) > 0 {
+		f.FirstMatch = indexes[0] + 1
+	}
+	if t.Count.Max >= 0 && len(indexes) > t.Count.Max {
+		f.Culprit = indexes[t.Count.Max] + 1
+	}
+	return f
 }
 
 func (c check) toolOrder(t spec.ToolOrder) spec.Finding {
@@ -80,6 +91,10 @@ func (c check) toolOrder(t spec.ToolOrder) spec.Finding {
 			f.Outcome = spec.Pass
 			doubt = afterUnseen
 		}
+	}
+	if len(after) > 0 {
+		f.Culprit = after[0] + 1
+		f.FirstMatch = after[0] + 1
 	}
 	if doubt != "" {
 		f.Outcome = spec.Soft

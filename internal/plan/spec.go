@@ -72,6 +72,9 @@ func (p *Plan) SpecOfCase(o spec.Order, c spec.Case, arm Arm) spec.Spec {
 		Agent:     AgentOf(p.Project, arm),
 		Rehearsed: rehearsed,
 	}
+	for _, rule := range p.Project.Rules {
+		s.Rules = append(s.Rules, rule.ForTrial())
+	}
 	if c.Repo {
 		s.Base = p.Stored.Base
 	}

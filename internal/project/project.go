@@ -20,6 +20,8 @@ type Project struct {
 	Config  *config.Config
 	// Suite holds the selected cases.
 	Suite []spec.Case
+	// Rules holds the rule graders. They are loaded even if there are no cases.
+	Rules []spec.Grader
 	// InUse holds the selected harnesses.
 	InUse        []*harness.Harness
 	Instructions *instruction.Set
@@ -60,7 +62,8 @@ func LoadFrom(source Source, o Options) (*Project, error) {
 		casesErr = nil
 		p.Warnings = nil
 	}
-	if err := errors.Join(configErr, casesErr); err != nil {
+	rulesErr := p.loadRules()
+	if err := errors.Join(configErr, casesErr, rulesErr); err != nil {
 		return nil, err
 	}
 
@@ -112,6 +115,9 @@ func (p *Project) privatePaths() []string {
 	cfg := p.Config
 	paths := []string{cfg.Path(config.FileName), cfg.Path(config.RemovedFileName), cfg.Path(".keepcut"), p.Options.Out}
 	paths = append(paths, cfg.Cases...)
+	if len(p.Rules) > 0 {
+		paths = append(paths, cfg.Path(spec.RulesFile))
+	}
 	for _, c := range p.loaded {
 		paths = append(paths, c.Path)
 		for _, plugin := range c.Plugins {

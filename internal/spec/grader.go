@@ -2,6 +2,7 @@ package spec
 
 import (
 	"encoding/json"
+	"slices"
 	"time"
 )
 
@@ -19,6 +20,13 @@ type Grader struct {
 	Indicator bool   `json:"indicator,omitempty"`
 	// Written is the grader as its file has it, for reports in another tool's format.
 	Written json.RawMessage `json:"written,omitempty"`
+
+	// Covers, When, Follows and Breaks belong to a rule grader. Covers selects the units that it tests. The rule applies only if
+	// every grader in When passes. Follows and Breaks hold examples, each one conversation long.
+	Covers  []Selector `json:"guards,omitempty"`
+	When    []Grader   `json:"when,omitempty"`
+	Follows []Script   `json:"follows,omitempty"`
+	Breaks  []Script   `json:"breaks,omitempty"`
 
 	Regex        *Regex        `json:"regex,omitempty"`
 	ToolUsed     *ToolUsed     `json:"tool_used,omitempty"`
@@ -45,14 +53,22 @@ type Trigger struct {
 }
 
 // Hash identifies what g checks, whatever it is called.
-func (g Grader) Hash() Digest {
+func (g Grader) Hash() Digest { return HashOf(g.essence()) }
+
+// essence returns g without all that has no effect on its findings.
+func (g Grader) essence() Grader {
+	g = g.ForTrial()
+	conditions := g.When
+	g.When = nil
+	for _, condition := range conditions {
+		g.When = append(g.When, condition.essence())
+	}
 	g.Name = ""
 	g.Weight = 0
 	g.Arm = ""
 	g.Indicator = false
-	g.Written = nil
 	g.Margin = 0
-	return HashOf(g)
+	return g
 }
 
 // Path returns the one file that g reads, or "".
@@ -60,9 +76,9 @@ func (g Grader) Path() string {
 	switch {
 	case g.File != nil:
 		return g.File.Path
-	case g.Judged != nil:
+	case g.Judged != nil && !slices.Contains(g.Judged.Targets, TargetAdded):
 		return g.Judged.Path
-	case g.Regex != nil:
+	case g.Regex != nil && g.Regex.Target != TargetAdded:
 		return g.Regex.Path
 	}
 	return ""
@@ -74,6 +90,7 @@ const (
 	TargetTrace     = "trace"
 	TargetFiles     = "files" // the created paths, one a line
 	TargetDiff      = "diff"
+	TargetAdded     = "added" // the lines that the agent added to files
 	TargetFile      = "file"
 	TargetMockCalls = "mock_calls"
 )
@@ -92,7 +109,7 @@ type Regex struct {
 	Pattern string `json:"pattern"`
 	Flags   string `json:"flags,omitempty"`
 	Target  string `json:"target"`
-	Path    string `json:"path,omitempty"` // for TargetFile
+	Path    string `json:"path,omitempty"` // a path for TargetFile; a glob, or "" for every file, for TargetAdded
 	Count   Range  `json:"count"`
 }
 

@@ -36,6 +36,8 @@ type Record struct {
 	// Attempts has at least one entry. The last one decided the outcome.
 	Attempts []Attempt `json:"attempts"`
 	Findings []Finding `json:"findings,omitempty"`
+	// Rules holds a finding for each rule grader: Followed, Broken, DidNotApply or Soft. They have no part in Outcome.
+	Rules    []Finding `json:"rules,omitempty"`
 	Measures Measures  `json:"measures,omitzero"`
 	// Trace names a blob that holds a trace.Trace, and Changes one that holds a
 	// list of Change. Either is "" if there was nothing to store.
@@ -136,13 +138,24 @@ type Finding struct {
 	// Votes are the answers that Judge gave.
 	Votes []Vote `json:"votes,omitempty"`
 	Judge Judge  `json:"judge,omitzero"`
-	// Step is the place, from 1, of the call that broke a contract.
+	// Step is the place, from 1, of the call that broke a contract or a rule.
 	Step int `json:"step,omitempty"`
 	// Reason explains a contract's soft outcome, or a failure that no single call caused. It holds nothing that the agent, a tool or
 	// a CLI wrote.
 	Reason string `json:"reason,omitempty"`
 	// Unstored marks a soft finding on a stored trial that lacks what the grader needs.
 	Unstored bool `json:"unstored,omitempty"`
+	// Clues are what a rule grader's finding is made from. They are cleared before a finding leaves package grade.
+	Clues `json:"-"`
+}
+
+// Clues say more of how a grader reached its outcome.
+type Clues struct {
+	// NeverArose marks a contract that is soft because it applied to no call.
+	NeverArose bool
+	// FirstMatch is the place, from 1, of the first call that the grader matched. Culprit is that of the call that made it fail.
+	// Each is 0 if there is no such call.
+	FirstMatch, Culprit int
 }
 
 // The kinds of Change.

@@ -56,6 +56,8 @@ type Spec struct {
 	Agent   Agent           `json:"agent"`
 	Shell   Shell           `json:"shell,omitzero"`
 	Graders []Grader        `json:"graders"`
+	// Rules holds the project's rule graders.
+	Rules []Grader `json:"rules,omitempty"`
 	// Watch lists the files that arrive only on demand, so that the record can say which did.
 	Watch []string `json:"watch,omitempty"`
 	// Programs lists the hooks and servers that are units, so that the record can say which started.
@@ -140,6 +142,7 @@ func (s Spec) Key() Digest {
 	s.Files = nil
 	s.Plugins = nil
 	s.Graders = nil
+	s.Rules = nil
 	s.Watch = nil
 	s.Prices = nil
 	s.Programs = nil

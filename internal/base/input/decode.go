@@ -126,7 +126,7 @@ func (v Value) decodeStruct(out reflect.Value) {
 	}
 	for _, e := range v.Entries() {
 		if name := e.Key.Text(); !slices.Contains(known, name) {
-			report(e.Key, "unknown key %q; %s", name, Suggest(name, known))
+			report(e.Key, "unknown key %q; %s", name, v.SuggestKey(name, known))
 		}
 	}
 }

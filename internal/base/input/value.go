@@ -16,6 +16,8 @@ type Value struct {
 	doc    *Document
 	node   *yaml.Node
 	parent *yaml.Node
+	// splitKeys lists, with spaces between them, the keys that Split has given to another reader.
+	splitKeys string
 }
 
 // An Entry is a key of a mapping, with its value.
@@ -132,6 +134,26 @@ func (v Value) Key(name string) Value {
 		return v
 	}
 	return Value{doc: v.doc, parent: v.node}
+}
+
+// Split divides a mapping into two: one with the named keys, and one with the rest. Both have v's place.
+func (v Value) Split(names ...string) (named, rest Value) {
+	empty := yaml.Node{Kind: yaml.MappingNode, Line: v.node.Line, Column: v.node.Column}
+	named = Value{doc: v.doc, node: new(empty)}
+	rest = Value{doc: v.doc, node: new(empty), splitKeys: strings.Join(names, " ")}
+	for _, e := range v.Entries() {
+		part := rest.node
+		if slices.Contains(names, e.Key.Text()) {
+			part = named.node
+		}
+		part.Content = append(part.Content, e.Key.node, e.Value.node)
+	}
+	return named, rest
+}
+
+// SuggestKey returns advice on an unknown key of a mapping, given the keys that its reader knows.
+func (v Value) SuggestKey(name string, known []string) string {
+	return Suggest(name, slices.Concat(known, strings.Fields(v.splitKeys)))
 }
 
 // Need returns the value under name, and records a fault if it is missing or blank.

@@ -136,8 +136,20 @@ func Doubt(expr string) string {
 	return ""
 }
 
+// A Match is a part of a text, and the offset in bytes at which it starts.
+type Match struct {
+	Text  string
+	Start int
+}
+
 // Find counts the matches in text, stopping at limit, and returns the first.
 func (p *Pattern) Find(text string, limit int) (n int, first string, err error) {
+	n, match, err := p.Locate(text, limit)
+	return n, match.Text, err
+}
+
+// Locate is Find, with the place of the first match.
+func (p *Pattern) Locate(text string, limit int) (n int, first Match, err error) {
 	deadline := time.Now().Add(TimeLimit)
 	next := 0
 	m, err := p.re.FindStringMatch(text)
@@ -151,17 +163,18 @@ func (p *Pattern) Find(text string, limit int) (n int, first string, err error) 
 		}
 		n++
 		if n == 1 {
-			first = m.String()
+			first.Text = m.String()
+			first.Start, _ = m.ByteRange()
 		}
 		if n == limit {
 			break
 		}
 		if time.Now().After(deadline) {
-			return 0, "", ErrGaveUp
+			return 0, Match{}, ErrGaveUp
 		}
 	}
 	if err != nil {
-		return 0, "", ErrGaveUp // the library's own error quotes the whole text
+		return 0, Match{}, ErrGaveUp // the library's own error quotes the whole text
 	}
 	return n, first, nil
 }

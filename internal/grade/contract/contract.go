@@ -21,6 +21,8 @@ type Verdict struct {
 	Reason string
 	// Unstored means that the outcome is soft because of a redaction.
 	Unstored bool
+	// NeverArose means that the outcome is soft because the contract applied to no call.
+	NeverArose bool
 }
 
 // Check applies c to t. redacted reports whether an input or a result has been
@@ -84,7 +86,7 @@ func soft(t truth) Verdict {
 // neverArose is the verdict on a contract that applied to no call.
 func neverArose() Verdict {
 	const reason = "no such call, so the situation never arose"
-	return Verdict{Outcome: spec.Soft, Found: reason, Reason: reason}
+	return Verdict{Outcome: spec.Soft, Found: reason, Reason: reason, NeverArose: true}
 }
 
 // neverCame is the verdict on a required call that the trace would have shown.

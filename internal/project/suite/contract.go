@@ -65,7 +65,7 @@ func contractGrader(v input.Value) *spec.Contract {
 	}
 	for _, e := range v.Entries() {
 		if name := e.Key.Text(); !slices.Contains(known, name) {
-			e.Key.Faultf("unknown key %q beside %q; %s", name, c.Form, input.Suggest(name, known))
+			e.Key.Faultf("unknown key %q beside %q; %s", name, c.Form, v.SuggestKey(name, known))
 		}
 	}
 	return c

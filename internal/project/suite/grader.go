@@ -161,13 +161,25 @@ type targetFile struct {
 	Path   string `yaml:"path"`
 }
 
-// target reads what a grader looks at: a named text such as the reply, or a file in the workspace.
+// target reads what a grader looks at: a named text such as the reply, a file in the workspace, or the lines
+// added to the files that match a glob.
 func target(v input.Value) (name, path string) {
 	if !v.IsMap() {
 		return cmp.Or(v.OneOf("target", targets()...), spec.TargetReply), ""
 	}
 	v.Decode(new(targetFile))
-	return v.Need("source").OneOf("source", spec.TargetFile), v.Need("path").LocalPath()
+	name = v.Need("source").OneOf("source", spec.TargetFile, spec.TargetAdded)
+	if name != spec.TargetAdded {
+		return name, v.Need("path").LocalPath()
+	}
+	glob := v.Key("path").LocalPath()
+	if !doublestar.ValidatePattern(glob) {
+		v.Key("path").Faultf("%q is not a valid glob; close its brackets", glob)
+	}
+	if glob == "." || strings.HasSuffix(v.Key("path").Text(), "/") {
+		v.Key("path").Faultf("a folder matches no file; end the glob with /**")
+	}
+	return name, glob
 }
 
 type judgedFile struct {

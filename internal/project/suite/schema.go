@@ -14,7 +14,7 @@ func JSONSchema() (*schema.Schema, error) {
 	b.Define("arm", schema.Enum(spec.WithOnly, "both"))
 	b.Define("call", b.Struct(callFile{}, "tool"))
 	b.Define("calls", b.Holds("list:text|matcher"))
-	b.Define("fileTarget", b.Struct(targetFile{}, "source", "path"))
+	b.Define("fileTarget", b.Struct(targetFile{}, "source"))
 	b.Define("grader", b.Typed(graderTypes()))
 	b.Define("matcher", b.Struct(matcherFile{}, "tool"))
 	b.Define("measure", schema.Enum(measures()...))
@@ -107,7 +107,7 @@ func contractForms() schema.Variants {
 }
 
 func targets() []string {
-	return []string{spec.TargetReply, spec.TargetTrace, spec.TargetFiles, spec.TargetDiff, spec.TargetMockCalls}
+	return []string{spec.TargetReply, spec.TargetTrace, spec.TargetFiles, spec.TargetDiff, spec.TargetAdded, spec.TargetMockCalls}
 }
 
 func measures() []string {

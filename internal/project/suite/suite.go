@@ -117,7 +117,7 @@ func (l *loader) file(path string, named bool) {
 		}
 		return
 	}
-	if !l.markSeen(path) {
+	if !l.markSeen(path) || isRulesFile(path) {
 		return
 	}
 	doc := l.read(path)
@@ -132,6 +132,8 @@ func (l *loader) file(path string, named bool) {
 		l.ablation(path, doc)
 	case has("execution", "graders", "prompt", "fixture", "guards") || named:
 		l.native(path, strings.TrimSuffix(filepath.Base(path), filepath.Ext(path)), doc, nil, nil)
+	case doc.Root.IsList() && strings.HasPrefix(filepath.Base(path), "graders."):
+		doc.Root.Warnf("passed over; rule graders are read only from %s", spec.RulesFile)
 	case doc.Root.IsList() || has("evals", "cases"):
 		doc.Root.Warnf("passed over, since it is not a case in a format that keepcut reads")
 	}

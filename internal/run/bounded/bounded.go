@@ -126,7 +126,14 @@ func Record(r spec.Record) spec.Record {
 			JudgeCost: a.JudgeCost, JudgeEstimated: a.JudgeEstimated, JudgeAssumedCost: a.JudgeAssumedCost,
 		})
 	}
-	for _, f := range r.Findings {
+	out.Findings = findings(r.Findings)
+	out.Rules = findings(r.Rules)
+	return out
+}
+
+// findings returns the findings without any text from the trial.
+func findings(all []spec.Finding) (out []spec.Finding) {
+	for _, f := range all {
 		kept := spec.Finding{
 			Grader: f.Grader, Hash: f.Hash, Outcome: f.Outcome, Weight: f.Weight, Indicator: f.Indicator, Step: f.Step, Judge: f.Judge,
 			Wanted: "its condition to hold", Found: cmp.Or(f.Reason, Withheld), Reason: f.Reason,
@@ -134,7 +141,7 @@ func Record(r spec.Record) spec.Record {
 		if f.Step > 0 && f.Outcome == spec.Fail {
 			kept.Found = fmt.Sprintf("that step %d broke it", f.Step)
 		}
-		out.Findings = append(out.Findings, kept)
+		out = append(out, kept)
 	}
 	return out
 }

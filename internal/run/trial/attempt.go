@@ -132,12 +132,13 @@ func (a *attempt) grade(ctx context.Context) spec.Record {
 	s := a.spec
 	record := spec.Record{Schema: spec.Schema, Order: s.Order, Key: s.Key(), Outcome: spec.Error, Measures: a.measure(ctx)}
 	if a.trace.End.Graded() {
-		record.Findings = a.grader.Grade(ctx, s.Graders, a.evidence(record.Measures))
+		record.Findings, record.Rules = a.grader.GradeWithRules(ctx, s.Graders, s.Rules, a.evidence(record.Measures))
 		record.Outcome = grade.Outcome(a.trace.End, record.Findings)
 	}
 	discard := func(end trace.End, message string) {
 		record.Outcome = spec.Error
 		record.Findings = nil
+		record.Rules = nil
 		a.setEnd(end, message)
 	}
 	// With no room to write, an agent fails through no fault of its own.

@@ -172,6 +172,8 @@ type Call struct {
 	Check *Check `json:"check,omitempty"`
 	// Result is nil if none was seen.
 	Result *Result `json:"result,omitempty"`
+	// Replaced is the text that a Write overwrote, if a saved conversation records it. It is "" for a new file.
+	Replaced *string `json:"-"`
 }
 
 // Command returns the command line of a shell call, and false if its input has none.

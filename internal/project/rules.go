@@ -1,0 +1,17 @@
+package project
+
+import (
+	"github.com/keepcut/keepcut/internal/project/suite"
+	"github.com/keepcut/keepcut/internal/spec"
+)
+
+// loadRules reads the project's rule graders into p.Rules.
+func (p *Project) loadRules() error {
+	rules, warnings, err := suite.LoadRules(p.Config.Path(spec.RulesFile))
+	for _, rule := range rules {
+		p.Config.MarkRemoved(rule.Covers)
+	}
+	p.Rules = rules
+	p.Warnings = append(p.Warnings, warnings...)
+	return err
+}

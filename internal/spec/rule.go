@@ -1,0 +1,45 @@
+package spec
+
+// RulesFile is where a project keeps its rule graders, relative to its folder. A rule grader is a Grader that names the units which
+// it tests. It is applied to every trial and every saved conversation, and never decides whether a case passes.
+const RulesFile = "evals/graders.yaml"
+
+// The outcomes of a rule grader, besides Soft. It never gives Error.
+const (
+	Followed            = Pass
+	Broken              = Fail
+	DidNotApply Outcome = "did_not_apply"
+)
+
+// HasExamples reports whether a rule grader has an example of each kind. Without both, nothing shows that it tells them apart.
+func (g Grader) HasExamples() bool { return len(g.Follows) > 0 && len(g.Breaks) > 0 }
+
+// ForTrial returns a rule grader without the parts that no trial needs.
+func (g Grader) ForTrial() Grader {
+	g.Covers = nil
+	g.Follows = nil
+	g.Breaks = nil
+	g.Written = nil
+	return g
+}
+
+// WithConditions returns each of the graders, and after it the graders in its When.
+func WithConditions(graders ...Grader) []Grader {
+	var all []Grader
+	for _, g := range graders {
+		all = append(all, g)
+		all = append(all, g.When...)
+	}
+	return all
+}
+
+// IsCostly reports whether g runs a command or asks a judge.
+func (g Grader) IsCostly() bool { return g.Command != nil || g.Judged != nil }
+
+// NeedsTrial reports whether g needs more than a trace: a workspace, a judge, mocks or a trial's measures. It says nothing of g.When.
+func (g Grader) NeedsTrial() bool {
+	if g.Regex != nil {
+		return g.Regex.Target != TargetReply && g.Regex.Target != TargetTrace && g.Regex.Target != TargetAdded
+	}
+	return g.IsCostly() || g.File != nil || g.FileExists != nil || g.Measure != nil
+}
