@@ -45,8 +45,10 @@ type Harness struct {
 	JudgeModel string
 	// API is set if the CLI's settings also say where a direct judge should send its requests.
 	API *API
-	// Logs are the formats in which the CLI prints or saves its conversations. scan reads them.
+	// Logs are the formats in which the CLI prints or saves its conversations. scan and audit read them.
 	Logs []LogFormat
+	// FindLogs returns the user's logs of the conversations in or below any of folders, and perhaps of others. It may be nil.
+	FindLogs func(host workspace.Env, folders []string) []string
 
 	// Loading says which of a repository's files the CLI sends to the model.
 	Loading instruction.Loading

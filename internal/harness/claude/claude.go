@@ -24,6 +24,7 @@ func New() *harness.Harness {
 		JudgeModel:   "haiku", // an alias, which the CLI resolves for the user's provider or by ANTHROPIC_DEFAULT_HAIKU_MODEL
 		API:          api(),
 		Logs:         []harness.LogFormat{Log()},
+		FindLogs:     findLogs,
 
 		Loading:       loading(),
 		UserDir:       ".claude",

@@ -3,6 +3,9 @@ package claude
 import (
 	"encoding/json"
 	"strings"
+
+	"github.com/keepcut/keepcut/internal/harness"
+	"github.com/keepcut/keepcut/internal/spec/trace"
 )
 
 // An event is a line of stream-json, with the fields of all its types.
@@ -66,7 +69,18 @@ type usage struct {
 	CacheRead  int `json:"cache_read_input_tokens"`
 	CacheWrite int `json:"cache_creation_input_tokens"`
 	Output     int `json:"output_tokens"`
+	// CacheWrites splits CacheWrite by how long the tokens stay in the cache.
+	CacheWrites struct {
+		Hour int `json:"ephemeral_1h_input_tokens"`
+	} `json:"cache_creation"`
 }
+
+func (u usage) tokens() trace.Usage {
+	return trace.Usage{Input: u.Input, CacheRead: u.CacheRead, CacheWrite: u.CacheWrite, Output: u.Output}
+}
+
+// syntheticModel marks a message that the CLI wrote, and not the model.
+const syntheticModel = "<synthetic>"
 
 type modelUsage struct {
 	Input      int `json:"inputTokens"`
@@ -106,10 +120,20 @@ func (b blocks) text() string {
 	return strings.Join(parts, "\n")
 }
 
-// shellDetails is the tool_use_result of a Bash call.
-type shellDetails struct {
+// resultDetails is the tool_use_result of a Bash call or an Agent call.
+type resultDetails struct {
 	Interpretation string `json:"returnCodeInterpretation"`
 	Meaning        string `json:"exitMeaning"`
 	Background     string `json:"backgroundTaskId"`
-	Interrupted    bool
+	Interrupted    bool   `json:"interrupted"`
+	Subagent       string `json:"agentId"`
+}
+
+// parseDetails returns nil if a result has no details.
+func parseDetails(raw json.RawMessage) *resultDetails {
+	var details resultDetails
+	if len(raw) == 0 || raw[0] != '{' || !harness.DecodeLog(raw, &details) {
+		return nil
+	}
+	return &details
 }

@@ -132,7 +132,7 @@ func (p *parser) noteServers(e event) {
 
 func (p *parser) assistant(e event) {
 	m := e.Message
-	if e.APIError || m.Model == "<synthetic>" { // the CLI's words, not the model's
+	if e.APIError || m.Model == syntheticModel {
 		p.apiError = e.Error
 		p.t.Say(trace.Notice, m.Content.text())
 		return
@@ -191,23 +191,21 @@ func (p *parser) user(e event) {
 		}
 		call.Result = result
 		if call.Tool == trace.Bash {
-			result.Exit = exitCode(result, e.ToolResult)
+			result.Exit = exitCode(result, parseDetails(e.ToolResult))
 		}
 	}
 }
 
 // exitCode infers a command's exit code, for which the stream has no field, and corrects r.Status to match.
 // A result that is not an error need not mean 0: the CLI also reports grep finding nothing as a success.
-func exitCode(r *trace.Result, rawDetails json.RawMessage) *int {
+func exitCode(r *trace.Result, details *resultDetails) *int {
 	code := 0
-	var details shellDetails
-	detailsErr := json.Unmarshal(rawDetails, &details)
 	switch {
 	case r.Status == trace.Failed:
 		if _, err := fmt.Sscanf(r.Text, "Exit code %d", &code); err != nil {
 			return nil
 		}
-	case r.Status == trace.Refused, detailsErr != nil, details.Background != "", details.Interrupted:
+	case r.Status == trace.Refused, details == nil, details.Background != "", details.Interrupted:
 		return nil
 	case details.Interpretation != "" || details.Meaning != "":
 		code = 1

@@ -19,7 +19,7 @@ var errNoID = errors.New("a call or its result has no id")
 func logItem(log harness.Log, id, tool string, o outcome) {
 	log.Call(id, tool)
 	if r := o.result(); r != nil {
-		log.Result(id, r.Text, r.Exit)
+		log.Result(id, *r)
 	}
 }
 
@@ -133,10 +133,10 @@ func (s *savedLog) output(id, text string) {
 	case called && tool == "":
 		s.blocked(id, text)
 	case tool != trace.Bash:
-		s.log.Result(id, text, nil)
+		s.log.Result(id, trace.Result{Text: text})
 	default:
 		if r := resultOf(tool, text); r != nil {
-			s.log.Result(id, r.Text, r.Exit)
+			s.log.Result(id, *r)
 		}
 	}
 }

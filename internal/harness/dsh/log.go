@@ -53,7 +53,7 @@ func (e logEvent) tell(log harness.Log) error {
 	if !ok {
 		return errors.New("a result is not a string")
 	}
-	if !log.Result(e.CallID, text, nil) {
+	if !log.Result(e.CallID, trace.Result{Text: text}) {
 		return errors.New("duplicate result id; give each log as a file of its own")
 	}
 	return nil

@@ -42,7 +42,7 @@ func StreamLog() harness.LogFormat {
 			case e.Type == "tool_use" && e.Tool != "":
 				return true, errors.New("a call has no id")
 			case e.Type == "tool_result" && e.ID != "":
-				log.Result(session+e.ID, toolResult(e).Text, nil)
+				log.Result(session+e.ID, trace.Result{Text: toolResult(e).Text})
 			default:
 				return e.Type == "message" && e.Role != "" || e.Type == "result" && e.Status != "", nil
 			}
@@ -81,7 +81,7 @@ func SavedLog() harness.LogFormat {
 					}
 					if call.Result != nil {
 						text, exit := call.outcome()
-						log.Result(call.ID, text, exit)
+						log.Result(call.ID, trace.Result{Text: text, Exit: exit})
 					}
 				}
 			}

@@ -43,7 +43,7 @@ func Log() harness.LogFormat {
 			id := use.ID + use.CallID
 			result := use.State.result(tool)
 			log.Call(id, tool)
-			log.Result(id, result.Text, result.Exit)
+			log.Result(id, *result)
 			return true, nil
 		}
 	}}

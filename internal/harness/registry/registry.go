@@ -59,15 +59,6 @@ func InfersExit(name string) bool {
 	return h != nil && h.InfersExitCodes
 }
 
-// Logs returns the formats of saved logs, in the order in which to try them.
-func Logs() []harness.LogFormat {
-	var formats []harness.LogFormat
-	for _, h := range CLIs() {
-		formats = append(formats, h.Logs...)
-	}
-	return formats
-}
-
 // LogTitles lists the CLIs whose logs can be read, as in "A, B or C".
 func LogTitles() string {
 	var titles []string

@@ -48,7 +48,7 @@ func (j *join) Call(id, tool string) bool {
 	return true
 }
 
-func (j *join) Result(id, text string, exit *int) bool {
+func (j *join) Result(id string, result trace.Result) bool {
 	e := j.ids.at(id)
 	if e.has(answered) {
 		return false
@@ -58,7 +58,7 @@ func (j *join) Result(id, text string, exit *int) bool {
 	if !e.has(called) {
 		j.Counts.Totals.Unmatched++
 	} else if e.has(shell) {
-		j.hold(id, *e, text, exit)
+		j.hold(id, *e, result.Text, result.Exit)
 	}
 	return true
 }
@@ -97,10 +97,10 @@ type rejoin struct{ *join }
 
 func (rejoin) Call(_, _ string) bool { return true }
 
-func (j rejoin) Result(id, text string, exit *int) bool {
+func (j rejoin) Result(id string, result trace.Result) bool {
 	if e := j.ids.at(id); e.has(early) {
 		*e &^= early
-		j.hold(id, *e, text, exit)
+		j.hold(id, *e, result.Text, result.Exit)
 	}
 	return true
 }

@@ -14,6 +14,7 @@ import (
 	"strings"
 	"syscall"
 
+	"github.com/keepcut/keepcut/internal/base/jsonvalues"
 	"github.com/keepcut/keepcut/internal/harness"
 	"github.com/keepcut/keepcut/internal/harness/registry"
 	"github.com/keepcut/keepcut/internal/report/atif"
@@ -22,16 +23,15 @@ import (
 // A Scanner adds up inputs. After an error its Counts are partial, and not to be shown.
 type Scanner struct {
 	Counts     Counts
-	formats    []harness.LogFormat
 	shellTools map[string]bool
 }
 
 // New returns a Scanner that also takes the calls of shellTools for shell calls.
 func New(shellTools []string) *Scanner {
-	s := &Scanner{Counts: Counts{SchemaVersion: 1}, formats: registry.Logs(), shellTools: map[string]bool{}}
+	s := &Scanner{Counts: Counts{SchemaVersion: 1}, shellTools: map[string]bool{}}
 	for _, tool := range shellTools {
 		s.shellTools[tool] = true
-		for _, format := range s.formats {
+		for _, format := range registry.Logs() {
 			if format.ToolName != nil {
 				s.shellTools[format.ToolName(tool)] = true
 			}
@@ -59,7 +59,7 @@ func (s *Scanner) File(ctx context.Context, path string) error {
 	if errors.Is(err, fs.ErrPermission) {
 		return errors.New("no permission to read it")
 	} else if err != nil {
-		return errRead
+		return jsonvalues.ErrRead
 	}
 	defer f.Close()
 	info, err := f.Stat()
@@ -77,7 +77,7 @@ func (s *Scanner) log(ctx context.Context, r io.ReadSeeker, inner bool) error {
 	found, err := s.read(ctx, r, j, inner)
 	if err == nil && j.early {
 		if _, err := r.Seek(0, io.SeekStart); err != nil {
-			return errRead
+			return jsonvalues.ErrRead
 		}
 		_, err = s.read(ctx, r, rejoin{j}, inner)
 	}
@@ -128,18 +128,15 @@ type contents struct {
 
 // read tells log of the calls and results in r.
 func (s *Scanner) read(ctx context.Context, r io.Reader, log harness.Log, inner bool) (found contents, err error) {
-	var formats detector
-	for _, format := range s.formats {
-		formats.readers = append(formats.readers, format.Open(log))
-	}
+	formats := registry.NewDetector(log)
 	_, again := log.(rejoin)
-	for in := newValues(r); ctx.Err() == nil; {
-		value, err := in.next()
+	for in := jsonvalues.NewReader(r); ctx.Err() == nil; {
+		value, err := in.Next()
 		if errors.Is(err, io.EOF) {
 			return found, nil
 		}
 		var whole *atif.Reading
-		if err == nil && formats.last == nil { // a CLI's log is not searched for trajectories
+		if err == nil && formats.Format() == nil { // a CLI's log is not searched for trajectories
 			whole, err = atif.Read(value)
 		}
 		if err == nil && whole != nil {
@@ -148,24 +145,24 @@ func (s *Scanner) read(ctx context.Context, r io.Reader, log harness.Log, inner 
 			}
 			continue
 		}
-		if err == nil && found.events == 0 && !inner && !in.inArray {
+		if err == nil && found.events == 0 && !inner && !in.InArray() {
 			found.sample, err = readSample(value, in)
 			if found.sample != nil {
 				return found, nil
 			}
 		}
 		if err == nil {
-			err = formats.read(value)
+			err = readEvent(formats, value)
 		}
 		if err != nil {
-			place := fmt.Sprint("line ", in.line)
+			place := fmt.Sprint("line ", in.Line())
 			if inner {
 				place = "stdout " + place
 			}
 			return found, Fault{place, err}
 		}
 		found.events++
-		found.known = formats.last != nil
+		found.known = formats.Format() != nil
 	}
 	return found, ctx.Err()
 }
@@ -173,11 +170,11 @@ func (s *Scanner) read(ctx context.Context, r io.Reader, log harness.Log, inner 
 var errNoType = errors.New("an event has no type")
 
 // readSample returns nil if first is an event.
-func readSample(first []byte, in *values) (*sampleFile, error) {
+func readSample(first []byte, in *jsonvalues.Reader) (*sampleFile, error) {
 	var file struct{ Type, Stdout, Outcome, Bounded, Incomplete json.RawMessage }
 	switch {
-	case !harness.DecodeLog(first, &file), file.Type != nil && in.spread:
-		return nil, notEvent(first, in.spread)
+	case !harness.DecodeLog(first, &file), file.Type != nil && in.Spread():
+		return nil, notEvent(first, in.Spread())
 	case file.Type != nil || file.Stdout == nil:
 		return nil, nil
 	}
@@ -185,7 +182,7 @@ func readSample(first []byte, in *values) (*sampleFile, error) {
 	if file.Stdout[0] != '"' || json.Unmarshal(file.Stdout, &stdout) != nil {
 		return nil, errors.New("a sample's stdout is not a string")
 	}
-	if _, err := in.peek(); !errors.Is(err, io.EOF) {
+	if !in.AtEnd() {
 		return nil, errors.New("an event has no type; a sample must be alone in its file")
 	}
 	return &sampleFile{stdout, string(file.Outcome) == `"error"`, string(file.Bounded) == "true", string(file.Incomplete) == "true"}, nil
@@ -193,28 +190,16 @@ func readSample(first []byte, in *values) (*sampleFile, error) {
 
 func notEvent(value []byte, spread bool) error {
 	if spread || !json.Valid(value) {
-		return errJSON
+		return jsonvalues.ErrJSON
 	}
 	return errNoType
 }
 
-// A detector gives each event to the format that knows it.
-type detector struct {
-	readers []harness.LogReader
-	last    harness.LogReader // that knew one, and so is asked first
-}
-
-func (d *detector) read(event []byte) error {
-	if d.last != nil {
-		if known, err := d.last(event); known {
-			return err
-		}
-	}
-	for _, reader := range d.readers {
-		if known, err := reader(event); known {
-			d.last = reader
-			return err
-		}
+// readEvent gives an event to the format that knows it.
+func readEvent(formats *registry.Detector, event []byte) error {
+	known, err := formats.Read(event)
+	if known {
+		return err
 	}
 	// CLIs add kinds of event, so any with a type will do.
 	var other struct{ Type string }

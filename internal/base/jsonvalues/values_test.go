@@ -1,4 +1,4 @@
-package scan
+package jsonvalues
 
 import (
 	"errors"
@@ -19,9 +19,9 @@ func TestEventsAreFoundHoweverLinesEnd(t *testing.T) {
 		"all on one line": strings.Join(want, ""),
 	} {
 		var got []string
-		in := newValues(strings.NewReader(log))
+		in := NewReader(strings.NewReader(log))
 		for {
-			value, err := in.next()
+			value, err := in.Next()
 			if errors.Is(err, io.EOF) {
 				break
 			}

@@ -1,4 +1,5 @@
-package scan
+// Package jsonvalues cuts a log into JSON values, and holds only one at a time.
+package jsonvalues
 
 import (
 	"bufio"
@@ -10,15 +11,16 @@ import (
 	"golang.org/x/text/transform"
 )
 
+// After ErrJSON a Reader can go on to the next value. After ErrRead it cannot.
 var (
-	errJSON = errors.New("not valid JSON; a log has one event on each line, and the last may have been cut short")
-	errRead = errors.New("it cannot be read")
+	ErrJSON = errors.New("not valid JSON; a log has one event on each line, and the last may have been cut short")
+	ErrRead = errors.New("it cannot be read")
 )
 
-// values cuts a log into JSON values, without checking them: one or more on each line,
+// A Reader cuts a log into JSON values, without checking them: one or more on each line,
 // or the items of an array. Otherwise only the first may run over several lines,
 // and any that follows one which did.
-type values struct {
+type Reader struct {
 	r   *bufio.Reader
 	buf []byte
 	// line is where the last value began, and at where the reader is.
@@ -33,14 +35,30 @@ type values struct {
 
 const bom = "\ufeff"
 
-func newValues(r io.Reader) *values {
-	const size = 256 << 10
+// NewReader returns a Reader of UTF-8 text, or of UTF-16 with a byte order mark.
+func NewReader(r io.Reader) *Reader {
+	const size = 64 << 10
 	text := transform.NewReader(bufio.NewReaderSize(r, size), unicode.BOMOverride(transform.Nop))
-	return &values{r: bufio.NewReaderSize(text, size), at: 1}
+	return &Reader{r: bufio.NewReaderSize(text, size), at: 1}
+}
+
+// Line returns the line on which the last value began.
+func (v *Reader) Line() int { return v.line }
+
+// InArray reports whether the last value was an item of an array.
+func (v *Reader) InArray() bool { return v.inArray }
+
+// Spread reports whether the last value ran over several lines, outside an array.
+func (v *Reader) Spread() bool { return v.spread }
+
+// AtEnd reports whether only white space is left.
+func (v *Reader) AtEnd() bool {
+	_, err := v.peek()
+	return errors.Is(err, io.EOF)
 }
 
 // peek skips white space and byte order marks, and returns the byte after them.
-func (v *values) peek() (byte, error) {
+func (v *Reader) peek() (byte, error) {
 	if len(v.rest) > 0 {
 		return v.rest[0], nil
 	}
@@ -50,7 +68,7 @@ func (v *values) peek() (byte, error) {
 		case len(next) == 0 && errors.Is(err, io.EOF):
 			return 0, io.EOF
 		case len(next) == 0:
-			return 0, errRead
+			return 0, ErrRead
 		case string(next) == bom:
 			v.skip(len(bom))
 		case next[0] == '\n':
@@ -64,10 +82,10 @@ func (v *values) peek() (byte, error) {
 	}
 }
 
-func (v *values) skip(n int) { _, _ = v.r.Discard(n) } // they have been peeked at
+func (v *Reader) skip(n int) { _, _ = v.r.Discard(n) } // they have been peeked at
 
-// next returns a value that is good until the next call, or io.EOF.
-func (v *values) next() ([]byte, error) {
+// Next returns a value that is good until the next call, or io.EOF.
+func (v *Reader) Next() ([]byte, error) {
 	if len(v.rest) > 0 {
 		return v.firstOf(v.rest), nil
 	}
@@ -78,10 +96,12 @@ func (v *values) next() ([]byte, error) {
 		c, err = v.peek()
 	}
 	maySpread := v.count == 0 || v.spread
-	v.line, v.spread = v.at, false
+	v.line = v.at
+	v.spread = false
 	switch {
 	case v.inArray && (errors.Is(err, io.EOF) || err == nil && c != ','):
-		return nil, errJSON
+		v.inArray = false
+		return nil, ErrJSON
 	case err != nil:
 		return nil, err
 	}
@@ -92,6 +112,7 @@ func (v *values) next() ([]byte, error) {
 		c, _ = v.peek()
 		v.line = v.at
 		if c != '{' {
+			v.inArray = false
 			return nil, errors.New("an array holds something other than events")
 		}
 		return v.object()
@@ -112,7 +133,7 @@ func (v *values) next() ([]byte, error) {
 
 // firstOf returns the first object of a line, and keeps the rest. Two processes that append to one
 // log can leave two events on a line, and a file whose lines end in CR alone is one long line.
-func (v *values) firstOf(line []byte) []byte {
+func (v *Reader) firstOf(line []byte) []byte {
 	end := new(nesting).end(line)
 	if end < 0 {
 		end = len(line)
@@ -121,7 +142,7 @@ func (v *values) firstOf(line []byte) []byte {
 	return line[:end]
 }
 
-func (v *values) restOfLine() ([]byte, error) {
+func (v *Reader) restOfLine() ([]byte, error) {
 	line, err := v.r.ReadSlice('\n')
 	if errors.Is(err, bufio.ErrBufferFull) {
 		for v.buf = append(v.buf[:0], line...); errors.Is(err, bufio.ErrBufferFull); {
@@ -132,36 +153,39 @@ func (v *values) restOfLine() ([]byte, error) {
 	}
 	v.at++
 	if err != nil && !errors.Is(err, io.EOF) {
-		return nil, errRead
+		return nil, ErrRead
 	}
 	return bytes.TrimRight(line, " \t\r\n"), nil
 }
 
 // finish reads the rest of an object whose first line is start.
-func (v *values) finish(start []byte) ([]byte, error) {
+func (v *Reader) finish(start []byte) ([]byte, error) {
 	var n nesting
 	n.end(start)
-	v.buf, v.spread = start, true
+	v.buf = start
+	v.spread = true
 	return v.until(n)
 }
 
-func (v *values) object() ([]byte, error) {
+func (v *Reader) object() ([]byte, error) {
 	v.buf = v.buf[:0]
 	return v.until(nesting{})
 }
 
 // until adds to buf up to the end of the object that n has followed so far.
-func (v *values) until(n nesting) ([]byte, error) {
+func (v *Reader) until(n nesting) ([]byte, error) {
 	for !n.broken {
 		if _, err := v.r.Peek(1); errors.Is(err, io.EOF) {
 			break
 		} else if err != nil {
-			return nil, errRead
+			return nil, ErrRead
 		}
 		chunk, _ := v.r.Peek(v.r.Buffered())
 		end := n.end(chunk)
 		if end >= 0 {
 			chunk = chunk[:end]
+		} else if n.broken {
+			chunk = chunk[:n.brokenAt]
 		}
 		v.buf = append(v.buf, chunk...)
 		v.at = v.at + bytes.Count(chunk, []byte("\n"))
@@ -170,7 +194,7 @@ func (v *values) until(n nesting) ([]byte, error) {
 			return v.buf, nil
 		}
 	}
-	return nil, errJSON
+	return nil, ErrJSON
 }
 
 // A nesting follows the braces of one object.
@@ -180,6 +204,8 @@ type nesting struct {
 	last            byte // outside strings, and not white space
 	// broken means that this cannot be JSON. It keeps a line that was cut from taking in the rest of the file.
 	broken bool
+	// brokenAt is where that showed, in the last data. The next value may start there.
+	brokenAt int
 }
 
 // end returns the length of the part of data that completes the object, or -1.
@@ -188,6 +214,7 @@ func (n *nesting) end(data []byte) int {
 		switch {
 		case n.quoted && c == '\n', !n.quoted && c == '{' && n.last == '}':
 			n.broken = true
+			n.brokenAt = i
 			return -1
 		case n.escaped:
 			n.escaped = false
