@@ -45,6 +45,7 @@ unit a verdict. That takes hundreds. Either way it prints the plan and asks befo
 	}
 	flags := cmd.Flags()
 	flags.Var(repeated{&q.Units}, "unit", "ask only about the unit or file `ID`; repeat it to ask about a set")
+	a.completeSelectors(cmd, "unit", &f.Options)
 	splitFlag(flags, &f.Options)
 	flags.Float64Var(&q.Margin, "margin", ablate.DefaultMargin,
 		"the `share` of a pass rate whose loss must be ruled out; if given, it replaces every grader's own")

@@ -122,7 +122,7 @@ func harnessFlags(flags *pflag.FlagSet, o *project.Options) {
 
 func splitFlag(flags *pflag.FlagSet, o *project.Options) {
 	flags.Var(choice{(*string)(&o.Split), instruction.Splits()}, "split",
-		"the `size` of a unit: file, section or item (default: the configuration's, else section)")
+		"the `size` of a unit: file, section, block, paragraph or item (default: the configuration's, else section)")
 }
 
 // aliases maps the flag names of the tools that keepcut replaces to keepcut's own.

@@ -55,6 +55,7 @@ loads a changed file was tested. It keeps a copy of what git cannot restore.`,
 	}
 	cmd.Flags().BoolVar(&write, "write", false, "apply the patch")
 	cmd.Flags().Var(list{&drop}, "drop", "print an untested patch that removes these `IDs`")
+	a.completeSelectors(cmd, "drop", &o)
 	harnessFlags(cmd.Flags(), &o)
 	sourceFlags(cmd.Flags(), &o)
 	return cmd

@@ -2,8 +2,9 @@ package instruction
 
 import (
 	"bytes"
-	"regexp"
 	"slices"
+
+	"github.com/keepcut/keepcut/internal/base/pattern"
 )
 
 // An enclosure is a delimited block of a file, such as an XML element or a generated section. Its marks (the delimiters) may lie
@@ -51,7 +52,7 @@ func withoutMentions(data []byte, tags []tag) []tag {
 	return kept
 }
 
-var summaryElement = regexp.MustCompile(`(?is)^\s*<summary\b.*?</summary>`)
+var summaryElement = pattern.Lazy(`(?is)^\s*<summary\b.*?</summary>`)
 
 // pairTags matches each closing tag with the nearest open tag of its name.
 func pairTags(data []byte, tags []tag) []enclosure {
@@ -65,7 +66,7 @@ func pairTags(data []byte, tags []tag) []enclosure {
 		case t.start < readTo: // the tag is inside a <summary>
 		case t.role == opens:
 			if t.name == "<details" { // the <summary> element counts as part of the opening tag
-				t.end += len(summaryElement.Find(data[t.end:]))
+				t.end += len(summaryElement().Find(data[t.end:]))
 				readTo = t.end
 			}
 			open[t.name] = append(stack, enclosure{marks: []byteRange{t.byteRange}})

@@ -2,7 +2,7 @@
 // them into units, and renders any subset of them.
 //
 // Every file is cut into pieces, the smallest parts that can be removed. A Unit
-// is a range of consecutive pieces, whose size depends on the Split. A Subset holds
+// is some pieces of one file, and its size depends on the Split. A Subset holds
 // pieces and not units, so that a selector means the same text under every split.
 package instruction
 
@@ -156,6 +156,8 @@ type File struct {
 	byPiece []span // the spans again, sorted by their first piece
 
 	anchors    map[string]pieceRange // by the name after "#" in a selector
+	blocks     []division            // the units under ByBlock, in the order of the text
+	paragraphs []division            // the units under ByParagraph
 	headings   []heading
 	enclosures []enclosure
 	imports    []*importRef
@@ -184,19 +186,23 @@ type Split string
 
 // The splits.
 const (
-	ByFile    Split = "file"
-	BySection Split = "section"
-	ByItem    Split = "item"
+	ByFile      Split = "file"
+	BySection   Split = "section"
+	ByBlock     Split = "block"
+	ByParagraph Split = "paragraph"
+	ByItem      Split = "item"
 )
 
 // Splits lists the names of the splits.
-func Splits() []string { return []string{string(ByFile), string(BySection), string(ByItem)} }
+func Splits() []string {
+	return []string{string(ByFile), string(BySection), string(ByBlock), string(ByParagraph), string(ByItem)}
+}
 
 // A Unit is the smallest instruction that gets a verdict.
 type Unit struct {
 	ID   string
 	File *File
-	pieceRange
+	extent
 }
 
 // Whole reports whether u is all of its file.

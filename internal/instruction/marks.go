@@ -5,6 +5,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/keepcut/keepcut/internal/base/pattern"
 )
 
 // A byteRange is the bytes of a file from start up to end.
@@ -43,20 +45,20 @@ type markScanner struct {
 }
 
 var (
-	fenceLine = regexp.MustCompile("^((?:[ \t>]|[-*+] |\\d+[.)] )*)(`{3,}|~{3,})([^`]*)$")
+	fenceLine = pattern.Lazy("^((?:[ \t>]|[-*+] |\\d+[.)] )*)(`{3,}|~{3,})([^`]*)$")
 	// markerLine matches [//]: # (x), {/* x */}, and lines such as "# BEGIN x", "=== x END ===" and "# >>> x >>>".
-	markerLine = regexp.MustCompile(`^\s*(?:\[[^\]]*\]: *(?:#|<>) .*|\{/\*.*\*/\}|[^\pL\d<]*(?:BEGIN|START|END)\b.*|` +
+	markerLine = pattern.Lazy(`^\s*(?:\[[^\]]*\]: *(?:#|<>) .*|\{/\*.*\*/\}|[^\pL\d<]*(?:BEGIN|START|END)\b.*|` +
 		`[-=#*/]{2,}.*\b(?:BEGIN|START|END)\b[^\pL\d>]*|[#/ ]*(?:>>>.*>>>|<<<.*<<<))\s*$`)
-	containerLine = regexp.MustCompile(`^\s*:{3,}\s*(\S?)`)
-	codeSpan      = regexp.MustCompile("^(?:``[^\n]*?``|`[^`\n]+`)")
+	containerLine = pattern.Lazy(`^\s*:{3,}\s*(\S?)`)
+	codeSpan      = pattern.Lazy("^(?:``[^\n]*?``|`[^`\n]+`)")
 	// In each of tagForms, the first group is set in a closing tag, and the second is the name.
-	tagForms = []*regexp.Regexp{
-		regexp.MustCompile(`^<(/)?([\pL_][\pL\d_:.-]*)(?:\s(?:"[^"\n]*"|'[^'\n]*'|[^<>\n]|\n[ \t]*[^<>\s])*?\s*)?>`),
-		regexp.MustCompile(`^\{%-?\s*(end|/)?(\w+)[^\n]*?%\}`),
-		regexp.MustCompile(`^\{\{[<%~]?\s*(?:(/)|[#^]?)([\w-]+)[^\n]*?\}\}`),
-		regexp.MustCompile(`^\[(/)?([\pL_][\pL\d_ -]*)\]`),
+	tagForms = []func() *regexp.Regexp{
+		pattern.Lazy(`^<(/)?([\pL_][\pL\d_:.-]*)(?:\s(?:"[^"\n]*"|'[^'\n]*'|[^<>\n]|\n[ \t]*[^<>\s])*?\s*)?>`),
+		pattern.Lazy(`^\{%-?\s*(end|/)?(\w+)[^\n]*?%\}`),
+		pattern.Lazy(`^\{\{[<%~]?\s*(?:(/)|[#^]?)([\w-]+)[^\n]*?\}\}`),
+		pattern.Lazy(`^\[(/)?([\pL_][\pL\d_ -]*)\]`),
 	}
-	markerWord = regexp.MustCompile(`\p{Lu}?\p{Ll}+|[\pL\d]+|>>>|<<<|^\s*/`)
+	markerWord = pattern.Lazy(`\p{Lu}?\p{Ll}+|[\pL\d]+|>>>|<<<|^\s*/`)
 )
 
 // scan reads the file from an offset to its end.
@@ -78,10 +80,10 @@ func (s *markScanner) scan(at int) {
 func (s *markScanner) wholeLine(start int) (end int, ok bool) {
 	line := s.line(start)
 	whole := byteRange{start, start + len(line)}
-	if fence := fenceLine.FindSubmatch(line); fence != nil {
+	if fence := fenceLine().FindSubmatch(line); fence != nil {
 		return s.codeBlock(whole, fence[2], len(fence[1]) > 1), true
 	}
-	if container := containerLine.FindSubmatch(line); container != nil {
+	if container := containerLine().FindSubmatch(line); container != nil {
 		found := tag{byteRange: whole, name: ":::", role: opens}
 		if len(container[1]) == 0 {
 			found.role = closes
@@ -89,7 +91,7 @@ func (s *markScanner) wholeLine(start int) (end int, ok bool) {
 		s.tags = append(s.tags, found)
 		return whole.end, true
 	}
-	if markerLine.Match(line) && !bytes.Contains(line, []byte("<!--")) {
+	if markerLine().Match(line) && !bytes.Contains(line, []byte("<!--")) {
 		s.markers = append(s.markers, marker{whole, markerWords(bytes.TrimLeft(line, "/ \t"))})
 	}
 	return start, false
@@ -124,14 +126,14 @@ func (s *markScanner) inline(at int) int {
 	rest := s.data[at:]
 	switch {
 	case rest[0] == '`':
-		return at + max(1, len(codeSpan.Find(rest)))
+		return at + max(1, len(codeSpan().Find(rest)))
 	case bytes.HasPrefix(rest, []byte("<!--")):
 		return s.comment(at)
 	case !slices.Contains([]byte("<{["), rest[0]):
 		return at + 1
 	}
 	for _, form := range tagForms {
-		match := form.FindSubmatch(rest)
+		match := form().FindSubmatch(rest)
 		if match == nil || bytes.HasSuffix(match[0], []byte("/>")) {
 			continue
 		}
@@ -166,7 +168,7 @@ func (s *markScanner) comment(start int) int {
 // markerWords splits a marker into lower-case words. "tocstop" and "endregion" are two words each.
 func markerWords(text []byte) []string {
 	var words []string
-	for _, word := range markerWord.FindAllString(string(text), -1) {
+	for _, word := range markerWord().FindAllString(string(text), -1) {
 		word = strings.ToLower(strings.TrimSpace(word))
 		if name, ok := strings.CutSuffix(word, "stop"); ok && name != "" {
 			words = append(words, name, "stop")

@@ -51,11 +51,24 @@ func unique(name string, taken func(string) bool) string {
 	return candidate
 }
 
-// firstWords names a list item after its first five words.
-func firstWords(text string) string {
+// qualify returns the name of something in a section. A file without headings has one section, named "".
+func qualify(section, name string) string {
+	if section == "" {
+		return name
+	}
+	return section + "/" + name
+}
+
+// nameWords is how many words name a list item, a paragraph or a block.
+const nameWords = 5
+
+func firstWords(text string) string { return leadingWords(text, nameWords) }
+
+// leadingWords returns the slug of the first n words of text, cut to eight characters a word.
+func leadingWords(text string, n int) string {
 	words := strings.Split(slug(text, "item"), "-")
-	name := []rune(strings.Join(words[:min(len(words), 5)], "-"))
-	return strings.TrimRight(string(name[:min(len(name), 40)]), "-")
+	name := []rune(strings.Join(words[:min(len(words), n)], "-"))
+	return strings.TrimRight(string(name[:min(len(name), 8*n)]), "-")
 }
 
 // slug keeps the letters and digits of any script, in lower case, joined by

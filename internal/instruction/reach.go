@@ -60,12 +60,17 @@ func (u Unit) Starts() []int {
 
 // ownSpans returns the spans whose first piece is in u, in the order of the file.
 func (u Unit) ownSpans() []span {
-	compare := func(s span, piece int) int { return cmp.Compare(s.lo, piece) }
-	from, _ := slices.BinarySearchFunc(u.File.byPiece, u.lo, compare)
-	to, _ := slices.BinarySearchFunc(u.File.byPiece, u.hi, compare)
-	spans := slices.Clone(u.File.byPiece[from:to])
+	spans := slices.Concat(u.File.spansFrom(u.pieceRange), u.File.spansFrom(u.rest))
 	slices.SortStableFunc(spans, func(a, b span) int { return cmp.Compare(a.start, b.start) })
 	return spans
+}
+
+// spansFrom returns the spans whose first piece is in r.
+func (f *File) spansFrom(r pieceRange) []span {
+	compare := func(s span, piece int) int { return cmp.Compare(s.lo, piece) }
+	from, _ := slices.BinarySearchFunc(f.byPiece, r.lo, compare)
+	to, _ := slices.BinarySearchFunc(f.byPiece, r.hi, compare)
+	return f.byPiece[from:to]
 }
 
 // Signature returns the longest line of a text that a harness would pass on

@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/keepcut/keepcut/internal/base/input"
 	"github.com/keepcut/keepcut/internal/spec"
 )
 
@@ -68,7 +69,29 @@ func (f *File) render(sub Subset, present map[*File]bool, needed map[*importRef]
 		}
 	}
 	d.balance(f.enclosures)
+	f.dropOpeningBreaks(&d)
 	return d.text()
+}
+
+// dropOpeningBreaks drops a "---" that has come to open the file, if a harness would take it for the start of front matter.
+func (f *File) dropOpeningBreaks(d *draft) {
+	if hasFrontMatter(f.Data) {
+		return
+	}
+	for _, sp := range f.spans {
+		if !sp.frame || !bytes.HasPrefix(f.Data[sp.start:sp.end], []byte("---")) {
+			continue
+		}
+		if !hasFrontMatter(d.text()) {
+			return
+		}
+		d.set(false, byteRange{sp.start, sp.end})
+	}
+}
+
+func hasFrontMatter(data []byte) bool {
+	_, body := input.FrontMatter(data)
+	return !blank(data[:body])
 }
 
 // extent returns the bytes to remove for an import. That is the whole line if the line has nothing

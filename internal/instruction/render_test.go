@@ -36,6 +36,7 @@ func TestRender(t *testing.T) {
 		{"item", files{"CLAUDE.md": "# A\nDo:\n- x\n- y\n\n# B\nb\n"}, "CLAUDE.md#a/y", files{"CLAUDE.md": "# A\nDo:\n- x\n\n# B\nb\n"}},
 		{"last subsection", files{"CLAUDE.md": "# A\n## B\nb\n# C\nc\n"}, "CLAUDE.md#b", files{"CLAUDE.md": "# C\nc\n"}},
 		{"front matter stays", files{"CLAUDE.md": "---\na: b\n---\n# A\na\n# B\nb"}, "CLAUDE.md#a", files{"CLAUDE.md": "---\na: b\n---\n# B\nb"}},
+		{"no front matter appears", files{"CLAUDE.md": "a\n\n---\n\nb\n\n---\n"}, "CLAUDE.md#a", files{"CLAUDE.md": "b\n\n---\n"}},
 		{"no fallback steps in", files{"CLAUDE.md": "a", "AGENTS.md": "b"}, "CLAUDE.md", files{}},
 		{"import on its line", files{"CLAUDE.md": "a\n@i.md\nb\n", "i.md": "i"}, "i.md", files{"CLAUDE.md": "a\nb\n"}},
 		{"import in a sentence", files{"CLAUDE.md": "see @i.md now\n", "i.md": "i"}, "i.md", files{"CLAUDE.md": "see now\n"}},
@@ -147,7 +148,7 @@ func checkSubset(t failer, set *Set, sub Subset) map[*File][]byte {
 func withoutTagLines(u Unit) []byte {
 	d := draft{data: u.File.Data, kept: make([]bool, len(u.File.Data))}
 	for _, sp := range u.File.spans {
-		d.set(u.lo <= sp.lo && sp.lo < u.hi, byteRange{sp.start, sp.end})
+		d.set(u.has(sp.lo), byteRange{sp.start, sp.end})
 	}
 	for _, e := range u.File.enclosures {
 		for _, mark := range e.marks {
@@ -168,6 +169,8 @@ func document(t *rapid.T) (text string, above map[string][]string) {
 		"```sh\n# W\n\n- W\n```", "~~~\nW\n~~~", "```\n```", "> # W\n> W", "W\n\n    W",
 		"| W | W |\n|---|---|\n| W | W |", "W\n| W |\n|---|", "[W]: /url", "[W]: /url\nW", "<div>\n# W\n</div>", "<!--\nW\n\n# W\n-->",
 		"@a.md", "W @b.md W", "- @a.md\n- W",
+		"**W** W", "**Why:** W", "**Do:**\n- W\n- W", "**W**\n\n- W", "W:\n\n> W", "W\n> W", "W\n- W", "- W\n```\nW\n```", "```\nW\n```\n**W** W",
+		"W\n\n---",
 	}
 	levels := map[string]int{"# H": 1, "## H": 2, "### H ###": 3, "H\n===": 1, "H\n---": 2}
 	above = map[string][]string{}
@@ -201,9 +204,41 @@ func document(t *rapid.T) (text string, above map[string][]string) {
 	return text, above
 }
 
+// checkStructure checks that removing text left each word in the same kind of node, and joined no two paragraphs.
+func checkStructure(t failer, before, after string) {
+	was := places(before)
+	for word, place := range places(after) {
+		if place != was[word] {
+			t.Fatalf("%s moved from %q to %q in %q, from %q", word, was[word], place, after, before)
+		}
+	}
+}
+
+// places describes the top-level node that holds each word of a document: its kind and, but for a list, its words.
+func places(text string) map[string]string {
+	doc := parseMarkdown([]byte(text))
+	places := map[string]string{}
+	for n := range doc.root.Children() {
+		end := len(text)
+		if n.NextSibling() != nil {
+			end = doc.lineOf(n.NextSibling())
+		}
+		words := numberedWord.FindAllString(text[doc.lineOf(n):end], -1)
+		place := n.Kind().String()
+		if !isList(n) {
+			place += fmt.Sprint(words)
+		}
+		for _, word := range words {
+			places[word] = place
+		}
+	}
+	return places
+}
+
+var numberedWord = regexp.MustCompile(`w\d{3}`)
+
 func TestAnySubsetOfAnyDocument(t *testing.T) {
 	dir := repository(t, files{"a.md": "# A\na\n# B\n@b.md\n", "b.md": "b\n"})
-	words := regexp.MustCompile(`w\d{3}`)
 	rapid.Check(t, func(rt *rapid.T) {
 		text, above := document(rt)
 		testkit.Check(t, os.WriteFile(filepath.Join(dir, "CLAUDE.md"), []byte(text), 0o644))
@@ -216,8 +251,11 @@ func TestAnySubsetOfAnyDocument(t *testing.T) {
 				sub.Mark(u, rapid.Bool().Draw(rt, u.ID))
 			}
 			out := string(checkSubset(rt, set, sub)[set.Files[0]])
+			if Split(split) == ByBlock || Split(split) == ByParagraph {
+				checkStructure(rt, text, out)
+			}
 			for _, u := range set.Units {
-				for _, word := range words.FindAllString(string(u.Text()), -1) {
+				for _, word := range numberedWord.FindAllString(string(u.Text()), -1) {
 					if strings.Contains(out, word) != sub.Covers(u) {
 						rt.Fatalf("%s of %s (kept: %t) in %q, from %q", word, u.ID, sub.Covers(u), out, text)
 					}

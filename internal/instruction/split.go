@@ -16,6 +16,8 @@ type pieceRange struct{ lo, hi int }
 type span struct {
 	start, end int
 	pieceRange
+	// frame marks front matter, a heading or a thematic break, none of which is the text of a rule.
+	frame bool
 }
 
 // A piece is the smallest part of a file that can be removed. section and item are what follows "#" in its
@@ -29,16 +31,18 @@ type piece struct {
 
 // A heading is a Markdown heading. own is the pieces of its own text, and all adds those of its subsections.
 type heading struct {
-	title    string
+	title string
+	// names are the section's names, its id first.
+	names    []string
 	own, all pieceRange
 }
 
-// A section is a heading, or the start of the file, and the blocks up to the next.
+// A section is a heading, or the start of the file, and the top-level nodes up to the next.
 type section struct {
 	level            int
 	title            string
 	start, body, end int
-	blocks           []ast.Node
+	nodes            []ast.Node
 }
 
 // A splitter appends one file's pieces to a Set.
@@ -46,7 +50,7 @@ type splitter struct {
 	*Set
 	file *File
 	doc  markdown
-	// reserved holds the names of all sections, which no item may take.
+	// reserved holds the names of all sections, and of the blocks and paragraphs so far.
 	reserved map[string]bool
 }
 
@@ -79,7 +83,7 @@ func (s splitter) divide() {
 		s.reserved[name] = true
 	}
 	// Whatever precedes the first block is front matter, which every piece needs.
-	s.file.spans = []span{{end: sections[0].start, pieceRange: pieceRange{lo: s.file.lo}}}
+	s.file.spans = []span{{end: sections[0].start, pieceRange: pieceRange{lo: s.file.lo}, frame: true}}
 	// An open is a section whose subsections are still being read. span is the index of its heading's span.
 	type open struct {
 		level, span int
@@ -99,7 +103,8 @@ func (s splitter) divide() {
 				}
 			}
 			if top.title != "" {
-				s.file.headings = append(s.file.headings, heading{title: top.title, own: s.file.anchors[top.names[0]], all: line.pieceRange})
+				own := s.file.anchors[top.names[0]]
+				s.file.headings = append(s.file.headings, heading{title: top.title, names: top.names, own: own, all: line.pieceRange})
 			}
 		}
 	}
@@ -107,9 +112,9 @@ func (s splitter) divide() {
 		closeTo(sec.level)
 		lo := len(s.pieces)
 		stack = append(stack, open{level: sec.level, span: len(s.file.spans), names: names[i], title: strings.TrimSpace(sec.title)})
-		s.file.spans = append(s.file.spans, span{start: sec.start, end: sec.body, pieceRange: pieceRange{lo: lo}})
+		s.file.spans = append(s.file.spans, span{start: sec.start, end: sec.body, pieceRange: pieceRange{lo: lo}, frame: true})
 		hasChild := i+1 < len(sections) && sections[i+1].level > sec.level
-		if len(sec.blocks) > 0 || !hasChild && sec.level < preamble {
+		if len(sec.nodes) > 0 || !hasChild && sec.level < preamble {
 			s.body(sec, names[i][0])
 		}
 		for _, name := range names[i] {
@@ -128,7 +133,7 @@ func (s splitter) sections() []section {
 	for n := range s.doc.root.Children() {
 		start := s.doc.lineOf(n)
 		last := &sections[len(sections)-1]
-		if last.level == preamble && len(last.blocks) == 0 {
+		if last.level == preamble && len(last.nodes) == 0 {
 			last.start = start
 		}
 		if h, ok := n.(*ast.Heading); ok {
@@ -136,88 +141,118 @@ func (s splitter) sections() []section {
 			sections = append(sections, section{level: h.Level, title: s.doc.plain(h), start: start})
 			continue
 		}
-		last.blocks = append(last.blocks, n)
+		last.nodes = append(last.nodes, n)
 	}
 	sections[len(sections)-1].end = len(data)
 	for i := range sections {
 		sec := &sections[i]
 		sec.body = sec.end
-		if len(sec.blocks) > 0 {
-			sec.body = s.doc.lineOf(sec.blocks[0])
+		if len(sec.nodes) > 0 {
+			sec.body = s.doc.lineOf(sec.nodes[0])
 		}
 	}
 	return sections
 }
 
-// body adds the pieces of a section: its prose, then each item of its lists.
+// body adds the pieces of a section: the prose of each paragraph, then each item of its lists.
 func (s splitter) body(sec section, name string) {
 	lo := len(s.pieces)
-	isList := func(n ast.Node) bool { return n != nil && n.Kind() == ast.KindList }
-	// A paragraph that ends in a colon tells how to read the list after it.
-	leadsIn := func(n ast.Node) bool {
-		if n.Kind() != ast.KindParagraph || !isList(n.NextSibling()) {
-			return false
+	paragraphs := s.doc.paragraphs(sec)
+	s.addProse(sec, name, paragraphs)
+	var breaks []int // the spans of thematic breaks, which stay if anything in the section does
+	for i := range paragraphs {
+		p := &paragraphs[i]
+		if isBreak(p.nodes[0]) {
+			breaks = append(breaks, len(s.file.spans))
 		}
-		text := strings.TrimSpace(s.doc.plain(n))
-		return strings.HasSuffix(text, ":") || strings.HasSuffix(text, "：")
+		p.items.lo = len(s.pieces)
+		s.addSpans(name, *p)
+		p.items.hi = len(s.pieces)
 	}
-	hasProse := len(sec.blocks) == 0 || slices.ContainsFunc(sec.blocks, func(n ast.Node) bool {
-		return !isList(n) && !leadsIn(n) && n.Kind() != ast.KindThematicBreak
-	})
-	if !slices.ContainsFunc(sec.blocks, isList) {
-		hasProse = true
+	if len(s.pieces) == lo { // a section without text is still a unit
 		s.pieces = append(s.pieces, piece{file: s.file, section: name, item: name})
-	} else if hasProse {
-		s.addItem(name, "text")
+		empty := division{name, extent{pieceRange: pieceRange{lo, lo + 1}}}
+		s.file.blocks = append(s.file.blocks, empty)
+		s.file.paragraphs = append(s.file.paragraphs, empty)
 	}
-	var shared []int // spans that stay if anything in the section does
-	add := func(start, end int, r pieceRange) {
-		s.file.spans = append(s.file.spans, span{start: start, end: end, pieceRange: r})
+	for _, i := range breaks {
+		s.file.spans[i].pieceRange = pieceRange{lo, len(s.pieces)}
+		s.file.spans[i].frame = true
 	}
-	share := func(start, end int) {
-		shared = append(shared, len(s.file.spans))
-		add(start, end, pieceRange{lo: lo})
+	s.nameBlocks(name, paragraphs)
+}
+
+// addProse adds a piece for each paragraph that has prose. Under ByItem, these pieces are one unit.
+func (s splitter) addProse(sec section, name string, paragraphs []paragraph) {
+	lo := len(s.pieces)
+	hasList := slices.ContainsFunc(sec.nodes, isList)
+	item := name
+	if hasList {
+		item = unique(qualify(name, "text"), s.taken)
 	}
-	for i, n := range sec.blocks {
-		start, end := s.doc.lineOf(n), sec.end
-		if i+1 < len(sec.blocks) {
-			end = s.doc.lineOf(sec.blocks[i+1])
+	for i := range paragraphs {
+		p := &paragraphs[i]
+		p.prose.lo = len(s.pieces)
+		if s.doc.hasProse(*p) {
+			s.pieces = append(s.pieces, piece{file: s.file, section: name, item: item})
 		}
-		next := len(s.pieces)
-		switch {
-		case leadsIn(n):
-			add(start, end, pieceRange{next, next + n.NextSibling().ChildCount()})
-		case isList(n):
-			// The blank lines after a list keep its last kept item apart from what follows.
-			gap := start + endOfContent(s.file.Data[start:end])
-			for item := range n.Children() {
-				stop := gap
-				if item.NextSibling() != nil {
-					stop = s.doc.lineOf(item.NextSibling())
-				}
-				add(s.doc.lineOf(item), stop, s.addItem(name, firstWords(s.doc.plain(item))))
-			}
-			add(gap, end, pieceRange{next, len(s.pieces)})
-		case hasProse && n.Kind() != ast.KindThematicBreak:
-			add(start, end, pieceRange{lo, lo + 1})
-		default:
-			share(start, end)
-		}
+		p.prose.hi = len(s.pieces)
 	}
-	for _, i := range shared {
-		s.file.spans[i].hi = len(s.pieces)
+	if hasList && len(s.pieces) > lo {
+		s.file.anchors[item] = pieceRange{lo, len(s.pieces)}
 	}
 }
 
-func (s splitter) addItem(section, name string) pieceRange {
-	if section != "" {
-		name = section + "/" + name
+// addSpans adds the spans of a paragraph, and a piece for each item of its lists.
+func (s splitter) addSpans(section string, p paragraph) {
+	for i, n := range p.nodes {
+		start := s.doc.lineOf(n)
+		end := p.end
+		if i+1 < len(p.nodes) {
+			end = s.doc.lineOf(p.nodes[i+1])
+		}
+		switch {
+		case s.doc.introducesList(n):
+			next := len(s.pieces)
+			s.addSpan(start, end, pieceRange{next, next + n.NextSibling().ChildCount()})
+		case isList(n):
+			s.addList(section, n, byteRange{start, end})
+		default:
+			s.addSpan(start, end, p.prose)
+		}
 	}
-	name = unique(name, func(name string) bool { return s.file.anchors[name] != pieceRange{} || s.reserved[name] })
+}
+
+func (s splitter) addSpan(start, end int, r pieceRange) {
+	s.file.spans = append(s.file.spans, span{start: start, end: end, pieceRange: r})
+}
+
+func (s splitter) addList(section string, list ast.Node, at byteRange) {
+	lo := len(s.pieces)
+	// The blank lines after a list keep its last kept item apart from what follows.
+	gap := at.start + endOfContent(s.file.Data[at.start:at.end])
+	for item := range list.Children() {
+		end := gap
+		if item.NextSibling() != nil {
+			end = s.doc.lineOf(item.NextSibling())
+		}
+		own := s.addItem(section, firstWords(s.doc.plain(item)))
+		s.addSpan(s.doc.lineOf(item), end, own)
+	}
+	s.addSpan(gap, at.end, pieceRange{lo, len(s.pieces)})
+}
+
+func (s splitter) addItem(section, name string) pieceRange {
+	name = unique(qualify(section, name), s.taken)
 	r := pieceRange{len(s.pieces), len(s.pieces) + 1}
 	s.file.anchors[name] = r
 	s.pieces = append(s.pieces, piece{file: s.file, section: section, item: name})
 	return r
+}
+
+// taken reports whether something in the file already has a name.
+func (s splitter) taken(name string) bool {
+	return s.file.anchors[name] != pieceRange{} || s.reserved[name]
 }
 
 // endOfContent returns the offset just after the last line of text that is not blank.
@@ -232,7 +267,7 @@ func endOfContent(text []byte) int {
 // name returns what follows "#" in the id of the piece's unit, or "" if the unit is the whole file.
 func (p piece) name(split Split) string {
 	switch split {
-	case BySection:
+	case BySection, ByBlock, ByParagraph:
 		return p.section
 	case ByItem:
 		return p.item
@@ -241,17 +276,29 @@ func (p piece) name(split Split) string {
 	}
 }
 
-// group forms the units of a file, by joining consecutive pieces that have the same id.
+// group forms the units of a file. Unless the split has divisions, it joins consecutive pieces that have the same id.
 func (s *Set) group(f *File, split Split) {
+	divisions := f.divisions(split)
+	for _, d := range divisions {
+		s.Units = append(s.Units, Unit{ID: f.id(d.name), File: f, extent: d.extent})
+	}
+	if len(divisions) > 0 {
+		return
+	}
 	for i := f.lo; i < f.hi; i++ {
-		id := f.Path
-		if name := s.pieces[i].name(split); name != "" {
-			id += "#" + name
-		}
+		id := f.id(s.pieces[i].name(split))
 		if last := len(s.Units) - 1; i > f.lo && s.Units[last].ID == id {
 			s.Units[last].hi++
 		} else {
-			s.Units = append(s.Units, Unit{ID: id, File: f, pieceRange: pieceRange{i, i + 1}})
+			s.Units = append(s.Units, Unit{ID: id, File: f, extent: extent{pieceRange: pieceRange{i, i + 1}}})
 		}
 	}
+}
+
+// id returns the selector of the part of f that has a name, or of all of f if the name is "".
+func (f *File) id(name string) string {
+	if name == "" {
+		return f.Path
+	}
+	return f.Path + "#" + name
 }

@@ -17,7 +17,12 @@ func (s *Set) None() Subset { return make(Subset, len(s.pieces)) }
 func (s *Set) All() Subset { return slices.Repeat(Subset{true}, len(s.pieces)) }
 
 // Mark sets whether u is in the subset.
-func (sub Subset) Mark(u Unit, in bool) { sub.mark(u.pieceRange, in) }
+func (sub Subset) Mark(u Unit, in bool) { sub.markExtent(u.extent, in) }
+
+func (sub Subset) markExtent(e extent, in bool) {
+	sub.mark(e.pieceRange, in)
+	sub.mark(e.rest, in)
+}
 
 // MarkFile sets whether all of f is in the subset.
 func (sub Subset) MarkFile(f *File, in bool) { sub.mark(pieceRange{f.lo, f.hi}, in) }
@@ -38,28 +43,40 @@ func (sub Subset) MarkAll(other Subset, in bool) {
 }
 
 // Touches reports whether any of u is in the subset.
-func (sub Subset) Touches(u Unit) bool { return sub.any(u.pieceRange) }
+func (sub Subset) Touches(u Unit) bool { return sub.any(u.pieceRange) || sub.any(u.rest) }
 
 // Covers reports whether all of u is in the subset.
-func (sub Subset) Covers(u Unit) bool { return !slices.Contains(sub[u.lo:u.hi], false) }
+func (sub Subset) Covers(u Unit) bool { return sub.all(u.pieceRange) && sub.all(u.rest) }
 
 // CoversFile reports whether all of f is in the subset.
 func (sub Subset) CoversFile(f *File) bool { return !slices.Contains(sub[f.lo:f.hi], false) }
 
 func (sub Subset) any(r pieceRange) bool { return slices.Contains(sub[r.lo:r.hi], true) }
 
+func (sub Subset) all(r pieceRange) bool { return !slices.Contains(sub[r.lo:r.hi], false) }
+
+// onlyWithin reports whether the subset holds nothing of u's file outside u.
+func (sub Subset) onlyWithin(u Unit) bool {
+	for i := u.File.lo; i < u.File.hi; i++ {
+		if sub[i] && !u.has(i) {
+			return false
+		}
+	}
+	return true
+}
+
 // AsUnit returns a subset, which must not be empty, as one unit. The unit is called id, unless it is a whole file or
-// one of s.Units. The result is false unless the subset is consecutive pieces of one file.
+// one of s.Units. The result is false unless the subset is one of [Set.Stretches].
 func (s *Set) AsUnit(sub Subset, id string) (Unit, bool) {
-	lo := slices.Index(sub, true)
-	hi := lo + slices.Index(append(slices.Clone(sub[lo:]), false), false)
-	u := Unit{ID: id, File: s.pieces[lo].file, pieceRange: pieceRange{lo, hi}}
+	stretches := s.Stretches(sub)
+	u := stretches[0]
+	u.ID = id
 	if u.Whole() {
 		u.ID = u.File.Path
-	} else if i := slices.IndexFunc(s.Units, func(known Unit) bool { return known.pieceRange == u.pieceRange }); i >= 0 {
+	} else if i := slices.IndexFunc(s.Units, func(known Unit) bool { return known.extent == u.extent }); i >= 0 {
 		u = s.Units[i]
 	}
-	return u, hi <= u.File.hi && !slices.Contains(sub[hi:], true)
+	return u, len(stretches) == 1
 }
 
 // Names reports whether a cover is specific enough to let u be cut. claimed is what [Set.Claimed] returns for the cover.
@@ -67,9 +84,8 @@ func (s *Set) AsUnit(sub Subset, id string) (Unit, bool) {
 // units says too little about each unit, unless the units are a plugin's hooks or servers.
 func Names(cover spec.Selector, claimed Subset, u Unit) bool {
 	f := u.File
-	alone := !claimed.any(pieceRange{f.lo, u.lo}) && !claimed.any(pieceRange{u.hi, f.hi})
 	entries := f.declares != 0 && claimed.CoversFile(f)
-	return !cover.Removed && claimed.Covers(u) && (alone || entries || claimsEachUnit(cover))
+	return !cover.Removed && claimed.Covers(u) && (claimed.onlyWithin(u) || entries || claimsEachUnit(cover))
 }
 
 // Bytes returns the size of the subset's text. A shared heading counts only if its first piece is in the subset.

@@ -124,7 +124,8 @@ func (p *Plan) findChanges(ref *spec.Against, then, now Arm) map[string]bool {
 		}
 	}
 	ref.Changed = lists.Distinct(ref.Changed)
-	ref.Uncovered = slices.DeleteFunc(slices.Clone(ref.Changed), func(id string) bool { return isCovered[id] })
+	besideBlocks := changedBesideBlocks(p.Past.Project, p.Project)
+	ref.Uncovered = slices.DeleteFunc(slices.Clone(ref.Changed), func(id string) bool { return isCovered[id] && !besideBlocks[id] })
 	return coversChange
 }
 

@@ -65,7 +65,7 @@ budget_usd: %d   # a run stops once it has spent this much
 
 # model: NAME                # default: the CLI's own
 # instructions:
-#   split: section           # the size of a unit: file, section or item
+#   split: section           # the size of a unit: file, section, block, paragraph or item
 #   pin: ["FILE#section"]    # policy, which is never cut
 # prepare: npm ci            # run once, for cases with workspace: repo
 # project_hooks: true        # run this repository's own hooks in trials
