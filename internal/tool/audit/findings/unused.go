@@ -20,8 +20,8 @@ type command []string
 
 var (
 	// commandStart matches a code span that is surely a command line.
-	commandStart = regexp.MustCompile(`^(\./\S+\.(sh|py)\b|\./\S+ |(make|just|mise|task|npm|npx|pnpm|yarn|bun|deno|node|go|cargo|uv|poetry|pip|` +
-		`python3?|pytest|bundle|rake|mvn|gradle|dotnet|docker|kubectl|helm|terraform|git|gh|bash|sh) )`)
+	commandStart = regexp.MustCompile(`^(\./\S+\.(sh|py)\b|\./\S+ |(make|just|mise|task|npm|npx|pnpm|yarn|bun|deno|node|go|cargo|` +
+		`uv|poetry|pip|python3?|pytest|bundle|rake|mvn|gradle|dotnet|docker|kubectl|helm|terraform|git|gh|bash|sh) )`)
 	subcommand = regexp.MustCompile(`^[a-z][\w:-]*$`)
 	// forbids matches text that may give a command as one to avoid. Not to run such a command is to follow the rule.
 	forbids = regexp.MustCompile(`(?i)\b(never|not|don['’]t|avoid|wrong|bad|forbidden|prohibited|banned|instead|rather than)\b|❌|🚫`)
