@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -47,10 +48,17 @@ func pupil(r scripted.Request, _ spec.Move) spec.Move {
 		return spec.Move{Say: "Two files."}
 	case strings.Contains(text, "a.md\n"):
 		return spec.Move{Say: "Only a.md."}
+	case len(r.Turns) > 2:
+		return spec.Move{Say: "The listing failed: " + r.Turns[1]}
 	case strings.Contains(text, "GUIDE-full"), strings.Contains(text, "GUIDE-compact"):
-		return bash("ls")
+		return dshBash("ls")
 	}
-	return bash("true && ls")
+	return dshBash("true && ls")
+}
+
+// dshBash is a call of dsh's own shell tool, as a live model would make it.
+func dshBash(command string) spec.Move {
+	return spec.Move{Tool: "bash", Input: fmt.Appendf(nil, `{"command":%q,"description":"List the files"}`, command)}
 }
 
 func TestTeachingOnDsh(t *testing.T) {
@@ -97,7 +105,8 @@ func TestTeachingOnDsh(t *testing.T) {
 	}
 
 	// The pupil gives no scores, hence the exit code.
-	p.exec(3, "keepcut", append([]string{"judge", "runs"}, flags...)...)
+	write(t, p.dir, map[string]string{"large.yml": strings.Replace(dshModelPatch(at), "model: patched", "model: other", 1)})
+	p.exec(3, "keepcut", "judge", "runs", "--dsh-home", "home", "--model-patch", "large.yml", "--yes")
 	if requests := at.take(); len(requests) == 0 || anyHas(requests, "GUIDE-") {
 		t.Errorf("want a judge without the plugin; it sent %d requests", len(requests))
 	}
