@@ -11,8 +11,8 @@ import (
 
 	"github.com/keepcut/keepcut/internal/base/input"
 	"github.com/keepcut/keepcut/internal/base/term"
+	"github.com/keepcut/keepcut/internal/conduct/facts"
 	"github.com/keepcut/keepcut/internal/plan"
-	"github.com/keepcut/keepcut/internal/plan/facts"
 	"github.com/keepcut/keepcut/internal/project"
 	"github.com/keepcut/keepcut/internal/run/fidelity"
 	"github.com/keepcut/keepcut/internal/run/lab"

@@ -11,9 +11,9 @@ import (
 	"github.com/keepcut/keepcut/internal/base/redact"
 	"github.com/keepcut/keepcut/internal/base/shell"
 	"github.com/keepcut/keepcut/internal/base/term"
-	"github.com/keepcut/keepcut/internal/plan/diff"
 	"github.com/keepcut/keepcut/internal/run/experiment"
 	"github.com/keepcut/keepcut/internal/spec"
+	"github.com/keepcut/keepcut/internal/spec/diff"
 	"github.com/keepcut/keepcut/internal/store"
 )
 

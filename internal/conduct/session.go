@@ -9,8 +9,8 @@ import (
 
 	"github.com/keepcut/keepcut/internal/base/term"
 	"github.com/keepcut/keepcut/internal/base/version"
+	"github.com/keepcut/keepcut/internal/conduct/facts"
 	"github.com/keepcut/keepcut/internal/plan"
-	"github.com/keepcut/keepcut/internal/plan/facts"
 	"github.com/keepcut/keepcut/internal/result"
 	"github.com/keepcut/keepcut/internal/run/experiment"
 	"github.com/keepcut/keepcut/internal/run/lab"

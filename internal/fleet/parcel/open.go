@@ -8,9 +8,9 @@ import (
 	"strings"
 
 	"github.com/keepcut/keepcut/internal/plan"
-	"github.com/keepcut/keepcut/internal/plan/diff"
 	"github.com/keepcut/keepcut/internal/project"
 	"github.com/keepcut/keepcut/internal/spec"
+	"github.com/keepcut/keepcut/internal/spec/diff"
 	"github.com/keepcut/keepcut/internal/workspace"
 )
 

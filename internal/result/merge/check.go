@@ -8,8 +8,8 @@ import (
 	"strings"
 
 	"github.com/keepcut/keepcut/internal/base/input"
-	"github.com/keepcut/keepcut/internal/plan/diff"
 	"github.com/keepcut/keepcut/internal/spec"
+	"github.com/keepcut/keepcut/internal/spec/diff"
 	"github.com/keepcut/keepcut/internal/store"
 )
 

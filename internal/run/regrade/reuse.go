@@ -9,8 +9,8 @@ import (
 	"strings"
 
 	"github.com/keepcut/keepcut/internal/grade"
-	"github.com/keepcut/keepcut/internal/plan/diff"
 	"github.com/keepcut/keepcut/internal/spec"
+	"github.com/keepcut/keepcut/internal/spec/diff"
 	"github.com/keepcut/keepcut/internal/store"
 )
 
