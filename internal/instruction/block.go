@@ -74,12 +74,13 @@ func (s splitter) nameParagraph(section string, p paragraph) []division {
 	return items
 }
 
-// reserve returns an unused name, from the first words of title. If that name is taken, it uses more words, from text.
+// reserve returns an unused name, from the first five words of title. If that name is taken, it uses the first ten of text.
 // Unlike a number, those words do not come to mean another block when a block is removed.
 func (s splitter) reserve(section, title, text string) string {
-	name := qualify(section, firstWords(title))
+	const maxRunes = 80
+	name := qualify(section, leadingWords(title, 5, maxRunes))
 	if s.taken(name) {
-		name = unique(qualify(section, leadingWords(text, 2*nameWords)), s.taken)
+		name = unique(qualify(section, leadingWords(text, 10, maxRunes)), s.taken)
 	}
 	s.reserved[name] = true
 	return name

@@ -59,16 +59,14 @@ func qualify(section, name string) string {
 	return section + "/" + name
 }
 
-// nameWords is how many words name a list item, a paragraph or a block.
-const nameWords = 5
+// firstWords names a list item after its first five words.
+func firstWords(text string) string { return leadingWords(text, 5, 40) }
 
-func firstWords(text string) string { return leadingWords(text, nameWords) }
-
-// leadingWords returns the slug of the first n words of text, cut to eight characters a word.
-func leadingWords(text string, n int) string {
+// leadingWords returns the slug of the first words of text, with at most maxWords words and maxRunes characters.
+func leadingWords(text string, maxWords, maxRunes int) string {
 	words := strings.Split(slug(text, "item"), "-")
-	name := []rune(strings.Join(words[:min(len(words), n)], "-"))
-	return strings.TrimRight(string(name[:min(len(name), 8*n)]), "-")
+	name := []rune(strings.Join(words[:min(len(words), maxWords)], "-"))
+	return strings.TrimRight(string(name[:min(len(name), maxRunes)]), "-")
 }
 
 // slug keeps the letters and digits of any script, in lower case, joined by
