@@ -55,6 +55,7 @@ func against(today *project.Project) (*Plan, error) {
 		p.Project = today.WithCases(func(c spec.Case) bool { return coversChange[c.Name] })
 	}
 	err = p.fill("run", []Arm{then, now})
+	p.findChangesBesideBlocks(ref)
 	p.Stored.Against = ref
 	p.Note("changed", fmt.Sprintf("since %s (%.12s): %s", ref.Ref, ref.Commit, strings.Join(ref.Changed, ", ")))
 	if len(ref.Uncovered) > 0 {
@@ -124,8 +125,7 @@ func (p *Plan) findChanges(ref *spec.Against, then, now Arm) map[string]bool {
 		}
 	}
 	ref.Changed = lists.Distinct(ref.Changed)
-	besideBlocks := changedBesideBlocks(p.Past.Project, p.Project)
-	ref.Uncovered = slices.DeleteFunc(slices.Clone(ref.Changed), func(id string) bool { return isCovered[id] && !besideBlocks[id] })
+	ref.Uncovered = slices.DeleteFunc(slices.Clone(ref.Changed), func(id string) bool { return isCovered[id] })
 	return coversChange
 }
 
