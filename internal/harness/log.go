@@ -56,6 +56,8 @@ type Transcript interface {
 	Request(trace.Request)
 	// Loaded takes a file of instructions.
 	Loaded(trace.Loaded)
+	// SlashCommand takes the name of a command or a skill that the user invoked.
+	SlashCommand(name string)
 }
 
 // A Session is what a log says of the conversation that it is a part of.
@@ -68,6 +70,8 @@ type Session struct {
 	Branch, Commit, Version string
 	// RecordsInstructions means that the log has all the instructions that were loaded at the start.
 	RecordsInstructions bool
+	// RecordsSlashCommands means that the log names each command and skill that the user invoked.
+	RecordsSlashCommands bool
 }
 
 // LogTime reads a time in the form of RFC 3339. It returns the zero time for any other text.

@@ -139,6 +139,9 @@ func (r *logReader) message(e *logEvent) error {
 	if r.transcript != nil && e.Type == "assistant" {
 		r.reply(e, blocks)
 	}
+	if r.transcript != nil && e.Type == "user" {
+		r.prompt(e)
+	}
 	for _, block := range blocks {
 		switch {
 		case block.Type == "tool_use" && (block.ID == "" || block.Name == ""):

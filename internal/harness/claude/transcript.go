@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"strconv"
 
+	"github.com/keepcut/keepcut/internal/base/pattern"
 	"github.com/keepcut/keepcut/internal/base/plainjson"
 	"github.com/keepcut/keepcut/internal/harness"
 	"github.com/keepcut/keepcut/internal/spec/trace"
@@ -12,7 +13,7 @@ import (
 
 // describe tells the transcript where and when an event happened. A subagent's events have the id of the main session.
 func (r *logReader) describe(e *logEvent) {
-	session := harness.Session{ID: cmp.Or(e.SavedSession, e.Session), Folder: e.Folder, Version: e.Version}
+	session := harness.Session{ID: cmp.Or(e.SavedSession, e.Session), Folder: e.Folder, Version: e.Version, RecordsSlashCommands: true}
 	if e.Branch != "HEAD" {
 		session.Branch = e.Branch
 	}
@@ -50,6 +51,16 @@ func (r *logReader) relayed(e *logEvent) error {
 	}
 	inner.Parent = cmp.Or(e.SavedParent, "subagent")
 	return r.message(inner)
+}
+
+// slashCommand matches the start of the message that Claude Code writes when the user invokes a command or a skill.
+var slashCommand = pattern.Lazy(`^"(?:<command-message>[^<]*</command-message>(?:\\n|\s)*)?<command-name>/?([^<]+)<`)
+
+// prompt tells the transcript of the command that a user's message invokes, if any.
+func (r *logReader) prompt(e *logEvent) {
+	if match := slashCommand().FindSubmatch(e.Message.Content); match != nil {
+		r.transcript.SlashCommand(string(match[1]))
+	}
 }
 
 type loadedFile struct {

@@ -21,6 +21,8 @@ type transcript struct {
 	requests []*trace.Request
 	loads    []load
 
+	slashCommands []string
+
 	stepsByID    map[string]*step
 	requestsByID map[string]*trace.Request
 	results      map[string]*trace.Result // by the id of the call
@@ -60,6 +62,7 @@ func (t *transcript) Session(session harness.Session) {
 	known.Commit = cmp.Or(known.Commit, session.Commit)
 	known.Version = cmp.Or(known.Version, session.Version)
 	known.RecordsInstructions = known.RecordsInstructions || session.RecordsInstructions
+	known.RecordsSlashCommands = known.RecordsSlashCommands || session.RecordsSlashCommands
 }
 
 func (t *transcript) At(now time.Time) {
@@ -133,6 +136,8 @@ func (t *transcript) Loaded(file trace.Loaded) {
 	}
 }
 
+func (t *transcript) SlashCommand(name string) { t.slashCommands = append(t.slashCommands, name) }
+
 // trace returns the conversation, with the events of all its logs in the order of their times.
 func (t *transcript) trace(main *head) *trace.Trace {
 	slices.SortStableFunc(t.steps, func(a, b *step) int { return a.time.Compare(b.time) })
@@ -149,6 +154,8 @@ func (t *transcript) trace(main *head) *trace.Trace {
 		End:                 t.end,
 		RecordsInstructions: t.session.RecordsInstructions,
 	}}
+	out.Saved.SlashCommands = t.slashCommands
+	out.Saved.RecordsSlashCommands = t.session.RecordsSlashCommands
 	out.End = trace.Completed
 	out.Version = t.session.Version
 	t.addEvents(out)

@@ -21,6 +21,9 @@ type Saved struct {
 	Instructions []Loaded
 	// RecordsInstructions means that Instructions has all that was loaded at the start. Older CLIs do not record that.
 	RecordsInstructions bool
+	// SlashCommands names the commands and skills that the user invoked. It is empty unless RecordsSlashCommands is set.
+	SlashCommands        []string
+	RecordsSlashCommands bool
 }
 
 // A Request is one reply of the model.

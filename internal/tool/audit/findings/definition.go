@@ -7,6 +7,8 @@ import (
 	"path"
 	"regexp"
 	"strings"
+
+	"github.com/keepcut/keepcut/internal/base/pattern"
 )
 
 // A runner is a program that runs named tasks.
@@ -14,9 +16,9 @@ type runner struct {
 	// kind is what the runner calls a task.
 	kind string
 	// call matches a command line, and captures the task's name.
-	call *regexp.Regexp
+	call func() *regexp.Regexp
 	// files matches the paths of the files that define tasks.
-	files *regexp.Regexp
+	files func() *regexp.Regexp
 	// defines reports whether such a file defines a task.
 	defines func(data []byte, task string) bool
 }
@@ -26,26 +28,26 @@ const taskName = `\s+(\w[\w:./-]*)(?:$|[\s;)])`
 var runners = []runner{
 	{
 		kind:    "script",
-		call:    regexp.MustCompile(`\b(?:(?:npm|bun) run|(?:pnpm|yarn)(?: run)?)` + taskName),
-		files:   regexp.MustCompile(`(^|/)package\.json$`),
+		call:    pattern.Lazy(`\b(?:(?:npm|bun) run|(?:pnpm|yarn)(?: run)?)` + taskName),
+		files:   pattern.Lazy(`(^|/)package\.json$`),
 		defines: definesScript,
 	},
 	{
 		kind:    "make target",
-		call:    regexp.MustCompile(`\bmake` + taskName),
-		files:   regexp.MustCompile(`(?i)(^|/)(gnu)?makefile[^/]*$|\.mk$`),
+		call:    pattern.Lazy(`\bmake` + taskName),
+		files:   pattern.Lazy(`(?i)(^|/)(gnu)?makefile[^/]*$|\.mk$`),
 		defines: definesBy(`^(?:[\w./-]+ +)*`, `(?: +[\w./-]+)* *:(?:[^=]|$)`),
 	},
 	{
 		kind:    "just recipe",
-		call:    regexp.MustCompile(`\bjust` + taskName),
-		files:   regexp.MustCompile(`(?i)(^|/)\.?justfile$|\.just$`),
+		call:    pattern.Lazy(`\bjust` + taskName),
+		files:   pattern.Lazy(`(?i)(^|/)\.?justfile$|\.just$`),
 		defines: definesBy(`^(?:@|alias )?`, `(?: [^:\n]*)?:`),
 	},
 	{
 		kind:    "mise task",
-		call:    regexp.MustCompile(`\bmise run` + taskName),
-		files:   regexp.MustCompile(`(^|/)\.?mise(\.\w+|/config)?\.toml$`),
+		call:    pattern.Lazy(`\bmise run` + taskName),
+		files:   pattern.Lazy(`(^|/)\.?mise(\.\w+|/config)?\.toml$`),
 		defines: definesBy(`^(?:\[tasks\.|alias *= *)?["']?`, `["']?(?:\]| *=|$)`),
 	},
 }
@@ -68,7 +70,7 @@ func definesBy(before, after string) func([]byte, string) bool {
 func tasksIn(command string) []name {
 	var tasks []name
 	for _, r := range runners {
-		for _, match := range r.call.FindAllStringSubmatch(command, -1) {
+		for _, match := range r.call().FindAllStringSubmatch(command, -1) {
 			tasks = append(tasks, name{kind: r.kind, text: match[1]})
 		}
 	}
@@ -76,31 +78,31 @@ func tasksIn(command string) []name {
 }
 
 var (
-	sourceFile = regexp.MustCompile(`\.(go|py|[cm]?[jt]sx?|rs|rb|java|kt|swift|cs|php|exs?|scala|dart|lua|zig|c|cc|cpp|h|hpp|sh|vue|svelte)$`)
+	sourceFile = pattern.Lazy(`\.(go|py|[cm]?[jt]sx?|rs|rb|java|kt|swift|cs|php|exs?|scala|dart|lua|zig|c|cc|cpp|h|hpp|sh|vue|svelte)$`)
 	// foreignFile matches tests and other people's code, whose definitions an instruction is unlikely to mean.
-	foreignFile = regexp.MustCompile(`(^|/)(vendor|node_modules|third_party|dist|testdata|fixtures|examples?)/|\.min\.js$`)
+	foreignFile = pattern.Lazy(`(^|/)(vendor|node_modules|third_party|dist|testdata|fixtures|examples?)/|\.min\.js$`)
 	// declaration matches the start of a line, up to the name that the line declares.
 	// A variable counts only at the top level, since a local one may borrow any name.
-	declaration = regexp.MustCompile(`^(?:\s*(?:(?:export|default|async|pub(?:\(\w+\))?|public|private|protected|static|abstract|final) +)*` +
+	declaration = pattern.Lazy(`^(?:\s*(?:(?:export|default|async|pub(?:\(\w+\))?|public|private|protected|static|abstract|final) +)*` +
 		`(?:func(?: \([^)]*\))?|function\*?|def|fn|fun|class|interface|struct|enum|trait|type)|(?:export |pub )?(?:const|let|var|static)) +$`)
 	// methodHead matches what follows the name of a method or a shell function, which has no keyword.
-	methodHead = regexp.MustCompile(`^\([^()]*\)(?:: [^=;]+)? \{$`)
-	modifiers  = regexp.MustCompile(`^\s*(?:(?:async|public|private|protected|static) +)*$`)
+	methodHead = pattern.Lazy(`^\([^()]*\)(?:: [^=;]+)? \{$`)
+	modifiers  = pattern.Lazy(`^\s*(?:(?:async|public|private|protected|static) +)*$`)
 	// constantValue matches what follows the name of a constant in Python, or in a Go block.
-	constantValue = regexp.MustCompile(`^(?::? +[\w.\[\]]+)? += `)
+	constantValue = pattern.Lazy(`^(?::? +[\w.\[\]]+)? += `)
 )
 
 // mayDefine reports whether a file is of the sort that defines names of a kind.
 func mayDefine(file, kind string) bool {
-	if foreignFile.MatchString(file) {
+	if foreignFile().MatchString(file) {
 		return false
 	}
 	for _, r := range runners {
 		if r.kind == kind {
-			return r.files.MatchString(file)
+			return r.files().MatchString(file)
 		}
 	}
-	return kind == anIdentifier && sourceFile.MatchString(file)
+	return kind == anIdentifier && sourceFile().MatchString(file)
 }
 
 // definitions returns those of the wanted names that a file defines.
@@ -137,7 +139,7 @@ func isDeclared(file string, data []byte, start, end int) bool {
 		return false // an import in TypeScript or JavaScript
 	}
 	isTopLevel := len(before) == 0 || string(before) == "\t" && path.Ext(file) == ".go"
-	return declaration.Match(before) || modifiers.Match(before) && methodHead.Match(after) || isTopLevel && constantValue.Match(after)
+	return declaration().Match(before) || modifiers().Match(before) && methodHead().Match(after) || isTopLevel && constantValue().Match(after)
 }
 
 // words yields the offset and the text of each run of letters, digits and underscores that is long enough for an identifier.
@@ -159,11 +161,11 @@ func isWordByte(c byte) bool {
 	return c >= 'a' && c <= 'z' || c >= 'A' && c <= 'Z' || c >= '0' && c <= '9' || c == '_'
 }
 
-var miseTaskFile = regexp.MustCompile(`(?:^|/)\.?mise[-/]tasks/(.+?)(?:/_default)?(?:\.\w+)?$`)
+var miseTaskFile = pattern.Lazy(`(?:^|/)\.?mise[-/]tasks/(.+?)(?:/_default)?(?:\.\w+)?$`)
 
 // taskOfFile returns the task that a file defines by its path alone, or the zero name.
 func taskOfFile(file string) name {
-	match := miseTaskFile.FindStringSubmatch(file)
+	match := miseTaskFile().FindStringSubmatch(file)
 	if match == nil {
 		return name{}
 	}

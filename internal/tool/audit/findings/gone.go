@@ -6,11 +6,11 @@ import (
 	"os"
 	"path"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/keepcut/keepcut/internal/base/git"
+	"github.com/keepcut/keepcut/internal/base/pattern"
 	"github.com/keepcut/keepcut/internal/instruction"
 )
 
@@ -49,7 +49,7 @@ type suspect struct {
 }
 
 // speaksOfThePast matches text that may name a thing because it is gone or is meant to go, or only as an example.
-var speaksOfThePast = regexp.MustCompile(`(?i)\b(removed|deleted|deprecated|retired|renamed|replaced|replaces|superseded|obsolete|legacy|` +
+var speaksOfThePast = pattern.Lazy(`(?i)\b(removed|deleted|deprecated|retired|renamed|replaced|replaces|superseded|obsolete|legacy|` +
 	`former(ly)?|previously|no longer|used to be|was|were|old)\b`)
 
 func findGone(dir string, set *instruction.Set) ([]Finding, error) {
@@ -137,7 +137,7 @@ func dropPresent(top string, suspects []suspect, deletions []change) ([]suspect,
 			dir := path.Dir(s.file)
 			isMissing = len(present.resolve(s.text, dir)) == 0 && len(deleted.resolve(s.text, dir)) > 0
 		}
-		return !isMissing || speaksOfThePast.MatchString(s.snippet.context) || speaksOfThePast.MatchString(s.block.heading)
+		return !isMissing || speaksOfThePast().MatchString(s.snippet.context) || speaksOfThePast().MatchString(s.block.heading)
 	}), nil
 }
 
@@ -160,7 +160,7 @@ func deleteNamesInUse(names map[name]bool, top string, files []string) {
 				delete(names, name{kind: anIdentifier, text: string(word)})
 			}
 		}
-		if !sourceFile.MatchString(file) {
+		if !sourceFile().MatchString(file) {
 			for _, task := range definitions(file, data, tasks) {
 				delete(names, task)
 			}
@@ -221,15 +221,11 @@ func (s suspect) pathRemoval(h *history, deletions []change) (string, error) {
 		files = append(files, f.Path)
 	}
 	matches := newFileTree(files).resolve(s.text, path.Dir(s.file))
-	if len(matches) != 1 || foreignFile.MatchString(matches[0]) && !foreignFile.MatchString(s.text) {
+	if len(matches) != 1 || foreignFile().MatchString(matches[0]) && !foreignFile().MatchString(s.text) {
 		return "", nil
 	}
 	gone := matches[0]
-	// A path that git ignores now is made by a build or by each user, and is merely no longer committed.
-	if _, err := git.Output(h.top, "check-ignore", "-q", "--", gone); err == nil {
-		return "", nil
-	}
-	if _, err := git.Output(h.top, "check-ignore", "-q", "--", gone+"/"); err == nil {
+	if mayExistUntracked(h.top, gone) {
 		return "", nil
 	}
 	for _, c := range deletions {
@@ -238,4 +234,19 @@ func (s suspect) pathRemoval(h *history, deletions []change) (string, error) {
 		}
 	}
 	return "", nil
+}
+
+// mayExistUntracked reports whether a path that git no longer tracks may still be of use. The path may lie behind a link
+// or in a submodule. If git ignores it, then a build or each user makes it.
+func mayExistUntracked(top, gone string) bool {
+	onDisk := filepath.Join(top, gone)
+	if target, err := filepath.EvalSymlinks(onDisk); err == nil && target != onDisk {
+		return true
+	}
+	submodules, _ := git.Submodules(top) // the index has been read already
+	if slices.ContainsFunc(submodules, func(dir string) bool { return strings.HasPrefix(gone, dir+"/") }) {
+		return true
+	}
+	ignored, _ := git.Output(top, "check-ignore", "--", "./"+gone, "./"+gone+"/") // it fails if neither is ignored
+	return ignored != ""
 }

@@ -1,6 +1,8 @@
 package findings_test
 
 import (
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -81,6 +83,19 @@ func TestMissingIsNotGone(t *testing.T) {
 	if note != "" {
 		t.Errorf("note: %s", note)
 	}
+}
+
+func TestPathBehindALinkIsNotGone(t *testing.T) {
+	t.Parallel()
+	r := newRepository(t)
+	r.commit(files{"CLAUDE.md": "Run `tools/check.sh`.\n", "tools/check.sh": "true"})
+	r.git("mv", "tools", "shared")
+	if err := os.Symlink("shared", filepath.Join(r.dir, "tools")); err != nil {
+		t.Skip(err)
+	}
+	r.commit(nil)
+	found, _ := findings.FindGone(r.dir, r.instructions())
+	expect(t, found)
 }
 
 func TestGoneFollowsADefinitionThatMoved(t *testing.T) {

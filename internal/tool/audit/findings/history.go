@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/keepcut/keepcut/internal/base/git"
+	"github.com/keepcut/keepcut/internal/base/pattern"
 )
 
 // A history answers questions about the commits that lead to HEAD. It reads each version of a file once.
@@ -53,7 +54,7 @@ func (h *history) deletions() ([]change, error) {
 	return h.changes("log", "--diff-filter=D", "HEAD", "--")
 }
 
-var blameHeader = regexp.MustCompile(`^([0-9a-f]{40,64}) \d+ \d+`)
+var blameHeader = pattern.Lazy(`^([0-9a-f]{40,64}) \d+ \d+`)
 
 // blame maps the text of some lines of a file, without spacing, to the commit that wrote each.
 // A line that was only moved or indented keeps its commit. A line that HEAD lacks is left out.
@@ -76,7 +77,7 @@ func (h *history) blame(file string, lines map[string]bool) (map[string]string, 
 	commits := map[string]string{}
 	var commit string
 	for line := range strings.SplitSeq(out, "\n") {
-		if match := blameHeader.FindStringSubmatch(line); match != nil {
+		if match := blameHeader().FindStringSubmatch(line); match != nil {
 			commit = match[1]
 		} else if strings.HasPrefix(line, "\t") {
 			commits[withoutSpacing(line)] = commit

@@ -2,9 +2,10 @@ package findings
 
 import (
 	"path"
-	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/keepcut/keepcut/internal/base/pattern"
 )
 
 // A name is something that a repository can have.
@@ -27,13 +28,13 @@ type mention struct {
 }
 
 var (
-	pathPattern = regexp.MustCompile(`^[\w.@+\[\]-]+(/[\w.@+\[\]-]+)*/?$`)
+	pathPattern = pattern.Lazy(`^[\w.@+\[\]-]+(/[\w.@+\[\]-]+)*/?$`)
 	// placeSuffix matches what may follow a file's path: a line, a function or an anchor.
-	placeSuffix = regexp.MustCompile(`(:+[\w.:,-]+(\(\))?|#[\w-]+)$`)
+	placeSuffix = pattern.Lazy(`(:+[\w.:,-]+(\(\))?|#[\w-]+)$`)
 	// identifierPattern matches Name, pkg.Name and Name(args).
-	identifierPattern = regexp.MustCompile(`^(?:\w+(?:\.|::))*([A-Za-z_]\w{4,})(?:\(.*\))?$`)
+	identifierPattern = pattern.Lazy(`^(?:\w+(?:\.|::))*([A-Za-z_]\w{4,})(?:\(.*\))?$`)
 	// compound matches camelCase and snake_case. A plain word could mean anything.
-	compound = regexp.MustCompile(`[a-z0-9][A-Z]|[A-Za-z0-9]_[A-Za-z0-9]`)
+	compound = pattern.Lazy(`[a-z0-9][A-Z]|[A-Za-z0-9]_[A-Za-z0-9]`)
 )
 
 // mentions returns the names in a document's code markup. Code blocks in a programming language
@@ -58,15 +59,15 @@ func namesIn(code string, isBlock bool) []name {
 	names := tasksIn(code)
 	words := strings.Fields(code)
 	for _, word := range words {
-		word = placeSuffix.ReplaceAllString(strings.Trim(word, `"'(),;`), "")
+		word = placeSuffix().ReplaceAllString(strings.Trim(word, `"'(),;`), "")
 		// A file's name without a folder counts only if it is the whole of a code span.
 		isAlone := len(words) == 1 && !isBlock
 		isPath := strings.Contains(word, "/") || isAlone && path.Ext(word) != ""
-		if isPath && pathPattern.MatchString(word) && path.Clean(word) != "." {
+		if isPath && pathPattern().MatchString(word) && path.Clean(word) != "." {
 			names = append(names, name{kind: aPath, text: word})
 		}
 	}
-	if match := identifierPattern.FindStringSubmatch(code); match != nil && !isBlock && compound.MatchString(match[1]) {
+	if match := identifierPattern().FindStringSubmatch(code); match != nil && !isBlock && compound().MatchString(match[1]) {
 		names = append(names, name{kind: anIdentifier, text: match[1]})
 	}
 	return names

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/keepcut/keepcut/internal/base/lists"
+	"github.com/keepcut/keepcut/internal/base/pattern"
 	"github.com/keepcut/keepcut/internal/base/stats"
 	"github.com/keepcut/keepcut/internal/base/tokens"
 )
@@ -23,7 +24,7 @@ type subject struct {
 }
 
 // kindPattern matches a kind of file, such as *.sql or **/*_test.go, and captures the ending.
-var kindPattern = regexp.MustCompile(`^(?:\*\*/)?\*([\w.-]*\.\w+)$|^(\.[a-z]{2,6})$`)
+var kindPattern = pattern.Lazy(`^(?:\*\*/)?\*([\w.-]*\.\w+)$|^(\.[a-z]{2,6})$`)
 
 // subjectOf returns what a unit is about. All the paths that the unit names must lie in one folder, or be of one kind.
 // A heading must name that folder or kind too, or the unit must keep returning to it: a single path is often only an example.
@@ -37,7 +38,7 @@ func subjectOf(unit document, tree fileTree, files []string) subject {
 	}
 	for _, b := range unit.blocks {
 		for _, s := range b.code {
-			if match := kindPattern.FindStringSubmatch(s.text); match != nil {
+			if match := kindPattern().FindStringSubmatch(s.text); match != nil {
 				endings = append(endings, match[1]+match[2])
 			} else if folder, _, isGlob := strings.Cut(s.text, "/*"); isGlob {
 				paths = append(paths, tree.resolve(folder, ".")...)
@@ -45,7 +46,7 @@ func subjectOf(unit document, tree fileTree, files []string) subject {
 		}
 	}
 	heading := strings.ToLower(unit.blocks[0].heading)
-	if folder := commonFolder(paths, files); folder != "." && len(endings) == 0 {
+	if folder := commonFolder(paths, files); folder != "." && len(endings) == 0 && !addressesCallers(unit, folder) {
 		if len(paths) >= 3 || headingNames(heading, path.Base(folder)) || isOpening(unit, folder+"/") {
 			return subject{glob: folder + "/**", literal: folder}
 		}
@@ -63,6 +64,13 @@ func subjectOf(unit document, tree fileTree, files []string) subject {
 		return subject{glob: "**/*" + ending, literal: ending}
 	}
 	return subject{}
+}
+
+// addressesCallers reports whether a unit calls into a folder's package from outside, as logging.Debug(ctx) does.
+// Such a unit is needed wherever the package is used.
+func addressesCallers(unit document, folder string) bool {
+	call := regexp.MustCompile(`\b` + regexp.QuoteMeta(path.Base(folder)) + `(\.|::)[\w/]+\(`)
+	return slices.ContainsFunc(unit.blocks, func(b block) bool { return call.MatchString(b.text) })
 }
 
 // headingNames reports whether a heading has a word, in the singular or the plural.

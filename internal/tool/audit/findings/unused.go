@@ -3,13 +3,13 @@ package findings
 import (
 	"fmt"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
 
 	"github.com/keepcut/keepcut/internal/base/lists"
+	"github.com/keepcut/keepcut/internal/base/pattern"
 	"github.com/keepcut/keepcut/internal/base/shell"
 	"github.com/keepcut/keepcut/internal/base/tokens"
 	"github.com/keepcut/keepcut/internal/instruction"
@@ -20,11 +20,11 @@ type command []string
 
 var (
 	// commandStart matches a code span that is surely a command line.
-	commandStart = regexp.MustCompile(`^(\./\S+\.(sh|py)\b|\./\S+ |(make|just|mise|task|npm|npx|pnpm|yarn|bun|deno|node|go|cargo|` +
+	commandStart = pattern.Lazy(`^(\./\S+\.(sh|py)\b|\./\S+ |(make|just|mise|task|npm|npx|pnpm|yarn|bun|deno|node|go|cargo|` +
 		`uv|poetry|pip|python3?|pytest|bundle|rake|mvn|gradle|dotnet|docker|kubectl|helm|terraform|git|gh|bash|sh) )`)
-	subcommand = regexp.MustCompile(`^[a-z][\w:-]*$`)
+	subcommand = pattern.Lazy(`^[a-z][\w:-]*$`)
 	// forbids matches text that may give a command as one to avoid. Not to run such a command is to follow the rule.
-	forbids = regexp.MustCompile(`(?i)\b(never|not|don['’]t|avoid|wrong|bad|forbidden|prohibited|banned|instead|rather than)\b|❌|🚫`)
+	forbids = pattern.Lazy(`(?i)\b(never|not|don['’]t|avoid|wrong|bad|forbidden|prohibited|banned|instead|rather than)\b|❌|🚫`)
 	// scaffolding holds the programs that only prepare for a command, or that run whatever they are given.
 	scaffolding = []string{"", "cd", "echo", "export", "set", "source", "bash", "sh", "env", "sudo"}
 )
@@ -41,11 +41,11 @@ func commandsOf(unit document) []command {
 		size += len(b.text)
 		before := len(commands)
 		for _, s := range b.code {
-			isCommand := commandStart.MatchString(strings.TrimPrefix(s.text, "$ ")) || b.isShell() && b.language != ""
+			isCommand := commandStart().MatchString(strings.TrimPrefix(s.text, "$ ")) || b.isShell() && b.language != ""
 			if !isCommand || b.isCode && !b.isShell() {
 				continue
 			}
-			if forbids.MatchString(s.context) || forbids.MatchString(b.heading) {
+			if forbids().MatchString(s.context) || forbids().MatchString(b.heading) {
 				return nil
 			}
 			commands = append(commands, parseCommands(s.text)...)
@@ -61,10 +61,10 @@ func commandsOf(unit document) []command {
 }
 
 // placeholder matches an argument such as <name>, which a shell would take for redirections.
-var placeholder = regexp.MustCompile(`<[\w .|/-]+>`)
+var placeholder = pattern.Lazy(`<[\w .|/-]+>`)
 
 func parseCommands(line string) []command {
-	line = placeholder.ReplaceAllString(strings.TrimPrefix(line, "$ "), "X")
+	line = placeholder().ReplaceAllString(strings.TrimPrefix(line, "$ "), "X")
 	var commands []command
 	for _, parsed := range shell.Parse(strings.TrimSuffix(line, `\`)).Commands {
 		if slices.Contains(scaffolding, parsed.Program()) || strings.HasPrefix(parsed.Program(), "-") {
@@ -72,7 +72,7 @@ func parseCommands(line string) []command {
 		}
 		c := command{path.Base(parsed.Words[0].Text)}
 		for _, argument := range parsed.Args() {
-			if !subcommand.MatchString(argument) {
+			if !subcommand().MatchString(argument) {
 				break
 			}
 			c = append(c, argument)
@@ -117,6 +117,7 @@ func (u *unitUsage) neverRun() Finding {
 type trigger struct {
 	// paths are the file's own paths, and names are those by which it is invoked.
 	paths, names []string
+	isSubagent   bool
 	// signature is a line by which the file's text can be recognised.
 	signature string
 	// globs match the files that bring a rule or a folder's instructions with them.
@@ -125,6 +126,7 @@ type trigger struct {
 
 func triggerOf(f *instruction.File) trigger {
 	t := trigger{paths: append([]string{f.Path}, f.Names...), signature: instruction.Signature(f.Data)}
+	t.isSubagent = f.Kind == instruction.Agent
 	found := instruction.Found{Path: f.Path, Kind: f.Kind, Data: f.Data}
 	switch f.Kind {
 	case instruction.Skill:
@@ -145,12 +147,12 @@ func triggerOf(f *instruction.File) trigger {
 }
 
 // listedGlob matches one glob of a list. A comma between braces is part of the glob.
-var listedGlob = regexp.MustCompile(`(?:\{[^}]*\}|[^,\s"'])+`)
+var listedGlob = pattern.Lazy(`(?:\{[^}]*\}|[^,\s"'])+`)
 
 // splitGlobs returns the globs of a list, widened to match at any depth and all that lies below a match.
 func splitGlobs(list string) []string {
 	var globs []string
-	for _, glob := range listedGlob.FindAllString(list, -1) {
+	for _, glob := range listedGlob().FindAllString(list, -1) {
 		globs = append(globs, path.Join("**", glob), path.Join("**", glob, "**"))
 	}
 	return globs
@@ -162,9 +164,13 @@ func (t trigger) isPulledBy(a activity) bool {
 			return true
 		}
 	}
+	used := a.invoked
+	if t.isSubagent {
+		used = a.subagents
+	}
 	hasSignature := func(text string) bool { return t.signature != "" && strings.Contains(text, t.signature) }
 	isNamed := func(name string) bool { return slices.Contains(t.names, name) }
-	return slices.ContainsFunc(a.loaded, hasSignature) || slices.ContainsFunc(a.invoked, isNamed) || slices.ContainsFunc(t.globs, a.opened)
+	return slices.ContainsFunc(a.loaded, hasSignature) || slices.ContainsFunc(used, isNamed) || slices.ContainsFunc(t.globs, a.opened)
 }
 
 // opened reports whether a tool was given a path that matches the glob.
@@ -173,6 +179,9 @@ func (a activity) opened(glob string) bool {
 }
 
 func (u *unitUsage) isNeverLoaded() bool {
+	if u.mayBeInvoked && u.unit.File.Kind == instruction.Command {
+		return false
+	}
 	return len(u.trigger.paths) > 0 && !u.isLoaded && u.hadAlways == 0 && u.hadOnDemand >= fewestConversations
 }
 
@@ -180,6 +189,12 @@ func (u *unitUsage) neverLoaded() Finding {
 	f := u.finding(Unused)
 	f.Detail = fmt.Sprintf("none of the %d conversations that could load this file did", u.hadOnDemand)
 	f.Next = "delete the file, or say in its description when to use it"
+	if u.mayBeInvoked {
+		f.Detail = fmt.Sprintf("the agent chose this file in none of %d conversations; the logs may not show a user invoking it", u.hadOnDemand)
+	}
+	if u.unit.File.Kind == instruction.Command {
+		f.Next = "delete the command, or tell the team about it"
+	}
 	if len(u.trigger.globs) > 0 {
 		f.Next = "check that the file is meant for the paths that load it"
 	}

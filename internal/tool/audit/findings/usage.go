@@ -39,6 +39,8 @@ type unitUsage struct {
 	touched int
 	// isRun and isLoaded say whether any conversation ran one of the commands, or loaded the unit on demand.
 	isRun, isLoaded bool
+	// mayBeInvoked means that the user could have invoked the unit in a conversation whose log would not show that.
+	mayBeInvoked bool
 }
 
 // NewUsage returns an empty Usage for the instructions of the folder dir.
@@ -82,6 +84,7 @@ func (u *Usage) Add(t *trace.Trace, had func(instruction.Unit) bool) {
 		switch delivery {
 		case instruction.OnDemand:
 			use.hadOnDemand++
+			use.mayBeInvoked = use.mayBeInvoked || use.unit.File.Kind.Listable() && !t.Saved.RecordsSlashCommands
 		case instruction.Always:
 			use.hadAlways++
 			if use.subject.isTouchedBy(a) {
@@ -122,8 +125,8 @@ type activity struct {
 	commands []string
 	// paths are the files and folders that tools were given, and the instruction files that the CLI loaded.
 	paths []string
-	// invoked holds the names of the skills, commands and subagents that were used, without a plugin's prefix.
-	invoked []string
+	// invoked holds the names of the skills and commands that were used, and subagents those of the subagents. None has a plugin's prefix.
+	invoked, subagents []string
 	// loaded holds the texts that the CLI loaded on demand.
 	loaded []string
 }
@@ -147,11 +150,15 @@ func activityOf(t *trace.Trace) activity {
 				a.paths = append(a.paths, path.Clean(p))
 			}
 		}
-		for _, invoked := range []string{in.Skill, in.SubagentType} {
-			if invoked != "" {
-				a.invoked = append(a.invoked, withoutPrefix(invoked))
-			}
+		if in.Skill != "" {
+			a.invoked = append(a.invoked, withoutPrefix(in.Skill))
 		}
+		if call.Tool == trace.Agent && in.SubagentType != "" {
+			a.subagents = append(a.subagents, withoutPrefix(in.SubagentType))
+		}
+	}
+	for _, invoked := range t.Saved.SlashCommands {
+		a.invoked = append(a.invoked, withoutPrefix(invoked))
 	}
 	for _, loaded := range t.Saved.Instructions {
 		if loaded.OnDemand {

@@ -55,6 +55,7 @@ func TestUnusedOnDemand(t *testing.T) {
 	r.commit(files{
 		"skills/called/SKILL.md":  skill,
 		"skills/printed/SKILL.md": skill,
+		"skills/typed/SKILL.md":   skill,
 		"skills/idle/SKILL.md":    skill,
 		"rules/web.md":            "---\npaths: ['src/**/*.{ts,tsx}']\n---\nUse hooks.\n",
 		"src/CLAUDE.md":           "Be brief.\n",
@@ -62,6 +63,9 @@ func TestUnusedOnDemand(t *testing.T) {
 	})
 	usage := findings.NewUsage(r.dir, r.instructions())
 	addMany(usage, 15, conversation(trace.Read, "file_path", "src/ui/a.tsx"))
+	typed := conversation(trace.Bash, "command", "ls")
+	typed.Saved.SlashCommands = []string{"typed"}
+	usage.Add(typed, nil)
 	usage.Add(conversation(trace.Skill, "skill", "plugin:called"), nil)
 	usage.Add(conversation(trace.Bash, "command", "cat skills/printed/SKILL.md"), nil)
 	expect(t, usage.Findings(), "unused ops/CLAUDE.md#a:1", "unused skills/idle/SKILL.md:4")
@@ -76,6 +80,7 @@ func TestScope(t *testing.T) {
 			"# Queries\nIn `*.sql` files, name every column." + more,
 			"# Server\nRoutes are in `src/server/routes.go`." + more,
 			"# Errors\nWrap errors, as `src/billing/price.go` does." + more,
+			"# Billing calls\nCall `billing.Charge(n)` from `src/billing/`." + more,
 			"# Layout\n`src/billing/`, `src/billing/price.go` and `db/a.sql`." + more,
 		}, "\n"),
 		"src/billing/price.go": "price",
