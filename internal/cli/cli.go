@@ -182,6 +182,7 @@ grades what happened, and says what the evidence shows.`,
 	}
 	root.AddCommand(
 		a.demoCommand(),
+		a.auditCommand(),
 		a.initCommand(),
 		a.weighCommand(),
 		a.checkCommand(),

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"path/filepath"
 
 	"github.com/spf13/cobra"
 
@@ -13,6 +14,7 @@ import (
 	"github.com/keepcut/keepcut/internal/result"
 	"github.com/keepcut/keepcut/internal/store"
 	"github.com/keepcut/keepcut/internal/strategy/ablate"
+	"github.com/keepcut/keepcut/internal/tool/audit"
 	"github.com/keepcut/keepcut/internal/tool/starter/demo"
 )
 
@@ -22,7 +24,7 @@ func (a *app) demoCommand() *cobra.Command {
 		Use:   "demo",
 		Short: "Do the whole job on a built-in example, with no key and no CLI",
 		Long: `Runs keepcut on a small built-in project, in a new temporary folder.
-Its model is scripted, so it needs no key and no agent CLI, and costs nothing.
+Its logs are made up and its model is scripted, so it needs no key and no agent CLI, and costs nothing.
 It ends with the path of its report, an HTML page.`,
 		Example: "  keepcut demo",
 		Args:    cobra.NoArgs,
@@ -58,7 +60,15 @@ func (a *app) demo(ctx context.Context, f trialFlags) error {
 	if f.run.JSON {
 		return a.ablate(ctx, f, question)
 	}
-	fmt.Fprint(a.stdout, "$ keepcut run --runs 8\n")
+	logs := filepath.Join(f.Dir, "made-up-logs")
+	if err := demo.WriteLogs(f.Dir, logs); err != nil {
+		return err
+	}
+	fmt.Fprint(a.stdout, "$ keepcut audit --logs made-up-logs   # these conversations are made up\n")
+	if err := a.audit(ctx, auditFlags{project: f.Options, audit: audit.Options{Logs: []string{logs}}, format: formatText}); err != nil {
+		return err
+	}
+	fmt.Fprint(a.stdout, "\n$ keepcut run --runs 8\n")
 	if err := a.run(ctx, f); err != nil {
 		return err
 	}

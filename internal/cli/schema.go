@@ -13,6 +13,7 @@ import (
 	"github.com/keepcut/keepcut/internal/project/config"
 	"github.com/keepcut/keepcut/internal/project/suite"
 	"github.com/keepcut/keepcut/internal/result"
+	"github.com/keepcut/keepcut/internal/tool/audit"
 )
 
 func (a *app) schemaCommand() *cobra.Command {
@@ -20,6 +21,7 @@ func (a *app) schemaCommand() *cobra.Command {
 		"config": config.JSONSchema,
 		"case":   suite.JSONSchema,
 		"result": result.JSONSchema,
+		"audit":  audit.JSONSchema,
 	}
 	names := slices.Sorted(maps.Keys(schemas))
 	return &cobra.Command{

@@ -74,6 +74,11 @@ func (p *Project) selectHarnesses() error {
 			errs = append(errs, fmt.Errorf("--%s is for the harness %s; add --harness %s", flag, h.Name, h.Name))
 		}
 	}
+	for _, h := range registry.CLIs() {
+		if p.Options.EveryCLI && !slices.Contains(chosen, h.Name) {
+			p.InUse = append(p.InUse, h)
+		}
+	}
 	for _, model := range lists.FirstNonEmpty(p.Options.Models, p.Config.Models) {
 		if name, _, qualified := strings.Cut(model, "="); qualified && !slices.Contains(names, name) {
 			errs = append(errs, fmt.Errorf("the model %q is for no harness; %s", model, input.Suggest(name, names)))

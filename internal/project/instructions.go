@@ -10,7 +10,7 @@ import (
 )
 
 func (p *Project) findInstructions(files []string) (err error) {
-	o := instruction.Options{Include: p.Config.Include, MayLack: p.isPast, Split: cmp.Or(p.Options.Split, p.Config.Split)}
+	o := instruction.Options{Include: p.Config.Include, MayLack: p.isPast, Split: p.Split()}
 	for _, h := range p.InUse {
 		o.Loaders = append(o.Loaders, instruction.Loader{Name: h.Name, Loading: h.Loading})
 	}
@@ -30,6 +30,9 @@ func (p *Project) findInstructions(files []string) (err error) {
 	p.coverSubjects(p.Suite)
 	return p.readPlugins(o.Plugins)
 }
+
+// Split says how finely the instructions are divided into units.
+func (p *Project) Split() instruction.Split { return cmp.Or(p.Options.Split, p.Config.Split) }
 
 // Select returns what some selectors name together, and a fault for each that names nothing.
 func (p *Project) Select(selectors []spec.Selector) (instruction.Subset, error) {

@@ -26,6 +26,8 @@ type Options struct {
 	CasesOptional, NoCases bool
 	// Listing means that the plan will only be printed, so a missing baseline is not an error.
 	Listing bool
+	// EveryCLI puts every agent CLI in use, after the selected harnesses. It is for a command that starts none of them.
+	EveryCLI bool `json:"-"`
 	// Inert switches every hook and server off. Automate switches the repository's hooks and servers on.
 	Inert, Automate bool
 }

@@ -105,3 +105,12 @@ func Worktrees(dir string) ([]string, error) {
 	}
 	return trees, err
 }
+
+// IsShallow reports whether the repository that contains dir lacks its older commits.
+func IsShallow(dir string) bool {
+	answer, _ := Output(dir, "rev-parse", "--is-shallow-repository") // outside a repository there is no answer
+	return strings.TrimSpace(answer) == "true"
+}
+
+// StayOffline keeps every later git command of this process off the network. A partial clone would otherwise fetch what it lacks.
+func StayOffline() error { return os.Setenv("GIT_ALLOW_PROTOCOL", "none") }

@@ -52,8 +52,9 @@ func (e Entry) IsLink() bool { return e.mode == linkMode }
 func (e Entry) IsSubmodule() bool { return e.mode == submoduleMode }
 
 // Entries lists a commit of the repository whose top folder is top.
-func Entries(top, commit string) ([]Entry, error) {
-	listed, err := Output(top, "ls-tree", "-r", "-l", "-z", commit)
+// If paths are given, it lists only those.
+func Entries(top, commit string, paths ...string) ([]Entry, error) {
+	listed, err := Output(top, append([]string{"ls-tree", "-r", "-l", "-z", commit, "--"}, paths...)...)
 	var entries []Entry
 	for line := range strings.SplitSeq(listed, "\x00") {
 		about, path, _ := strings.Cut(line, "\t")

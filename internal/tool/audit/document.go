@@ -5,7 +5,7 @@ import "time"
 // SchemaVersion changes when a key of the Document is removed or changes its meaning.
 const SchemaVersion = 1
 
-// A Document is the result of an audit. It holds counts and the names of instructions, and no text from a conversation.
+// A Document is the result of an audit. Apart from Shown, it holds no text from a conversation.
 type Document struct {
 	SchemaVersion int `json:"schema_version"`
 	// Conversations and Requests count what was read. A request is one reply of a model.
@@ -25,12 +25,37 @@ type Document struct {
 	Tokens int `json:"tokens"`
 	// InstructionsUSD is what today's instructions would account for in these requests, with cache reads and writes priced as such.
 	InstructionsUSD float64 `json:"instructions_usd"`
+	// InstructionsUSDPerMonth is the same for 30 days. It is 0 if the conversations cover under a week.
+	InstructionsUSDPerMonth float64 `json:"instructions_usd_per_month"`
 	// Actions lists what is worth acting on, the most important first.
 	Actions []Action `json:"actions"`
 	Units   []Unit   `json:"units"`
 	Graders []Grader `json:"graders"`
 	// Notes says what the audit lacked, and how to supply it.
 	Notes []string `json:"notes"`
+	// Shown is set only if the audit was asked to show a grader.
+	Shown *Shown `json:"shown,omitempty"`
+}
+
+// Shown lists the conversations that broke one rule, the oldest first. It quotes them.
+type Shown struct {
+	Grader   string   `json:"grader"`
+	Breaches []Breach `json:"breaches"`
+}
+
+// A Breach is a conversation that broke a rule.
+type Breach struct {
+	// File is the log, and Time is the start of the conversation.
+	File string    `json:"file"`
+	Time time.Time `json:"time,omitzero"`
+	// Call counts the conversation's calls from 1. It is the call that broke the rule or, for an omission, the one that
+	// made the rule apply. Call is 0 if there is no such call.
+	Call int    `json:"call"`
+	Tool string `json:"tool,omitempty"`
+	// Lacked means that the conversation did not have the rule.
+	Lacked bool   `json:"lacked"`
+	Wanted string `json:"wanted"`
+	Found  string `json:"found"`
 }
 
 // An Action is one thing that is worth a maintainer's attention.
@@ -38,6 +63,8 @@ type Action struct {
 	// Kind is the kind of a finding, or Rose or Fell.
 	Kind string `json:"kind"`
 	Unit string `json:"unit"`
+	// Line is set if the action is about one place in the unit's file.
+	Line int `json:"line,omitempty"`
 	// Grader is set if the action rests on a grader's counts.
 	Grader string `json:"grader,omitempty"`
 	// Detail says what was seen, and Next what to do about it.
@@ -64,6 +91,8 @@ type Unit struct {
 	// OnDemand means that the unit is not sent with every request. Loaded then counts the conversations that loaded it.
 	OnDemand bool `json:"on_demand"`
 	Loaded   int  `json:"loaded"`
+	// Unsent means that no CLI of the conversations sends the unit.
+	Unsent bool `json:"unsent"`
 	// USD is the unit's part of InstructionsUSD. USDPerMonth is the same for 30 days; it is 0 if the logs cover under a week.
 	USD         float64   `json:"usd"`
 	USDPerMonth float64   `json:"usd_per_month"`
@@ -83,6 +112,11 @@ type Finding struct {
 	Detail string `json:"detail"`
 	// Next says what to do about it.
 	Next string `json:"next"`
+	// Tokens is what acting on the finding would save in a request.
+	Tokens int `json:"tokens,omitempty"`
+	// Commit removed what is gone. Glob matches the files that a unit of too wide a scope is about.
+	Commit string `json:"commit,omitempty"`
+	Glob   string `json:"glob,omitempty"`
 }
 
 // A Change is a commit that touched a unit.
