@@ -19,6 +19,7 @@ import (
 	"github.com/keepcut/keepcut/internal/project/suite"
 	"github.com/keepcut/keepcut/internal/result"
 	"github.com/keepcut/keepcut/internal/store"
+	"github.com/keepcut/keepcut/internal/tool/audit"
 	"github.com/keepcut/keepcut/internal/tool/starter"
 )
 
@@ -38,6 +39,7 @@ func TestPublishedSchemasAreCurrent(t *testing.T) {
 		"config": config.JSONSchema,
 		"case":   suite.JSONSchema,
 		"result": result.JSONSchema,
+		"audit":  audit.JSONSchema,
 	} {
 		s, err := generate()
 		if err != nil {
