@@ -18,10 +18,10 @@ import (
 )
 
 type auditFlags struct {
-	project        project.Options
-	audit          audit.Options
-	format, output string
-	json, strict   bool
+	project           project.Options
+	audit             audit.Options
+	format, output    string
+	json, strict, all bool
 }
 
 func (a *app) auditCommand() *cobra.Command {
@@ -49,12 +49,13 @@ To count how often a rule is followed, give it a grader in evals/graders.yaml:
 	}
 	flags := cmd.Flags()
 	flags.SortFlags = false
-	flags.StringArrayVar(&f.audit.Logs, "logs", nil, "read all the conversations in `PATH`, a file or a folder, instead of your own (repeatable)")
+	flags.StringArrayVar(&f.audit.Logs, "logs", nil, "read the conversations in `PATH`, a file or a folder, and not your own (repeatable)")
 	flags.Func("since", "leave out conversations before `WHEN`: a date, or an age such as 30d", func(text string) (err error) {
 		f.audit.Since, err = audit.ParseSince(text, time.Now())
 		return err
 	})
 	flags.StringVar(&f.audit.Show, "show", "", "list where the rule of `GRADER` was broken; this quotes conversations")
+	flags.BoolVar(&f.all, "all", false, "in a terminal, go on after the first screen: every finding, grader and unit")
 	splitFlag(flags, &f.project)
 	flags.Var(choice{&f.format, []string{formatText, "markdown", formatHTML, formatJSON}}, "format", "one of text, markdown, html, json")
 	flags.StringVarP(&f.output, "output", "o", "", "write to `PATH` instead of stdout")
@@ -102,6 +103,8 @@ func (a *app) writeAudit(w io.Writer, t term.Terminal, f auditFlags, doc *audit.
 		return term.JSON(w, doc)
 	case f.format == formatHTML:
 		return page.Write(w, doc, a.redactor)
+	case f.format == formatText && t.Width > 0 && !f.all:
+		return audit.FirstScreen(w, t, doc)
 	case f.format == formatText:
 		return audit.Text(w, t, doc)
 	}

@@ -25,15 +25,15 @@ func (a *app) schemaCommand() *cobra.Command {
 	}
 	names := slices.Sorted(maps.Keys(schemas))
 	return &cobra.Command{
-		Use:   "schema config|case|result",
+		Use:   "schema config|case|result|audit",
 		Short: "Print the JSON Schema of the configuration, a case or a result",
 		Long: `Prints the JSON Schema of keepcut.yaml, of a case.yaml, or of what run --json,
-ablate --json and report --format json print. An editor can complete and check keys with it.`,
+ablate --json, report --format json and audit --json print. An editor can complete and check keys with it.`,
 		Example:   `  keepcut schema case > case.schema.json`,
 		ValidArgs: names,
 		RunE: func(_ *cobra.Command, args []string) error {
 			if len(args) != 1 {
-				return errors.New("name one schema: config, case or result")
+				return errors.New("name one schema: config, case, result or audit")
 			}
 			generate := schemas[args[0]]
 			if generate == nil {

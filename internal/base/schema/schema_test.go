@@ -91,7 +91,7 @@ func TestShippedFilesValidate(t *testing.T) {
 		validate := asCase
 		if filepath.Base(f.Name) == config.FileName {
 			validate = asConfig
-		} else if filepath.Ext(f.Name) == ".md" {
+		} else if filepath.Ext(f.Name) == ".md" || f.Name == "evals/graders.yaml" {
 			continue
 		}
 		if err := validate(f.Name, f.Data); err != nil {

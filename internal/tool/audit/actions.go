@@ -70,7 +70,7 @@ func shiftAction(g Grader, isSent bool) Action {
 		Kind:   Rose,
 		Unit:   g.Guards[0],
 		Grader: g.Name,
-		Detail: fmt.Sprintf("followed in %s without it, and %s with it", fraction(g.Without), fraction(g.With)),
+		Detail: fmt.Sprintf("%s: followed in %s without the rule, and %s with it", g.Name, fraction(g.Without), fraction(g.With)),
 	}
 	show := "keepcut audit --show " + shell.Quote(g.Name)
 	switch {
@@ -78,11 +78,12 @@ func shiftAction(g Grader, isSent bool) Action {
 		a.Kind = Fell
 		a.Next = "see what broke it: " + show
 	case !isSent:
-		a.Next = "it has been removed; consider restoring it"
+		a.Kind = Missed
+		a.Next = "consider restoring the rule"
 	case g.With.Followed == g.With.Applied:
 		a.Next = "keep it"
 	default:
-		a.Next = "keep it; its misses: " + show
+		a.Next = "keep it; for the misses, " + show
 	}
 	return a
 }
@@ -97,7 +98,7 @@ func fraction(r Rate) string {
 func order(actions []ranked) []Action {
 	slices.SortStableFunc(actions, func(a, b ranked) int { return cmp.Compare(b.weight, a.weight) })
 	kinds := []string{
-		Ignored, Rose, Rose, string(findings.Duplicate), string(findings.Gone), string(findings.Scope), Ignored, string(findings.Unused), Fell,
+		Missed, Ignored, string(findings.Duplicate), string(findings.Gone), string(findings.Scope), string(findings.Unused), Rose, Fell,
 	}
 	ordered := []Action{}
 	for len(actions) > 0 {

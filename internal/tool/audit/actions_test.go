@@ -46,9 +46,11 @@ func TestManyFindingsOfOneKindLeaveRoomOnTheFirstScreen(t *testing.T) {
 	for range 30 {
 		actions = append(actions, ranked{Action{Kind: "gone", Unit: "a.md", Detail: strings.Repeat("long ", 20), Next: "fix it"}, 100})
 	}
-	actions = append(actions, ranked{Action: Action{Kind: "scope", Unit: "b.md"}}, ranked{Action: Action{Kind: Rose, Unit: "c.md"}})
+	actions = append(actions, ranked{Action: Action{Kind: "scope", Unit: "b.md"}})
+	actions = append(actions, ranked{Action: Action{Kind: Rose, Unit: "c.md", Grader: "g"}})
+	doc := &Document{Actions: order(actions), Graders: []Grader{{Name: "g"}}}
 	var out strings.Builder
-	if err := Text(&out, term.Terminal{Width: 80}, &Document{Actions: order(actions)}); err != nil {
+	if err := Text(&out, term.Terminal{Width: 80}, doc); err != nil {
 		t.Fatal(err)
 	}
 	screen, _, _ := strings.Cut(out.String(), "\nAlso worth")

@@ -143,7 +143,13 @@ func (a *Auditor) addTotals(c *trace.Saved, cost bill) {
 	d := &a.totals
 	d.Conversations++
 	d.Harnesses[c.Harness]++
-	d.Requests += len(c.Requests)
+	for _, r := range c.Requests {
+		if r.Subagent {
+			d.SubagentRequests++
+		} else {
+			d.Requests++
+		}
+	}
 	d.SpendUSD += cost.total
 	d.UnpricedRequests += cost.unpriced
 	if !c.Start.IsZero() && (d.From.IsZero() || c.Start.Before(d.From)) {

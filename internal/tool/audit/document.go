@@ -8,9 +8,10 @@ const SchemaVersion = 1
 // A Document is the result of an audit. Apart from Shown, it holds no text from a conversation.
 type Document struct {
 	SchemaVersion int `json:"schema_version"`
-	// Conversations and Requests count what was read. A request is one reply of a model.
 	Conversations int `json:"conversations"`
-	Requests      int `json:"requests"`
+	// Requests counts the models' replies to the agents themselves, and SubagentRequests those to their subagents.
+	Requests         int `json:"requests"`
+	SubagentRequests int `json:"subagent_requests"`
 	// Unreadable counts the lines and files that could not be read.
 	Unreadable int `json:"unreadable"`
 	// From and To are the start of the first conversation and the end of the last.
@@ -18,7 +19,7 @@ type Document struct {
 	To   time.Time `json:"to,omitzero"`
 	// Harnesses counts the conversations of each agent CLI.
 	Harnesses map[string]int `json:"harnesses"`
-	// SpendUSD is what the requests cost at list prices. UnpricedRequests counts those whose model has no known price.
+	// SpendUSD is what all those requests cost at list prices. UnpricedRequests counts those whose model has no known price.
 	SpendUSD         float64 `json:"spend_usd"`
 	UnpricedRequests int     `json:"unpriced_requests"`
 	// Tokens estimates the size of the instructions that are sent with every request.
@@ -60,7 +61,7 @@ type Breach struct {
 
 // An Action is one thing that is worth a maintainer's attention.
 type Action struct {
-	// Kind is the kind of a finding, or Rose or Fell.
+	// Kind is the kind of a finding, or Rose, Fell or Missed.
 	Kind string `json:"kind"`
 	Unit string `json:"unit"`
 	// Line is set if the action is about one place in the unit's file.
@@ -76,6 +77,8 @@ type Action struct {
 const (
 	Rose = "rose" // the rule was followed clearly more often with its unit than without
 	Fell = "fell" // the rule was followed clearly less often with its unit than without
+	// Missed is Rose for a unit that has been removed.
+	Missed = "missed"
 )
 
 // A Unit is one part of today's instructions.

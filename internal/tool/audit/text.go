@@ -4,8 +4,10 @@ import (
 	"cmp"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
+	"github.com/keepcut/keepcut/internal/base/shell"
 	"github.com/keepcut/keepcut/internal/base/term"
 )
 
@@ -15,60 +17,132 @@ const (
 	screenLines = 23
 )
 
-// Text writes the report for a terminal. If the audit was asked to show a grader, it writes only that grader's breaches.
+// screenRises is how many of the rules that rose the first screen lists.
+const screenRises = 3
+
+// Text writes the whole report for a terminal or a pipe. If the audit was asked to show a grader, it writes only that grader's breaches.
 func Text(w io.Writer, t term.Terminal, d *Document) error {
 	p := &term.Page{Terminal: t}
 	if d.Shown != nil {
 		printBreaches(p, d.Shown)
 		return p.Flush(w)
 	}
-	leading := d.leading(cmp.Or(t.Width, screenWidth))
-	printFirstScreen(p, d, leading)
-	if rest := d.Actions[leading:]; len(rest) > 0 {
+	s := fitScreen(d, cmp.Or(t.Width, screenWidth))
+	s.print(p)
+	if rest := s.rest(); len(rest) > 0 {
 		p.Heading("Also worth a look", "")
 		printActions(p, rest)
 	}
-	for _, each := range []table{d.gradersTable(), d.unitsTable()} {
-		printTable(p, each)
-	}
-	if len(d.Notes) > 0 {
-		p.Blank()
-	}
-	for _, note := range d.Notes {
-		p.Item("", "note: ", "%s", note)
-	}
+	printTable(p, d.gradersTable())
+	printTable(p, d.unitsTable())
+	printNotes(p, d.Notes)
 	return p.Flush(w)
 }
 
-// leading returns how many of the actions fit on the first screen. It is at least 1 if there is any.
-func (d *Document) leading(width int) int {
-	for n := 2; n <= len(d.Actions); n++ {
-		p := &term.Page{Terminal: term.Terminal{Width: width}}
-		printFirstScreen(p, d, n)
-		if strings.Count(p.String(), "\n") > screenLines {
-			return n - 1
-		}
+// FirstScreen writes only the start of the report, which the rest would push out of sight in a terminal.
+// If there is nothing to act on, it writes the whole report.
+func FirstScreen(w io.Writer, t term.Terminal, d *Document) error {
+	if d.Shown != nil || len(d.Actions) == 0 {
+		return Text(w, t, d)
 	}
-	return len(d.Actions)
+	p := &term.Page{Terminal: t}
+	fitScreen(d, t.Width).printAlone(p)
+	return p.Flush(w)
 }
 
-func printFirstScreen(p *term.Page, d *Document, actions int) {
-	for _, sentence := range d.Summary() {
+// A screen is the start of the report.
+type screen struct {
+	doc *Document
+	// todo and rises are the actions that it shows. The rises share one table.
+	todo, rises []Action
+}
+
+// fitScreen returns the screen with the most actions that fit. It has at least one, if there is any.
+func fitScreen(d *Document, width int) screen {
+	s := screen{doc: d}
+	var todo []Action
+	for _, a := range d.Actions {
+		if a.Kind != Rose {
+			todo = append(todo, a)
+		} else if len(s.rises) < screenRises {
+			s.rises = append(s.rises, a)
+		}
+	}
+	for n := 1; n <= len(todo); n++ {
+		longer := screen{doc: d, todo: todo[:n], rises: s.rises}
+		p := &term.Page{Terminal: term.Terminal{Width: width}}
+		longer.printAlone(p)
+		if n > 1 && strings.Count(p.String(), "\n") > screenLines {
+			break
+		}
+		s = longer
+	}
+	return s
+}
+
+// rest returns the actions that the screen does not show.
+func (s screen) rest() []Action {
+	isShown := func(a Action) bool { return slices.Contains(s.todo, a) || slices.Contains(s.rises, a) }
+	return slices.DeleteFunc(slices.Clone(s.doc.Actions), isShown)
+}
+
+func (s screen) print(p *term.Page) {
+	for _, sentence := range s.doc.Summary() {
 		p.Line("", "%s", sentence)
 	}
-	if actions == 0 {
+	if len(s.doc.Actions) == 0 {
 		p.Blank()
 		p.Line("", "Nothing was found to act on.")
-		return
 	}
-	remark := ""
-	if actions < len(d.Actions) {
-		remark = fmt.Sprintf("%d of %d; the rest follow", actions, len(d.Actions))
+	if len(s.todo) > 0 {
+		p.Heading("Worth acting on", "")
+		printActions(p, s.todo)
 	}
-	p.Heading("Worth acting on", remark)
-	printActions(p, d.Actions[:actions])
-	if caveat := d.caveat(d.Actions[:actions]); caveat != "" {
+	if len(s.rises) > 0 {
+		s.printRises(p)
+	}
+	if caveat := s.doc.caveat(slices.Concat(s.todo, s.rises)); caveat != "" {
 		p.Line(term.Dim, "%s", caveat)
+	}
+}
+
+func (s screen) printRises(p *term.Page) {
+	var rows [][]term.Cell
+	for _, a := range s.rises {
+		g := s.doc.grader(a.Grader)
+		row := term.Cells(a.Unit, shareWithInterval(g.Without), shareWithInterval(g.With))
+		row[0].Style = term.Green
+		rows = append(rows, row)
+	}
+	p.Heading("Followed more often once added", "95% intervals in brackets")
+	p.Table([]string{"rule", ">without", ">with"}, rows)
+	p.Item("", "  Next: ", "keep them; add --show %s to list its misses", shell.Quote(s.rises[0].Grader))
+}
+
+// printAlone prints the screen, and says how to get the rest.
+func (s screen) printAlone(p *term.Page) {
+	s.print(p)
+	d := s.doc
+	rest := "every unit"
+	if d.Conversations == 0 || len(d.Graders) == 0 {
+		printNotes(p, d.Notes)
+	} else if len(d.Notes) > 0 {
+		rest += ", every grader and " + term.Count(len(d.Notes), "note")
+	} else {
+		rest += " and every grader"
+	}
+	if more := len(s.rest()); more > 0 {
+		rest = fmt.Sprintf("%d more to look at, %s", more, rest)
+	}
+	p.Line(term.Bold, "Add --all for %s.", rest)
+}
+
+func printNotes(p *term.Page, notes []string) {
+	if len(notes) > 0 {
+		p.Blank()
+	}
+	for _, note := range notes {
+		p.Item("", "note: ", "%s", note)
 	}
 }
 

@@ -23,12 +23,16 @@ func (d *Document) Summary() []string {
 	if d.SpendUSD == 0 {
 		return []string{read + ".", size + "."}
 	}
-	read += fmt.Sprintf(": %s at list prices.", term.Dollars(d.SpendUSD))
-	cost := fmt.Sprintf("%s, and account for %s of that (%s%%)", size, term.Dollars(d.InstructionsUSD), term.Percent(d.InstructionsUSD/d.SpendUSD))
+	read += fmt.Sprintf(": %s at list prices", term.Dollars(d.SpendUSD))
+	if d.UnpricedRequests > 0 {
+		read += fmt.Sprintf(", and %s with no known price", term.Count(d.UnpricedRequests, "request"))
+	}
+	share := term.Percent(d.InstructionsUSD / d.SpendUSD)
+	cost := fmt.Sprintf("%s, and would account for %s of that (%s%%)", size, term.Dollars(d.InstructionsUSD), share)
 	if d.InstructionsUSDPerMonth > 0 {
 		cost += fmt.Sprintf(", or %s a month", term.Dollars(d.InstructionsUSDPerMonth))
 	}
-	return []string{read, cost + "."}
+	return []string{read + ".", cost + "."}
 }
 
 // dates writes a span of days, as in "5 Jan to 15 Feb 2026".
@@ -48,22 +52,23 @@ func (d *Document) caveat(actions []Action) string {
 	text := ""
 	var changes []string
 	for _, a := range actions {
-		i := slices.IndexFunc(d.Graders, func(g Grader) bool { return g.Name == a.Grader })
-		if i < 0 {
+		if a.Grader == "" {
 			continue
 		}
-		text = "These are observations, not experiments"
-		if change := d.Graders[i].ModelChange; change != nil && a.Kind != Ignored {
+		text = "These are observations, not experiments."
+		if change := d.grader(a.Grader).ModelChange; change != nil && a.Kind != Ignored {
 			changes = append(changes, change.String())
 		}
 	}
 	if len(changes) > 0 {
-		text += ", and the model changed too: " + strings.Join(lists.Distinct(changes), "; ")
-	}
-	if text != "" {
-		text += "."
+		text += " The model changed too: " + strings.Join(lists.Distinct(changes), "; ") + "."
 	}
 	return text
+}
+
+// grader returns the grader with a name, which an action gave.
+func (d *Document) grader(name string) Grader {
+	return d.Graders[slices.IndexFunc(d.Graders, func(g Grader) bool { return g.Name == name })]
 }
 
 func (c ModelChange) String() string {
@@ -80,8 +85,8 @@ type table struct {
 func (d *Document) gradersTable() table {
 	t := table{
 		title:   "Rules followed",
-		remark:  "in conversations where they applied, with 95% intervals",
-		headers: []string{"grader", "conversations", ">followed", ">share", ">interval", "note"},
+		remark:  "observed where they applied, with 95% intervals",
+		headers: []string{"grader", "rule", ">followed", ">share", "note"},
 	}
 	for _, g := range d.Graders {
 		var notes []string
@@ -89,15 +94,15 @@ func (d *Document) gradersTable() table {
 			notes = append(notes, "never applied")
 		}
 		if g.Soft > 0 {
-			notes = append(notes, term.Count(g.Soft, "log")+" cannot show it")
+			notes = append(notes, fmt.Sprintf("%d unclear", g.Soft))
 		}
-		t.rows = append(t.rows, rateRow(g.Name, "all", g.Rate, strings.Join(notes, "; ")))
+		t.rows = append(t.rows, rateRow(g.Name, "", g.Rate, strings.Join(notes, "; ")))
 		if g.Without.Applied == 0 {
 			continue
 		}
 		note := ""
 		if g.ModelChange != nil {
-			note = "model changed"
+			note = "other model"
 		}
 		t.rows = append(t.rows, rateRow("", "without", g.Without, ""), rateRow("", "with", g.With, note))
 	}
@@ -106,11 +111,15 @@ func (d *Document) gradersTable() table {
 
 func rateRow(grader, conversations string, r Rate, note string) []string {
 	if r.Applied == 0 {
-		return []string{grader, conversations, "0/0", "", "", note}
+		return []string{grader, conversations, "0/0", "", note}
 	}
 	followed := fmt.Sprintf("%d/%d", r.Followed, r.Applied)
-	interval := fmt.Sprintf("%s-%s%%", term.Percent(r.Low), term.Percent(r.High))
-	return []string{grader, conversations, followed, term.Percent(r.Share()) + "%", interval, note}
+	return []string{grader, conversations, followed, shareWithInterval(r), note}
+}
+
+// shareWithInterval writes a rate as in "4% (2-8)".
+func shareWithInterval(r Rate) string {
+	return fmt.Sprintf("%s%% (%s-%s)", term.Percent(r.Share()), term.Percent(r.Low), term.Percent(r.High))
 }
 
 func (d *Document) unitsTable() table {

@@ -24,7 +24,9 @@ func (u *Usage) Loads(t *trace.Trace) map[*instruction.File]int {
 		}
 		a := activityOf(step)
 		for file, trigger := range triggers {
-			if trigger.isPulledBy(a) {
+			// A subagent and a command often share a name.
+			isOtherKind := len(a.invoked) > 0 && (step.Calls()[0].Tool == trace.Agent) != (file.Kind == instruction.Agent)
+			if !isOtherKind && trigger.isPulledBy(a) {
 				loads[file] = after
 				delete(triggers, file)
 			}

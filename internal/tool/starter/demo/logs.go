@@ -81,7 +81,7 @@ func madeUp(day int, rules string) conversation {
 	if day%25 == 24 {
 		code = "# Prices are in cents.\n" + code
 	}
-	c.add("Read", map[string]string{"file_path": "shop.py"})
+	c.add("Read", map[string]string{"file_path": "test.sh"})
 	c.add("Write", map[string]string{"file_path": "shop.py", "content": code})
 	if runsTests {
 		c.add("Bash", map[string]string{"command": "sh test.sh"})
