@@ -49,6 +49,8 @@ type Harness struct {
 	Logs []LogFormat
 	// FindLogs returns the user's logs of the conversations in or below any of folders, and perhaps of others. It may be nil.
 	FindLogs func(host workspace.Env, folders []string) []string
+	// LogDatabase is set if the CLI saves its conversations in a database.
+	LogDatabase *LogDatabase
 
 	// Loading says which of a repository's files the CLI sends to the model.
 	Loading instruction.Loading

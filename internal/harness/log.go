@@ -2,6 +2,8 @@ package harness
 
 import (
 	"bytes"
+	"database/sql"
+	"io"
 	"os"
 	"path/filepath"
 	"time"
@@ -19,8 +21,18 @@ type LogFormat struct {
 	Open func(log Log) LogReader
 	// ToolName returns the log's name for one of keepcut's tools. It is nil if the names are the same.
 	ToolName func(tool string) string
-	// Folder returns the working directory of a log that does not name it, or "". It may be nil.
-	Folder func(file string) string
+	// Locate returns what the place of a log says of its session. folders are the user's checkouts. It may be nil.
+	Locate func(file string, folders []string) Session
+	// Companions are globs for the other files that the CLI keeps among its logs.
+	Companions []string
+}
+
+// A LogDatabase says how to read the SQLite file in which a CLI saves its conversations.
+type LogDatabase struct {
+	// Sessions returns the id of each session. It fails on another program's database.
+	Sessions func(*sql.DB) ([]string, error)
+	// Export writes a session as a log, in one of the CLI's formats.
+	Export func(db *sql.DB, session string, out io.Writer) error
 }
 
 // A LogReader takes one JSON value, which it must not keep, and reports whether the value is in its format.

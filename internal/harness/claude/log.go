@@ -13,7 +13,8 @@ import (
 
 // Log is the format of stream-json and of a saved conversation, whose messages are alike.
 func Log() harness.LogFormat {
-	return harness.LogFormat{Open: func(log harness.Log) harness.LogReader {
+	companions := []string{"**/subagents/**/*.meta.json", "**/tool-results/**", "**/memory/*.md", "**/sessions-index.json"}
+	return harness.LogFormat{Companions: companions, Open: func(log harness.Log) harness.LogReader {
 		reader := &logReader{log: log}
 		reader.transcript, _ = log.(harness.Transcript)
 		return reader.read

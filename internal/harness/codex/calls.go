@@ -183,17 +183,22 @@ func withSkills(events []trace.Event) []trace.Event {
 		if c == nil || c.Tool != trace.Bash || c.Result == nil || c.Result.Status != trace.OK {
 			continue
 		}
-		for _, name := range shell.PrintedSkills(command(c)) {
-			out = append(out, trace.Event{Kind: trace.Called, Call: &trace.Call{
-				ID:     c.ID,
-				Tool:   trace.Skill,
-				Input:  plainjson.Bytes(map[string]string{"skill": name}),
-				Parent: c.Parent,
-				Result: &trace.Result{Status: trace.OK},
-			}})
+		for _, skill := range skillCalls(c) {
+			skill.Result = &trace.Result{Status: trace.OK}
+			out = append(out, trace.Event{Kind: trace.Called, Call: &skill})
 		}
 	}
 	return out
+}
+
+// skillCalls returns a Skill call for each skill whose file a command prints.
+func skillCalls(c *trace.Call) []trace.Call {
+	var calls []trace.Call
+	for _, name := range shell.PrintedSkills(command(c)) {
+		input := plainjson.Bytes(map[string]string{"skill": name})
+		calls = append(calls, trace.Call{ID: c.ID, Tool: trace.Skill, Input: input, Parent: c.Parent})
+	}
+	return calls
 }
 
 // command returns a Bash call's command, and "" for any other call.

@@ -39,6 +39,7 @@ func New() *harness.Harness {
 		Install:     "npm install -g @openai/codex",
 		API:         api(),
 		Logs:        []harness.LogFormat{StreamLog(), SavedLog()},
+		FindLogs:    findLogs,
 		ProgramKeys: []string{"hooks", "mcp_servers", "notify"},
 		Version:     harness.AskVersion,
 		Loading:     loading(),

@@ -3,15 +3,9 @@ package codex
 import (
 	"bytes"
 	"cmp"
-	"encoding/json"
-	"maps"
-	"slices"
-	"strconv"
 	"strings"
 	"time"
 
-	"github.com/keepcut/keepcut/internal/base/pattern"
-	"github.com/keepcut/keepcut/internal/base/plainjson"
 	"github.com/keepcut/keepcut/internal/harness"
 	"github.com/keepcut/keepcut/internal/spec/trace"
 )
@@ -142,38 +136,18 @@ func (c *conversation) exchange(p payload, parent string) {
 	}
 }
 
-var patchCommand = pattern.Lazy(`^\s*apply_?patch\s+<<.*\n\*\*\* Begin Patch\n(?s:.*)\*\*\* End Patch\n\w+\s*$`)
-
 func (c *conversation) call(p payload, parent string) {
-	var args struct{ Cmd, Message, Chars string }
-	_ = json.Unmarshal([]byte(p.Arguments), &args) // a call with malformed arguments is still recorded
-	call := trace.Call{ID: p.CallID, Tool: p.Name, Input: json.RawMessage(p.Arguments)}
-	if !json.Valid(call.Input) {
-		call.Input = plainjson.Bytes(map[string]string{"input": p.Arguments + p.Input})
-	}
 	switch {
-	case strings.HasPrefix(p.Namespace, "mcp__"):
-		call.Tool = strings.TrimSuffix(p.Namespace, "__") + "__" + p.Name
-	case p.Name == "exec":
+	case p.isScript():
 		c.scripts[p.CallID] = &script{code: p.Input}
-		return
-	case p.Name == "apply_patch", p.Name == "exec_command" && patchCommand().MatchString(args.Cmd):
-		if changes := parsePatch(p.Input+args.Cmd, c.cwd); len(changes) > 0 {
-			for _, change := range changes {
-				c.add(change.call(p.CallID), parent)
-			}
-			return
-		}
-	case p.Name == "exec_command":
-		call = bashCall(p.CallID, args.Cmd)
-	case p.Name == "write_stdin" && args.Chars != "":
+	case p.Name == "write_stdin" && p.arguments().Chars != "":
 		c.t.Miss(typedInputGap())
 	case p.Name == "spawn_agent":
-		call.Tool = trace.Agent
-		call.Input = plainjson.Bytes(map[string]string{"prompt": args.Message})
 		c.t.Miss(trace.Gap{Tool: trace.Agent, InputOnly: true, Reason: "the provider may encrypt the task that Codex gives a subagent"})
 	}
-	c.add(call, parent)
+	for _, call := range p.calls(c.cwd) {
+		c.add(call, parent)
+	}
 }
 
 // typedInputGap returns the gap for input that the model typed into a running command.
@@ -181,50 +155,10 @@ func typedInputGap() trace.Gap {
 	return trace.Gap{Tool: trace.Bash, InputOnly: true, Reason: "Codex typed into a running command, which may have been a shell"}
 }
 
-var exitLine = pattern.Lazy(`(?m)^(?:Process exited with code|Exit code:) (-?\d+)$`)
-
-// resultOf derives a call's result from the text that the model received. It is used when the call has no item, or none yet.
-func resultOf(tool, output string) *trace.Result {
-	head, body, ran := strings.Cut(output, "Output:\n")
-	switch {
-	case strings.HasPrefix(output, "Command blocked by"): // checked first, because the rest of the text quotes the command
-	case tool == trace.Bash && ran:
-		exit := exitLine().FindStringSubmatch(head)
-		if exit == nil {
-			return nil // the command is still running
-		}
-		code, _ := strconv.Atoi(exit[1]) // too large a number is still not 0
-		return outcome{Output: body, Exit: harness.ExitCode{Code: &code}}.result()
-	case tool == trace.Write || tool == trace.Edit:
-		if strings.Contains(output, "Success. Updated") {
-			return &trace.Result{Status: trace.OK, Text: output}
-		}
-		if ran || strings.HasPrefix(output, "apply_patch verification failed") {
-			return &trace.Result{Status: trace.Failed, Text: output}
-		}
-	case tool != trace.Bash && !strings.HasPrefix(tool, "mcp__") && !refusal().MatchString(output):
-		return &trace.Result{Status: trace.OK, Text: output}
-	}
-	return &trace.Result{Status: trace.Refused, Text: output}
-}
-
-var refusal = pattern.Lazy(`^(unsupported (custom tool )?call|failed to parse function arguments|Tool call blocked)`)
-
 // item records the details of a call that ran. For a call made by a script, the item is the only record.
 func (c *conversation) item(it savedItem, parent string) {
-	var calls []trace.Call
-	switch it.Type {
-	case "CommandExecution":
-		calls = append(calls, bashCall(it.ID, commandOf(it.Command)))
-	case "McpToolCall":
-		calls = append(calls, trace.Call{ID: it.ID, Tool: mcpName(it.Server, it.Tool), Input: it.Arguments})
-	case "FileChange":
-		for _, name := range slices.Sorted(maps.Keys(it.Changes)) {
-			change := it.Changes[name]
-			change.Path = name
-			calls = append(calls, change.call(it.ID))
-		}
-	default:
+	calls := it.calls()
+	if len(calls) == 0 {
 		for _, thread := range append(it.Receivers, it.Agent) {
 			c.read(thread, it.ID)
 		}

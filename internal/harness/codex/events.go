@@ -120,9 +120,18 @@ type payload struct {
 	Cwd, Model string
 	Sandbox    struct{ Type string } `json:"sandbox_policy"`
 
+	Parent     string          `json:"parent_thread_id"`
+	ForkedFrom string          `json:"forked_from_id"`
+	Source     json.RawMessage // a word, or an object for a subagent
+	Git        struct {
+		Commit string `json:"commit_hash"`
+		Branch string
+	}
+
 	// token_usage_record, one for each reply
-	Thread string `json:"thread_id"`
-	Usage  usage
+	Thread   string `json:"thread_id"`
+	Response string `json:"response_id"`
+	Usage    usage
 
 	// response_item
 	ID, Role, Name, Namespace string
@@ -132,7 +141,12 @@ type payload struct {
 	Action                    json.RawMessage
 
 	// event_msg
-	Item   savedItem
+	Item savedItem
+	// Info is in a token_count, which is all that older versions record of a reply's usage.
+	Info struct {
+		Total usage `json:"total_token_usage"`
+		Last  usage `json:"last_token_usage"`
+	}
 	Limits struct {
 		Primary, Secondary window
 		// Credits pay for requests once a window is used up.

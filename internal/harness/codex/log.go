@@ -1,7 +1,6 @@
 package codex
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 	"strconv"
@@ -66,23 +65,31 @@ func StreamLog() harness.LogFormat {
 // SavedLog is the format of a session's rollout file.
 func SavedLog() harness.LogFormat {
 	return harness.LogFormat{Open: func(log harness.Log) harness.LogReader {
-		return (&savedLog{log: log, open: map[string]string{}}).read
+		reader := &savedLog{log: log, open: map[string]string{}}
+		reader.transcript, _ = log.(harness.Transcript)
+		return reader.read
 	}}
 }
 
 type savedLog struct {
-	log harness.Log
+	log        harness.Log
+	transcript harness.Transcript // nil if only calls and results are wanted
 	// open holds the tools of the calls that await their output, by id; "" for a script.
-	open map[string]string
+	open   map[string]string
+	thread thread
 }
 
 func (s *savedLog) read(line []byte) (bool, error) {
 	var r struct {
-		Type    string
-		Payload *payload
+		Type, Timestamp string
+		Payload         *payload
 	}
 	if !harness.DecodeLog(line, &r) || r.Type == "" || r.Payload == nil {
 		return false, nil
+	}
+	if s.transcript != nil {
+		s.transcript.At(harness.LogTime(r.Timestamp))
+		s.describe(r.Type, r.Payload)
 	}
 	switch p := r.Payload; p.Type {
 	case "function_call", "custom_tool_call", "function_call_output", "custom_tool_call_output":
@@ -95,50 +102,69 @@ func (s *savedLog) read(line []byte) (bool, error) {
 			s.call(p)
 		}
 	case "item_completed":
-		switch it := p.Item; it.Type {
-		case "CommandExecution":
-			logItem(s.log, it.ID, trace.Bash, it.outcome)
-		case "McpToolCall":
-			logItem(s.log, it.ID, mcpName(it.Server, it.Tool), it.outcome)
-		case "FileChange":
-			logItem(s.log, it.ID, patchTool, it.outcome)
-		}
+		s.item(&p.Item)
 	}
 	return true, nil
 }
 
 func (s *savedLog) call(p *payload) {
-	tool := p.Name
-	switch {
-	case strings.HasPrefix(p.Namespace, "mcp__"):
-		tool = strings.TrimSuffix(p.Namespace, "__") + "__" + p.Name
-	case tool == "exec": // a script's calls are items
+	calls := p.calls(s.thread.folder)
+	if len(calls) == 0 {
 		s.open[p.CallID] = ""
 		return
-	case tool == "exec_command":
-		var args struct{ Cmd string }
-		tool = trace.Bash
-		if json.Unmarshal([]byte(p.Arguments), &args) == nil && patchCommand().MatchString(args.Cmd) {
-			tool = patchTool
-		}
 	}
-	s.open[p.CallID] = tool
-	s.log.Call(p.CallID, tool)
+	s.open[p.CallID] = calls[0].Tool
+	s.add(p.CallID, calls)
+}
+
+// add tells of one of the CLI's calls, unless it is known.
+func (s *savedLog) add(id string, calls []trace.Call) {
+	tool := calls[0].Tool
+	switch tool {
+	case trace.Write, trace.Edit:
+		tool = patchTool
+	case trace.Agent:
+		tool = "spawn_agent"
+	}
+	isNew := s.log.Call(id, tool)
+	if isNew && s.transcript != nil {
+		s.arguments(id, calls)
+	}
+}
+
+func (s *savedLog) item(it *savedItem) {
+	calls := it.calls()
+	if len(calls) == 0 {
+		return
+	}
+	s.add(it.ID, calls)
+	result := it.result()
+	if result == nil {
+		return
+	}
+	s.log.Result(it.ID, *result)
+	// The CLI also finds a patch in a longer command, such as one that starts with cd.
+	if s.transcript != nil && it.Type == "FileChange" && s.open[it.ID] == trace.Bash {
+		s.arguments(it.ID+"/patch", calls)
+		s.transcript.Result(it.ID+"/patch", *result)
+	}
 }
 
 func (s *savedLog) output(id, text string) {
 	tool, called := s.open[id]
 	delete(s.open, id)
-	switch {
-	case called && tool == "":
+	if called && tool == "" {
 		s.blocked(id, text)
-	case tool != trace.Bash:
-		s.log.Result(id, trace.Result{Text: text})
-	default:
-		if r := resultOf(tool, text); r != nil {
-			s.log.Result(id, *r)
-		}
+		return
 	}
+	result := resultOf(tool, text)
+	if result == nil {
+		return
+	}
+	if strings.HasPrefix(tool, "mcp__") && !refusal().MatchString(text) {
+		result.Status = trace.OK // older versions have no item for such a call
+	}
+	s.log.Result(id, *result)
 }
 
 // blocked tells of the calls of a script that a hook refused. Its output is their only record.

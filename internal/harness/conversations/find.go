@@ -8,6 +8,8 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/bmatcuk/doublestar/v4"
+
 	"github.com/keepcut/keepcut/internal/harness/registry"
 )
 
@@ -56,10 +58,22 @@ func (r *reading) filesAt(path string) ([]string, error) {
 			r.counter.addUnknown(name, errUnreadable)
 		case entry.IsDir() && entry.Name() == ".git":
 			return filepath.SkipDir
-		case !entry.IsDir():
+		case !entry.IsDir() && !isCompanion(name):
 			files = append(files, name)
 		}
 		return nil
 	})
 	return files, err
+}
+
+// isCompanion reports whether a file is one that a CLI keeps beside its logs.
+func isCompanion(file string) bool {
+	for _, format := range registry.Logs() {
+		for _, glob := range format.Companions {
+			if doublestar.MatchUnvalidated(glob, filepath.ToSlash(file)) {
+				return true
+			}
+		}
+	}
+	return false
 }

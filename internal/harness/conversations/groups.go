@@ -48,10 +48,7 @@ func (r *reading) readHeads(ctx context.Context, file string) []*head {
 	}
 	var heads []*head
 	for _, log := range sources {
-		if log.size == 0 {
-			continue
-		}
-		found, err := readHead(ctx, log)
+		found, err := r.readHead(ctx, log)
 		if err != nil {
 			r.counter.addUnknown(file, err)
 			continue
@@ -61,7 +58,7 @@ func (r *reading) readHeads(ctx context.Context, file string) []*head {
 	return heads
 }
 
-func readHead(ctx context.Context, log source) (*head, error) {
+func (r *reading) readHead(ctx context.Context, log source) (*head, error) {
 	start := newTranscript()
 	outcome := log.read(ctx, start, func() bool { return len(start.requests) > 0 })
 	if outcome.file != nil {
@@ -70,10 +67,10 @@ func readHead(ctx context.Context, log source) (*head, error) {
 	if outcome.format == nil || !start.described {
 		return nil, errNotALog
 	}
-	found := &head{source: log, harness: outcome.format.Harness, session: start.session, start: start.start}
-	if found.session.Folder == "" && outcome.format.Folder != nil {
-		found.session.Folder = outcome.format.Folder(log.file)
+	if outcome.format.Locate != nil {
+		start.Session(outcome.format.Locate(log.file, r.checkout.worktrees))
 	}
+	found := &head{source: log, harness: outcome.format.Harness, session: start.session, start: start.start}
 	if len(start.requests) > 0 {
 		first := start.requests[0]
 		found.opening = identity(first.ID, first.Time)

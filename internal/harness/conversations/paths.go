@@ -105,7 +105,11 @@ func (c checkout) findRoot(folder string, arguments []pathArgument) string {
 	}
 	witnesses := arguments[:min(len(arguments), maxWitnesses)]
 	best := folder
-	for parent := path.Dir(folder); len(parent) > 1; parent = path.Dir(parent) {
+	start := folder
+	if folder == "" && len(witnesses) > 0 { // the log does not say where it started
+		start = witnesses[0].path
+	}
+	for parent := path.Dir(start); len(parent) > 1; parent = path.Dir(parent) {
 		rest, _ := below(parent, folder)
 		if c.has(rest) && c.countKnown(parent, witnesses) > c.countKnown(best, witnesses) {
 			best = parent

@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"io"
-	"os"
 
 	"github.com/keepcut/keepcut/internal/base/jsonvalues"
 	"github.com/keepcut/keepcut/internal/harness"
@@ -27,19 +26,6 @@ type source struct {
 	file string
 	size int64
 	open func() (io.ReadCloser, error)
-}
-
-// sourcesIn returns the logs in a file.
-func sourcesIn(file string) ([]source, error) {
-	info, err := os.Stat(file)
-	if err != nil {
-		return nil, errUnreadable
-	}
-	if !info.Mode().IsRegular() {
-		return nil, errNotRegular
-	}
-	open := func() (io.ReadCloser, error) { return os.Open(file) }
-	return []source{{file: file, size: info.Size(), open: open}}, nil
 }
 
 // problems is the outcome of reading a log.

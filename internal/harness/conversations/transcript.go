@@ -113,7 +113,9 @@ func (t *transcript) Result(id string, result trace.Result) bool {
 func (t *transcript) Added(_, _ string) {}
 
 func (t *transcript) Delegated(call, subagent string) {
-	t.startedBy[subagent] = cmp.Or(t.startedBy[subagent], call)
+	if subagent != "" && t.startedBy[subagent] == "" {
+		t.startedBy[subagent] = call
+	}
 }
 
 func (t *transcript) Request(request trace.Request) {
@@ -172,7 +174,9 @@ func (t *transcript) addEvents(out *trace.Trace) {
 		}
 		for _, call := range s.calls {
 			call.Parent = cmp.Or(t.startedBy[call.Parent], call.Parent)
-			call.Result = t.results[s.id]
+			if result := t.results[s.id]; result != nil {
+				call.Result = new(*result) // one result may answer several calls
+			}
 			if call.Result != nil && call.Tool != trace.Bash {
 				call.Result.Exit = nil
 			}
@@ -203,7 +207,7 @@ func (t *transcript) addRequests(out *trace.Trace) {
 func (t *transcript) addInstructions(saved *trace.Saved) {
 	before := 0
 	for _, loaded := range t.loads {
-		for before < len(t.requests) && t.requests[before].Time.Before(loaded.time) {
+		for before < len(t.requests) && !t.requests[before].Time.After(loaded.time) {
 			before++
 		}
 		loaded.file.After = before

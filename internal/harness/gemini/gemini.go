@@ -29,6 +29,7 @@ func New() *harness.Harness {
 		Install:       "npm install -g " + npmPackage,
 		Version:       version,
 		Logs:          []harness.LogFormat{StreamLog(), SavedLog()},
+		FindLogs:      findLogs,
 		ProgramKeys:   []string{"mcp", "tools.discoveryCommand"},
 		Loading:       loading(),
 		UserDir:       ".gemini",

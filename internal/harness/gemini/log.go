@@ -53,54 +53,89 @@ func StreamLog() harness.LogFormat {
 
 // SavedLog is the format of a saved chat: a message on each line, or one object with all of them.
 func SavedLog() harness.LogFormat {
-	return harness.LogFormat{ToolName: logName, Open: func(log harness.Log) harness.LogReader {
-		return func(line []byte) (bool, error) {
-			var e struct {
-				savedReply
-				ProjectHash string
-				Messages    []savedReply
-				Set         *struct{ Messages []savedReply } `json:"$set"`
-				Rewind      string                           `json:"$rewindTo"`
-			}
-			if !harness.DecodeLog(line, &e) {
-				return false, nil
-			}
-			messages := e.Messages
-			switch {
-			case e.Set != nil:
-				messages = e.Set.Messages
-			case e.ID != "" && slices.Contains([]string{"gemini", "user", "info", "warning", "error"}, e.Type):
-				messages = []savedReply{e.savedReply}
-			case e.ProjectHash == "" && e.Rewind == "":
-				return false, nil
-			}
-			for _, m := range messages {
-				for _, call := range m.ToolCalls {
-					if err := logCall(log, call.ID, call.Name); err != nil {
-						return true, err
-					}
-					if call.Result != nil {
-						text, exit := call.outcome()
-						log.Result(call.ID, trace.Result{Text: text, Exit: exit})
-					}
-				}
-			}
-			return true, nil
-		}
+	companions := []string{"**/.project_root"}
+	return harness.LogFormat{ToolName: logName, Locate: locate, Companions: companions, Open: func(log harness.Log) harness.LogReader {
+		reader := &savedLog{log: log}
+		reader.transcript, _ = log.(harness.Transcript)
+		return reader.read
 	}}
 }
 
-// outcome returns a call's output with what hooks added to it, and a command's exit code.
-func (c savedCall) outcome() (text string, exit *int) {
+// A savedLine is a message, the head of a chat, a change to the chat, or in older versions the whole chat.
+type savedLine struct {
+	savedReply
+	SessionID, ProjectHash, StartTime, Kind string
+	Messages                                []savedReply
+	Set                                     *struct{ Messages []savedReply } `json:"$set"`
+	Rewind                                  string                           `json:"$rewindTo"`
+}
+
+type savedLog struct {
+	log        harness.Log
+	transcript harness.Transcript // nil if only calls and results are wanted
+	subagent   string             // the id of the chat, if it is a subagent's
+}
+
+func (s *savedLog) read(line []byte) (bool, error) {
+	var e savedLine
+	if !harness.DecodeLog(line, &e) {
+		return false, nil
+	}
+	messages := e.Messages
+	switch {
+	case e.Set != nil:
+		messages = e.Set.Messages
+	case e.ID != "" && slices.Contains([]string{"gemini", "user", "info", "warning", "error"}, e.Type):
+		messages = []savedReply{e.savedReply}
+	case e.ProjectHash == "" && e.Rewind == "":
+		return false, nil
+	}
+	if s.transcript != nil && e.ProjectHash != "" {
+		s.describeChat(&e)
+	}
+	for _, message := range messages {
+		if s.transcript != nil {
+			s.describeMessage(&message)
+		}
+		for _, call := range message.ToolCalls {
+			err := s.call(call)
+			if err != nil {
+				return true, err
+			}
+		}
+	}
+	return true, nil
+}
+
+func (s *savedLog) call(call savedCall) error {
+	err := logCall(s.log, call.ID, call.Name)
+	if err != nil {
+		return err
+	}
+	if s.transcript != nil {
+		s.describeCall(call)
+	}
+	if call.Result != nil {
+		s.log.Result(call.ID, call.outcome())
+	}
+	return nil
+}
+
+// outcome returns a call's result. Its text includes what hooks added.
+func (c savedCall) outcome() trace.Result {
 	got := joined(c.Result)
+	if c.Status == "cancelled" {
+		return trace.Result{Status: trace.Refused, Text: got}
+	}
 	if c.Status != "success" {
-		return got, nil
+		return trace.Result{Status: trace.Failed, Text: got}
 	}
 	got, added, _ := strings.Cut(got, "<hook_context>")
-	r := trace.Result{Text: c.ResultDisplay}
+	result := trace.Result{Status: trace.OK, Text: c.ResultDisplay}
 	if c.Name == shellTool {
-		finishShell(&r, got)
+		finishShell(&result, got)
 		_, got, _ = strings.Cut(got, "Output: ")
 	}
-	return cmp.Or(r.Text, got) + "\n" + added, r.Exit
+	result.Text = cmp.Or(result.Text, got) + "\n" + added
+	return result
 }

@@ -29,11 +29,11 @@ type conversation struct {
 }
 
 type savedReply struct {
-	ID, Type, Model string
-	Content         json.RawMessage
-	Thoughts        []struct{ Subject, Description string }
-	Tokens          *struct{ Input, Output, Cached, Total int }
-	ToolCalls       []savedCall
+	ID, Type, Model, Timestamp string
+	Content                    json.RawMessage
+	Thoughts                   []struct{ Subject, Description string }
+	Tokens                     *struct{ Input, Output, Cached, Total int }
+	ToolCalls                  []savedCall
 }
 
 type savedCall struct {
@@ -62,14 +62,16 @@ func joined(parts []part) string {
 	return text.String()
 }
 
-// text returns the content, which is a string or a list of parts.
-func (m *savedReply) text() string {
+func (m *savedReply) text() string { return tidied(m.rawText()) }
+
+// rawText returns the content, which is a string or a list of parts.
+func (m *savedReply) rawText() string {
 	var text string
 	var parts []part
 	if json.Unmarshal(m.Content, &text) != nil && json.Unmarshal(m.Content, &parts) == nil {
 		text = joined(parts)
 	}
-	return tidied(text)
+	return text
 }
 
 var unsaved = pattern.Lazy(`(?s)<!--.*?-->|[\x{200B}-\x{200F}\x{FEFF}]`)
@@ -166,11 +168,14 @@ func (c *conversation) usage() (total *trace.Usage) {
 	return total
 }
 
+// discoveredMark is between a tool's output and the instructions that the call made the CLI load.
+const discoveredMark = "\n\n--- Newly Discovered Project Context ---\n"
+
 // add puts a call in the trace, with the details that the conversation has. For an Agent call, it also adds the subagent's calls.
 func (p *parser) add(call trace.Call, c *conversation) {
 	saved := c.calls[call.ID]
 	if r := call.Result; r != nil && saved.Result != nil {
-		got, discovered, _ := strings.Cut(joined(saved.Result), "\n\n--- Newly Discovered Project Context ---\n")
+		got, discovered, _ := strings.Cut(joined(saved.Result), discoveredMark)
 		p.reached(discovered)
 		switch {
 		case call.Tool == trace.Bash && r.Status == trace.OK:

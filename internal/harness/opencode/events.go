@@ -17,6 +17,8 @@ type event struct {
 }
 
 type part struct {
+	ID, Type string
+
 	// text and reasoning
 	Text string
 
@@ -33,6 +35,16 @@ type part struct {
 	}
 }
 
+// usage returns the tokens of a step that has finished.
+func (p part) usage() trace.Usage {
+	return trace.Usage{
+		Input:      p.Tokens.Input,
+		CacheRead:  p.Tokens.Cache.Read,
+		CacheWrite: p.Tokens.Cache.Write,
+		Output:     p.Tokens.Output + p.Tokens.Reasoning,
+	}
+}
+
 type state struct {
 	Status, Output, Error string
 	Input                 json.RawMessage
@@ -42,6 +54,8 @@ type state struct {
 		Interrupted bool
 		// Loaded lists the instruction files that the CLI loaded because the agent read a file.
 		Loaded []string
+		// SessionID is the session of the subagent that the call started.
+		SessionID string
 	}
 }
 

@@ -15,10 +15,7 @@ func Log() harness.LogFormat {
 		return func(line []byte) (bool, error) {
 			var e struct {
 				Type string
-				Part *struct {
-					ID, Tool, CallID string
-					State            state
-				}
+				Part *part
 			}
 			if !harness.DecodeLog(line, &e) || e.Type == "" || e.Part == nil {
 				return false, nil
@@ -26,25 +23,29 @@ func Log() harness.LogFormat {
 			if e.Type != "tool_use" {
 				return true, nil
 			}
-			use := e.Part
-			if use.CallID == "" || use.Tool == "" {
-				return true, errors.New("a call has no id or no tool")
-			}
-			tool := use.Tool
-			if tool == "invalid" { // stands in for a call that could not be made
-				var meant struct{ Tool string }
-				_ = json.Unmarshal(use.State.Input, &meant)
-				tool = cmp.Or(meant.Tool, tool)
-			}
-			if tool == "bash" {
-				tool = trace.Bash
-			}
 			// Some providers number their calls anew in each reply.
-			id := use.ID + use.CallID
-			result := use.State.result(tool)
-			log.Call(id, tool)
-			log.Result(id, *result)
-			return true, nil
+			return true, logCall(log, e.Part.ID+e.Part.CallID, *e.Part)
 		}
 	}}
+}
+
+// logCall tells of a call, and of its result if it has ended.
+func logCall(log harness.Log, id string, use part) error {
+	if use.CallID == "" || use.Tool == "" {
+		return errors.New("a call has no id or no tool")
+	}
+	tool := use.Tool
+	if tool == "invalid" { // stands in for a call that could not be made
+		var meant struct{ Tool string }
+		_ = json.Unmarshal(use.State.Input, &meant)
+		tool = cmp.Or(meant.Tool, tool)
+	}
+	if tool == "bash" {
+		tool = trace.Bash
+	}
+	log.Call(id, tool)
+	if use.State.Status != "pending" && use.State.Status != "running" {
+		log.Result(id, *use.State.result(tool))
+	}
+	return nil
 }

@@ -173,12 +173,7 @@ func (p *parser) calls(name string, input json.RawMessage) []trace.Call {
 }
 
 func (p *parser) finish(f part) {
-	used := trace.Usage{
-		Input:      f.Tokens.Input,
-		CacheRead:  f.Tokens.Cache.Read,
-		CacheWrite: f.Tokens.Cache.Write,
-		Output:     f.Tokens.Output + f.Tokens.Reasoning,
-	}
+	used := f.usage()
 	if used != (trace.Usage{}) { // some providers report no usage
 		used.First = used.Context()
 		p.t.Usage = cmp.Or(p.t.Usage, &trace.Usage{})
