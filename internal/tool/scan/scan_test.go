@@ -183,3 +183,6 @@ func TestIDsSortByLocale(t *testing.T) {
 		t.Errorf("got %s", got)
 	}
 }
+
+// bom is a byte order mark.
+const bom = "\ufeff"
