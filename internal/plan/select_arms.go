@@ -15,7 +15,8 @@ func selectArms(p *project.Project) ([]config.Arm, error) {
 	known := slices.Concat(p.Config.Arms, builtin)
 	var patterns []string
 	for _, pattern := range armPatterns(p) {
-		// A glob matches built-in arms only if it matches no configured arm, and then matches each under only one of its names.
+		// Expand a glob over the configured arms, or else over the plain built-in arms, so that it never picks both "full" and
+		// the alias "v0-full". A pattern that matches neither goes to Choose as it is, which looks among all known arms.
 		matches := project.Matching(pattern, armNames(p.Config.Arms))
 		if len(matches) == 0 {
 			matches = project.Matching(pattern, armNames(builtin[:config.PlainArms]))
@@ -41,7 +42,7 @@ func armPatterns(p *project.Project) []string {
 	defaults := defaultArms(p)
 	hasInstructions := slices.ContainsFunc(p.Instructions.Files, (*instruction.File).Delivered)
 	if defaults[0] == config.Full && p.Config.Pruned() && !hasInstructions {
-		return defaults[:1] // prune has removed every instruction, so bare would be the same as full
+		return defaults[:1] // full alone: `keepcut prune` has removed every instruction, so bare would be the same
 	}
 	return defaults
 }

@@ -65,7 +65,7 @@ func isPlain(n *yaml.Node) bool {
 	return n.Kind == yaml.ScalarNode && n.Style&^yaml.TaggedStyle == 0
 }
 
-// checkPrefix refuses a tag that is not one of YAML's types, and an anchor before plain text that no alias uses.
+// checkPrefix refuses a tag that is not one of YAML's types, and an anchor on a plain scalar if no alias uses the anchor.
 // The parser keeps no trace of a lone "!", so this reads the source.
 func (p proofreader) checkPrefix(n *yaml.Node) {
 	runes := p.source(n)
@@ -89,6 +89,7 @@ func (p proofreader) checkPrefix(n *yaml.Node) {
 }
 
 // checkComment refuses a comment that looks like the rest of the plain value before it.
+// It checks only strings and empty values, not numbers or booleans.
 func (p proofreader) checkComment(n *yaml.Node) {
 	if !isPlain(n) || n.ShortTag() != "!!str" && n.Value != "" {
 		return
@@ -113,8 +114,9 @@ func (p proofreader) afterPlain(n *yaml.Node) (value, rest string, ok bool) {
 	// A long line of flow style holds many scalars, so look at no more of it than a comment needs.
 	const longestComment = 200
 	line := string(runes[:min(len(runes), len(n.Value)+longestComment)])
+	// The parser joins the lines of a scalar. Take each source line off the front of the value, until one line holds all that remains.
 	remaining := n.Value
-	for next := n.Line; ; next++ {
+	for next := n.Line; ; next++ { // n.Line counts from 1, so it is the index of the next line
 		if rest, ok := strings.CutPrefix(line, remaining); ok {
 			return remaining, rest, true
 		}
@@ -164,15 +166,17 @@ func (p proofreader) checkCommas(n *yaml.Node) {
 		}
 		var cut bool
 		if n.Kind == yaml.MappingNode {
+			// Keys are at the even indexes. A key with no colon after it is the rest of the value before it.
 			_, afterKey, found := p.afterPlain(next)
 			cut = i%2 == 0 && found && !strings.HasPrefix(strings.TrimSpace(afterKey), ":")
 		} else {
+			// One item opens a parenthesis, and the next item closes it.
 			cut = strings.Count(value.Value, "(") > strings.Count(value.Value, ")") && strings.Contains(next.Value, ")")
 		}
 		if cut {
-			_, gap, _ := p.afterPlain(value)
-			gap = gap[:len(gap)-len(strings.TrimLeft(gap, ", "))]
-			p.refuse(value, "inside { } or [ ], YAML ends a value at a comma", value.Value+gap+next.Value)
+			_, rest, _ := p.afterPlain(value)
+			separator := rest[:len(rest)-len(strings.TrimLeft(rest, ", "))] // the comma and its spaces, as written
+			p.refuse(value, "inside { } or [ ], YAML ends a value at a comma", value.Value+separator+next.Value)
 		}
 	}
 }

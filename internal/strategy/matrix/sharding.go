@@ -24,29 +24,30 @@ type Sharding struct {
 // NewSharding divides a plan among n shards, at least one.
 func NewSharding(p spec.Plan, n int) *Sharding {
 	rows := slices.Clone(p.Rows)
-	rank := map[string]int{}
+	// Rank the cases in a seeded random order. Sorting by rank then brings a case's rows together.
+	caseRank := map[string]int{}
 	rng := rand.New(rand.NewPCG(p.Seed, 1))
 	rng.Shuffle(len(rows), func(i, j int) { rows[i], rows[j] = rows[j], rows[i] })
 	for i, row := range rows {
-		rank[row.Case] = i
+		caseRank[row.Case] = i
 	}
 	slices.SortStableFunc(rows, func(a, b spec.Row) int {
-		return cmp.Or(len(p.ArmsOf(b))-len(p.ArmsOf(a)), rank[a.Case]-rank[b.Case])
+		return cmp.Or(len(p.ArmsOf(b))-len(p.ArmsOf(a)), caseRank[a.Case]-caseRank[b.Case])
 	})
 	d := &Sharding{Sizes: make([]int, n), first: map[spec.Cell]int{}}
-	place := 0
+	position := 0
 	for _, row := range rows {
-		d.first[row.Cell("")] = place
-		width := len(p.ArmsOf(row))
+		d.first[row.Cell("")] = position
+		blockSize := len(p.ArmsOf(row))
 		for range row.Runs {
-			d.Sizes[place%n] += width
-			place++
+			d.Sizes[position%n] += blockSize
+			position++
 		}
 	}
 	return d
 }
 
-// Of returns the shard of an order, counting from 1. It returns 0 if the order belongs to no row of the plan.
+// Of returns the shard that runs the trial o, counting from 1. It returns 0 if the trial belongs to no row of the plan.
 func (d *Sharding) Of(o spec.Order) int {
 	o.Arm = ""
 	first, ok := d.first[o.Cell]
@@ -70,7 +71,7 @@ func (d *Sharding) Share(trials int) []int {
 	return shares
 }
 
-// Trials returns the number of orders in a plan's strategy: for a shard, only its own.
+// Trials returns the number of trials that a plan runs. If the plan is for one shard, it counts only that shard's trials.
 func Trials(p spec.Plan) int {
 	if p.Shard.Whole() {
 		return p.Trials()
