@@ -6,8 +6,11 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/keepcut/keepcut/internal/base/git"
 	"github.com/keepcut/keepcut/internal/base/pattern"
@@ -178,18 +181,20 @@ func blameAll(h *history, suspects []suspect) error {
 		}
 		lines[s.file][s.lineText] = true
 	}
-	commits := map[string]map[string]string{}
+	var group errgroup.Group
+	group.SetLimit(runtime.GOMAXPROCS(0))
 	for file, texts := range lines {
-		var err error
-		commits[file], err = h.blame(file, texts)
-		if err != nil {
+		group.Go(func() error {
+			commits, err := h.blame(file, texts)
+			for i := range suspects {
+				if suspects[i].file == file {
+					suspects[i].written = commits[suspects[i].lineText]
+				}
+			}
 			return err
-		}
+		})
 	}
-	for i, s := range suspects {
-		suspects[i].written = commits[s.file][s.lineText]
-	}
-	return nil
+	return group.Wait()
 }
 
 // investigate returns the suspect's finding, which has no Commit unless the suspect is gone.

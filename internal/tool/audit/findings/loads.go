@@ -32,6 +32,7 @@ func (u *Usage) Loads(t *trace.Trace) map[*instruction.File]int {
 			}
 		}
 	}
+	see(&trace.Trace{Saved: &trace.Saved{SlashCommands: t.Saved.SlashCommands}}, 0) // most start a conversation
 	for _, loaded := range t.Saved.Instructions {
 		see(&trace.Trace{Saved: &trace.Saved{Instructions: []trace.Loaded{loaded}}}, loaded.After)
 	}

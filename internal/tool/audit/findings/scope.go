@@ -30,10 +30,16 @@ var kindPattern = pattern.Lazy(`^(?:\*\*/)?\*([\w.-]*\.\w+)$|^(\.[a-z]{2,6})$`)
 // A heading must name that folder or kind too, or the unit must keep returning to it: a single path is often only an example.
 func subjectOf(unit document, tree fileTree, files []string) subject {
 	var paths, endings []string
+	discussed := map[string]bool{} // the paths that are not part of a command
 	for _, m := range unit.mentions() {
 		// A document is named to be read, and is not what the unit is about.
-		if matches := tree.resolve(m.text, "."); m.kind == aPath && len(matches) == 1 && !isProse(m.text) {
-			paths = append(paths, matches[0])
+		matches := tree.resolve(m.text, ".")
+		if m.kind != aPath || len(matches) != 1 || isProse(m.text) {
+			continue
+		}
+		paths = append(paths, matches[0])
+		if !m.block.isCode && !strings.Contains(m.snippet.text, " ") {
+			discussed[matches[0]] = true
 		}
 	}
 	for _, b := range unit.blocks {
@@ -47,7 +53,7 @@ func subjectOf(unit document, tree fileTree, files []string) subject {
 	}
 	heading := strings.ToLower(unit.blocks[0].heading)
 	if folder := commonFolder(paths, files); folder != "." && len(endings) == 0 && !addressesCallers(unit, folder) {
-		if len(paths) >= 3 || headingNames(heading, path.Base(folder)) || isOpening(unit, folder+"/") {
+		if len(discussed) >= 3 || headingNames(heading, path.Base(folder)) || isOpening(unit, folder+"/") {
 			return subject{glob: folder + "/**", literal: folder}
 		}
 	}
@@ -60,7 +66,7 @@ func subjectOf(unit document, tree fileTree, files []string) subject {
 	if !slices.ContainsFunc(files, isOfKind) || slices.ContainsFunc(paths, isOther) {
 		return subject{}
 	}
-	if len(endings)+len(paths) >= 3 || headingNames(heading, path.Ext(ending)[1:]) || isOpening(unit, ending) {
+	if len(endings)+len(discussed) >= 3 || headingNames(heading, path.Ext(ending)[1:]) || isOpening(unit, ending) {
 		return subject{glob: "**/*" + ending, literal: ending}
 	}
 	return subject{}

@@ -66,8 +66,11 @@ var placeholder = pattern.Lazy(`<[\w .|/-]+>`)
 func parseCommands(line string) []command {
 	line = placeholder().ReplaceAllString(strings.TrimPrefix(line, "$ "), "X")
 	var commands []command
+	isPiped := false
 	for _, parsed := range shell.Parse(strings.TrimSuffix(line, `\`)).Commands {
-		if slices.Contains(scaffolding, parsed.Program()) || strings.HasPrefix(parsed.Program(), "-") {
+		isFilter := isPiped // or a choice, as in --type bug|feature
+		isPiped = parsed.Piped
+		if isFilter || slices.Contains(scaffolding, parsed.Program()) || strings.HasPrefix(parsed.Program(), "-") {
 			continue
 		}
 		c := command{path.Base(parsed.Words[0].Text)}

@@ -81,6 +81,7 @@ func TestScope(t *testing.T) {
 			"# Server\nRoutes are in `src/server/routes.go`." + more,
 			"# Errors\nWrap errors, as `src/billing/price.go` does." + more,
 			"# Billing calls\nCall `billing.Charge(n)` from `src/billing/`." + more,
+			"# Checks\n`ls src/billing/`, `cat src/billing/price.go` and `go test ./src/billing`." + more,
 			"# Layout\n`src/billing/`, `src/billing/price.go` and `db/a.sql`." + more,
 		}, "\n"),
 		"src/billing/price.go": "price",
