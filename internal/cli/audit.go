@@ -102,7 +102,7 @@ func (a *app) writeAudit(w io.Writer, t term.Terminal, f auditFlags, doc *audit.
 	case f.json || f.format == formatJSON:
 		return term.JSON(w, doc)
 	case f.format == formatHTML:
-		return page.Write(w, doc, a.redactor)
+		return page.Write(unredacted(w), doc, a.redactor)
 	case f.format == formatText && t.Width > 0 && !f.all:
 		return audit.FirstScreen(w, t, doc)
 	case f.format == formatText:

@@ -17,14 +17,18 @@ import (
 
 const formatHTML = "html"
 
-// writePage writes the html format. It bypasses a redacting writer, because the page redacts
-// its own text, and a second pass could mistake some of its base64 for a key.
-func (a *app) writePage(w io.Writer, run *store.Run, doc *result.Document) error {
+// unredacted bypasses a redacting writer. A page redacts its own text, and a second pass could damage its script or its base64.
+func unredacted(w io.Writer) io.Writer {
 	if r, ok := w.(redacting); ok {
-		w = r.w
+		return r.w
 	}
+	return w
+}
+
+// writePage writes the html format.
+func (a *app) writePage(w io.Writer, run *store.Run, doc *result.Document) error {
 	defer debug.SetGCPercent(debug.SetGCPercent(400)) // every trace passes through memory, and little of it is kept
-	return page.Write(w, run, doc, a.redactor)
+	return page.Write(unredacted(w), run, doc, a.redactor)
 }
 
 // savePage writes a run's page into its folder, and returns its path.

@@ -18,7 +18,7 @@ function rulesSection() {
   const applied = rules.filter(r => r.applied > 0).sort((a, b) => rank(a) - rank(b)), idle = rules.filter(r => r.applied === 0);
   return section('rules', 'How often each rule was followed',
     'Of the conversations in which it applied, with 95% intervals. These are observations, not experiments: the tasks, the people and the model change over time too.',
-    applied.length > 0 && plotLegend(), h('div.columns.plots', applied.map(ruleCard)),
+    applied.length > 0 && plotLegend(applied), h('div.columns.plots', applied.map(ruleCard)),
     idle.length > 0 && [h('h3', 'Never applied'), h('ul.rows.card', idle.map(rule =>
       h('li', {id: 'rule-' + rule.place, tabindex: -1}, h('strong', rule.name), h('p.small', guardsText(rule), softText(rule)))))]);
 }
@@ -26,12 +26,13 @@ function rulesSection() {
 const guardsText = rule => rule.guards.length > 0 && ['Guards ', joined(rule.guards.map(unitLink), ', '), '.'];
 const softText = rule => rule.soft > 0 && ` In ${count(rule.soft, 'conversation')} the log cannot show whether it was followed.`;
 
-function plotLegend() {
+function plotLegend(shown) {
   const key = (drawing, text) => h('span', svg('svg', {width: 14, height: 16, 'aria-hidden': 'true'}, drawing), ' ', text);
   const line = name => svg(name, {x1: 7, x2: 7, y2: 16});
-  return h('p.legend',
+  return [h('p.legend',
     key(svg('g.cut', line('line.interval'), svg('circle.mark', {cx: 7, cy: 8, r: 4.5})), 'share followed, and its interval'),
-    key(line('line.commit'), 'a commit added or removed the rule'), key(line('line.commit.edit'), 'a commit changed it'));
+    key(line('line.commit'), 'a commit added or removed the rule'), key(line('line.commit.edit'), 'a commit changed it')),
+  modelLegend(shown.flatMap(rule => rule.plot.periods))];
 }
 
 function ruleCard(rule) {
@@ -40,9 +41,10 @@ function ruleCard(rule) {
   let sides = side(rule.applied > 0 && rule.without.applied === rule.applied ? 'Followed, all without the rule' : 'Followed', rule);
   if (hasBothSides(rule)) sides = [side('Without the rule', rule.without), side('With the rule', rule.with)];
   return h('div.card.rule', {id: 'rule-' + rule.place},
-    h('h3', {tabindex: -1}, rule.name, ruleKinds(rule).map(kindBadge)), h('p.small', guardsText(rule), softText(rule)),
-    h('dl.facts', sides), periods.length > 0 && [timeline(rule), modelLegend(periods)],
+    h('h3', {tabindex: -1}, rule.name, ruleKinds(rule).map(kindBadge)), h('p.small', guardsText(rule)),
+    h('dl.facts', sides), periods.length > 0 && timeline(rule),
     change && h('p.small.caution', h('strong', 'The model changed too: '), `mostly ${change.without} without the rule, and ${change.with} with it.`),
+    h('p.small', softText(rule)),
     h('details', h('summary', 'Counts and commits'),
       periods.length > 0 && table('table.periods', ['Began', 'Followed', 'Models'], periods, p => [periodName(p), rateText(p), h('span.small', modelsText(p))]),
       commits(rule.changes),
@@ -61,11 +63,9 @@ function commits(changes) {
   return changes.length > 0 && list('ul.commits.small', changes.toReversed(), c => h('li', `${longDate(c.time)}: ${c.kind} in `, shortCommit(c)), 8);
 }
 
-const modelsOf = periods => [...new Set(periods.flatMap(p => Object.keys(p.models)))];
-
 function modelLegend(periods) {
-  const models = modelsOf(periods), shades = [...new Set(models.map(shadeOf))].sort();
-  return models.length > 1 && h('p.legend.models', shades.map(shade => h('span', h('span.swatch.model-' + shade), ' ', commonModels[shade] ?? 'other models')));
+  const shades = [...new Set(periods.flatMap(p => Object.keys(p.models)).map(shadeOf))].sort();
+  return commonModels.length > 1 && shades.length > 0 && h('p.legend.models', h('span', 'Share of each model:'), shades.map(shade => h('span', h('span.swatch.model-' + shade), ' ', commonModels[shade] ?? 'other models')));
 }
 
 function timeline(rule) {
@@ -73,7 +73,7 @@ function timeline(rule) {
   const position = time => 100 * (time - start) / (end - start);
   const left = p => position(Date.parse(p.start)), right = p => position(Date.parse(p.end)), middle = p => (left(p) + right(p)) / 2 + '%';
   const top = 24, bottom = 144, y = rate => bottom - (bottom - top) * rate;
-  const strip = modelsOf(periods).length > 1 ? 22 : 0, axis = bottom + 26 + strip;
+  const strip = commonModels.length > 1 ? 22 : 0, axis = bottom + 26 + strip;
   const date = end - start > 300 * DAY ? longDate : shortDate;
 
   const changes = rule.changes.map(c => ({...c, x: position(Date.parse(c.time))})).filter(c => c.x >= 0 && c.x <= 100);

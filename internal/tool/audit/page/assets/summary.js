@@ -9,7 +9,8 @@ function summary() {
   return [
     h('section', {id: 'answer'}, h('p.eyebrow', ['Audit', ...read].filter(Boolean).join(' · ')),
       title(todo.length > 0 ? `${count(todo.length, 'finding')} to act on` : 'No finding to act on'), totals(),
-      h(todo.length > 0 && working.length > 0 ? 'div.columns.answers' : 'div', actionCard('What to act on', todo), actionCard('Followed more with the rule', working)),
+      h(todo.length > 0 && working.length > 0 ? 'div.columns.answers' : 'div',
+        actionCard('What to act on', todo), actionCard('Followed more with the rule', working, 'Observed, so the rule may not be the cause')),
       doc.notes?.length > 0 && h('ul.notes', doc.notes.map(note => h('li', prose(note))))),
     rulesSection(), filesSection(), about(),
   ];
@@ -20,14 +21,19 @@ function totals() {
   return h('dl.facts',
     total('Sent with every request', number(doc.tokens), 'tokens, estimated'),
     priced && total('Cost of the instructions', dollars(doc.instructions_usd), `${percent(doc.instructions_usd / doc.spend_usd)} of ${dollars(doc.spend_usd)}, at list prices`),
+    doc.instructions_usd_per_month > 0 && total('For 30 days', dollars(doc.instructions_usd_per_month), 'at this pace'),
     total('Units with a grader', number(units.filter(u => u.rules.length > 0).length), `of ${number(units.length)}`));
 }
 
-function actionCard(heading, own) {
-  return own.length > 0 && h('div.card', h('h2', heading), list('ul.rows', own, action => {
+function actionCard(heading, own, remark) {
+  return own.length > 0 && h('div.card', h('h2', heading, remark && h('span.muted', remark)), list('ul.rows', own, action => {
     const rule = rules.find(r => r.name === action.grader);
-    return h('li', h('div.row', kindBadge(action.kind), unitLink(action.unit), rule && h('span.end', ruleLink(rule, ['Plot', h('span.hidden', ` of ${rule.name}`)]))),
-      h('p.detail', prose(action.detail)), nextStep(action.next));
+    const compares = action.kind === 'rose' || action.kind === 'fell';
+    const aboutOneLine = action.kind === 'gone' || action.kind === 'duplicate';
+    return h('li', h('div.row', action.kind !== 'rose' && kindBadge(action.kind), unitLink(action.unit), aboutOneLine && h('span.small', `line ${action.line}`)),
+      h('p.detail', prose(action.detail), compares && rule?.model_change && [', ', h('span.caution', h('strong', 'but the model changed too'))],
+        rule && [' · ', ruleLink(rule, ['plot', h('span.hidden', ` of ${rule.name}`)])]),
+      nextStep(action.next));
   }, 5));
 }
 

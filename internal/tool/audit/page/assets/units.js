@@ -4,7 +4,12 @@
 const unitKinds = u => [...KINDS.keys()].filter(kind => u.findings.some(f => f.kind === kind) || u.rules.some(r => ruleKinds(r).includes(kind)));
 const unitTone = u => toneOf(unitKinds(u)[0]);
 const priced = doc.instructions_usd > 0;
-const loadedText = u => hasLogs ? `on demand, loaded in ${number(u.loaded)} of ${number(doc.conversations)}` : 'on demand';
+
+function delivery(u) {
+  if (u.unsent) return hasLogs ? 'never, by the CLIs of these conversations' : 'never';
+  if (!u.on_demand) return 'with every request';
+  return hasLogs ? `on demand, in ${number(u.loaded)} of ${count(doc.conversations, 'conversation')}` : 'on demand';
+}
 
 function filesSection() {
   return units.length > 0 && section('files', 'The instructions',
@@ -21,13 +26,15 @@ function passage(u) {
   return h('div.passage.' + unitTone(u),
     h('a.gutter', {href: to('unit', {id: u.id})}, unitKinds(u).map(kindBadge),
       h('span.small', count(u.tokens, 'token'), priced && `, ${dollars(u.usd)}`), h('span.hidden', ` of ${u.id}`),
-      u.on_demand && h('span.demand', loadedText(u))),
-    h('div.text', source(u.text, units.length > 12 ? 3 : 16), annotations(u)));
+      (u.on_demand || u.unsent) && h('span.demand', u.unsent ? 'not sent' : delivery(u))),
+    h('div.text', source(u.text, units.length > 12 ? 5 : 16), annotations(u)));
 }
 
 function annotations(u) {
   const measured = hasLogs ? u.rules : [];
-  const followed = rule => hasBothSides(rule) ? [rateText(rule.without), ' without the rule, ', rateText(rule.with), ' with it'] : rateText(rule);
+  const followed = rule => hasBothSides(rule)
+    ? [rateText(rule.without), ' without the rule, ', rateText(rule.with), ' with it', rule.model_change && h('span.small', ', mostly on another model')]
+    : rateText(rule);
   return u.findings.length + measured.length > 0 && h('div.annotations',
     measured.map(rule => h('p.measured', ruleLink(rule), rule.applied > 0 ? ' followed: ' : ': ', followed(rule))),
     list('ul', u.findings, f => h('li.note.' + toneOf(f.kind), findingText(u, f)), 3));
@@ -56,11 +63,11 @@ function unitView(query) {
     crumbs(link('', {at: 'files'}, 'Instructions')), title(u.id),
     facts([
       ['Place', h('code', u.line > 0 ? `${u.file}:${u.line}` : u.file)], ['Size', `about ${count(u.tokens, 'token')}`],
-      ['Sent', u.on_demand ? loadedText(u) : 'with every request'], priced && ['In these conversations', dollars(u.usd)],
+      ['Sent', delivery(u)], priced && ['In these conversations', dollars(u.usd)],
       u.usd_per_month > 0 && ['For 30 days', dollars(u.usd_per_month)],
     ]),
     u.findings.length > 0 && section('findings', 'Findings', null, list('ul.rows.card', u.findings, f => h('li', findingText(u, f)), 10)),
-    measured.length > 0 && section('rules', 'How often it was followed', 'These are observations, not experiments.', plotLegend(), h('div.columns.plots', measured.map(ruleCard))),
+    measured.length > 0 && section('rules', 'How often it was followed', 'These are observations, not experiments.', plotLegend(measured), h('div.columns.plots', measured.map(ruleCard))),
     section('text', 'Text', u.rules.length === 0 && 'No grader guards this unit, so the audit cannot say whether it is followed.', h('div.card', numbered(u))),
     u.changes.length > 0 && section('history', 'History', null, commits(u.changes)),
   ];

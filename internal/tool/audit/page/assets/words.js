@@ -19,8 +19,9 @@ const KINDS = new Map([
 const toneOf = kind => KINDS.get(kind)?.[1] ?? 'quiet';
 const kindBadge = kind => h('span.badge.' + toneOf(kind), KINDS.get(kind)?.[0] ?? kind);
 
-// prose shows a sentence of the audit, in which backticks enclose code.
-const prose = text => text.split(/`([^`]+)`/).map((piece, i) => i % 2 ? h('code', piece) : piece);
+// prose shows a sentence of the audit, in which backticks enclose code. The commands that it suggests have none.
+const CODE = /(`[^`]+`|keepcut audit --show .+|keepcut audit --help|git show [0-9a-f]+)/;
+const prose = text => text.split(CODE).map((piece, i) => i % 2 ? h('code', piece.replace(/^`(.*)`$/s, '$1')) : piece);
 const nextStep = text => text && h('p.small', h('strong', 'Next: '), prose(text));
 
 const unitLink = id => unitById.has(id) ? link('unit', {id}, id) : h('code', id);
