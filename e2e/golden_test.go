@@ -75,7 +75,10 @@ func TestGoldenKeys(t *testing.T) {
 		reflect.ValueOf(&s).Elem().Field(i).Set(reflect.ValueOf(whole).Field(i))
 		fmt.Fprintf(&out, "spec field %d %s\n", i, s.Key())
 	}
-	fmt.Fprintf(&out, "grader %s\n", whole.Graders[0].Hash())
+	ordinary := whole.Graders[0]
+	ordinary.When = nil
+	fmt.Fprintf(&out, "grader %s\n", ordinary.Hash())
+	fmt.Fprintf(&out, "rule grader %s\n", whole.Graders[0].Hash())
 	compareWithGolden(t, "keys.txt", out.String())
 }
 

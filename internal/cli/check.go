@@ -94,6 +94,8 @@ func afterCheck(doc *check.Document) string {
 		return "keepcut run --rehearse is free and needs no login; log in before a live run."
 	case len(doc.Faults) > 0:
 		return "mend the faults, and run keepcut check again."
+	case doc.Cases == 0 && doc.Rules > 0:
+		return "keepcut audit applies the rule graders to your saved conversations."
 	case doc.Cases == 0:
 		return "keepcut init writes starter cases."
 	}

@@ -18,22 +18,24 @@ import (
 
 func (a *app) schemaCommand() *cobra.Command {
 	schemas := map[string]func() (*schema.Schema, error){
-		"config": config.JSONSchema,
-		"case":   suite.JSONSchema,
-		"result": result.JSONSchema,
-		"audit":  audit.JSONSchema,
+		"config":  config.JSONSchema,
+		"case":    suite.JSONSchema,
+		"graders": suite.RulesSchema,
+		"result":  result.JSONSchema,
+		"audit":   audit.JSONSchema,
 	}
 	names := slices.Sorted(maps.Keys(schemas))
 	return &cobra.Command{
-		Use:   "schema config|case|result|audit",
+		Use:   "schema config|case|graders|result|audit",
 		Short: "Print the JSON Schema of the configuration, a case or a result",
-		Long: `Prints the JSON Schema of keepcut.yaml, of a case.yaml, or of what run --json,
-ablate --json, report --format json and audit --json print. An editor can complete and check keys with it.`,
+		Long: `Prints the JSON Schema of keepcut.yaml, of a case.yaml, of evals/graders.yaml, or of what
+run --json, ablate --json, report --format json and audit --json print. An editor can complete
+and check keys with it.`,
 		Example:   `  keepcut schema case > case.schema.json`,
 		ValidArgs: names,
 		RunE: func(_ *cobra.Command, args []string) error {
 			if len(args) != 1 {
-				return errors.New("name one schema: config, case, result or audit")
+				return errors.New("name one schema: config, case, graders, result or audit")
 			}
 			generate := schemas[args[0]]
 			if generate == nil {

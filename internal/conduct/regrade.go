@@ -118,6 +118,7 @@ func regradedPlan(was, today spec.Plan, warnf func(string, ...any)) (stored spec
 	stored.Regraded = was.Run
 	stored.Contracts = was.Contracts || today.Contracts
 	stored.Cases = slices.Clone(was.Cases)
+	stored.Rules = today.Rules
 	if was.Shell != today.Shell {
 		warnf("the shell or the guard has changed; violations and refusals stay as they were counted then, " +
 			"so start a new run to measure today's")

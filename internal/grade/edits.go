@@ -58,8 +58,8 @@ func fileCalls(calls []*trace.Call) []fileCall {
 // brings reports whether the call leaves more copies of text in its file than it takes out.
 func (f fileCall) brings(text string) bool {
 	gained := strings.Count(f.Content, text)
-	if f.call.Replaced != nil {
-		gained -= strings.Count(*f.call.Replaced, text)
+	if f.call.Result.Replaced != nil {
+		gained -= strings.Count(*f.call.Result.Replaced, text)
 	}
 	for _, r := range f.Edits {
 		gained += strings.Count(r.New, text) - strings.Count(r.Old, text)
@@ -93,7 +93,7 @@ func replay(calls []fileCall) map[string]*editedFile {
 		switch {
 		case f.call.Tool == trace.Read:
 		case f.call.Tool == trace.Write:
-			file.overwrite(f.Content, f.call.Replaced, existed)
+			file.overwrite(f.Content, f.call.Result.Replaced, existed)
 		case f.Delete:
 			delete(files, f.Path)
 		default:

@@ -34,7 +34,7 @@ func TestTrigger(t *testing.T) {
 		if tt.unseen {
 			tr.Miss(trace.Gap{Tool: trace.Skill, Reason: "it is not shown"})
 		}
-		c := check{&Grader{}, Evidence{Trace: tr, Files: files, Hide: func(s string) string { return s }}}
+		c := check{Grader: &Grader{}, Evidence: Evidence{Trace: tr, Files: files, Hide: func(s string) string { return s }}}
 		yes := c.trigger(spec.Trigger{Skill: "greet", Should: true})
 		no := c.trigger(spec.Trigger{Skill: "greet"})
 		if yes.Outcome != tt.should || no.Outcome != tt.shouldNot || !slices.Equal(Instead(yes), tt.instead) {

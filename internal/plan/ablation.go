@@ -216,7 +216,10 @@ func (a *Ablation) Spec(o spec.Order, kept []bool) spec.Spec {
 		a.recent = append([]Arm{a.render(armName, kept, lacksRoot)}, older...)
 		i = 0
 	}
-	return a.watchUnits(a.SpecOfCase(o, a.Project.Case(caseName), a.recent[i]))
+	c := a.Project.Case(caseName)
+	s := a.SpecOfCase(o, c, a.recent[i])
+	s.Rules = a.RulesOf(c)
+	return a.watchUnits(s)
 }
 
 // render returns the arm that has only the kept units. With lacksRoot, it also lacks the repository's root file and its imports.

@@ -51,6 +51,7 @@ func against(today *project.Project) (*Plan, error) {
 	}
 
 	coversChange := p.findChanges(ref, then, now)
+	p.findRuleGuards(ref, coversChange)
 	if len(ref.Changed) == 0 || today.Options.Changed {
 		p.Project = today.WithCases(func(c spec.Case) bool { return coversChange[c.Name] })
 	}

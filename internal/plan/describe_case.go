@@ -15,7 +15,7 @@ func (p *Plan) describeCase(c spec.Case) spec.PlannedCase {
 	if relative, err := filepath.Rel(p.Project.Config.Dir, c.Path); err == nil {
 		planned.Path = relative
 	}
-	planned.CoveredBytes = p.Project.Instructions.Bytes(p.coveredBy(c))
+	planned.CoveredBytes = p.Project.Instructions.Bytes(p.coveredBy(c.Covers))
 	for _, selector := range c.Covers {
 		planned.Covers = append(planned.Covers, selector.Text)
 	}
@@ -53,16 +53,16 @@ func (p *Plan) describeCase(c spec.Case) spec.PlannedCase {
 	return planned
 }
 
-// coveredBy returns the instructions that a case covers, and warns of each of its selectors that matches nothing.
-func (p *Plan) coveredBy(c spec.Case) instruction.Subset {
-	covered, err := p.Project.Select(c.Covers)
+// coveredBy returns the instructions that some guards cover, and warns of each selector that matches nothing.
+func (p *Plan) coveredBy(covers []spec.Selector) instruction.Subset {
+	covered, err := p.Project.Select(covers)
 	if err != nil && p.Past != nil {
 		// A selector that matched at the ref is not a fault: the run tests the removal of its unit.
 		matchedAtRef := func(selector spec.Selector) bool {
 			_, err := p.Past.Project.Instructions.Select(selector)
 			return err == nil
 		}
-		_, err = p.Project.Select(slices.DeleteFunc(slices.Clone(c.Covers), matchedAtRef))
+		_, err = p.Project.Select(slices.DeleteFunc(slices.Clone(covers), matchedAtRef))
 	}
 	if err != nil {
 		for line := range strings.Lines(err.Error()) {

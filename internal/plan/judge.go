@@ -17,9 +17,9 @@ func graderHash(p *project.Project, g spec.Grader) spec.Digest {
 	return spec.HashOf([]any{g.Hash(), p.Judge("")})
 }
 
-// VotesPerTrial returns the number of votes that one trial of a case asks its judge for.
+// VotesPerTrial returns the most votes that one trial of a case asks its judge for.
 func (p *Plan) VotesPerTrial(c spec.Case) (n int) {
-	for _, g := range c.Graders {
+	for _, g := range spec.WithConditions(slices.Concat(c.Graders, p.RulesOf(c))...) {
 		if g.Judged != nil && (!p.Stored.Rehearsed || len(g.Judged.Script) > 0) {
 			n += spec.Votes
 		}

@@ -107,6 +107,7 @@ func (p *Plan) fill(command string, arms []Arm) error {
 		stored.Cases = append(stored.Cases, p.describeCase(c))
 		stored.Rows = append(stored.Rows, p.rowsOf(c)...)
 	}
+	stored.Rules = p.describeRules()
 	baseErr := p.findBase()
 	return errors.Join(rehearsalErr, shellErr, baseErr)
 }

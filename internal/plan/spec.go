@@ -43,7 +43,9 @@ func mocksOf(p *project.Project, c spec.Case) []spec.Mock {
 // Spec returns the specification of a trial in one of the plan's arms.
 func (p *Plan) Spec(o spec.Order) spec.Spec {
 	i := slices.IndexFunc(p.Resolved, func(a Arm) bool { return a.Name == o.Arm })
-	return p.SpecFor(o, p.Resolved[i])
+	s := p.SpecFor(o, p.Resolved[i])
+	s.Rules = p.RulesOf(p.Project.Case(o.Case))
+	return s
 }
 
 // SpecFor returns the specification of a trial in any arm.
@@ -71,9 +73,6 @@ func (p *Plan) SpecOfCase(o spec.Order, c spec.Case, arm Arm) spec.Spec {
 		Shell:     p.Project.Config.Shell,
 		Agent:     AgentOf(p.Project, arm),
 		Rehearsed: rehearsed,
-	}
-	for _, rule := range p.Project.Rules {
-		s.Rules = append(s.Rules, rule.ForTrial())
 	}
 	if c.Repo {
 		s.Base = p.Stored.Base

@@ -66,11 +66,14 @@ func (p *Project) Review(patch *prune.Patch, removed instruction.Subset) Review 
 	return r
 }
 
-// selectors returns the selectors of the configuration, and those of all cases, selected or not.
+// selectors returns the selectors of the configuration, of the rule graders and of all cases, selected or not.
 func (p *Project) selectors() []spec.Selector {
 	selectors := slices.Concat(p.Config.Include, p.Config.Pin)
 	for _, arm := range p.Config.Arms {
 		selectors = slices.Concat(selectors, arm.Keep, arm.Drop)
+	}
+	for _, rule := range p.Rules {
+		selectors = append(selectors, rule.Covers...)
 	}
 	cases := slices.Clone(p.Suite)
 	for _, dir := range p.Config.Cases {

@@ -15,3 +15,15 @@ func (p *Project) loadRules() error {
 	p.Warnings = append(p.Warnings, warnings...)
 	return err
 }
+
+// Watched returns the ids of the units whose change concerns a grader with these guards.
+func (p *Project) Watched(covers []spec.Selector) []string {
+	watched := p.Instructions.Watched(covers)
+	var ids []string
+	for _, u := range p.Instructions.Units {
+		if watched.Touches(u) {
+			ids = append(ids, u.ID)
+		}
+	}
+	return ids
+}

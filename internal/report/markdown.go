@@ -144,7 +144,7 @@ func (m markdown) run() {
 		}
 	}
 	for _, reading := range []result.Reading{result.Worse, result.Better} {
-		for _, c := range d.Comparisons {
+		for _, c := range slices.Concat(d.Comparisons, d.RuleComparisons()) {
 			if c.Reading == reading {
 				shown = append(shown, c)
 			}
@@ -156,8 +156,12 @@ func (m markdown) run() {
 	var rows [][]string
 	for _, c := range shown {
 		diff := differenceOf(c)
+		subject := cmp.Or(c.Case, "all "+term.Count(c.Cases, "case"))
+		if c.Grader != "" {
+			subject = "the rule " + c.Grader
+		}
 		rows = append(rows, []string{
-			cmp.Or(c.Case, "all "+term.Count(c.Cases, "case")), m.agent(c.Harness, c.Model), c.Arm, c.Baseline,
+			subject, m.agent(c.Harness, c.Model), c.Arm, c.Baseline,
 			cmp.Or(diff.points, "unknown"), strings.NewReplacer("(", "", ")", "").Replace(diff.interval), pValue(c.Adjusted), readingOf(c),
 		})
 	}
@@ -168,7 +172,9 @@ func (m markdown) run() {
 	m.about()
 	m.detail("Passes", (*resultPage).passes)
 	m.detail("All differences", (*resultPage).differences)
+	m.detail("Rules", (*resultPage).rules)
 	m.problems("What did not pass")
+	m.detail("Rules that were broken or soft", (*resultPage).ruleExamples)
 	m.detail("Tokens, time and cost", (*resultPage).means)
 	m.detail("Scores", (*resultPage).scores)
 	m.detail("Triggers", (*resultPage).triggers)

@@ -22,9 +22,11 @@ func Text(w io.Writer, t term.Terminal, d *result.Document) error {
 		r.scores()
 		r.triggers()
 		r.differences()
+		r.rules()
 		r.refusals()
 		r.means()
 		r.problems(d.Problems)
+		r.ruleExamples()
 		r.gate()
 	} else {
 		r.verdicts()

@@ -21,6 +21,7 @@ func Build(run *store.Run) (*Document, error) {
 		return nil, fmt.Errorf("%s: its plan %s; restore the run, or remove its folder", input.Display(run.Dir), fault)
 	}
 	b := &builder{Document: newDocument(run), plan: p, cells: map[spec.Cell]*tally{}, triggerQueries: newQueries(p)}
+	b.ruleCounts = map[ruleKey]*Rule{}
 	if run.Source != "" {
 		b.Dir = run.Source
 		b.Converted = true
@@ -63,11 +64,13 @@ func Build(run *store.Run) (*Document, error) {
 	}
 	b.Complete = b.Trials >= b.Planned && b.errors == 0
 	b.finishShards()
+	b.listRules()
 	// A shard gets no comparisons and no gate: testing each of N shards would give N chances of a false claim.
 	if p.Shard.Whole() {
 		b.compare()
 		b.markLimits()
 		b.gate()
+		b.gateRules()
 		b.gateEndings()
 	}
 	b.means()
@@ -141,6 +144,7 @@ type builder struct {
 	*Document
 	plan           spec.Plan
 	cells          map[spec.Cell]*tally
+	ruleCounts     map[ruleKey]*Rule
 	triggerQueries queries
 	shards         *shardTally
 	errors         int // the number of trials that ended in an error
@@ -151,7 +155,12 @@ type builder struct {
 
 func (b *builder) tally(c spec.Cell) *tally {
 	if b.cells[c] == nil {
-		b.cells[c] = &tally{Cell: Cell{Cell: c}, samples: map[string]*stats.Sample{}, ids: map[string]spec.Counts{}}
+		b.cells[c] = &tally{
+			Cell:    Cell{Cell: c},
+			samples: map[string]*stats.Sample{},
+			ids:     map[string]spec.Counts{},
+			rules:   map[string]stats.Count{},
+		}
 	}
 	return b.cells[c]
 }
@@ -199,6 +208,7 @@ func (b *builder) add(r spec.Record) {
 	t.explain(r)
 	b.addStartFailures(r)
 	t.score(r)
+	b.countRules(r)
 	b.triggerQueries.add(r)
 	agent := b.agent(r.Harness, r.Model)
 	agent.Versions = insertSorted(agent.Versions, last.Version)

@@ -31,10 +31,10 @@ func (b *builder) rowsWith(a Agent, arms ...string) []spec.Row {
 }
 
 // compare tests every arm against the first arm. Harnesses and models are never pooled. The comparisons on single
-// cases are one family for Holm's correction, and the comparisons over all cases are another.
+// cases and of rule graders are one family for Holm's correction, and the comparisons over all cases are another.
 func (b *builder) compare() {
 	b.listComparisons()
-	testFamily(b.Comparisons)
+	b.testCasesAndRules()
 	testFamily(b.Overall)
 }
 

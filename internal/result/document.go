@@ -67,6 +67,8 @@ type Document struct {
 	Problems    []Problem    `json:"problems"`
 	Triggers    []Trigger    `json:"triggers"`
 	Gate        *Gate        `json:"gate,omitempty"`
+	// Rules has an entry for each rule grader, harness, model and arm. An ablation has none.
+	Rules []Rule `json:"graders,omitempty"`
 	// Refusals is set only for a teaching run.
 	Refusals []Refusals `json:"refusals,omitempty"`
 	// StartFailures are the hooks and servers that could not start. Each has a note too.
@@ -160,8 +162,10 @@ const (
 	NoData   Reading = "no results"
 )
 
-// A Comparison is an arm against the baseline, on one case or over all of them.
+// A Comparison is an arm against the baseline, on one case or over all of them. It is of pass rates or, if Grader is set, of how
+// often that rule grader's rule was followed.
 type Comparison struct {
+	Grader   string `json:"grader,omitempty"`
 	Case     string `json:"case,omitempty"`
 	Arm      string `json:"arm"`
 	Baseline string `json:"baseline"`

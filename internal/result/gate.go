@@ -65,9 +65,9 @@ func (b *builder) gate() {
 func (b *builder) findRegressions() {
 	g := b.Gate
 	var names []string
-	for _, c := range slices.Concat(b.Comparisons, b.Overall) {
+	for _, c := range slices.Concat(b.Comparisons, b.Overall, b.RuleComparisons()) {
 		// With a single case, the overall comparison repeats the comparison on that case.
-		duplicate := c.Case == "" && c.Cases == 1 && slices.ContainsFunc(g.Regressions, func(r Comparison) bool {
+		duplicate := c.Case == "" && c.Grader == "" && c.Cases == 1 && slices.ContainsFunc(g.Regressions, func(r Comparison) bool {
 			return r.Arm == c.Arm && r.Harness == c.Harness && r.Model == c.Model
 		})
 		if c.Reading == Worse && !duplicate {
@@ -101,7 +101,9 @@ func (b *builder) findRegressions() {
 // subject names a comparison's case, with the arm and the agent if the run has several.
 func (b *builder) subject(c Comparison) string {
 	name := c.Case
-	if name == "" {
+	if c.Grader != "" {
+		name = "the rule " + c.Grader
+	} else if name == "" {
 		name = "all cases together"
 	}
 	if len(b.plan.Arms) > 2 {

@@ -38,8 +38,8 @@ func (b *builder) bounds() *Bounds {
 		CaseLoss:           max(0, -*worst.Low),
 		MeanLoss:           max(0, -*lowest(overall).Low),
 		Unbounded:          len(b.Comparisons) - len(cases),
-		DetectableCaseLoss: detectable(cases),
-		DetectableMeanLoss: detectable(overall),
+		DetectableCaseLoss: detectable(cases, len(cases)+len(withResults(b.RuleComparisons()))),
+		DetectableMeanLoss: detectable(overall, len(overall)),
 	}
 }
 
@@ -59,7 +59,8 @@ func lowest(family []Comparison) Comparison {
 }
 
 // detectable returns the loss that the family's smallest comparison can show, or nil if it can show none.
-func detectable(family []Comparison) *float64 {
+// tests is the number of comparisons that Holm's correction counts.
+func detectable(family []Comparison, tests int) *float64 {
 	size := func(c Comparison) float64 { return float64(c.N*c.BaselineN) / float64(c.N+c.BaselineN) }
 	smallest := family[0]
 	for _, c := range family {
@@ -67,7 +68,7 @@ func detectable(family []Comparison) *float64 {
 			smallest = c
 		}
 	}
-	loss, ok := stats.Detectable(len(family), smallest.tables...)
+	loss, ok := stats.Detectable(tests, smallest.tables...)
 	if !ok {
 		return nil
 	}

@@ -21,6 +21,8 @@ type tally struct {
 	maxSleep float64
 	// refused counts the trials with a refusal.
 	refused stats.Count
+	// rules holds, for each rule grader, the trials that followed its rule among those where it applied.
+	rules map[string]stats.Count
 }
 
 // The metrics that have a total but no Mean.

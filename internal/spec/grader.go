@@ -27,6 +27,8 @@ type Grader struct {
 	When    []Grader   `json:"when,omitempty"`
 	Follows []Script   `json:"follows,omitempty"`
 	Breaks  []Script   `json:"breaks,omitempty"`
+	// Where is a rule grader's place in its file, for messages.
+	Where string `json:"-"`
 
 	Regex        *Regex        `json:"regex,omitempty"`
 	ToolUsed     *ToolUsed     `json:"tool_used,omitempty"`

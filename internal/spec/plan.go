@@ -42,6 +42,7 @@ type Plan struct {
 
 	Harnesses []PlannedHarness `json:"harnesses"`
 	Cases     []PlannedCase    `json:"cases"`
+	Rules     []PlannedRule    `json:"rules,omitempty"`
 	// Arms starts with the baseline, which the others are compared with.
 	Arms    []PlannedArm    `json:"arms"`
 	Units   []PlannedUnit   `json:"units"`
@@ -116,9 +117,11 @@ func (p Plan) Reused(r Record) bool {
 type Against struct {
 	Ref    string `json:"ref"`
 	Commit string `json:"commit"`
-	// Changed holds the ids of the units that differ. Uncovered holds those of them that no case covers.
+	// Changed holds the ids of the units that differ. Uncovered holds those of them that no case or rule grader covers.
 	Changed   []string `json:"changed"`
 	Uncovered []string `json:"unguarded"`
+	// OnlyByRules holds, for each changed unit that no case covers, the names of the rule graders that do.
+	OnlyByRules map[string][]string `json:"only_by_rules,omitempty"`
 }
 
 // Current returns the arm that has the project's present instructions. Thresholds and contracts must hold in that arm.

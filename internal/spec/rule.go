@@ -20,6 +20,7 @@ func (g Grader) ForTrial() Grader {
 	g.Follows = nil
 	g.Breaks = nil
 	g.Written = nil
+	g.Where = ""
 	return g
 }
 
@@ -42,4 +43,11 @@ func (g Grader) NeedsTrial() bool {
 		return g.Regex.Target != TargetReply && g.Regex.Target != TargetTrace && g.Regex.Target != TargetAdded
 	}
 	return g.IsCostly() || g.File != nil || g.FileExists != nil || g.Measure != nil
+}
+
+// A PlannedRule describes a rule grader in a stored plan.
+type PlannedRule struct {
+	Name   string   `json:"name"`
+	Covers []string `json:"guards"`
+	Hash   Digest   `json:"hash"`
 }

@@ -36,10 +36,11 @@ func published(name string) string { return "../../../schemas/" + name + ".schem
 
 func TestPublishedSchemasAreCurrent(t *testing.T) {
 	for name, generate := range map[string]func() (*schema.Schema, error){
-		"config": config.JSONSchema,
-		"case":   suite.JSONSchema,
-		"result": result.JSONSchema,
-		"audit":  audit.JSONSchema,
+		"config":  config.JSONSchema,
+		"case":    suite.JSONSchema,
+		"graders": suite.RulesSchema,
+		"result":  result.JSONSchema,
+		"audit":   audit.JSONSchema,
 	} {
 		s, err := generate()
 		if err != nil {

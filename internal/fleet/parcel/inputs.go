@@ -104,7 +104,7 @@ func collect(p *plan.Plan, c *collector) (tracked []string) {
 	collectInstructions(p.Project, c)
 	list := needs.Of(p)
 	programs, _ := list.NamedFiles(slices.Concat(list.Started, list.Unused))
-	paths := [][]string{{cfg.Path("keepcut.yaml"), cfg.Path(instruction.Manifest)}, cfg.Files, programs}
+	paths := [][]string{{cfg.Path("keepcut.yaml"), cfg.Path(spec.RulesFile), cfg.Path(instruction.Manifest)}, cfg.Files, programs}
 	for _, arm := range cfg.Arms {
 		paths = append(paths, arm.Plugins, []string{arm.Overlay})
 	}

@@ -120,13 +120,29 @@ func (b blocks) text() string {
 	return strings.Join(parts, "\n")
 }
 
-// resultDetails is the tool_use_result of a Bash call or an Agent call.
+// resultDetails is the tool_use_result of a call of Bash, Agent or Write.
 type resultDetails struct {
 	Interpretation string `json:"returnCodeInterpretation"`
 	Meaning        string `json:"exitMeaning"`
 	Background     string `json:"backgroundTaskId"`
 	Interrupted    bool   `json:"interrupted"`
 	Subagent       string `json:"agentId"`
+	// Type is "create" or "update" for a Write. Original is then the text that the file had, or null.
+	Type     string          `json:"type"`
+	Original json.RawMessage `json:"originalFile"`
+}
+
+// replaced returns the text that a Write overwrote, or nil if the details do not hold it.
+func (d *resultDetails) replaced() *string {
+	switch {
+	case d != nil && d.Type == "create":
+		return new("")
+	case d != nil && d.Type == "update":
+		var text *string
+		_ = json.Unmarshal(d.Original, &text) // the text stays unknown
+		return text
+	}
+	return nil
 }
 
 // parseDetails returns nil if a result has no details.

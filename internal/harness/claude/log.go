@@ -181,6 +181,7 @@ func (r *logReader) result(e *logEvent, block logBlock) {
 	}
 	details := e.details()
 	result.Exit = exitCode(&result, details)
+	result.Replaced = details.replaced()
 	r.log.Result(r.session+block.ToolUseID, result)
 	if r.transcript != nil && details != nil && details.Subagent != "" {
 		r.transcript.Delegated(block.ToolUseID, details.Subagent)

@@ -76,6 +76,7 @@ func readRule(dir string, v input.Value) spec.Grader {
 	if v.Need("name").Text() != "" {
 		rule.Name = config.Name(v.Key("name"))
 	}
+	rule.Where = v.Where()
 	rule.Covers = config.Selectors(f.Covers)
 	if len(rule.Covers) == 0 {
 		v.Key("guards").Faultf("the grader guards nothing; under guards, list the units that it tests, as keepcut weigh prints them")
@@ -95,9 +96,12 @@ func isContractForm(v input.Value) bool {
 	return v.Key("type").Text() == "contract" && !isGrader(when) && !slices.ContainsFunc(when.Items(), isGrader)
 }
 
+// scoringKeys returns the keys that set a grader's part in a case's score.
+func scoringKeys() []string { return []string{"weight", "arm"} }
+
 // readUnscoredGrader reads a grader that has no part in a case's score.
 func readUnscoredGrader(dir string, v input.Value) spec.Grader {
-	for _, key := range []string{"weight", "arm"} {
+	for _, key := range scoringKeys() {
 		if v.Key(key).Present() {
 			v.Key(key).Faultf("a rule grader is not scored, so %s has no effect; remove it", key)
 		}

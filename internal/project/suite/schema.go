@@ -1,6 +1,8 @@
 package suite
 
 import (
+	"slices"
+
 	"github.com/keepcut/keepcut/internal/base/input"
 	"github.com/keepcut/keepcut/internal/base/schema"
 	"github.com/keepcut/keepcut/internal/project/config"
@@ -11,6 +13,53 @@ import (
 // JSONSchema describes a case.yaml, and the list in a teaching evaluation's cases.json.
 func JSONSchema() (*schema.Schema, error) {
 	b := schema.New()
+	defineGraders(b)
+	b.Define("stage", b.Struct(stageFile{}, "prompt"))
+	b.Define("step", b.Typed(stepTypes()))
+	b.Define("workspace", schema.Enum("empty", "repo"))
+	config.DefinePrivacy(b)
+	return b.Finish("A keepcut case", &schema.Schema{AnyOf: []*schema.Schema{
+		b.Struct(caseFile{}),
+		{Type: "array", Items: b.Struct(teachingCase{}, "id", "prompt", "expect")},
+	}})
+}
+
+// RulesSchema describes the file of rule graders.
+func RulesSchema() (*schema.Schema, error) {
+	b := schema.New()
+	defineGraders(b)
+	b.Define("examples", b.Holds("list:list:move"))
+	rule := b.Typed(graderTypes())
+	rule.Required = append(rule.Required, "name", "guards")
+	for _, ofType := range rule.AllOf {
+		addRuleKeys(b, ofType.Then)
+	}
+	return b.Finish("keepcut's rule graders", &schema.Schema{Types: []string{"array", "null"}, Items: rule})
+}
+
+// addRuleKeys turns the schema of one type of grader into that of a rule grader.
+func addRuleKeys(b *schema.Builder, grader *schema.Schema) {
+	for _, form := range grader.AnyOf {
+		addRuleKeys(b, form)
+	}
+	if grader.Properties == nil {
+		return
+	}
+	for _, key := range scoringKeys() {
+		delete(grader.Properties, key)
+	}
+	grader.PropertyOrder = slices.DeleteFunc(grader.PropertyOrder, func(key string) bool { return grader.Properties[key] == nil })
+	own := b.Struct(ruleKeys{})
+	for _, key := range own.PropertyOrder {
+		if grader.Properties[key] == nil { // a contract of the form "when" keeps its own meaning of that key
+			grader.Properties[key] = own.Properties[key]
+			grader.PropertyOrder = append(grader.PropertyOrder, key)
+		}
+	}
+}
+
+// defineGraders adds the definitions of a grader and of its parts.
+func defineGraders(b *schema.Builder) {
 	b.Define("arm", schema.Enum(spec.WithOnly, "both"))
 	b.Define("call", b.Struct(callFile{}, "tool"))
 	b.Define("calls", b.Holds("list:text|matcher"))
@@ -20,16 +69,8 @@ func JSONSchema() (*schema.Schema, error) {
 	b.Define("measure", schema.Enum(measures()...))
 	b.Define("move", b.Struct(moveFile{}))
 	b.Define("scopeKey", b.Struct(scopeKeyFile{}))
-	b.Define("stage", b.Struct(stageFile{}, "prompt"))
 	b.Define("status", schema.Enum(string(trace.OK), string(trace.Failed), string(trace.Refused)))
-	b.Define("step", b.Typed(stepTypes()))
 	b.Define("target", schema.Enum(targets()...))
-	b.Define("workspace", schema.Enum("empty", "repo"))
-	config.DefinePrivacy(b)
-	return b.Finish("A keepcut case", &schema.Schema{AnyOf: []*schema.Schema{
-		b.Struct(caseFile{}),
-		{Type: "array", Items: b.Struct(teachingCase{}, "id", "prompt", "expect")},
-	}})
 }
 
 // The code that reads cases takes its choices from the functions below, so the schema always lists the same choices.

@@ -34,7 +34,8 @@ func (l *Lab) grantTools() {
 
 // warmUp fills the slot's build caches before the first trial that may compile the repository.
 func (l *Lab) warmUp(ctx context.Context, slot *workspace.Slot, s spec.Spec) error {
-	hasCommand := slices.ContainsFunc(s.Graders, func(g spec.Grader) bool { return g.Command != nil })
+	graders := spec.WithConditions(slices.Concat(s.Graders, s.Rules)...)
+	hasCommand := slices.ContainsFunc(graders, func(g spec.Grader) bool { return g.Command != nil })
 	if s.Base == "" || s.Rehearsed && !hasCommand {
 		return nil
 	}

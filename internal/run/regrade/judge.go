@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/keepcut/keepcut/internal/spec"
 	"github.com/keepcut/keepcut/internal/spec/trace"
@@ -47,7 +48,7 @@ func (g *Regrader) Survey(ctx context.Context, from *store.Run) (*Survey, error)
 				return spec.Answer{Text: "PASS"}, nil // the finding is thrown away
 			}
 		})
-		for _, f := range r.Findings {
+		for _, f := range slices.Concat(r.Findings, r.Rules) {
 			if f.Unstored {
 				s.ungradable[graderKey{r.Case, f.Hash}] = true
 			}
@@ -126,5 +127,8 @@ func (g *Regrader) findingStands(f spec.Finding, grader spec.Digest, j spec.Judg
 	if len(f.Votes) == 0 { // no judge was involved
 		return true
 	}
-	return f.Outcome != spec.Error && (g.AnyJudge || f.Judge == j)
+	// A rule grader whose judge failed is soft, and not an error.
+	judgeFailed := f.Outcome == spec.Error ||
+		f.Outcome == spec.Soft && slices.ContainsFunc(f.Votes, func(v spec.Vote) bool { return v.Outcome == spec.Error })
+	return !judgeFailed && (g.AnyJudge || f.Judge == j)
 }

@@ -31,7 +31,7 @@ type Regrader struct {
 	starts map[[2]string]startFiles
 }
 
-// apply returns r with the findings of the case's current graders. An unchanged grader keeps its stored finding. If a
+// apply returns r with the findings of the current graders and rule graders. An unchanged grader keeps its stored finding. If a
 // grader needs evidence that was not stored, its finding is soft and marked Unstored. The same goes for a model grader
 // if askers is nil, or returns nil for the grader.
 func (g *Regrader) apply(
@@ -44,47 +44,94 @@ func (g *Regrader) apply(
 	if !r.Last().End.Graded() {
 		return r, nil
 	}
-	findings := make([]spec.Finding, len(c.Graders))
-	var evidence *grade.Evidence
-	judge := g.Plan.Project.Judge(r.Harness)
-	for i, grader := range c.Graders {
-		hash := grader.Hash()
-		j := slices.IndexFunc(r.Findings, func(f spec.Finding) bool { return g.findingStands(f, hash, judge) })
-		if j >= 0 {
-			findings[i] = r.Findings[j]
-			findings[i].Grader = grader.Name
-			findings[i].Weight = grader.Weight
-			findings[i].Indicator = grader.Indicator
-			continue
-		}
-		if r.Trace == "" || wasBounded(run.Plan, r.Case) {
-			findings[i] = spec.Finding{
-				Grader: grader.Name, Hash: hash, Outcome: spec.Soft, Weight: grader.Weight, Indicator: grader.Indicator, Unstored: true,
-				Wanted: "its condition to hold", Found: "nothing, since the trial's full trace was not stored",
-			}
-			continue
-		}
-		if evidence == nil {
-			var err error
-			evidence, err = g.loadEvidence(ctx, run, r, c)
-			if err != nil {
-				return r, err
-			}
-			evidence.Judge = judge
-			r.Measures = evidence.Measures
-		}
-		evidence.Ask = nil
-		if askers != nil {
-			if ask := askers(hash); ask != nil {
-				evidence.Ask = func(ctx context.Context, q spec.Question) (spec.Answer, error) { return ask(ctx, judge, q) }
-			}
-		}
-		findings[i] = g.grader.Grade(ctx, []spec.Grader{grader}, *evidence)[0]
+	t := &regrading{Regrader: g, run: run, record: r, testCase: c, askers: askers}
+	findings, err := t.findings(ctx, c.Graders, r.Findings, func(grader spec.Grader, e grade.Evidence) spec.Finding {
+		return g.grader.Grade(ctx, []spec.Grader{grader}, e)[0]
+	})
+	if err != nil {
+		return r, err
+	}
+	rules, err := t.findings(ctx, g.Plan.RulesOf(c), r.Rules, func(rule spec.Grader, e grade.Evidence) spec.Finding {
+		_, found := g.grader.GradeWithRules(ctx, nil, []spec.Grader{rule}, e)
+		return found[0]
+	})
+	if err != nil {
+		return r, err
+	}
+	if t.evidence != nil {
+		r.Measures = t.evidence.Measures
 	}
 	r.Measures.Limit(c.Graders)
 	r.Findings = findings
+	r.Rules = rules
 	r.Outcome = grade.Outcome(r.Last().End, findings)
 	return r, nil
+}
+
+// A regrading holds the state of one call of apply.
+type regrading struct {
+	*Regrader
+	run      *store.Run
+	record   spec.Record
+	testCase spec.Case
+	askers   func(grader spec.Digest) asker
+	// evidence is nil until a grader needs it.
+	evidence *grade.Evidence
+}
+
+// findings returns a finding for each grader: a stored one if it still stands, or else that of gradeAgain.
+func (t *regrading) findings(
+	ctx context.Context,
+	graders []spec.Grader,
+	stored []spec.Finding,
+	gradeAgain func(spec.Grader, grade.Evidence) spec.Finding,
+) ([]spec.Finding, error) {
+	var findings []spec.Finding
+	judge := t.Plan.Project.Judge(t.record.Harness)
+	for _, grader := range graders {
+		hash := grader.Hash()
+		if f, stands := t.standing(stored, grader, judge); stands {
+			findings = append(findings, f)
+			continue
+		}
+		if t.record.Trace == "" || wasBounded(t.run.Plan, t.record.Case) {
+			findings = append(findings, spec.Finding{
+				Grader: grader.Name, Hash: hash, Outcome: spec.Soft, Weight: grader.Weight, Indicator: grader.Indicator, Unstored: true,
+				Wanted: "its condition to hold", Found: "nothing, since the trial's full trace was not stored",
+			})
+			continue
+		}
+		if t.evidence == nil {
+			loaded, err := t.loadEvidence(ctx, t.run, t.record, t.testCase)
+			if err != nil {
+				return nil, err
+			}
+			t.evidence = loaded
+		}
+		evidence := *t.evidence
+		evidence.Judge = judge
+		if t.askers != nil {
+			if ask := t.askers(hash); ask != nil {
+				evidence.Ask = func(ctx context.Context, q spec.Question) (spec.Answer, error) { return ask(ctx, judge, q) }
+			}
+		}
+		findings = append(findings, gradeAgain(grader, evidence))
+	}
+	return findings, nil
+}
+
+// standing returns the stored finding that is still valid for a grader, under the grader's present name, and whether there is one.
+func (g *Regrader) standing(stored []spec.Finding, grader spec.Grader, judge spec.Judge) (spec.Finding, bool) {
+	hash := grader.Hash()
+	i := slices.IndexFunc(stored, func(f spec.Finding) bool { return g.findingStands(f, hash, judge) })
+	if i < 0 {
+		return spec.Finding{}, false
+	}
+	f := stored[i]
+	f.Grader = grader.Name
+	f.Weight = grader.Weight
+	f.Indicator = grader.Indicator
+	return f, true
 }
 
 // loadEvidence reads what a trial stored for its graders.
@@ -146,7 +193,7 @@ func (g *Regrader) build(ctx context.Context, was spec.Plan, c spec.Case) startF
 	s := g.Plan.SpecFor(spec.Order{Cell: spec.Cell{Case: c.Name, Harness: g.Plan.Project.InUse[0].Name}}, plan.Arm{})
 	start := startFiles{}
 	err := g.Lab.Visit(ctx, s, func(workspace fs.FS) {
-		for _, grader := range c.Graders {
+		for _, grader := range spec.WithConditions(slices.Concat(c.Graders, g.Plan.RulesOf(c))...) {
 			// An instruction file's content depended on the arm, and is not stored.
 			if name := grader.Path(); name != "" && !isInstruction(was, name) {
 				start[name] = read(workspace, name)
@@ -209,14 +256,13 @@ func (g *Regrader) Run(ctx context.Context, s *Survey, to *store.Writer, budget 
 		for _, answer := range answers {
 			r.Attempts[len(r.Attempts)-1].AddAnswer(answer)
 		}
-		for i, f := range r.Findings {
-			if s.ungradable[graderKey{r.Case, f.Hash}] && (!f.Unstored || f.Found == grade.Unasked) {
-				r.Findings[i].Outcome = spec.Soft
-				r.Findings[i].Unstored = true
-				r.Findings[i].Found = "nothing, since other trials of this case did not store what it needs"
-				r.Outcome = grade.Outcome(r.Last().End, r.Findings)
-			}
+		if c == nil {
+			r.Rules = nil // today's rule graders were not applied, and may share their names with the stored ones
 		}
+		if s.soften(r.Case, r.Findings) {
+			r.Outcome = grade.Outcome(r.Last().End, r.Findings)
+		}
+		s.soften(r.Case, r.Rules)
 		r, err = to.Adopt(s.from, r)
 		if err != nil {
 			return err
@@ -227,4 +273,17 @@ func (g *Regrader) Run(ctx context.Context, s *Survey, to *store.Writer, budget 
 		return ErrBudget
 	}
 	return err
+}
+
+// soften makes soft the findings of the graders that lack evidence for some trial of a case. It reports whether it changed any.
+func (s *Survey) soften(caseName string, findings []spec.Finding) (changed bool) {
+	for i, f := range findings {
+		if s.ungradable[graderKey{caseName, f.Hash}] && (!f.Unstored || f.Found == grade.Unasked) {
+			findings[i].Outcome = spec.Soft
+			findings[i].Unstored = true
+			findings[i].Found = "nothing, since other trials of this case did not store what it needs"
+			changed = true
+		}
+	}
+	return changed
 }

@@ -92,8 +92,9 @@ func (p *Pool) Choose(ctx context.Context, specs func(yield func(spec.Spec) bool
 			return 0, nil, err
 		}
 		e.record = regraded
-		if i := slices.IndexFunc(regraded.Findings, func(f spec.Finding) bool { return f.Unstored }); i >= 0 {
-			ungradable[s.Case] = whyUngradable(regraded.Findings[i], s.Case)
+		findings := slices.Concat(regraded.Findings, regraded.Rules)
+		if i := slices.IndexFunc(findings, func(f spec.Finding) bool { return f.Unstored }); i >= 0 {
+			ungradable[s.Case] = whyUngradable(findings[i], s.Case)
 		}
 		e.record.Origin = e.run.Origin(e.record)
 		e.record.Order = s.Order
@@ -165,6 +166,7 @@ func (p *Pool) Take(s spec.Spec, to *store.Writer) (spec.Record, bool, error) {
 		e, ok = p.take(s.Key(), s.Case)
 		stands := func(f spec.Finding, g spec.Grader) bool { return p.findingStands(f, g.Hash(), s.Judge) }
 		ok = ok && slices.EqualFunc(e.record.Findings, s.Graders, stands)
+		e.record.Rules = p.standingRules(e.record.Rules, s)
 	}
 	if !ok {
 		return spec.Record{}, false, nil
@@ -172,4 +174,20 @@ func (p *Pool) Take(s spec.Spec, to *store.Writer) (spec.Record, bool, error) {
 	r, err := to.Adopt(e.run, e.record)
 	r.Order = s.Order
 	return r, true, err
+}
+
+// standingRules returns a finding for each of a trial's rule graders: the stored one, or a soft one if the grader is new or has changed.
+func (p *Pool) standingRules(stored []spec.Finding, s spec.Spec) []spec.Finding {
+	var findings []spec.Finding
+	for _, rule := range s.Rules {
+		f, stands := p.standing(stored, rule, s.Judge)
+		if !stands {
+			f = spec.Finding{
+				Grader: rule.Name, Hash: rule.Hash(), Outcome: spec.Soft, Unstored: true,
+				Wanted: "its condition to hold", Found: "nothing, since the trial ran before the grader was written",
+			}
+		}
+		findings = append(findings, f)
+	}
+	return findings
 }

@@ -49,6 +49,10 @@ func Plans(was, now spec.Plan) []string {
 			changes = append(changes, "the graders of the case "+c.Name+" changed")
 		}
 	}
+	sameRule := func(a, b spec.PlannedRule) bool { return a.Name == b.Name && a.Hash == b.Hash }
+	if !slices.EqualFunc(was.Rules, now.Rules, sameRule) {
+		changes = append(changes, "the rule graders in "+spec.RulesFile+" changed")
+	}
 	if len(changes) == 0 && !reflect.DeepEqual(was.Rows, now.Rows) {
 		changes = append(changes, "the order of the models changed")
 	}

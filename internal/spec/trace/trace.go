@@ -172,8 +172,6 @@ type Call struct {
 	Check *Check `json:"check,omitempty"`
 	// Result is nil if none was seen.
 	Result *Result `json:"result,omitempty"`
-	// Replaced is the text that a Write overwrote, if a saved conversation records it. It is "" for a new file.
-	Replaced *string `json:"-"`
 }
 
 // Command returns the command line of a shell call, and false if its input has none.
@@ -212,6 +210,8 @@ type Result struct {
 	DataHidden bool `json:"data_hidden,omitempty"`
 	// Exit is a shell command's exit code, or nil if unknown.
 	Exit *int `json:"exit,omitempty"`
+	// Replaced is the text that a Write overwrote, if a saved conversation records it. It is "" for a new file.
+	Replaced *string `json:"-"`
 }
 
 // A Gap is something that a harness could not show.

@@ -22,13 +22,14 @@ type Document struct {
 	Schema   int       `json:"schema"`
 	Coverage Coverage  `json:"coverage"`
 	Cases    int       `json:"cases"`
+	Rules    int       `json:"graders,omitempty"`
 	Faults   []Finding `json:"faults"`
 	Warnings []Finding `json:"warnings"`
 }
 
 // A Finding is something wrong, and what to do about it.
 type Finding struct {
-	// Kind is one of idle, answer, fixture, git, rehearsal, selector, arms, fidelity, cli, guard and server.
+	// Kind is one of idle, answer, fixture, git, rehearsal, example, selector, arms, fidelity, cli, guard and server.
 	Kind string `json:"kind"`
 	// Subject is a case's path, an arm, a harness, a unit or a place in a file.
 	Subject string `json:"subject"`
@@ -69,6 +70,7 @@ func (c *checker) fault(kind, subject, problem, fix string) {
 // All makes every check. The plan must come from Survey, and the lab must be prepared.
 func All(ctx context.Context, p *plan.Plan, lab *lab.Lab) (*Document, error) {
 	doc := &Document{Schema: spec.Schema, Cases: len(p.Project.Suite), Faults: []Finding{}, Warnings: []Finding{}}
+	doc.Rules = len(p.Project.Rules)
 	c := &checker{Document: doc, plan: p, lab: lab, usable: map[string]bool{}, idlePasses: map[string]bool{}}
 	c.selectors()
 	c.programs(ctx)
@@ -78,6 +80,9 @@ func All(ctx context.Context, p *plan.Plan, lab *lab.Lab) (*Document, error) {
 			c.rehearsal(ctx, testCase)
 		}
 		c.answer(testCase)
+	}
+	for _, rule := range p.Project.Rules {
+		c.rule(ctx, rule)
 	}
 	c.arms(ctx)
 	c.fidelity(ctx)
@@ -102,7 +107,7 @@ func Quick(ctx context.Context, p *plan.Plan, lab *lab.Lab) []Finding {
 	return c.Faults
 }
 
-// selectors looks for selectors in pins, arms and cases that match no instruction.
+// selectors looks for selectors in pins, arms, cases and rule graders that match no instruction.
 func (c *checker) selectors() {
 	selectors := slices.Clone(c.plan.Project.Config.Pin)
 	for _, arm := range c.plan.Project.Config.Arms {
@@ -110,6 +115,9 @@ func (c *checker) selectors() {
 	}
 	for _, testCase := range c.plan.Project.Suite {
 		selectors = append(selectors, testCase.Covers...)
+	}
+	for _, rule := range c.plan.Project.Rules {
+		selectors = append(selectors, rule.Covers...)
 	}
 	for _, sel := range selectors {
 		_, err := c.plan.Project.Instructions.Select(sel)

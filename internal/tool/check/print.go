@@ -21,7 +21,11 @@ func Print(w io.Writer, t term.Terminal, d *Document, next string) error {
 		printFinding(p, term.Yellow, "warning  ", f)
 	}
 	p.Blank()
-	p.Line(term.Bold, "%s checked: %s.", term.Count(d.Cases, "case"), term.Count(len(d.Faults), "fault"))
+	checked := term.Count(d.Cases, "case")
+	if d.Rules > 0 {
+		checked += " and " + term.Count(d.Rules, "rule grader")
+	}
+	p.Line(term.Bold, "%s checked: %s.", checked, term.Count(len(d.Faults), "fault"))
 	p.Line("", "Next: %s", next)
 	return p.Flush(w)
 }

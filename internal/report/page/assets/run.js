@@ -17,7 +17,7 @@ function runSummary() {
       doc.overall.length > 0 && h('ul.headlines', doc.overall.map(headline)), footnote(doc.overall), notes()),
     triggers(),
     section('passes', 'Passes', 'Out of the trials with a result, with 95% intervals. Soft and error trials count as neither a pass nor a fail. Each cell leads to its trials.', byAgent(doc.cells, matrix)),
-    differences(), doc.gate && changed(doc.gate), refusals(), costs(), problems(doc.problems), about(),
+    differences(), ruleGraders(), doc.gate && changed(doc.gate), refusals(), costs(), problems(doc.problems), about(),
   ];
 }
 
@@ -86,6 +86,20 @@ function differences() {
       drawn[0].querySelectorAll('thead th')[1].replaceChildren(scale.cloneNode(true));
       return [h('h3', `${own[0].arm} against ${own[0].baseline}`, agents.length > 1 && ` on ${agentName(own[0])}`), drawn, footnote(own)];
     }));
+}
+
+function ruleGraders() {
+  const followed = g => [
+    g.applied > 0 ? passes({...g, pass: g.followed, fail: g.applied - g.followed}) : h('span.unknown', g.did_not_apply > 0 ? 'did not apply' : 'no result'),
+    g.soft > 0 && [' ', countBadge('soft', g.soft)],
+  ];
+  const difference = c => c?.diff != null && [estimate(c), ' ', reading(c), ' ', h('span.small', `p ${pValue(c.p_holm)}`)];
+  const example = e => e && link('trial', e.step ? {id: e.trial, at: callId({id: e.trial}, e.step)} : {id: e.trial}, `Trial ${e.trial}`);
+  const lead = 'How often each rule was followed, out of the trials where it applied, with 95% intervals. No case fails by a rule grader.';
+  return doc.graders?.length > 0 && section('rules', 'Rules', lead,
+    byAgent(doc.graders, own => table('table', ['Grader', 'Arm', 'Followed', 'Difference in points', 'First broken'], own, g => [
+      [h('strong', g.name), g.arm === own[0].arm && h('div.small', g.guards.join(', '))], g.arm, followed(g), difference(g.comparison), example(g.first_broken),
+    ])), footnote(doc.graders.map(g => g.comparison)));
 }
 
 function refusals() {

@@ -43,12 +43,24 @@ function findings(t, jump, shown = [t]) {
   const all = t.record.findings ?? [];
   const objected = f => shown.some(s => s.record.findings?.some(o => o.grader === f.grader && o.outcome !== 'pass'));
   if (all.length === 0) return h('p.muted', 'No grader’s finding is stored.');
-  return h('ul.rows.card', all.toSorted((a, b) => objected(b) - objected(a)).map(f => h('li',
-    h('div.row', badge(f.outcome), h('strong', f.grader), f.indicator && h('span.muted', 'not scored'), f.weight && f.weight !== 1 && h('span.muted', `weight ${f.weight}`),
+  return h('ul.rows.card', all.toSorted((a, b) => objected(b) - objected(a)).map(f => findingItem(t, f, jump, badge(f.outcome))));
+}
+
+function findingItem(t, f, jump, outcome) {
+  return h('li',
+    h('div.row', outcome, h('strong', f.grader), f.indicator && h('span.muted', 'not scored'), f.weight && f.weight !== 1 && h('span.muted', `weight ${f.weight}`),
       f.step && h('span.end', t.calls.some(call => call.n === f.step) ? jump(t, f.step, `Call ${f.step}`) : `step ${f.step}`)),
     (f.wanted || f.found) && h('dl.pairs', [['Wanted', f.wanted], ['Found', f.found]].map(([name, text]) => text && [h('dt', name), h('dd', folded(h('div.finding', text), text))])),
     f.votes && [h('p.small', `Votes of ${[f.judge?.via, f.judge?.model].filter(Boolean).join(' ') || 'the judge'}`),
-      h('ul.votes', f.votes.map(v => h('li', badge(v.outcome), h('span.finding', v.reason))))])));
+      h('ul.votes', f.votes.map(v => h('li', badge(v.outcome), h('span.finding', v.reason))))]);
+}
+
+const RULE_OUTCOMES = {fail: ['fail', 'broken'], soft: ['soft', 'soft'], pass: ['pass', 'followed'], did_not_apply: ['untested', 'did not apply']};
+
+// ruleFindings lists the findings of the rule graders, the broken rules first.
+function ruleFindings(t, jump) {
+  const ordered = Object.keys(RULE_OUTCOMES).flatMap(outcome => (t.record.rules ?? []).filter(f => f.outcome === outcome));
+  return h('ul.rows.card', ordered.map(f => findingItem(t, f, jump, h('span.badge.' + RULE_OUTCOMES[f.outcome][0], RULE_OUTCOMES[f.outcome][1]))));
 }
 
 function prompt(t) {
@@ -97,7 +109,8 @@ async function trialView(query) {
   return [
     crumbs(link('trials', rowQuery(t), rowName(t))), title(`Trial ${t.id} of ${t.case} `, badge(t.outcome)), trialFacts(t),
     h('p.actions', pair && compareLink(pair), wrong && jump(t, wrong.n, `Go to the first ${wrong.status} call`)),
-    section('graders', 'Graders', null, findings(t, jump)), section('prompt', 'Prompt', null, prompt(t)),
+    section('graders', 'Graders', null, findings(t, jump)), t.record.rules && section('rules', 'Rules', null, ruleFindings(t, jump)),
+    section('prompt', 'Prompt', null, prompt(t)),
     section('calls', 'What the agent did', null, timeline(t)), section('changes', 'File changes', null, changes(t)),
   ];
 }
@@ -123,7 +136,8 @@ async function compareView(query) {
   const both = render => h('div.columns', [a, b].map(t => h('div', h('p.side', badge(t.outcome), ' ', link('trial', {id: t.id}, `Trial ${t.id}`), ' ', h('span.muted', armName(t.arm))), render(t))));
   return [
     crumbs(link('trials', rowQuery(a), rowName(a))), title(`${a.case}, side by side`), apart(a, b), both(trialFacts),
-    section('graders', 'Graders', null, both(t => findings(t, jump, [a, b]))), section('prompt', 'Prompt', null, prompt(a)),
+    section('graders', 'Graders', null, both(t => findings(t, jump, [a, b]))),
+    a.record.rules && b.record.rules && section('rules', 'Rules', null, both(t => ruleFindings(t, jump))), section('prompt', 'Prompt', null, prompt(a)),
     section('calls', 'What the agent did', parting > 0 && `The two first differ at call ${parting}.`, both(t => timeline(t, parting))),
     section('changes', 'File changes', null, both(changes)),
   ];
