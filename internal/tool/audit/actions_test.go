@@ -43,8 +43,9 @@ func TestWhatCountsShow(t *testing.T) {
 
 func TestManyFindingsOfOneKindLeaveRoomOnTheFirstScreen(t *testing.T) {
 	var actions []ranked
-	for range 30 {
-		actions = append(actions, ranked{Action{Kind: "gone", Unit: "a.md", Detail: strings.Repeat("long ", 20), Next: "fix it"}, 100})
+	for i := range 30 {
+		gone := Action{Kind: "gone", Unit: "a.md", Line: i, Detail: strings.Repeat("long ", 20), Next: "fix it"}
+		actions = append(actions, ranked{gone, 100})
 	}
 	actions = append(actions, ranked{Action: Action{Kind: "scope", Unit: "b.md"}})
 	actions = append(actions, ranked{Action: Action{Kind: Rose, Unit: "c.md", Grader: "g"}})

@@ -42,8 +42,13 @@ type timeline struct {
 	changes []Change
 	// knownFrom is set if a file of the subject was never committed. It is when that file was last written.
 	knownFrom time.Time
-	// lastLines are the subject's lines in the latest version that had its name.
+	// lastLines and lastHome are the lines and the file of a removed subject, in the latest version that had its name.
 	lastLines []string
+	lastHome  *instruction.File
+}
+
+func newTimeline(s subject) timeline {
+	return timeline{subject: s, holdings: map[string]holding{}, changes: []Change{}}
 }
 
 // A period lasts until the next one begins.
@@ -65,7 +70,7 @@ func newHistory(p *project.Project, subjects []subject) *history {
 		}
 	}
 	for _, s := range subjects {
-		h.timelines = append(h.timelines, &timeline{subject: s, holdings: map[string]holding{}, changes: []Change{}})
+		h.timelines = append(h.timelines, new(newTimeline(s)))
 		if len(s.files) > 0 {
 			continue
 		}
@@ -81,6 +86,18 @@ func newHistory(p *project.Project, subjects []subject) *history {
 // read fills in the timelines. If git fails part of the way, no date is taken to show whether a subject was there.
 func (h *history) read() error {
 	err := h.readCommits()
+	// The first reading finds removed text by its name alone. A second one also looks for the lines that the text last had.
+	if err == nil && slices.ContainsFunc(h.timelines, func(t *timeline) bool { return t.lastLines != nil }) {
+		for _, t := range h.timelines {
+			s := t.subject
+			if t.lastLines != nil {
+				s.lines = t.lastLines
+				s.home = t.lastHome
+			}
+			*t = newTimeline(s)
+		}
+		err = h.readCommits()
+	}
 	if err == nil {
 		h.readDisk()
 		return nil
@@ -150,7 +167,8 @@ func (h *history) write(path string, data []byte) {
 		if found.held {
 			t.holdings[path] = found
 		}
-		if found.held && len(t.files) == 0 {
+		if found.named != "" && len(t.files) == 0 {
+			t.lastHome = fileAt(h.project.Instructions, path)
 			t.lastLines = wordyLines(v.set.Text(selectAll(v.set, t.guards)))
 		}
 	}
@@ -193,13 +211,13 @@ func (t *timeline) advance(today *instruction.Set) string {
 	return ""
 }
 
-// sharesReader reports whether a CLI that reads the subject's files also reads f. That is assumed of a file that is gone.
+// sharesReader reports whether a CLI that reads the subject's file also reads f. That is assumed of a file that is gone.
 func (s subject) sharesReader(f *instruction.File) bool {
-	if f == nil || len(s.files) == 0 || slices.Contains(s.files, f) {
+	if f == nil || s.home == nil || f == s.home || slices.Contains(s.files, f) {
 		return true
 	}
 	for harness := range f.Reach {
-		if reads(harness, f) && reads(harness, s.files[0]) {
+		if reads(harness, f) && reads(harness, s.home) {
 			return true
 		}
 	}

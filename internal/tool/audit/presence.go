@@ -74,26 +74,13 @@ func (w *witness) recorded(grader int, c *trace.Saved) presence {
 			return had
 		}
 	}
-	// Text that loads on demand may have been there to load. Removed text is known to be always sent only by its last file.
-	files := w.guarded[grader].files
+	// Text that loads on demand may have been there to load, and so may text whose file is gone.
+	s := w.guarded[grader].subject
 	onDemand := func(f *instruction.File) bool { return f.Reach[c.Harness].Delivery == instruction.OnDemand }
-	if !isComplete || slices.ContainsFunc(files, onDemand) || len(files) == 0 && !w.wasAlwaysSent(grader, c.Harness) {
+	if !isComplete || s.home == nil || onDemand(s.home) || slices.ContainsFunc(s.files, onDemand) {
 		return unknown
 	}
 	return lacked
-}
-
-// wasAlwaysSent reports whether a grader's removed text was once in a file that a harness sends with every request.
-func (w *witness) wasAlwaysSent(grader int, harness string) bool {
-	for _, p := range w.guarded[grader].periods {
-		for _, path := range p.holders {
-			f := fileAt(w.history.project.Instructions, path)
-			if f != nil && f.Reach[harness].Delivery == instruction.Always {
-				return true
-			}
-		}
-	}
-	return false
 }
 
 // rootFile returns the path of the first file that a harness always sends. It stands for recorded text that has no path.
@@ -116,11 +103,7 @@ func (w *witness) holds(path, text string) []bool {
 	v := parseVersion(p.Instructions, p.Split(), path, []byte(text))
 	held := make([]bool, len(w.guarded))
 	for i, t := range w.guarded {
-		s := t.subject
-		if len(s.files) == 0 {
-			s.lines = t.lastLines
-		}
-		held[i] = v.holding(s).held
+		held[i] = v.holding(t.subject).held
 	}
 	w.byText[key] = held
 	return held

@@ -16,13 +16,16 @@ type subject struct {
 	// unit is the id of a unit. If it is "", guards name the text.
 	unit   string
 	guards []spec.Selector
-	// files are today's files that hold the text, and lines are its lines today. Both are empty if the text was removed.
+	// files are today's files that hold the text. There are none if the text was removed.
 	files []*instruction.File
+	// home is the first of them, or the file that the text was removed from. It is nil if that file is gone too.
+	home *instruction.File
+	// lines are the lines of the text's latest version.
 	lines []string
 }
 
 func unitSubject(u instruction.Unit) subject {
-	return subject{unit: u.ID, files: []*instruction.File{u.File}, lines: wordyLines(u.Text())}
+	return subject{unit: u.ID, files: []*instruction.File{u.File}, home: u.File, lines: wordyLines(u.Text())}
 }
 
 func guardedSubject(set *instruction.Set, guards []spec.Selector) subject {
@@ -32,6 +35,7 @@ func guardedSubject(set *instruction.Set, guards []spec.Selector) subject {
 	for _, u := range set.Units {
 		if selected.Touches(u) && !slices.Contains(s.files, u.File) {
 			s.files = append(s.files, u.File)
+			s.home = s.files[0]
 		}
 	}
 	return s

@@ -116,7 +116,7 @@ func (s screen) printRises(p *term.Page) {
 	}
 	p.Heading("Followed more often once added", "95% intervals in brackets")
 	p.Table([]string{"rule", ">without", ">with"}, rows)
-	p.Item("", "  Next: ", "keep them; add --show %s to list its misses", shell.Quote(s.rises[0].Grader))
+	p.Item("", "  Next: ", "keep them; add --show %s to see misses", shell.Quote(s.rises[0].Grader))
 }
 
 // printAlone prints the screen, and says how to get the rest.
@@ -127,12 +127,12 @@ func (s screen) printAlone(p *term.Page) {
 	if d.Conversations == 0 || len(d.Graders) == 0 {
 		printNotes(p, d.Notes)
 	} else if len(d.Notes) > 0 {
-		rest += ", every grader and " + term.Count(len(d.Notes), "note")
+		rest += " and grader, and " + term.Count(len(d.Notes), "note")
 	} else {
-		rest += " and every grader"
+		rest += " and grader"
 	}
 	if more := len(s.rest()); more > 0 {
-		rest = fmt.Sprintf("%d more to look at, %s", more, rest)
+		rest = fmt.Sprintf("%d more like these, %s", more, rest)
 	}
 	p.Line(term.Bold, "Add --all for %s.", rest)
 }

@@ -86,7 +86,7 @@ func (d *Document) gradersTable() table {
 	t := table{
 		title:   "Rules followed",
 		remark:  "observed where they applied, with 95% intervals",
-		headers: []string{"grader", "rule", ">followed", ">share", "note"},
+		headers: []string{"grader", "unit", ">followed", ">share", "note"},
 	}
 	for _, g := range d.Graders {
 		var notes []string
@@ -94,7 +94,7 @@ func (d *Document) gradersTable() table {
 			notes = append(notes, "never applied")
 		}
 		if g.Soft > 0 {
-			notes = append(notes, fmt.Sprintf("%d unclear", g.Soft))
+			notes = append(notes, fmt.Sprintf("%d soft", g.Soft))
 		}
 		t.rows = append(t.rows, rateRow(g.Name, "", g.Rate, strings.Join(notes, "; ")))
 		if g.Without.Applied == 0 {
@@ -102,7 +102,7 @@ func (d *Document) gradersTable() table {
 		}
 		note := ""
 		if g.ModelChange != nil {
-			note = "other model"
+			note = "model changed"
 		}
 		t.rows = append(t.rows, rateRow("", "without", g.Without, ""), rateRow("", "with", g.With, note))
 	}
