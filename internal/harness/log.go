@@ -68,6 +68,8 @@ type Transcript interface {
 	Request(trace.Request)
 	// Loaded takes a file of instructions.
 	Loaded(trace.Loaded)
+	// Miss takes something that the log cannot show.
+	Miss(trace.Gap)
 	// SlashCommand takes the name of a command or a skill that the user invoked.
 	SlashCommand(name string)
 }

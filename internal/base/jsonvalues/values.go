@@ -145,7 +145,8 @@ func (v *Reader) firstOf(line []byte) []byte {
 func (v *Reader) restOfLine() ([]byte, error) {
 	line, err := v.r.ReadSlice('\n')
 	if errors.Is(err, bufio.ErrBufferFull) {
-		for v.buf = append(v.buf[:0], line...); errors.Is(err, bufio.ErrBufferFull); {
+		v.buf = append(v.buf[:0], line...)
+		for errors.Is(err, bufio.ErrBufferFull) {
 			line, err = v.r.ReadSlice('\n')
 			v.buf = append(v.buf, line...)
 		}
@@ -175,9 +176,11 @@ func (v *Reader) object() ([]byte, error) {
 // until adds to buf up to the end of the object that n has followed so far.
 func (v *Reader) until(n nesting) ([]byte, error) {
 	for !n.broken {
-		if _, err := v.r.Peek(1); errors.Is(err, io.EOF) {
+		_, err := v.r.Peek(1)
+		if errors.Is(err, io.EOF) {
 			break
-		} else if err != nil {
+		}
+		if err != nil {
 			return nil, ErrRead
 		}
 		chunk, _ := v.r.Peek(v.r.Buffered())
@@ -188,7 +191,7 @@ func (v *Reader) until(n nesting) ([]byte, error) {
 			chunk = chunk[:n.brokenAt]
 		}
 		v.buf = append(v.buf, chunk...)
-		v.at = v.at + bytes.Count(chunk, []byte("\n"))
+		v.at += bytes.Count(chunk, []byte("\n"))
 		v.skip(len(chunk))
 		if end >= 0 {
 			return v.buf, nil
@@ -222,7 +225,8 @@ func (n *nesting) end(data []byte) int {
 			n.quoted = c != '"'
 			n.escaped = c == '\\'
 		case c > ' ':
-			n.last, n.quoted = c, c == '"'
+			n.last = c
+			n.quoted = c == '"'
 			if c == '{' {
 				n.depth++
 			} else if c == '}' {

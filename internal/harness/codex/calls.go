@@ -173,6 +173,13 @@ func parsePatch(patch, dir string) []change {
 	return changes
 }
 
+// missShellTools reports a gap for each tool whose work Codex does in the shell.
+func missShellTools(miss func(trace.Gap)) {
+	for _, tool := range []string{trace.Read, trace.Glob, trace.Grep, trace.Skill} {
+		miss(trace.Gap{Tool: tool, AsBash: true, Reason: "Codex has no " + tool + " tool, and uses the shell instead"})
+	}
+}
+
 // withSkills adds a Skill call after each command that printed a skill's file. Codex has no
 // skill tool: the agent uses a skill by reading its file.
 func withSkills(events []trace.Event) []trace.Event {

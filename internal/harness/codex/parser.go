@@ -148,9 +148,7 @@ func (p *parser) End(exit harness.Exit) trace.Trace {
 			"and its saved conversation was missing or incomplete"})
 	}
 	t.Events = withSkills(t.Events)
-	for _, tool := range []string{trace.Read, trace.Glob, trace.Grep, trace.Skill} {
-		t.Miss(trace.Gap{Tool: tool, AsBash: true, Reason: "Codex has no " + tool + " tool, and uses the shell instead"})
-	}
+	missShellTools(t.Miss)
 	switch {
 	case p.maxTurns > 0 && t.Turns > p.maxTurns:
 		t.End = trace.MaxTurns

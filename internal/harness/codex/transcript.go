@@ -58,6 +58,7 @@ func (s *savedLog) describeSession(p *payload) {
 	}
 	_ = json.Unmarshal(p.Source, &source) // the source of a main thread is a word
 	parent := cmp.Or(p.Parent, source.Subagent.Spawn.Parent)
+	missShellTools(s.transcript.Miss)
 	s.thread = thread{id: p.ID, folder: p.Cwd, subagent: parent != ""}
 	s.transcript.Session(harness.Session{
 		ID:      p.ID,

@@ -184,5 +184,6 @@ func TestCompressedRolloutsAreRead(t *testing.T) {
 	}
 	got := readOne(t, Options{Repository: "/work/shop", Env: workspace.Env{"HOME": home, "CODEX_HOME": home}})
 	wantEqual(t, 8, got.Turns)
+	wantEqual(t, "Codex has no Read tool, and uses the shell instead", got.Unseen(trace.Read, false))
 	wantEqual(t, []string{"main", "e3d2e5dc429eaae17504202f025111eff07e073f"}, []string{got.Saved.Branch, got.Saved.Commit})
 }

@@ -20,6 +20,7 @@ type transcript struct {
 	steps    []*step
 	requests []*trace.Request
 	loads    []load
+	gaps     []trace.Gap
 
 	slashCommands []string
 
@@ -140,6 +141,12 @@ func (t *transcript) Loaded(file trace.Loaded) {
 
 func (t *transcript) SlashCommand(name string) { t.slashCommands = append(t.slashCommands, name) }
 
+func (t *transcript) Miss(gap trace.Gap) {
+	if !slices.Contains(t.gaps, gap) {
+		t.gaps = append(t.gaps, gap)
+	}
+}
+
 // trace returns the conversation, with the events of all its logs in the order of their times.
 func (t *transcript) trace(main *head) *trace.Trace {
 	slices.SortStableFunc(t.steps, func(a, b *step) int { return a.time.Compare(b.time) })
@@ -159,6 +166,7 @@ func (t *transcript) trace(main *head) *trace.Trace {
 	out.Saved.SlashCommands = t.slashCommands
 	out.Saved.RecordsSlashCommands = t.session.RecordsSlashCommands
 	out.End = trace.Completed
+	out.Gaps = t.gaps
 	out.Version = t.session.Version
 	t.addEvents(out)
 	t.addRequests(out)

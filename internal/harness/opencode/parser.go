@@ -135,7 +135,7 @@ func (p *parser) toolUse(use part) {
 		s.Input = nil
 		s.Output = meant.Error
 	}
-	for _, call := range p.calls(name, s.Input) {
+	for _, call := range convert(name, s.Input, p.servers, p.t.Miss) {
 		call.ID = use.CallID
 		call.Result = s.result(call.Tool)
 		if name != use.Tool {
@@ -150,26 +150,6 @@ func (p *parser) toolUse(use part) {
 	for _, path := range s.Metadata.Loaded {
 		p.t.Reached = append(p.t.Reached, filepath.ToSlash(strings.TrimPrefix(path, p.work+"/")))
 	}
-}
-
-// calls converts one of the CLI's calls to keepcut's vocabulary. A patch becomes one call for each file.
-func (p *parser) calls(name string, input json.RawMessage) []trace.Call {
-	if name == patchTool {
-		if calls := patchCalls(input); len(calls) > 0 {
-			return calls
-		}
-	}
-	call, known := canonical(name, input, p.servers)
-	// An unknown name may be SERVER_TOOL, split at any of its underscores, so record a gap for each possibility.
-	for i := range min(len(name), 128) {
-		if !known && name[i] == '_' {
-			p.t.Miss(trace.Gap{
-				Tool:   "mcp__" + name[:i] + "__" + name[i+1:],
-				Reason: name + " may be a tool of an MCP server that keepcut does not know",
-			})
-		}
-	}
-	return []trace.Call{call}
 }
 
 func (p *parser) finish(f part) {

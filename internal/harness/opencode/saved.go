@@ -104,14 +104,7 @@ func (s *savedLog) describe(id, model string, piece part) {
 }
 
 func (s *savedLog) describeCall(id string, use part) {
-	var calls []trace.Call
-	if use.Tool == patchTool {
-		calls = patchCalls(use.State.Input)
-	}
-	if len(calls) == 0 {
-		call, _ := canonical(use.Tool, use.State.Input, nil)
-		calls = append(calls, call)
-	}
+	calls := convert(use.Tool, use.State.Input, nil, s.transcript.Miss)
 	for i := range calls {
 		calls[i].ID = cmp.Or(use.CallID, id)
 		calls[i].Parent = s.subagent

@@ -81,6 +81,26 @@ func translate(c scripted.Call, r scripted.Request) scripted.Call {
 	return c
 }
 
+// convert puts one of the CLI's calls in keepcut's vocabulary. A patch becomes one call for each file.
+func convert(name string, input json.RawMessage, servers []string, miss func(trace.Gap)) []trace.Call {
+	if name == patchTool {
+		if calls := patchCalls(input); len(calls) > 0 {
+			return calls
+		}
+	}
+	call, known := canonical(name, input, servers)
+	// An unknown name may be SERVER_TOOL, split at any of its underscores, so record a gap for each possibility.
+	for i := range min(len(name), 128) {
+		if !known && name[i] == '_' {
+			miss(trace.Gap{
+				Tool:   "mcp__" + name[:i] + "__" + name[i+1:],
+				Reason: name + " may be a tool of an MCP server that keepcut does not know",
+			})
+		}
+	}
+	return []trace.Call{call}
+}
+
 // canonical converts one of the CLI's calls to keepcut's vocabulary, and reports whether the tool is known.
 func canonical(name string, input json.RawMessage, servers []string) (trace.Call, bool) {
 	for _, t := range tools() {

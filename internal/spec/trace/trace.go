@@ -42,7 +42,7 @@ type Trace struct {
 	Lines string `json:"lines,omitempty"`
 	// Connected says, for each MCP server that the stream reports on, whether the CLI connected to it.
 	Connected map[string]bool `json:"-"`
-	// Saved is nil unless the trace was read from a CLI's own log. Such a trace's events are its calls, and a result has no Text.
+	// Saved is nil unless the trace was read from a CLI's own log.
 	Saved *Saved `json:"-"`
 
 	Summary `json:"-"` // stored with the attempt

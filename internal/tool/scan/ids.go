@@ -7,10 +7,12 @@ import "hash/maphash"
 // than one scan in a million. Its parts grow one at a time, so it is never held twice.
 type idTable struct {
 	seed  maphash.Seed
-	parts [256]struct {
-		entries []entry
-		used    int
-	}
+	parts [256]tablePart
+}
+
+type tablePart struct {
+	entries []entry
+	used    int
 }
 
 // An entry is flags in its low byte, and above them what the choice of a part
@@ -33,13 +35,7 @@ func (t *idTable) at(id string) *entry {
 	hash := maphash.String(t.seed, id)
 	part := &t.parts[byte(hash)]
 	if part.used >= len(part.entries)*7/8 {
-		grown := make([]entry, len(part.entries)*5/4+8)
-		for _, e := range part.entries {
-			if e != 0 {
-				*place(grown, e) = e
-			}
-		}
-		part.entries = grown
+		part.grow()
 	}
 	e := place(part.entries, entry(hash))
 	if *e == 0 {
@@ -47,6 +43,16 @@ func (t *idTable) at(id string) *entry {
 		part.used++
 	}
 	return e
+}
+
+func (p *tablePart) grow() {
+	grown := make([]entry, len(p.entries)*5/4+8)
+	for _, e := range p.entries {
+		if e != 0 {
+			*place(grown, e) = e
+		}
+	}
+	p.entries = grown
 }
 
 // place probes linearly for the entry with e's hash, or else a free one.

@@ -9,16 +9,17 @@ import (
 )
 
 // A join pairs the calls of one file with their results. It keeps no text, so a
-// result that comes before its shell call is left for a second reading.
+// result that comes before its shell call is left for a second pass.
 type join struct {
 	*Scanner
-	ids   idTable
-	early bool // there is such a result
+	ids             idTable
+	hasEarlyResults bool
 	// recent holds the last shell results, which are not yet counted since a hint may follow.
 	recent [256]held
 	next   int
 }
 
+// A held is a shell result that has yet to be counted.
 type held struct {
 	id    string // "" in a free place
 	marks banner.Marks
@@ -27,55 +28,57 @@ type held struct {
 func newJoin(s *Scanner) *join { return &join{Scanner: s, ids: idTable{seed: maphash.MakeSeed()}} }
 
 func (j *join) Call(id, tool string) bool {
-	e := j.ids.at(id)
-	if e.has(called) {
+	state := j.ids.at(id)
+	if state.has(called) {
 		return false
 	}
-	*e |= called
+	*state |= called
 	if tool == trace.Bash {
-		*e |= shell | ownShell
+		*state |= shell | ownShell
 	} else if j.shellTools[tool] {
-		*e |= shell
+		*state |= shell
 	}
-	j.Counts.call(e.has(shell))
-	if e.has(answered) {
+	j.Counts.call(state.has(shell))
+	if state.has(answered) {
 		j.Counts.Totals.Unmatched--
-		if e.has(shell) {
-			*e |= early
-			j.early = true
+		if state.has(shell) {
+			*state |= early
+			j.hasEarlyResults = true
 		}
 	}
 	return true
 }
 
 func (j *join) Result(id string, result trace.Result) bool {
-	e := j.ids.at(id)
-	if e.has(answered) {
+	state := j.ids.at(id)
+	if state.has(answered) {
 		return false
 	}
-	*e |= answered
+	*state |= answered
 	j.Counts.Totals.ToolResults++
-	if !e.has(called) {
+	if !state.has(called) {
 		j.Counts.Totals.Unmatched++
-	} else if e.has(shell) {
-		j.hold(id, *e, result.Text, result.Exit)
+	} else if state.has(shell) {
+		j.hold(id, *state, result.Text, result.Exit)
 	}
 	return true
 }
 
-func (j *join) hold(id string, e entry, text string, exit *int) {
-	if !e.has(ownShell) {
+func (j *join) hold(id string, state entry, text string, exit *int) {
+	if !state.has(ownShell) {
 		exit = nil
 	}
-	j.push(held{id, banner.ReadResult(text, exit)})
+	j.push(held{id: id, marks: banner.ReadResult(text, exit)})
 }
 
-// push counts the oldest of the recent results, and puts h in its place.
-func (j *join) push(h held) {
-	if oldest := j.recent[j.next]; oldest.id != "" {
+// push counts the oldest of the recent results, and puts result in its place.
+func (j *join) push(result held) {
+	oldest := j.recent[j.next]
+	if oldest.id != "" {
 		j.Counts.shellResult(oldest.marks)
 	}
-	j.recent[j.next], j.next = h, (j.next+1)%len(j.recent)
+	j.recent[j.next] = result
+	j.next = (j.next + 1) % len(j.recent)
 }
 
 func (j *join) flush() {
@@ -86,21 +89,26 @@ func (j *join) flush() {
 
 func (j *join) Added(id, text string) {
 	for i := range j.recent {
-		if h := &j.recent[i]; h.id == id {
-			h.marks.Hints = slices.Compact(slices.Sorted(slices.Values(append(h.marks.Hints, banner.Read(text).Hints...))))
+		result := &j.recent[i]
+		if result.id != id {
+			continue
 		}
+		hints := slices.Concat(result.marks.Hints, banner.Read(text).Hints)
+		slices.Sort(hints)
+		result.marks.Hints = slices.Compact(hints)
 	}
 }
 
-// rejoin is the second reading.
+// rejoin is the second pass.
 type rejoin struct{ *join }
 
 func (rejoin) Call(_, _ string) bool { return true }
 
 func (j rejoin) Result(id string, result trace.Result) bool {
-	if e := j.ids.at(id); e.has(early) {
-		*e &^= early
-		j.hold(id, *e, result.Text, result.Exit)
+	state := j.ids.at(id)
+	if state.has(early) {
+		*state &^= early
+		j.hold(id, *state, result.Text, result.Exit)
 	}
 	return true
 }
