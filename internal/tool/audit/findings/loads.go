@@ -24,9 +24,7 @@ func (u *Usage) Loads(t *trace.Trace) map[*instruction.File]int {
 		}
 		a := activityOf(step)
 		for file, trigger := range triggers {
-			// A subagent and a command often share a name.
-			isOtherKind := len(a.invoked) > 0 && (step.Calls()[0].Tool == trace.Agent) != (file.Kind == instruction.Agent)
-			if !isOtherKind && trigger.isPulledBy(a) {
+			if trigger.isPulledBy(a) {
 				loads[file] = after
 				delete(triggers, file)
 			}
