@@ -15,8 +15,8 @@ import (
 	"github.com/keepcut/keepcut/internal/spec"
 )
 
-// inheritFailed serves --failed. It finds the cells to retest, and sets the flags that their run had,
-// unless they are given again.
+// inheritFailed serves --failed. It finds the cells (a case in one arm, on one harness and model) that did not pass in
+// an earlier run. It also sets the flags that the earlier run had, unless the user gives them again.
 func (f *trialFlags) inheritFailed(cmd *cobra.Command) error {
 	run, err := f.findRun(cmd, f.failed)
 	if err != nil {

@@ -13,7 +13,7 @@ import (
 // A reportWriter writes a run's result in the format that the user chose.
 type reportWriter func(*store.Run, *result.Document) error
 
-// reportRun finishes the run that report's arguments name, and passes it to write.
+// reportRun builds the result of the run that report's arguments name, and passes the result to write.
 // Shards are merged first. A shard that is named alone is shown as it is, unless out or gate asks for the whole plan.
 func (a *app) reportRun(args []string, out string, gate bool, write reportWriter) error {
 	var o project.Options

@@ -9,7 +9,7 @@ import (
 	"github.com/keepcut/keepcut/internal/store"
 )
 
-// A runReview is the review of a run's patch.
+// A runReview says whether an ablation's patch, which removes the units that can be cut, still suits the project today.
 type runReview struct {
 	project.Review
 	// added are the instruction files that have appeared since the run.

@@ -19,7 +19,8 @@ func (s *session) redoCleanups(ctx context.Context) error {
 	if err := s.lab.Settle(ctx, pending); err != nil {
 		return err
 	}
-	if s.search != nil { // a search chose its later trials from those errors, so they must stay for it to replay alike
+	// An ablation chose its later trials after seeing those errors. The errors must stay, or its replay would choose differently.
+	if s.search != nil {
 		return nil
 	}
 	var restored []spec.Record

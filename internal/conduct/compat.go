@@ -30,14 +30,14 @@ func saveCompatFiles(c Console, run *store.Writer, doc *result.Document, o Optio
 	errs := []error{err}
 
 	pathOf := func(name string) string { return term.Plain(input.Display(filepath.Join(run.Dir, name))) }
-	if run.Plan.Contracts {
+	if run.Plan.Contracts { // some case has a contract grader
 		err := pretorin.Save(run, doc)
 		if err == nil {
 			fmt.Fprintf(c.Stderr, "\nContracts: %s, with results.yaml and traces/ beside it\n", pathOf(pretorin.MatrixFile))
 		}
 		errs = append(errs, err)
 	}
-	if run.Plan.Teaching {
+	if run.Plan.Teaching { // the run has a shell guard, or a case from dsh-nu's cases.json
 		err := dshnu.Save(run, doc)
 		if err == nil {
 			fmt.Fprintf(c.Stderr, "\nSummary: %s, with summary.json and samples/ beside it\n", pathOf(dshnu.SummaryFile))

@@ -1,7 +1,8 @@
 // Package conduct takes a run through its life. It shows the plan, asks for consent, recalls the trials that are
 // already done, runs the rest here or on a fleet, and decides how the run ended.
 //
-// Run, Ablate, Regrade and Attach are the entry points. Every run ends in Finish, which alone applies the gates.
+// Run, Ablate, Regrade and Attach are the entry points. Every run ends in Finish, which alone applies the gates:
+// the conditions, such as --threshold and --fail-on, that decide the exit code.
 package conduct
 
 import (
@@ -52,7 +53,8 @@ type Options struct {
 
 	// Resumed is the run to continue, or nil for a new run.
 	Resumed *store.Run
-	// Retest limits the run to the cells that did not pass in an earlier run. It may be nil.
+	// Retest limits the run to the cells that did not pass in an earlier run. A cell is one case in one arm, on one
+	// harness and model. Retest may be nil.
 	Retest *plan.Retest
 	Shard  spec.Shard
 	// Reuse takes identical trials from earlier runs.

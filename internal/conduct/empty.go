@@ -28,7 +28,7 @@ func (s *session) nothingChanged() error {
 	gate.Summary = fmt.Sprintf("Nothing to run: no instruction differs from %s.", gate.Against)
 	if len(gate.Changed) > 0 {
 		gate.Summary = fmt.Sprintf("Nothing to run: no case guards what differs from %s: %s.", gate.Against, strings.Join(gate.Uncovered, ", "))
-		gate.Blind = true
+		gate.Blind = true // instructions changed, and with no trial a regression cannot be ruled out
 	}
 	if run := s.options.Resumed; run != nil {
 		return fmt.Errorf("the run %s cannot be resumed, since its inputs have changed. %s\n%s", run.Plan.Run, gate.Summary, restoreOrReuse)

@@ -29,7 +29,7 @@ func regressionGate(g *result.Gate) error {
 		return nil
 	case g.Failed:
 		return GateError{errors.New(g.Summary)}
-	case g.Blind:
+	case g.Blind: // the run cannot rule out a regression
 		return IncompleteError{errors.New(g.Summary)}
 	}
 	return nil
@@ -65,7 +65,8 @@ func thresholdGate(p spec.Plan, doc *result.Document) error {
 	return GateError{fmt.Errorf("below the threshold of %g: %s", threshold, strings.Join(below, ", "))}
 }
 
-// contractGate fails a contract suite unless every trial of its first arm passed.
+// contractGate applies to a run in which some case has a contract grader. Every trial of the arm that has the project's
+// present instructions must pass. A soft trial, which a grader could not decide, makes the run incomplete.
 func contractGate(p spec.Plan, doc *result.Document) error {
 	if !p.Contracts || !p.Shard.Whole() {
 		return nil

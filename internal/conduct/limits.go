@@ -13,7 +13,7 @@ import (
 func (s *session) setLimits() error {
 	p := s.plan
 	limits := &s.options.Limits
-	uncounted := p.Uncounted()
+	uncounted := p.Uncounted() // names whatever reports neither a cost nor tokens
 	hasOtherCap := limits.MaxTrials > 0 || limits.MaxTime > 0
 	if limits.Budget > 0 && len(uncounted) > 0 && !hasOtherCap {
 		err := fmt.Errorf("--budget cannot stop this run, since neither a cost nor tokens are reported by %s; add --max-trials or --max-time",

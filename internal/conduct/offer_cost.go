@@ -8,7 +8,8 @@ import (
 	"github.com/keepcut/keepcut/internal/base/term"
 )
 
-// cost prints the price, the duration and the caps of a run that takes from few to many trials.
+// cost prints a run's price, duration and caps. few, likely and many are the low, median and high estimates of its number
+// of trials. They differ only for an ablation.
 func (p *offerPage) cost(few, likely, many int) {
 	if p.Free {
 		p.fact("cost", "nothing")

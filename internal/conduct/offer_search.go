@@ -13,7 +13,7 @@ import (
 	"github.com/keepcut/keepcut/internal/strategy/ablate/simulate"
 )
 
-// A searchOffer is what the offer of an ablation adds.
+// A searchOffer holds the further facts that the user sees before agreeing to an ablation.
 type searchOffer struct {
 	Problem  ablate.Problem
 	Forecast simulate.Forecast
@@ -45,7 +45,8 @@ func printSearchOffer(w io.Writer, t term.Terminal, o offer, s searchOffer) erro
 	return p.Flush(w)
 }
 
-// margins prints the search's margin, and counts the graders that have another.
+// margins prints the search's margin, which is the share of a pass rate that a cut may lose. It also counts the graders
+// that have a different margin.
 func (p *offerPage) margins(problem ablate.Problem) {
 	p.fact("margin", "a set is certified if every covered case keeps over %s%% of its pass rate", term.Percent(1-problem.Margin))
 	// The problem has a copy of each case for each harness and model. A set counts each grader once.

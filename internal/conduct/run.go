@@ -12,7 +12,7 @@ import (
 	"github.com/keepcut/keepcut/internal/strategy/matrix"
 )
 
-// Run compares a project's arms on its cases, with a fixed number of trials for each.
+// Run serves keepcut run. It compares a project's arms (sets of instructions) on its cases, with a fixed number of trials for each.
 func Run(ctx context.Context, c Console, loaded *project.Project, o Options) error {
 	p, err := plan.Matrix(loaded)
 	if err != nil {

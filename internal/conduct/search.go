@@ -39,7 +39,8 @@ type search struct {
 	documents map[string]any
 }
 
-// startSearch finds the cases that an idle agent passes, and then creates the strategy.
+// startSearch creates the ablation's strategy. It first finds the cases that an idle agent, which does nothing, passes:
+// such a case cannot support a cut.
 func (s *session) startSearch(ctx context.Context) error {
 	if err := s.markIdleCases(ctx); err != nil {
 		return err

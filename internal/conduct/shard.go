@@ -21,7 +21,8 @@ func checkShardable(cases []spec.Case, shard spec.Shard) error {
 	return nil
 }
 
-// shareCaps turns the caps of a whole plan into the caps of its shard. It returns a note for the user, or "" if no cap was divided.
+// shareCaps turns the caps of a whole plan into the caps of its shard. For example, a shard with a quarter of the trials gets
+// a quarter of the budget. shareCaps returns a note for the user, or "" if no cap was divided.
 // A run stores the whole budget, so a resumed shard gets the same share again.
 func shareCaps(p spec.Plan, limits *experiment.Limits) (note string, err error) {
 	shard := p.Shard

@@ -12,6 +12,9 @@ import (
 	"go.temporal.io/sdk/activity"
 )
 
+// Temporal may deliver one activity to workers several times, but an attempt must be paid for only once. So the worker that
+// begins an attempt first writes a claim to the depot. A later delivery finds the claim, and waits for that worker's result.
+
 // claimKey returns the key of an activity's claim. The key is the same for every delivery of the activity.
 func claimKey(info activity.Info, activityID string) string {
 	return info.WorkflowExecution.RunID + "-" + activityID
@@ -80,6 +83,7 @@ func (run *workerRun) readClaim(ctx context.Context, key string) (summary attemp
 		return summary, nil, run.checkStore(ctx)
 	case err != nil:
 		return summary, nil, err
+		// A finished attempt's claim is a JSON string: the name of its record. Anything else is still the counter.
 	case json.Unmarshal(data, &finished) != nil:
 		return lost(), data, nil
 	}

@@ -13,7 +13,8 @@ import (
 	"github.com/keepcut/keepcut/internal/strategy/ablate"
 )
 
-// A coordinator implements experiment.Venue and experiment.Journal inside a workflow.
+// A coordinator lets the experiment's runner work inside a Temporal workflow. As the experiment.Venue, it runs each attempt
+// as an activity on some worker. As the experiment.Journal, it sends the run's records to the depot, the fleet's shared storage.
 type coordinator struct {
 	workflowInput
 	ctx, uncancellable workflow.Context
@@ -23,7 +24,8 @@ type coordinator struct {
 	ready []finished
 	// cancelReported is true once Wait has returned because of the cancellation.
 	cancelReported bool
-	// keys holds the depot keys of each unfinished trial's attempts, by trial id. quotes is as in journalInput.
+	// keys holds the depot keys of each unfinished trial's attempts, by trial id.
+	// Error messages are kept out of Temporal: quotes maps a message's placeholder to the key of the attempt with the real text.
 	keys   map[int][]string
 	quotes map[string]string
 	// lastKey is the key of the attempt that Wait returned last.
@@ -72,7 +74,7 @@ func (c *coordinator) Start(s spec.Spec) {
 		if unanswered, ok := errors.AsType[*temporal.ActivityError](err); ok {
 			lookup := c.startDepotActivity(ctx, lookupName, lookupInput{c.runRef, unanswered.ActivityID()})
 			if err := lookup.Get(ctx, &summary); err != nil {
-				panic(err) // see writeSegments
+				panic(err) // unexpected, as the activity is retried for ever; a panic leaves the workflow open for inspection
 			}
 		}
 		refusal, refused := errors.AsType[*temporal.ApplicationError](err)
@@ -117,11 +119,11 @@ func lost() attemptSummary {
 
 // Wait returns the next finished attempt. It returns false when until passes, and once when the run is cancelled.
 func (c *coordinator) Wait(until time.Time) (experiment.Finished, bool) {
-	news := func() bool { return len(c.ready) > 0 || c.Err() != nil && !c.cancelReported }
+	hasNews := func() bool { return len(c.ready) > 0 || c.Err() != nil && !c.cancelReported }
 	if until.IsZero() {
-		_ = workflow.Await(c.uncancellable, news) // nothing cancels that context
+		_ = workflow.Await(c.uncancellable, hasNews) // nothing cancels that context
 	} else {
-		_, _ = workflow.AwaitWithTimeout(c.uncancellable, max(until.Sub(c.Now()), time.Millisecond), news)
+		_, _ = workflow.AwaitWithTimeout(c.uncancellable, max(until.Sub(c.Now()), time.Millisecond), hasNews)
 	}
 	if len(c.ready) == 0 {
 		c.cancelReported = c.Err() != nil

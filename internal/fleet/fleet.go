@@ -1,7 +1,8 @@
 // Package fleet runs an experiment on many machines, through a Temporal server.
 //
 // The experiment's runner is the workflow, and each attempt at a trial is an activity. A workflow's
-// history holds only names, outcomes and costs. All text goes through the depot, under these keys:
+// history holds only names, outcomes and costs. All text goes through the depot: the folder or S3 bucket that every
+// machine shares, which the user names with --store. The depot has these keys, where ID is a run's id:
 //
 //	ID/run              the plan, and the documents beside it
 //	ID/inputs/HASH      the parcel (the project's files), until the run ends

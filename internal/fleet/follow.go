@@ -153,7 +153,7 @@ func (f *Fleet) Follow(ctx context.Context, to *store.Writer, w Watcher) (stoppe
 		fresh++
 		w.Trial(experiment.Status{Record: record, Done: done, Fresh: fresh, Elapsed: time.Since(begun), Spent: r.status.Spent})
 	}
-	once := func(text string) {
+	sayOnce := func(text string) {
 		if !said[text] {
 			said[text] = true
 			w.Say(text)
@@ -164,7 +164,7 @@ func (f *Fleet) Follow(ctx context.Context, to *store.Writer, w Watcher) (stoppe
 	lastRead := time.Now() // the last read of the store that succeeded
 	workflowOver := false
 	for {
-		n, err := r.catchUp(ctx)
+		newSegments, err := r.catchUp(ctx)
 		w.Stage(r.status.Stage)
 		if err == nil {
 			lastRead = time.Now()
@@ -174,25 +174,25 @@ func (f *Fleet) Follow(ctx context.Context, to *store.Writer, w Watcher) (stoppe
 		case ctx.Err() != nil || errors.Is(err, errDiverged) || outageTooLong:
 			return nil, cmp.Or(context.Cause(ctx), err)
 		case err != nil:
-			once("Trying again: " + err.Error())
+			sayOnce("Trying again: " + err.Error())
 		case r.end != nil && r.end.Stopped != "":
 			return errors.New(r.end.Stopped), nil
 		case r.end != nil:
 			return nil, nil
-		case workflowOver && n == 0:
+		case workflowOver && newSegments == 0:
 			return errors.New("its workflow is gone without having finished"), nil
-		case n > 0:
+		case newSegments > 0:
 			lastNews = time.Now()
-		case time.Since(lastNews) > 3*time.Second:
+		case time.Since(lastNews) > 3*time.Second: // the depot has been quiet, so ask the server why
 			s, err := f.describe(ctx, r.run)
 			lastNews = time.Now()
 			workflowOver = err == nil && !s.running
 			if err != nil {
-				once("The server does not answer; waiting for it.")
+				sayOnce("The server does not answer; waiting for it.")
 			} else if workflowOver && s.inputs != "" {
 				_ = r.deleteInputs(ctx, s.inputs) // keepcut-fleet cancel tries again
 			} else if s.inFlight == 0 && s.waitReason != "" {
-				once("Waiting, since " + s.waitReason)
+				sayOnce("Waiting, since " + s.waitReason)
 			}
 		}
 		select {

@@ -26,7 +26,8 @@ type heartbeat struct {
 	// abandoned is true once the server has given up on this delivery.
 	abandoned atomic.Bool
 	send      func() error
-	// declined is sent with each heartbeat, and the server passes it on to the activity's next delivery.
+	// declined lists the workers that have refused this activity. It is sent with each heartbeat, and the server passes it
+	// on to the activity's next delivery.
 	declined atomic.Pointer[refusals]
 }
 

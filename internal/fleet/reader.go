@@ -13,8 +13,10 @@ import (
 	"github.com/keepcut/keepcut/internal/workspace"
 )
 
-// A reader copies a run's segments from the depot into the run's folder. The folder's journals are always a prefix of the
-// depot's, so their lengths say where to continue, and a reader can safely be killed at any time.
+// A reader copies a run from the depot, the fleet's shared storage, into a local run folder. A run has two journals: one of
+// entries (the start and end of each attempt) and one of records (finished trials). The depot holds both in numbered segments.
+// The folder's journals are always a prefix of the depot's, so their lengths say where to continue, and a reader can safely
+// be killed at any time.
 type reader struct {
 	runDepot
 	to *store.Writer

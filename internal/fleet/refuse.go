@@ -55,7 +55,9 @@ func (w *workerProcess) refuse(ctx context.Context, beat *heartbeat, run *worker
 	beat.declined.Store(&declined)
 	_ = beat.send() // if this heartbeat is lost, this worker is simply asked again
 	offers := activity.GetInfo(ctx).Attempt
-	final := !workersFault && offers >= minDeliveries && (declined.runFaults() >= minDeliveries || !w.otherWorkerAvailable(beat))
+	manyOffers := offers >= minDeliveries
+	// Give up only if the run itself may be at fault, and either many workers or all workers have refused the activity.
+	final := !workersFault && manyOffers && (declined.runFaults() >= minDeliveries || !w.otherWorkerAvailable(beat))
 	if final {
 		// If another worker has set the run up, the fault is this worker's after all.
 		_, err := w.depot.Get(ctx, run.runDepot.key("ready", string(run.runRef.Inputs)))

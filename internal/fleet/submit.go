@@ -46,7 +46,7 @@ func (f *Fleet) MatchWorkers(ctx context.Context, p *plan.Plan, wanted map[strin
 	if err != nil {
 		return err
 	}
-	fit := slices.Clone(all)
+	fit := slices.Clone(all) // narrowed to the workers that have the chosen version of every CLI
 	for i, h := range p.Project.InUse {
 		if h.Install == "" {
 			continue
@@ -67,14 +67,14 @@ func (f *Fleet) MatchWorkers(ctx context.Context, p *plan.Plan, wanted map[strin
 	for _, m := range fit {
 		room += m.Jobs
 	}
-	most := min(maxJobs, maxAttempts/(l.Retries+1))
-	l.Jobs = cmp.Or(l.Jobs, max(min(room, most), 1))
-	if l.Jobs > most {
+	jobLimit := min(maxJobs, maxAttempts/(l.Retries+1))
+	l.Jobs = cmp.Or(l.Jobs, max(min(room, jobLimit), 1))
+	if l.Jobs > jobLimit {
 		return fmt.Errorf(
 			"-j: with %d retries a run can have %d trials at once, which keeps its history within the server's limits; "+
 				"lower one of them, or split the cases between runs",
 			l.Retries,
-			most,
+			jobLimit,
 		)
 	}
 	note := fmt.Sprintf(
@@ -141,7 +141,8 @@ type Submission struct {
 	Capped    map[string]bool
 	// Unjudged lists the trials that lack only a judge's verdict, and so are not run again.
 	Unjudged []spec.Record
-	// Silence and Events are as in workflowInput. If Events is 0, a default is used.
+	// Silence is the heartbeat timeout. Events is the length of Temporal's history at which the run moves on to a new workflow.
+	// If Events is 0, a default is used.
 	Silence time.Duration
 	Events  int
 }
@@ -254,6 +255,7 @@ func (s runDepot) publish(ctx context.Context, sub Submission) (int, error) {
 	seg := segment{Schema: spec.Schema, Status: r.status}
 	seg.Status.Planned = sub.Run.Plan.Trials()
 	seg.Status.Rehearsed = sub.Run.Plan.Rehearsed
+	// r.read now counts the lines that the depot has. Any further lines in the folder go into the new segment.
 	var entries, records int
 	err = sub.Run.Lines(func(e store.Entry) error {
 		entries++

@@ -57,6 +57,7 @@ func (f *Fleet) Work(ctx context.Context, host workspace.Env, jobs int, say func
 			}
 		},
 	}
+	// Two pollers run: one for the workflow and its quick activities, and one for trials, which takes at most jobs at once.
 	workflows := worker.New(f.client, f.queue, options)
 	workflows.RegisterWorkflowWithOptions(runWorkflow, workflow.RegisterOptions{Name: workflowName})
 	workflows.RegisterActivityWithOptions(w.journal, activity.RegisterOptions{Name: journalName})

@@ -34,7 +34,8 @@ type workerRun struct {
 	storeChecked atomic.Bool
 
 	mu sync.Mutex
-	// home is the slot that holds the project. A slot is hidden from trials, and is wiped however the worker ends.
+	// home is the slot (a locked working folder) that holds the unpacked project. A slot is hidden from trials, and is
+	// wiped however the worker ends.
 	home   *workspace.Slot
 	parcel parcel.Parcel
 	plan   *plan.Plan
@@ -146,7 +147,7 @@ func (run *workerRun) ready(ctx context.Context) error {
 // checkCLIs checks that this machine's agent CLIs have the versions that the run wants. The
 // versions are read again only when an executable has changed.
 func (run *workerRun) checkCLIs(ctx context.Context) error {
-	programs := "in use:"
+	programs := "in use:" // never empty, so the first call always differs from run.programs
 	for _, h := range run.plan.Project.InUse {
 		if h.Play != nil {
 			continue
@@ -181,6 +182,7 @@ func (run *workerRun) compareVersions() error {
 	return nil
 }
 
+// spec rebuilds a trial's full specification from the few fields that travelled through Temporal.
 func (run *workerRun) spec(a trialInput) (t spec.Spec) {
 	run.mu.Lock()
 	defer run.mu.Unlock()

@@ -24,7 +24,7 @@ const (
 // trialQueue returns the task queue for trials. Trials have a separate queue so that a journal write never waits behind a trial.
 func trialQueue(queue string) string { return queue + "/trials" }
 
-// A runRef identifies a run and its parcel.
+// A runRef identifies a run. Inputs is the hash of the run's parcel: the project's files, packed for the workers.
 type runRef struct {
 	Run    string
 	Inputs spec.Digest

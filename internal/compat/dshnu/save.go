@@ -1,4 +1,6 @@
 // Package dshnu writes a teaching run's result as dsh-nu's runner did: summary.json, summary.md and samples/.
+// dsh-nu is a tool that keepcut replaces. A teaching run measures how well an agent learns its shell: the run has a
+// shell guard, or a case from dsh-nu's cases.json.
 package dshnu
 
 import (

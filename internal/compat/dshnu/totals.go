@@ -43,7 +43,7 @@ func (t *Totals) add(r SummaryRow) {
 	t.HintIDs.Merge(r.HintIDs)
 
 	sum := func(total, part *int) *int {
-		if t.Samples == 1 {
+		if t.Samples == 1 { // before the first trial, nil means "empty" and not "unknown"
 			total = new(0)
 		}
 		if total == nil || part == nil {

@@ -28,7 +28,8 @@ import (
 func In(dir string) (path string) {
 	entries, _ := os.ReadDir(dir) // a missing folder holds no result file
 	for _, e := range entries {
-		switch name := e.Name(); {
+		name := e.Name()
+		switch {
 		case name == "summary.json":
 			return filepath.Join(dir, name)
 		case filepath.Ext(name) == ".jsonl" && !strings.HasPrefix(name, "."):
@@ -80,11 +81,13 @@ func Convert(path, root string, redactor *redact.Redactor) (run *store.Run, warn
 	return run, s.warnings, err
 }
 
+// isSummary reports whether data looks like dsh-nu's summary.json.
 func isSummary(data []byte) bool {
 	var v struct{ Rows json.RawMessage }
 	return json.Unmarshal(data, &v) == nil && v.Rows != nil
 }
 
+// isLine reports whether data starts with a line of session-orchestrator's results/*.jsonl.
 func isLine(data []byte) bool {
 	var v struct{ Variant string }
 	first, _, _ := bytes.Cut(data, []byte("\n"))

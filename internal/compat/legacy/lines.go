@@ -16,7 +16,8 @@ import (
 	"github.com/keepcut/keepcut/internal/spec/trace"
 )
 
-// A line is one trial in session-orchestrator's results/*.jsonl.
+// A line is one trial in the results/*.jsonl of session-orchestrator, a tool that keepcut replaces.
+// That tool calls an arm a variant, and a grader an oracle.
 type line struct {
 	Time    string  `json:"ts"`
 	Variant string  `json:"variant"`
@@ -56,7 +57,7 @@ func (s *source) readLines() {
 		case len(data) == 0:
 		case n == last && n > 1 && truncated(data):
 			s.warnings = append(s.warnings, fmt.Sprintf("%s:%d: the last line is cut short, and is left out", input.Display(s.path), n))
-		case !s.decode(n, data, &l):
+		case !s.decode(n, data, &l): // decode has recorded the fault
 		case l.Case == "" || l.Variant == "" || l.Pass == nil:
 			s.faultf(n, "this is no result, which has variant, case and pass; remove the line, or name a results/*.jsonl or a summary.json")
 		case l.Time != "" && seen[l.identity()] > 0:

@@ -104,7 +104,7 @@ func (s *source) readSummary() {
 		n += bytes.Count(rest[:at], []byte("\n"))
 		var r row
 		switch {
-		case !s.decode(n, data, &r):
+		case !s.decode(n, data, &r): // decode has recorded the fault
 		case r.Case == "" || r.Arm == "" || !r.hasOutcome():
 			s.faultf(n, "this row is no result, which has case, arm and taskSuccess; correct it or remove it")
 		default:
@@ -135,11 +135,13 @@ func (s *source) addRow(r row) {
 	t.trace = r.trace()
 	if stored, ok := s.sample(r); ok {
 		t.trace = r.parse(stored)
+		// The summary has no prompts, but a sample's command line ends in "--json PROMPT".
 		var args []string
 		if json.Unmarshal(stored.Command, &args) == nil && len(args) > 1 && args[len(args)-2] == "--json" {
 			s.planCase(r.Case).Prompt = args[len(args)-1]
 		}
 	}
+	// If the sample's token counts are missing or disagree with the row's total, keep only the row's total.
 	if u := t.trace.Usage; r.Tokens > 0 && (u == nil || u.Context()+u.Output != r.Tokens) {
 		t.trace.Usage = &trace.Usage{Input: r.Tokens, Lumped: trace.LumpedAll}
 	} else if u != nil && u.Context() == 0 {
@@ -198,7 +200,8 @@ func (r row) trace() (t trace.Trace) {
 		t.Say(trace.Text, t.Reply)
 	}
 	answered := t.Answered() || r.Tokens > 0 || r.ShellCalls != nil && *r.ShellCalls > 0
-	switch exit := r.exit(); {
+	exit := r.exit()
+	switch {
 	case exit.TimedOut && answered:
 		t.End = trace.Timeout
 		t.Message = r.Error

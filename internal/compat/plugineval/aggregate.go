@@ -236,6 +236,7 @@ func aggregateCase(p spec.Plan, row spec.Row) AggregateCase {
 		} else if g.Regex != nil {
 			out.Config["pattern"], _ = json.Marshal(g.Regex.Pattern)
 		}
+		// Config keeps only the grader's own settings: the other keys have fields of their own, or exist only in keepcut.
 		for _, key := range []string{"type", "name", "weight", "rehearsal"} {
 			delete(out.Config, key)
 		}

@@ -1,4 +1,6 @@
 // Package pretorin writes a contract suite's result as Pretorin's trajectory evaluations did: results.yaml, matrix.md and traces/.
+// keepcut replaces those evaluations. A contract suite is a run in which some case has a contract grader, which checks
+// the agent's tool calls.
 package pretorin
 
 import (

@@ -91,7 +91,7 @@ func (b bucket) read(ctx context.Context, key string) ([]byte, error) {
 	return io.ReadAll(object)
 }
 
-// landmark is the key of an empty object that is never deleted.
+// landmark is the key of an empty object that is never deleted. If it can be read, the credentials are still good.
 const landmark = "landmark"
 
 // mayRead reports whether an object that exists can be read now. It writes the landmark if there is none.

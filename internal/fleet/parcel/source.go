@@ -12,9 +12,10 @@ import (
 	"github.com/keepcut/keepcut/internal/workspace"
 )
 
-// A source is the project.Source of a parcel that is unpacked below root. It repeats what git said on the sending machine.
+// A source is the project.Source of a parcel that is unpacked below root. A worker has no git repository, so the source
+// answers questions such as "which files are tracked?" with the answers that the sending machine put in the parcel.
 type source struct {
-	// parcel is a copy without Files, which are on disk. The links in its Earlier lead below root.
+	// parcel is a copy without Files, which are on disk. The symbolic links in parcel.Earlier are rewritten to point below root.
 	parcel Parcel
 	root   string
 	// hidden lists the paths on the worker that trials must not read.

@@ -10,7 +10,7 @@ import (
 	"github.com/keepcut/keepcut/internal/store"
 )
 
-// An agent is a harness with a model. Costs are learnt for each.
+// An agent is a harness with a model, such as Claude Code with Sonnet. The budget tracks each agent's costs separately.
 type agent struct{ harness, model string }
 
 func agentOf(c spec.Cell) agent { return agent{c.Harness, c.Model} }
@@ -37,9 +37,9 @@ func newBudgetKeeper(l Limits, h *History) budgetKeeper {
 // LeastTrialCap is the cap on one trial until costlier trials have been seen, in US dollars.
 const LeastTrialCap = 5
 
-// trialCap returns the most that one trial may cost. Claude Code tells the model
-// its cap, so the cap moves in few, large steps: one that followed the remaining
-// budget would give every trial a different prompt.
+// trialCap returns the most that one trial may cost: $5, $10, $20 and so on, and at least twice the costliest trial so far.
+// The steps are large because Claude Code tells the model its cap. A cap that followed the remaining budget would give
+// every trial a different prompt.
 func (k *budgetKeeper) trialCap(peakCost float64) float64 {
 	if k.TrialBudget > 0 {
 		return k.TrialBudget
@@ -77,6 +77,7 @@ func (k *budgetKeeper) admit(t *task, capped bool) (store.Entry, bool, error) {
 	}
 	// A CLI that can be capped reserves its whole cap, and so cannot break the budget. Any other CLI reserves twice its
 	// highest cost so far.
+	// needed is the least money with which the trial may start, and wanted is the amount to reserve if the budget has room.
 	trialCap := k.trialCap(peak.total())
 	needed := peak.total()
 	wanted := 2 * needed
@@ -86,20 +87,23 @@ func (k *budgetKeeper) admit(t *task, capped bool) (store.Entry, bool, error) {
 		wanted = trialCap
 	}
 	left := k.Budget - k.ledger.Spent() - k.reserved + rounding
-	alone := len(k.running) == 0
+	nothingRunning := len(k.running) == 0
+	spent := left <= 2*rounding
 	unenforceable := k.OnlyBudget && !capped && k.ledger.Largest == 0 && k.ledger.Uncounted >= maxUncounted
+	// Until an agent's cost is known, only one of its trials runs at a time.
 	awaitsFirstCost := !known && k.running[a] > 0
-	tooLittleLeft := left < max(wanted, needed) || left <= 2*rounding
+	tooLittleLeft := left < max(wanted, needed) || spent
 	switch {
 	case unenforceable:
 		return entry, false, errUncounted
-	case awaitsFirstCost, tooLittleLeft && !alone:
+	case awaitsFirstCost, tooLittleLeft && !nothingRunning: // a running trial may cost less than was reserved for it
 		return entry, false, nil
-	case left <= 2*rounding:
+	case spent:
 		return entry, false, fmt.Errorf("the budget of $%.2f is spent", k.Budget)
 	case left < needed:
 		return entry, false, fmt.Errorf("the budget of $%.2f has $%.2f left, and a trial can cost $%.2f", k.Budget, left, needed)
 	}
+	// Reserve the money, and divide it between the agent (CostCap) and the judges (JudgeCap).
 	t.reserved = min(wanted, wholeMicros(left))
 	switch {
 	case capped && k.Judged:
@@ -124,7 +128,7 @@ func (k *budgetKeeper) admit(t *task, capped bool) (store.Entry, bool, error) {
 // rounding is the tolerance, in US dollars, for floating-point error in sums of money.
 const rounding = 1e-9
 
-// micro is the smallest cap, in US dollars, since 0 would mean none.
+// micro is the smallest cap, in US dollars. A cap of 0 would mean "no cap".
 const micro = 1e-6
 
 // wholeMicros rounds an amount down to six decimal places.

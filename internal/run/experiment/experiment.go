@@ -44,8 +44,8 @@ type Limits struct {
 // An Experiment is a strategy with the means to run its trials.
 type Experiment struct {
 	Strategy spec.Strategy
-	// Adaptive means that the strategy's verdicts depend on every outcome. A trial is then retried only if the agent
-	// cannot have caused the error, and never after the strategy has observed the trial.
+	// Adaptive means that the strategy is an ablation's search, whose verdicts depend on every outcome. A trial is then retried
+	// only if the agent cannot have caused the error, and never after the strategy has observed the trial.
 	Adaptive bool
 	// Distributed means that attempts run on many machines. A retry may then reach a machine with a valid key or free disk
 	// space.
@@ -55,12 +55,13 @@ type Experiment struct {
 	// History holds the trials that the run already has; see ReadHistory.
 	History *History
 
-	// Spec turns an order into a trial. It is called only between calls of the strategy.
+	// Spec turns an order, which is the strategy's request for a trial, into the trial's full specification.
+	// Spec is called only between calls of the strategy.
 	Spec func(spec.Order) spec.Spec
 	// Reuse, if set, may return the record of an earlier trial to use instead of running this trial.
 	Reuse func(spec.Spec) (spec.Record, bool, error)
-	// Attempt runs a trial once; only Run uses it. worker is below Jobs, and concurrent calls have different workers. A
-	// record that has attempts counts even if the error is not nil.
+	// Attempt runs a trial once. Run uses Attempt, and RunIn does not. worker is a number from 0 to Jobs-1, and concurrent
+	// calls have different numbers. A record that has attempts counts even if the error is not nil.
 	Attempt func(ctx context.Context, worker int, s spec.Spec) (spec.Record, error)
 	// Capped reports whether a harness stops at a Spec's CostCap.
 	Capped func(harness string) bool
@@ -68,7 +69,7 @@ type Experiment struct {
 	// ShouldYield, if set, is called before each new trial. Once it returns true no new trial starts, the trials already
 	// begun are finished with their retries, and the experiment returns ErrYielded.
 	ShouldYield func() bool
-	// Started is what MaxTime counts from; zero is now.
+	// Started is the time from which MaxTime counts. The zero time means now.
 	Started time.Time
 
 	// Progress is called for every trial that ends. Say is called with a message for every wait.
@@ -117,7 +118,7 @@ type runner struct {
 	// asked holds the ids of the trials whose outcomes the strategy has not had yet, in the order of issue. A shard's ids
 	// have gaps.
 	asked []int
-	// early holds outcomes that wait for those of earlier trials.
+	// early holds the outcomes of trials that finished out of order, until every earlier trial has finished too.
 	early map[int]spec.Observation
 	// noNewTrials is why no new trial may start, or nil. Retries may still start.
 	noNewTrials error
@@ -128,7 +129,7 @@ type runner struct {
 	overage error
 }
 
-// RunIn runs the experiment in a venue. It returns nil if the strategy finished, and otherwise the reason for
+// RunIn runs the experiment in a venue: this machine or a fleet. It returns nil if the strategy finished, and otherwise the reason for
 // stopping. When a limit is reached, running trials finish: cutting them off would drop the slow trials, which fail
 // more often.
 //
@@ -145,6 +146,7 @@ func (e Experiment) RunIn(v Venue) error {
 		if len(r.running) == 0 && (r.stop != nil || len(r.waiting) == 0) {
 			return r.close()
 		}
+		// If a task is held back only by a pause, wake when the pause ends. Otherwise wait for an attempt to finish.
 		var wake time.Time
 		if r.stop == nil && len(r.waiting) > 0 && len(r.running) < e.Jobs {
 			wake = r.notBefore
@@ -196,6 +198,7 @@ func (r *runner) queueNext() bool {
 			return false
 		}
 		t := &task{spec: r.Spec(order)}
+		// This trial was running when keepcut was killed. A search records it as an error, and does not run it again.
 		if r.Adaptive && r.History.lost[order.ID] {
 			r.record(lostRecord(t.spec))
 			continue
@@ -271,6 +274,7 @@ func (r *runner) finish(f Finished) {
 	t := r.running[f.ID]
 	delete(r.running, f.ID)
 	r.halt(f.Err)
+	// A record with no attempts means that the attempt was never made. Otherwise, add the attempt to the task's earlier ones.
 	last := spec.Attempt{Unstarted: true}
 	if len(f.Record.Attempts) > 0 {
 		last = f.Record.Last()

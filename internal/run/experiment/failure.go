@@ -88,6 +88,7 @@ func (r *runner) decide(t *task) disposition {
 		// therefore gets this attempt as a lost trial, which counts against the claim under test.
 		r.reactToOutage(t, last)
 		return keep
+		// A lasting failure, such as a refused key, recurs on this machine until someone fixes it. A fleet can try another machine.
 	case r.Distributed && t.retries < r.Retries && last.End.Lasting():
 		r.backOff(t, last)
 		return retry
@@ -127,6 +128,7 @@ func (r *runner) reactToOutage(t *task, last spec.Attempt) {
 // countLoss notes a trial that was lost to an outage, and stops the run after too many in a row.
 func (r *runner) countLoss(a agent, last spec.Attempt) {
 	s := r.failures.streaks[a]
+	// Failures to start form a streak only while they have the same message.
 	if last.End == trace.NoStart && last.Message != s.message {
 		s.n = 0
 	}
@@ -138,7 +140,8 @@ func (r *runner) countLoss(a agent, last spec.Attempt) {
 	}
 }
 
-// watchJudge stops the run when a judge that answers its test question keeps giving no verdict on trials.
+// watchJudge stops the run when the judge gives no verdict on too many trials in a row. A judge is asked a test question
+// before the first trial, but may answer that and still fail on real trials.
 func (r *runner) watchJudge(t *task) {
 	s := r.failures.unjudged[t.spec.Harness]
 	switch {
@@ -163,6 +166,7 @@ func firstDelay(end trace.End) time.Duration {
 
 // backOff delays all trials, not only this one, because they share the provider.
 func (r *runner) backOff(t *task, last spec.Attempt) {
+	// Each retry waits four times as long as the one before.
 	delay := min(firstDelay(last.End)<<(2*min(t.retries, 8)), 5*time.Minute)
 	t.retries++
 	r.pause(r.venue.Now().Add(delay))
@@ -181,6 +185,7 @@ func (r *runner) awaitReset(last spec.Attempt) {
 		until = r.venue.Now().Add(unknownReset)
 		when = "the CLI did not say when it resets"
 	} else {
+		// The stated reset may already be past. Wait at least a second then, and twice as long each further time.
 		soonest := r.venue.Now().Add(time.Second << min(r.failures.waits, 10))
 		if until.Before(soonest) {
 			until = soonest
@@ -189,8 +194,8 @@ func (r *runner) awaitReset(last spec.Attempt) {
 	if r.failures.waits == 0 {
 		r.failures.limitedSince = r.venue.Now()
 	}
-	first := r.failures.waits == 0 || r.notBefore.IsZero()
-	if first { // several running trials meet the same limit
+	startsNewWait := r.failures.waits == 0 || r.notBefore.IsZero()
+	if startsNewWait { // several running trials may meet the same limit, and count as one wait
 		r.failures.waits++
 	}
 	if r.NoWait || r.failures.waits > maxLimitWaits || until.Sub(r.failures.limitedSince) > longestLimitWait {
@@ -198,7 +203,7 @@ func (r *runner) awaitReset(last spec.Attempt) {
 		return
 	}
 	r.pause(until)
-	if first {
+	if startsNewWait {
 		const format = "The subscription's usage limit is reached, and %s. Waiting until %s; after Ctrl-C, --resume goes on."
 		r.Say(fmt.Sprintf(format, when, until.In(zone).Format("15:04")))
 	}

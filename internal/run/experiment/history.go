@@ -13,6 +13,7 @@ type History struct {
 	// Origins are the earlier trials that the run has reused.
 	Origins map[string]bool
 
+	// seen holds the outcome of each finished trial, by the trial's id.
 	seen map[int]spec.Observation
 	// lost are the trials that were running when keepcut was killed.
 	lost      map[int]bool

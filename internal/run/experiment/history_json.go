@@ -17,10 +17,11 @@ type savedHistory struct {
 	Kinds  []spec.Observation // the distinct observations
 	// Spans is a run-length encoding of the trials. Each span holds its first id, its length, and the index in Kinds of
 	// the observation that its trials share.
+	// For example, {1, 40, 0} means that trials 1 to 40 all had the observation Kinds[0].
 	Spans   [][3]int
 	Lost    []int
 	Paid    int
-	Dearest []savedCost
+	Dearest []savedCost // History.peakCosts
 }
 
 type savedCost struct {

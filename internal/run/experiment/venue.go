@@ -11,8 +11,8 @@ import (
 type Venue interface {
 	// Start begins an attempt at a trial.
 	Start(spec.Spec)
-	// Wait returns the next attempt that ends. It returns false instead at or before until, if until is not zero. It also
-	// returns false once, when Err first becomes non-nil.
+	// Wait blocks until an attempt ends, and returns that attempt and true. It returns false in two cases: when the time
+	// until has come (or somewhat earlier), and once when Err first becomes non-nil. A zero until means no time limit.
 	Wait(until time.Time) (Finished, bool)
 	Now() time.Time
 	// Err returns why the experiment must stop, or nil. The venue itself stops the attempts.
@@ -72,7 +72,7 @@ func (l *local) Wait(until time.Time) (Finished, bool) {
 		return r.Finished, true
 	case <-wake:
 	case <-l.interrupted:
-		l.interrupted = nil
+		l.interrupted = nil // a nil channel blocks for ever, so the interruption is reported only once
 	}
 	return Finished{}, false
 }

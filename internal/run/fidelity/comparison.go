@@ -13,7 +13,7 @@ import (
 	"github.com/keepcut/keepcut/internal/spec"
 )
 
-// A comparison is the work of Compare on one harness.
+// A comparison checks one harness: the arm full must send what the plain CLI sends, and the arm bare must send no file's text.
 //
 // A phrase that is both in a file and in a request proves nothing: the file may quote the CLI's own prompt, list the
 // repository's files or repeat another file. Each such line therefore gets a unique marker, and the CLI is started
@@ -73,6 +73,7 @@ func (c comparison) missing(ctx context.Context) ([]mark, error) {
 	for _, request := range requests[1:] {
 		lost.addDifference(sent, phrasesOf(request))
 	}
+	// lost now holds the phrases that the plain CLI sent and the arm full did not. Markers show which lines they came from.
 	twins := twinSkills(fulls[0].spec.Files.Paths())
 	exempt := func(path string) bool { return c.exempt(path) || twins[path] }
 	marked, suspects, err := c.markAndSend(ctx, c.plain, lost, exempt)
@@ -85,6 +86,7 @@ func (c comparison) missing(ctx context.Context) ([]mark, error) {
 // confirm gives the arm full the same marked files, and returns the suspects whose markers that arm does not send.
 // This clears a line that the CLI sent only because of its marker, and a line that the CLI once left out by chance.
 func (c comparison) confirm(ctx context.Context, fulls []view, marked spec.Tree, suspects []mark) ([]mark, error) {
+	// A control is a view of the arm full, with markers in the files that the arm has in common with the plain CLI.
 	var controls []view
 	for _, full := range fulls {
 		shared := spec.Tree{}
@@ -101,7 +103,7 @@ func (c comparison) confirm(ctx context.Context, fulls []view, marked spec.Tree,
 	if err != nil {
 		return nil, err
 	}
-	cleared := suspects
+	cleared := suspects // narrowed to the suspects whose markers are in every control's request
 	for _, request := range requests {
 		cleared = arrived(cleared, request)
 	}

@@ -29,6 +29,7 @@ func disarm(v view, h *harness.Harness) view {
 	v.spec.Agent.Descriptions = nil
 	v.spec.Shell = spec.Shell{}
 	v.spec.Programs = nil
+	// Sort the files that can start programs into settings, which lose some keys, and unwanted files, which are left out.
 	keys, folders := programSettings()
 	var settings, unwanted []string
 	for _, folder := range folders {
@@ -53,7 +54,7 @@ func disarm(v view, h *harness.Harness) view {
 				continue
 			}
 			data := withoutKeys(name, v.read(path), keys)
-			if data == nil { // what cannot be edited goes whole
+			if data == nil { // the file cannot be parsed, so leave all of it out
 				unwanted = append(unwanted, path)
 				continue
 			}

@@ -1,6 +1,9 @@
 // Package fidelity checks by observation that trials are faithful to the user's own CLI. It compares the request that
 // the plain CLI sends in a copy of the repository with the requests of the arms full and bare. It therefore needs no
 // list of the ways in which a CLI loads text.
+//
+// The plain CLI is the CLI as the user would start it, among the repository's own files. The arm full should send all
+// the instructions that the plain CLI sends, and the arm bare should send none.
 package fidelity
 
 import (

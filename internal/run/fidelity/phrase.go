@@ -128,6 +128,7 @@ func (p phrases) find(line []byte, words []word) int {
 	return p.findIn(words[first:])
 }
 
+// findIn is find for a list of words, with no special handling of keys.
 func (p phrases) findIn(line []word) int {
 	length := min(len(line), longestPhrase)
 	for i := 0; length >= shortestPhrase && i+length <= len(line); i++ {
@@ -138,7 +139,7 @@ func (p phrases) findIn(line []word) int {
 	return -1
 }
 
-// A mark is a line that has been given a marker.
+// A mark is a line into which a marker, such as "kcmark7x", has been inserted. marker holds the number, here 7.
 type mark struct {
 	marker int
 	file   string

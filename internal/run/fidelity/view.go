@@ -35,8 +35,9 @@ type view struct {
 
 // views are the workspaces that a comparison uses.
 type views struct {
+	// plain is the repository as the user has it, and bare is the workspace of the arm bare.
 	plain, bare view
-	// full has a view for each kind of workspace that is in use.
+	// full has a view of the arm full for each kind of workspace that the cases use: empty, or a copy of the repository.
 	full []view
 	// exempt reports whether the user has chosen that the arms treat a file differently.
 	exempt func(path string) bool
@@ -145,7 +146,7 @@ func (v view) sameAs(other view) bool {
 
 // with returns the view with other content in some of its files.
 func (v view) with(files spec.Tree) view {
-	v = v.without(func(string) bool { return false })
+	v = v.without(func(string) bool { return false }) // removes nothing, but copies the maps
 	for path, file := range files {
 		_, ofArm := v.spec.Files[path]
 		if ofArm {

@@ -73,6 +73,7 @@ func loggedCalls(entries []entry) (seen []*loggedCall, err error) {
 			err = cmp.Or(err, fmt.Errorf("the guard's hints failed: %s", e.Failure))
 		}
 		for _, logged := range seen {
+			// Before a call, Told holds the refusal. A refused call never runs, and so gets no result.
 			awaitsResult := logged.after == nil && logged.Told == ""
 			sameCall := logged.ID == e.ID && (e.ID != "" || logged.Command == e.Command)
 			if awaitsResult && sameCall {
@@ -88,6 +89,7 @@ func loggedCalls(entries []entry) (seen []*loggedCall, err error) {
 // that match no logged call.
 func (s Setup) match(t *trace.Trace, seen []*loggedCall) []*trace.Call {
 	unmatched := t.Calls()
+	// pair is one pass: it gives each logged call that has no match yet the first unmatched call that fits.
 	pair := func(fits func(*loggedCall, *trace.Call) bool) {
 		for _, logged := range seen {
 			if logged.call != nil {
@@ -197,6 +199,7 @@ func (logged *loggedCall) apply() {
 	if logged.after == nil || c.Result == nil {
 		return
 	}
+	// Append each hint that the model was sent, unless the result's text already has it.
 	shown := banner.Read(c.Result.Text).Hints
 	for line := range strings.Lines(logged.after.Told) {
 		if ids := banner.Read(line).Hints; len(ids) > 0 && !slices.Contains(shown, ids[0]) {

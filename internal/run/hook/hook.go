@@ -1,5 +1,5 @@
-// Package hook runs a guard around an agent's shell calls, keeps a log of what
-// it did, and folds that into the trace.
+// Package hook connects the guard, which refuses some shell commands, to an agent CLI. The CLI starts keepcut as a hook
+// before and after each shell call. The hook logs what the guard did, and Fold later merges that log into the trace.
 package hook
 
 import (
@@ -18,7 +18,7 @@ import (
 	"github.com/keepcut/keepcut/internal/workspace"
 )
 
-// A hook's command line is Arg, a harness's name, Before or After, and the path of a file that holds a Setup.
+// These are words of a hook's command line, as in "keepcut __guard claude before guard.json". The file holds a Setup.
 const (
 	Arg    = "__guard"
 	Before = "before"

@@ -53,6 +53,7 @@ func (f files) Open(name string) (fs.File, error) {
 	return fstest.MapFS{name: file}.Open(name)
 }
 
+// find returns a file as the trial left it. It looks in the stored changes first, and then in the start files.
 func (f files) find(name string) (*fstest.MapFile, error) {
 	for _, c := range f.changes {
 		switch {
@@ -62,6 +63,7 @@ func (f files) find(name string) (*fstest.MapFile, error) {
 			return &fstest.MapFile{Mode: fs.ModeDir}, nil
 		}
 	}
+	// The agent changed this path, or a path above it.
 	if i := slices.IndexFunc(f.changes, func(c spec.Change) bool { return within(name, c.Path) }); i >= 0 {
 		c := f.changes[i]
 		switch {
@@ -73,6 +75,7 @@ func (f files) find(name string) (*fstest.MapFile, error) {
 			return &fstest.MapFile{Data: c.After}, nil
 		}
 	}
+	// The agent left something below this path, so the path is a folder.
 	if slices.ContainsFunc(f.changes, func(c spec.Change) bool { return within(c.Path, name) && c.Kind != spec.Deleted }) {
 		return &fstest.MapFile{Mode: fs.ModeDir}, nil
 	}

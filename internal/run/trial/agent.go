@@ -90,7 +90,7 @@ func resolveServers(servers map[string]spec.Server, projectDir, pluginsDir strin
 	return resolved
 }
 
-// play runs an agent that lives inside keepcut, and sets a.trace.
+// play runs an agent that is built into keepcut, such as the scripted one, and sets a.trace. No CLI is started.
 func (a *attempt) play(ctx context.Context, l harness.Launch, root *os.Root, mocks *mock.Set) {
 	tools := harness.Tools{
 		Root: root,
@@ -108,7 +108,7 @@ func (a *attempt) play(ctx context.Context, l harness.Launch, root *os.Root, moc
 	a.started = true
 }
 
-// model returns the scripted model that answers the CLI in a rehearsal.
+// model returns the model for a rehearsal: a free trial in which the real CLI is answered from the case's script.
 func (a *attempt) model() *scripted.Model {
 	m := &scripted.Model{Script: a.spec.Stage.Script, Seed: a.spec.Seed, Workspace: a.slot.Work, Translate: a.harness.Translate}
 	resumed := afterHistory(a.spec)

@@ -17,6 +17,9 @@ import (
 	"github.com/keepcut/keepcut/internal/workspace"
 )
 
+// Some cases have the agent create things outside the workspace, such as jobs on a server. Such a case has a cleanup: a
+// command that lists those things, a command that cancels one, and a marker, which is the text that identifies the case's own.
+
 // cleanupTimeout limits each of a cleanup's commands.
 const cleanupTimeout = 2 * time.Minute
 
@@ -35,7 +38,8 @@ func (r *Runner) lockMarker(marker string) (unlock func()) {
 	return mu.Unlock
 }
 
-// recordDebt notes which marked resources exist before the agent starts, and stores that a cleanup is due.
+// recordDebt stores a debt: a note that this trial's cleanup is due, which outlives a crash. The debt lists the marked
+// resources that exist before the agent starts, so that the cleanup leaves those alone.
 func (a *attempt) recordDebt(ctx context.Context) (*spec.Debt, error) {
 	existing, err := a.listMarked(ctx, a.slot, *a.spec.Cleanup)
 	if err != nil {

@@ -23,7 +23,8 @@ func (r *Runner) origin(configured workspace.Env) harness.Origin {
 	return harness.Origin{Host: r.Host, Dir: r.Dir, Configured: configured}
 }
 
-// connect sets a.route. If the route has a credential helper, connect runs it. A rehearsal has no route.
+// connect sets a.route, which says how the CLI reaches its provider. If the route has a credential helper, which is a
+// program that prints a key, connect runs the helper. A rehearsal calls no provider, and has no route.
 func (a *attempt) connect(ctx context.Context) error {
 	if a.spec.Rehearsed || a.harness.Play != nil {
 		return nil

@@ -26,7 +26,8 @@ func (b *blocks) UnmarshalJSON(data []byte) error {
 	return json.Unmarshal(data, (*plain)(b))
 }
 
-// transcript returns a history's main conversation as plain text.
+// transcript returns a history as plain text, without its subagents' messages. A history is the earlier conversation
+// that a case starts from, with one JSON event a line.
 func transcript(history string) string {
 	var out strings.Builder
 	for line := range strings.Lines(history) {
@@ -75,6 +76,7 @@ func afterHistory(s spec.Spec) func(scripted.Request, spec.Move) spec.Move {
 		if opening < 2 || len(r.Turns) < opening { // the history has no reply, or this request is a subagent's
 			return move
 		}
+		// Join the history into one turn, so that the script starts from its first move.
 		history := strings.Join(r.Turns[:opening], "\n")
 		turns := append([]string{history}, r.Turns[opening:]...)
 		return scripted.Next(s.Stage.Script, s.Seed, turns)

@@ -70,7 +70,7 @@ func (r *Runner) Ask(ctx context.Context, how Asking, q spec.Question) (answer s
 	return answer, err
 }
 
-// price works out the cost of an answer that came with none.
+// price estimates the cost of an answer from its tokens, if the judge reported no cost.
 func (how Asking) price(q spec.Question, answer *spec.Answer) {
 	used := trace.Summary{Model: answer.Model, Usage: answer.Usage, Cost: answer.Cost}
 	estimateCost(spec.Spec{Order: how.order(), Prices: how.Prices}, &used)

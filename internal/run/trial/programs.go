@@ -18,12 +18,13 @@ import (
 	"github.com/keepcut/keepcut/internal/spec/trace"
 )
 
-// A programWatch finds out whether a plugin's hooks and servers start. It puts a relay in front of each, which writes a log.
+// A programWatch finds out whether a plugin's programs, which are its hooks and MCP servers, start in a trial.
+// It wraps each program's command in a relay: keepcut itself, which runs the real command and logs that it started.
 type programWatch struct {
 	self string // keepcut's executable
 	dir  string // the trial's temporary folder
-	// logs and markers hold paths of files. Their keys have an empty Unit.
-	// A hook that has a marker has fired only if the marker's file exists.
+	// logs holds the path of each program's log. markers holds a further path for each hook that shares its log with
+	// another hook; such a hook has fired only if that file exists. In the keys of both maps, Unit is "".
 	logs, markers map[spec.Program]string
 }
 
@@ -122,7 +123,7 @@ func (w *programWatch) relayHooks(l *harness.Launch, original spec.Tree, plugin,
 		if hooksPerLog[log] == 1 {
 			return relayed
 		}
-		// A shared log cannot tell which hook's matcher fitted, so each hook gets a silent neighbour that creates a marker file.
+		// A shared log cannot tell which hook's matcher fitted, so add a second hook, which only creates a marker file.
 		w.markers[program] = w.path(log, hook.Matcher, h.If)
 		touch := handler{Type: "command", Command: ": > " + shell.Quote(w.markers[program]), If: h.If}
 		marker, _ := json.Marshal(touch) // strings always encode

@@ -19,6 +19,7 @@ import (
 )
 
 // runWithRelays is runProgram, with a relay in front of each MCP server whose tool descriptions the arm replaces.
+// The relay is keepcut itself, which passes the server's messages on and rewrites the descriptions.
 // If a server turns out to lack one of those tools, the agent is stopped and the trial is an error.
 func (a *attempt) runWithRelays(ctx context.Context, l harness.Launch) error {
 	faults, err := addRelays(&l)
@@ -38,6 +39,7 @@ func (a *attempt) runWithRelays(ctx context.Context, l harness.Launch) error {
 	}
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
+	// A relay reports a fault by writing a file. Poll for such a file while the agent runs.
 	go func() {
 		for tick := time.Tick(100 * time.Millisecond); ctx.Err() == nil; <-tick {
 			if fault() != "" {

@@ -8,8 +8,8 @@ import (
 	"github.com/keepcut/keepcut/internal/spec/trace"
 )
 
-// runStages starts the agent once for each stage, and leaves the joined trace in a.trace. The stages share
-// a workspace but no conversation. If a stage does not complete, the later stages are skipped.
+// runStages starts the agent once for each stage, and leaves the joined trace in a.trace. A stage is one prompt of a case;
+// the stages share a workspace but no conversation. If a stage does not complete, the later stages are skipped.
 func (a *attempt) runStages(ctx context.Context, root *os.Root) error {
 	whole := a.spec
 	defer func() { a.spec = whole }()
@@ -43,6 +43,7 @@ func (a *attempt) runStages(ctx context.Context, root *os.Root) error {
 // runStage runs the agent for a.spec.Stage.
 func (a *attempt) runStage(ctx context.Context, root *os.Root) error {
 	err := a.runAgent(ctx, root)
+	// CutShort means that the turn limit stops the agent on purpose, so reaching the limit is no failure.
 	if a.spec.Stage.CutShort && a.trace.End == trace.MaxTurns {
 		a.trace.End = trace.Completed
 		a.trace.Message = ""

@@ -16,6 +16,7 @@ func (a *attempt) store(record *spec.Record) error {
 	if a.Store == nil || !a.started {
 		return nil
 	}
+	// Under bounded privacy, a trial's free text and files are not stored.
 	if b := a.spec.Bounded; b != nil {
 		a.trace = bounded.Trace(&a.trace, *b)
 		a.changes = nil

@@ -18,7 +18,7 @@ import (
 )
 
 // A Runner runs trials. It holds what differs between machines, and is therefore not in a Spec.
-// It is safe for concurrent use if each trial has its own slot.
+// It is safe for concurrent use if each trial has its own slot, which is the locked folder that a trial runs in.
 type Runner struct {
 	Harnesses map[string]*harness.Harness
 	// Dir is the project's folder. The commands of MCP servers are relative to it.
@@ -64,7 +64,7 @@ func (r *Runner) Run(ctx context.Context, slot *workspace.Slot, s spec.Spec) (sp
 func (r *Runner) Observe(ctx context.Context, slot *workspace.Slot, s spec.Spec, observe func(scripted.Request)) (spec.Record, error) {
 	a := r.newAttempt(slot, s)
 	a.observe = observe
-	var debt *spec.Debt
+	var debt *spec.Debt // set if the case has a cleanup to run after the agent; see cleanup.go
 	var cleanupErr error
 	setupErr := a.build(ctx)
 	if setupErr == nil && s.Cleanup != nil {

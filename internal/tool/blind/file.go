@@ -17,7 +17,8 @@ import (
 	"github.com/keepcut/keepcut/internal/spec"
 )
 
-// Schema numbers the format of a File and a Summary. The files of the dsh judge have none.
+// Schema is the version of the format of a File and a Summary. The dsh judge is the older tool that keepcut judge
+// replaces. Its files have no version, and can still be read.
 const Schema = 1
 
 // MaxScore is the top of the scale, which starts at 0.
@@ -64,6 +65,7 @@ type Row struct {
 	Case   string `json:"case"`
 	Sample int    `json:"sample"`
 	Shown
+	// Actor is the name under which a summary shows the agent: the run's label, or else the model or the harness.
 	Actor string `json:"actor"`
 	Arm   string `json:"arm"`
 	// Agent is the model that did the trial, and Rehearsed means that it was scripted.
@@ -89,6 +91,7 @@ type Identity struct {
 // decoration is what providers and routers add to the name of one model.
 var decoration = pattern.Lazy(`^.*/|^(\w+\.)?anthropic\.|([-@]\d{8}|-\d{4}-\d\d-\d\d|-latest)?(-v\d+:\d+)?(\[\w+\])?$`)
 
+// canonical strips the decoration from a model's name: "anthropic/claude-sonnet-4.5-20250929" becomes "claude-sonnet-4-5".
 func canonical(model string) string {
 	return strings.ReplaceAll(decoration().ReplaceAllString(strings.ToLower(model), ""), ".", "-")
 }

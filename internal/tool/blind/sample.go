@@ -30,7 +30,8 @@ type Shown struct {
 	Results  []string `json:"results"`
 }
 
-// Collect returns a blinded row for each trial that has a result, and counts the trials that ended in an error.
+// Collect returns a row for each trial that has a result, and counts the trials that ended in an error.
+// The rows are blinded: in the text that a judge sees, the names of models, arms and runs are replaced with "[hidden]".
 // A trial that several runs share gets one row.
 func Collect(runs []*store.Run) (rows []Row, errored int, err error) {
 	type stored struct {
@@ -46,7 +47,8 @@ func Collect(runs []*store.Run) (rows []Row, errored int, err error) {
 			names = append(names, arm.Name)
 		}
 		err := run.Records(func(r spec.Record) {
-			switch origin := run.Origin(r); {
+			origin := run.Origin(r)
+			switch {
 			case r.Outcome == spec.Error:
 				errored++
 			case !seen[origin]:
@@ -172,6 +174,7 @@ var (
 func blinder(names []string) func(string) string {
 	slices.SortFunc(names, func(a, b string) int { return cmp.Or(len(b)-len(a), strings.Compare(a, b)) })
 	word := regexp.MustCompile(`^\w`)
+	// edge returns a word boundary if s starts with a word character. Beside any other character, \b would not match.
 	edge := func(s string) string {
 		if word.MatchString(s) {
 			return `\b`

@@ -124,6 +124,7 @@ func (s *Summary) combine(trials map[string]*scored) {
 	var votes [][]int
 	for _, id := range slices.Sorted(maps.Keys(trials)) {
 		t := trials[id]
+		// A judge that scored the trial several times counts once: by its mean here, and by its first score in the agreement.
 		var mean stats.Sample
 		var firstScores []int // one for each judge
 		for _, name := range slices.Sorted(maps.Keys(t.scores)) {

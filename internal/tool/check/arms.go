@@ -40,7 +40,8 @@ func (c *checker) programs(ctx context.Context) {
 			continue
 		}
 		why := c.plan.Unobservable(ctx, h)
-		switch version := c.plan.Stored.Harnesses[i].Version; {
+		version := c.plan.Stored.Harnesses[i].Version
+		switch {
 		case why != "":
 			c.fault("cli", h.Name, why, "reinstall it with: "+h.Install)
 		case harness.Older(version, h.Minimum):
@@ -58,6 +59,7 @@ func (c *checker) programs(ctx context.Context) {
 // arms looks for arms that the model cannot tell apart on any harness.
 func (c *checker) arms(ctx context.Context) {
 	arms := c.plan.Resolved
+	// visible collects, for each arm, everything that could affect the model. Two arms with equal lists are the same arm in effect.
 	visible := make([][]any, len(arms))
 	for _, h := range c.plan.Project.InUse {
 		c.overlays(h.Name)
@@ -122,7 +124,7 @@ func (c *checker) subjects(arm plan.Arm, harness string) []spec.Digest {
 	return digests
 }
 
-// withoutSlot drops the lines that name the slot, which differs between workers.
+// withoutSlot drops the lines that name the slot: the folder that the trial ran in, which differs between workers.
 func withoutSlot(request string) string {
 	lines := slices.DeleteFunc(strings.Split(request, "\n"), func(line string) bool { return strings.Contains(line, workspace.RootName()) })
 	return strings.Join(lines, "\n")
@@ -170,7 +172,8 @@ func (c *checker) find(files spec.Tree, harness string) *instruction.Set {
 	return set
 }
 
-// overlays looks for an overlay of which the harness reads nothing.
+// overlays reports each arm whose overlay has no file that the harness loads. An overlay is a folder of files that an
+// arm lays over the project's.
 func (c *checker) overlays(harness string) {
 	for _, arm := range c.plan.Resolved {
 		if arm.Overlay == "" || len(c.plan.Project.Config.Include) > 0 {

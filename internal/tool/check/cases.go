@@ -46,7 +46,8 @@ func (c *checker) run(ctx context.Context, s spec.Spec) spec.Record {
 	return record
 }
 
-// fixture reports whether the case's workspace can be built in every arm.
+// fixture reports whether the case's workspace can be built in every arm. It also records a fault if the arms start from
+// different git states.
 func (c *checker) fixture(ctx context.Context, testCase spec.Case) bool {
 	subject := input.Display(testCase.Path)
 	first := ""
@@ -79,7 +80,7 @@ func (c *checker) fixture(ctx context.Context, testCase spec.Case) bool {
 // idle reports a fault if an agent that does and says nothing passes the case.
 func (c *checker) idle(ctx context.Context, testCase spec.Case) {
 	if testCase.Format == spec.TriggerFormat {
-		return // idleness is the right answer to some of its queries
+		return // such a case has queries that must not trigger a skill, and an idle agent rightly passes those
 	}
 	s := c.trial(testCase, c.plan.Project.InUse[0].Name, c.plan.Resolved[0])
 	s.Stage.Script = spec.Script{{}}
@@ -100,7 +101,8 @@ func (c *checker) idle(ctx context.Context, testCase spec.Case) {
 	if record.Outcome == spec.Pass && len(quick.Graders) < len(s.Graders) {
 		record = c.runBuiltin(ctx, s)
 	}
-	switch subject := input.Display(testCase.Path); {
+	subject := input.Display(testCase.Path)
+	switch {
 	case ctx.Err() != nil:
 	case record.Outcome == spec.Pass:
 		c.idlePasses[testCase.Name] = true
@@ -110,7 +112,8 @@ func (c *checker) idle(ctx context.Context, testCase spec.Case) {
 	}
 }
 
-// answer looks for a prompt that satisfies everything that is asked of the reply.
+// answer reports a fault if the prompt itself matches every pattern that the reply must match. An agent could then pass
+// by repeating the prompt.
 func (c *checker) answer(testCase spec.Case) {
 	var wanted []string
 	for _, g := range testCase.Graders {

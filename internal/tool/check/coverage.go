@@ -10,6 +10,7 @@ import (
 )
 
 // Coverage says how much of the instructions ablate could give a verdict on. It counts only units that can reach the model.
+// A unit is one piece of the instructions, such as a section. A case covers the units that its "guards" field selects.
 // Pinned units need no case, and are left out. Tokens are estimates.
 type Coverage struct {
 	// DecidableShare is the part of Tokens that could get a verdict, from 0 to 1.
@@ -42,6 +43,7 @@ type Gap struct {
 
 // Cover works out a project's coverage. idle holds the names of the cases that an idle agent passes.
 func Cover(p *project.Project, idle map[string]bool) Coverage {
+	// claims counts only the cases that an idle agent fails, since no other case can support a verdict.
 	sound := slices.DeleteFunc(slices.Clone(p.Suite), func(c spec.Case) bool { return idle[c.Name] })
 	claims := claimsOf(p, sound)
 	allClaims := claimsOf(p, p.Suite)
@@ -133,6 +135,7 @@ func caseNaming(p *project.Project, u instruction.Unit) string {
 
 // tokensWithin estimates the size of the part of u that is in sub.
 func tokensWithin(p *project.Project, sub instruction.Subset, u instruction.Unit, harness string) int {
+	// Intersect sub with u, by unmarking everything outside u.
 	outside := p.Instructions.All()
 	outside.Mark(u, false)
 	within := slices.Clone(sub)

@@ -16,10 +16,10 @@ type Verdict string
 
 // The verdicts.
 const (
-	LoadBearing  Verdict = "LOAD-BEARING" // passes with the file, and is red without it
+	LoadBearing  Verdict = "LOAD-BEARING" // passes with the file, and fails without it
 	Prunable     Verdict = "PRUNABLE"     // passes both ways
 	Changed      Verdict = "CHANGED"      // the outcomes differ in some other way
-	Inconclusive Verdict = "INCONCLUSIVE" // the same both ways, and no pass
+	Inconclusive Verdict = "INCONCLUSIVE" // the same outcome both ways, which is not a pass
 )
 
 // A Dependence holds one probe's outcomes with a file and without it.
@@ -43,13 +43,15 @@ type Ablation struct {
 // If the file is a symbolic link, the link is ablated and not its target.
 func (s Suite) Target(name string) (string, error) {
 	path, err := filepath.Abs(name)
-	if inRoot := filepath.Join(s.Root, name); !filepath.IsAbs(name) && (exists(inRoot) || !exists(path)) {
+	inRoot := filepath.Join(s.Root, name)
+	if !filepath.IsAbs(name) && (exists(inRoot) || !exists(path)) {
 		path = inRoot
 	}
 	if dir, linkErr := filepath.EvalSymlinks(filepath.Dir(path)); linkErr == nil {
 		path = filepath.Join(dir, filepath.Base(path))
 	}
-	switch info, statErr := os.Lstat(path); {
+	info, statErr := os.Lstat(path)
+	switch {
 	case statErr != nil:
 		return "", fmt.Errorf("--ablate: there is no file %s; give a path from %s", input.Display(path), s.Root)
 	case !info.Mode().IsRegular() && info.Mode()&os.ModeSymlink == 0:
@@ -111,7 +113,8 @@ func (d *Dependence) decide(recreated bool) {
 		}
 		return fmt.Sprintf("%s (%s)", o.Status, o.Reason)
 	}
-	switch with, without := d.With, d.Without; {
+	with, without := d.With, d.Without
+	switch {
 	case recreated:
 		d.Verdict = Inconclusive
 		d.Reason = "the file was made again while the probe ran"

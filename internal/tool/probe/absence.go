@@ -22,7 +22,7 @@ import (
 type absence struct {
 	Schema int    `json:"schema"`
 	Target string `json:"target"`
-	// Backups are the places that the file may be in.
+	// Backups are the two places that the file may have been moved to: beside the record, or beside the target.
 	Backups []string `json:"backups"`
 
 	// record is the path of the record itself.
@@ -81,7 +81,7 @@ func (s Suite) takeAway(target string) (absence, error) {
 	}
 	if data, err := input.ReadBytes(target); err == nil {
 		a.data = data
-		a.info, _ = os.Lstat(target) // without it, there is no copy
+		a.info, _ = os.Lstat(target) // if this fails, info is nil and the copy in memory is not used
 	}
 	err := a.save()
 	if err == nil {

@@ -31,12 +31,14 @@ SKIPPED is left out of the pass rate.
 `
 	boardHead    = "| probe | tier | last-run (UTC) | status | source |\n|-------|------|----------------|--------|--------|\n"
 	boardClosing = "\n<!-- benchmark: pass-rate = PASS / (PASS + REGRESSION + TIMEOUT); SKIPPED excluded -->\n"
-	// passedNote follows the table for a SKIPPED probe that passed when it last gave an answer.
+	// passedNote is written below the table for each SKIPPED probe whose last real result was PASS. If the probe fails later,
+	// the note makes that failure a regression.
 	passedNote = "<!-- keepcut schema 1: passed before it was skipped: %s -->\n"
 )
 
-// A board is RESULTS.md. What people have written around the table is kept.
+// A board is the scoreboard, RESULTS.md: a Markdown table with each probe's latest status.
 type board struct {
+	// before and after hold what people have written above and below the table, which is kept.
 	before, after string
 	// rows is indexed by rowKey(id).
 	rows map[string]row
@@ -192,6 +194,7 @@ func cell(text string) string {
 
 func (b *board) bytes() []byte {
 	var table, notes strings.Builder
+	// Sort the rows by the scripts' file names, which is the order in which the probes run.
 	files := make([]string, 0, len(b.rows))
 	for id := range b.rows {
 		files = append(files, id+".sh")

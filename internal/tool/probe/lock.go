@@ -30,8 +30,9 @@ func waitForLock(ctx context.Context, path string, shared bool, waiting func()) 
 func (s Suite) sayWaiting() { s.Say("waiting for another keepcut probe in this project") }
 
 // Enter waits until probes can be run, and puts back what a killed ablation took away.
-// Ordinary runs share the project. An ablation needs it alone, since other runs would see the missing file as a regression.
-// disturbed means that the older runner, which ignores this lock, has a file moved away right now.
+// Ordinary runs share the project's lock. An ablation sets alone, since other runs would see the missing file as a regression.
+// disturbed means that the older runner (the tool that keepcut probe replaces, which ignores this lock) has a file moved
+// away right now.
 func (s Suite) Enter(ctx context.Context, alone bool) (leave func(), disturbed bool, err error) {
 	project, err := waitForLock(ctx, s.Root, !alone, s.sayWaiting)
 	if err != nil {

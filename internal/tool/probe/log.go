@@ -12,7 +12,8 @@ import (
 	"github.com/keepcut/keepcut/internal/base/input"
 )
 
-// Memory returns the folder of the project's memory logs: given if it is set, or else paths.memory in harness.yaml.
+// Memory returns the folder of the project's daily logs, to which --log appends. The folder is the argument given if that
+// is set, or else paths.memory in harness.yaml, or else .oh/memory.
 func (s Suite) Memory(given string) (string, error) {
 	if given != "" {
 		return s.absolute(given), nil

@@ -14,6 +14,9 @@ import (
 	"github.com/keepcut/keepcut/internal/base/input"
 )
 
+// The older runner is the tool that keepcut probe replaces. If it was killed during an ablation, a file is still moved away.
+// The functions here read the records that it left, and put the file back.
+
 // recoverMarker reads the older runner's first format: a list of targets and their backups.
 // That format has no lock, so every entry is assumed to belong to a killed ablation.
 func (s Suite) recoverMarker(marker string) error {
@@ -22,7 +25,8 @@ func (s Suite) recoverMarker(marker string) error {
 	}
 	data, err := input.ReadBytes(marker)
 	for line := range strings.Lines(string(input.Clean(data))) {
-		switch target, backup, _ := strings.Cut(strings.TrimSuffix(line, "\n"), "\t"); {
+		target, backup, _ := strings.Cut(strings.TrimSuffix(line, "\n"), "\t")
+		switch {
 		case target == "":
 		case filepath.IsAbs(target) && filepath.IsAbs(backup) && exists(backup):
 			err = errors.Join(err, s.rescue(target, backup))
@@ -66,6 +70,7 @@ func (s Suite) recoverState(ctx context.Context, dir string) (live bool, err err
 	return live, err
 }
 
+// recoverRecord restores the target that base.json names from base.backup, and removes base.json.
 func (s Suite) recoverRecord(base string) error {
 	record := base + ".json"
 	backup := base + ".backup"

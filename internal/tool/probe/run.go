@@ -102,6 +102,7 @@ func (r Runner) Run(ctx context.Context, probes []Probe, report func(Probe, Outc
 				}
 				mu.Lock()
 				outcomes[i] = outcome
+				// Report every outcome that no earlier, unfinished probe is holding back.
 				for reported < len(probes) && outcomes[reported].Status != "" {
 					report(probes[reported], outcomes[reported])
 					reported++
@@ -121,6 +122,7 @@ type worker struct {
 	command    process.Command
 }
 
+// run runs one probe. A script that bash cannot parse is an Error, and never Skipped.
 func (w worker) run(ctx context.Context, p Probe) (Outcome, error) {
 	if p.unreadable != nil {
 		return Outcome{Status: Error, Code: 127, Reason: p.unreadable.Error()}, nil
@@ -168,6 +170,7 @@ func (w worker) parse(ctx context.Context, p Probe) (Outcome, error) {
 	return o, err
 }
 
+// start runs bash with args, waits for it, and turns its exit code into an outcome.
 func (w worker) start(ctx context.Context, args ...string) (Outcome, error) {
 	limited, cancel := context.WithTimeout(ctx, w.Timeout)
 	defer cancel()

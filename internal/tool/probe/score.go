@@ -16,7 +16,7 @@ type Result struct {
 	// Previous is "" if there was no row.
 	Previous Status `json:"previous"`
 	Delta    string `json:"delta"`
-	// Regressed means that the probe is red now, and passed the last time that it was not skipped.
+	// Regressed means that the probe is red (failing) now, and passed the last time that it was not skipped.
 	Regressed bool `json:"regression"`
 }
 
@@ -32,7 +32,7 @@ type Score struct {
 	Skipped int       `json:"skipped"`
 	// Rate is the share of passes among the probes that ran and were not skipped; nil if there are none.
 	Rate *float64 `json:"pass_rate"`
-	// Regressions and PersistentRed list ids. Each red probe is in exactly one of the two lists.
+	// Regressions lists the ids of the failing probes that passed before, and PersistentRed lists the other failing probes.
 	Regressions   []string `json:"regressions"`
 	PersistentRed []string `json:"persistent_red"`
 	Probes        []Result `json:"probes"`
@@ -131,6 +131,7 @@ func (s Suite) Record(ctx context.Context, score *Score, hide func(string) strin
 				passed: r.Status == Pass || r.Status == Skipped && now.passed,
 			}
 		}
+		// A probe that has no row yet gets one that says "(not run)".
 		present := make(map[string]bool, len(ids))
 		for _, id := range ids {
 			k := rowKey(id)

@@ -18,7 +18,7 @@ import (
 
 // A Suite is a folder of probes. Its paths are absolute.
 type Suite struct {
-	// Root is the project, Probes the folder of scripts, and Dir the one that has their scoreboard.
+	// Root is the project's folder. Dir holds the scoreboard, as in Root/evals. Probes holds the scripts, as in Root/evals/probes.
 	Root, Dir, Probes string
 	// Say prints a message for the user: a wait, a restored file, or something to check by hand.
 	Say func(string)
@@ -67,7 +67,7 @@ func At(root, dir string) Suite {
 	return s
 }
 
-// A Probe is one script. Tier and Source are "" if it has no such header.
+// A Probe is one script. Tier and Source come from its comment lines "# tier: ..." and "# source: ...", and are "" without them.
 type Probe struct {
 	ID     string `json:"id"`
 	Tier   string `json:"tier"`
@@ -118,7 +118,8 @@ type Selection struct {
 	filtered bool
 }
 
-// Select returns the probes with an id and a tier, where "" is any. It is an error if there are none.
+// Select returns the probes that have the given id and tier. An empty id or tier matches every probe.
+// It is an error if no probe matches.
 func (s Suite) Select(id, tier string) (Selection, error) {
 	all, err := s.list()
 	if err != nil {

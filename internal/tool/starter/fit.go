@@ -14,7 +14,7 @@ import (
 	"github.com/keepcut/keepcut/internal/tool/check"
 )
 
-// A Case is a starter, fitted to a project.
+// A Case is a starter, one of the library's ready-made cases, together with the project's rule that it tests.
 type Case struct {
 	Name string
 	// Unit is where its rule was found, and Rule is the rule's sentence,
@@ -29,7 +29,7 @@ type Case struct {
 // longPiece is the size in bytes above which a unit is too long for one case to cover.
 const longPiece = 600
 
-// General returns the starters for a project with no rule that fits one.
+// General returns the starters to write when none of the project's rules matches a starter.
 func General() []Case {
 	var cases []Case
 	for _, s := range library() {
@@ -41,7 +41,7 @@ func General() []Case {
 }
 
 // Fit returns a case for each starter whose rule is always sent and not pinned.
-// items is the project, split by item.
+// items is the project, loaded so that each list item of its instructions is a separate unit.
 func Fit(items *project.Project) []Case {
 	type piece struct {
 		instruction.Unit
@@ -66,6 +66,7 @@ func Fit(items *project.Project) []Case {
 			if i < 0 {
 				continue
 			}
+			// A unit that also states another starter's rule says more than this case tests.
 			shared := slices.ContainsFunc(all, func(other starter) bool {
 				return other.name != s.name && slices.ContainsFunc(u.sentences, other.matches)
 			})
@@ -96,7 +97,8 @@ var (
 // quotations, which mention a habit more often than they ask for it.
 func sentences(text string) []string {
 	var blocks []string
-	fenced, open := false, false
+	fenced := false // inside a code block
+	open := false   // the last paragraph or list item may continue on the next line
 	for line := range strings.Lines(text) {
 		line = strings.Join(strings.Fields(line), " ")
 		fence := strings.HasPrefix(line, "```") || strings.HasPrefix(line, "~~~")
@@ -152,6 +154,7 @@ func selectorOf(u instruction.Unit) string {
 // YAML returns the case's case.yaml.
 func (c Case) YAML() string {
 	head := "# A starter from keepcut init. Edit it freely: init never overwrites it.\n"
+	// The stored case's script has the line "when: RULE". It becomes a test of whether the request holds the rule's text.
 	branch := "when: " + plainjson.String(literal(c.Rule))
 	switch {
 	case c.Unit == "":

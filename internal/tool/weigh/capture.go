@@ -32,7 +32,8 @@ type Capture struct {
 
 	// marked is the text of a request made with every instruction file in place, and a unique marker in each file.
 	// Files often repeat each other, so their text alone cannot show which file was read.
-	marked    *suffixarray.Index
+	marked *suffixarray.Index
+	// markers holds each marked file's marker, such as "KC3KC".
 	markers   map[*instruction.File]string
 	duplicate map[*instruction.File]bool // skills that another folder has under the same name
 }

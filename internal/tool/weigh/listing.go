@@ -9,7 +9,8 @@ import (
 )
 
 // correctListing corrects the predicted reach and listing of a file that the model loads by name, such as a skill,
-// by what the real request holds.
+// by what the real request holds. The reach says whether and when the file gets to the model. The listing is the file's
+// name and description, which every request carries so that the model can ask for the file.
 func (s *Capture) correctListing(
 	f *instruction.File,
 	reach instruction.Reach,
@@ -51,6 +52,7 @@ func (s *Capture) listed(listing instruction.Listing) instruction.Listing {
 	case !listing.Bulleted:
 		return listing
 	}
+	// A CLI may shorten a description and end it with "…". Find the longest start of the description that the request has.
 	description := []rune(scripted.Flatten(listing.Description))
 	length := sort.Search(len(description), func(n int) bool { return !s.sent(name + ": " + string(description[:n+1])) })
 	if cut := string(description[:length]) + "…"; length < len(description) && s.sent(name+": "+cut) {

@@ -22,7 +22,10 @@ type Live struct {
 // It stops at the first call that fails. The results of earlier calls stay in the document.
 func (d *Document) AddLive(ctx context.Context, p *plan.Plan, lab *lab.Lab) error {
 	for _, load := range d.Loads {
-		for i := 0; load.Folder == input.Display(p.Project.Config.Dir) && i < len(load.Arms); i++ {
+		if load.Folder != input.Display(p.Project.Config.Dir) {
+			continue
+		}
+		for i := range load.Arms {
 			s := p.OneTurnSpec(load.Harness, p.Resolved[i])
 			s.Rehearsed = false
 			record, err := lab.Run(ctx, 0, s)

@@ -5,8 +5,9 @@ import (
 	"github.com/keepcut/keepcut/internal/instruction"
 )
 
-// shareOut makes the loads of each file's units add up to the file's load, so that a total does not depend on the split.
-// Tokens do not add up by themselves: a cut between two units can fall inside a token, a comment or a cap.
+// shareOut divides each file's load (its tokens in every request) among the file's units, in proportion to their sizes.
+// The total then does not depend on how the file is split into units. Counted one by one, the units would not add up to the
+// file: the boundary between two units can fall inside a token, a comment or a CLI's size limit.
 // weights are in the order of the set's units.
 func shareOut(set *instruction.Set, harness string, weights []Unit) {
 	sent := map[*instruction.File][]*Unit{}
@@ -30,7 +31,7 @@ func shareOut(set *instruction.Set, harness string, weights []Unit) {
 		for _, u := range units {
 			u.Load = remainingLoad
 			if u.Tokens < remainingTokens {
-				u.Load = (remainingLoad*u.Tokens + remainingTokens/2) / remainingTokens
+				u.Load = (remainingLoad*u.Tokens + remainingTokens/2) / remainingTokens // rounded to the nearest token
 			}
 			remainingLoad -= u.Load
 			remainingTokens -= u.Tokens

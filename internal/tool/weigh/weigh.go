@@ -58,7 +58,7 @@ type Unit struct {
 	text spec.Digest
 }
 
-// A Load is what every request carries.
+// A Load is the size of what every request carries, for one folder and harness.
 type Load struct {
 	Place
 	Version string `json:"version,omitempty"`
@@ -161,6 +161,8 @@ func (s *Capture) correct(u instruction.Unit, predicted instruction.Reach, harne
 	if u.File.Kind == instruction.Settings && predicted.Delivery == instruction.Always && !s.sent(instruction.Signature(u.SettingsText())) {
 		return instruction.Reach{Delivery: instruction.OnDemand, Reason: "not in the first request that " + harness + " sent"}
 	}
+	// The marker shows whether the CLI loaded the unit's file. The signature, the unit's longest line, shows whether the
+	// unit itself was sent.
 	marker, marked := s.markers[u.File]
 	signature := scripted.Flatten(instruction.Signature(u.Body()))
 	arrived := s.sent(marker) // the unit's file was loaded
@@ -172,7 +174,7 @@ func (s *Capture) correct(u instruction.Unit, predicted instruction.Reach, harne
 		}
 	case predicted.Delivery != instruction.Always: // absent, as predicted
 	case arrived:
-		// A cap can fall inside a unit, which then arrives in part.
+		// The file was loaded, but the signature is missing. A CLI's size limit can fall inside a unit, which then arrives in part.
 		firstLine, _, _ := strings.Cut(strings.TrimSpace(string(instruction.Stripped(u.Body()))), "\n")
 		if s.sent(firstLine) {
 			return instruction.Reach{Delivery: instruction.Always, Reason: "only its start was in the request"}
