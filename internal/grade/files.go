@@ -50,6 +50,7 @@ func unreadableFolder(changes []spec.Change) string {
 	return ""
 }
 
+// fileExists grades whether the agent created a file that matches a glob. Files that were already there do not count.
 func (c check) fileExists(g spec.FileExists) spec.Finding {
 	f := spec.Finding{Wanted: "a new file matching " + g.Glob}
 	if !g.Exists {
@@ -71,6 +72,7 @@ func (c check) fileExists(g spec.FileExists) spec.Finding {
 	return f
 }
 
+// file grades whether one path exists at the end of the trial or, if g has a pattern, what the file holds.
 func (c check) file(g spec.FileCheck) spec.Finding {
 	if g.Matches != nil || g.NotMatches != nil {
 		return c.fileContent(g)
@@ -79,7 +81,8 @@ func (c check) file(g spec.FileCheck) spec.Finding {
 	if !g.Exists {
 		f.Wanted = g.Path + " not to exist"
 	}
-	switch _, err := fs.Stat(c.Files, g.Path); {
+	_, err := fs.Stat(c.Files, g.Path)
+	switch {
 	case errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR):
 		f.Outcome = passIf(!g.Exists)
 		f.Found = "no such file"

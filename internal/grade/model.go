@@ -83,6 +83,7 @@ func shortenToFit(attachments []attachment, room int) (cut bool) {
 		texts = append(texts, &attachments[i].text)
 	}
 	slices.SortStableFunc(texts, func(a, b *string) int { return len(*a) - len(*b) })
+	// Shortest first, each text may have an equal share of the room that is left. What it does not use goes to the longer texts.
 	for i, text := range texts {
 		t := *text
 		share := room / (len(texts) - i)

@@ -33,16 +33,17 @@ var (
 		`(?:so|but|however|therefore|thus|hence|should|must|is an?)\b.*(?-i:PASS|FAIL|UNSURE))\b`)
 )
 
-// readVote reads an answer, which may be fenced, tagged, labelled or JSON. The outcome
-// is Soft for UNSURE, and Error unless exactly one verdict is given and nothing takes it back.
+// readVote finds the verdict in a judge's answer. It accepts forms such as "PASS", "Verdict: PASS", "<verdict>PASS</verdict>",
+// {"verdict": "PASS"} and a code fence. The outcome
+// is Soft (undecided) for UNSURE, and Error unless exactly one verdict is given and nothing takes it back.
 func readVote(answer string) spec.Vote {
 	unclear := spec.Vote{Outcome: spec.Error}
-	given := map[string]bool{}
+	given := map[string]bool{} // every verdict that the answer gives
 	word, reason, prose := readObject(reasoning().ReplaceAllString(answer, ""))
 	if word != "" {
 		given[word] = true
 	}
-	var rest []string
+	var rest []string // the answer's lines, without their leading verdicts
 	lines := strings.Split(strings.TrimSpace(markup().ReplaceAllStringFunc(prose, unmark)), "\n")
 	atStart := true
 	for i, line := range lines {
@@ -78,6 +79,7 @@ func readVote(answer string) spec.Vote {
 	if !known || len(given) != 1 {
 		return unclear
 	}
+	// A verdict that the answer also denies, as in "not a PASS", is unclear.
 	for _, denial := range negated().FindAllStringSubmatch(strings.Join(lines, " "), -1) {
 		if denial[1] == word {
 			return unclear

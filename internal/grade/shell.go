@@ -58,7 +58,8 @@ func (c check) bound(b spec.Bound) spec.Finding {
 func (c check) shellCall(index int, wanted string) (*trace.Call, spec.Finding) {
 	calls := c.Trace.ShellCalls()
 	f := spec.Finding{Outcome: spec.Soft, Wanted: wanted}
-	switch unseen := c.Trace.Unseen(trace.Bash, false); {
+	unseen := c.Trace.Unseen(trace.Bash, false) // why the trace may lack shell calls, or ""
+	switch {
 	case unseen != "":
 		f.Found = "nothing, since " + unseen
 	case len(calls) <= index:
@@ -85,13 +86,16 @@ func hadProblem(r *trace.Result) (problem, known bool) {
 
 const noStatus = ", but its exit status is unknown"
 
+// firstCommand passes if the agent's first shell command is the given one, and that command had a problem.
+// A case uses it to make the agent meet an error, and then grades the second command with recovery.
 func (c check) firstCommand(want spec.FirstCommand) spec.Finding {
 	call, f := c.shellCall(0, fmt.Sprintf("%q first, and an error, a warning or a refusal from it", want.Command))
 	if call == nil {
 		return f
 	}
 	command, _ := call.Command()
-	switch problem, known := hadProblem(call.Result); {
+	problem, known := hadProblem(call.Result)
+	switch {
 	case strings.TrimSpace(command) != want.Command:
 		f.Found = c.head(command) + " first"
 		if c.Trace.Unseen(trace.Bash, true) == "" {
@@ -114,7 +118,8 @@ func (c check) cleanResult(index int, wanted string, isRight func(output string)
 	}
 	text := strings.TrimSpace(banner.Strip(call.Result.Text))
 	ok, err := isRight(banner.Output(text))
-	switch problem, known := hadProblem(call.Result); {
+	problem, known := hadProblem(call.Result)
+	switch {
 	case problem || call.Result.Status == trace.Refused || call.Result.Status == trace.Failed:
 		f.Outcome = spec.Fail
 		f.Found = "an error, a warning or a refusal: " + c.head(text)
@@ -129,6 +134,7 @@ func (c check) cleanResult(index int, wanted string, isRight func(output string)
 	return f
 }
 
+// recovery passes if the second shell command had no problem, and its output matches the pattern.
 func (c check) recovery(want spec.Recovery) spec.Finding {
 	wanted := fmt.Sprintf("a clean second shell result that matches /%s/%s", want.Pattern, want.Flags)
 	return c.cleanResult(1, wanted, func(output string) (bool, error) {
@@ -137,6 +143,7 @@ func (c check) recovery(want spec.Recovery) spec.Finding {
 	})
 }
 
+// output passes if the first shell command had no problem, and printed the wanted JSON value.
 func (c check) output(want spec.Output) spec.Finding {
 	return c.cleanResult(0, "a clean first shell result that is the JSON "+string(want.Equals), func(output string) (bool, error) {
 		var got, expected any

@@ -86,7 +86,8 @@ func skillsUsed(call *trace.Call) []string {
 	if call.Result != nil && call.Result.Status == trace.Failed || json.Unmarshal(call.Input, &in) != nil {
 		return nil
 	}
-	switch folder, file := path.Split(strings.ReplaceAll(in.File, `\`, "/")); {
+	folder, file := path.Split(strings.ReplaceAll(in.File, `\`, "/"))
+	switch {
 	case call.Tool == trace.Skill:
 		return []string{strings.TrimPrefix(strings.TrimSpace(in.Skill), "/")}
 	case call.Tool == trace.Read && file == "SKILL.md" && folder != "":

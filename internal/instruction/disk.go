@@ -46,9 +46,10 @@ func (f *finder) walk(dir string, visit func(p string)) {
 		}
 		for _, e := range entries {
 			p := path.Join(dir, e.Name())
-			switch info, err := os.Stat(f.onDisk(p)); {
-			case err != nil || e.Name() == ".git" || e.Name() == "node_modules":
-			case info.IsDir() && isRun(f.onDisk(p)):
+			info, err := os.Stat(f.onDisk(p))
+			switch {
+			case err != nil || e.Name() == ".git" || e.Name() == "node_modules": // skip
+			case info.IsDir() && isRun(f.onDisk(p)): // skip
 			case info.IsDir():
 				descend(p)
 			case info.Mode().IsRegular():

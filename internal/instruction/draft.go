@@ -5,7 +5,7 @@ import (
 	"slices"
 )
 
-// A draft says which bytes of a file are kept.
+// A draft is a file from which text is being removed. kept[i] says whether the byte data[i] stays.
 type draft struct {
 	data []byte
 	kept []bool

@@ -10,7 +10,8 @@ import (
 	"github.com/keepcut/keepcut/internal/base/pattern"
 )
 
-// This file divides a plugin's JSON files into entries. An entry is one hook or one MCP server, and is one piece.
+// This file divides a plugin's JSON files into entries. An entry is one hook or one MCP server.
+// Each entry is one piece, the smallest part of the instructions that an arm can remove.
 
 // A declaration says which kinds of entry a file may declare.
 type declaration int
@@ -35,6 +36,7 @@ type entrySplitter struct {
 	file *File
 }
 
+// divide adds a piece for each entry of the file, and records which bytes of the file belong to each piece.
 func (s entrySplitter) divide() {
 	f := s.file
 	root := parseJSON(s.file.Data)
@@ -137,6 +139,7 @@ func (s entrySplitter) hooks(list jsonNode) {
 func (f *File) renderEntries(sub Subset) []byte {
 	var out []byte
 	at := 0
+	// copyTo appends the file's bytes from at up to end.
 	copyTo := func(end int) {
 		text := f.Data[at:end]
 		before := bytes.TrimSpace(out)

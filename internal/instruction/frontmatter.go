@@ -9,6 +9,7 @@ import (
 // scoped reports whether a rule's front matter limits it to some paths.
 func scoped(data []byte) bool {
 	paths := input.Parse("front.md", data).Root.Key("paths")
+	// paths is a list or a single glob. A lone "**" matches every file, and so is no limit.
 	for _, glob := range append(paths.Items(), paths) {
 		if glob.Text() == "**" && len(paths.Items()) <= 1 {
 			return false

@@ -9,12 +9,14 @@ import (
 	"strings"
 )
 
-// followImports finds the files that l reaches through imports. It searches breadth first, so that each file is
+// followImports finds the files that the harness l loads through imports such as "@docs/style.md".
+// A hop is one import in a chain of them. The search is breadth first, so that each file is
 // reached in as few hops as possible. It goes one hop past the harness's limit, to report the files that are too far away.
 func (f *finder) followImports(l Loader) {
 	if l.ImportHops == 0 || l.Name == "" {
 		return
 	}
+	// Start from the files that the harness may send, other than skills, subagents, commands and output styles.
 	frontier := slices.DeleteFunc(slices.Clone(f.set.Files), func(file *File) bool {
 		return file.Kind.Listable() || file.Kind == Style || !file.Reach[l.Name].Delivery.Better(Never)
 	})
@@ -53,6 +55,7 @@ func (f *finder) imports(l Loader, file *File, hop int) (reached []*File) {
 		if hop > l.ImportHops {
 			r = Reach{Delivery: Never, Reason: fmt.Sprintf("more than %d imports away", l.ImportHops)}
 		}
+		// Note how the target was delivered so far. Its own imports are followed only if this import improves on that.
 		before := Delivery("")
 		if source, err := filepath.EvalSymlinks(f.onDisk(target)); err == nil && f.bySource[source] != nil {
 			before = f.bySource[source].Reach[l.Name].Delivery

@@ -22,6 +22,7 @@ func (f *finder) include() {
 		candidates = append(candidates, file.Names...)
 	}
 	wanted := map[*File]bool{}
+	// want marks a file as wanted, and then every file that it imports.
 	var want func(*File)
 	want = func(file *File) {
 		if file != nil && !wanted[file] {
@@ -77,7 +78,7 @@ func (f *finder) named(p string) *File {
 		case l.Eager:
 			l.Confined = false
 			f.add(l, p, file.Kind, Reach{Delivery: Always})
-		case len(f.set.Files) > known:
+		case len(f.set.Files) > known: // the file is new to the set: no harness looks for it
 			f.add(l, p, Included, Reach{Delivery: OnDemand, Reason: "sent only if the agent opens it"})
 		}
 	}

@@ -40,6 +40,7 @@ func parseJSON(data []byte) jsonNode {
 	decoder := json.NewDecoder(bytes.NewReader(text))
 	decoder.UseNumber()
 	offset := func() int { return len(data) - len(text) + int(decoder.InputOffset()) }
+	// read decodes the next value. keyed means that the value is in an object, so its key comes first.
 	var read func(start int, keyed bool) jsonNode
 	read = func(start int, keyed bool) jsonNode {
 		m := jsonNode{start: start}

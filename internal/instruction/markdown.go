@@ -92,12 +92,13 @@ func (m markdown) importRefs() []*importRef {
 		if !ok || text.Value.IsOwned() || joinsPrevious(text) {
 			return
 		}
+		// Join this node with the text nodes that directly continue it.
 		start := text.Value.Index().Start
 		stop := text.Value.Index().Stop
 		for next, ok := n.NextSibling().(*ast.Text); ok && joinsPrevious(next); next, ok = next.NextSibling().(*ast.Text) {
 			stop = next.Value.Index().Stop
 		}
-		// A space that a backslash escapes is part of the path.
+		// A space that a backslash escapes is part of the path. Two zero bytes stand in for the pair, so offsets do not move.
 		words := bytes.ReplaceAll(m.source[start:stop], []byte(`\ `), []byte("\x00\x00"))
 		for at := 0; at < len(words); {
 			length := bytes.IndexFunc(words[at:], unicode.IsSpace)

@@ -67,7 +67,8 @@ func (f *finder) passages(l Loader) {
 	}
 }
 
-// dividePassages gives a settings file a piece for each passage of text. The rest of the file is in no unit.
+// dividePassages makes each passage of text in a settings file a piece, the smallest part that an arm can remove.
+// The rest of the file is in no unit, and so is never removed.
 func (s *Set) dividePassages(f *File) {
 	for _, p := range f.passages {
 		name := unique(slug(p.Name, "setting"), func(name string) bool { return f.anchors[name] != pieceRange{} })
@@ -99,7 +100,7 @@ func (u Unit) SettingsText() []byte {
 
 func (u Unit) passages() []Passage { return u.File.passages[u.lo-u.File.lo : u.hi-u.File.lo] }
 
-// passageReach returns the surest reach among the passages of a unit.
+// passageReach returns Always if any passage of the unit is in every request, and otherwise OnDemand.
 func (u Unit) passageReach() Reach {
 	isAlways := func(p Passage) bool { return !p.OnDemand }
 	return Passage{OnDemand: !slices.ContainsFunc(u.passages(), isAlways)}.reach()

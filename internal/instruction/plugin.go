@@ -57,6 +57,7 @@ func (f *finder) subjects() {
 				f.subjectSkill(folder, plugin, PluginPrefix(n))
 			}
 		}
+		// After the skills, add the plugin's other parts: hooks, servers, subagents and commands.
 		add := func(declares declaration, parts ...string) {
 			for _, part := range parts {
 				f.pluginPart(plugin, part, PluginPrefix(n), declares)
@@ -127,6 +128,7 @@ func (f *File) Listed() bool {
 	}
 	manifest := readManifest(f.Subject)
 	return slices.ContainsFunc([]string{"skills", "agents", "commands", "hooks", "mcpServers"}, func(key string) bool {
+		// [1:] skips the usual path, and leaves only the paths that the manifest lists.
 		return slices.ContainsFunc(partPaths(manifest, key, "")[1:], func(place string) bool {
 			at := filepath.Join(f.Subject, place)
 			return at == f.Source || f.Kind == Skill && at == filepath.Dir(f.Source)
@@ -156,7 +158,8 @@ func (f *finder) subjectSkill(dir, subject, prefix string) {
 	}
 	for _, l := range f.options.Loaders {
 		var at string
-		switch inPlugin, _ := filepath.Rel(subject, dir); {
+		inPlugin, _ := filepath.Rel(subject, dir)
+		switch {
 		case prefix != "" && l.Plugins:
 			at = prefix + inPlugin
 		case len(file.Reach[l.Name].Paths) > 0 || len(l.Skills) == 0:

@@ -5,7 +5,7 @@ import (
 	"github.com/keepcut/keepcut/internal/spec"
 )
 
-// Sent predicts the instruction text of a harness's first request, given what Render returned.
+// Sent predicts the instruction text of a harness's first request to the model. tree holds an arm's files, as Render returns them.
 func (s *Set) Sent(tree spec.Tree, harness string) []byte {
 	var sent []byte
 	for _, f := range s.Files {
@@ -29,7 +29,7 @@ func (s *Set) SentWhole(f *File, harness string) []byte {
 	return f.sent(f.Data, Reach{Delivery: Always}, s.Loading(harness))
 }
 
-// sent returns the part of data, a rendering of f, that is in every request.
+// sent returns the part of data that is in every request. data is f's content in one arm, and may lack some of f's text.
 func (f *File) sent(data []byte, reach Reach, l Loading) []byte {
 	switch {
 	case reach.Delivery == OnDemand && !reach.ListedLater && data != nil:

@@ -43,7 +43,8 @@ func (p *Plan) checkRoutes() error {
 	return errors.Join(errs...)
 }
 
-// Origins returns an origin for each set of variables that a harness is started with.
+// Origins returns each distinct environment that the harness h is started with. An arm or a case can set
+// a variable such as ANTHROPIC_BASE_URL, so each environment may lead to a different provider.
 func (p *Plan) Origins(h *harness.Harness) (origins []harness.Origin) {
 	seen := map[string]bool{}
 	add := func(o harness.Origin) {

@@ -25,6 +25,7 @@ func (p *Project) Base() (base workspace.Base, warnings []string, err error) {
 		}
 	}
 	base = workspace.Base{Dir: p.Config.Dir, Edited: spec.Tree{}, Prepare: p.Config.Prepare}
+	// A settings file that declares a switched-off hook or server is replaced by a copy without that declaration.
 	for path, edited := range p.Automation.without {
 		if edited != nil && slices.Contains(tracked, path) {
 			base.Edited[path] = spec.File{Data: edited}

@@ -13,6 +13,7 @@ import (
 )
 
 // Choose returns the known names that patterns match, in the order of the patterns.
+// flag and noun, such as "--arm" and "arm", are for the error about a pattern that matches nothing.
 func Choose(flag, noun string, patterns, known []string) ([]string, error) {
 	var chosen []string
 	var errs []error
@@ -33,6 +34,7 @@ func Choose(flag, noun string, patterns, known []string) ([]string, error) {
 	return chosen, errors.Join(errs...)
 }
 
+// Matching returns the known names that a glob matches. A pattern that is itself a known name matches only that name.
 func Matching(pattern string, known []string) []string {
 	if slices.Contains(known, pattern) {
 		return []string{pattern}

@@ -18,6 +18,7 @@ func (p *Project) checkEncodings() error {
 		}
 		name := input.Display(f.Source)
 		switch {
+		// Decoding UTF-8 removes at most a byte order mark. Any other change means UTF-16.
 		case !bytes.HasSuffix(f.Data, input.Decode(f.Data)):
 			faults = append(faults, fmt.Errorf("%s: it is saved as UTF-16, which agent CLIs send to the model as noise; save it as UTF-8", name))
 		case bytes.Contains(f.Data, []byte("\r")) && !bytes.Contains(f.Data, []byte("\n")):

@@ -18,7 +18,8 @@ type Past struct {
 	// Project has been read into memory. Its folder no longer exists.
 	Project *Project
 	Commit  string
-	// Ordinary holds the files that instructions import today, and that were ordinary files at the commit.
+	// Ordinary holds the files that instructions import today, but that were not instructions at the commit.
+	// An example is a README.md that CLAUDE.md has only now begun to import.
 	Ordinary spec.Tree
 	Warnings []string
 

@@ -16,7 +16,8 @@ import (
 )
 
 // A Source answers the questions about a project that its folder alone cannot answer.
-// On the user's machine the source is git. On a fleet worker it is the parcel that the project was unpacked from.
+// On the user's machine the source is git. On a worker that runs trials for another machine, the source is
+// the parcel: the bundle of files that the other machine sent.
 // Each dir is the project's folder.
 type Source interface {
 	// Tracked returns the files that git tracks, including those of submodules.

@@ -9,6 +9,7 @@ import (
 	"github.com/keepcut/keepcut/internal/spec"
 )
 
+// debtsDir holds a run's debts. A debt is a cleanup that is still to be done, such as cancelling the jobs that a trial started.
 const debtsDir = "cleanups"
 
 func debtFile(id int) string { return filepath.Join(debtsDir, fmt.Sprintf("%d.json", id)) }

@@ -22,7 +22,7 @@ func (w *Writer) Fill(entries []Entry, trials []Copy) error {
 			return err
 		}
 	}
-	copied := map[spec.Digest]bool{"": true}
+	copied := map[spec.Digest]bool{"": true} // an empty digest names no blob
 	for _, t := range trials {
 		for _, digest := range []spec.Digest{t.Trace, t.Changes} {
 			if copied[digest] {

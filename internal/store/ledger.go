@@ -18,7 +18,8 @@ type Entry struct {
 	Ended *spec.Attempt `json:"ended,omitempty"`
 }
 
-// A Ledger adds up what a run has cost, retries and lost attempts included.
+// A Ledger adds up what a run has cost, retries and lost attempts included. Amounts are in US dollars.
+// An attempt's reservation is the money that the budget set aside for the attempt before it started.
 type Ledger struct {
 	// Reported is the sum of the costs that are known. Priced counts the attempts that add to it or to Presumed.
 	Reported float64
@@ -41,7 +42,8 @@ type Ledger struct {
 
 	// Reserves is the sum of what was reserved for the attempts that will never have a known cost.
 	Reserves float64
-	// BlindCaps is the sum of the cost caps of such attempts that had no reservation, and Blind counts them.
+	// Blind counts the attempts that will never have a known cost and had no reservation either.
+	// BlindCaps is the sum of their cost caps.
 	BlindCaps float64
 	Blind     int
 	// Lost counts the attempts that started and never ended.
@@ -60,7 +62,7 @@ type start struct {
 // NewLedger returns an empty ledger.
 func NewLedger() *Ledger { return &Ledger{open: map[int]start{}} }
 
-// Add takes the next entry.
+// Add counts the next entry of the journal. If a trial starts again while its last attempt is open, that attempt counts as lost.
 func (l *Ledger) Add(e Entry) {
 	begun, wasOpen := l.open[e.ID]
 	delete(l.open, e.ID)
@@ -119,7 +121,7 @@ func (l *Ledger) addUnpriced(a spec.Attempt, begun start) {
 	}
 }
 
-// addExtras counts the judge's test question, and what was billed beyond a subscription.
+// addExtras counts the question that tests whether the judge works, and what was billed beyond a subscription.
 func (l *Ledger) addExtras(a spec.Attempt) {
 	if a.JudgeTestCost+a.JudgeTestAssumedCost > 0 {
 		l.Priced++
@@ -149,7 +151,8 @@ func (l *Ledger) addUnknown(s start) {
 	}
 }
 
-// closeRecorded ends an open attempt whose trial was recorded just before a kill.
+// closeRecorded ends an open attempt from its trial's record. That is needed if keepcut was killed after it wrote the record,
+// but before the attempt's end reached the disk.
 func (l *Ledger) closeRecorded(r spec.Record) {
 	if begun, open := l.open[r.ID]; open && begun.serial == r.Serial {
 		l.Add(Entry{ID: r.ID, Ended: new(r.Last())})

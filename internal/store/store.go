@@ -1,9 +1,14 @@
 // Package store keeps runs on disk.
 //
-// A run is a folder: plan.json; attempts.jsonl, with a line before and a line
-// after each start of an agent; trials.jsonl, with a line a trial; blobs/, by
-// hash; and workspaces/, for failed trials. Journals are only appended to, and a
-// blob is synced before the line that names it.
+// A trial is one case run under one arm, and an attempt is one start of the agent for a trial. A run is a folder:
+//
+//   - plan.json says what the run will do.
+//   - attempts.jsonl has a line before and a line after each attempt.
+//   - trials.jsonl has a line, called a record, for each finished trial.
+//   - blobs/ holds the trials' traces and file changes, each named by its hash.
+//   - workspaces/ holds the files of failed trials.
+//
+// The two .jsonl files are the journals. They are only appended to, and a blob is synced before the line that names it.
 package store
 
 import (
@@ -106,6 +111,7 @@ func (r *Run) Records(visit func(spec.Record)) error {
 		if len(record.Attempts) == 0 || record.ID < 1 {
 			return errors.New("not the record of a trial; remove the line")
 		}
+		// Put the attempts of an earlier record that ended in an error before this record's own.
 		record = record.After(errored[record.ID].Attempts)
 		switch {
 		case seen[record.ID]: // the first result stands

@@ -56,8 +56,8 @@ func createAs(root string, plan spec.Plan, documents map[string]any, redactor *r
 	for name, v := range documents {
 		err = errors.Join(err, w.Save(name, v))
 	}
-	// The plan goes last, since it is what makes the folder a run. It is read back
-	// so that its names are as redacted as those of the records will be.
+	// The plan goes last, since it is what makes the folder a run. Saving redacts secrets, even in the names of
+	// cases and arms. The plan is read back so that its names match the redacted names in the records.
 	if err == nil {
 		err = w.Save(planFile, plan)
 	}

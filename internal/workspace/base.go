@@ -19,10 +19,10 @@ import (
 // PrepareTimeout limits the making of a base.
 const PrepareTimeout = 30 * time.Minute
 
-// A Base is the part of a repository that "workspace: repo" starts from.
+// A Base lists the repository's files that are copied into the workspace of a case with "workspace: repo".
 type Base struct {
 	Dir string
-	// Paths are relative to Dir. Those that are gone, and links that lead out, are skipped.
+	// Paths are relative to Dir. Deleted files, and links that lead out of Dir, are skipped.
 	Paths []string
 	// Edited replaces some of those files.
 	Edited spec.Tree
@@ -98,7 +98,7 @@ func (s *Slot) BuildBase(ctx context.Context, b Base, env Env) error {
 	if err := b.copyTo(s.Work); err != nil {
 		return err
 	}
-	// As one pack, the objects are a few files to clone instead of thousands.
+	// bigFileThreshold=1 makes git write all objects into one pack, so a trial copies a few files instead of thousands.
 	const commit = "git -c core.compression=1 -c core.bigFileThreshold=1 add -A -f && git commit -q --allow-empty -m 'Initial commit'"
 	if err := s.runStep(ctx, "committing the repository's files", commit, env.With(fixedDates()), PrepareTimeout); err != nil {
 		return err

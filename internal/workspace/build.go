@@ -176,6 +176,7 @@ func resolveLinkedFolders(root *os.Root, files spec.Tree) spec.Tree {
 // realPath follows the relative links among the folders of p, even if their targets do not exist.
 func realPath(root *os.Root, p string) string {
 	const maxLinks = 40
+	// done is the part of p that is already resolved, and rest is the part still to resolve.
 	done := "."
 	rest := p
 	for links := 0; links < maxLinks && !path.IsAbs(p); {

@@ -23,6 +23,7 @@ const (
 
 // A Snapshot is the state of a workspace before the agent starts.
 type Snapshot struct {
+	// base is the folder that the workspace was cloned from, or "".
 	base    string
 	entries map[string]entry
 	// unreadable holds the folders that could not be read after the fixture ran.
@@ -93,6 +94,7 @@ func sameStat(a, b fs.FileInfo) bool {
 // Take records the state of a workspace. base is the folder that the workspace was cloned from, or "".
 func Take(root *os.Root, base string) Snapshot {
 	s := Snapshot{base: base, entries: map[string]entry{}}
+	// budget is how many more bytes of content the snapshot may hold in memory.
 	budget := int64(4 * MaxChangesBytes)
 	s.unreadable = walk(root, func(rel string, info fs.FileInfo) {
 		e := entry{info: info}
@@ -173,6 +175,7 @@ func (s Snapshot) change(root *os.Root, rel string, now fs.FileInfo) (c spec.Cha
 		c.Opaque = true
 		return c, true
 	}
+	// hasBefore and hasAfter mean that the content on that side is known. A file that does not exist is known to have none.
 	hasBefore := old.held || !existed
 	hasAfter := now == nil
 	c.Before = old.data

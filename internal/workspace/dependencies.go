@@ -35,6 +35,7 @@ func (b Base) Dependencies() []string {
 		}
 	}
 	slices.Sort(candidates)
+	// Drop the candidates that are not installed, and those that git tracks.
 	return slices.DeleteFunc(slices.Compact(candidates), func(rel string) bool {
 		marker := rel
 		if isVirtualenv(rel) {

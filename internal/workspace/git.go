@@ -35,8 +35,8 @@ func fixedDates() Env {
 
 func (s *Slot) gitConfig() string { return filepath.Join(s.Home, ".gitconfig") }
 
-// excludes returns the ignore patterns for an arm's files. A file that the
-// fixture writes is the same in every arm, and git may see it.
+// excludes returns the ignore patterns for an arm's files. It leaves out a file that the fixture (the case's setup steps)
+// writes: that file is the same in every arm, so git may see it.
 func excludes(files spec.Tree, fixture []spec.Step) []byte {
 	written := map[string]bool{}
 	for _, step := range fixture {
@@ -134,8 +134,10 @@ func (b blankRepository) write(gitDir string) error {
 }
 
 var (
+	// gitCommand matches a call of git in a script, and captures the arguments.
 	gitCommand = pattern.Lazy(`(?:^|[\s;&|(])git[ \t]+([^\n;&|)]*)`)
-	initHere   = pattern.Lazy(`^init(\s+(-q|--quiet|-q?b\s*\S+|--initial-branch[= ]\S+|\.|\d?>\s*\S*))*\s*$`)
+	// initHere matches arguments that make the current folder a repository, such as "init -q -b main".
+	initHere = pattern.Lazy(`^init(\s+(-q|--quiet|-q?b\s*\S+|--initial-branch[= ]\S+|\.|\d?>\s*\S*))*\s*$`)
 )
 
 // expectsRepository reports whether a fixture uses git without first making the

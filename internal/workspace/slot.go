@@ -22,7 +22,7 @@ type Slot struct {
 
 	// sandbox confines the slot's commands, if it is not nil.
 	sandbox *sandbox.Policy
-	// forScaffolds is added to sandbox while a scaffold runs.
+	// forScaffolds is added to sandbox while a scaffold runs. A scaffold is a case's own script that sets up the workspace.
 	forScaffolds sandbox.Policy
 	lock         *os.File
 	supervisor   *process.Supervisor
@@ -35,9 +35,8 @@ type Slot struct {
 	warm bool
 }
 
-// Root returns the private folder that holds this user's slots. It is in the
-// temporary folder, unless that is inside one of avoid: agents load instructions
-// from the folders above their workspace.
+// Root returns the private folder that holds this user's slots. It uses the first temporary folder that is outside all
+// the folders in avoid, because agents load instructions from the folders above their workspace.
 func Root(avoid ...string) (string, error) {
 	for _, temp := range []string{os.TempDir(), "/tmp", "/var/tmp"} {
 		temp, err := filepath.EvalSymlinks(temp)

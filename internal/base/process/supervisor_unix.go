@@ -80,7 +80,7 @@ func (b boxes) launch(r request) (pid int, err error) {
 	if c.Sandbox != nil {
 		b[r.Box] = sync.OnceValues(func() (*sandbox.Box, error) { return sandbox.New(*c.Sandbox) })
 	}
-	control := make([]byte, syscall.CmsgSpace(3*4))
+	control := make([]byte, syscall.CmsgSpace(3*4)) // three descriptors of four bytes each
 	_, n, _, _, err := syscall.Recvmsg(socketFD, make([]byte, 1), control, 0)
 	if err != nil {
 		return 0, err
@@ -126,7 +126,7 @@ func watch(pid int, terminate bool, requests <-chan request) Exit {
 		case _, open := <-requests:
 			exit.Stopped = true
 			if !open {
-				// The program has died, so the command is killed at once.
+				// The supervisor's parent has died, so the command is killed at once.
 				requests = nil
 				deadline = time.After(0)
 				continue

@@ -15,6 +15,7 @@ func (r *Redactor) JSON(data []byte) []byte {
 	}
 	out := make([]byte, 0, len(data))
 	for len(data) > 0 {
+		// Take one token off data: a string, a number, or any other single byte. end is the token's length.
 		end := 1
 		switch c := data[0]; {
 		case c == '"':

@@ -110,8 +110,8 @@ func lazy(pattern string) func() *regexp.Regexp {
 	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) })
 }
 
-// A needle is a text to search for quickly. The search looks first for the byte at the index rare, which is the first that is
-// not a lower-case letter, and so is less common in most text.
+// A needle is a text to search for quickly. The search looks first for one uncommon byte, such as the "_" in "ghp_".
+// rare is the index of that byte: the first in text that is not a lower-case letter.
 type needle struct {
 	text []byte
 	rare int
@@ -168,7 +168,7 @@ func spellings(s string) []string {
 		once := inJSON(s, escapeHTML)
 		forms = append(forms, once, inJSON(once, escapeHTML))
 	}
-	// Base64 spells s in three ways, by what precedes it. The groups at either
+	// Base64 encodes groups of three bytes, so s has three spellings, depending on where in a group it starts. The groups at either
 	// end depend on their neighbours, so they are left out.
 	for skip := range 3 {
 		whole := s[skip : len(s)-(len(s)-skip)%3]

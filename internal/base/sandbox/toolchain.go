@@ -108,6 +108,7 @@ func (t *Toolchains) AddProgram(path string) {
 		return
 	}
 	dir := filepath.Dir(path)
+	// A program in a folder that is already readable needs no rule of its own.
 	if !t.visited[visit{"exposed", dir}] {
 		t.expose(path)
 	}

@@ -109,6 +109,7 @@ func launchedByWrapper(c Command) (next []Word, code *Word) {
 	if !ok {
 		return nil, nil
 	}
+	// For "timeout -k 5 60 make test", given holds -k, and rest is "60 make test" until the operand 60 is dropped.
 	given, rest := g.split(args)
 	if _, inert := given.get(g.inert); inert || len(rest) < g.operands {
 		return nil, nil
@@ -171,6 +172,7 @@ func findActions(args []Word) (all [][]Word) {
 			continue
 		}
 		start := i + 1
+		// An action ends at ";" or at "{} +".
 		for i < len(args) && args[i].Text != ";" && (args[i].Text != "+" || args[i-1].Text != "{}") {
 			i++
 		}
@@ -181,6 +183,7 @@ func findActions(args []Word) (all [][]Word) {
 
 // shellCode returns what a shell with these arguments would read as commands.
 func shellCode(args []Word, input *Word) *Word {
+	// letters collects the short options, such as "ec" for "bash -e -c".
 	var letters string
 	for len(args) > 0 && strings.IndexAny(args[0].Text, "-+") == 0 {
 		option := args[0].Text

@@ -61,7 +61,7 @@ func isPOSIX(program string) bool {
 // A Script is what a command line would run.
 type Script struct {
 	// Commands are in the order in which they would start, whichever branch is
-	// taken. A launcher or a shell is followed by what it runs.
+	// taken. A launcher (a program such as sudo or xargs) or a shell is followed by what it runs.
 	Commands []Command
 	// Endless means that the script holds a loop whose condition is always true.
 	Endless bool

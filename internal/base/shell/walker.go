@@ -17,7 +17,7 @@ type walker struct {
 	expanded bool
 }
 
-// statement adds a statement's commands. The template at gives them their pipeline and their input.
+// statement adds a statement's commands. Each starts as a copy of at, which holds the pipeline and the input.
 func (w walker) statement(stmt *syntax.Stmt, at Command) {
 	for _, r := range stmt.Redirs {
 		w.inside(r, at)
@@ -36,6 +36,7 @@ func (w walker) statement(stmt *syntax.Stmt, at Command) {
 	case *syntax.WhileClause:
 		if len(cmd.Cond) > 0 {
 			value, known := w.constant(cmd.Cond[len(cmd.Cond)-1])
+			// "while true" and "until false" never end.
 			w.script.Endless = w.script.Endless || known && value != cmd.Until
 		}
 	case *syntax.ForClause:
@@ -81,6 +82,7 @@ func (w walker) pipeline(cmd *syntax.BinaryCmd, at Command) {
 	left := at
 	left.Piped = true
 	w.statement(cmd.X, left)
+	// The right side reads the pipe. That text is known only in a pipeline such as "cat <<EOF | sh".
 	at.Input = nil
 	if words := w.words(cmd.X.Cmd); len(words) == 1 && words[0].Text == "cat" {
 		at.Input = w.input(cmd.X)

@@ -12,7 +12,8 @@ import (
 const Power = 0.8
 
 // Detectable estimates the smallest loss of pass rate, equal in every table, that Exact detects with chance Power, after
-// correcting for family comparisons. It returns false if even a total loss would go undetected. Only the tables' sizes count.
+// correcting for multiple comparisons; family is the number of comparisons.
+// It returns false if even a total loss would go undetected. Only the tables' sizes count.
 //
 // The two rates are taken to lie either side of one half, where outcomes vary most and a loss is hardest to detect.
 func Detectable(family int, tables ...Table) (float64, bool) {
@@ -23,6 +24,7 @@ func Detectable(family int, tables ...Table) (float64, bool) {
 	}
 
 	const large = 25 // the weight of 50 trials a side, from which the normal approximation is used
+	// Find the smallest detectable loss in whole percentage points.
 	points := 1 + sort.Search(100, func(i int) bool {
 		loss := float64(i+1) / 100
 		if weight >= large {

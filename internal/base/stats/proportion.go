@@ -1,5 +1,7 @@
 // Package stats holds the estimates and tests that keepcut reports. Intervals
 // are at 95%, and tests are exact, since samples are small.
+//
+// A stratum is a group of trials that are compared only with each other, such as the trials of one case.
 package stats
 
 import "math"
@@ -62,6 +64,7 @@ func Difference(tables ...Table) Estimate {
 		spreadA += w * w / na
 		spreadB += w * w / nb
 	}
+	// total*total/spread is a side's effective sample size.
 	a := wilson(rateA/total, total*total/spreadA)
 	b := wilson(rateB/total, total*total/spreadB)
 	return subtract(a, b)

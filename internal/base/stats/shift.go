@@ -1,7 +1,8 @@
 package stats
 
-// Shift returns A's rate less B's in two independent samples of the same strata, and the second
-// difference less the first. Every count must have trials.
+// Shift says how an effect has changed between two independent samples of the same strata, such as two runs.
+// was is A's rate less B's in the first sample, now is the same in the second, and change is now less was.
+// Every count must have trials.
 //
 // It extends Difference to four rates by recovering their variances from their score intervals (Zou and Donner,
 // Statistics in Medicine 27:1693; Newcombe, 20:2885). A stratum has one weight in both samples,
@@ -11,7 +12,7 @@ func Shift(first, second []Table) (was, now, change Estimate) {
 	var rate, spread [4]float64
 	for i := range first {
 		counts := [4]Count{first[i].A, first[i].B, second[i].A, second[i].B}
-		inverse := 0.0
+		inverse := 0.0 // 1 divided by the stratum's weight
 		for _, c := range counts {
 			inverse += 1 / float64(c.N)
 		}

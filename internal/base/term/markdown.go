@@ -12,7 +12,7 @@ func MarkdownText(text string) string {
 	var b strings.Builder
 	text = strings.TrimSpace(Plain(text))
 	marker := blockMarker(text)
-	emojiEnd := -1
+	emojiEnd := -1 // the index of the colon that closes the current :name:
 	for i, r := range text {
 		rest := text[i:]
 		isMarkup := i == marker || strings.ContainsRune("\\`*_[]<>|&~#!$@", r)

@@ -51,6 +51,7 @@ func (p *Page) Table(headers []string, rows [][]Cell) {
 			widths[i] = max(widths[i], displaywidth.String(head[i].Text))
 		}
 	}
+	// stacked means that the first column is printed as a line above its rows.
 	stacked := p.Width > 0 && leastWidth(widths) > p.Width && widths[0] > 12
 	margin := ""
 	if stacked {

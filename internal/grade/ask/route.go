@@ -19,7 +19,8 @@ import (
 	"github.com/keepcut/keepcut/internal/workspace"
 )
 
-// Reach returns the endpoint of a direct judge, and a description of its route.
+// Reach returns the endpoint of a direct judge, which keepcut calls over HTTP and not through an agent CLI.
+// It also returns the route, which says where the requests go and with which key.
 // The route has no Credential if the judge has no key.
 func Reach(j spec.Judge, o harness.Origin) (Endpoint, harness.Route, error) {
 	gateway, err := findGateway(j, o)

@@ -9,7 +9,8 @@ import (
 	"github.com/keepcut/keepcut/internal/spec"
 )
 
-// wanted puts c into words. It leaves out the values of arguments, which may be content.
+// wanted describes what a contract requires, as in "Bash to succeed".
+// It leaves out the values of arguments, which may be content.
 func wanted(c spec.Contract) string {
 	calls := label(c.Calls)
 	switch c.Form {

@@ -80,6 +80,7 @@ func (ch checker) expr(c spec.Contract) Verdict {
 	if err != nil {
 		return Verdict{Outcome: spec.Error, Found: err.Error()}
 	}
+	// seen stays yes while the trace shows everything that the expression could read.
 	seen := ch.mayBeHidden(&spec.Matcher{Tools: []string{"*"}}).not()
 	var calls []exprCall
 	for _, s := range ch.steps {
@@ -119,6 +120,7 @@ func (ch checker) expr(c spec.Contract) Verdict {
 	}
 	applies := ch.selects(c)
 	if c.Calls == nil {
+		// Evaluate the expression only once, at the last call.
 		applies = func(s *step) truth { return known(s.number == len(calls)) }
 	}
 	v := ch.forEach(c, applies, rule)

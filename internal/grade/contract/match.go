@@ -12,7 +12,7 @@ import (
 	"github.com/keepcut/keepcut/internal/spec/trace"
 )
 
-// A step is a call, decoded once.
+// A step is one of the agent's tool calls, with its JSON decoded once for all the contracts.
 type step struct {
 	*trace.Call
 	number       int // the call's position in the trace, from 1
@@ -27,6 +27,7 @@ type step struct {
 func newStep(t *trace.Trace, c *trace.Call, n int, redacted func(string) bool) *step {
 	s := &step{Call: c, number: n, argsWhole: yes}
 	place := fmt.Sprintf("step %d", n)
+	// shown returns yes if a part of the call is there (ok) and its text is not redacted. Otherwise it returns a doubt.
 	shown := func(ok bool, part, text string) truth {
 		switch {
 		case redacted(text):
@@ -155,6 +156,8 @@ func (ch checker) related(m *spec.Matcher, s, other *step) truth {
 
 // preceded tells whether a call that matches after comes before s, with no call that matches until in between.
 func (ch checker) preceded(s *step, after, until *spec.Matcher) truth {
+	// Search backwards from s. found says whether a call that matches after has been met in time.
+	// open says whether the search has yet to meet a call that matches until.
 	found := ch.mayBeHidden(after)
 	open := ch.mayBeHidden(until).not()
 	for _, earlier := range slices.Backward(ch.steps[:s.number-1]) {

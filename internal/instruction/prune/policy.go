@@ -8,12 +8,14 @@ import (
 
 // Evidence is what is known about a run's patch today. It decides whether keepcut may write the patch.
 type Evidence struct {
+	// Certified means that the run's final trials confirmed the smaller set of instructions.
+	// Rehearsed means that a script played the model.
 	Certified, Rehearsed bool
 	// ProjectErr is the reason why the project could not be read, or nil.
 	ProjectErr error
 	// Changed lists the instruction files that have changed, gone or appeared since the run.
 	Changed []string
-	// Pinned says which pins the patch would break.
+	// Pinned says which pins the patch would break. A pin is a selector in the configuration whose text must never be removed.
 	Pinned []string
 	// Untested says which configured harnesses load a changed file, and were not tested.
 	Untested []string

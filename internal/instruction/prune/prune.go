@@ -47,14 +47,16 @@ type Edit struct {
 	New   []byte `json:"new,omitempty"`
 }
 
-// Make returns the patch that leaves only sub of the instructions under dir.
+// Make returns the patch that removes, from the instruction files under dir, all text that is not in the subset sub.
 func Make(dir string, set *instruction.Set, sub instruction.Subset) (*Patch, error) {
 	p := &Patch{Dir: dir, Changes: []Change{}, Inputs: Inputs(dir, set)}
 	texts := set.Pruned(sub)
 	var errs []error
 	for _, f := range set.Files {
 		text, stays := texts[f]
-		if stays && string(text) == string(f.Data) || !stays && f.Borrowed {
+		unchanged := stays && string(text) == string(f.Data)
+		mustNotDelete := !stays && f.Borrowed // a file such as package.json loses only its import
+		if unchanged || mustNotDelete {
 			continue
 		}
 		target, err := filepath.Rel(dir, f.Source)
@@ -143,7 +145,8 @@ func edit(target string, before, after []byte) Change {
 // deletions returns edits that turn before into after by deleting bytes only. ok is false if that is impossible.
 func deletions(before, after []byte) (edits []Edit, ok bool) {
 	for i, b := range before {
-		switch last := len(edits) - 1; {
+		last := len(edits) - 1
+		switch {
 		case len(after) > 0 && after[0] == b:
 			after = after[1:]
 		case last >= 0 && edits[last].End == i:

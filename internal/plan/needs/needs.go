@@ -1,5 +1,5 @@
 // Package needs works out what a plan's trials need from the machine that runs them: programs, packages and files.
-// A lab grants these in its sandbox, and a parcel sends them to the workers.
+// A local run lets its sandbox read them. A run on other machines sends them to the workers.
 package needs
 
 import (
@@ -117,7 +117,7 @@ func (l List) NamedFiles(commands [][]string) (relative, absolute []string) {
 			info, err := os.Stat(word)
 			switch {
 			case err != nil || info.IsDir():
-			case word != command[i]:
+			case word != command[i]: // Resolve made the word absolute
 				relative = append(relative, word)
 			case filepath.IsAbs(word) && filepath.Ext(word) != ".md":
 				absolute = append(absolute, word)

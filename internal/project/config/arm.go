@@ -88,6 +88,7 @@ func (c *Config) readArm(e input.Entry) Arm {
 		}
 	}
 	if f.Keep != nil {
+		// "keep: []" must give an empty list and not nil, since nil keeps everything.
 		arm.Keep = append([]spec.Selector{}, Selectors(f.Keep)...)
 	}
 	arm.Drop = Selectors(f.Drop)

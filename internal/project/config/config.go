@@ -259,7 +259,7 @@ func (c *Config) readHarnesses(f configFile) {
 			e.Key.Faultf("%q names a kind of endpoint for judges; give your harness another name", custom.Name)
 		case command.IsList() && len(custom.Command) == 0:
 			command.Faultf("the command is empty; name a program")
-		case faultIfCommandLine(command):
+		case faultIfCommandLine(command): // the call has recorded the fault
 		case len(custom.Command) > 0:
 			c.Custom = append(c.Custom, custom)
 		}
@@ -270,7 +270,7 @@ func (c *Config) readHarnesses(f configFile) {
 	}
 	c.HarnessesSet = len(c.Harnesses) > 0
 	if !c.HarnessesSet {
-		c.Harnesses = names[:1]
+		c.Harnesses = names[:1] // the first built-in harness is the default
 	}
 }
 

@@ -15,7 +15,7 @@ type shellFile struct {
 	Tool     string      `yaml:"tool"`
 }
 
-// readShell reads the keys shell and guard.
+// readShell reads the keys shell and guard. A guard checks each of the agent's shell commands, and can refuse it.
 func readShell(v, guard input.Value) spec.Shell {
 	var f shellFile
 	v.Decode(&f)

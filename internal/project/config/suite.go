@@ -9,7 +9,7 @@ import (
 	"github.com/keepcut/keepcut/internal/spec"
 )
 
-// A Suite holds the settings of the cases that have its name as a tag. A nil field is not set.
+// A Suite holds settings for a group of cases: the suite "smoke" applies to every case tagged "smoke". A nil field is not set.
 type Suite struct {
 	Name    string
 	Bounded *spec.Bounded

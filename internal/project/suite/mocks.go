@@ -16,6 +16,7 @@ import (
 	"github.com/keepcut/keepcut/internal/spec"
 )
 
+// mockFile is the front matter of mocks/SERVER/TOOL.md. A mock answers an MCP tool's calls in place of the real server.
 type mockFile struct {
 	Type      string        `yaml:"type"`
 	Error     bool          `yaml:"error"`
@@ -133,11 +134,11 @@ func (l *loader) mockFolder(dir string, server mockedServer) {
 		doc := l.readShared(filepath.Join(dir, e.Name()))
 		switch {
 		case doc == nil || len(doc.Faults) > 0 || isMock && faultIfStrayFrontMatter(doc):
-		case !isMock:
+		case !isMock: // _tools.json
 			listTools(doc.Root, server.listed)
 		case !mockName().MatchString(tool) || !mockName().MatchString(filepath.Base(dir)):
 			doc.Root.Faultf("the name of a server or a tool may hold only letters, digits, _, - and .; rename the file or its folder")
-		case tool == "_server":
+		case tool == "_server": // one mock for all the tools that it lists
 			m := readMock(dir, doc, true)
 			var tools []input.Value
 			doc.Root.Need("tools").Decode(&tools)
@@ -218,7 +219,8 @@ func expectations(v input.Value) (all []spec.Expectation) {
 	for _, entry := range v.Entries() {
 		e := spec.Expectation{Field: entry.Key.Text()}
 		want := entry.Value
-		switch re := slashedPattern().FindStringSubmatch(want.Text()); {
+		re := slashedPattern().FindStringSubmatch(want.Text())
+		switch {
 		case want.IsMap():
 			want.Faultf("write a type, a literal, a list of literals or a /pattern/; name a nested field as %s.FIELD", e.Field)
 		case want.IsList():

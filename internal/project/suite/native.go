@@ -102,7 +102,8 @@ func (l *loader) graderFiles(dir string) []*input.Document {
 		case ext == ".yaml" || ext == ".yml":
 			l.Warnings = append(l.Warnings, input.Display(path)+": passed over; a grader's own file is NAME.md, with its keys as front matter")
 		case ext == ".md":
-			switch doc := l.read(path); {
+			doc := l.read(path)
+			switch {
 			case doc == nil:
 			case doc.Root.Present() || len(doc.Faults) > 0 || faultIfStrayFrontMatter(doc):
 				docs = append(docs, doc)
@@ -129,6 +130,7 @@ func faultIfStrayFrontMatter(doc *input.Document) bool {
 
 // native reads a case from its case.yaml, its prompt.md, or both.
 func (l *loader) native(path, name string, yaml, prompt *input.Document, graderFiles []*input.Document) {
+	// main is the file in which faults of the whole case are reported.
 	main := cmp.Or(yaml, prompt)
 	if yaml == nil {
 		yaml = input.Parse(main.Name, nil)

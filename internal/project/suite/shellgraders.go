@@ -9,6 +9,7 @@ import (
 	"github.com/keepcut/keepcut/internal/spec"
 )
 
+// bound reads the lower and the upper limit on a measure, such as the number of shell calls. Either limit may be absent.
 func bound(measure string, least, most input.Value) *spec.Bound {
 	b := &spec.Bound{Measure: measure}
 	least.Decode(&b.Min)

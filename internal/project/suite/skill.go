@@ -19,7 +19,8 @@ import (
 
 const skillFile = "SKILL.md"
 
-// triggerTurns bounds what a query costs. A skill fires in the first few turns or not at all.
+// triggerTurns limits the cost of a trigger case, which only asks whether a prompt makes the agent use a skill.
+// An agent picks a skill in the first few turns or not at all.
 const triggerTurns = 4
 
 // anyKey returns the first of the keys that v has.
@@ -119,7 +120,8 @@ func (s *skillSuite) item(v input.Value, n int) {
 	}
 	label := slug(anyKey(v, "name", "eval_name", "id").Text(), 12)
 	c.Graders = claims(v, prompt.Text())
-	switch should := v.Key("should_trigger"); {
+	should := v.Key("should_trigger")
+	switch {
 	case should.Present() && (c.Graders == nil || v.Key("query").Present()):
 		// Harnesses are given the skill under its folder's name.
 		trigger := &spec.Trigger{Skill: filepath.Base(cmp.Or(s.dir, s.name))}

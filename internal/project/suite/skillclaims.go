@@ -107,7 +107,8 @@ func typedClaim(v input.Value) (spec.Grader, bool) {
 	}
 	kind, negated := strings.CutPrefix(strings.ReplaceAll(anyKey(v, "type", "check").Text(), "-", "_"), "not_")
 	expr := anyKey(v, "pattern", "value").Text()
-	switch file := v.Key("path").Text(); {
+	file := v.Key("path").Text()
+	switch {
 	case kind == "file_exists" && hasOnly("path") && filepath.IsLocal(file) && !strings.ContainsAny(file, "*?[{<~"):
 		return spec.Grader{File: &spec.FileCheck{Path: path.Clean(file), Exists: !negated}}, true
 	case expr == "":
@@ -115,10 +116,11 @@ func typedClaim(v input.Value) (spec.Grader, bool) {
 	// With "contains", a "pattern" could be literal text or a regular expression. It is accepted only if both readings agree.
 	case kind == "contains" && (hasOnly("value") || hasOnly("pattern") && regexp.QuoteMeta(expr) == expr):
 		expr = regexp.QuoteMeta(expr)
-	case (kind == "regex" || kind == "matches") && (hasOnly("pattern") || hasOnly("value")):
+	case (kind == "regex" || kind == "matches") && (hasOnly("pattern") || hasOnly("value")): // expr is already a regular expression
 	default:
 		return spec.Grader{}, false
 	}
+	// Require at least one match (a Max of -1 is no limit) or, for a negated claim, none.
 	count := spec.Range{Min: 1, Max: -1}
 	if negated {
 		count = spec.Range{}

@@ -29,7 +29,8 @@ func (s *skillSuite) inputs(c *spec.Case, files input.Value) {
 	for _, v := range listed {
 		at := anyKey(v, "path", "name").Or(v)
 		name := path.Clean(at.Text())
-		switch content := v.Key("content"); {
+		content := v.Key("content")
+		switch {
 		case !v.Present():
 		case at.Text() == "":
 			v.Faultf("a file is a path, or {\"path\": ..., \"content\": ...}")
@@ -52,6 +53,7 @@ func (s *skillSuite) inputs(c *spec.Case, files input.Value) {
 			}
 		}
 	}
+	// unnamed collects the inputs that the prompt does not mention.
 	var unnamed []string
 	for _, step := range c.Fixture {
 		if step.Path != "" && !mentions(c.Stage.Prompt, step.Path) {
@@ -123,6 +125,7 @@ func workspacePaths(prompt string, names []string) []string {
 	var prefixes []string
 	to := make([]string, len(names))
 	for i, name := range names {
+		// Drop leading folders, one at a time, until the prompt mentions the rest of the path or its first two or more parts.
 		parts := strings.Split(name, "/")
 		for n := 0; n < len(parts) && to[i] == ""; n++ {
 			for end := min(n+2, len(parts)); end <= len(parts) && to[i] == ""; end++ {
@@ -133,6 +136,7 @@ func workspacePaths(prompt string, names []string) []string {
 			}
 		}
 	}
+	// An input that the prompt does not mention loses the first of these prefixes that it has.
 	prefixes = append(prefixes, "evals/files/", "evals/", "")
 	for i, name := range names {
 		from := slices.IndexFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(name, prefix) })

@@ -11,6 +11,9 @@ import (
 	"github.com/keepcut/keepcut/internal/spec"
 )
 
+// This file reads the cases of dsh-nu, a plugin that gives the dsh CLI Nushell as its shell. Its "teaching" cases test
+// how well an agent is taught to use that shell.
+
 // teachingTimeout is the time limit that dsh-nu's own runner gives a case.
 const teachingTimeout = 4 * time.Minute
 

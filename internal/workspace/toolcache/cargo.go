@@ -65,6 +65,7 @@ func cargoSources(file string) []byte {
 	}
 	maps.DeleteFunc(config.Source, unusable)
 	maps.DeleteFunc(config.Registries, unusable)
+	// Drop a source whose replace-with names an entry that is no longer there.
 	maps.DeleteFunc(config.Source, func(_ string, s source) bool {
 		_, isSource := config.Source[s.ReplaceWith]
 		_, isRegistry := config.Registries[s.ReplaceWith]

@@ -77,7 +77,8 @@ func (c *Caches) SharedMemory() string {
 	return existing("/dev/shm")
 }
 
-// The build caches of one trial, relative to its home. A warm-up leaves the same two.
+// The build caches of one trial, relative to its home. A warm-up, which compiles the repository's tests once
+// before any trial, leaves its caches under the same two names.
 const (
 	GoBuild    = ".cache/go-build"
 	CargoBuild = ".cache/cargo-build"
