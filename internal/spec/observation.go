@@ -9,6 +9,8 @@ type Observation struct {
 	Limited bool `json:",omitempty"`
 	// Graders holds each grader's outcome, by its name. It is nil if the trial passed or was not graded.
 	Graders map[string]Outcome `json:",omitempty"`
+	// Rules holds each rule grader's outcome, by its name: Followed, Broken, DidNotApply or Soft.
+	Rules map[string]Outcome `json:",omitempty"`
 	// Dollars and Tokens are what the agent used, not counting judges. Each is 0 if it is unknown.
 	Dollars float64 `json:",omitempty"`
 	Tokens  int     `json:",omitempty"`
@@ -32,6 +34,12 @@ func (r Record) Observation() Observation {
 		Outcome: r.Outcome,
 		Reached: last.Reached,
 		Limited: r.DecidingLimit() != "",
+	}
+	if len(r.Rules) > 0 {
+		o.Rules = make(map[string]Outcome, len(r.Rules))
+	}
+	for _, finding := range r.Rules {
+		o.Rules[finding.Grader] = finding.Outcome
 	}
 	if last.Cost != nil {
 		o.Dollars = max(*last.Cost-last.JudgeCost, 0)

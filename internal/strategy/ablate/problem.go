@@ -33,6 +33,9 @@ const DefaultMargin = 0.30
 // ProhibitionMargin is the default margin of a grader that forbids something.
 const ProhibitionMargin = 0.10
 
+// LenientMargin is the default margin of a rule grader whose own units all stay.
+const LenientMargin = 0.50
+
 // Full is the arm name of the whole set.
 const Full = "full"
 
@@ -48,6 +51,8 @@ const (
 type Problem struct {
 	Units []Unit `json:"units"`
 	Cases []Case `json:"cases"`
+	// Rules are the rule graders, which are applied to every trial of every case.
+	Rules []Rule `json:"rules,omitempty"`
 	// Margin is between 0 and 1, exclusive; anything else means DefaultMargin.
 	Margin float64 `json:"margin"`
 	// CutUntested lets a unit be cut although no case names it.
@@ -83,8 +88,8 @@ type Case struct {
 	Names []int `json:"names,omitempty"`
 	// Unread are the units that the case's harness never loads.
 	Unread []int `json:"unread,omitempty"`
-	// OnDemand are the units for which Names counts only once a trial of the
-	// Full arm has been seen to reach the unit's Path.
+	// OnDemand are the units for which Names, the case's or a rule grader's, counts only
+	// once a trial of the Full arm has been seen to reach the unit's Path.
 	OnDemand []int `json:"on_demand,omitempty"`
 	// Idle means that an agent which does nothing passes the case, so the case supports no cut.
 	Idle bool `json:"idle,omitempty"`
@@ -97,4 +102,28 @@ type Grader struct {
 	Name string `json:"name"`
 	// Margin is 0 if the grader uses the Problem's margin.
 	Margin float64 `json:"margin,omitempty"`
+}
+
+// A Rule is a rule grader. A trial reports its outcome in [spec.Observation.Rules]. The lists index Problem.Units.
+// If they name no unit that may be removed, the grader's own units are taken to stay.
+type Rule struct {
+	Name string `json:"name"`
+	// Steers are the units that the grader covers, and Names those that it covers by name, as in a Case.
+	Steers []int `json:"steers,omitempty"`
+	Names  []int `json:"names,omitempty"`
+	// Margin is set for a prohibition, and wherever the user chose a margin. If it is 0, the grader
+	// has the Problem's margin, or LenientMargin in a set that has all of its units.
+	Margin float64 `json:"margin,omitempty"`
+	// LacksExamples means that nothing shows that the grader tells following from breaking, so it supports no cut.
+	LacksExamples bool `json:"lacks_examples,omitempty"`
+	// AppliesWhen completes the sentence "It needs a task in which ...", or is "".
+	AppliesWhen string `json:"applies_when,omitempty"`
+	Hint        Hint   `json:"hint,omitzero"`
+}
+
+// A Hint counts a rule grader's outcomes in saved conversations and earlier runs, with and without the grader's units.
+// It steers the search and sizes its bets. It is never evidence.
+type Hint struct {
+	With    Tally `json:"with,omitzero"`
+	Without Tally `json:"without,omitzero"`
 }

@@ -7,10 +7,12 @@ type Tally struct {
 	Pass int `json:"pass"`
 	Fail int `json:"fail"`
 	Lost int `json:"lost"`
+	// DidNotApply counts the trials in which a rule grader had nothing to grade.
+	DidNotApply int `json:"did_not_apply,omitempty"`
 }
 
 func (t Tally) graded() int { return t.Pass + t.Fail }
-func (t Tally) total() int  { return t.Pass + t.Fail + t.Lost }
+func (t Tally) total() int  { return t.Pass + t.Fail + t.Lost + t.DidNotApply }
 
 // rate estimates the pass rate of graded trials. The estimate is shrunk towards prior, which counts as weight trials.
 func (t Tally) rate(prior, weight float64) float64 {
@@ -19,7 +21,7 @@ func (t Tally) rate(prior, weight float64) float64 {
 
 // Plus returns the sum of two tallies.
 func (t Tally) Plus(u Tally) Tally {
-	return Tally{Pass: t.Pass + u.Pass, Fail: t.Fail + u.Fail, Lost: t.Lost + u.Lost}
+	return Tally{Pass: t.Pass + u.Pass, Fail: t.Fail + u.Fail, Lost: t.Lost + u.Lost, DidNotApply: t.DidNotApply + u.DidNotApply}
 }
 
 // Add counts one outcome.
@@ -29,6 +31,8 @@ func (t *Tally) Add(o spec.Outcome) {
 		t.Pass++
 	case spec.Fail:
 		t.Fail++
+	case spec.DidNotApply:
+		t.DidNotApply++
 	default:
 		t.Lost++
 	}

@@ -8,6 +8,7 @@ const (
 	Keep        Verdict = "keep"        // a case did worse without it, or cost more
 	Harmful     Verdict = "harmful"     // a case did better without it, and none worse
 	Cut         Verdict = "cut"         // the certified set does without it
+	Ignored     Verdict = "ignored"     // it is followed under one time in five, and no effect was shown; it stays
 	Untested    Verdict = "untested"    // no effect was seen, but no case really tests it
 	Undecided   Verdict = "undecided"   // the trials did not settle it
 	Pinned      Verdict = "pinned"      // the user has ruled that it stays
@@ -28,6 +29,8 @@ type Conclusion struct {
 	Units    []Ruling   `json:"units"`
 	Covered  []Coverage `json:"covered"`
 	SetAside []Coverage `json:"set_aside"`
+	// Rules has an entry for each rule grader on each harness and model.
+	Rules []RuleCoverage `json:"rules,omitempty"`
 	// TrialsLeft is roughly how many more trials would finish the search; 0 if Finished.
 	TrialsLeft int `json:"trials_left"`
 }
@@ -50,13 +53,16 @@ type Ruling struct {
 // Evidence counts the fresh trials of one case behind a verdict. A cut needs no
 // trial with the unit while the case keeps passing, so With may be empty.
 type Evidence struct {
+	// Case is "" if the tallies count a rule grader's outcomes on several cases.
 	Case    string `json:"case"`
 	Harness string `json:"harness"`
 	Model   string `json:"model"`
 	// Grader is set if the tallies count one grader's outcomes, and not the case's.
-	Grader  string `json:"grader,omitempty"`
-	With    Tally  `json:"with"`
-	Without Tally  `json:"without"`
+	Grader string `json:"grader,omitempty"`
+	// Rule means that Grader is a rule grader. Pass then counts "followed", and Fail "broken".
+	Rule    bool  `json:"rule,omitempty"`
+	With    Tally `json:"with"`
+	Without Tally `json:"without"`
 	// WithTrials and WithoutTrials are the ids of the trials that the tallies count.
 	WithTrials    []int `json:"with_trials,omitempty"`
 	WithoutTrials []int `json:"without_trials,omitempty"`
@@ -81,11 +87,14 @@ type Dearer struct {
 
 // A Loss is the share of a pass rate that goes with the units that are cut.
 type Loss struct {
+	// Case is "" if the pass rate is a rule grader's on several cases.
 	Case    string `json:"case"`
 	Harness string `json:"harness"`
 	Model   string `json:"model"`
 	// Grader is set if the pass rate is one grader's, and not the case's.
 	Grader string `json:"grader,omitempty"`
+	// Rule means that Grader is a rule grader.
+	Rule bool `json:"rule,omitempty"`
 	// Seen is the loss in the trials, or 0 if the smaller set did no worse.
 	Seen float64 `json:"seen"`
 	// Possible is the largest loss that the trials have not ruled out. It is at most Margin.
@@ -105,4 +114,21 @@ type Coverage struct {
 	// took no part in one, those of the smaller set that it was last screened on.
 	Candidate Tally  `json:"candidate"`
 	Reason    string `json:"reason,omitempty"`
+}
+
+// RuleCoverage says how a rule grader fared on one harness and model.
+type RuleCoverage struct {
+	Grader  string `json:"grader"`
+	Harness string `json:"harness"`
+	Model   string `json:"model"`
+	// Full counts the grader's outcomes with the full set, in every stage, and Candidate those in the latest attempt to certify.
+	Full      Tally `json:"full"`
+	Candidate Tally `json:"candidate"`
+	// Covered means that a certified set must keep, or has kept, the grader's pass rate to within Margin.
+	Covered bool    `json:"covered"`
+	Margin  float64 `json:"margin,omitempty"`
+	// Lenient means that Margin is LenientMargin because the grader's own units stay.
+	Lenient bool `json:"lenient,omitempty"`
+	// Reason says, as a clause, why the grader is not covered.
+	Reason string `json:"reason,omitempty"`
 }
