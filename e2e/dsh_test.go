@@ -110,3 +110,15 @@ func TestDshSetUpIsConfined(t *testing.T) {
 		}
 	}
 }
+
+func TestDshSendsIdenticalRootFilesOnce(t *testing.T) {
+	at := serve(t, &scripted.Model{}, nil)
+	p := dshProject(t, map[string]string{
+		"evals/a/case.yaml": sayDone, "AGENTS.md": "OWN-RULE\n", "CLAUDE.md": "OWN-RULE\n\n", "model.yml": dshModelPatch(at),
+		"home/.env": "DEEPSEEK_API_KEY=" + dummyKey + "\n",
+	})
+	p.exec(0, "keepcut", "run", "--dsh-home", "home", "--model-patch", "model.yml", "--arm", "full", "--runs", "1", "--yes")
+	if text := at.take()[0].Text(); strings.Count(text, "OWN-RULE") != 1 {
+		t.Errorf("the rule was sent %d times", strings.Count(text, "OWN-RULE"))
+	}
+}

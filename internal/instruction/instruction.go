@@ -21,6 +21,9 @@ type Loading struct {
 	Fallbacks []string
 	// AllFallbacks means that one fallback does not shadow the next.
 	AllFallbacks bool
+	// SkipsCopies means that a root file is not sent while an earlier one in its folder has the same text.
+	// Both files still count as instructions, since an edit to either has both sent.
+	SkipsCopies bool
 	// Overrides are read in place of the Roots, where one has content.
 	Overrides []string
 	// Nested means that root files and fallbacks in a subfolder are sent once the agent works there.

@@ -37,10 +37,11 @@ func New() *harness.Harness {
 		Logs:                []harness.LogFormat{Log()},
 
 		Loading: instruction.Loading{
-			Roots:    []string{"AGENTS.md", "CLAUDE.md", "AGENTS.local.md", "CLAUDE.local.md"},
-			Skills:   []string{".dsh/skills", ".agents/skills"},
-			Nested:   true,
-			MaxBytes: 64 << 10,
+			Roots:       []string{"AGENTS.md", "CLAUDE.md", "AGENTS.local.md", "CLAUDE.local.md"},
+			Skills:      []string{".dsh/skills", ".agents/skills"},
+			Nested:      true,
+			MaxBytes:    64 << 10,
+			SkipsCopies: true,
 		},
 		UserDir:   userDir,
 		UserFiles: map[string]string{"AGENTS.md": "AGENTS.md", ".dsh/skills": "skills"},

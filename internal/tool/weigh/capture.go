@@ -1,6 +1,7 @@
 package weigh
 
 import (
+	"bytes"
 	"context"
 	"fmt"
 	"index/suffixarray"
@@ -103,6 +104,10 @@ func (s *Capture) mark(set *instruction.Set, harness string) spec.Tree {
 			delete(s.markers, f) // the harness would load a marked copy, although it does not follow the link
 			continue
 		}
+		if set.Loading(harness).SkipsCopies && isCopy(f, set.Files[:i]) {
+			delete(tree, f.Path) // its marker would make the two files differ
+			continue
+		}
 		for _, name := range f.Names {
 			if tree[name].Link == "" {
 				tree[name] = spec.File{Data: data}
@@ -110,6 +115,14 @@ func (s *Capture) mark(set *instruction.Set, harness string) spec.Tree {
 		}
 	}
 	return tree
+}
+
+// isCopy reports whether f is a root file with the same text as an earlier root file in its folder.
+func isCopy(f *instruction.File, earlier []*instruction.File) bool {
+	return f.Kind == instruction.Root && slices.ContainsFunc(earlier, func(other *instruction.File) bool {
+		isBeside := other.Kind == instruction.Root && path.Dir(other.Path) == path.Dir(f.Path)
+		return isBeside && bytes.Equal(bytes.TrimSpace(other.Data), bytes.TrimSpace(f.Data))
+	})
 }
 
 // send returns the first request of each trial. Trials with the same key are run once.
