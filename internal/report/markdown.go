@@ -102,16 +102,7 @@ func (m markdown) answer() string {
 		}
 		return text
 	}
-	readings := map[result.Reading]int{}
-	for _, c := range d.Comparisons {
-		readings[c.Reading]++
-	}
-	var counts, overall []string
-	for _, r := range []result.Reading{result.Worse, result.Better, result.NotShown, result.TooFew, result.NoData} {
-		if readings[r] > 0 {
-			counts = append(counts, fmt.Sprintf("%s in %d", r, readings[r]))
-		}
-	}
+	var overall []string
 	baseline := d.Comparisons[0].Baseline
 	for _, c := range d.Overall {
 		if c.Reading == result.Worse || c.Reading == result.Better {
@@ -127,10 +118,35 @@ func (m markdown) answer() string {
 		overall = []string{fmt.Sprintf("%d differences from %s were shown.", len(overall), baseline)}
 	}
 	return fmt.Sprintf(
-		"Overall, %s Case by case: %s.",
+		"Overall, %s Case by case: %s.%s",
 		cmp.Or(strings.Join(overall, " "), "no difference from "+baseline+" was shown."),
-		strings.Join(counts, ", "),
+		countReadings(d.Comparisons),
+		rulesAnswer(d),
 	)
+}
+
+// rulesAnswer returns the headline's sentence on the rule graders, or "" if none was compared.
+func rulesAnswer(d *result.Document) string {
+	compared := d.RuleComparisons()
+	if len(compared) == 0 {
+		return ""
+	}
+	return " Rule by rule: " + countReadings(compared) + "."
+}
+
+// countReadings says how many of the comparisons have each reading.
+func countReadings(comparisons []result.Comparison) string {
+	readings := map[result.Reading]int{}
+	for _, c := range comparisons {
+		readings[c.Reading]++
+	}
+	var counts []string
+	for _, r := range []result.Reading{result.Worse, result.Better, result.NotShown, result.TooFew, result.NoData} {
+		if readings[r] > 0 {
+			counts = append(counts, fmt.Sprintf("%s in %d", r, readings[r]))
+		}
+	}
+	return strings.Join(counts, ", ")
 }
 
 func (m markdown) run() {

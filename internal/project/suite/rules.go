@@ -32,6 +32,9 @@ func LoadRules(path string) (rules []spec.Grader, warnings []string, err error) 
 	if doc.Root.Present() && !doc.Root.IsList() {
 		doc.Root.Faultf(`this file is a list of graders; start each one with "- name:", at the start of a line`)
 	}
+	if len(doc.Faults) == 0 && len(doc.Root.Items()) == 0 {
+		doc.Root.Warnf("the file holds no rule grader; add one, or remove the file")
+	}
 	for _, v := range doc.Root.Items() {
 		rule := readRule(filepath.Dir(path), v)
 		if rule.Name != "" && slices.ContainsFunc(rules, func(other spec.Grader) bool { return other.Name == rule.Name }) {
