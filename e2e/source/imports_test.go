@@ -60,11 +60,28 @@ func brokenRule(from, to string, adapters []string) string {
 	return ""
 }
 
-func TestImportOrder(t *testing.T) {
-	adapters := []string{
-		"harness/builtin", "harness/claude", "harness/codex", "harness/custom", "harness/dsh", "harness/gemini", "harness/opencode",
+// listAdapters returns the packages below harness that the registry imports, named from internal/.
+func listAdapters(packages []goPackage) (adapters []string) {
+	for _, p := range packages {
+		if p.ImportPath != module+"internal/harness/registry" {
+			continue
+		}
+		for _, imported := range p.Imports {
+			if name, ok := strings.CutPrefix(imported, module+"internal/harness/"); ok {
+				adapters = append(adapters, "harness/"+name)
+			}
+		}
 	}
-	for _, p := range listPackages(t) {
+	return adapters
+}
+
+func TestImportOrder(t *testing.T) {
+	packages := listPackages(t)
+	adapters := listAdapters(packages)
+	if len(adapters) == 0 {
+		t.Fatal("the registry imports no adapter")
+	}
+	for _, p := range packages {
 		if p.ImportPath == module+"cmd/keepcut" {
 			for _, dependency := range p.Deps {
 				if strings.Contains(dependency, "temporal") || strings.Contains(dependency, "minio") {

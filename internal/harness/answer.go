@@ -8,7 +8,8 @@ import (
 )
 
 // RequireAnswer changes a completed trace to NoAnswer if the model neither said nor did anything.
-// Such a trace would otherwise satisfy every "must not".
+// Such a trace would otherwise satisfy every "must not". Stream.End calls RequireAnswer for every trial.
+// A parser calls it too if a later step depends on the End, or if the parser also reads logs.
 func RequireAnswer(t *trace.Trace) {
 	if t.End != trace.Completed || slices.ContainsFunc(t.Events, isAnswer) {
 		return

@@ -16,6 +16,9 @@ import (
 type Harness struct {
 	// Name is the value of --harness, and Title is the CLI's name in a sentence.
 	Name, Title string
+	// Brands are the words other than Name by which the agent may give itself away, such as its maker and its models.
+	// Blind judging hides them, in upper or lower case.
+	Brands []string
 	// Program is the executable: a name to look for in PATH, or a path.
 	Program string
 	// Install is the command that installs the CLI. Tested is the version that
@@ -54,6 +57,8 @@ type Harness struct {
 
 	// Loading says which of a repository's files the CLI sends to the model.
 	Loading instruction.Loading
+	// OwnFolders are the folders in which the CLI keeps its files in a repository, such as ".claude".
+	OwnFolders []string
 	// UserDir is the folder, relative to the home, that holds the user's own instructions.
 	UserDir string
 	// UserFiles places the user's own instructions in a workspace when they are under test.
@@ -77,6 +82,9 @@ type Harness struct {
 	// Endpoint lists the other variables that say how to reach the provider.
 	// A rehearsal gets neither. A name that ends in * is a prefix.
 	Keys, Endpoint []string
+	// FileVariables are the CLI's own variables in Endpoint whose value is a path, such as that of a certificate.
+	// The sandbox lets the CLI read those paths.
+	FileVariables []string
 	// Connect adds the user's settings to a Route that already holds those variables. It may be nil.
 	Connect func(Origin, *Route) error
 	// Login reports how the CLI would log in from an environment. It makes no request, and may be nil.
@@ -89,7 +97,7 @@ type Harness struct {
 	// Prepare, if set, is called once a run, after the user has approved the plan. run starts the CLI in the sandbox.
 	Prepare func(run func(Preparation) error) error
 
-	// Invoke says how to start the program, and NewParser reads what it prints.
+	// Invoke says how to start the program, and NewParser returns the Parser for what the program prints.
 	Invoke    func(Launch) (Invocation, error)
 	NewParser func(Launch) Parser
 	// Translate turns a script's tool call into the CLI's own. It is nil if the CLI uses keepcut's names for tools.

@@ -27,6 +27,13 @@ type StderrParser interface {
 	Stderr(line []byte) bool
 }
 
+// A SilentParser is a Parser for a program that can do its work without printing anything.
+// Stream.End does not apply RequireAnswer to its trace.
+type SilentParser interface {
+	// AllowSilence only marks the type, and is never called.
+	AllowSilence()
+}
+
 // An Exit says how a program ended.
 type Exit struct {
 	Code     int

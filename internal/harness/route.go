@@ -85,10 +85,13 @@ func (h *Harness) Route(o Origin) (Route, error) {
 	}
 	r.Secrets = slices.AppendSeq(r.Secrets, maps.Values(r.Env.Pick(h.Keys...)))
 	r.Secrets = append(r.Secrets, redact.Likely(r.Env)...)
-	for _, headers := range r.Env.Pick("ANTHROPIC_CUSTOM_HEADERS", "GEMINI_CLI_CUSTOM_HEADERS") {
-		r.Secrets = append(r.Secrets, headerSecrets(headers)...)
+	for name, value := range r.Env {
+		if strings.HasSuffix(name, "_CUSTOM_HEADERS") { // such as ANTHROPIC_CUSTOM_HEADERS
+			r.Secrets = append(r.Secrets, headerSecrets(value)...)
+		}
 	}
-	for _, name := range fileVariables() {
+	// The CLI runs in a sandbox and in another folder, so each path is made absolute and readable.
+	for _, name := range slices.Concat(commonFileVariables(), h.FileVariables) {
 		if value := r.Env[name]; value != "" && !filepath.IsAbs(value) {
 			r.Env[name] = filepath.Join(o.Dir, value)
 		}
@@ -123,12 +126,9 @@ func (h *Harness) LoginOn(o Origin, r Route) Login {
 	return login
 }
 
-// fileVariables lists the variables that name a file or a folder which a CLI reads in order to connect.
-func fileVariables() []string {
-	return []string{
-		"NODE_EXTRA_CA_CERTS", "SSL_CERT_FILE", "SSL_CERT_DIR", "CODEX_CA_CERTIFICATE", "CLAUDE_CODE_CLIENT_CERT", "CLAUDE_CODE_CLIENT_KEY",
-		GoogleCredentials, "AWS_CA_BUNDLE", "AWS_WEB_IDENTITY_TOKEN_FILE", "OPENCODE_CONFIG",
-	}
+// commonFileVariables lists the variables that hold a path and belong to no one CLI: those of TLS and of the cloud providers.
+func commonFileVariables() []string {
+	return []string{"NODE_EXTRA_CA_CERTS", "SSL_CERT_FILE", "SSL_CERT_DIR", GoogleCredentials, "AWS_CA_BUNDLE", "AWS_WEB_IDENTITY_TOKEN_FILE"}
 }
 
 // Take copies the named variables from a settings file to r.Env, replacing any that are there.

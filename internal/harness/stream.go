@@ -63,7 +63,8 @@ func (w stderrWriter) Write(p []byte) (int, error) {
 	return w.stream.split(p, &w.stream.stderr, take)
 }
 
-// End returns the trace of a program that has ended.
+// End returns the trace of a program that has ended. Every trial's output passes through here,
+// so a trial without an answer is not graded even if its parser does not check for one.
 func (s *Stream) End(exit Exit) trace.Trace {
 	if len(s.stdout) > 0 {
 		s.line(s.stdout)
@@ -71,6 +72,9 @@ func (s *Stream) End(exit Exit) trace.Trace {
 	s.stdout = nil
 	s.stderr = nil
 	t := s.Parser.End(exit)
+	if _, mayBeSilent := s.Parser.(SilentParser); !mayBeSilent {
+		RequireAnswer(&t)
+	}
 	s.Meter.Enforce(&t, "the agent printed")
 	CountCutReply(&t, t.Answered())
 	return t

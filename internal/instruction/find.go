@@ -19,6 +19,9 @@ type Options struct {
 	// Others are the rules of the harnesses that are not in use. Their files are found too, and marked as never
 	// delivered. That keeps them out of workspaces, where they could repeat what an arm removes.
 	Others []Loading
+	// HarnessFolders name the folders in which agent CLIs keep their own files, such as ".claude".
+	// Such a folder does not count as a subfolder with nested instructions.
+	HarnessFolders []string
 	// Listing holds the repository's files that may be instructions, as relative,
 	// slash-separated paths. Root files, rules and skills are found without it.
 	Listing []string
@@ -126,7 +129,7 @@ func (f *finder) subfolders(l Loader) []string {
 	var dirs []string
 	for _, p := range f.nested {
 		for _, name := range slices.Concat(l.Roots, l.Fallbacks) {
-			if dir, ok := strings.CutSuffix(p, "/"+name); ok && !isHarnessFolder(path.Base(dir)) {
+			if dir, ok := strings.CutSuffix(p, "/"+name); ok && !slices.Contains(f.options.HarnessFolders, path.Base(dir)) {
 				dirs = append(dirs, dir)
 			}
 		}
@@ -141,12 +144,6 @@ func (f *finder) subfolders(l Loader) []string {
 			return file.Kind == Skill && strings.HasPrefix(dir+"/", path.Dir(file.Path)+"/")
 		})
 	})
-}
-
-// isHarnessFolder reports whether an agent CLI keeps its own files in a folder of this name.
-// Such a folder does not count as a subfolder with nested instructions.
-func isHarnessFolder(name string) bool {
-	return slices.Contains([]string{".claude", ".codex", ".gemini", ".opencode", ".dsh", ".agents"}, name)
 }
 
 // folder finds the root files and the fallbacks in dir. shadowers maps each folder seen so far to its root

@@ -10,7 +10,7 @@ import (
 )
 
 func (p *Project) findInstructions(files []string) (err error) {
-	o := instruction.Options{Include: p.Config.Include, MayLack: p.isPast, Split: p.Split()}
+	o := instruction.Options{Include: p.Config.Include, MayLack: p.isPast, Split: p.Split(), HarnessFolders: registry.OwnFolders()}
 	for _, h := range p.InUse {
 		o.Loaders = append(o.Loaders, instruction.Loader{Name: h.Name, Loading: h.Loading})
 	}

@@ -27,9 +27,10 @@ func (p *Project) untestedReaders(patch *prune.Patch) (configured, others []stri
 		}
 		isConfigured := p.Config.HarnessesSet && slices.Contains(p.Config.Harnesses, h.Name)
 		o := instruction.Options{
-			Loaders: []instruction.Loader{{Name: h.Name, Loading: h.Loading}},
-			Listing: listing,
-			Split:   instruction.ByFile,
+			Loaders:        []instruction.Loader{{Name: h.Name, Loading: h.Loading}},
+			HarnessFolders: registry.OwnFolders(),
+			Listing:        listing,
+			Split:          instruction.ByFile,
 		}
 		if p.Shared != nil {
 			o.Mounts = p.Shared.Mounts

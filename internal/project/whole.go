@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/keepcut/keepcut/internal/harness"
+	"github.com/keepcut/keepcut/internal/harness/registry"
 	"github.com/keepcut/keepcut/internal/instruction"
 	"github.com/keepcut/keepcut/internal/spec"
 	"github.com/keepcut/keepcut/internal/workspace"
@@ -54,7 +55,7 @@ func (p *Project) Whole(h *harness.Harness) workspace.Base {
 func (p *Project) SetAside() func(path string) bool {
 	aside := map[string]bool{}
 	if len(p.Config.Include) > 0 {
-		everything := instruction.Options{Listing: p.Public(p.ListFiles()), Split: instruction.ByFile}
+		everything := instruction.Options{Listing: p.Public(p.ListFiles()), Split: instruction.ByFile, HarnessFolders: registry.OwnFolders()}
 		for _, h := range p.InUse {
 			everything.Loaders = append(everything.Loaders, instruction.Loader{Name: h.Name, Loading: h.Loading})
 		}

@@ -10,6 +10,7 @@ func New() *harness.Harness {
 	return &harness.Harness{
 		Name:    "claude",
 		Title:   "Claude Code",
+		Brands:  []string{"Claude Code", "Anthropic", "Opus", "Sonnet", "Haiku"},
 		Program: "claude",
 		Install: "npm install -g @anthropic-ai/claude-code",
 		Tested:  "2.1.358",
@@ -27,6 +28,7 @@ func New() *harness.Harness {
 		FindLogs:     findLogs,
 
 		Loading:       loading(),
+		OwnFolders:    []string{".claude"},
 		UserDir:       ".claude",
 		UserFiles:     map[string]string{".claude": "."},
 		ProjectFiles:  []harness.ProjectFile{{Path: ".claude/settings.json", Key: "hooks"}},
@@ -38,10 +40,11 @@ func New() *harness.Harness {
 		},
 		NeedsGit: true, // otherwise the CLI loads the skills of the folders above
 
-		Keys:     keyVariables(),
-		Endpoint: endpointVariables(),
-		Connect:  connect,
-		Login:    login,
+		Keys:          keyVariables(),
+		Endpoint:      endpointVariables(),
+		FileVariables: []string{"CLAUDE_CODE_CLIENT_CERT", "CLAUDE_CODE_CLIENT_KEY"},
+		Connect:       connect,
+		Login:         login,
 
 		Invoke:    invoke,
 		NewParser: parserFor,

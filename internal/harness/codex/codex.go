@@ -33,6 +33,7 @@ func New() *harness.Harness {
 	return &harness.Harness{
 		Name:        "codex",
 		Title:       "Codex",
+		Brands:      []string{"OpenAI", "ChatGPT", "GPT"},
 		Program:     "codex",
 		Tested:      "0.177.3",
 		Minimum:     "0.150.0",
@@ -43,6 +44,7 @@ func New() *harness.Harness {
 		ProgramKeys: []string{"hooks", "mcp_servers", "notify"},
 		Version:     harness.AskVersion,
 		Loading:     loading(),
+		OwnFolders:  []string{stateDir, ".agents"},
 		UserDir:     stateDir,
 		UserFiles: map[string]string{
 			"AGENTS.md": "AGENTS.md", "AGENTS.override.md": "AGENTS.override.md", stateDir + "/skills": "skills",
@@ -55,6 +57,7 @@ func New() *harness.Harness {
 		Login:         login,
 		Keys:          keys(),
 		Endpoint:      endpointVariables(),
+		FileVariables: []string{"CODEX_CA_CERTIFICATE"},
 		Connect:       route,
 		Invoke:        invoke,
 		NewParser:     func(l harness.Launch) harness.Parser { return newParser(l) },

@@ -56,6 +56,7 @@ func New(name, dir string, command []string, like *harness.Harness, loading inst
 		h.Translate = like.Translate
 		h.Keys = like.Keys
 		h.Endpoint = like.Endpoint
+		h.FileVariables = like.FileVariables
 		h.Priced = like.Priced
 	}
 	return h
@@ -83,6 +84,9 @@ func (p modelCheck) Stderr(line []byte) bool {
 
 // textParser takes all of the output as the reply.
 type textParser struct{ reply strings.Builder }
+
+// AllowSilence makes textParser a harness.SilentParser: a user's command may edit files and print nothing.
+func (p *textParser) AllowSilence() {}
 
 func (p *textParser) Line(line []byte) bool {
 	p.reply.Write(line)

@@ -26,6 +26,7 @@ func New() *harness.Harness {
 	h := &harness.Harness{
 		Name:    "dsh",
 		Title:   "dsh",
+		Brands:  []string{"DeepSeek"},
 		Program: "dsh",
 		Install: "pipx install deepseek-harness-runtime-bin==0.2.1rc2",
 		Tested:  "0.2.1-rc.2",
@@ -43,9 +44,10 @@ func New() *harness.Harness {
 			MaxBytes:    64 << 10,
 			SkipsCopies: true,
 		},
-		UserDir:   userDir,
-		UserFiles: map[string]string{"AGENTS.md": "AGENTS.md", ".dsh/skills": "skills"},
-		NeedsGit:  true, // otherwise dsh loads the files of a repository above the workspace
+		OwnFolders: []string{".dsh", ".agents"},
+		UserDir:    userDir,
+		UserFiles:  map[string]string{"AGENTS.md": "AGENTS.md", ".dsh/skills": "skills"},
+		NeedsGit:   true, // otherwise dsh loads the files of a repository above the workspace
 
 		Keys:     []string{keyVariable},
 		Endpoint: append(harness.Network(), urlVariable),

@@ -32,6 +32,7 @@ func New() *harness.Harness {
 		FindLogs:      findLogs,
 		ProgramKeys:   []string{"mcp", "tools.discoveryCommand"},
 		Loading:       loading(),
+		OwnFolders:    []string{".gemini", ".agents"},
 		UserDir:       ".gemini",
 		UserFiles:     map[string]string{"GEMINI.md": "GEMINI.md", ".gemini/skills": "skills"},
 		ProjectFiles:  []harness.ProjectFile{{Path: settingsFile, Key: "hooks"}, {Path: settingsFile, Key: "mcpServers", Servers: true}},

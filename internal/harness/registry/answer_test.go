@@ -86,3 +86,20 @@ func TestSuccessWithoutAnAnswerIsNoResult(t *testing.T) {
 		}
 	}
 }
+
+// carelessParser calls every trial completed, and never calls harness.RequireAnswer.
+type carelessParser struct{}
+
+func (carelessParser) Line([]byte) bool { return true }
+
+func (carelessParser) End(harness.Exit) trace.Trace { return trace.Trace{End: trace.Completed} }
+
+func TestSilenceIsGradedOnlyForATextCommand(t *testing.T) {
+	careless := harness.Stream{Parser: carelessParser{}}
+	if got := careless.End(harness.Exit{}); got.End != trace.NoAnswer {
+		t.Errorf("a parser that does not require an answer: ended as %s", got.End)
+	}
+	if got := parse(TextStream, "", harness.Exit{}); got.End != trace.Completed {
+		t.Errorf("a text command that printed nothing: ended as %s", got.End)
+	}
+}

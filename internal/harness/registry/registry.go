@@ -45,6 +45,15 @@ func Find(name string) *harness.Harness {
 	return nil
 }
 
+// OwnFolders returns the folders in which the agent CLIs keep their files in a repository, such as ".claude".
+func OwnFolders() []string {
+	var folders []string
+	for _, h := range CLIs() {
+		folders = append(folders, h.OwnFolders...)
+	}
+	return folders
+}
+
 // JudgeModel returns the default model of a judge that runs on the named harness, or "".
 func JudgeModel(name string) string {
 	if h := Find(name); h != nil {

@@ -9,6 +9,8 @@ import (
 	"strings"
 
 	"github.com/keepcut/keepcut/internal/base/pattern"
+	"github.com/keepcut/keepcut/internal/harness"
+	"github.com/keepcut/keepcut/internal/harness/registry"
 	"github.com/keepcut/keepcut/internal/spec"
 	"github.com/keepcut/keepcut/internal/spec/trace"
 	"github.com/keepcut/keepcut/internal/store"
@@ -159,15 +161,26 @@ const hidden = "[hidden]"
 
 var (
 	slotPath = pattern.Lazy(`(/[^\s/"'=:]+)*/kc-\d+/\d+\b`)
-	// brands are how agents name themselves and their files, whichever model was asked for.
-	brands = pattern.Lazy(
-		`(?i)\b((claude|gemini|agents)\.md|` +
-			`(claude( code)?|anthropic|opus|sonnet|haiku|codex|openai|chatgpt|gpt|gemini|opencode|deepseek|dsh)` +
-			`([- ]\d+(\.\d+)*\w*|[-_]\w+(\.\d+)*)*)\b`,
-	)
 	// plainArms are arm names that are not hidden. No agent sees them, so in a trace they are ordinary English words.
 	plainArms = []string{"with", "without", "full", "bare"}
 )
+
+// brandPattern returns a regular expression for the ways in which agents name themselves and their main
+// instruction files, whichever model was asked for. It matches "Claude Code", "gpt-5.1-mini" and "AGENTS.md".
+func brandPattern(clis []*harness.Harness) string {
+	var files, brands []string
+	for _, h := range clis {
+		if len(h.Loading.Roots) > 0 {
+			files = append(files, regexp.QuoteMeta(h.Loading.Roots[0]))
+		}
+		for _, brand := range append([]string{h.Name}, h.Brands...) {
+			brands = append(brands, regexp.QuoteMeta(brand))
+		}
+	}
+	// A version or a variant may follow a brand, as in "Sonnet 4.5" and "gemini-2.5-pro".
+	const suffixes = `([- ]\d+(\.\d+)*\w*|[-_]\w+(\.\d+)*)*`
+	return `\b(` + strings.Join(files, "|") + `|(` + strings.Join(brands, "|") + `)` + suffixes + `)\b`
+}
 
 // blinder returns a function that removes names, as whole words, and slots' paths.
 // Every name is removed from every trial, so that a hidden word does not reveal the trial's arm or agent.
@@ -187,7 +200,7 @@ func blinder(names []string) func(string) string {
 			patterns = append(patterns, edge(name)+regexp.QuoteMeta(strings.ToValidUTF8(name, "?"))+edge(name[len(name)-1:]))
 		}
 	}
-	known := regexp.MustCompile("(?i)" + strings.Join(append(patterns, brands().String()), "|"))
+	known := regexp.MustCompile("(?i)" + strings.Join(append(patterns, brandPattern(registry.CLIs())), "|"))
 	known.Longest()
 	return func(text string) string {
 		return known.ReplaceAllLiteralString(slotPath().ReplaceAllLiteralString(text, "/sandbox"), hidden)

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/keepcut/keepcut/internal/harness"
+	"github.com/keepcut/keepcut/internal/harness/registry"
 	"github.com/keepcut/keepcut/internal/harness/scripted"
 	"github.com/keepcut/keepcut/internal/instruction"
 	"github.com/keepcut/keepcut/internal/plan"
@@ -164,7 +165,12 @@ func (c *checker) find(files spec.Tree, harness string) *instruction.Set {
 		return nil
 	}
 	loader := instruction.Loader{Name: harness, Loading: c.plan.Project.Instructions.Loading(harness)}
-	options := instruction.Options{Loaders: []instruction.Loader{loader}, Listing: files.Paths(), Split: instruction.ByFile}
+	options := instruction.Options{
+		Loaders:        []instruction.Loader{loader},
+		HarnessFolders: registry.OwnFolders(),
+		Listing:        files.Paths(),
+		Split:          instruction.ByFile,
+	}
 	set, err := instruction.Find(dir, options)
 	if err != nil {
 		return nil

@@ -12,6 +12,7 @@ import (
 	"github.com/keepcut/keepcut/internal/base/pattern"
 	"github.com/keepcut/keepcut/internal/base/shell"
 	"github.com/keepcut/keepcut/internal/base/tokens"
+	"github.com/keepcut/keepcut/internal/harness/registry"
 	"github.com/keepcut/keepcut/internal/instruction"
 )
 
@@ -137,7 +138,11 @@ func triggerOf(f *instruction.File) trigger {
 	case instruction.Agent, instruction.Command:
 		t.names = []string{strings.TrimSuffix(path.Base(f.Path), path.Ext(f.Path)), found.Header("name")}
 	case instruction.Nested:
-		t.globs = []string{path.Join(strings.TrimSuffix(path.Dir(f.Path), "/.claude"), "**")}
+		dir := path.Dir(f.Path)
+		if slices.Contains(registry.OwnFolders(), path.Base(dir)) { // api/.claude/CLAUDE.md applies to all of api
+			dir = path.Dir(dir)
+		}
+		t.globs = []string{path.Join(dir, "**")}
 	case instruction.Rule:
 		t.globs = splitGlobs(found.HeaderList("paths"))
 		if len(t.globs) == 0 {
