@@ -114,12 +114,12 @@ func runHere(ctx context.Context, c process.Command) (process.Exit, error) {
 	return process.Exit{Code: cmd.ProcessState.ExitCode()}, err
 }
 
-// refusal turns a checker's reason into a Verdict. The id comes from the reason, if that is a refusal banner or starts with "ID:
-// ".
+// refusal turns a checker's reason into a Verdict. The reason may name the id, in either of two forms:
+// "keepcut: refusing a no-sudo command." and "no-sudo: Do not use sudo." both give the id no-sudo.
 func refusal(reason string) Verdict {
 	v := Verdict{ID: checkerID, Message: strings.Join(strings.Fields(banner.Strip(reason)), " ")}
 	if marks := banner.Read(reason); marks.Refused {
-		v.ID = "handoff" // dsh-nu's refusal of a handoff names no id
+		v.ID = "handoff" // the dsh-nu plugin names no id when it refuses a command such as "bash -c …"
 		if len(marks.Refusals) > 0 {
 			v.ID = marks.Refusals[0]
 		}

@@ -1,5 +1,8 @@
-// Package guard decides which shell commands to refuse, and which hints to add to their results. Both the hook that runs during
-// a trial and the measures taken afterwards use it.
+// Package guard decides which shell commands to refuse, and which hints to add to their results. A hint is a line of advice for the
+// agent, added when a result matches a pattern. A command is judged by the user's rules, then by the built-in rules for Nushell,
+// and last by the checker, which is a program of the user's.
+//
+// The guard is used twice: by a hook while a trial runs, and by package measure after the trial.
 package guard
 
 import (
@@ -28,11 +31,11 @@ const (
 
 // A Place is where a guard's programs run.
 type Place struct {
-	// Project is what the checker's path is relative to, and Dir is the workspace.
+	// Project is the folder that the checker's path is relative to. Dir is the workspace.
 	Project, Dir string
 	// Env is nil for the environment of this process.
 	Env []string
-	// Run, if set, runs the checker in a trial's sandbox. A hook needs none, since the hook is already inside.
+	// Run, if set, runs the checker in a trial's sandbox. A hook leaves Run nil, since a hook already runs in the sandbox.
 	Run func(context.Context, process.Command) (process.Exit, error) `json:"-"`
 }
 
@@ -43,7 +46,7 @@ type Guard struct {
 	place    Place
 }
 
-// New returns the guard of a shell. If the shell has none, it objects to nothing.
+// New returns the guard of a shell. If no guard is configured for the shell, the result allows every command.
 func New(s spec.Shell, place Place) *Guard {
 	g := &Guard{language: s.Language, place: place}
 	if s.Guard != nil {
@@ -52,10 +55,10 @@ func New(s spec.Shell, place Place) *Guard {
 	return g
 }
 
-// A Verdict refuses a command, unless its ID is "".
+// A Verdict is the decision on one command. ID names the rule that refuses the command, and is "" if the command is allowed.
 type Verdict struct {
 	ID, Message string
-	// Shell names the other shell that the command hands its work to, if ID is "handoff".
+	// Shell names the other shell that the command hands its work to, if ID is "handoff". For `bash -c make` it is "bash".
 	Shell string
 }
 
@@ -70,7 +73,7 @@ type Line struct {
 	objection *nushell.Objection
 }
 
-// Parse reads a command line in the shell's language. It never runs it.
+// Parse reads a command line in the shell's language. It never runs the command.
 func (g *Guard) Parse(ctx context.Context, command string) (Line, error) {
 	if g.language != spec.Nushell {
 		return Line{Script: shell.Parse(command), text: command}, nil
@@ -131,16 +134,17 @@ func breaks(s shell.Script, r spec.Rule) (bool, error) {
 	if r.Blocking != nil && !slices.ContainsFunc(s.Blocking(), func(kind string) bool { return slices.Contains(r.Blocking, kind) }) {
 		return false, nil
 	}
+	// The remaining conditions are about one command, so one command of the script must meet them all.
 	if len(r.Programs)+len(r.Args)+len(r.ArgsMatch) == 0 {
 		return true, nil
 	}
 	for _, c := range s.Commands {
-		named := r.Programs == nil ||
+		programMatches := r.Programs == nil ||
 			slices.ContainsFunc(r.Programs, func(glob string) bool { return matches(strings.ToLower(glob), c.Program()) })
-		lacks := func(glob string) bool {
+		noArgMatches := func(glob string) bool {
 			return !slices.ContainsFunc(c.Args(), func(arg string) bool { return matches(glob, arg) })
 		}
-		if !named || slices.ContainsFunc(r.Args, lacks) {
+		if !programMatches || slices.ContainsFunc(r.Args, noArgMatches) {
 			continue
 		}
 		if found, err := search(r.ArgsMatch, "", strings.Join(c.Args(), " ")); found || err != nil {
@@ -152,11 +156,12 @@ func breaks(s shell.Script, r spec.Rule) (bool, error) {
 
 // matches reports whether text matches a glob. A * matches slashes too, since an argument need not be a path.
 func matches(glob, text string) bool {
-	flat := strings.NewReplacer("/", "\x00").Replace
-	ok, _ := path.Match(flat(glob), flat(text)) // the configuration has checked the glob
+	hideSlashes := strings.NewReplacer("/", "\x00").Replace   // the * of path.Match stops at a slash
+	ok, _ := path.Match(hideSlashes(glob), hideSlashes(text)) // the configuration has checked the glob
 	return ok
 }
 
+// search reports whether a JavaScript regular expression matches text. An empty expression matches any text.
 func search(expr, flags, text string) (bool, error) {
 	p, err := pattern.Compile(expr, flags)
 	if err != nil {

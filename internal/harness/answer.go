@@ -32,7 +32,8 @@ func isAnswer(e trace.Event) bool {
 }
 
 // CountCutReply counts one turn for an attempt that broke off during the model's first reply.
-// For an attempt that is not graded, having a turn is the sign that the model had begun to answer.
+// begun says whether the model had started that reply. For an attempt that is not graded,
+// the rest of keepcut takes Turns > 0 to mean that the model had begun to answer.
 func CountCutReply(t *trace.Trace, begun bool) {
 	if begun && !t.End.Graded() {
 		t.Turns = max(t.Turns, 1)

@@ -6,8 +6,8 @@ import (
 	"github.com/keepcut/keepcut/internal/workspace"
 )
 
-// An API ties a CLI to its provider's HTTP API. A direct judge calls that API without the CLI,
-// but must send the user's key only where the user's CLI would send it.
+// An API ties a CLI to its provider's HTTP API. A direct judge is a grading model that keepcut calls through that API,
+// without the CLI. The judge must send the user's key only where the user's CLI would send it.
 type API struct {
 	// Via is the value of judge.via that selects the API.
 	Via string

@@ -68,7 +68,7 @@ func (r *Route) UseAWS(userEnv, env workspace.Env, export string) error {
 		}
 		args := []string{program, "configure", "export-credentials", "--format", "process"}
 		r.Helper = &Helper{Name: "aws configure export-credentials", Args: args, Env: userEnv, Read: readAWSCredentials}
-	default: // the machine has a role
+	default: // with no key and no profile, the CLI uses the IAM role of the machine or the container
 		r.Env = r.Env.With(env.Pick("AWS_ROLE_*", "AWS_WEB_IDENTITY_TOKEN_FILE", "AWS_CONTAINER_*"))
 	}
 	return nil

@@ -19,13 +19,14 @@ const GuardFailure = "The guard failed, so this command was not run"
 
 // A Guard is the program that a CLI's hooks run around each shell call.
 type Guard struct {
-	// Before can refuse a call. After adds hints to its result, and is nil if there are none.
+	// Before and After are command lines. Before can refuse a call. After adds hints to the call's result,
+	// and is nil if the guard has no hints.
 	Before, After []string
 }
 
 // A Hook is the format in which a CLI talks to a Guard.
 type Hook struct {
-	// Read takes what the CLI sends, before a call or after it.
+	// Read decodes what the CLI sends to a hook, before a shell call or after it.
 	Read func(input []byte) (HookCall, error)
 	// Refuse and Hint return the hook's answer. The answer shows text to the model, and must not reveal the Guard's command line.
 	Refuse, Hint func(c HookCall, text string) any

@@ -15,8 +15,8 @@ import (
 // A Launch is everything that decides how an agent is started.
 type Launch struct {
 	spec.Spec
-	// Work is the workspace, Home a fresh home folder, Temp a temporary one, and
-	// Setup the folder for the files of the Invocation.
+	// These four are folders. Work is the workspace, in which the agent runs. Home is a fresh home folder.
+	// Temp is for temporary files. Setup receives Invocation.SetupFiles.
 	Work, Home, Temp, Setup string
 	// PluginDirs are the folders that Spec.Plugins were written to.
 	PluginDirs []string
@@ -26,11 +26,11 @@ type Launch struct {
 	Route Route
 	// Host is keepcut's own environment, with the harness's Variables taken from Route. It is empty in a rehearsal.
 	Host workspace.Env
-	// Rehearsal is the URL of the scripted model, or "".
+	// Rehearsal is the URL of the scripted model that stands in for the provider in a rehearsal. It is "" in a live trial.
 	Rehearsal string
-	// Sandboxed means that keepcut confines the program, so its own sandbox must be off.
+	// Sandboxed means that keepcut confines the program, so the CLI's own sandbox must be off.
 	Sandboxed bool
-	// Guard is nil if there is none to install.
+	// Guard is the program that judges shell commands, which Invoke installs as a hook. It is nil if there is none.
 	Guard *Guard
 }
 
@@ -41,7 +41,7 @@ const DummyKey = "keepcut-rehearsal-dummy-key"
 type Invocation struct {
 	// Args follow the program's name.
 	Args []string
-	// Env is added to the environment that every command in a slot gets.
+	// Env is added to the environment that every command of a trial gets.
 	Env   workspace.Env
 	Stdin string
 	// SetupFiles and HomeFiles are written to Launch.Setup and Launch.Home before the program starts.
@@ -61,7 +61,7 @@ func (in Invocation) UserFiles() []string {
 	return paths
 }
 
-// Tools are what an agent inside keepcut can do.
+// Tools are what the scripted harness, which runs inside keepcut with no CLI, uses to act on the workspace. See Harness.Play.
 type Tools struct {
 	Root  *os.Root
 	Shell func(ctx context.Context, command string) (workspace.ShellResult, error)

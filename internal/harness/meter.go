@@ -13,7 +13,7 @@ import (
 )
 
 // Limits on what an agent prints in one attempt, and on the files that its CLI saves.
-// Bytes alone would not bound memory: a line or a value of two bytes takes hundreds once parsed.
+// A limit on bytes alone would not bound memory: a line or a value of two bytes takes hundreds of bytes once parsed.
 const (
 	MaxOutputBytes = 64 << 20
 	MaxLines       = 200_000
@@ -26,11 +26,11 @@ const (
 // A Meter checks output against the limits before it is parsed. The zero value is ready for use.
 type Meter struct {
 	bytes, lines, values int
-	// passed names the first limit that was passed, or is "".
+	// passed describes the first limit that was exceeded, such as "64 MiB". It is "" while the output is within the limits.
 	passed string
 }
 
-// Passed reports whether the output has passed a limit.
+// Passed reports whether the output has exceeded a limit.
 func (m *Meter) Passed() bool { return m.passed != "" }
 
 // Enforce ends a trace as an error if the output has passed a limit. what starts the message, as in "the agent printed".
@@ -53,6 +53,7 @@ func Overflow(t *trace.Trace, message string) {
 	CountCutReply(t, begun)
 }
 
+// check records the limit if count is the first to exceed one.
 func (m *Meter) check(count, limit int, unit string) {
 	if count > limit && !m.Passed() {
 		m.passed = fmt.Sprintf("%d %s", limit, unit)
@@ -81,7 +82,7 @@ func (m *Meter) addLine(line []byte) bool {
 		m.check(values, MaxLineValues, "JSON values in a line")
 		m.check(m.values, MaxValues, "JSON values")
 	}
-	// Decoding turns each byte that is not UTF-8 into a replacement character of three.
+	// Decoding turns each byte that is not UTF-8 into a replacement character of three bytes, so each costs two more.
 	return m.addBytes(2 * invalidBytes(line))
 }
 

@@ -17,6 +17,7 @@ var (
 )
 
 // A modelID holds the parts of a model's name, however a provider spells it. A part that the name lacks is "".
+// "claude-sonnet-4-5-20250929" has the family "claude", the size "sonnet" and the version "4.5".
 type modelID struct{ family, size, version string }
 
 func parseModelID(name string) modelID {

@@ -12,7 +12,7 @@ import (
 	"github.com/keepcut/keepcut/internal/spec/trace"
 )
 
-// A Parser folds a program's standard output into a trace.
+// A Parser builds a trace from a program's standard output, one line at a time.
 type Parser interface {
 	// Line takes a line without its newline, and must not keep the slice.
 	// It returns false if the program should be stopped.
@@ -97,7 +97,7 @@ func Feed[Event any](t *trace.Trace, line []byte, take func(Event) (known bool))
 }
 
 // Unreadable keeps a line that is not an event. If the line began like an event,
-// it may have been a tool call, so the trace gets a gap.
+// it may have been a tool call, so the trace also notes that calls may be missing.
 func Unreadable(t *trace.Trace, line []byte) {
 	t.Say(trace.Unknown, string(line))
 	if bytes.HasPrefix(line, []byte(`{"`)) {

@@ -58,7 +58,7 @@ func asTable(value any) Document {
 	return nil
 }
 
-// Only returns a document that has no settings but those named.
+// Only returns a document with just the named settings. The key "a.b" keeps b, and nothing else, of the table a.
 func (d Document) Only(keys []string) Document {
 	kept := Document{}
 	inner := map[string][]string{}
@@ -82,7 +82,7 @@ func (d Document) Only(keys []string) Document {
 	return kept
 }
 
-// Encode returns the content of a file that has this name.
+// Encode returns the document as TOML or as JSON, as the file's name says.
 func (d Document) Encode(name string) []byte {
 	// Every value came from a parser of the same format, so each can be written.
 	if path.Ext(name) == ".toml" {

@@ -15,7 +15,7 @@ import (
 	"github.com/keepcut/keepcut/internal/workspace"
 )
 
-// An Origin is where the user would start the CLI by hand.
+// An Origin is the environment and the folder in which the user would start the CLI by hand. A Route is worked out from it.
 type Origin struct {
 	// Host is keepcut's own environment.
 	Host workspace.Env
@@ -67,7 +67,7 @@ type Helper struct {
 	// Name is what the user knows the command by.
 	Name string
 	Args []string
-	// Env is the command's whole environment. A case or a file of the repository must not be able to add any variable it likes.
+	// Env is the command's whole environment. It must not hold arbitrary variables from a case or from the repository.
 	Env workspace.Env
 	// Read turns the command's output into variables for the CLI. Its error does not quote the output.
 	Read func(output string) (workspace.Env, error)

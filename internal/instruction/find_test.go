@@ -42,9 +42,13 @@ func repository(t testing.TB, content files) string {
 	return dir
 }
 
+func harnessFolders() []string {
+	return []string{".claude", ".codex", ".gemini", ".opencode", ".dsh", ".agents"}
+}
+
 func find(t testing.TB, content files, split Split, include ...string) *Set {
 	t.Helper()
-	o := Options{Loaders: agent(), Listing: slices.Sorted(maps.Keys(content)), Split: split}
+	o := Options{Loaders: agent(), HarnessFolders: harnessFolders(), Listing: slices.Sorted(maps.Keys(content)), Split: split}
 	for _, text := range include {
 		o.Include = append(o.Include, spec.Selector{Text: text})
 	}

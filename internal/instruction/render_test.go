@@ -287,7 +287,7 @@ func TestCorpus(t *testing.T) {
 			}))
 			rng := rand.New(rand.NewPCG(1, 2))
 			for _, split := range Splits() {
-				set, err := Find(dir, Options{Loaders: loaders, Listing: listing, Split: Split(split)})
+				set, err := Find(dir, Options{Loaders: loaders, HarnessFolders: harnessFolders(), Listing: listing, Split: Split(split)})
 				if err != nil || len(set.Units) == 0 {
 					t.Fatalf("%d units, error %v", len(set.Units), err)
 				}

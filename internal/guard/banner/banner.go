@@ -1,5 +1,10 @@
 // Package banner writes the lines with which a guard refuses a command or adds
-// a hint, and finds them again, with Nushell's diagnostics, in a tool's result.
+// a hint, and finds them again, with Nushell's diagnostics, in a tool's result. The lines look like this:
+//
+//	keepcut: refusing a no-sudo command. Do not use sudo.
+//	Hint (unknown-flag): Nushell's own commands have their own flags.
+//
+// The package also reads the lines of dsh-nu, a plugin that guards dsh's Nushell in the same way.
 package banner
 
 import (
@@ -34,7 +39,7 @@ func Hint(id, message string) string {
 	return "Hint (" + id + "): " + message
 }
 
-// ValidID reports whether id is a lower-case letter and up to 63 more of them, digits or dashes.
+// ValidID reports whether id is a lower-case letter followed by up to 63 lower-case letters, digits or dashes.
 func ValidID(id string) bool { return isName(id, '-') }
 
 // isName reports whether s is a lower-case letter followed by lower-case letters, digits or the joiner, at most maxID in all.
@@ -52,12 +57,14 @@ func isName(s string, joiner byte) bool {
 
 // Marks are the refusals, hints and diagnostics that a result shows. Each list has an id once, in the order of the text.
 type Marks struct {
-	// Refused means that the result shows a refusal. Refusals is empty for dsh-nu's refusal of a handoff, which names no id.
+	// Refused means that the result shows a refusal. Refusals is empty for dsh-nu's refusal of a handoff
+	// (a command such as "bash -c …"), which names no id.
 	Refused         bool
 	Refusals, Hints []string
 	// Diagnostics are the codes of Nushell's errors and warnings, such as nu::shell::io::not_found.
 	Diagnostics []string
-	Deprecated  bool
+	// Deprecated means that Nushell warned of something deprecated.
+	Deprecated bool
 	// Exit is N if the last line, hints aside, is "[exit code: N]".
 	Exit *int
 }
@@ -68,6 +75,7 @@ func Read(text string) Marks {
 	var m Marks
 	var last string
 	for line := range strings.Lines(Strip(text)) {
+		// Trim the spaces and control characters at the end of the line.
 		for n := len(line); n > 0 && line[n-1] <= ' '; n-- {
 			line = line[:n-1]
 		}
@@ -90,6 +98,7 @@ func Read(text string) Marks {
 			}
 		}
 	}
+	// Atoi would accept "+1", which no shell tool prints.
 	if number, ok := strings.CutPrefix(last, "[exit code: "); ok && strings.HasSuffix(number, "]") && number[0] != '+' {
 		if code, err := strconv.Atoi(number[:len(number)-1]); err == nil {
 			m.Exit = &code
@@ -98,17 +107,18 @@ func Read(text string) Marks {
 	return m
 }
 
-// ReadResult is Read for a result whose exit code may be known. A command with an exit code has run, and keepcut's refusal
-// replaces the whole result. A refusal below the first line is therefore only the command's own output, as when the agent prints
-// a guide that quotes one.
+// ReadResult is Read for a result whose exit code may be known. It ignores a refusal that the command merely printed,
+// as when the agent prints a guide that quotes one. A real refusal replaces the whole result, so it is on the first line.
+// If the result has an exit code, keepcut's refusals on later lines therefore do not count.
 func ReadResult(text string, exit *int) Marks {
 	m := Read(text)
 	m.Exit = cmp.Or(exit, m.Exit)
 	if m.Refused && m.Exit != nil {
 		first, rest, _ := strings.Cut(strings.TrimSpace(Strip(text)), "\n")
-		own := Read(first + "\n" + strings.ReplaceAll(rest, refusing, "."))
-		m.Refused = own.Refused
-		m.Refusals = own.Refusals
+		restWithoutRefusals := strings.ReplaceAll(rest, refusing, ".")
+		reread := Read(first + "\n" + restWithoutRefusals)
+		m.Refused = reread.Refused
+		m.Refusals = reread.Refusals
 	}
 	return m
 }
@@ -132,6 +142,7 @@ func appendOnce(ids []string, id string) []string {
 	return append(ids, strings.Clone(id))
 }
 
+// cutEither is strings.CutPrefix for a prefix that is either a or b.
 func cutEither(s, a, b string) (string, bool) {
 	if rest, ok := strings.CutPrefix(s, a); ok {
 		return rest, true
@@ -149,6 +160,7 @@ func hintID(line string) (string, bool) {
 	return id, ok && ValidID(id) && (message == "" || message[0] == ' ')
 }
 
+// isDiagnostic reports whether a line is the heading of a Nushell error or warning, such as "Error: nu::shell::io::not_found".
 func isDiagnostic(line string) bool {
 	code, ok := cutEither(line, "Error: nu::", "Warning: nu::")
 	if !ok {

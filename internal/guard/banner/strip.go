@@ -21,7 +21,8 @@ func Strip(text string) string {
 	return out.String()
 }
 
-// afterEscape skips the rest of a sequence of ECMA-48.
+// afterEscape takes the text after an escape byte, and skips the rest of that terminal sequence (ECMA-48).
+// For "[31mred" it returns "red".
 func afterEscape(s string) string {
 	if s == "" {
 		return s

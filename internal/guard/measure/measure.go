@@ -13,8 +13,8 @@ import (
 	"github.com/keepcut/keepcut/internal/spec/trace"
 )
 
-// Adopt rewrites the calls of a configured shell tool as calls of Bash. It takes each exit code from the last line of the
-// result.
+// Adopt makes the user's own shell tool, such as an MCP tool that runs Nushell, count as the agent's shell: it renames the
+// tool's calls to Bash. Each exit code is taken from the result's last line, as in "[exit code: 1]".
 func Adopt(t *trace.Trace, s spec.Shell) {
 	for _, c := range t.Calls() {
 		if c.Tool != s.Tool || s.Tool == "" {
@@ -29,6 +29,7 @@ func Adopt(t *trace.Trace, s spec.Shell) {
 			c.Result.Status = trace.Failed
 		}
 	}
+	// If calls of the tool may be missing from the trace, then calls of Bash may now be missing.
 	for _, gap := range t.Gaps {
 		if gap.Tool == s.Tool && s.Tool != "" {
 			gap.Tool = trace.Bash
@@ -37,35 +38,35 @@ func Adopt(t *trace.Trace, s spec.Shell) {
 	}
 }
 
-// Take measures a trace. It also sets Check on each shell call that has none. A measure stays nil, and is never zero, if the
-// trace has a gap or a command cannot be parsed.
+// Take measures a trace. It also sets Check on each shell call that has none. A measure that cannot be known is nil,
+// not zero. That happens if the trace may be missing calls or their arguments, or if a command cannot be parsed.
 func Take(ctx context.Context, t *trace.Trace, s spec.Shell, place guard.Place) (m spec.Measures) {
 	if !t.End.Graded() {
 		return m
 	}
 	calls := t.ShellCalls()
 	g := guard.New(s, place)
-	var sleep float64
+	var longestSleep float64
 	var background int
 	blocking := spec.Counts{}
 	inputsSeen := t.Unseen(trace.Bash, true) == ""
-	parsed := inputsSeen
+	allParsed := inputsSeen
 	for _, c := range calls {
 		command, known := c.Command()
 		if inBackground(c) {
 			background++
 		}
 		if len(command) > shell.MaxBytes {
-			parsed = false
+			allParsed = false
 			continue
 		}
 		line, err := g.Parse(ctx, command)
-		if err != nil || !known && c.Input == nil {
-			parsed = false
+		if err != nil || (!known && c.Input == nil) {
+			allParsed = false
 			continue
 		}
-		sleep = max(sleep, line.LongestSleep())
-		parsed = parsed && !line.Unsure
+		longestSleep = max(longestSleep, line.LongestSleep())
+		allParsed = allParsed && !line.Unsure
 		blocking.Count(line.Blocking()...)
 		if c.Check == nil && s.Guard != nil && inputsSeen {
 			if v, err := g.Judge(ctx, line); err == nil {
@@ -73,6 +74,7 @@ func Take(ctx context.Context, t *trace.Trace, s spec.Shell, place guard.Place) 
 			}
 		}
 	}
+	// If whole shell calls may be missing from the trace, no count can be trusted.
 	if t.Unseen(trace.Bash, false) != "" {
 		return m
 	}
@@ -81,8 +83,8 @@ func Take(ctx context.Context, t *trace.Trace, s spec.Shell, place guard.Place) 
 	if inputsSeen {
 		m.BackgroundCalls = &background
 	}
-	if parsed {
-		m.MaxSleep = &sleep
+	if allParsed {
+		m.MaxSleep = &longestSleep
 		m.Blocking = spec.Tallied(blocking.Sum(), blocking)
 	}
 	m.Refused, m.Hints = banners(calls)
@@ -117,7 +119,7 @@ func jobCalls(t *trace.Trace) (n int) {
 	return n
 }
 
-// banners counts the results that bear a refusal or a hint, as scan does.
+// banners counts the results that show a refusal or a hint, as scan does.
 func banners(calls []*trace.Call) (refused, hints *spec.Tally) {
 	refused = spec.Tallied(0, spec.Counts{})
 	hints = spec.Tallied(0, spec.Counts{})

@@ -73,7 +73,7 @@ func (w word) isBare() bool {
 	return len(w.groups) == 0 && !strings.ContainsAny(w.raw, "\"'`($")
 }
 
-// gluedHeadID names an operator that has become part of a program's name, as in ls>out.txt.
+// gluedHeadID returns the rule's id for an operator that has become part of a program's name, as in ls>out.txt.
 func gluedHeadID(c call) string {
 	switch {
 	case c.internal() != "" || !c.head.isBare() || strings.HasSuffix(c.head.raw, ">"): // "| o> file" has a rule of its own
@@ -86,7 +86,7 @@ func gluedHeadID(c call) string {
 	return ""
 }
 
-// gluedArgumentID names an operator that has become part of an argument, as in echo hi>out.txt.
+// gluedArgumentID returns the rule's id for an operator that has become part of an argument, as in echo hi>out.txt.
 func gluedArgumentID(c call, i int) string {
 	name, w := c.name(), c.args[i]
 	prints := listed(echoCommands, name) || name == "print"
@@ -96,13 +96,14 @@ func gluedArgumentID(c call, i int) string {
 		return "and-or"
 	}
 	match := gluedRedirect().FindStringSubmatch(w.raw)
-	if match == nil || !plain && c.internal() != "" {
+	if match == nil || (!plain && c.internal() != "") {
 		return ""
 	}
 	target := match[1]
 	if target == "" && i == len(c.args)-2 && plain { // echo hi> out.txt
 		target = c.args[i+1].raw
 	}
+	// The > counts as a redirection only if its target looks like a file.
 	switch {
 	case operatorID(w.raw) != "": // 2>errors.log has a rule of its own
 		return ""
@@ -116,7 +117,7 @@ func gluedArgumentID(c call, i int) string {
 	return ""
 }
 
-// endingID names a & or a \ that bash would take to end or to continue the command.
+// endingID returns the rule's id for a & that was meant to start a background job, or a \ that was meant to continue the line.
 func (src source) endingID(c call) string {
 	name := c.name()
 	prints := listed(echoCommands, name) || name == "print"
@@ -156,18 +157,20 @@ func substitutes(w word) bool {
 	})
 }
 
-// expansionID names what bash would expand in an argument that Nushell leaves as it is.
+// expansionID returns the rule's id for an argument that bash would expand and Nushell does not, as in echo "$HOME".
 func (src source) expansionID(c call, w word) string {
 	if listed(echoCommands, c.name()) && listed("`pwd` `date` `whoami` `hostname`", w.raw) {
 		return "command-substitution"
 	}
 	text, quoted := strings.CutPrefix(w.raw, `"`)
-	if !quoted && (len(w.groups) > 0 || strings.HasPrefix(text, "$") || strings.ContainsAny(text, "'`{[")) {
+	hasNushellSyntax := len(w.groups) > 0 || strings.HasPrefix(text, "$") || strings.ContainsAny(text, "'`{[")
+	if !quoted && hasNushellSyntax {
 		return ""
 	}
 	for _, at := range expansion().FindAllStringSubmatchIndex(text, -1) {
 		before := text[:at[0]]
 		found := text[at[0]:]
+		inBraces := at[2] >= 0 // ${name}; for a plain $name, the name is text[at[4]:at[5]]
 		if strings.HasSuffix(before, `\`) || !c.expandsAfter(before) {
 			continue
 		}
@@ -176,7 +179,7 @@ func (src source) expansionID(c call, w word) string {
 			return "command-substitution"
 		case strings.HasPrefix(found, "$?"):
 			return "exit-status"
-		case at[2] >= 0, strings.HasPrefix(found, "$env."), src.isVariable(text[at[4]:at[5]]):
+		case inBraces, strings.HasPrefix(found, "$env."), src.isVariable(text[at[4]:at[5]]):
 			return "string-variable"
 		}
 	}
@@ -184,6 +187,7 @@ func (src source) expansionID(c call, w word) string {
 }
 
 // expandsAfter reports whether a dollar sign that follows this text, in an argument of c, was meant to be expanded.
+// In echo, every dollar sign was. In print, only one at the start or after a label such as "home: ".
 func (c call) expandsAfter(text string) bool {
 	switch name := c.name(); {
 	case listed(echoCommands, name):

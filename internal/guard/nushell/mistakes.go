@@ -6,6 +6,10 @@ import (
 	"unicode"
 )
 
+// This file finds the syntax of bash and PowerShell in a Nushell command. A function whose name ends in ID
+// returns the id of the broken rule (see rules.go), or "" if it finds no mistake.
+// A "garbage" token is text that Nushell could not parse.
+
 // mistakes returns the ids of the mistakes in the source. Each check that finds nothing adds "".
 func (src source) mistakes() (ids []string) {
 	for _, d := range src.diagnostics {
@@ -91,6 +95,7 @@ func garbageID(text string) string {
 	return ""
 }
 
+// inName reports whether r may be part of a variable's name.
 func inName(r rune) bool { return r == '_' || unicode.IsLetter(r) || unicode.IsDigit(r) }
 
 func isName(text string) bool { return text != "" && strings.TrimLeftFunc(text, inName) == "" }
@@ -101,11 +106,12 @@ func assigns(text string) bool {
 	return ok && isName(strings.TrimRight(name, " ")) && strings.IndexAny(value, "=~>") != 0
 }
 
+// isNot reports whether a word is another shell's negation: -not, !(…) or !$x.
 func isNot(raw string) bool {
 	return strings.EqualFold(raw, "-not") || strings.HasPrefix(raw, "!(") || strings.HasPrefix(raw, "!$")
 }
 
-// headID names the mistake in a program's name. After a caret, any name is meant.
+// headID names the mistake in a program's name. A name after a caret, such as ^foreach, is deliberate and no mistake.
 func headID(w word) string {
 	if w.shape() != "external" {
 		return ""
@@ -123,8 +129,8 @@ func headID(w word) string {
 	return ""
 }
 
-// isCmdlet tells Get-Item from programs such as add-apt-repository by its
-// capitals, or by its noun.
+// isCmdlet reports whether name is a PowerShell cmdlet, such as Get-Item. Programs such as add-apt-repository start with
+// the same verbs, so a cmdlet must also have capitals or a well-known noun.
 func isCmdlet(name string) bool {
 	const (
 		verbs = "add clear compare compress convert convertfrom convertto copy expand export foreach format get group import invoke " +
@@ -168,8 +174,8 @@ func (src source) hasDiagnostic(s span, text string) bool {
 	})
 }
 
-// mistypedComparison tells "$name > 1", which compares the wrong types, from
-// "(ls) > out.txt".
+// mistypedComparison reports whether the > or < at word i is a comparison of the wrong types, as in "$name > 1".
+// Nushell rejects that just as it rejects the bash redirection in "(ls) > out.txt".
 func (src source) mistypedComparison(s stage, i int) bool {
 	w := s.words[i]
 	if !isAngle(w.raw) || src.hasDiagnostic(w.span, "Extra positional") {
@@ -181,10 +187,10 @@ func (src source) mistypedComparison(s stage, i int) bool {
 
 // redirections returns the ids of the bash redirections that Nushell would pass to a command as arguments.
 func (src source) redirections(c call) (ids []string) {
-	texts := 0 // how many of the command's first arguments are text, where > and < are harmless
+	textArgsLeft := 0 // how many of the command's first arguments are text, where > and < are harmless
 	switch c.internal() {
 	case "str replace", "insert", "update", "upsert":
-		texts = 2
+		textArgsLeft = 2
 	case "str contains",
 		"str starts-with",
 		"str ends-with",
@@ -198,7 +204,7 @@ func (src source) redirections(c call) (ids []string) {
 		"append",
 		"prepend",
 		"default":
-		texts = 1
+		textArgsLeft = 1
 	case "if", "while", "where", "match", "let", "mut", "const":
 		return nil // Their arguments are expressions.
 	}
@@ -206,9 +212,9 @@ func (src source) redirections(c call) (ids []string) {
 		if w.shape() == "flag" {
 			continue
 		}
-		texts--
+		textArgsLeft--
 		inExpression := w.shape() == "operator" || i > 0 && c.args[i-1].shape() == "operator"
-		if texts < 0 && !lacksFile(c.args[i:]) && !inExpression && w.shape() != "garbage" {
+		if textArgsLeft < 0 && !lacksFile(c.args[i:]) && !inExpression && w.shape() != "garbage" {
 			ids = append(ids, operatorID(w.raw))
 		}
 	}
@@ -262,6 +268,7 @@ func isNegativeCount(w word) bool {
 	return negative && value.Literal && strings.Trim(digits, "0123456789") == "" && strings.Trim(digits, "0") != ""
 }
 
+// hasComma reports whether a word ends in a comma, or holds a comma and no quote or bracket.
 func hasComma(w word) bool {
 	return strings.HasSuffix(w.raw, ",") || strings.Contains(w.raw, ",") && !strings.ContainsAny(w.raw, "\"'`([{")
 }
@@ -269,7 +276,8 @@ func hasComma(w word) bool {
 // flagID names the habit behind a flag that a built-in command lacks.
 func flagID(command, flag string) string {
 	name := flag[1:]
-	cluster := strings.Trim(name, "RSFlahtr") == "" || !strings.ContainsAny(name, "AEIOUaeiouy") // -Rlah, -Rfv
+	// A cluster is several of bash's one-letter flags, such as -Rlah or -Rfv.
+	cluster := strings.Trim(name, "RSFlahtr") == "" || !strings.ContainsAny(name, "AEIOUaeiouy")
 	switch {
 	case listed("select sort sort-by group-by", command) && listed("first last skip unique ascending descending", strings.ToLower(name)):
 		return "deprecated-flags"

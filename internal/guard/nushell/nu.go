@@ -36,13 +36,14 @@ func (s *span) UnmarshalJSON(data []byte) error {
 
 func (s span) holds(offset int) bool { return s.Start <= offset && offset < s.End }
 
-// A token is an entry of --ide-ast, with "shape_" removed from its shape.
+// A token is a piece of the text, as `nu --ide-ast` lists it. Shape is Nushell's word for the kind of token, with the prefix
+// "shape_" removed: "internalcall" names a Nushell command, "external" names a program, and "garbage" is text that did not parse.
 type token struct {
 	Shape, Content string
 	Span           span
 }
 
-// A diagnostic is a line of --ide-check.
+// A diagnostic is an error that `nu --ide-check` found in the text.
 type diagnostic struct {
 	Type, Message string
 	Span          span
@@ -152,7 +153,7 @@ func decodeOutput(text string, ast, checked []byte) ([]token, []diagnostic, erro
 }
 
 // mayNeedLibrary reports whether text could import from the standard library or
-// call its prelude. Loading it takes more than half of nu's time.
+// call its prelude. Loading the library takes more than half of nu's time.
 func mayNeedLibrary(text string) bool {
 	return slices.ContainsFunc([]string{"use", "source", "pwd", "banner"}, func(s string) bool { return strings.Contains(text, s) })
 }

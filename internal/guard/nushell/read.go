@@ -89,9 +89,11 @@ type source struct {
 	diagnostics []diagnostic
 	// declared gives "def" or "extern" for each command that the text declares.
 	declared map[string]string
-	depth    int
+	// depth counts the "nu -c" commands that enclose the text.
+	depth int
 }
 
+// read adds the commands and the mistakes of one text. Text that cannot be understood is recorded with Script.Doubt.
 func (r *reader) read(ctx context.Context, text string, depth int) error {
 	if depth > maxDepth {
 		r.script.Doubt(text)
@@ -132,6 +134,7 @@ func declarations(tree group) map[string]string {
 
 // group adds the commands of a group to the script.
 func (r *reader) group(ctx context.Context, src source, g group) error {
+	// pipeline is the number of the pipeline that the current stage is in, or 0 outside a pipeline.
 	pipeline := 0
 	for _, s := range g.stages {
 		if s.piped && pipeline == 0 {
@@ -156,7 +159,8 @@ func (r *reader) group(ctx context.Context, src source, g group) error {
 	return nil
 }
 
-// call completes cmd and adds it to the script, with all that it launches.
+// call adds a call to the script, and also any command that the call launches, as with exec or "nu -c".
+// cmd holds the call's place in its pipeline.
 func (r *reader) call(ctx context.Context, src source, c call, cmd shell.Command) error {
 	name := c.internal()
 	args := values(c.args)
@@ -204,26 +208,27 @@ func nuCode(c shell.Command) (code shell.Word, ok bool) {
 	if c.Internal || c.Program() != "nu" {
 		return code, false
 	}
-	const valued = "-I -m --config --env-config --plugin-config --plugins --include-path " +
+	const flagsWithValue = "-I -m --config --env-config --plugin-config --plugins --include-path " +
 		"--table-mode --error-style --log-level --log-target --experimental-options"
 	for i := 1; i < len(c.Words); i++ {
 		w := c.Words[i]
 		flag, value, attached := strings.Cut(w.Text, "=")
-		if !strings.HasPrefix(flag, "-") { // A script, which gets the rest.
+		if !strings.HasPrefix(flag, "-") { // a script's name: the remaining arguments are the script's
 			break
 		}
+		// -c and -e may be joined to the switches -n, -i and -l, as in -lc.
 		takesCode := listed("--commands --execute", flag) || listed("-c -e", "-"+strings.TrimLeft(flag[1:], "nil"))
 		switch {
 		case takesCode && attached:
 			return shell.Word{Text: value, Literal: w.Literal}, true
 		case takesCode && i+1 < len(c.Words):
 			return c.Words[i+1], true
-		case !attached && listed(valued, flag):
+		case !attached && listed(flagsWithValue, flag):
 			i++
 		}
 	}
 	return code, false
 }
 
-// listed reports whether name is among the words of list.
+// listed reports whether name is in a space-separated list, as in listed("cp mv", name).
 func listed(list, name string) bool { return slices.Contains(strings.Fields(list), name) }

@@ -6,8 +6,11 @@ import (
 )
 
 // Nushell gives a flat list of tokens, with gaps. This file rebuilds the nesting
-// from the brackets and separators between them. What is text, and what is a
-// command's name, stays Nushell's decision.
+// from the brackets and separators between them. Nushell's tokens still decide
+// what is a string and what is a command's name.
+//
+// For example, "ls (pwd) | first 2" is a group of two stages. The first stage has the
+// words "ls" and "(pwd)", and the second of those words holds a group of its own.
 
 // A word is a run of tokens and groups with no space between them.
 type word struct {
@@ -20,14 +23,14 @@ type word struct {
 // A group is a pair of brackets, or the whole text.
 type group struct {
 	span
-	open   byte
+	open   byte // the opening bracket, or 0 for the whole text
 	stages []stage
 }
 
 // A stage is a statement, or a part of one between pipes.
 type stage struct {
 	words []word
-	piped bool
+	piped bool // a pipe follows the stage
 }
 
 // A call is a command's name with its arguments, less any redirections.
@@ -44,7 +47,7 @@ func (w word) shape() string {
 	return w.tokens[0].Shape
 }
 
-// named returns the name in a word that starts a call of the given shape.
+// named returns the text of the word's first token, such as "str join", if that token has the given shape.
 func (w word) named(shape string) (name string, ok bool) {
 	if len(w.tokens) == 0 || w.tokens[0].Shape != shape {
 		return "", false
@@ -59,7 +62,7 @@ func (w word) isHead() bool {
 	return external || internal || w.shape() == "" && strings.HasPrefix(w.raw, "^")
 }
 
-// internal returns the name of a built-in or defined command, or "".
+// internal returns the name of the Nushell command that is called, built in or defined with def. It returns "" for a program.
 func (c call) internal() string {
 	name, _ := c.head.named("internalcall")
 	return name
@@ -105,6 +108,7 @@ type builder struct {
 	tokens map[int]token // by where they start
 }
 
+// build returns the tree of a text. It leaves out the tokens of brackets and pipes, because the builder reads those from the text.
 func build(text string, tokens []token) group {
 	b := builder{text: text, tokens: map[int]token{}}
 	for _, t := range tokens {
@@ -121,7 +125,7 @@ func build(text string, tokens []token) group {
 func (b *builder) group(open byte) group {
 	g := group{open: open, span: span{Start: max(b.at-1, 0)}}
 	var words []word
-	var parameters bool // between the bars that open a closure
+	var parameters bool // true between the bars of a closure's parameters, as in {|x| …}
 	endStage := func() {
 		if len(words) > 0 {
 			g.stages = append(g.stages, stage{words: words})
@@ -142,18 +146,18 @@ func (b *builder) group(open byte) group {
 			b.skipTo('\n')
 		case c == ';', c == '\n' && open != '(':
 			endStage()
-		case c == '|' && parameters:
+		case c == '|' && parameters: // the closing bar: drop the parameters, which are not commands
 			g.stages = nil
 			words = nil
 			parameters = false
-		case c == '|' && open == '{' && len(g.stages)+len(words) == 0:
+		case c == '|' && open == '{' && len(g.stages)+len(words) == 0: // the opening bar
 			parameters = true
 		case c == '|':
 			endStage()
 			if len(g.stages) > 0 {
 				g.stages[len(g.stages)-1].piped = true
 			}
-		case open != 0 && strings.IndexByte(")]}", c) >= 0:
+		case open != 0 && strings.IndexByte(")]}", c) >= 0: // the closing bracket
 			endStage()
 			g.End = b.at
 			return g
@@ -169,6 +173,7 @@ func separates(c, open byte) bool {
 	return strings.IndexByte(" \t\r\n;|)]}", c) >= 0 || c == ',' && (open == '[' || open == '{')
 }
 
+// word reads one word, with the groups in it. open is the bracket around the word.
 func (b *builder) word(open byte) word {
 	w := word{span: span{Start: b.at}}
 	for b.at < len(b.text) {

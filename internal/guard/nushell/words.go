@@ -8,7 +8,7 @@ import (
 	"github.com/keepcut/keepcut/internal/base/shell"
 )
 
-// values returns what words stand for, with literal lists spread out.
+// values returns the arguments that words stand for. A list that is written out, such as [a b] or ...[a b], gives one for each item.
 func values(words []word) (all []shell.Word) {
 	for _, w := range words {
 		if len(w.groups) == 1 && strings.HasPrefix(strings.TrimPrefix(w.raw, "..."), "[") && w.groups[0].End == w.End {
@@ -27,7 +27,7 @@ func (w word) value() shell.Word {
 	if w.shape() == "string_interpolation" {
 		return w.interpolated()
 	}
-	if len(w.groups) == 1 && len(w.tokens) == 0 { // (5sec)
+	if len(w.groups) == 1 && len(w.tokens) == 0 { // one value in parentheses, such as (5sec), stands for that value
 		g := w.groups[0]
 		oneWord := len(g.stages) == 1 && len(g.stages[0].words) == 1
 		if g.open == '(' && oneWord && !g.stages[0].words[0].isHead() {
@@ -40,18 +40,20 @@ func (w word) value() shell.Word {
 	if len(w.groups) > 0 || slices.ContainsFunc(w.tokens, computed) {
 		return shell.Word{Text: w.raw}
 	}
+	// A command's name starts at its first token, which leaves out the caret of ^git.
 	if w.isHead() && len(w.tokens) > 0 {
 		return shell.Word{Text: unquote(w.raw[w.tokens[0].Span.Start-w.Start:]), Literal: true}
 	}
 	return shell.Word{Text: unquote(w.raw), Literal: true}
 }
 
-// interpolated writes each expression of $"…" as $(…), so that the text around
-// it can be read as another shell's code.
+// interpolated returns an interpolated string in the notation of bash: $"cd (pwd)" becomes cd $(pwd).
+// If the string is passed to another shell, its text can then be parsed as that shell's code.
 func (w word) interpolated() shell.Word {
 	var text strings.Builder
 	groups := w.groups
 	for _, t := range w.tokens {
+		// Write the expressions that come before this token.
 		for ; len(groups) > 0 && groups[0].Start < t.Span.Start; groups = groups[1:] {
 			text.WriteString("$" + w.raw[groups[0].Start-w.Start:groups[0].End-w.Start])
 		}

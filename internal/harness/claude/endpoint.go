@@ -58,13 +58,15 @@ func connect(o harness.Origin, r *harness.Route) error {
 	for _, f := range files {
 		settings = settings.With(f.env())
 	}
+	// If keepcut's configuration names another endpoint, the keys in the settings are not meant for it, so no file is used.
 	if o.Redirects(settings, addressVariables()...) {
 		for _, f := range files {
 			if len(f.env().Pick(names...)) > 0 || f.KeyHelper != "" {
 				r.LeaveBehind(f.path)
 			}
 		}
-		files, settings = nil, nil
+		files = nil
+		settings = nil
 	}
 	var (
 		extra     routeSettings
@@ -97,6 +99,8 @@ func connect(o harness.Origin, r *harness.Route) error {
 	}
 	r.Endpoint = r.Address(cmp.Or(env["ANTHROPIC_BASE_URL"], "https://api.anthropic.com"))
 	r.Credential = harness.KeyIn(env, "ANTHROPIC_AUTH_TOKEN", "ANTHROPIC_API_KEY")
+	// apiKeyHelper is a command that prints a key. keepcut runs the user's own helper outside the sandbox.
+	// A helper from the repository is not trusted, so the CLI runs that one inside.
 	if keyHelper.KeyHelper != "" {
 		r.Uses(keyHelper.path)
 		r.NoStoredLogin = true
@@ -156,7 +160,7 @@ func connectCloud(userEnv, env workspace.Env, awsExport string, r *harness.Route
 func applyRoute(l harness.Launch, in *harness.Invocation, set *settings) error {
 	if l.Route.Stored != nil {
 		set.KeyHelper = "cat " + shell.Quote(filepath.Join(l.Home, helperKeyFile))
-		in.Env["CLAUDE_CODE_API_KEY_HELPER_TTL_MS"] = "1000" // the file is as fresh as the user's setting asks
+		in.Env["CLAUDE_CODE_API_KEY_HELPER_TTL_MS"] = "1000" // reread the file often; keepcut renews it as often as the user's setting asks
 	}
 	azure := filepath.Join(l.Host["HOME"], ".azure")
 	if _, err := os.Stat(azure); err == nil && l.Route.Credential == azureAccount {
@@ -169,6 +173,7 @@ func applyRoute(l harness.Launch, in *harness.Invocation, set *settings) error {
 	if err := json.Unmarshal(l.Route.Settings, &extra); err != nil {
 		return err
 	}
+	// A variable that keepcut's configuration sets outranks the one in settings.local.json.
 	for name := range l.Agent.Env {
 		delete(extra.Local, name)
 	}

@@ -124,6 +124,7 @@ func baseSettings(l harness.Launch) settings {
 	if !l.Stage.Restricted {
 		set.Hooks["PermissionRequest"] = approvalHook(l)
 	}
+	// Keep the CLI from reading AGENTS.md when there is no CLAUDE.md.
 	if l.Agent.NoFallback {
 		set.Plugins = map[string]pluginConfig{"cc-plugin-agents-md@builtin": {map[string]string{"instructionFiles": "claude-md"}}}
 	}

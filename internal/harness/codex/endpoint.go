@@ -58,6 +58,7 @@ func route(o harness.Origin, r *harness.Route) error {
 	if err != nil {
 		return err
 	}
+	// The file is decoded twice: user keeps each provider's table whole, and known has the fields that keepcut reads.
 	var user providerSettings
 	var known struct {
 		Providers map[string]provider `toml:"model_providers"`
@@ -74,6 +75,7 @@ func route(o harness.Origin, r *harness.Route) error {
 
 	isOpenAI := user.Provider == "" || user.Provider == "openai"
 	chosen := known.Providers[user.Provider]
+	// address holds where the settings send requests, in the form of a variable, for comparison with keepcut's configuration.
 	address := workspace.Env{urlVariable: cmp.Or(chosen.URL, user.Provider)}
 	if isOpenAI {
 		address[urlVariable] = user.OpenAIURL
@@ -85,6 +87,7 @@ func route(o harness.Origin, r *harness.Route) error {
 		isOpenAI = true
 	}
 	r.Take(dotenvPath, dotenv, slices.Concat(keys(), endpointVariables())...)
+	// carry collects the settings that are passed on to each trial's CLI.
 	carry := providerSettings{ChatGPTURL: user.ChatGPTURL, LoginMethod: user.LoginMethod}
 	if isOpenAI {
 		chooseLogin(o, r, filepath.Join(home, "auth.json"))
@@ -132,7 +135,7 @@ func chooseLogin(o harness.Origin, r *harness.Route, stored string) {
 	delete(r.Env, urlVariable)
 }
 
-// nameOpenAI describes a route through the CLI's default provider.
+// nameOpenAI sets the Endpoint and the Credential of a route through the CLI's default provider.
 func nameOpenAI(env workspace.Env, chatGPTURL string, r *harness.Route) {
 	r.Credential = harness.KeyIn(env, keys()...)
 	switch {
@@ -192,6 +195,7 @@ func useProvider(own, configured workspace.Env, name string, p provider, table m
 	default:
 		return nil
 	}
+	// The key now reaches the CLI in CODEX_API_KEY, so the table must name no other source.
 	delete(table, "auth")
 	delete(table, "experimental_bearer_token")
 	table["env_key"] = "CODEX_API_KEY"

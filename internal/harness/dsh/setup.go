@@ -26,6 +26,7 @@ const (
 )
 
 // A setup holds the values of dsh's flags. A path is absolute, or "" if its flag was not given.
+// In dsh, a profile is a folder of settings and plugins, and a patch is a YAML file whose rows change those settings.
 type setup struct {
 	home, profile string
 	modelPatch    string
@@ -98,7 +99,7 @@ func (s *setup) configure(h *harness.Harness, values map[string]string) error {
 }
 
 // version returns the program's version, and after a + a hash of the settings
-// that change what the agent observes. Prepare does not change it.
+// that change what the agent observes. The hash is the same before and after prepare has run.
 func (s *setup) version(ctx context.Context, program string) (string, error) {
 	version, err := harness.AskVersionWith(ctx, program, homeVariable) // the Python wheel's dsh needs it even for this
 	if err != nil || s.home == "" && s.modelPatch == "" {

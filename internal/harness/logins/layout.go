@@ -13,7 +13,8 @@ import (
 
 // A Layout says where a login keeps its OAuth tokens.
 type Layout struct {
-	// Entries lists the keys of the objects that hold tokens. The key "" means the whole document.
+	// Entries lists the keys of the objects that hold tokens. In {"openai": {"access": …, "refresh": …}}, "openai" is an entry.
+	// The key "" means the whole document.
 	Entries []string
 	// Path, if set, returns the sequence of keys that leads to a nested entry.
 	Path func(entry string) []string

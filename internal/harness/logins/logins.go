@@ -5,6 +5,8 @@
 // would expire during a trial, that trial takes a lock and gets the refresh token, in a
 // copy that is marked as expired. The trial's CLI refreshes the login at once, the new
 // tokens are saved in the user's login, and the lock is released.
+//
+// A login may hold the tokens of several providers. Each provider's set of tokens is called an entry.
 package logins
 
 import (
@@ -23,7 +25,7 @@ import (
 )
 
 const (
-	// margin exceeds the five minutes by which the CLIs refresh ahead of time.
+	// margin is how long an access token must outlast a trial. The CLIs refresh a token five minutes before it expires.
 	margin = 6 * time.Minute
 	// poll is how often the copy is checked for new tokens while the lock is held.
 	poll = 10 * time.Millisecond
@@ -47,7 +49,7 @@ type Login struct {
 type Manager struct {
 	// refused holds the access tokens that a provider has rejected before their expiry time.
 	refused sync.Map
-	// unused holds a use for each entry that a model turned out not to need.
+	// unused is a set of use values: the entries that a model turned out not to need. See Copy.Served.
 	unused sync.Map
 }
 
@@ -72,13 +74,15 @@ type Copy struct {
 	// An access token must last from began until needed.
 	began, needed time.Time
 
-	// stored is the user's login as last read, written is the copy as last written, and reported is the login as last given to Learn.
-	stored, written, reported []byte
+	stored   []byte // the user's login, as last read
+	written  []byte // the trial's copy, as last written
+	reported []byte // the login whose secrets were last given to Trial.Learn
 	// first holds the tokens that the trial started with, by entry.
 	first map[string]tokens
-	// lock is held while the copy has a refresh token. due holds the access token of each entry that needs a refresh.
+	// lock is held while the copy has a refresh token.
 	lock *os.File
-	due  map[string]string
+	// due holds the access token of each entry that needs a refresh, by the entry's name.
+	due map[string]string
 	// settled is closed, by settle, once no further refresh is expected.
 	settled chan struct{}
 	settle  func()
@@ -237,9 +241,9 @@ func (c *Copy) render() []byte {
 	for _, name := range c.Layout.Entries {
 		access, due := c.due[name]
 		switch {
-		case !due || c.lock == nil:
+		case !due || c.lock == nil: // this trial may not refresh the entry
 			doc = c.Layout.withoutRefresh(doc, name)
-		case access == c.Layout.tokens(doc, name).access:
+		case access == c.Layout.tokens(doc, name).access: // the entry has not been refreshed yet
 			doc = c.Layout.expired(doc, name)
 		}
 	}
@@ -328,6 +332,7 @@ func (c *Copy) save() (bool, error) {
 		return false, nil
 	}
 	copied := c.readCopy()
+	// An entry was refreshed if its tokens in the copy are no longer those that keepcut wrote there.
 	written, _ := parse(c.written)
 	var refreshed []string
 	for name := range c.due {
@@ -391,8 +396,8 @@ func (c *Copy) Close() error {
 	return nil
 }
 
-// Served records, after Close, that the model answered. An entry that had expired and was not refreshed must then belong to
-// another provider, so later trials of this model do not take the lock for that entry.
+// Served records, after Close, that the model answered. If an entry was already expired and the CLI did not refresh it,
+// the model cannot have needed that entry. Later trials of this model then do not take the lock for the entry.
 func (c *Copy) Served() {
 	for name, t := range c.usedTokens() {
 		if _, due := c.due[name]; due && !t.lastsUntil(c.began) {

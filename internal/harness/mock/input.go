@@ -46,6 +46,7 @@ func Text(value json.RawMessage) string {
 	return compact.String()
 }
 
+// typeOf returns the JSON type of a valid value, or "" for a missing one.
 func typeOf(value json.RawMessage) string {
 	if len(value) == 0 {
 		return ""
@@ -101,8 +102,10 @@ func violation(e spec.Expectation, input json.RawMessage) (string, error) {
 }
 
 var (
+	// placeholder matches {{input.FIELD}}, with FIELD in group 1, and {{file:PATH}}, with PATH in group 2.
 	placeholder = pattern.Lazy(`\{\{\s*(?:input\.([^{}\s]+)|file:\s*((?:[^{}]|\{input\.[^{}]+\})+?))\s*\}\}`)
-	inFileName  = pattern.Lazy(`\{input\.([^{}]+)\}`)
+	// inFileName matches {input.FIELD} inside such a PATH.
+	inFileName = pattern.Lazy(`\{input\.([^{}]+)\}`)
 )
 
 // Includes returns each PATH in a body's {{file:PATH}} placeholders. A path that contains

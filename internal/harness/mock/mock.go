@@ -29,15 +29,18 @@ type Set struct {
 	// contacted holds the names of the servers that a client has sent a request to.
 	contacted sync.Map
 
-	mu      sync.Mutex
-	calls   []call
-	played  int
+	mu    sync.Mutex
+	calls []call
+	// played counts the calls of mocks whose replies come from a model.
+	played int
+	// end, message and abort say why a mock stopped the agent. end is "" until one does.
 	end     trace.End
 	message string
 	abort   *trace.Abort
 }
 
 const (
+	// callsPerTurn times the agent's turn limit is how many calls a model may answer in one trial.
 	callsPerTurn = 4
 	// defaultTurns stands in for the limit of a case that has none.
 	defaultTurns = 50
@@ -112,6 +115,7 @@ func (s *Set) stop(end trace.End, m spec.Mock, reason string) {
 	s.Stop()
 }
 
+// reply checks a call's input against the mock's expectations, and returns the text of the mock's answer.
 func (s *Set) reply(ctx context.Context, m spec.Mock, input json.RawMessage) (string, spec.MockVerdict, error) {
 	for _, e := range m.Expect {
 		if reason, err := violation(e, input); err != nil || reason != "" {
@@ -130,7 +134,8 @@ func (s *Set) reply(ctx context.Context, m spec.Mock, input json.RawMessage) (st
 	return text, spec.MockOK, nil
 }
 
-// play answers for a mock that a model plays. It uses the next unused recording for this input, or else asks the model.
+// play answers for a mock whose replies a model makes up from a description of the server.
+// It uses the next unused recording of a reply to this input, or else asks the model.
 func (s *Set) play(ctx context.Context, m spec.Mock, description string, input json.RawMessage) (string, spec.MockVerdict, error) {
 	limit := callsPerTurn * cmp.Or(s.MaxTurns, defaultTurns)
 	s.played++
@@ -143,6 +148,7 @@ func (s *Set) play(ctx context.Context, m spec.Mock, description string, input j
 		if c.server == m.Server {
 			fmt.Fprintf(&prompt, "Earlier call: %s %s\nIts result (%s): %s\n\n", c.Tool, c.Input, c.Verdict, c.Output)
 		}
+		// Each earlier call with the same input has used up one recording.
 		if c.Tool == Name(m) && sameJSON(c.Input, input) && len(recordings) > 0 {
 			recordings = recordings[1:]
 		}

@@ -92,7 +92,11 @@ type carelessParser struct{}
 
 func (carelessParser) Line([]byte) bool { return true }
 
-func (carelessParser) End(harness.Exit) trace.Trace { return trace.Trace{End: trace.Completed} }
+func (carelessParser) End(harness.Exit) trace.Trace {
+	var t trace.Trace
+	t.End = trace.Completed
+	return t
+}
 
 func TestSilenceIsGradedOnlyForATextCommand(t *testing.T) {
 	careless := harness.Stream{Parser: carelessParser{}}

@@ -109,7 +109,7 @@ type relay struct {
 	Settings
 	// asked holds the ids of the tools/list requests that have not been answered yet.
 	asked sync.Map
-	// listed names the tools on all pages so far.
+	// listed names the tools that the server has listed so far. A server may send its list in several pages.
 	listed []string
 }
 
@@ -138,7 +138,8 @@ func (r *relay) request(line []byte) ([]byte, error) {
 	return line, nil
 }
 
-// list decodes a line if the line answers a tools/list request.
+// list decodes a line if the line answers a tools/list request. It returns three levels of the line: the whole message,
+// the message's result, and the result's tools.
 func (r *relay) list(line []byte) (message, result object, tools []object, ok bool) {
 	// A message with a method is a request from the server, whose ids are unrelated to the client's.
 	if len(r.Tools) == 0 || json.Unmarshal(line, &message) != nil || message["method"] != nil {

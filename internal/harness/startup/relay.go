@@ -1,5 +1,6 @@
-// Package startup detects whether a plugin's hook or MCP server starts. No CLI's stream says which hook ran, and most say nothing
-// about servers. Each program is therefore run through a relay, a keepcut process that writes a log.
+// Package startup detects whether a plugin's hook or MCP server starts. No CLI's output says which hook ran, and most say
+// nothing about servers. The CLI is therefore told to start a relay in place of each such program. A relay is a keepcut
+// process that runs the real program, passes its input and output through, and logs whether the program started.
 package startup
 
 import (
@@ -56,7 +57,7 @@ func relayHook(log string, cmd *exec.Cmd) int {
 	note(log, hookLaunched, "")
 	end := run(cmd)
 	switch {
-	case end.stopped:
+	case end.stopped: // log nothing; Read counts a hook that has no end as started
 	case end.code != 0 && end.code != refusal, cannotRun().MatchString(end.stderr):
 		note(log, failed, end.String())
 	default:
@@ -84,6 +85,7 @@ func relayServer(log string, cmd *exec.Cmd) int {
 	}()
 	cmd.Stdout = io.MultiWriter(writerFunc(shake.fromServer), cmd.Stdout)
 	end := run(cmd)
+	// The server ended by itself. Read ignores this failure if the handshake was completed first.
 	if !end.stopped {
 		note(log, failed, end.String())
 	}
