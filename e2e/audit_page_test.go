@@ -41,7 +41,8 @@ func (p *project) auditPage(args ...string) string {
 
 func TestPageOfAnAudit(t *testing.T) {
 	b := newBrowser(t)
-	rules := "# Shop\n\n" + awkward + "\n\n## Release\n\nTag the commit first.\nThen run `scripts/release.sh`.\n\n## Audit\n\nAudit every change.\n"
+	rules := "# Shop\n\n" + awkward + "\n\n## Release\n\nTag the commit first.\nThen run `scripts/release.sh`.\n" +
+		"\n## Audit\n\nAudit every change.\n"
 	p := newProject(t, map[string]string{"CLAUDE.md": rules, "scripts/release.sh": "true\n", "evals/graders.yaml": fmt.Sprintf(`
 - {name: lints, guards: ["CLAUDE.md#lint"], type: tool_used, tool: Bash, input_match: lint}
 - {name: %s, guards: ["CLAUDE.md#audit"], type: tool_used, tool: Bash, input_match: audit}
