@@ -3,12 +3,14 @@
 
 function summary() {
   const read = hasLogs
-    ? [count(doc.conversations, 'conversation'), doc.from && `${longDate(doc.from)} to ${longDate(doc.to)}`, Object.keys(doc.harnesses).join(', ')]
+    ? [count(doc.conversations, 'conversation'), doc.from && [...new Set([doc.from, doc.to].map(longDate))].join(' to '), Object.keys(doc.harnesses).join(', ')]
     : ['no conversations'];
   const todo = actions.filter(a => a.kind !== 'rose'), working = actions.filter(a => a.kind === 'rose');
+  let headline = todo.length > 0 ? `${count(todo.length, 'finding')} to act on` : 'No finding to act on';
+  if (units.length === 0) headline = 'No instructions were found';
   return [
     h('section', {id: 'answer'}, h('p.eyebrow', ['Audit', ...read].filter(Boolean).join(' · ')),
-      title(todo.length > 0 ? `${count(todo.length, 'finding')} to act on` : 'No finding to act on'), totals(),
+      title(headline), totals(),
       h(todo.length > 0 && working.length > 0 ? 'div.columns.answers' : 'div',
         actionCard('What to act on', todo), actionCard('Followed more with the rule', working, 'Observed, so the rule may not be the cause')),
       doc.notes?.length > 0 && h('ul.notes', doc.notes.map(note => h('li', prose(note))))),
