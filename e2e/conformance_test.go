@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -91,8 +92,13 @@ rehearsal:
 
 func TestConformanceSameCaseSameOutcome(t *testing.T) {
 	eachCLIAndDsh(t, func(t *testing.T, cli, _ string) {
+		work := workCase
+		readsFirst := cli == "dsh" // it refuses to edit a file that the agent has not read
+		if readsFirst {
+			work = strings.Replace(work, "  - {tool: Edit,", "  - {tool: Read, input: {file_path: a.txt}}\n  - {tool: Edit,", 1)
+		}
 		p := newProject(t, map[string]string{
-			"evals/work/case.yaml": workCase, "server.sh": tinyServer, "keepcut.yaml": "arms: {full: {mcp: {docs: {command: ./server.sh}}}}\n",
+			"evals/work/case.yaml": work, "server.sh": tinyServer, "keepcut.yaml": "arms: {full: {mcp: {docs: {command: ./server.sh}}}}\n",
 		})
 		doc := p.result(0, "run", "--harness", cli, "--rehearse", "--runs", "1")
 		if doc.Cells[0].Pass != 1 {
@@ -118,11 +124,15 @@ func TestConformanceSameCaseSameOutcome(t *testing.T) {
 			"Bash ok 0: git add -A && git commit -qm second",
 			"mcp__docs__look ok",
 		}
+		if readsFirst {
+			want = slices.Insert(want, 1, "Read ok")
+		}
+		turns := len(want) + 1
 		if d := cmp.Diff(want, got); d != "" {
 			t.Error(d)
 		}
 		last := records[0].Last()
-		if u := last.Usage; last.Turns != 6 || u == nil || u.Output == 0 || u.Context() < 6*1000 || u.First > u.Context()/6 ||
+		if u := last.Usage; last.Turns != turns || u == nil || u.Output == 0 || u.Context() < turns*1000 || u.First > u.Context()/turns ||
 			last.Version == "" {
 			t.Errorf("%d turns, usage %+v, version %q", last.Turns, u, last.Version)
 		}
