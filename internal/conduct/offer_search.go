@@ -32,7 +32,11 @@ func printSearchOffer(w io.Writer, t term.Terminal, o offer, s searchOffer) erro
 	if s.Problem.Focused && len(s.Problem.Units) == 1 {
 		subject = s.Problem.Units[0].ID
 	}
-	p.Line(term.Bold, "Plan: a verdict for %s, on %s", subject, term.Count(len(o.Plan.Cases), "case"))
+	tests := term.Count(len(o.Plan.Cases), "case")
+	if len(s.Problem.Rules) > 0 {
+		tests += " with " + term.Count(len(s.Problem.Rules), "rule grader")
+	}
+	p.Line(term.Bold, "Plan: a verdict for %s, on %s", subject, tests)
 	p.harnesses()
 	p.units(s.Problem)
 	p.margins(s.Problem)
@@ -52,16 +56,31 @@ func (p *offerPage) margins(problem ablate.Problem) {
 	// The problem has a copy of each case for each harness and model. A set counts each grader once.
 	type grader struct{ caseName, name string }
 	byMargin := map[float64]map[grader]bool{}
+	count := func(margin float64, g grader) {
+		if margin == 0 || margin == problem.Margin {
+			return
+		}
+		if byMargin[margin] == nil {
+			byMargin[margin] = map[grader]bool{}
+		}
+		byMargin[margin][g] = true
+	}
 	for _, c := range problem.Cases {
 		for _, g := range c.Graders {
-			if g.Margin == 0 || g.Margin == problem.Margin {
-				continue
-			}
-			if byMargin[g.Margin] == nil {
-				byMargin[g.Margin] = map[grader]bool{}
-			}
-			byMargin[g.Margin][grader{c.Case, g.Name}] = true
+			count(g.Margin, grader{c.Case, g.Name})
 		}
+	}
+	usual := 0
+	for _, rule := range problem.Rules {
+		if rule.Margin == 0 {
+			usual++
+		} else {
+			count(rule.Margin, grader{name: rule.Name})
+		}
+	}
+	if usual > 0 {
+		p.fact("", "%s must keep as much, or over %s%% where a grader's own units stay",
+			term.Count(usual, "rule grader"), term.Percent(1-ablate.LenientMargin))
 	}
 	for _, margin := range slices.Sorted(maps.Keys(byMargin)) {
 		graders := term.Count(len(byMargin[margin]), "grader")
@@ -81,7 +100,7 @@ func (p *offerPage) units(problem ablate.Problem) {
 			pinned++
 		case u.UnrunCover != "":
 			caseLeftOut++
-		case slices.ContainsFunc(problem.Cases, func(c ablate.Case) bool { return !c.Idle && slices.Contains(c.Names, i) }):
+		case isNamed(problem, i):
 			covered++
 		default:
 			uncovered++
@@ -104,6 +123,12 @@ func (p *offerPage) units(problem ablate.Problem) {
 		add(uncovered, "that no case tests by name, which must stay")
 	}
 	p.fact("units", "about %s: %s", term.Count(tokens, "token"), strings.Join(parts, ", "))
+}
+
+// isNamed reports whether a case or a rule grader that can support a cut names a unit.
+func isNamed(problem ablate.Problem, unit int) bool {
+	byRule := slices.ContainsFunc(problem.Rules, func(r ablate.Rule) bool { return !r.LacksExamples && slices.Contains(r.Names, unit) })
+	return slices.ContainsFunc(problem.Cases, func(c ablate.Case) bool { return !c.Idle && (byRule || slices.Contains(c.Names, unit)) })
 }
 
 // withinCaps says how far the search is likely to get before it reaches a cap.

@@ -39,10 +39,9 @@ type search struct {
 	documents map[string]any
 }
 
-// startSearch creates the ablation's strategy. It first finds the cases that an idle agent, which does nothing, passes:
-// such a case cannot support a cut.
+// startSearch creates the ablation's strategy. It first finds the cases and rule graders that cannot support a cut.
 func (s *session) startSearch(ctx context.Context) error {
-	if err := s.markIdleCases(ctx); err != nil {
+	if err := s.markUnsound(ctx); err != nil {
 		return err
 	}
 	ablation := s.search.ablation
@@ -64,8 +63,9 @@ func (s *session) startSearch(ctx context.Context) error {
 	return nil
 }
 
-// markIdleCases tries the cases of a new run on an idle agent. A resumed run keeps what was found when it began.
-func (s *session) markIdleCases(ctx context.Context) error {
+// markUnsound tries the cases of a new run on an idle agent, which does nothing, and the rule graders on their examples.
+// A resumed run keeps what was found when it began.
+func (s *session) markUnsound(ctx context.Context) error {
 	ablation := s.search.ablation
 	if run := s.options.Resumed; run != nil {
 		var stored result.Search
@@ -73,12 +73,16 @@ func (s *session) markIdleCases(ctx context.Context) error {
 			return err
 		}
 		ablation.MarkIdle(plan.IdleCases(stored.Problem))
+		ablation.MarkUnproven(plan.UnprovenRules(stored.Problem))
 		return nil
 	}
 	if s.options.List { // --list runs none of the cases' commands
 		return nil
 	}
-	return preflight.FindIdle(ctx, ablation, s.lab)
+	if err := preflight.FindIdle(ctx, ablation, s.lab); err != nil {
+		return err
+	}
+	return preflight.FindFaultyRules(ctx, ablation, s.lab)
 }
 
 // changesSince lists what would make a stored search decide differently now.
@@ -110,6 +114,10 @@ func problemChanges(was, now ablate.Problem) []string {
 	}
 	if !slices.EqualFunc(was.Cases, now.Cases, sameGraders) {
 		changes = append(changes, "the graders' names or margins changed: see --margin and margin")
+	}
+	sameRule := func(a, b ablate.Rule) bool { return spec.HashOf(a) == spec.HashOf(b) }
+	if !slices.EqualFunc(was.Rules, now.Rules, sameRule) {
+		changes = append(changes, "the rule graders' guards, margins or examples changed: see --margin and "+spec.RulesFile)
 	}
 	if was.CutUntested != now.CutUntested {
 		changes = append(changes, fmt.Sprintf("--cut-untested was %t", was.CutUntested))

@@ -159,6 +159,11 @@ func (a attempt) summary(key string) attemptSummary {
 			summary.Findings = append(summary.Findings, brief)
 		}
 	}
+	if a.Record.Step != "" {
+		for _, finding := range a.Record.Rules {
+			summary.Rules = append(summary.Rules, spec.Finding{Grader: finding.Grader, Outcome: finding.Outcome})
+		}
+	}
 	if last.Message != "" {
 		summary.Attempt.Message = fmt.Sprintf("«%.12s»", spec.Hash([]byte(last.Message)))
 	}

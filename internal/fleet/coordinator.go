@@ -97,6 +97,7 @@ func (c *coordinator) Start(s spec.Spec) {
 				Order:    s.Order,
 				Outcome:  summary.Outcome,
 				Findings: summary.Findings,
+				Rules:    summary.Rules,
 				Attempts: []spec.Attempt{summary.Attempt},
 			}
 		}

@@ -22,6 +22,7 @@ func (c *coordinator) Note(e store.Entry) error {
 // Add implements experiment.Journal. It queues a finished trial's record for writeSegments, with the depot keys of its attempts.
 func (c *coordinator) Add(r spec.Record) error {
 	c.History.Keep(r, c.search != nil) // only an ablation has a search, which needs the outcomes
+	r.Rules = nil                      // a reader takes these from the full attempt, and many would overfill a segment
 	c.lines = append(c.lines, line{Record: &r, Attempts: c.keys[r.ID], Done: c.History.Done()})
 	delete(c.keys, r.ID)
 	return nil

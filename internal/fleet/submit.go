@@ -158,7 +158,7 @@ func (f *Fleet) Submit(ctx context.Context, s Submission) (err error) {
 			Run: p.Run,
 		},
 		Plan:    spec.Plan{Seed: p.Seed, Rehearsed: p.Rehearsed},
-		Problem: s.Problem,
+		Problem: withoutText(s.Problem),
 		Limits:  s.Limits,
 		Capped:  s.Capped,
 		Silence: s.Silence,
@@ -290,4 +290,18 @@ func (s runDepot) publish(ctx context.Context, sub Submission) (int, error) {
 
 func blobsOf(r spec.Record) []spec.Digest {
 	return slices.DeleteFunc([]spec.Digest{r.Trace, r.Changes}, func(d spec.Digest) bool { return d == "" })
+}
+
+// withoutText returns a problem without the wording of its rule graders' conditions, which a workflow's history must not hold.
+// No decision depends on that wording. problem may be nil.
+func withoutText(problem *ablate.Problem) *ablate.Problem {
+	if problem == nil {
+		return nil
+	}
+	bare := *problem
+	bare.Rules = slices.Clone(problem.Rules)
+	for i := range bare.Rules {
+		bare.Rules[i].AppliesWhen = ""
+	}
+	return &bare
 }

@@ -77,6 +77,8 @@ type attemptSummary struct {
 	Attempt spec.Attempt
 	// Findings has each grader's name, outcome and votes. It is set only for a judged trial, or an ablation's trial that did not pass.
 	Findings []spec.Finding `json:",omitempty"`
+	// Rules has each rule grader's name and outcome. It is set only for an ablation's trial.
+	Rules []spec.Finding `json:",omitempty"`
 	// Failed is true if some of the attempt's evidence could not be stored.
 	Failed bool `json:",omitempty"`
 }

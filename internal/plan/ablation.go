@@ -33,6 +33,8 @@ type Ablation struct {
 	Problem  ablate.Problem
 	// Units holds the instructions behind Problem.Units, in the same order.
 	Units []instruction.Unit
+	// RuleGraders holds the graders behind Problem.Rules, in the same order.
+	RuleGraders []spec.Grader
 
 	// UnrunCovers maps the id of a unit to a case that covers the unit and is not in this run.
 	UnrunCovers map[string]string
@@ -68,6 +70,7 @@ func Search(p *project.Project, q Question) (*Ablation, error) {
 		a.Stored.Rows[i].Runs = 0 // the search decides how often a row runs
 		a.Problem.Cases = append(a.Problem.Cases, a.problemCase(a.Stored.Rows[i]))
 	}
+	a.addRules()
 	if p.Shared != nil && slices.ContainsFunc(p.Instructions.Files, ownRoot) {
 		a.addRowsWithoutRoot()
 	}

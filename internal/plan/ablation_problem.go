@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/keepcut/keepcut/internal/grade"
 	"github.com/keepcut/keepcut/internal/instruction"
 	"github.com/keepcut/keepcut/internal/spec"
 	"github.com/keepcut/keepcut/internal/strategy/ablate"
@@ -66,16 +67,67 @@ func (a *Ablation) problemGraders(c spec.Case) []ablate.Grader {
 			continue
 		}
 		grader := ablate.Grader{Name: redactor.String(g.Name)} // findings have the redacted name
-		switch {
-		case a.Question.MarginForAll:
-		case g.Margin != 0:
-			grader.Margin = g.Margin
-		case g.Forbids():
-			grader.Margin = ablate.ProhibitionMargin
+		if !a.Question.MarginForAll {
+			grader.Margin = ownMargin(g)
 		}
 		graders = append(graders, grader)
 	}
 	return graders
+}
+
+// ownMargin returns the margin that a grader sets, or has as a prohibition. Otherwise it returns 0.
+func ownMargin(g spec.Grader) float64 {
+	if g.Margin == 0 && g.Forbids() {
+		return ablate.ProhibitionMargin
+	}
+	return g.Margin
+}
+
+// addRules describes the rule graders to the search. A focused search, or one without the project's own
+// instructions, takes only the graders that cover one of its units.
+func (a *Ablation) addRules() {
+	p := a.Project
+	if !slices.ContainsFunc(p.Suite, spec.Case.TakesRules) {
+		return
+	}
+	redactor := p.Redactor()
+	bounded := slices.ContainsFunc(p.Suite, func(c spec.Case) bool { return c.Bounded != nil })
+	for _, g := range p.Rules {
+		rule := ablate.Rule{Name: redactor.String(g.Name), Margin: ownMargin(g), LacksExamples: !g.HasExamples()}
+		rule.Steers, rule.Names = p.Covering(spec.Case{Covers: g.Covers}, a.Units)
+		if len(rule.Steers) == 0 && (a.Problem.Focused || a.subjectsOnly) {
+			continue
+		}
+		if a.Question.MarginForAll {
+			rule.Margin = a.Question.Margin
+		}
+		if !bounded { // a bounded run stores no text
+			rule.AppliesWhen = grade.AppliesWhen(g)
+		}
+		if rule.LacksExamples && len(rule.Names) > 0 {
+			a.Note("no cut", fmt.Sprintf("from the rule grader %s: it needs an example under follows, and one under breaks", g.Name))
+		}
+		a.RuleGraders = append(a.RuleGraders, g)
+		a.Problem.Rules = append(a.Problem.Rules, rule)
+	}
+}
+
+// MarkUnproven marks the named rule graders as ones that no example has proved; see preflight.FindFaultyRules.
+func (a *Ablation) MarkUnproven(names []string) {
+	for i, rule := range a.Problem.Rules {
+		a.Problem.Rules[i].LacksExamples = rule.LacksExamples || slices.Contains(names, rule.Name)
+	}
+}
+
+// UnprovenRules names the rule graders that a problem marks as unproven.
+func UnprovenRules(problem ablate.Problem) []string {
+	var names []string
+	for _, rule := range problem.Rules {
+		if rule.LacksExamples {
+			names = append(names, rule.Name)
+		}
+	}
+	return names
 }
 
 // MarkIdle marks the named cases as ones that an idle agent passes; see preflight.FindIdle.

@@ -50,27 +50,39 @@ func subsetOf(p *project.Project, u instruction.Unit) instruction.Subset {
 	return sub
 }
 
-// focusCases narrows the plan to the cases that cover any of the units.
-// A unit that no case covers needs --case. The plan then keeps all the cases that --case selects.
+// focusCases narrows the plan to the cases that cover any of the units, and to the tasks if a rule grader covers one. A task is a
+// case with no guards of its own. Every selected case stays if a unit has neither; that needs a rule grader or --case.
 func (p *Plan) focusCases(units []instruction.Unit, unrunCovers map[string]string) error {
-	covers := func(c spec.Case, some ...instruction.Unit) bool {
-		covered, _ := p.Project.Select(c.Covers) // describeCase warns of a selector that matches nothing
-		return slices.ContainsFunc(some, covered.Touches)
+	covers := func(selectors []spec.Selector, u instruction.Unit) bool {
+		covered, _ := p.Project.Select(selectors) // the plan warns of a selector that matches nothing
+		return covered.Touches(u)
 	}
+	hasRule := func(u instruction.Unit) bool {
+		return slices.ContainsFunc(p.Project.Rules, func(rule spec.Grader) bool { return covers(rule.Covers, u) })
+	}
+	tests := func(c spec.Case, u instruction.Unit) bool {
+		return covers(c.Covers, u) || len(c.Covers) == 0 && c.TakesRules() && hasRule(u)
+	}
+	chosen := len(p.Project.Options.Cases) > 0
 	narrow := true
 	for _, u := range units {
 		switch {
-		case slices.ContainsFunc(p.Project.Suite, func(c spec.Case) bool { return covers(c, u) }):
-		case len(p.Project.Options.Cases) > 0:
+		case chosen && hasRule(u):
+			narrow = false
+		case slices.ContainsFunc(p.Project.Suite, func(c spec.Case) bool { return tests(c, u) }):
+		case chosen || hasRule(u):
 			narrow = false
 		case unrunCovers[u.ID] != "":
 			return fmt.Errorf("the case %s guards %s, but is not in this run; select it by its path or with --case", unrunCovers[u.ID], u.ID)
 		default:
-			return fmt.Errorf("no case guards %s; add it to the guards of a case that should fail without it, or choose cases with --case", u.ID)
+			return fmt.Errorf("no case guards %s; add it to the guards of a case that should fail without it, "+
+				"write a rule grader for it, or choose cases with --case", u.ID)
 		}
 	}
 	if narrow {
-		p.Project = p.Project.WithCases(func(c spec.Case) bool { return covers(c, units...) })
+		p.Project = p.Project.WithCases(func(c spec.Case) bool {
+			return slices.ContainsFunc(units, func(u instruction.Unit) bool { return tests(c, u) })
+		})
 	}
 	return nil
 }

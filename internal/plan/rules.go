@@ -6,10 +6,9 @@ import (
 	"github.com/keepcut/keepcut/internal/spec"
 )
 
-// RulesOf returns the rule graders that are applied to a case's trials. A query of a trigger set gets none, since its agent is
-// stopped as soon as it has chosen a skill.
+// RulesOf returns the rule graders that are applied to a case's trials.
 func (p *Plan) RulesOf(c spec.Case) []spec.Grader {
-	if c.Format == spec.TriggerFormat {
+	if !c.TakesRules() {
 		return nil
 	}
 	var rules []spec.Grader
@@ -25,7 +24,7 @@ func (p *Plan) describeRules() []spec.PlannedRule {
 	for _, rule := range p.Project.Rules {
 		p.coveredBy(rule.Covers)
 		described := spec.PlannedRule{Name: rule.Name, Hash: rule.Hash()}
-		if slices.ContainsFunc(spec.WithConditions(rule), func(g spec.Grader) bool { return g.Judged != nil }) {
+		if rule.NeedsJudge() {
 			described.Hash = spec.HashOf([]any{rule.Hash(), p.Project.Judge("")}) // as in graderHash
 		}
 		for _, selector := range rule.Covers {
@@ -48,7 +47,7 @@ func (p *Plan) findRuleGuards(ref *spec.Against, coversChange map[string]bool) {
 			}
 		}
 	}
-	tasks := slices.DeleteFunc(slices.Clone(p.Project.Suite), func(c spec.Case) bool { return len(p.RulesOf(c)) == 0 })
+	tasks := slices.DeleteFunc(slices.Clone(p.Project.Suite), func(c spec.Case) bool { return !c.TakesRules() })
 	if len(guards) == 0 || len(tasks) == 0 {
 		return
 	}

@@ -16,6 +16,15 @@ func (p *Project) loadRules() error {
 	return err
 }
 
+// AsCases returns each rule grader as a case with only its name and its guards, which cover units as a case's guards do.
+func AsCases(rules []spec.Grader) []spec.Case {
+	var cases []spec.Case
+	for _, rule := range rules {
+		cases = append(cases, spec.Case{Name: rule.Name, Covers: rule.Covers})
+	}
+	return cases
+}
+
 // Watched returns the ids of the units whose change concerns a grader with these guards.
 func (p *Project) Watched(covers []spec.Selector) []string {
 	watched := p.Instructions.Watched(covers)

@@ -62,7 +62,7 @@ func (p *Project) SentTokens(sub instruction.Subset) int {
 }
 
 // LargestCovered returns the id of the largest unit or file that one focused
-// question could cut, or "" if no case names any. It never returns all of a root file.
+// question could cut, or "" if no guard names any. It never returns all of a root file.
 func (p *Project) LargestCovered() string {
 	pinned, _ := p.Pinned()
 	candidates := slices.Clone(p.Instructions.Units)
@@ -74,7 +74,8 @@ func (p *Project) LargestCovered() string {
 	}
 	candidates = slices.DeleteFunc(candidates, func(u instruction.Unit) bool { return u.Whole() && u.File.IsRoot() })
 	var named []instruction.Unit
-	for _, c := range p.Suite {
+	proven := slices.DeleteFunc(slices.Clone(p.Rules), func(rule spec.Grader) bool { return !rule.HasExamples() })
+	for _, c := range slices.Concat(p.Suite, AsCases(proven)) {
 		_, names := p.Covering(c, candidates)
 		for _, i := range names {
 			if u := candidates[i]; u.File.Delivered() && !pinned.Touches(u) && u.File.Shared == (p.Shared != nil) {

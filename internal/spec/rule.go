@@ -1,5 +1,7 @@
 package spec
 
+import "slices"
+
 // RulesFile is where a project keeps its rule graders, relative to its folder. A rule grader is a Grader that names the units which
 // it tests. It is applied to every trial and every saved conversation, and never decides whether a case passes.
 const RulesFile = "evals/graders.yaml"
@@ -10,6 +12,10 @@ const (
 	Broken              = Fail
 	DidNotApply Outcome = "did_not_apply"
 )
+
+// TakesRules reports whether rule graders are applied to a case's trials. A query of a trigger set gets none, since its agent is
+// stopped as soon as it has chosen a skill.
+func (c Case) TakesRules() bool { return c.Format != TriggerFormat }
 
 // HasExamples reports whether a rule grader has an example of each kind. Without both, nothing shows that it tells them apart.
 func (g Grader) HasExamples() bool { return len(g.Follows) > 0 && len(g.Breaks) > 0 }
@@ -36,6 +42,11 @@ func WithConditions(graders ...Grader) []Grader {
 
 // IsCostly reports whether g runs a command or asks a judge.
 func (g Grader) IsCostly() bool { return g.Command != nil || g.Judged != nil }
+
+// NeedsJudge reports whether g, or a grader in its When, asks a judge.
+func (g Grader) NeedsJudge() bool {
+	return slices.ContainsFunc(WithConditions(g), func(part Grader) bool { return part.Judged != nil })
+}
 
 // NeedsTrial reports whether g needs more than a trace: a workspace, a judge, mocks or a trial's measures. It says nothing of g.When.
 func (g Grader) NeedsTrial() bool {

@@ -60,6 +60,7 @@ func (parcel *Parcel) replan(loaded *project.Project) (*plan.Plan, *plan.Ablatio
 		return nil, nil, err
 	}
 	search.MarkIdle(parcel.IdleCases)
+	search.MarkUnproven(parcel.UnprovenRules)
 	return search.Plan, search, nil
 }
 

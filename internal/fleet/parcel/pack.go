@@ -58,6 +58,7 @@ func Pack(ctx context.Context, p *plan.Plan, search *plan.Ablation, carry []stri
 		parcel.Problem = spec.HashOf(search.Problem)
 		parcel.UnrunCovers = search.UnrunCovers
 		parcel.IdleCases = plan.IdleCases(search.Problem)
+		parcel.UnprovenRules = plan.UnprovenRules(search.Problem)
 	}
 	secretsErr := checkSecrets(p, c, parcel.Earlier)
 	untrackedErr := checkUntracked(p, c, carried)

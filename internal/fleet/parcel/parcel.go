@@ -37,9 +37,10 @@ type Parcel struct {
 	// Question and Problem are set only for an ablation. Problem is the hash of the problem that the files must give.
 	Question *plan.Question
 	Problem  spec.Digest
-	// UnrunCovers and IdleCases are the parts of the problem that a worker does not work out again.
-	UnrunCovers map[string]string
-	IdleCases   []string
+	// UnrunCovers, IdleCases and UnprovenRules are the parts of the problem that a worker does not work out again.
+	UnrunCovers   map[string]string
+	IdleCases     []string
+	UnprovenRules []string `json:",omitempty"`
 	// PatchDir is the folder of the instructions on the sending machine.
 	PatchDir string
 }

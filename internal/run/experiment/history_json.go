@@ -14,7 +14,9 @@ import (
 // grow with the number of trials.
 type savedHistory struct {
 	Ledger *store.Ledger
-	Kinds  []spec.Observation // the distinct observations
+	Kinds  []savedObservation // the distinct observations
+	// RuleNames names every rule grader that has an outcome in Kinds.
+	RuleNames []string `json:",omitempty"`
 	// Spans is a run-length encoding of the trials. Each span holds its first id, its length, and the index in Kinds of
 	// the observation that its trials share.
 	// For example, {1, 40, 0} means that trials 1 to 40 all had the observation Kinds[0].
@@ -22,6 +24,13 @@ type savedHistory struct {
 	Lost    []int
 	Paid    int
 	Dearest []savedCost // History.peakCosts
+}
+
+// A savedObservation has its rule graders' outcomes as letters. With their names in every trial, a long search would outgrow
+// a workflow's input.
+type savedObservation struct {
+	spec.Observation
+	RuleLetters string `json:",omitempty"`
 }
 
 type savedCost struct {
@@ -33,9 +42,12 @@ type savedCost struct {
 // MarshalJSON gives the same bytes for the same history.
 func (h *History) MarshalJSON() ([]byte, error) {
 	s := savedHistory{Ledger: h.Ledger, Lost: slices.Sorted(maps.Keys(h.lost)), Paid: h.paid}
+	s.RuleNames = h.ruleNames()
 	kinds := map[string]int{} // by the JSON of an observation
 	for _, id := range slices.Sorted(maps.Keys(h.seen)) {
-		seen := h.seen[id]
+		seen := savedObservation{Observation: h.seen[id]}
+		seen.RuleLetters = spec.PackRules(s.RuleNames, seen.Rules)
+		seen.Rules = nil
 		text, err := json.Marshal(seen)
 		if err != nil {
 			return nil, err
@@ -55,6 +67,17 @@ func (h *History) MarshalJSON() ([]byte, error) {
 		return cmp.Or(cmp.Compare(a.Harness, b.Harness), cmp.Compare(a.Model, b.Model))
 	})
 	return json.Marshal(s)
+}
+
+// ruleNames returns the sorted names of the rule graders that any trial reports.
+func (h *History) ruleNames() []string {
+	names := map[string]bool{}
+	for _, seen := range h.seen {
+		for name := range seen.Rules {
+			names[name] = true
+		}
+	}
+	return slices.Sorted(maps.Keys(names))
 }
 
 // addTrial adds a trial to the last span if the trial continues that span, and otherwise starts a span.
@@ -79,8 +102,10 @@ func (h *History) UnmarshalJSON(data []byte) error {
 	}
 	h.paid = s.Paid
 	for _, span := range s.Spans {
+		seen := s.Kinds[span[2]]
+		seen.Rules = spec.UnpackRules(s.RuleNames, seen.RuleLetters)
 		for id := span[0]; id < span[0]+span[1]; id++ {
-			h.seen[id] = s.Kinds[span[2]]
+			h.seen[id] = seen.Observation
 		}
 	}
 	for _, id := range s.Lost {

@@ -14,6 +14,7 @@ import (
 	"github.com/keepcut/keepcut/internal/run/lab"
 	"github.com/keepcut/keepcut/internal/spec"
 	"github.com/keepcut/keepcut/internal/spec/trace"
+	"github.com/keepcut/keepcut/internal/strategy/ablate"
 )
 
 // FindIdle marks the cases that cannot justify a cut, because no grader fails an agent that does and says nothing.
@@ -21,9 +22,10 @@ import (
 func FindIdle(ctx context.Context, a *plan.Ablation, l *lab.Lab) error {
 	var idle []string
 	tried := map[string]bool{}
+	anyCaseMayCut := a.Problem.CutUntested || slices.ContainsFunc(a.Problem.Rules, func(r ablate.Rule) bool { return len(r.Names) > 0 })
 	for _, c := range a.Problem.Cases {
 		name := a.OriginalCase(c.Case)
-		if tried[name] || len(c.Names) == 0 && !a.Problem.CutUntested {
+		if tried[name] || len(c.Names) == 0 && !anyCaseMayCut {
 			continue
 		}
 		tried[name] = true

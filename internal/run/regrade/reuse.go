@@ -165,8 +165,9 @@ func (p *Pool) Take(s spec.Spec, to *store.Writer) (spec.Record, bool, error) {
 	if p.chosen == nil {
 		e, ok = p.take(s.Key(), s.Case)
 		stands := func(f spec.Finding, g spec.Grader) bool { return p.findingStands(f, g.Hash(), s.Judge) }
-		ok = ok && slices.EqualFunc(e.record.Findings, s.Graders, stands)
-		e.record.Rules = p.standingRules(e.record.Rules, s)
+		rules, rulesStand := p.standingRules(e.record.Rules, s)
+		ok = ok && rulesStand && slices.EqualFunc(e.record.Findings, s.Graders, stands)
+		e.record.Rules = rules
 	}
 	if !ok {
 		return spec.Record{}, false, nil
@@ -176,18 +177,15 @@ func (p *Pool) Take(s spec.Spec, to *store.Writer) (spec.Record, bool, error) {
 	return r, true, err
 }
 
-// standingRules returns a finding for each of a trial's rule graders: the stored one, or a soft one if the grader is new or has changed.
-func (p *Pool) standingRules(stored []spec.Finding, s spec.Spec) []spec.Finding {
+// standingRules returns the stored finding of each of a trial's rule graders. It reports false if a grader is new or has changed.
+func (p *Pool) standingRules(stored []spec.Finding, s spec.Spec) ([]spec.Finding, bool) {
 	var findings []spec.Finding
 	for _, rule := range s.Rules {
 		f, stands := p.standing(stored, rule, s.Judge)
 		if !stands {
-			f = spec.Finding{
-				Grader: rule.Name, Hash: rule.Hash(), Outcome: spec.Soft, Unstored: true,
-				Wanted: "its condition to hold", Found: "nothing, since the trial ran before the grader was written",
-			}
+			return nil, false
 		}
 		findings = append(findings, f)
 	}
-	return findings
+	return findings, true
 }

@@ -58,6 +58,8 @@ type checker struct {
 	usable map[string]bool
 	// idlePasses holds the names of the cases that an idle agent passes.
 	idlePasses map[string]bool
+	// faultyRules holds the names of the rule graders that get one of their examples wrong.
+	faultyRules map[string]bool
 }
 
 func (c *checker) fault(kind, subject, problem, fix string) {
@@ -72,6 +74,7 @@ func All(ctx context.Context, p *plan.Plan, lab *lab.Lab) (*Document, error) {
 	doc := &Document{Schema: spec.Schema, Cases: len(p.Project.Suite), Faults: []Finding{}, Warnings: []Finding{}}
 	doc.Rules = len(p.Project.Rules)
 	c := &checker{Document: doc, plan: p, lab: lab, usable: map[string]bool{}, idlePasses: map[string]bool{}}
+	c.faultyRules = map[string]bool{}
 	c.selectors()
 	c.programs(ctx)
 	for _, testCase := range p.Project.Suite {
@@ -88,7 +91,7 @@ func All(ctx context.Context, p *plan.Plan, lab *lab.Lab) (*Document, error) {
 	c.fidelity(ctx)
 	c.guard(ctx)
 	c.servers()
-	c.Coverage = Cover(p.Project, c.idlePasses)
+	c.Coverage = Cover(p.Project, c.idlePasses, c.faultyRules)
 	return c.Document, ctx.Err()
 }
 

@@ -15,14 +15,14 @@ import (
 type Coverage struct {
 	// DecidableShare is the part of Tokens that could get a verdict, from 0 to 1.
 	DecidableShare float64 `json:"decidable_share"`
-	// DecidableTokens counts the tokens that a case covers by name. A case that an idle agent passes does not count.
+	// DecidableTokens counts the tokens that a case or a rule grader covers by name. A case that an idle agent passes does not count.
 	DecidableTokens int `json:"decidable_tokens"`
 	// Undecidable are the units that hold the other tokens, largest first.
 	Undecidable []Gap `json:"undecidable"`
 
 	Units  int `json:"units"`
 	Tokens int `json:"tokens"`
-	// Uncovered are the units that no case covers even in part, largest first. Share is their part of Tokens.
+	// Uncovered are the units that no case or rule grader covers even in part, largest first. Share is their part of Tokens.
 	Uncovered []Unit  `json:"unguarded"`
 	Share     float64 `json:"unguarded_share"`
 	// Named counts the units that ablate can cut under the present split.
@@ -41,12 +41,16 @@ type Gap struct {
 	Reason string `json:"reason"`
 }
 
-// Cover works out a project's coverage. idle holds the names of the cases that an idle agent passes.
-func Cover(p *project.Project, idle map[string]bool) Coverage {
+// Cover works out a project's coverage. idle holds the names of the cases that an idle agent passes,
+// and faulty those of the rule graders that get an example wrong.
+func Cover(p *project.Project, idle, faulty map[string]bool) Coverage {
 	// claims counts only the cases that an idle agent fails, since no other case can support a verdict.
 	sound := slices.DeleteFunc(slices.Clone(p.Suite), func(c spec.Case) bool { return idle[c.Name] })
-	claims := claimsOf(p, sound)
-	allClaims := claimsOf(p, p.Suite)
+	// A rule grader needs such a case to be tried on, and examples that prove it.
+	hasTask := slices.ContainsFunc(sound, spec.Case.TakesRules)
+	proven := slices.DeleteFunc(slices.Clone(p.Rules), func(g spec.Grader) bool { return !hasTask || !g.HasExamples() || faulty[g.Name] })
+	claims := claimsOf(p, slices.Concat(sound, project.AsCases(proven)))
+	allClaims := claimsOf(p, slices.Concat(p.Suite, project.AsCases(p.Rules)))
 	pinned, _ := p.Pinned() // selectors reports a pin that matches nothing
 	cover := Coverage{Undecidable: []Gap{}, Uncovered: []Unit{}}
 	uncoveredTokens := 0
@@ -76,7 +80,7 @@ func Cover(p *project.Project, idle map[string]bool) Coverage {
 		case claims.decidable.Touches(u):
 			gap.Reason = "guards name only a part of it"
 		case allClaims.decidable.Touches(u):
-			gap.Reason = fmt.Sprintf("an idle agent passes %s, the case that names it", caseNaming(p, u))
+			gap.Reason = whyUnsound(p, u, hasTask)
 		case allClaims.touched[i]:
 			gap.Reason = "a guard selects it along with other text, and none names it"
 		default:
@@ -123,9 +127,21 @@ func claimsOf(p *project.Project, cases []spec.Case) caseClaims {
 	return claims
 }
 
-// caseNaming returns the name of the first case that names some of u.
-func caseNaming(p *project.Project, u instruction.Unit) string {
-	for _, testCase := range p.Suite {
+// whyUnsound says why the case or the rule grader that names a unit cannot support a verdict.
+func whyUnsound(p *project.Project, u instruction.Unit, hasTask bool) string {
+	if name := firstNaming(p, p.Suite, u); name != "" {
+		return fmt.Sprintf("an idle agent passes %s, the case that names it", name)
+	}
+	rule := firstNaming(p, project.AsCases(p.Rules), u)
+	if !hasTask {
+		return fmt.Sprintf("its rule grader %s needs a case that an idle agent fails", rule)
+	}
+	return fmt.Sprintf("its rule grader %s lacks an example, or gets one wrong", rule)
+}
+
+// firstNaming returns the name of the first case that names some of u, or "".
+func firstNaming(p *project.Project, cases []spec.Case, u instruction.Unit) string {
+	for _, testCase := range cases {
 		if claimsOf(p, []spec.Case{testCase}).decidable.Touches(u) {
 			return testCase.Name
 		}

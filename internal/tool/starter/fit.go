@@ -181,6 +181,7 @@ func literal(rule string) string {
 // largest first. A case that covers a whole file does not count, unless the file is a single unit that the case names.
 func Wanting(p *project.Project) []check.Unit {
 	narrowed := *p
+	narrowed.Rules = nil
 	narrowed.Suite = slices.Clone(p.Suite)
 	for i, c := range narrowed.Suite {
 		narrowed.Suite[i].Covers = slices.DeleteFunc(slices.Clone(c.Covers), func(g spec.Selector) bool {
@@ -193,5 +194,5 @@ func Wanting(p *project.Project) []check.Unit {
 		_, reach := p.BestReach(u)
 		always[u.ID] = reach.Delivery == instruction.Always && u.File.Kind != instruction.Skill
 	}
-	return slices.DeleteFunc(check.Cover(&narrowed, nil).Uncovered, func(u check.Unit) bool { return !always[u.ID] })
+	return slices.DeleteFunc(check.Cover(&narrowed, nil, nil).Uncovered, func(u check.Unit) bool { return !always[u.ID] })
 }
