@@ -187,11 +187,12 @@ func (f *Fleet) Follow(ctx context.Context, to *store.Writer, w Watcher) (stoppe
 			s, err := f.describe(ctx, r.run)
 			lastNews = time.Now()
 			workflowOver = err == nil && !s.running
-			if err != nil {
+			switch {
+			case err != nil:
 				sayOnce("The server does not answer; waiting for it.")
-			} else if workflowOver && s.inputs != "" {
+			case workflowOver && s.inputs != "":
 				_ = r.deleteInputs(ctx, s.inputs) // keepcut-fleet cancel tries again
-			} else if s.inFlight == 0 && s.waitReason != "" {
+			case s.inFlight == 0 && s.waitReason != "":
 				sayOnce("Waiting, since " + s.waitReason)
 			}
 		}

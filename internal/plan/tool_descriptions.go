@@ -27,6 +27,7 @@ func descriptionsOf(p *project.Project, a Arm) map[string]string {
 	return all
 }
 
+// MockName returns the full name of a mocked tool, such as mcp__docs__look.
 func MockName(m spec.Mock) string { return "mcp__" + m.Server + "__" + m.Tool }
 
 // describeMocks gives a trial's mocks the arm's descriptions.

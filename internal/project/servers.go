@@ -32,8 +32,10 @@ func (p *Project) PluginServers() map[string]spec.Server {
 	return all
 }
 
+// StartsServers reports whether trials start a plugin's real MCP servers.
 func (p *Project) StartsServers() bool { return p.Options.RealServers || p.Options.Mocks == "off" }
 
+// MocksServer reports whether any of the mocks stands in for a tool of the server.
 func MocksServer(mocks []spec.Mock, server string) bool {
 	return slices.ContainsFunc(mocks, func(m spec.Mock) bool { return m.Server == server })
 }

@@ -29,6 +29,7 @@ type Plugin struct {
 	Servers   map[string]spec.Server // all of the plugin's servers, whichever units an arm keeps
 }
 
+// HasSubject reports whether a case tests a skill or a plugin.
 func HasSubject(c spec.Case) bool { return c.Skill != "" || len(c.Plugins) > 0 }
 
 // subjects returns the folders of the plugins and the skills that the selected cases test, with the skills beside each skill.
@@ -129,6 +130,7 @@ func wantsSkill(c spec.Case, skill *instruction.File) bool {
 	return false
 }
 
+// HasScaffold reports whether a case's fixture starts with a scaffold script.
 func HasScaffold(c spec.Case) bool { return len(c.Fixture) > 0 && c.Fixture[0].Script != "" }
 
 // Restricted reports whether a case gets only the tools that read, and those that the user grants.

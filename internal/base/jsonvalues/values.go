@@ -95,6 +95,8 @@ func (v *Reader) Next() ([]byte, error) {
 		v.inArray = false
 		c, err = v.peek()
 	}
+	// An object may spread over several lines only if it is the file's first, or if the one before it did.
+	// In a file of one event a line, an unclosed object is a damaged line.
 	maySpread := v.count == 0 || v.spread
 	v.line = v.at
 	v.spread = false
@@ -106,8 +108,8 @@ func (v *Reader) Next() ([]byte, error) {
 		return nil, err
 	}
 	v.count++
-	if v.inArray || c == '[' {
-		v.skip(1)
+	if v.inArray || c == '[' { // the events are the items of an array
+		v.skip(1) // the bracket, or the comma before this item
 		v.inArray = true
 		c, _ = v.peek()
 		v.line = v.at
@@ -227,9 +229,10 @@ func (n *nesting) end(data []byte) int {
 		case c > ' ':
 			n.last = c
 			n.quoted = c == '"'
-			if c == '{' {
+			switch c {
+			case '{':
 				n.depth++
-			} else if c == '}' {
+			case '}':
 				n.depth--
 				if n.depth == 0 {
 					return i + 1

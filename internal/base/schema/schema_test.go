@@ -119,12 +119,12 @@ func TestSchemasAcceptWhatTheReadersDo(t *testing.T) {
 			case config.FileName:
 				if _, fault := config.Load(filepath.Dir(path)); fault == nil {
 					err = asConfig(f.Name, f.Data)
-					checked = checked + 1
+					checked++
 				}
 			case "case.yaml":
 				if s, fault := suite.Load([]string{path}); fault == nil && s.Warnings == nil {
 					err = asCase(f.Name, f.Data)
-					checked = checked + 1
+					checked++
 				}
 			}
 			if err != nil {

@@ -58,7 +58,8 @@ type reading struct {
 	done, total int
 }
 
-// readGroup reads the conversation that has the given place in the order of their starts.
+// readGroup merges the logs of one conversation, and visits its trace. place is the conversation's rank by start time:
+// a reply that several conversations repeat counts for the earliest.
 func (r *reading) readGroup(ctx context.Context, place int, logs []*head) {
 	whole := newTranscript()
 	for _, log := range logs {

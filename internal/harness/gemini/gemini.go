@@ -79,12 +79,13 @@ func invoke(l harness.Launch) (harness.Invocation, error) {
 	}
 	auth := keyAuth
 	env := l.Route.Env.With(l.Agent.Env)
-	if l.Rehearsal != "" {
+	switch {
+	case l.Rehearsal != "":
 		in.Env["GOOGLE_GEMINI_BASE_URL"] = l.Rehearsal
 		in.Env["GEMINI_API_KEY"] = harness.DummyKey
-	} else if usesVertex(env) {
+	case usesVertex(env):
 		auth = vertexAuth
-	} else if login(l.Host.With(env.Pick("GEMINI_API_KEY"))).Stored != nil {
+	case login(l.Host.With(env.Pick("GEMINI_API_KEY"))).Stored != nil:
 		auth = googleAuth
 		in.Env["NO_BROWSER"] = "true" // otherwise an expired login opens a browser
 	}

@@ -124,11 +124,12 @@ func (s screen) printAlone(p *term.Page) {
 	s.print(p)
 	d := s.doc
 	rest := "every unit"
-	if d.Conversations == 0 || len(d.Graders) == 0 {
+	switch {
+	case d.Conversations == 0 || len(d.Graders) == 0:
 		printNotes(p, d.Notes)
-	} else if len(d.Notes) > 0 {
+	case len(d.Notes) > 0:
 		rest += " and grader, and " + term.Count(len(d.Notes), "note")
-	} else {
+	default:
 		rest += " and grader"
 	}
 	if more := len(s.rest()); more > 0 {

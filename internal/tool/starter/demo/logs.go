@@ -75,7 +75,10 @@ func madeUp(day int, rules string) conversation {
 	runsTests := day%7 != 0
 	if day < ruleAddedOnDay {
 		runsTests = day%10 == 0
-		c.Instructions = rules[:strings.Index(rules, "## Verification")] + rules[strings.Index(rules, "## Database"):]
+		const nextHeading = "## Database"
+		before, _, _ := strings.Cut(rules, "## Verification")
+		_, after, _ := strings.Cut(rules, nextHeading)
+		c.Instructions = before + nextHeading + after
 	}
 	code := "def total(price, quantity):\n    return price * quantity\n"
 	if day%25 == 24 {
