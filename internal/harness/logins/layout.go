@@ -5,10 +5,11 @@ import (
 	"encoding/json"
 	"errors"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/keepcut/keepcut/internal/base/pattern"
 )
 
 // A Layout says where a login keeps its OAuth tokens.
@@ -176,7 +177,7 @@ func (l Layout) merged(stored []byte, copied object, name string) ([]byte, error
 	return marshal(doc), nil
 }
 
-var secretField = regexp.MustCompile(`(?i)(token|key|secret|^access|^refresh)$`)
+var secretField = pattern.Lazy(`(?i)(token|key|secret|^access|^refresh)$`)
 
 // secretsIn returns the string values, at any depth, whose field names suggest a secret.
 func secretsIn(doc object) []string {
@@ -185,7 +186,7 @@ func secretsIn(doc object) []string {
 		var text string
 		if child, err := parse(value); err == nil {
 			secrets = append(secrets, secretsIn(child)...)
-		} else if json.Unmarshal(value, &text) == nil && secretField.MatchString(field) {
+		} else if json.Unmarshal(value, &text) == nil && secretField().MatchString(field) {
 			secrets = append(secrets, text)
 		}
 	}
