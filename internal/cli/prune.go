@@ -147,7 +147,7 @@ func (a *app) pruneRun(run *store.Run, o project.Options, write bool) error {
 	if err != nil { // the files have changed, so show the diff that the run stored
 		diff = v.Diff
 	}
-	return a.printPatch(diff, []string{evidence.Label(run.Plan.Run)}, v.Patch)
+	return a.printPatch(diff, append([]string{evidence.Label(run.Plan.Run)}, v.Caveats()...), v.Patch)
 }
 
 func removedRecord(projectDir string, selectors []string) prune.Record {

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/keepcut/keepcut/internal/base/term"
+	"github.com/keepcut/keepcut/internal/result"
 	"github.com/keepcut/keepcut/internal/strategy/ablate"
 )
 
@@ -16,6 +17,18 @@ func tally(t ablate.Tally) string {
 		text += fmt.Sprintf(" +%d lost", t.Lost)
 	}
 	return text
+}
+
+// ruleTally shows how often a rule was followed, out of the trials in which it applied, and that share.
+func ruleTally(t ablate.Tally) string {
+	applied := t.Pass + t.Fail
+	if applied == 0 && t.Lost == 0 && t.DidNotApply > 0 {
+		return "did not apply"
+	}
+	if applied == 0 {
+		return tally(t)
+	}
+	return fmt.Sprintf("%s (%s%%)", tally(t), term.Percent(float64(t.Pass)/float64(applied)))
 }
 
 // fate says what the patch does with a unit.
@@ -35,17 +48,22 @@ func loss(u ablate.Ruling) string {
 }
 
 // evidenceTallies returns a unit's passes with and without it, summed over its evidence. A side with no trials is "".
+// If the evidence is one rule grader's, each side has its rate too.
 func evidenceTallies(u ablate.Ruling) (with, without string) {
 	var withSum, withoutSum ablate.Tally
 	for _, e := range u.Evidence {
 		withSum = withSum.Plus(e.With)
 		withoutSum = withoutSum.Plus(e.Without)
 	}
+	show := tally
+	if len(u.Evidence) == 1 && u.Evidence[0].Rule {
+		show = ruleTally
+	}
 	if withSum != (ablate.Tally{}) {
-		with = tally(withSum)
+		with = show(withSum)
 	}
 	if withoutSum != (ablate.Tally{}) {
-		without = tally(withoutSum)
+		without = show(withoutSum)
 	}
 	return with, without
 }
@@ -66,7 +84,9 @@ func verdictRows(rulings []ablate.Ruling) []ablate.Ruling {
 		}
 		units = append(units, u)
 	}
-	order := []ablate.Verdict{ablate.Keep, ablate.Harmful, ablate.Cut, ablate.Undecided, ablate.Untested, ablate.Pinned, ablate.Undelivered}
+	order := []ablate.Verdict{
+		ablate.Keep, ablate.Harmful, ablate.Cut, ablate.Ignored, ablate.Undecided, ablate.Untested, ablate.Pinned, ablate.Undelivered,
+	}
 	slices.SortStableFunc(units, func(a, b ablate.Ruling) int {
 		byVerdict := slices.Index(order, a.Verdict) - slices.Index(order, b.Verdict)
 		return cmp.Or(byVerdict, cmp.Compare(a.Reason, b.Reason), b.Tokens-a.Tokens)
@@ -79,6 +99,7 @@ func (r *resultPage) verdicts() {
 		ablate.Keep:      term.Green,
 		ablate.Harmful:   term.Red,
 		ablate.Cut:       term.Bold,
+		ablate.Ignored:   term.Yellow,
 		ablate.Undecided: term.Yellow,
 	}
 	units := verdictRows(r.Units)
@@ -131,6 +152,25 @@ func (r *resultPage) coverage() {
 	}
 }
 
+// ruleCoverage prints how each rule grader fared, and the margin that it was held to.
+func (r *resultPage) ruleCoverage() {
+	var rows [][]term.Cell
+	for _, rule := range r.RuleGraders {
+		status := term.Cell{Text: "margin " + term.Percent(rule.Margin) + "%"}
+		if !rule.Covered {
+			status = term.Cell{Text: strings.TrimSuffix("not covered: "+rule.Reason, ": "), Style: term.Yellow}
+		} else if rule.Lenient {
+			status.Text += ", as its units stay"
+		}
+		row := term.Cells(rule.Grader, r.agent(rule.Harness, rule.Model), ruleTally(rule.Full), ruleTally(rule.Candidate))
+		rows = append(rows, append(row, status))
+	}
+	if rows != nil {
+		r.Heading("Rule graders", "followed, out of the trials where they applied")
+		r.Table([]string{"grader", "harness", ">full set", ">smaller set", ""}, rows)
+	}
+}
+
 // saving prints an ablation's conclusion. Its first line is the headline.
 func (r *resultPage) saving() {
 	r.Blank()
@@ -151,11 +191,7 @@ func (r *resultPage) saving() {
 				term.Percent(float64(r.LoadAfter-r.LoadBefore)/float64(r.LoadBefore)),
 			)
 		}
-		r.Line(
-			"",
-			"The margin is %s%%: a set that loses that much of a covered case's pass rate is certified at most 1 time in 20.",
-			term.Percent(r.Margin),
-		)
+		r.margins()
 	case r.Saved > 0:
 		r.Line(term.Bold, "Not certified. Removing the harmful units %s.", saves)
 	default:
@@ -168,6 +204,7 @@ func (r *resultPage) saving() {
 		}
 		r.Line(term.Yellow, "Deciding the rest would take roughly %s.", left)
 	}
+	r.ignored()
 	if r.Focused && r.Saved > 0 {
 		r.Line("", "This says nothing of other cases. Apply one cut before you test the next: two units can each cover for the other.")
 	}
@@ -178,5 +215,31 @@ func (r *resultPage) saving() {
 	)
 	if r.Diff != "" {
 		r.Line("", "Next: keepcut prune prints the patch.")
+	}
+}
+
+// margins says what a certificate rules out.
+func (r *resultPage) margins() {
+	whose := "a covered case's"
+	if len(r.RuleGraders) > 0 {
+		whose = "a covered case's or rule grader's"
+	}
+	r.Line("", "The margin is %s%%: a set that loses that much of %s pass rate is certified at most 1 time in 20.",
+		term.Percent(r.Margin), whose)
+	if note := result.LenientNote(r.RuleGraders); note != "" {
+		r.Line("", "%s", note)
+	}
+}
+
+// ignored gives the advice for the units that the agent seldom follows.
+func (r *resultPage) ignored() {
+	n := 0
+	for _, u := range r.Units {
+		if u.Verdict == ablate.Ignored {
+			n++
+		}
+	}
+	if n > 0 {
+		r.Line(term.Yellow, "The agent ignores %s. An ignored unit stays: reword it, or make it a hook.", term.Count(n, "unit"))
 	}
 }

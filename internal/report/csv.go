@@ -53,6 +53,9 @@ func CSV(w io.Writer, run *store.Run, d *result.Document) error {
 		"output_tokens",
 		"tokens",
 	}, measures, []string{"why", "limit", "retried_after"})}
+	for _, rule := range run.Plan.Rules {
+		rows[0] = append(rows[0], csvText("rule:"+rule.Name))
+	}
 	for _, r := range records {
 		last := r.Last()
 		origin := ""
@@ -89,6 +92,10 @@ func CSV(w io.Writer, run *store.Run, d *result.Document) error {
 			row = append(row, csvNumber(value, known))
 		}
 		row = append(row, strings.Join(failureReasons(r), " | "), string(r.DecidingLimit()), strings.Join(r.RetriedAfter(), " | "))
+		outcomes := r.Observation().Rules
+		for _, rule := range run.Plan.Rules {
+			row = append(row, string(outcomes[rule.Name]))
+		}
 		for i, text := range row {
 			row[i] = csvText(text)
 		}

@@ -204,7 +204,7 @@ func (j *junit) verdicts() {
 		case ablate.Keep, ablate.Cut:
 		case ablate.Harmful:
 			c.Failure = &junitFault{Type: xmlText(u.Verdict), Message: says}
-		case ablate.Untested, ablate.Pinned, ablate.Undelivered:
+		case ablate.Ignored, ablate.Untested, ablate.Pinned, ablate.Undelivered:
 			c.Skipped = &junitFault{Message: says}
 		default:
 			c.Error = &junitFault{Type: xmlText(u.Verdict), Message: says}

@@ -200,7 +200,7 @@ func (m markdown) run() {
 func (m markdown) ablation() {
 	d := m.doc
 	var rows [][]string
-	for _, verdict := range []ablate.Verdict{ablate.Harmful, ablate.Keep, ablate.Cut, ablate.Untested, ablate.Undecided} {
+	for _, verdict := range []ablate.Verdict{ablate.Harmful, ablate.Keep, ablate.Cut, ablate.Ignored, ablate.Untested, ablate.Undecided} {
 		for _, u := range d.Units {
 			if u.Verdict == verdict && (u.Remove || verdict != ablate.Untested) {
 				rows = append(rows, []string{string(verdict), u.ID, term.Number(float64(u.Tokens)), fate(u), u.Reason})
@@ -220,6 +220,7 @@ func (m markdown) ablation() {
 	m.about(notes...)
 	m.detail("All verdicts, with their evidence", (*resultPage).verdicts)
 	m.detail("Cases", (*resultPage).coverage)
+	m.detail("Rule graders", (*resultPage).ruleCoverage)
 	m.problems("Trials without a result")
 	if d.Diff != "" {
 		m.fold("The patch", func() { m.fenced(commentBytes, "diff", d.Diff, "keepcut prune") })

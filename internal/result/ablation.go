@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/keepcut/keepcut/internal/base/input"
+	"github.com/keepcut/keepcut/internal/base/term"
 	"github.com/keepcut/keepcut/internal/instruction/prune"
 	"github.com/keepcut/keepcut/internal/spec"
 	"github.com/keepcut/keepcut/internal/store"
@@ -41,6 +42,15 @@ type Verdicts struct {
 	Diff string `json:"diff"`
 }
 
+// Caveats returns what the reader of a certified patch should know about its test.
+func (v Verdicts) Caveats() []string {
+	note := LenientNote(v.Conclusion.Rules)
+	if !v.Conclusion.Certified || note == "" {
+		return nil
+	}
+	return []string{note}
+}
+
 // An Ablation is the part of a Document that only ablate has. Its tokens are estimates.
 type Ablation struct {
 	Certified bool `json:"certified"`
@@ -50,6 +60,8 @@ type Ablation struct {
 	Units    []ablate.Ruling   `json:"units"`
 	Covered  []ablate.Coverage `json:"covered"`
 	SetAside []ablate.Coverage `json:"set_aside"`
+	// RuleGraders says how each rule grader fared, on each harness and model.
+	RuleGraders []ablate.RuleCoverage `json:"rule_graders,omitempty"`
 	// Tokens counts the units that can reach the model, and Saved those that prune would remove.
 	Tokens int `json:"tokens"`
 	Saved  int `json:"saved_tokens"`
@@ -71,6 +83,21 @@ type Ablation struct {
 func (a *Ablation) LoadDiffers() bool {
 	apart := func(x, y int) bool { return max(x-y, y-x) > len(a.Units) }
 	return a.LoadBefore > 0 && (apart(a.Tokens, a.LoadBefore) || apart(a.Saved, a.LoadBefore-a.LoadAfter))
+}
+
+// LenientNote says how many rule graders a certified set was held to at the lenient margin. It is "" if there are none.
+func LenientNote(rules []ablate.RuleCoverage) string {
+	lenient := map[string]bool{}
+	for _, rule := range rules {
+		if rule.Covered && rule.Lenient {
+			lenient[rule.Grader] = true
+		}
+	}
+	if len(lenient) == 0 {
+		return ""
+	}
+	const format = "The margin is %s%% for %s whose own units stay; set margin on a grader to narrow it."
+	return fmt.Sprintf(format, term.Percent(ablate.LenientMargin), term.Count(len(lenient), "rule grader"))
 }
 
 // The arms that an ablation's cells are counted under, beside ablate.Full.
@@ -140,6 +167,7 @@ func (b *builder) startAblation(run *store.Run) error {
 		Certified: c.Certified, Focused: search.Problem.Focused, Margin: c.Margin, Units: c.Units,
 		Covered: append([]ablate.Coverage{}, c.Covered...), SetAside: append([]ablate.Coverage{}, c.SetAside...),
 		LoadBefore: v.LoadBefore, LoadAfter: v.LoadAfter, TrialsLeft: c.TrialsLeft, Diff: v.Diff,
+		RuleGraders: c.Rules,
 	}
 	for _, u := range c.Units {
 		if u.Verdict != ablate.Undelivered {

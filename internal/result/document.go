@@ -67,7 +67,7 @@ type Document struct {
 	Problems    []Problem    `json:"problems"`
 	Triggers    []Trigger    `json:"triggers"`
 	Gate        *Gate        `json:"gate,omitempty"`
-	// Rules has an entry for each rule grader, harness, model and arm. An ablation has none.
+	// Rules has an entry for each rule grader, harness, model and arm. An ablation has RuleGraders instead.
 	Rules []Rule `json:"graders,omitempty"`
 	// Refusals is set only for a teaching run.
 	Refusals []Refusals `json:"refusals,omitempty"`

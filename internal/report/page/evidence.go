@@ -19,6 +19,16 @@ type search struct {
 	Sets map[string]string `json:"sets"`
 	// Behind[i][j] lists the trials behind evidence j of ruling i. It is nil if those trials cannot be identified.
 	Behind [][]*evidenceTrials `json:"behind"`
+	// Rules are the search's rule graders, and RuleLetters has their outcomes by trial id; see spec.PackRules.
+	Rules       []ruleGrader   `json:"rules"`
+	RuleLetters map[int]string `json:"rule_letters"`
+}
+
+// A ruleGrader ties a rule grader to the units that it covers, which index the rulings.
+type ruleGrader struct {
+	Name        string `json:"name"`
+	Units       []int  `json:"units"`
+	AppliesWhen string `json:"applies_when"`
 }
 
 // evidenceTrials lists the trials that an ablate.Evidence counts.
@@ -38,6 +48,7 @@ func newSearch(run *store.Run, rulings []ablate.Ruling, records []spec.Record) (
 	}
 	conclusion := verdicts.Conclusion
 	s := &search{Passages: text.Units, Candidate: conclusion.Arm, Sets: conclusion.Sets}
+	s.addRules(stored.Problem.Rules, records)
 	var older *olderSearch
 	if conclusion.Sets == nil {
 		older = newOlderSearch(conclusion, stored.Problem.Focused, records)
@@ -55,4 +66,18 @@ func newSearch(run *store.Run, rulings []ablate.Ruling, records []spec.Record) (
 		s.Behind = append(s.Behind, found)
 	}
 	return s, nil
+}
+
+func (s *search) addRules(rules []ablate.Rule, records []spec.Record) {
+	var names []string
+	for _, rule := range rules {
+		names = append(names, rule.Name)
+		s.Rules = append(s.Rules, ruleGrader{Name: rule.Name, Units: append([]int{}, rule.Steers...), AppliesWhen: rule.AppliesWhen})
+	}
+	s.RuleLetters = map[int]string{}
+	for _, r := range records {
+		if letters := spec.PackRules(names, r.Observation().Rules); letters != "" {
+			s.RuleLetters[r.ID] = letters
+		}
+	}
 }

@@ -41,7 +41,7 @@ func Write(w io.Writer, run *store.Run, doc *result.Document, redactor *redact.R
 	}
 	content := Content{
 		Data:    summary,
-		Script:  Assets(assets, "words.js", "summary.js", "ablation.js", "plot.js", "run.js", "trials.js", "trial.js", "main.js"),
+		Script:  Assets(assets, "words.js", "summary.js", "ablation.js", "rule.js", "plot.js", "run.js", "trials.js", "trial.js", "main.js"),
 		Command: "keepcut report",
 		Bulk: func(out *bufio.Writer) error {
 			return writeChunks(out, newReader(run, redactor, len(records)), records)

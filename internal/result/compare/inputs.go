@@ -30,6 +30,7 @@ func (b *builder) inputs() {
 		b.diffFiles()
 		b.diffUnits()
 		b.diffPlugins()
+		b.diffRules()
 	}
 	b.diffArms()
 }
@@ -90,6 +91,16 @@ func (b *builder) diffUnits() {
 func (b *builder) diffPlugins() {
 	name := func(p spec.PlannedPlugin) string { return p.Name }
 	diffItems(b, "plugin", b.before.Plan.Plugins, b.after.Plan.Plugins, name, func(was, now spec.PlannedPlugin) string {
+		if was.Hash == now.Hash {
+			return ""
+		}
+		return "changed"
+	})
+}
+
+func (b *builder) diffRules() {
+	name := func(rule spec.PlannedRule) string { return rule.Name }
+	diffItems(b, "rule grader", b.before.Plan.Rules, b.after.Plan.Rules, name, func(was, now spec.PlannedRule) string {
 		if was.Hash == now.Hash {
 			return ""
 		}

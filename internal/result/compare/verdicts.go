@@ -57,6 +57,8 @@ func (b *builder) reading(was, now *ablate.Ruling) (string, *float64) {
 		return "shown to be needed in the second run; it may have been needed before", nil
 	case now.Verdict == ablate.Harmful:
 		return "shown to harm a case in the second run; it may have done so before", nil
+	case now.Verdict == ablate.Ignored:
+		return "seldom followed in the second run, and not shown to be needless", nil
 	case was.Verdict == ablate.Keep:
 		return "not shown to be needless", nil
 	}
@@ -67,7 +69,7 @@ func (b *builder) reading(was, now *ablate.Ruling) (string, *float64) {
 // whose effect is within the margin deserves both keep and cut, and chance picks one.
 func (b *builder) test(r reversal, claim string) (string, *float64) {
 	if r.standIn != "" {
-		return "no change shown: the run that cuts it keeps " + r.standIn + " for the same case", nil
+		return "no change shown: the run that cuts it keeps " + r.standIn + " for the same " + r.standsInFor(), nil
 	}
 	p := r.p(b.keptUnits())
 	if !stats.Significant(p) {

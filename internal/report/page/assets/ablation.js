@@ -5,6 +5,7 @@ const VERDICTS = new Map([
   ['keep', 'A case passes less often without it.'],
   ['harmful', 'A case passes more often without it.'],
   ['cut', 'The smaller set passed its final test without it, and a case names it.'],
+  ['ignored', 'It is followed under one time in five, and no effect was shown.'],
   ['undecided', 'The trials did not settle it.'],
   ['untested', 'No effect was seen, but no case claims to test it.'],
   ['pinned', 'It states policy, so every set has it.'],
@@ -29,19 +30,23 @@ function verdict(u) {
   return h('span.badge.' + u.tone, u.verdict, !usual && (u.remove ? ', goes' : ', stays'));
 }
 
-function tally(t) {
-  if (graded(t) + t.lost === 0) return h('span.unknown', 'not run');
-  return [h('strong', `${t.pass}/${graded(t)}`), t.lost > 0 && [' ', badge('soft', `${t.lost} soft or error`)]];
+// tally shows passes out of the trials with a result. A rule grader's counts come with their rate.
+function tally(t, isRule) {
+  if (graded(t) + t.lost === 0) return h('span.unknown', t.did_not_apply > 0 ? 'did not apply' : 'not run');
+  return [h('strong', `${t.pass}/${graded(t)}`), isRule && graded(t) > 0 && ` (${percent(t.pass / graded(t))})`, t.lost > 0 && [' ', badge('soft', `${t.lost} soft or error`)]];
 }
 
-const counts = e => [graded(e.with) + e.with.lost > 0 ? ['Passed ', tally(e.with), ' with it, '] : 'Passed ', tally(e.without), ' without it'];
+function counts(e) {
+  const sides = [[e.with, ' with it'], [e.without, ' without it']].filter(([t]) => graded(t) + t.lost > 0);
+  return sides.length > 0 && [e.rule ? 'Followed ' : 'Passed ', sides.map(([t, words], i) => [i > 0 && ', ', tally(t, e.rule), words]), '.'];
+}
 
 function ablationSummary() {
   return [
     answer(),
     section('files', 'The instructions', passages.size ? 'As they were when the run started. Each label leads to the unit’s evidence.' : 'This run did not store their text. Each label leads to the unit’s evidence.',
       list('div', [...Map.groupBy(units, u => u.path)], file, 20)),
-    effects(), cases(), patch(),
+    effects(), cases(), ruleCoverageSection(), patch(),
     problems(doc.problems.filter(p => p.outcome !== 'fail'), 'A search fails trials on purpose, so these are only the ones without a result.'),
     about(),
   ];
@@ -61,7 +66,7 @@ function answer() {
     h('h2', heading, h('span.muted', `${count(own.length, 'unit')}, ${count(sum(own, u => u.tokens), 'token')}`)),
     own.length === 0 ? h('p.muted', 'Nothing.') : list('ul.rows', own, u => h('li',
       h('div.row.unit-row', verdict(u), unitLink(u), h('span.end.muted', count(u.tokens, 'token'))),
-      h('p.small', u.reason, u.evidence.length === 1 && [' ', counts(u.evidence[0]), '.'])), 5));
+      h('p.small', u.reason, u.evidence.length === 1 && [' ', counts(u.evidence[0])])), 5));
   return h('section', {id: 'answer'}, eyebrow('Ablation'), title(headline), certificate(goes),
     !doc.focused && tokenBar(sorted), notes(),
     !doc.focused || units.length > 1 ? h('div.columns', column('What goes', goes), column('What stays, and why', stays))
@@ -76,7 +81,7 @@ function certificate(goes) {
     ? `The smaller set was tested whole, on fresh trials, and ${doc.covered.length === 1 ? 'the one covered case' : `each of the ${doc.covered.length} covered cases`} was shown to keep over ${percent(1 - doc.margin)} of its pass rate. A set that loses ${percent(doc.margin)} or more on any of them gets this far at most 1 time in 20. A smaller loss is not ruled out.`
     : goes.length > 0 ? 'Only harmful units go: a case did better without each. The set that remains has not passed a test as a whole.'
       : `No smaller set was shown to keep over ${percent(1 - doc.margin)} of every case’s pass rate.`;
-  return h('p.certificate', doc.certified ? badge('pass', 'Certified') : h('span.badge.undecided', 'Not certified'), ' ', words,
+  return h('p.certificate', doc.certified ? badge('pass', 'Certified') : h('span.badge.undecided', 'Not certified'), ' ', words, doc.certified && ruleMargins(),
     aside > 0 && [' ', h('strong', link('', {at: 'cases'}, `${count(aside, 'case')} set aside`), ` ${aside === 1 ? 'is' : 'are'} not covered.`)]);
 }
 
@@ -122,14 +127,17 @@ function unitView(query) {
   if (!u) return null;
   const test = isClaim(u)
     ? 'These trials ran in pairs that differ only in this unit, and none was used to single it out. The chance that any unit with no effect is called keep or harmful in a run is at most 5%.'
+    : u.verdict === 'ignored' ? 'The rule was seldom followed although the unit was sent. Reword it, or make it a hook.'
+    : u.verdict !== 'cut' && u.evidence.every(e => e.rule) ? 'These trials prove nothing about the unit.'
     : doc.focused ? 'These trials differ only in this unit.' : 'These are the trials of the smaller set’s final test. That set lacks this unit, and every other that goes.';
   return [
     crumbs(link('', {at: 'files'}, 'Instructions')), title(u.id),
     h('p.certificate', verdict(u), ' ', u.reason, ` It takes about ${count(u.tokens, 'token')}, and ${u.remove ? 'goes' : 'stays'}.`),
     u.passage && h('div.file', h(`div.passage.alone.${u.tone}`, h('div.text', unitText(u, 24)))),
     section('evidence', 'Evidence', u.evidence.length > 0 ? test : [VERDICTS.get(u.tone), ' No trials stand behind this verdict, and the unit’s effect is unknown.'],
-      u.evidence.map((e, i) => evidence(u, e, search.behind[u.place][i])),
+      u.evidence.map((e, i) => (e.rule ? ruleEvidence : evidence)(u, e, search.behind[u.place][i])),
       u.evidence.length > 0 ? h('p.small', NO_INTERVAL) : h('p', link('trials', {}, 'All trials of the search'))),
+    gradersOfUnit(u),
   ];
 }
 

@@ -6,13 +6,17 @@ const NO_INTERVAL = 'There is no interval: the search stopped each test as soon 
 const SHAPES = new Map([['keep', 'M0-7 7 6H-7Z'], ['harmful', 'M0 7 7-6H-7Z'], ['cut', 'M-5-5H5V5H-5Z'], ['undecided', 'M0-7 7 0 0 7-7 0Z'], ['pinned', 'M-2-6H2V-2H6V2H2V6H-2V2H-6V-2H-2Z']]);
 const shape = tone => svg('path.mark.' + tone, {d: SHAPES.get(tone) ?? 'M-5 0a5 5 0 1 0 10 0a5 5 0 1 0-10 0'});
 
+const sameTest = (a, b) => a.rule || b.rule ? a.rule === b.rule && a.grader === b.grader && sameAgent(a, b) : sameRow(a, b);
+const testName = e => e.rule ? `the rule grader ${e.grader}` : e.case;
+const fullSetOf = e => (e.rule ? !e.case && ruleCoverage.find(c => c.grader === e.grader && sameAgent(c, e)) : coverage.find(c => sameRow(c, e)))?.full;
+
 // observed returns what a unit's trials showed on one agent: an item a case. Where the
 // search needed no trial with the unit, the case's trials of the full set stand in. A case that
 // gained by losing a harmful unit says nothing of the effect of the others that went with it.
 function observed(u, agent) {
   return u.evidence.filter(e => sameAgent(e, agent)).flatMap(e => {
-    if (!isClaim(u) && units.some(o => o.verdict === 'harmful' && o.remove && o.evidence.some(harm => sameRow(harm, e)))) return [];
-    const has = graded(e.with) > 0 ? e.with : coverage.find(c => sameRow(c, e))?.full;
+    if (!isClaim(u) && units.some(o => o.verdict === 'harmful' && o.remove && o.evidence.some(harm => sameTest(harm, e)))) return [];
+    const has = graded(e.with) > 0 ? e.with : fullSetOf(e);
     if (!has || graded(has) === 0 || graded(e.without) === 0) return [];
     return {u, e, has, effect: has.pass / graded(has) - e.without.pass / graded(e.without)};
   });
@@ -21,7 +25,7 @@ function observed(u, agent) {
 function effects() {
   const plotted = units.filter(u => u.verdict !== 'undelivered');
   return plotted.length > 0 && section('effects', 'Effect against tokens',
-    ['A case’s pass rate with the unit less its rate without, as observed. ', NO_INTERVAL, ' Go by the verdicts, which allow for that.'],
+    [ruleCoverage.length > 0 ? 'A case’s or a rule grader’s' : 'A case’s', ' pass rate with the unit less its rate without, as observed. ', NO_INTERVAL, ' Go by the verdicts, which allow for that.'],
     agents.map(agent => {
       const seen = plotted.flatMap(u => observed(u, agent)), unmeasured = plotted.filter(u => !seen.some(p => p.u === u));
       const tones = [...new Set(plotted.toSorted((a, b) => rank(a) - rank(b)).map(u => u.tone))];
@@ -30,7 +34,7 @@ function effects() {
         scatter(seen, unmeasured),
         !doc.focused && seen.some(p => !isClaim(p.u)) && h('p.small', 'A cut unit’s point sets the full set against the smaller one, so it shows all the removals together.'),
         seen.length > 0 && h('details', h('summary', 'The counts behind the points'), table('table', ['Unit', 'Verdict', 'Tokens', 'Case', 'With', 'Without'], seen,
-          p => [unitLink(p.u), verdict(p.u), number(p.u.tokens), p.e.case, tally(p.has), tally(p.e.without)])))];
+          p => [unitLink(p.u), verdict(p.u), number(p.u.tokens), testName(p.e), tally(p.has), tally(p.e.without)])))];
     }));
 }
 
@@ -41,7 +45,7 @@ function scatter(seen, unmeasured) {
   const x = tokens => 100 * tokens / right, y = effect => 44 + 200 * (1 - effect) / (1 - bottom);
   const lane = y(bottom) + 44, axis = unmeasured.length > 0 ? lane + 24 : y(bottom);
   const marks = [
-    ...seen.map(p => ({u: p.u, y: y(p.effect), n: `${p.has.pass}/${graded(p.has)} with, ${p.e.without.pass}/${graded(p.e.without)} without`, of: p.e.case})),
+    ...seen.map(p => ({u: p.u, y: y(p.effect), n: `${p.has.pass}/${graded(p.has)} with, ${p.e.without.pass}/${graded(p.e.without)} without`, of: testName(p.e)})),
     ...unmeasured.map(u => ({u, y: lane, crowded: unmeasured.length > 6})),
   ].sort((a, b) => b.u.tokens - a.u.tokens);
 
