@@ -12,6 +12,12 @@ import (
 // A step multiplies the e-value by 1 + λ(x − ρy), where x and y are 1 if the candidate and the full set pass, and 0 ≤
 // λ < 1/ρ. If the claim is false while the step runs, that factor has mean at most 1 whatever the rates are. Taking y
 // as 1 without running the full set only lowers the factor.
+//
+// A rule grader may not apply. Then x is ρ and y is 1, so that neither trial wins or loses anything. With a the chance that the
+// grader applies and v the chance that it is broken, the claim is (1 − ρ)·a − v on the candidate, plus ρ·v on the full set, > 0.
+// That is the same claim if the grader applies as often to both sets, and it never conditions on something that a set can change.
+//
+// A certificate knows nothing of units or of the search, and can compare any two sets of instructions.
 type certificate struct {
 	grader          string // "" for the case's outcome
 	rho             float64
@@ -25,7 +31,10 @@ type certificate struct {
 }
 
 // A scoredStep holds λ, x and y of one step of a certificate.
-type scoredStep struct{ lambda, candidate, full float64 }
+type scoredStep struct {
+	lambda, candidate, full float64
+	applied                 bool // to the candidate
+}
 
 // A bet is fixed before the step that it applies to.
 type bet struct {
@@ -36,7 +45,10 @@ type bet struct {
 
 // add scores a step. full is the zero result if the full set was not run.
 func (t *certificate) add(b bet, candidate, full result) {
-	w := scoredStep{lambda: b.lambda, full: 1}
+	w := scoredStep{lambda: b.lambda, full: 1, applied: candidate.Of(t.grader) != spec.DidNotApply}
+	if !w.applied {
+		w.candidate = t.rho
+	}
 	if candidate.Of(t.grader) == spec.Pass {
 		w.candidate = 1
 	}
@@ -59,6 +71,17 @@ func (t *certificate) add(b bet, candidate, full result) {
 
 func (t *certificate) proves(alpha float64) bool { return t.peak >= threshold(alpha) }
 
+// loss returns the figures of a proved certificate. full counts the trials of the full set.
+func (t *certificate) loss(full Tally, alpha float64) Loss {
+	loss := Loss{Grader: t.grader, Margin: math.Round(1e6*(1-t.rho)) / 1e6}
+	// A bound is rounded up, to whole percent.
+	loss.Possible = min(math.Ceil(100*t.possibleLoss(alpha))/100, loss.Margin)
+	if full.Pass > 0 && t.candidate.graded() > 0 {
+		loss.Seen = math.Round(100*max(1-t.candidate.rate(0, 0)/full.rate(0, 0), 0)) / 100
+	}
+	return loss
+}
+
 // possibleLoss returns the largest loss that a proved certificate has not ruled out.
 //
 // For any r from ρ to 1, the factors 1 + λρ(x/r − y) test the ratio r as the
@@ -68,7 +91,11 @@ func (t *certificate) possibleLoss(alpha float64) float64 {
 	proves := func(r float64) bool {
 		log := 0.0
 		for _, w := range t.steps {
-			log += math.Log1p(w.lambda * t.rho * (w.candidate/r - w.full))
+			scaled := 1.0
+			if w.applied {
+				scaled = w.candidate / r
+			}
+			log += math.Log1p(w.lambda * t.rho * (scaled - w.full))
 			if log >= threshold(alpha) {
 				return true
 			}

@@ -44,6 +44,7 @@ func (r *round) enter(cases []*track) {
 func (c *track) leaveRound() {
 	c.certificate = nil
 	c.doubtful = false
+	c.unreviewed = false
 }
 
 // startCertificates gives the case and each of its strict graders a blank certificate.
@@ -110,29 +111,40 @@ func (s *Search) advanceRounds() bool {
 	if len(s.awaiting) > 0 {
 		return false
 	}
+	if s.steer() {
+		return true
+	}
+	if !s.screening {
+		s.startScreening()
+		return true
+	}
 	if s.round != nil {
 		s.round.drop()
+		s.dropWatches()
 	}
 	if s.revisit(beforeRound) {
 		return false
 	}
 	if s.supported == nil {
 		s.fixSupport()
+		return true
 	}
 	target := s.target()
 	var covered []*track
 	for _, c := range s.tracks {
-		if c.aside == "" && c.differs(target, s.full) {
+		if c.aside == "" && !c.pooled && c.differs(target, s.full) {
 			covered = append(covered, c)
 		}
 	}
+	testable := len(covered) > 0 || slices.ContainsFunc(s.watches, func(w *watch) bool { return w.needsCertificate(target) })
 	switch {
-	case len(covered) > 0 && s.round != nil && s.round.set == target:
+	case testable && s.round != nil && s.round.set == target:
 		s.round.enter(covered)
+		s.enterWatches()
 		return true
-	case len(covered) == 0 && s.revisit(beforeCertificate):
+	case !testable && s.revisit(beforeCertificate):
 		return false
-	case len(covered) == 0 || s.rounds == maxRounds:
+	case !testable || s.rounds == maxRounds:
 		s.finished = true
 		return false
 	}
@@ -155,12 +167,19 @@ func (s *Search) advanceRounds() bool {
 	for _, c := range s.tracks {
 		c.leaveRound()
 	}
+	for _, w := range s.watches {
+		w.certificate = nil
+	}
 	s.round.enter(covered)
+	s.enterWatches()
 	return true
 }
 
 // runRound starts a step for each case that is not yet proved, and ends the search when all are proved.
 func (s *Search) runRound() {
+	if s.runSharedRound() {
+		return
+	}
 	alpha := s.alpha()
 	var open []*track
 	doubts := false
@@ -279,6 +298,14 @@ func (c *track) bet() bet {
 // fixSupport records which cases can support the cut of each unit, and which hooks and servers have never started.
 func (s *Search) fixSupport() {
 	s.supported = make([][]*track, len(s.full))
+	s.watched = make([][]*watch, len(s.full))
+	for _, w := range s.watches {
+		for _, u := range w.own {
+			if w.supports(u, s.problem.Units[u]) {
+				s.watched[u] = append(s.watched[u], w)
+			}
+		}
+	}
 	s.unstarted = setOf(len(s.full), func(u int) bool {
 		unit := s.problem.Units[u]
 		return unit.Program && !slices.ContainsFunc(s.tracks, func(c *track) bool { return c.reached[unit.Path] })
@@ -295,16 +322,17 @@ func (s *Search) fixSupport() {
 // target returns the set that prune would write if it were certified.
 func (s *Search) target() set {
 	return setOf(len(s.full), func(u int) bool {
+		holder := s.holder(u)
 		switch {
 		case s.fixed.has(u), s.confirmed(u, Keep), s.restored[u] != nil, s.blocker(u) != nil:
 			return true
-		case s.problem.Units[u].UnrunCover != "":
+		case s.problem.Units[u].UnrunCover != "", holder != nil && holder.aside == oftenLost:
 			return true
 		case s.confirmed(u, Harmful):
 			return false
-		case s.unstarted.has(u):
+		case s.unstarted.has(u), holder != nil:
 			return true
 		}
-		return !s.problem.CutUntested && len(s.supported[u]) == 0
+		return !s.problem.CutUntested && !s.isSupported(u)
 	})
 }

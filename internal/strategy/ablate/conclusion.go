@@ -53,6 +53,9 @@ func (s *Search) stage() string {
 	if s.certified {
 		return "certified"
 	}
+	if s.sharing != "" && s.sharing != Certify {
+		return s.sharing
+	}
 	for _, stage := range []string{Screen, Locate, Confirm} {
 		if slices.ContainsFunc(s.tracks, func(c *track) bool { return c.busy && c.stage == stage }) {
 			return stage
@@ -72,7 +75,17 @@ func (s *Search) stage() string {
 			}
 		}
 	}
-	return fmt.Sprintf("%s (%d of %s passed)", Certify, passed, count(covered, "case"))
+	noun := "case"
+	for _, w := range s.watches {
+		if w.certificate != nil {
+			noun = "test"
+			covered++
+			if w.proved(alpha) {
+				passed++
+			}
+		}
+	}
+	return fmt.Sprintf("%s (%d of %s passed)", Certify, passed, count(covered, noun))
 }
 
 // certificateAlpha returns the error rate of the current round, or of the first if none has begun.
@@ -92,7 +105,7 @@ func (s *Search) Conclusion() Conclusion {
 	out := Conclusion{
 		Finished: s.finished, Certified: s.certified, Margin: s.problem.Margin,
 		Units: make([]Ruling, len(s.full)), Covered: []Coverage{}, SetAside: []Coverage{},
-		TrialsLeft: s.trialsLeft(),
+		Rules: s.ruleCoverage(), TrialsLeft: s.trialsLeft(),
 	}
 	losses := s.losses()
 	for u, unit := range s.problem.Units {
@@ -115,6 +128,8 @@ func (s *Search) Conclusion() Conclusion {
 			continue
 		case c.certificate != nil:
 			cov.Candidate = c.certificate.candidate.Tally
+		case c.pooled && (!s.certified || c.differs(s.round.set, s.full)):
+			cov.Reason = "it guards nothing, so it is tested on the average of such cases"
 		case len(c.order) == 0 || s.certified:
 			cov.Candidate = Tally{}
 			cov.Reason = "its harness loads none of the units that would be removed"
@@ -130,12 +145,12 @@ func (s *Search) trialsLeft() int {
 	if s.finished {
 		return 0
 	}
-	left := 0.0
+	left := s.sharedTrialsLeft()
 	certifies := s.problem.CutUntested || slices.ContainsFunc(s.tracks, func(c *track) bool {
 		return c.differs(s.fixed, c.names) || c.reference != s.full
 	})
 	for _, c := range s.tracks {
-		if c.aside != "" || len(c.order) == 0 {
+		if c.aside != "" || c.pooled || len(c.order) == 0 {
 			continue
 		}
 		if c.searching {

@@ -55,16 +55,32 @@ func (c *costs) chooseMeasure(r result) {
 // excess returns how much more the candidate's trials cost than the reference set's, in standard errors.
 func (c *costs) excess() float64 {
 	// A difference under 5% is no reason to wait, however steady the costs are.
-	const negligible, priorWeight = 0.05, 8
+	const negligible = 0.05
 	difference := c.onCandidate.Mean - c.onReference.Mean
 	if c.onCandidate.N == 0 || c.onReference.N == 0 || difference < negligible {
 		return 0
 	}
+	return difference / c.standardError()
+}
+
+// standardError returns that of the difference between the two means.
+func (c *costs) standardError() float64 {
+	const priorWeight = 8
 	candidateN := float64(c.onCandidate.N)
 	referenceN := float64(c.onReference.N)
 	squares := priorWeight*usualCostVariance + c.onCandidate.Squares() + c.onReference.Squares()
 	variance := squares / (priorWeight + candidateN + referenceN - 2)
-	return difference / math.Sqrt(variance*(1/candidateN+1/referenceN))
+	return math.Sqrt(variance * (1/candidateN + 1/referenceN))
+}
+
+// mayDouble reports whether the trials leave it plausible that the candidate costs twice as much as the reference set.
+func (c *costs) mayDouble() bool {
+	const errors = 1.9
+	if c.onCandidate.N == 0 || c.onReference.N == 0 {
+		return false
+	}
+	difference := c.onCandidate.Mean - c.onReference.Mean
+	return c.excess() > 0 && difference+errors*c.standardError() > math.Ln2
 }
 
 // lacksPrices reports whether the reference set has had too few trials for a comparison of costs.

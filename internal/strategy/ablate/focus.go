@@ -172,10 +172,10 @@ func (s *Search) reviewFocus(c *track) {
 	case open && c.belief().low >= sureLow:
 		c.setAside(lowReason())
 	case shortfall != nil:
-		s.restored[0] = &restoration{c, graderFellShort(shortfall)}
+		s.restored[0] = &restoration{track: c, what: graderFellShort(shortfall)}
 	case open && c.hopeless(stats.Alpha):
-		s.restored[0] = &restoration{c, fellShort}
+		s.restored[0] = &restoration{track: c, what: fellShort}
 	case c.focusTests.cost.exhausted() && c.proved(stats.Alpha) && c.looksCostlier() && !s.confirmed(0, Harmful):
-		s.restored[0] = &restoration{c, costlier}
+		s.restored[0] = &restoration{track: c, what: costlier}
 	}
 }

@@ -14,11 +14,14 @@
 // A difference can be in the case's pass rate, in the pass rate of a grader with
 // a narrow margin, or in the cost of a trial.
 //
+// Rule graders go through the same stages together, on shared trials that each of them reads (watch.go, share.go).
+// They go first, and the cases start from the units that the graders need.
+//
 // The search gives two guarantees, each at the error rate stats.Alpha: no unit is
 // falsely ruled keep or harmful, and no set is certified that has lost the margin
-// on a covered case. Screening and locating claim nothing, and are free to use
+// on a covered case or rule grader. Screening and locating claim nothing, and are free to use
 // heuristics. The guarantees rest on the e-processes that evidence.go introduces
-// (signTest, costTest and certificate) and on the alpha budget in alpha.go. Their
+// (signTest, coinTest, costTest and certificate) and on the alpha budget in alpha.go. Their
 // callers must choose the arms, the bets and the alpha before the trials that they apply to.
 package ablate
 

@@ -8,7 +8,9 @@ import (
 
 // A restoration says why a unit was put back without proof that it is needed.
 type restoration struct {
+	// The unit was put back for a case or for a watch; the other is nil.
 	track *track
+	watch *watch
 	// what completes the sentence "Case NAME ...", for example with "fell short".
 	what string
 }
@@ -28,7 +30,7 @@ func graderFellShort(g *strictGrader) string {
 // restore puts units back, unproven, and screens the case again.
 func (s *Search) restore(c *track, units []int, what string) {
 	for _, u := range units {
-		s.restored[u] = &restoration{c, what}
+		s.restored[u] = &restoration{track: c, what: what}
 	}
 	c.grow(Tally{}, units...)
 	s.screen(c)

@@ -3,7 +3,6 @@ package ablate
 import (
 	"cmp"
 	"fmt"
-	"math"
 	"slices"
 	"strings"
 )
@@ -40,12 +39,20 @@ func (s *Search) ruleOpen(u, trialsLeft int) Ruling {
 	blocker := s.blocker(u)
 	restored := s.restored[u]
 	screened := s.supported != nil && (s.finished || !s.focused())
-	untested := screened && (s.unstarted.has(u) || !s.problem.CutUntested && len(s.supported[u]) == 0)
+	untested := screened && (s.unstarted.has(u) || !s.problem.CutUntested && !s.isSupported(u))
+	holder := s.holder(u)
 	switch {
+	case holder != nil && holder.aside == seldomFollowed:
+		return s.ruleHeld(holder)
 	case unrun != "":
 		r.Reason = fmt.Sprintf("Case %s guards it and did not run; include that case and run again.", unrun)
 	case blocker != nil:
 		r.Reason = fmt.Sprintf("Case %s may need it, and was set aside because %s; %s.", s.label(blocker), blocker.aside, remedy(blocker, u))
+	case holder != nil:
+		return s.ruleHeld(holder)
+	case restored != nil && restored.watch != nil:
+		r.Reason = fmt.Sprintf("It was put back because %s %s without it, but that is not proof; %s.",
+			s.restorer(restored), restored.what, "deciding would take a wider margin or a sharper grader")
 	case restored != nil && s.focused():
 		r.Reason = fmt.Sprintf("Case %s %s without it, but that is not proof; deciding would take a wider margin or a sharper case.",
 			s.label(restored.track), restored.what)
@@ -81,16 +88,18 @@ func (s *Search) ruleKeep(u int) Ruling {
 	switch {
 	case e.Dearer != nil:
 		r.Reason = fmt.Sprintf("Case %s %s", s.labelOf(e), e.Dearer.describe())
+	case e.Rule:
+		r.Reason = s.describeEffect(e)
 	case e.Grader != "":
 		r.Reason = fmt.Sprintf("Case %s failed its grader %s more often without it", s.labelOf(e), e.Grader)
 	default:
 		r.Reason = fmt.Sprintf("Case %s did worse without it", s.labelOf(e))
 	}
 	if harm, found := s.claims[claim{u, Harmful}]; found {
-		r.Reason += fmt.Sprintf(", though case %s did better", s.labelOf(harm))
+		r.Reason += fmt.Sprintf(", though %s did better", s.subject(harm))
 		r.Evidence = append(r.Evidence, harm)
 	}
-	r.Reason += "."
+	r.Reason += "." + s.describeLenience(u)
 	return r
 }
 
@@ -107,6 +116,10 @@ func (d Dearer) describe() string {
 func (s *Search) ruleHarmful(u int) Ruling {
 	e := s.claims[claim{u, Harmful}]
 	r := Ruling{Verdict: Harmful, Reason: fmt.Sprintf("Case %s did better without it", s.labelOf(e)), Evidence: []Evidence{e}}
+	if e.Rule {
+		r.Reason = s.describeEffect(e)
+	}
+	holder := s.holder(u)
 	unrun := s.problem.Units[u].UnrunCover
 	blocker := s.blocker(u)
 	switch {
@@ -114,8 +127,10 @@ func (s *Search) ruleHarmful(u int) Ruling {
 		r.Reason += fmt.Sprintf(", but it stays because case %s guards it and did not run", unrun)
 	case blocker != nil:
 		r.Reason += fmt.Sprintf(", but it stays because case %s was set aside", s.label(blocker))
+	case holder != nil && holder.aside == oftenLost:
+		r.Reason += fmt.Sprintf(", but it stays because rule grader %s was set aside", holder.Name)
 	case s.restored[u] != nil:
-		r.Reason += fmt.Sprintf(", but it stays because case %s may need it", s.label(s.restored[u].track))
+		r.Reason += fmt.Sprintf(", but it stays because %s may need it", s.restorer(s.restored[u]))
 	default:
 		r.Remove = true
 	}
@@ -126,10 +141,14 @@ func (s *Search) ruleHarmful(u int) Ruling {
 func (s *Search) ruleCut(u int, losses map[*track][]Loss) Ruling {
 	r := Ruling{Verdict: Cut, Remove: true}
 	cases := s.supported[u]
-	if len(cases) > 0 {
+	graders := s.supporters(u)
+	switch {
+	case len(cases) > 0:
 		r.Reason = fmt.Sprintf("The certified set does without it, and case %s names it.", s.label(cases[0]))
 		r.Evidence = certificateEvidence(cases)
-	} else {
+	case len(graders) > 0:
+		r.Reason = fmt.Sprintf("The certified set does without it, and rule grader %s names it.", graders[0].Name)
+	default:
 		// The unit is removed, but the verdict "cut" would claim that a case had tested it.
 		r.Verdict = Untested
 		r.Reason = "The certified set does without it, and --cut-untested removes it although " + s.whyUntested(u) + "."
@@ -141,6 +160,10 @@ func (s *Search) ruleCut(u int, losses map[*track][]Loss) Ruling {
 	}
 	for _, c := range cases {
 		r.Losses = append(r.Losses, losses[c]...)
+	}
+	for _, w := range graders {
+		r.Evidence = append(r.Evidence, w.evidence(w.certificate.full, w.certificate.candidate))
+		r.Losses = append(r.Losses, w.loss(s.certificateAlpha()))
 	}
 	slices.SortStableFunc(r.Losses, func(a, b Loss) int { return cmp.Compare(b.Possible, a.Possible) })
 	r.Reason += describeLosses(r.Losses)
@@ -155,13 +178,10 @@ func (s *Search) losses() map[*track][]Loss {
 	losses := map[*track][]Loss{}
 	for _, c := range s.round.tracks {
 		add := func(t *certificate, full Tally) {
-			loss := Loss{Case: c.Case.Case, Harness: c.Harness, Model: c.Model, Grader: t.grader}
-			loss.Margin = math.Round(1e6*(1-t.rho)) / 1e6
-			// A bound is rounded up, to whole percent.
-			loss.Possible = min(math.Ceil(100*t.possibleLoss(s.certificateAlpha()))/100, loss.Margin)
-			if full.Pass > 0 && t.candidate.graded() > 0 {
-				loss.Seen = math.Round(100*max(1-t.candidate.rate(0, 0)/full.rate(0, 0), 0)) / 100
-			}
+			loss := t.loss(full, s.certificateAlpha())
+			loss.Case = c.Case.Case
+			loss.Harness = c.Harness
+			loss.Model = c.Model
 			losses[c] = append(losses[c], loss)
 		}
 		add(c.certificate, c.onFull)
@@ -199,7 +219,11 @@ func (s *Search) whyUntested(u int) string {
 	if s.unstarted.has(u) {
 		return "it was not seen to start in any trial"
 	}
-	why := "no case names it in its guards"
+	why := s.whyNoRuleSupports(u)
+	if why != "" {
+		return why
+	}
+	why = "no case names it in its guards"
 	for _, c := range s.tracks {
 		switch {
 		case c.names.has(u) && c.Idle:
@@ -219,6 +243,22 @@ func (s *Search) whyUntested(u int) string {
 }
 
 func (s *Search) label(c *track) string { return s.labelOf(c.evidence("", side{}, side{})) }
+
+// subject names the case or the rule grader that gave some evidence, for the middle of a sentence.
+func (s *Search) subject(e Evidence) string {
+	if e.Rule {
+		return "rule grader " + s.graderLabel(e)
+	}
+	return "case " + s.labelOf(e)
+}
+
+// restorer names the case or the rule grader for which a unit was put back.
+func (s *Search) restorer(r *restoration) string {
+	if r.watch != nil {
+		return s.subject(r.watch.evidence(side{}, side{}))
+	}
+	return "case " + s.label(r.track)
+}
 
 // labelOf names a case, with its harness and model if the run has several.
 func (s *Search) labelOf(e Evidence) string {

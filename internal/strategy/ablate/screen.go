@@ -154,3 +154,15 @@ func (s *Search) explore(c *track, sets []set, rate float64, seen Tally) {
 	}
 	s.runUntilGraded(c, Screen, sets[0], caseOutcome, func(pass bool) { s.explore(c, sets, rate, seen.Plus(tallyOf(pass))) })
 }
+
+// startScreening screens each case that is not pooled, starting from the units that the watches need.
+func (s *Search) startScreening() {
+	s.screening = true
+	for _, c := range s.tracks {
+		if c.pooled {
+			continue
+		}
+		c.follow(s.candidate)
+		s.screen(c)
+	}
+}

@@ -28,9 +28,19 @@ type Search struct {
 	confirming  map[claim][]func()   // under test, with the cases that wait for the result
 	restored    map[int]*restoration // units put back unproven
 
+	watches   []*watch
+	candidate set      // the smaller set that the watches are testing
+	sharing   string   // the stage of the batch of shared trials in flight, or ""
+	family    *family  // the claims under test on shared trials, or nil
+	pursuit   *pursuit // the hunt that a watch is on, or nil
+	surveyed  bool     // every case has shown which rule graders it exercises
+	screening bool     // the cases have begun their own screening, which waits for the watches'
+
 	// supported holds, for each unit, the cases that can support its cut. It is
 	// fixed once screening ends, so that a late sighting cannot change the set under test.
 	supported [][]*track
+	// watched is the same for rule graders.
+	watched [][]*watch
 	// unstarted holds the hooks and servers that no trial had started when screening ended.
 	unstarted set
 	round     *round // the latest, or nil
@@ -83,18 +93,19 @@ func New(p Problem) *Search {
 		c.candidate = s.fixed
 		c.reference = s.full
 	}
+	s.candidate = s.fixed
+	s.watches = newWatches(p, s.tracks)
 	if s.focused() {
 		s.startFocus()
-	} else {
-		for _, c := range s.tracks {
-			s.screen(c)
-		}
 	}
 	s.advance()
 	return s
 }
 
-func (s *Search) focused() bool { return s.problem.Focused && len(s.problem.Units) == 1 }
+// focused reports whether the search has just two arms, and only cases to compare them on.
+func (s *Search) focused() bool {
+	return s.problem.Focused && len(s.problem.Units) == 1 && len(s.watches) == 0
+}
 
 // Next implements [spec.Strategy].
 func (s *Search) Next() (spec.Order, bool) {
@@ -133,7 +144,10 @@ func (s *Search) advance() {
 		s.advanceFocus()
 		return
 	}
-	for !s.finished && s.advanceRounds() {
+	if len(s.awaiting) == 0 {
+		s.sharing = ""
+	}
+	for !s.finished && s.sharing == "" && s.advanceRounds() {
 	}
 }
 

@@ -123,8 +123,13 @@ func checkConclusion(t *testing.T, s *Search, c Conclusion) {
 		return
 	}
 	for _, track := range s.tracks {
-		if track.aside == "" && track.differs(s.round.set, s.full) && !track.proved(s.certificateAlpha()) {
+		if track.aside == "" && !track.pooled && track.differs(s.round.set, s.full) && !track.proved(s.certificateAlpha()) {
 			t.Errorf("certified without case %s", track.Case.Case)
+		}
+	}
+	for _, w := range s.watches {
+		if w.needsCertificate(s.round.set) && !w.proved(s.certificateAlpha()) {
+			t.Errorf("certified without rule grader %q", w.Name)
 		}
 	}
 }

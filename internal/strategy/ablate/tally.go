@@ -1,6 +1,10 @@
 package ablate
 
-import "github.com/keepcut/keepcut/internal/spec"
+import (
+	"math"
+
+	"github.com/keepcut/keepcut/internal/spec"
+)
 
 // A Tally counts outcomes. Lost counts the trials whose outcome was soft or an error.
 type Tally struct {
@@ -17,6 +21,22 @@ func (t Tally) total() int  { return t.Pass + t.Fail + t.Lost + t.DidNotApply }
 // rate estimates the pass rate of graded trials. The estimate is shrunk towards prior, which counts as weight trials.
 func (t Tally) rate(prior, weight float64) float64 {
 	return (float64(t.Pass) + prior*weight) / (float64(t.graded()) + weight)
+}
+
+// estimate returns the pass rate of graded trials, kept clear of 0 and 1, and its standard error.
+func (t Tally) estimate() (rate, standardError float64) {
+	rate = t.rate(0.5, 1)
+	return rate, math.Sqrt(rate * (1 - rate) / float64(t.graded()+1))
+}
+
+// applied returns the share of trials in which a rule grader applied, among those that were not lost.
+func (t Tally) applied() float64 {
+	return float64(t.graded()) / float64(max(t.graded()+t.DidNotApply, 1))
+}
+
+// oftenLost reports whether too many trials were lost to be accidents.
+func (t Tally) oftenLost() bool {
+	return t.Lost >= lostTrialLimit && float64(t.Lost) >= 0.3*float64(t.total())
 }
 
 // Plus returns the sum of two tallies.

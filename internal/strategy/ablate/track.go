@@ -36,6 +36,7 @@ type track struct {
 	limited                  int   // the failures in onFull that ran out of time or turns
 	costs                    costs
 
+	pooled    bool   // the case is a task that is certified only with the others in its pool
 	busy      bool   // a step is in flight
 	stage     string // of the latest step
 	searching bool   // the case is screening, locating or confirming
@@ -57,6 +58,7 @@ type track struct {
 
 	certificate *certificate // in the current round, or nil
 	doubtful    bool         // the case looks likely to fail that round
+	unreviewed  bool         // shared steps have been scored since the case was last reviewed
 	focusTests  *focusTests  // set only in a focused search
 }
 
@@ -189,9 +191,12 @@ func (c *track) adopt(merged set) (harmed bool) {
 func (c *track) mayHunt() bool { return c.misses < 4 && c.wasted < 250 }
 
 // supports reports whether the case tests unit u well enough to cut it.
-func (c *track) supports(u int, unit Unit) bool {
+func (c *track) supports(u int, unit Unit) bool { return c.names.has(u) && c.exercises(u, unit) }
+
+// exercises reports whether the case makes the agent work, with unit u seen to reach the model if that is in doubt.
+func (c *track) exercises(u int, unit Unit) bool {
 	mustBeSeen := c.onDemand.has(u) || unit.Program
-	return c.names.has(u) && !c.Idle && (!mustBeSeen || c.reached[unit.Path])
+	return !c.Idle && (!mustBeSeen || c.reached[unit.Path])
 }
 
 func (c *track) belief() belief { return believe(c.onCandidate, c.onReference) }

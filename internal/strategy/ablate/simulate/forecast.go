@@ -33,6 +33,7 @@ func Predict(p ablate.Problem) Forecast {
 	total := func(r Run) int { return r.Trials + r.Conclusion.TrialsLeft }
 	p.Seed = 0
 	alwaysPasses := World{Problem: p, Rate: func(int, []bool) float64 { return 1 }}
+	alwaysPasses.Follows = func(int, int, []bool) (applies, followed float64) { return 1, 1 }
 	f := Forecast{Least: total(Play(alwaysPasses, cond))}
 	var firsts []int
 	spent := 0
@@ -44,6 +45,7 @@ func Predict(p ablate.Problem) Forecast {
 			firsts = append(firsts, run.FirstKeep)
 		}
 		// A step of a bisection takes time in proportion to the units, and any step to the cases.
+		spent += run.Trials * len(p.Rules) / 10
 		spent += len(p.Units)/4 + run.Trials*(150+len(p.Cases))/150 + run.Stages[ablate.Locate]*len(p.Units)/150
 	}
 	slices.Sort(f.Samples)
@@ -67,6 +69,10 @@ func plausible(p ablate.Problem) World {
 		u, ok := needs[c.Case]
 		if !ok {
 			u = drawNeed(rng, len(p.Units), slices.Concat(c.Names, c.Steers))
+			// Beside rule graders, a case that covers nothing is an ordinary task, and seldom needs a unit.
+			if len(p.Rules) > 0 && len(c.Names)+len(c.Steers) == 0 && rng.Float64() < 0.9 {
+				u = -1
+			}
 			needs[c.Case] = u
 		}
 		need[i] = u
@@ -75,12 +81,60 @@ func plausible(p ablate.Problem) World {
 		}
 	}
 	mistakes := func(int, []bool) float64 { return 0.01 }
-	return World{Problem: p, CostSpread: usualSpread, Mistakes: mistakes, Rate: func(c int, kept []bool) float64 {
+	follows := plausibleRules(rng, p)
+	return World{Problem: p, CostSpread: usualSpread, Follows: follows, Mistakes: mistakes, Rate: func(c int, kept []bool) float64 {
 		if need[c] < 0 {
 			return rates.Free
 		}
 		return rates.given(kept[need[c]])
 	}}
+}
+
+// plausibleRules draws how the rule graders of p behave. Each applies to about 60% of the cases, and a third of them need a unit
+// that they cover. Half of the worlds have strong rates, and half have rates like those in real conversations.
+// A hint takes the place of a guess.
+func plausibleRules(rng *rand.Rand, p ablate.Problem) func(r, c int, kept []bool) (applies, followed float64) {
+	laws := make([]law, len(p.Rules))
+	for r, rule := range p.Rules {
+		rates := Strong()
+		if p.Seed%2 == 0 {
+			rates = realRates(r)
+		}
+		l := law{applies: make([]bool, len(p.Cases)), with: rates.Free, without: rates.Free}
+		if rule.Margin > 0 && rule.Margin < ablate.DefaultMargin {
+			l.with = 0.99
+			l.without = 0.99
+		}
+		covered := slices.Concat(rule.Names, rule.Steers)
+		if len(covered) > 0 && rng.Float64() < 1.0/3 {
+			l.with = rates.With
+			l.without = rates.Without
+		}
+		l.allOf = covered[:min(len(covered), 1)]
+		l.follow(rule.Hint)
+		for c := range l.applies {
+			l.applies[c] = c == r%len(p.Cases) || rng.Float64() < 0.6
+		}
+		laws[r] = l
+	}
+	return func(r, c int, kept []bool) (applies, followed float64) { return laws[r].chances(c, kept) }
+}
+
+// follow replaces the law's rates by those in a hint, where the hint has enough trials.
+func (l *law) follow(hint ablate.Hint) {
+	const enough = 10
+	rate := func(t ablate.Tally) float64 { return (float64(t.Pass) + 0.5) / float64(t.Pass+t.Fail+1) }
+	if hint.With.Pass+hint.With.Fail >= enough {
+		needless := l.with == l.without
+		l.with = rate(hint.With)
+		l.without = min(l.without, l.with)
+		if needless {
+			l.without = l.with
+		}
+	}
+	if hint.Without.Pass+hint.Without.Fail >= enough {
+		l.without = min(rate(hint.Without), l.with)
+	}
 }
 
 // drawNeed returns the unit that a case needs, or -1.

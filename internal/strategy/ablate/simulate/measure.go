@@ -1,6 +1,7 @@
 package simulate
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/keepcut/keepcut/internal/strategy/ablate"
@@ -42,7 +43,7 @@ func (r Run) Exact(n int) bool {
 func (r Run) FalseClaim() bool {
 	for u, ruling := range r.Conclusion.Units {
 		claimed := ruling.Verdict == ablate.Keep || ruling.Verdict == ablate.Harmful
-		if claimed && !slices.Contains(r.World.Needed, u) && !slices.Contains(r.World.Harmful, u) {
+		if claimed && !slices.Contains(slices.Concat(r.World.Needed, r.World.Harmful, r.World.Swaying), u) {
 			return true
 		}
 	}
@@ -68,7 +69,26 @@ func (r Run) Degraded(anyCase bool) bool {
 			return true
 		}
 	}
+	for i, cov := range r.Conclusion.Rules {
+		margin := cmp.Or(cov.Margin, ablate.LenientMargin)
+		if (cov.Covered || anyCase) && r.World.losesMargin(i, kept, full, margin) {
+			return true
+		}
+	}
 	return false
+}
+
+// losesMargin reports whether rule grader r does worse with the kept units, by the margin or more, on the average of the cases.
+func (w World) losesMargin(r int, kept, full []bool, margin float64) bool {
+	slack := 0.0
+	worse := false
+	for c := range w.Problem.Cases {
+		applies, followed := w.Follows(r, c, kept)
+		appliesOnFull, followedOnFull := w.Follows(r, c, full)
+		slack += margin*applies - applies*(1-followed) + (1-margin)*appliesOnFull*(1-followedOnFull)
+		worse = worse || applies > 0 && followed < followedOnFull
+	}
+	return worse && slack <= 1e-9
 }
 
 // Percentile returns the p-th percentile of sorted, by nearest rank, or 0 if it is empty.

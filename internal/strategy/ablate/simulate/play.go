@@ -121,10 +121,14 @@ func raced(rate float64, partner spec.Outcome) float64 {
 // trial draws the observation of one trial of case c, and the trial's duration. rate is the chance that the agent
 // completes the task.
 func (cond Conditions) trial(rng *rand.Rand, w World, c int, kept []bool, rate, now float64) (spec.Observation, float64) {
+	level := 1.0
 	if cond.Provider != nil {
-		rate *= cond.Provider(now)
+		level = cond.Provider(now)
 	}
-	done := rng.Float64() < rate
+	if w.Derailed > 0 && rng.Float64() < w.Derailed {
+		level = 0
+	}
+	done := rng.Float64() < rate*level
 	lost := rng.Float64() < cond.Loss
 	length := 0.5 + rng.Float64()
 	seen := spec.Observation{Outcome: outcomeOf(done), Dollars: math.Exp(w.CostSpread * rng.NormFloat64())}
@@ -142,6 +146,7 @@ func (cond Conditions) trial(rng *rand.Rand, w World, c int, kept []bool, rate, 
 			}
 		}
 	}
+	seen.Rules = w.drawRules(rng, c, kept, level)
 	if seen.Outcome == spec.Fail && cond.FailureLoss > 0 && rng.Float64() < cond.FailureLoss {
 		lost = true
 	}
@@ -152,6 +157,28 @@ func (cond Conditions) trial(rng *rand.Rand, w World, c int, kept []bool, rate, 
 		length *= max(cond.SlowFailures, 1)
 	}
 	return seen, length
+}
+
+// drawRules draws the outcome of each rule grader in a trial of case c. level scales the chances of following.
+func (w World) drawRules(rng *rand.Rand, c int, kept []bool, level float64) map[string]spec.Outcome {
+	if len(w.Problem.Rules) == 0 {
+		return nil
+	}
+	outcomes := make(map[string]spec.Outcome, len(w.Problem.Rules))
+	together := rng.Float64() < w.Together
+	draw := rng.Float64()
+	for r, rule := range w.Problem.Rules {
+		applies, followed := w.Follows(r, c, kept)
+		if !together {
+			draw = rng.Float64()
+		}
+		outcome := spec.DidNotApply
+		if rng.Float64() < applies {
+			outcome = outcomeOf(draw < followed*level)
+		}
+		outcomes[rule.Name] = outcome
+	}
+	return outcomes
 }
 
 func outcomeOf(pass bool) spec.Outcome {

@@ -143,3 +143,50 @@ func BenchmarkPredict(b *testing.B) {
 		Predict(p)
 	}
 }
+
+func BenchmarkPredictRules(b *testing.B) {
+	p := Rules(Overlapping())(1).Problem
+	for b.Loop() {
+		Predict(p)
+	}
+}
+
+func TestRuleGradersShareTheirTrials(t *testing.T) {
+	const sims = 20
+	steady := Stresses()[0].Draw
+	safe := func(r Run) bool { return r.Conclusion.Certified && !r.CutsNeeded() && !r.FalseClaim() }
+	oneTwinOfEachPair := func(r Run) bool { return r.Exact(11) }
+	five := func(r Run) bool {
+		return r.Found(ablate.Keep, []int{0, 1})+r.Found(ablate.Ignored, []int{2})+r.Found(ablate.Cut, []int{3, 4}) == 5
+	}
+	for _, w := range []struct {
+		name            string
+		draw            Maker
+		right           func(Run) bool
+		percent, trials int
+	}{
+		{"plain", Rules(Overlapping()), func(r Run) bool { return r.Exact(13) }, 90, 280},
+		{"twins", Rules(Overlapping(), TwinRules), oneTwinOfEachPair, 50, 420},
+		{"real rates", Rules(Overlapping(), RealRates), safe, 90, 800},
+		{"diluted", Rules(Overlapping(), Diluted), safe, 80, 420},
+		{"five rules", FiveRules(), five, 85, 300},
+	} {
+		right, median := tally(sims, w.draw, steady, w.right)
+		if right*100 < w.percent*sims || median > w.trials {
+			t.Errorf("%s: right in %d of %d, in a median of %d trials", w.name, right, sims, median)
+		}
+	}
+}
+
+func TestRuleGraderErrorRates(t *testing.T) {
+	const sims = 200
+	degraded := func(r Run) bool { return r.Degraded(true) }
+	for _, stress := range Stresses()[:5] {
+		if wrong, _ := tally(sims, FocusedRule(1, 0.7), stress.Draw, degraded); wrong*20 > sims {
+			t.Errorf("%s: certified at the margin in %d of %d", stress.Name, wrong, sims)
+		}
+		if wrong, _ := tally(sims, FocusedRule(0.4, 0.4), stress.Draw, Run.FalseClaim); wrong*20 > sims {
+			t.Errorf("%s: a false claim in %d of %d", stress.Name, wrong, sims)
+		}
+	}
+}

@@ -18,12 +18,18 @@ type World struct {
 	Rate func(c int, kept []bool) float64
 	// Mistakes, if set, returns the chance that case c fails its graders that have a margin of their own.
 	Mistakes func(c int, kept []bool) float64
+	// Follows returns the chance that rule grader r applies to a trial of case c, and the chance that it is then followed.
+	Follows func(r, c int, kept []bool) (applies, followed float64)
+	// Derailed is the chance that a trial fails and breaks every rule. Together is the chance that all its rules share one draw.
+	Derailed, Together float64
 	// Cost, if set, returns the median cost of a trial, which is otherwise 1.
 	Cost func(c int, kept []bool) float64
 	// CostSpread is the standard deviation of the logarithm of a trial's cost.
 	CostSpread float64
 	// Needed and Harmful are the units that have an effect. Two units that can replace each other are both in Needed.
 	Needed, Harmful []int
+	// Swaying are units whose only effect is on how often a rule grader applies.
+	Swaying []int
 }
 
 // A Maker draws a world. The seed places the units that matter and seeds the search.

@@ -3,7 +3,7 @@
 //
 // Usage:
 //
-//	go run ./internal/strategy/ablate/simulate/bench [-n simulations] [-seed first]
+//	go run ./internal/strategy/ablate/simulate/bench [-n simulations] [-seed first] [-only cases|rules]
 package main
 
 import (
@@ -24,12 +24,13 @@ import (
 func main() {
 	n := flag.Int("n", 1000, "simulations of each world")
 	seed := flag.Uint64("seed", 1, "seed of the first simulation")
+	only := flag.String("only", "", "play only the worlds of cases, or of rules")
 	flag.Parse()
-	if *n < 1 || flag.NArg() > 0 {
+	if *n < 1 || !slices.Contains([]string{"", "cases", "rules"}, *only) || flag.NArg() > 0 {
 		flag.Usage()
 		os.Exit(2)
 	}
-	b := &bench{sims: *n, seed: *seed}
+	b := &bench{sims: *n, seed: *seed, only: *only}
 	if !b.run(os.Stdout) {
 		os.Exit(1)
 	}
@@ -38,6 +39,7 @@ func main() {
 type bench struct {
 	sims    int
 	seed    uint64
+	only    string
 	table   io.Writer
 	targets []target
 }
@@ -55,10 +57,17 @@ func (b *bench) run(out io.Writer) bool {
 	fmt.Fprintln(table, "world\tunits\tmedian\tp90\tscreen\tlocate\tconfirm\tcertify\tsize\tcertified\t"+
 		"units left\tset aside\tfalse claim\tfalse certificate\tgrid")
 	b.table = table
-	b.costs()
-	b.errors()
-	b.wrongCuts()
-	b.mechanics()
+	if b.only != "rules" {
+		b.costs()
+		b.errors()
+		b.wrongCuts()
+		b.mechanics()
+	}
+	if b.only != "cases" {
+		b.ruleCosts()
+		b.ruleWrongCuts()
+		b.ruleErrors()
+	}
 	table.Flush()
 
 	fmt.Fprintln(out)
