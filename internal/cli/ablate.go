@@ -51,6 +51,8 @@ unit a verdict. That takes hundreds. Either way it prints the plan and asks befo
 		"the `share` of a pass rate whose loss must be ruled out; if given, it replaces every grader's own")
 	flags.BoolVar(&q.CutUntested, "cut-untested", false, "also cut units that no case names in its guards")
 	flags.Var(list{&f.Arms}, "arm", "take the settings of this configured `arm`")
+	flags.StringArrayVar(&f.run.Logs, "logs", nil, "plan with the conversations in `PATH`, and not your own (repeatable)")
+	ForgetOnResume(flags, "logs")
 	f.register(cmd)
 	return cmd
 }

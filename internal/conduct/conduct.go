@@ -59,6 +59,8 @@ type Options struct {
 	Shard  spec.Shard
 	// Reuse takes identical trials from earlier runs.
 	Reuse bool
+	// Logs are saved conversations for an ablation's plan to read. If there are none, the plan looks for the user's own.
+	Logs []string
 	// Remote runs the trials on other machines. It is nil for a local run.
 	Remote Remote
 
@@ -73,6 +75,14 @@ type Options struct {
 
 // preview reports whether the plan is only to be shown.
 func (o Options) preview() bool { return o.List || o.DryRun }
+
+// program returns the name of the program that the user ran.
+func (o Options) program() string {
+	if o.Remote != nil {
+		return "keepcut-fleet"
+	}
+	return "keepcut"
+}
 
 // A GateError means that a run is complete, and failed one of its gates.
 type GateError struct{ error }

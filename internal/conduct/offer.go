@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/keepcut/keepcut/internal/base/term"
+	"github.com/keepcut/keepcut/internal/conduct/budget"
 	"github.com/keepcut/keepcut/internal/plan"
 	"github.com/keepcut/keepcut/internal/result"
 	"github.com/keepcut/keepcut/internal/run/experiment"
@@ -19,7 +20,7 @@ import (
 // An offer is a plan with its price and its caps. The user is asked to agree to it.
 type offer struct {
 	Plan  spec.Plan
-	Price plan.Price
+	Price budget.Price
 	// Free means that no provider can be called.
 	Free bool
 	experiment.Limits

@@ -14,16 +14,16 @@ func (p *offerPage) cost(few, likely, many int) {
 	if p.Free {
 		p.fact("cost", "nothing")
 	} else {
-		p.price(p.remaining(few), p.remaining(many))
+		p.price(p.remaining(few), p.remaining(likely), p.remaining(many))
 		p.duration(p.remaining(likely))
 	}
 	p.caps()
 }
 
-func (p *offerPage) price(few, many float64) {
-	low, high := p.Price.Low, p.Price.High
+func (p *offerPage) price(few, likely, many float64) {
+	total := p.Price.Times(few, likely, many)
 	p.fact("cost", "%s to %s, at %s to %s a trial; from %s",
-		term.Dollars(few*low), term.Dollars(many*high), term.Dollars(low), term.Dollars(high), p.Price.Source)
+		term.Dollars(total.Low), term.Dollars(total.High), term.Dollars(p.Price.Low), term.Dollars(p.Price.High), p.Price.Source)
 	label := "tokens"
 	for _, tariff := range p.Price.Tariffs {
 		p.fact(label, "%s", tariff)
@@ -65,11 +65,15 @@ func (p *offerPage) caps() {
 // remaining returns how many of a run's trials are still to be run.
 func (o offer) remaining(trials int) float64 { return float64(max(trials-o.Done, 0)) }
 
+// budgetApplies reports whether the budget can stop the run.
+func (o offer) budgetApplies() bool {
+	return !o.Free && o.Budget > 0 && o.Price.Mean > 0 && len(o.Price.Uncounted) == 0
+}
+
 // affordable returns about how many trials the caps allow, counting those that are done. It returns -1 if there is no limit.
 func (o offer) affordable() int {
 	byCount := cmp.Or(o.MaxTrials, -1)
-	budgetApplies := !o.Free && o.Budget > 0 && o.Price.Mean > 0 && len(o.Price.Uncounted) == 0
-	if !budgetApplies {
+	if !o.budgetApplies() {
 		return byCount
 	}
 	byBudget := o.Done + int(max(o.Budget-o.Spent, 0)/o.Price.Mean)

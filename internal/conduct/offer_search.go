@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/keepcut/keepcut/internal/base/shell"
 	"github.com/keepcut/keepcut/internal/base/term"
+	"github.com/keepcut/keepcut/internal/conduct/budget"
 	"github.com/keepcut/keepcut/internal/strategy/ablate"
 	"github.com/keepcut/keepcut/internal/strategy/ablate/simulate"
 )
@@ -17,8 +17,11 @@ import (
 type searchOffer struct {
 	Problem  ablate.Problem
 	Forecast simulate.Forecast
-	// Suggest is the unit to ask about if the caps cannot cover the whole search, or "".
-	Suggest string
+	// FallsShort means that the caps are unlikely to let a new search finish.
+	FallsShort bool
+	// Advice ranks the questions about one unit, and Command asks those of Advice.Choice.
+	Advice  budget.Advice
+	Command string
 }
 
 // printSearchOffer prints the plan of an ablation.
@@ -46,6 +49,8 @@ func printSearchOffer(w io.Writer, t term.Terminal, o offer, s searchOffer) erro
 		term.Number(float64(f.Median)), term.Number(float64(f.Low)), term.Number(float64(f.High)))
 	p.cost(f.Low, f.Median, f.High)
 	p.withinCaps(s)
+	p.questions(s)
+	p.choice(s)
 	return p.Flush(w)
 }
 
@@ -100,7 +105,7 @@ func (p *offerPage) units(problem ablate.Problem) {
 			pinned++
 		case u.UnrunCover != "":
 			caseLeftOut++
-		case isNamed(problem, i):
+		case budget.IsNamed(problem, i):
 			covered++
 		default:
 			uncovered++
@@ -125,12 +130,6 @@ func (p *offerPage) units(problem ablate.Problem) {
 	p.fact("units", "about %s: %s", term.Count(tokens, "token"), strings.Join(parts, ", "))
 }
 
-// isNamed reports whether a case or a rule grader that can support a cut names a unit.
-func isNamed(problem ablate.Problem, unit int) bool {
-	byRule := slices.ContainsFunc(problem.Rules, func(r ablate.Rule) bool { return !r.LacksExamples && slices.Contains(r.Names, unit) })
-	return slices.ContainsFunc(problem.Cases, func(c ablate.Case) bool { return !c.Idle && (byRule || slices.Contains(c.Names, unit)) })
-}
-
 // withinCaps says how far the search is likely to get before it reaches a cap.
 func (p *offerPage) withinCaps(s searchOffer) {
 	f := s.Forecast
@@ -138,12 +137,7 @@ func (p *offerPage) withinCaps(s searchOffer) {
 	if affordable < 0 || len(f.Samples) == 0 {
 		return
 	}
-	finished := 0
-	for _, trials := range f.Samples {
-		if trials <= affordable {
-			finished++
-		}
-	}
+	finished := budget.Finished(f, affordable)
 	opening := "That allows"
 	if p.Price.Assumed && p.MaxTrials == 0 {
 		opening = "If trials cost as quoted, that allows"
@@ -163,12 +157,4 @@ func (p *offerPage) withinCaps(s searchOffer) {
 		text += fmt.Sprintf(" It may find units to keep: the first typically takes %d.", f.FirstVerdict)
 	}
 	p.Item(term.Yellow, strings.Repeat(" ", 12), "%s At a cap, the rest stays undecided.", text)
-	if s.Problem.Focused {
-		return
-	}
-	if s.Suggest != "" {
-		p.fact("instead", "One unit takes about a dozen trials a case: keepcut ablate --unit %s", shell.Quote(s.Suggest))
-	} else {
-		p.fact("instead", "Name a unit in a case's guards; keepcut ablate --unit ID then takes about a dozen trials.")
-	}
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/keepcut/keepcut/internal/base/input"
 	"github.com/keepcut/keepcut/internal/base/process"
 	"github.com/keepcut/keepcut/internal/base/term"
+	"github.com/keepcut/keepcut/internal/conduct/budget"
 	"github.com/keepcut/keepcut/internal/spec"
 	"github.com/keepcut/keepcut/internal/store"
 	"github.com/keepcut/keepcut/internal/strategy/matrix"
@@ -29,6 +30,9 @@ type listing struct {
 	CostHigh  float64            `json:"cost_high_usd"`
 	Against   *spec.Against      `json:"against,omitempty"`
 	Built     []builtWorkspace   `json:"workspaces,omitempty"`
+	// Questions and Instead are set only for an ablation. Instead is the command to run if the caps cannot finish this one.
+	Questions []budget.Question `json:"questions,omitempty"`
+	Instead   string            `json:"instead,omitempty"`
 }
 
 type builtWorkspace struct {
@@ -74,6 +78,8 @@ func (s *session) listing() listing {
 	}
 	if s.search != nil {
 		doc.Trials = s.search.offer.Forecast.Median
+		doc.Questions = s.search.offer.Advice.Questions
+		doc.Instead = s.search.offer.Command
 	} else {
 		doc.Trials = matrix.Trials(stored)
 	}

@@ -96,11 +96,7 @@ func asStored[T any](redactor *redact.Redactor, v T) (stored T, err error) {
 
 // resumeCommand returns the command line that continues a run.
 func resumeCommand(run *store.Run, o Options) string {
-	program := "keepcut"
-	if o.Remote != nil {
-		program = "keepcut-fleet"
-	}
-	command := fmt.Sprintf("%s %s --resume", program, run.Plan.Command)
+	command := fmt.Sprintf("%s %s --resume", o.program(), run.Plan.Command)
 	if !run.Plan.Shard.Whole() { // the latest run may be another shard
 		command += " --shard " + run.Plan.Shard.String()
 	}

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/keepcut/keepcut/internal/base/redact"
+	"github.com/keepcut/keepcut/internal/conduct/budget"
 	"github.com/keepcut/keepcut/internal/plan"
 	"github.com/keepcut/keepcut/internal/project"
 	"github.com/keepcut/keepcut/internal/report/page"
@@ -35,13 +36,17 @@ type search struct {
 	// startSearch sets the fields below, once a lab is open.
 	strategy *ablate.Search
 	offer    searchOffer
+	logs     budget.Logs
 	// documents are stored beside the plan, by file name.
 	documents map[string]any
 }
 
 // startSearch creates the ablation's strategy. It first finds the cases and rule graders that cannot support a cut.
-func (s *session) startSearch(ctx context.Context) error {
+func (s *session) startSearch(ctx context.Context, past budget.Past) error {
 	if err := s.markUnsound(ctx); err != nil {
+		return err
+	}
+	if err := s.giveHints(ctx, past); err != nil {
 		return err
 	}
 	ablation := s.search.ablation
@@ -51,7 +56,7 @@ func (s *session) startSearch(ctx context.Context) error {
 	s.specOf = func(o spec.Order) spec.Spec { return ablation.Spec(o, strategy.Kept(o.Arm)) }
 
 	s.search.strategy = strategy
-	s.search.offer = searchOffer{Problem: problem, Forecast: simulate.Predict(problem), Suggest: ablation.Project.LargestCovered()}
+	s.search.offer = searchOffer{Problem: problem, Forecast: simulate.Predict(problem)}
 	s.search.documents = map[string]any{
 		result.SearchFile: result.Search{Schema: spec.Schema, Version: ablate.Version, Problem: problem},
 	}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/keepcut/keepcut/internal/base/term"
 	"github.com/keepcut/keepcut/internal/base/version"
+	"github.com/keepcut/keepcut/internal/conduct/budget"
 	"github.com/keepcut/keepcut/internal/conduct/facts"
 	"github.com/keepcut/keepcut/internal/plan"
 	"github.com/keepcut/keepcut/internal/result"
@@ -121,12 +122,15 @@ func (s *session) needsPrograms() bool {
 
 // makeOffer works out what the run will do and cost, less the trials that are already done.
 func (s *session) makeOffer(ctx context.Context) error {
+	past := budget.ReadPast(s.plan.Project.Options.Out)
+	var logs budget.Logs
 	var ablation *plan.Ablation
 	if s.search != nil {
 		ablation = s.search.ablation
-		if err := s.startSearch(ctx); err != nil {
+		if err := s.startSearch(ctx, past); err != nil {
 			return err
 		}
+		logs = s.search.logs
 	}
 	if s.options.Remote != nil && s.needsPrograms() {
 		if err := s.options.Remote.Pack(ctx, s.plan, ablation); err != nil {
@@ -137,7 +141,7 @@ func (s *session) makeOffer(ctx context.Context) error {
 	s.plan.Warn(cautions...)
 	s.offer = offer{
 		Plan:      s.plan.Stored,
-		Price:     s.plan.Price(),
+		Price:     budget.PriceOf(s.plan, past, logs),
 		Free:      s.plan.Free(),
 		Limits:    s.options.Limits,
 		ListCases: s.options.List,
@@ -148,6 +152,9 @@ func (s *session) makeOffer(ctx context.Context) error {
 		if err := s.resume(ctx); err != nil {
 			return err
 		}
+	}
+	if s.search != nil {
+		s.adviseOnBudget(past)
 	}
 	if s.options.Reuse {
 		return s.findReusable(ctx)

@@ -169,3 +169,21 @@ func (a *Ablation) noteUnrunCovers() {
 		a.Notes = append(a.Notes, Fact{Label: "no cut", Text: text})
 	}
 }
+
+// SetHints gives each rule grader the hint that has its name.
+func (a *Ablation) SetHints(hints map[string]ablate.Hint) {
+	for i, rule := range a.Problem.Rules {
+		a.Problem.Rules[i].Hint = hints[rule.Name]
+	}
+}
+
+// HintsOf returns the hints of a problem's rule graders, by name.
+func HintsOf(problem ablate.Problem) map[string]ablate.Hint {
+	hints := map[string]ablate.Hint{}
+	for _, rule := range problem.Rules {
+		if rule.Hint != (ablate.Hint{}) {
+			hints[rule.Name] = rule.Hint
+		}
+	}
+	return hints
+}

@@ -112,5 +112,11 @@ func IsShallow(dir string) bool {
 	return strings.TrimSpace(answer) == "true"
 }
 
+// IsPartial reports whether the repository that contains dir is a partial clone, which fetches what it lacks on demand.
+func IsPartial(dir string) bool {
+	answer, _ := Output(dir, "config", "--get-regexp", `^(remote\..*\.promisor|extensions\.partialclone)$`) // no match is an error
+	return strings.TrimSpace(answer) != ""
+}
+
 // StayOffline keeps every later git command of this process off the network. A partial clone would otherwise fetch what it lacks.
 func StayOffline() error { return os.Setenv("GIT_ALLOW_PROTOCOL", "none") }

@@ -61,6 +61,7 @@ func (parcel *Parcel) replan(loaded *project.Project) (*plan.Plan, *plan.Ablatio
 	}
 	search.MarkIdle(parcel.IdleCases)
 	search.MarkUnproven(parcel.UnprovenRules)
+	search.SetHints(parcel.Hints)
 	return search.Plan, search, nil
 }
 

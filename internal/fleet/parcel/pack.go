@@ -59,6 +59,7 @@ func Pack(ctx context.Context, p *plan.Plan, search *plan.Ablation, carry []stri
 		parcel.UnrunCovers = search.UnrunCovers
 		parcel.IdleCases = plan.IdleCases(search.Problem)
 		parcel.UnprovenRules = plan.UnprovenRules(search.Problem)
+		parcel.Hints = plan.HintsOf(search.Problem)
 	}
 	secretsErr := checkSecrets(p, c, parcel.Earlier)
 	untrackedErr := checkUntracked(p, c, carried)

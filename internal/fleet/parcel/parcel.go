@@ -12,6 +12,7 @@ import (
 	"github.com/keepcut/keepcut/internal/plan"
 	"github.com/keepcut/keepcut/internal/project"
 	"github.com/keepcut/keepcut/internal/spec"
+	"github.com/keepcut/keepcut/internal/strategy/ablate"
 )
 
 // A Parcel holds everything that a machine with no checkout needs in order to make a plan again.
@@ -37,10 +38,11 @@ type Parcel struct {
 	// Question and Problem are set only for an ablation. Problem is the hash of the problem that the files must give.
 	Question *plan.Question
 	Problem  spec.Digest
-	// UnrunCovers, IdleCases and UnprovenRules are the parts of the problem that a worker does not work out again.
+	// UnrunCovers and the three fields after it are the parts of the problem that a worker does not work out again.
 	UnrunCovers   map[string]string
 	IdleCases     []string
-	UnprovenRules []string `json:",omitempty"`
+	UnprovenRules []string               `json:",omitempty"`
+	Hints         map[string]ablate.Hint `json:",omitempty"`
 	// PatchDir is the folder of the instructions on the sending machine.
 	PatchDir string
 }

@@ -82,6 +82,21 @@ func Find(configured map[string]spec.Price, harness string, names ...string) Tar
 	return Tariff{Source: Assumed, candidates: table}
 }
 
+// Newest returns the table's latest model of the family that an alias of Claude Code names, such as sonnet.
+// It returns any other name as it is.
+func Newest(alias string) string {
+	newest := alias
+	for _, m := range table {
+		for name := range strings.FieldsSeq(m.names) {
+			isUndated := release().FindString(name) == ""
+			if isUndated && strings.HasPrefix(name, "claude-"+alias+"-") && (newest == alias || name > newest) {
+				newest = name
+			}
+		}
+	}
+	return newest
+}
+
 // Of returns the cost, in US dollars, of the tokens used by a number of requests. Only the total is known, so
 // the mean size of a request decides whether the rates for long requests apply.
 func (t Tariff) Of(used trace.Usage, requests int) float64 {

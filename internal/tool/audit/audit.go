@@ -55,6 +55,12 @@ func New(p *project.Project, show string) (*Auditor, error) {
 	if err != nil {
 		return nil, err
 	}
+	a := newAuditor(p, shown)
+	a.readHistory()
+	return a, nil
+}
+
+func newAuditor(p *project.Project, shown int) *Auditor {
 	a := &Auditor{
 		project: p,
 		shown:   shown,
@@ -66,6 +72,12 @@ func New(p *project.Project, show string) (*Auditor, error) {
 	for _, h := range p.InUse {
 		a.sizes[h.Name] = sizesFor(p, h.Name)
 	}
+	return a
+}
+
+// readHistory finds when each unit, and what each grader guards, was in the instructions.
+func (a *Auditor) readHistory() {
+	p := a.project
 	var subjects []subject
 	for _, rule := range p.Rules {
 		a.tallies = append(a.tallies, newTally())
@@ -81,7 +93,6 @@ func New(p *project.Project, show string) (*Auditor, error) {
 	for _, t := range a.history.timelines[len(p.Rules):] {
 		a.unitTimelines[t.unit] = t
 	}
-	return a, nil
 }
 
 // findGrader returns the index of the rule grader with a name, or -1 if the name is "".
@@ -104,13 +115,18 @@ func findGrader(rules []spec.Grader, name string) (int, error) {
 
 // Add counts a saved conversation.
 func (a *Auditor) Add(t *trace.Trace) {
+	a.usage.Add(t, func(u instruction.Unit) bool { return a.history.mayHaveHad(a.unitTimelines[u.ID], t.Saved.Start) })
+	a.count(t)
+}
+
+// count adds a conversation's dollars and the graders' outcomes. Only the outcomes need the history.
+func (a *Auditor) count(t *trace.Trace) {
 	c := t.Saved
 	results := a.grader.RulesInLog(a.project.Rules, t)
 	sizes := a.sizes[c.Harness]
 	cost := billOf(c, alwaysSent(sizes), a.project.Config.Prices)
 	loads := a.usage.Loads(t)
 	model := mainModel(c)
-	a.usage.Add(t, func(u instruction.Unit) bool { return a.history.mayHaveHad(a.unitTimelines[u.ID], c.Start) })
 
 	a.mu.Lock()
 	defer a.mu.Unlock()
