@@ -22,9 +22,9 @@ type group struct {
 	cases          []string
 }
 
-func groupRows(p *plan.Plan) []*group {
+func groupRows(p *plan.Plan, rows []spec.Row) []*group {
 	var groups []*group
-	for _, row := range p.Stored.Rows {
+	for _, row := range rows {
 		i := slices.IndexFunc(groups, func(g *group) bool { return g.harness == row.Harness && g.model == row.Model })
 		if i < 0 {
 			i = len(groups)

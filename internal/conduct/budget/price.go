@@ -12,6 +12,7 @@ import (
 	"github.com/keepcut/keepcut/internal/harness/price"
 	"github.com/keepcut/keepcut/internal/plan"
 	"github.com/keepcut/keepcut/internal/project"
+	"github.com/keepcut/keepcut/internal/spec"
 )
 
 // A Range is an estimate in US dollars, between its likely bounds.
@@ -55,26 +56,36 @@ type Price struct {
 func PriceOf(p *plan.Plan, past Past, logs Logs) Price {
 	estimate := Price{Uncounted: p.Uncounted(), Seconds: past.meanSeconds(p)}
 	estimate.Tariffs, estimate.Assumed = tariffs(p)
-	rows := float64(len(p.Stored.Rows))
+	rows := ownRows(p)
+	share := 1 / float64(len(rows))
 	var sources []string
-	for _, g := range groupRows(p) {
+	for _, g := range groupRows(p, rows) {
 		agent, source := g.price(past, logs)
-		estimate.add(float64(len(g.cases))/rows, agent)
+		estimate.add(share*float64(len(g.cases)), agent)
 		sources = append(sources, source)
 	}
 	estimate.Source = strings.Join(lists.Distinct(sources), "; and from ")
 
 	for _, j := range p.Judges() {
 		var calls float64
-		for _, row := range p.Stored.Rows {
+		for _, row := range rows {
 			if p.Project.Judge(row.Harness) == j {
-				calls += float64(p.VotesPerTrial(p.Project.Case(row.Case))) / rows
+				calls += share * float64(p.VotesPerTrial(p.Project.Case(row.Case)))
 			}
 		}
 		low, high := p.Project.CallPrice(j)
 		estimate.add(calls, Range{Low: low, Mean: (low + high) / 2, High: high})
 	}
 	return estimate
+}
+
+// ownRows returns the rows of the project's cases, without the variants that a search makes of them.
+func ownRows(p *plan.Plan) []spec.Row {
+	isCase := map[string]bool{}
+	for _, c := range p.Project.Suite {
+		isCase[c.Name] = true
+	}
+	return slices.DeleteFunc(slices.Clone(p.Stored.Rows), func(row spec.Row) bool { return !isCase[row.Case] })
 }
 
 func (past Past) meanSeconds(p *plan.Plan) float64 {
