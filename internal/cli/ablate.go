@@ -16,6 +16,7 @@ import (
 func (a *app) ablateCommand() *cobra.Command {
 	var f trialFlags
 	var q plan.Question
+	var logs []string
 	cmd := &cobra.Command{
 		Use:   "ablate [PATH...]",
 		Short: "Give a verdict on one rule, or on all of them",
@@ -40,7 +41,7 @@ unit a verdict. That takes hundreds. Either way it prints the plan and asks befo
 				return errors.New("--unit is empty; give a unit's id, or leave the flag out to ask about all")
 			}
 			q.MarginForAll = cmd.Flags().Changed("margin")
-			return a.ablate(cmd.Context(), f, q)
+			return a.ablate(cmd.Context(), f, q, logs)
 		},
 	}
 	flags := cmd.Flags()
@@ -51,13 +52,13 @@ unit a verdict. That takes hundreds. Either way it prints the plan and asks befo
 		"the `share` of a pass rate whose loss must be ruled out; if given, it replaces every grader's own")
 	flags.BoolVar(&q.CutUntested, "cut-untested", false, "also cut units that no case names in its guards")
 	flags.Var(list{&f.Arms}, "arm", "take the settings of this configured `arm`")
-	flags.StringArrayVar(&f.run.Logs, "logs", nil, "plan with the conversations in `PATH`, and not your own (repeatable)")
+	flags.StringArrayVar(&logs, "logs", nil, "plan with the conversations in `PATH`, and not your own (repeatable)")
 	ForgetOnResume(flags, "logs")
 	f.register(cmd)
 	return cmd
 }
 
-func (a *app) ablate(ctx context.Context, f trialFlags, q plan.Question) error {
+func (a *app) ablate(ctx context.Context, f trialFlags, q plan.Question, logs []string) error {
 	// Keep probe --ablate from moving a file aside while trials are planned and run.
 	release, err := probe.Hold(ctx, f.Dir, a.say)
 	if err != nil {
@@ -68,5 +69,5 @@ func (a *app) ablate(ctx context.Context, f trialFlags, q plan.Question) error {
 	if err != nil {
 		return err
 	}
-	return conduct.Ablate(ctx, a.console(), loaded, q, a.runOptions(f))
+	return conduct.Ablate(ctx, a.console(), loaded, q, logs, a.runOptions(f))
 }

@@ -58,7 +58,7 @@ It ends with the path of its report, an HTML page.`,
 func (a *app) demo(ctx context.Context, f trialFlags) error {
 	question := plan.Question{Margin: ablate.DefaultMargin}
 	if f.run.JSON {
-		return a.ablate(ctx, f, question)
+		return a.ablate(ctx, f, question, nil)
 	}
 	logs := filepath.Join(f.Dir, "made-up-logs")
 	if err := demo.WriteLogs(f.Dir, logs); err != nil {
@@ -73,7 +73,7 @@ func (a *app) demo(ctx context.Context, f trialFlags) error {
 		return err
 	}
 	fmt.Fprint(a.stdout, "\n$ keepcut ablate\n")
-	if err := a.ablate(ctx, f, question); err != nil {
+	if err := a.ablate(ctx, f, question, nil); err != nil {
 		return err
 	}
 	fmt.Fprint(a.stdout, "\n$ keepcut prune\n")

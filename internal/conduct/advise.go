@@ -27,7 +27,7 @@ func (s *session) giveHints(ctx context.Context, past budget.Past) (err error) {
 		err = run.Load(result.SearchFile, &stored)
 		ablation.SetHints(plan.HintsOf(stored.Problem))
 	} else if !s.plan.Stored.Rehearsed { // what a live model did says nothing of a scripted one
-		s.search.logs, err = budget.ReadLogs(ctx, s.plan.Project, s.options.Logs)
+		s.search.logs, err = budget.ReadLogs(ctx, s.plan.Project, s.search.logPaths)
 		ablation.SetHints(budget.Hints(s.plan, past, s.search.logs))
 	}
 	return err
@@ -60,12 +60,12 @@ func (s *session) adviseOnBudget(past budget.Past) {
 	}
 	offer.Advice.Choice = adviser.Choose(offer.Advice.Questions, caps)
 	if offer.Advice.Choice != nil {
-		offer.Command = narrowedCommand(s.options, *offer.Advice.Choice)
+		offer.Command = narrowedCommand(s.options, s.search.logPaths, *offer.Advice.Choice)
 	}
 }
 
 // narrowedCommand returns the user's command with the units and the caps of a choice. It has no --yes, so it asks before it spends.
-func narrowedCommand(o Options, choice budget.Choice) string {
+func narrowedCommand(o Options, logs []string, choice budget.Choice) string {
 	words := []string{o.program(), "ablate"}
 	add := func(flag, value string) { words = append(words, "--"+flag, shell.Quote(value)) }
 	fromHere := func(path string) string {
@@ -93,7 +93,7 @@ func narrowedCommand(o Options, choice budget.Choice) string {
 			}
 		}
 	}
-	for _, path := range o.Logs {
+	for _, path := range logs {
 		add("logs", path)
 	}
 	if o.RunsDir != store.Root(o.ProjectDir) {

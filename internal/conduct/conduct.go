@@ -59,8 +59,6 @@ type Options struct {
 	Shard  spec.Shard
 	// Reuse takes identical trials from earlier runs.
 	Reuse bool
-	// Logs are saved conversations for an ablation's plan to read. If there are none, the plan looks for the user's own.
-	Logs []string
 	// Remote runs the trials on other machines. It is nil for a local run.
 	Remote Remote
 

@@ -20,18 +20,20 @@ import (
 )
 
 // Ablate searches for the units of a project's instructions that can be cut.
-func Ablate(ctx context.Context, c Console, loaded *project.Project, q plan.Question, o Options) error {
+// logs are the paths of saved conversations for the plan to read. If there are none, the plan looks for the user's own.
+func Ablate(ctx context.Context, c Console, loaded *project.Project, q plan.Question, logs []string, o Options) error {
 	ablation, err := plan.Search(loaded, q)
 	if err != nil {
 		return err
 	}
-	s := &session{Console: c, options: o, plan: ablation.Plan, search: &search{ablation: ablation}}
+	s := &session{Console: c, options: o, plan: ablation.Plan, search: &search{ablation: ablation, logPaths: logs}}
 	return s.conduct(ctx)
 }
 
 // A search is the part of a session that only an ablation has.
 type search struct {
 	ablation *plan.Ablation
+	logPaths []string
 
 	// startSearch sets the fields below, once a lab is open.
 	strategy *ablate.Search
