@@ -52,7 +52,7 @@ func (g *group) price(past Past, logs Logs) (Range, string) {
 	}
 	priced := "the price of " + cmp.Or(model, g.harness)
 	if g.model == "" && model != "" {
-		priced += " (the model in your latest log)"
+		priced += " (the model in the latest log read)"
 	}
 	others := g.earlierCosts(past, func(t pastTrial) (float64, bool) { return repriced(t, tariff) })
 	if others.trials >= leastTrials {

@@ -96,3 +96,17 @@ func TestTable(t *testing.T) {
 		}
 	}
 }
+
+func TestNewest(t *testing.T) {
+	for _, alias := range []string{"haiku", "sonnet", "opus"} {
+		name := Newest(alias)
+		if Find(nil, "", name).Source != Listed || name < "claude-"+alias+"-4-5" {
+			t.Errorf("%s is taken for %s", alias, name)
+		}
+	}
+	for _, name := range []string{"", "my-model", "claude-opus-4-1"} {
+		if got := Newest(name); got != name {
+			t.Errorf("%q is taken for %q", name, got)
+		}
+	}
+}
