@@ -27,6 +27,7 @@ const (
 const (
 	maxOwnSuspects   = 3  // the most units of one grader that are tested without a hunt
 	maxCompareTrials = 30 // graded trials of each set, after which the two are taken to be alike
+	maxIgnoredTrials = 50 // graded trials of the full set, after which a rule is ignored if its plain rate says so
 	hintWeight       = 6  // the most trials that a hint counts as
 )
 
@@ -52,7 +53,7 @@ func (s *Search) assess(w *watch) need {
 		return helpTest
 	case fallsShort(candidate, full, rho):
 		return repair
-	case testable && !w.accused && !w.LacksExamples && fallsShort(full, candidate, 1-DefaultMargin):
+	case testable && !w.accused && !w.LacksExamples && looksHarmed(candidate, full):
 		return harmTest
 	case odds >= sureFine && w.parent != nil:
 		return s.setWatchAside(w, retired)
@@ -75,10 +76,10 @@ func (s *Search) assessLow(w *watch, candidate, full Tally, rho float64) need {
 	y, yError := full.estimate()
 	fullDone := full.graded() >= maxCompareTrials || full.total() >= 5*maxCompareTrials
 	candidateDone := candidate.graded() >= maxCompareTrials || candidate.total() >= 5*maxCompareTrials
-	followed := y-yError > seldom || fullDone
+	followed := y-yError > seldom || w.whenDone.graded() >= maxIgnoredTrials || full.total() >= 3*maxIgnoredTrials
 	alike := full.graded() >= 10 && x-rho*y > math.Hypot(xError, rho*yError)
 	switch {
-	case full.graded() >= 12 && y+1.3*yError < seldom, fullDone && y < seldom:
+	case w.isIgnored():
 		return s.setWatchAside(w, seldomFollowed)
 	case !followed:
 		return fullTrials
@@ -104,7 +105,14 @@ func (s *Search) assessLow(w *watch, candidate, full Tally, rho float64) need {
 	return nothing
 }
 
-// setWatchAside ends a watch for good. A pool's tasks are then tested one by one.
+// isIgnored reports whether the full set's trials put the rule at under one time in five.
+func (w *watch) isIgnored() bool {
+	rate, standardError := w.whenDone.estimate()
+	trials := w.whenDone.graded()
+	return trials >= 12 && rate+2*standardError < seldom || trials >= maxIgnoredTrials && rate < seldom
+}
+
+// setWatchAside ends the testing of a watch. A pool's tasks are then tested one by one.
 func (s *Search) setWatchAside(w *watch, reason asideReason) need {
 	w.aside = reason
 	if w.pool {
@@ -133,18 +141,25 @@ func hinted(prior float64, hint Tally) float64 {
 
 // fallsShort reports whether the trials put one set clearly in the lower half of the margin under another set, or below.
 func fallsShort(lower, upper Tally, rho float64) bool {
-	if lower.Fail < 3 || upper.graded() < 4 {
+	if lower.Fail < 3 || upper.graded() < 10 {
 		return false
 	}
 	x, xError := lower.estimate()
 	y, yError := upper.estimate()
 	middle := (1 + rho) / 2
 	// A narrow margin leaves little room, and waiting until the loss is clear would take many trials.
-	errors := 2.3
+	errors := 2.6
 	if rho > 0.85 {
 		errors = 1.3
 	}
 	return x+errors*math.Hypot(xError, middle*yError) < middle*y
+}
+
+// looksHarmed reports whether a rule grader clearly does better on the candidate than on the full set.
+func looksHarmed(candidate, full Tally) bool {
+	x, xError := candidate.estimate()
+	y, yError := full.estimate()
+	return full.Fail >= 3 && y+2.3*math.Hypot(xError, yError) < 0.85*x
 }
 
 // appliesLess reports whether a rule grader clearly applies under half as often on the candidate as on the full set.

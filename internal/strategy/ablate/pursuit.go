@@ -11,6 +11,21 @@ type pursuit struct {
 	trials    int
 }
 
+// repairSome repairs the first of some watches. Every change of the set costs a round, so it also puts back the own units of each
+// other watch whose certificate has been given up.
+func (s *Search) repairSome(watches []*watch) {
+	s.repair(watches[0])
+	if s.family != nil || s.pursuit != nil {
+		return
+	}
+	for _, w := range watches[1:] {
+		own := w.ownMissing(s.candidate)
+		if w.short && len(own) > 0 {
+			s.restoreFor(w, own, fellShort)
+		}
+	}
+}
+
 // repair takes the next step towards a candidate on which a watch does as well as on the full set: a test of the watch's own
 // units, a hunt, or, when those have failed, putting units back without proof.
 func (s *Search) repair(w *watch) {

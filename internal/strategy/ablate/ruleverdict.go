@@ -41,12 +41,13 @@ func (s *Search) supporters(u int) []*watch {
 // ruleHeld rules on a unit that a set-aside rule grader keeps in the set.
 func (s *Search) ruleHeld(w *watch) Ruling {
 	name := s.graderLabel(w.evidence(side{}, side{}))
-	r := Ruling{Evidence: []Evidence{w.evidence(w.onFull, side{})}}
+	var r Ruling
 	switch w.aside {
 	case seldomFollowed:
 		r.Verdict = Ignored
+		r.Evidence = []Evidence{w.evidence(w.whenDone, side{})}
 		r.Reason = fmt.Sprintf("Rule grader %s was followed in %s with the full set, and no effect was shown; reword it, or make it a hook.",
-			name, describeRate(w.onFull.Tally))
+			name, describeRate(w.whenDone.Tally))
 	case seldomApplies:
 		r.Verdict = Untested
 		r.Reason = "No effect was seen, but " + s.describeUnapplied(w) + "."
@@ -133,7 +134,7 @@ func (s *Search) graderLabel(e Evidence) string {
 // loss returns what the certified set may cost the watch.
 func (w *watch) loss(alpha float64) Loss {
 	e := w.evidence(side{}, side{})
-	loss := w.certificate.loss(w.onFull.Tally, alpha)
+	loss := w.certificate.loss(w.onFull, alpha)
 	loss.Case = e.Case
 	loss.Harness = e.Harness
 	loss.Model = e.Model
@@ -150,7 +151,7 @@ func (s *Search) ruleCoverage() []RuleCoverage {
 			continue
 		}
 		c := w.cases[0]
-		cov := RuleCoverage{Grader: w.Name, Harness: c.Harness, Model: c.Model, Full: w.onFull.Tally, Reason: string(w.aside)}
+		cov := RuleCoverage{Grader: w.Name, Harness: c.Harness, Model: c.Model, Full: w.onFull, Reason: string(w.aside)}
 		switch {
 		case w.aside != "":
 		case w.certificate != nil:
@@ -181,8 +182,7 @@ func (s *Search) sharedTrialsLeft() float64 {
 		if w.certificate != nil && s.round.set == s.candidate {
 			need -= w.certificate.log
 		}
-		alone, paired := w.bets(rho)
-		trials := min(trialsFor(need, alone), trialsFor(need, paired), 400)
+		trials := min(w.trialsToGain(need, rho), 400)
 		if w.certificate == nil {
 			trials += trialsToConfirm
 		}

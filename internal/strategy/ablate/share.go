@@ -130,6 +130,10 @@ func (s *Search) triage() bool {
 	s.findSpots()
 	needs := map[need][]*watch{}
 	for _, w := range s.watches {
+		// A grader may begin to apply once a unit is back, or once a bad spell is over.
+		if w.aside == seldomApplies && s.supported == nil && len(w.tasks()) > 0 {
+			w.aside = ""
+		}
 		if w.isActive(s.candidate) {
 			n := s.assess(w)
 			needs[n] = append(needs[n], w)
@@ -143,7 +147,7 @@ func (s *Search) triage() bool {
 	case len(needs[fullTrials]) > 0:
 		s.sample(needs[fullTrials], s.full)
 	case len(needs[repair]) > 0:
-		s.repair(needs[repair][0])
+		s.repairSome(needs[repair])
 	default:
 		return len(needs[reassessment]) > 0
 	}

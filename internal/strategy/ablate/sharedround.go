@@ -143,9 +143,24 @@ func (w *watch) settle(b bet, candidate, full result) {
 	onCandidate := result{spec.Observation{Outcome: w.outcome(candidate)}, candidate.id}
 	onFull := result{spec.Observation{Outcome: w.outcomeInTime(full)}, full.id}
 	t.add(b, onCandidate, onFull)
+}
+
+// isHopeless reports whether the watch's certificate is not worth more trials: it has had too many steps, or would need far too many.
+func (w *watch) isHopeless(alpha float64) bool {
+	t := w.certificate
 	margin := 1 - t.rho
 	most := max(400, 3/(margin*margin))
-	w.short = float64(t.candidate.graded()) > most || float64(t.candidate.total()) > 3*most
+	steps := float64(t.candidate.graded())
+	if steps > most || float64(t.candidate.total()) > 3*most {
+		return true
+	}
+	return steps > most/5 && w.trialsToGain(threshold(alpha)-t.log, t.rho) > 5*most
+}
+
+// trialsToGain estimates the trials in which the watch's certificate gains the given log evidence.
+func (w *watch) trialsToGain(evidence, rho float64) float64 {
+	alone, paired := w.bets(rho)
+	return min(trialsFor(evidence, alone), trialsFor(evidence, paired))
 }
 
 // runSharedRound takes the round's next step for the watches. It reports false if they need none.
@@ -153,11 +168,14 @@ func (s *Search) runSharedRound() bool {
 	if len(s.watches) == 0 || len(s.awaiting) > 0 {
 		return false
 	}
+	open := s.openWatches()
+	for _, w := range open {
+		w.short = w.short || w.isHopeless(s.alpha())
+	}
 	if s.steer() || s.candidate != s.round.set {
 		s.round.stale = true
 		return true
 	}
-	open := s.openWatches()
 	if len(open) > 0 {
 		s.certifyWatches(open)
 		return true

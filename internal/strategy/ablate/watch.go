@@ -19,15 +19,17 @@ type watch struct {
 	names, covers set
 	own           []int         // the units that it names, or failing that covers, and that its cases read
 	tallies       []caseTallies // in the order of cases
-	onFull        side          // the sum of the tallies' full, with the trials' ids
-	carried       Tally         // trials like the candidate's, from the test that proved one of its units
+	onFull        Tally         // the trials of the full set, on every case
+	// whenDone counts the trials of the full set that passed their case. A spell in which everything fails adds nothing to it.
+	whenDone side
+	carried  Tally // trials like the candidate's, from the test that proved one of its units
 
 	aside   asideReason
 	helped  bool // a unit was proved to help it
 	tries   int  // tests of its own units since a unit last helped
 	misses  int  // hunts that confirmed nothing
 	accused bool // its own units have been tested for harm
-	short   bool // its certificate has had too many steps
+	short   bool // its certificate is not worth more trials
 
 	// mix holds the cases on whose average the certificate is given. It is fixed when the certificate starts.
 	mix         []*track
@@ -160,7 +162,10 @@ func (w *watch) observe(c *track, r result, as role) {
 		t.candidate.Add(outcome)
 	case fullSet:
 		t.full.Add(w.outcomeInTime(r))
-		w.onFull.count(r.id, w.outcomeInTime(r))
+		w.onFull.Add(w.outcomeInTime(r))
+		if r.Outcome == spec.Pass {
+			w.whenDone.count(r.id, w.outcomeInTime(r))
+		}
 	case otherSet:
 	}
 }

@@ -178,10 +178,10 @@ func Neglected(d *Draft) {
 	clear(d.laws[d.spare(7)].applies)
 }
 
-// Diluted has one more needed unit, which just one of its grader's tasks needs.
+// Diluted has one more needed unit, which just one of its grader's tasks needs. That task follows the rule 15% of the time without it.
 func Diluted(d *Draft) {
 	r := d.spare(0)
-	d.set(r, Strong().Free, Strong().Without)
+	d.laws[r].without = Strong().Without
 	d.laws[r].onlyOn = []int{slices.Index(d.laws[r].applies, true)}
 }
 

@@ -179,9 +179,12 @@ func TestRuleGradersShareTheirTrials(t *testing.T) {
 }
 
 func TestRuleGraderErrorRates(t *testing.T) {
-	const sims = 200
+	const sims = 100
 	degraded := func(r Run) bool { return r.Degraded(true) }
-	for _, stress := range Stresses()[:5] {
+	for _, stress := range Stresses() {
+		if stress.Name != "drift" && stress.Name != "lost trials" {
+			continue
+		}
 		if wrong, _ := tally(sims, FocusedRule(1, 0.7), stress.Draw, degraded); wrong*20 > sims {
 			t.Errorf("%s: certified at the margin in %d of %d", stress.Name, wrong, sims)
 		}

@@ -85,6 +85,25 @@ func Plain(units int, r Rates) Maker {
 	}
 }
 
+// CaseEach has a case for each unit, which names it. A third of the cases need their units.
+func CaseEach(units int) Maker {
+	return func(seed uint64) World {
+		w, u := blank(seed, units, units)
+		w.Problem.CutUntested = false
+		w.Needed = u[:units/3]
+		for c := range units {
+			w.Problem.Cases[c].Names = u[c : c+1]
+		}
+		w.Rate = func(c int, kept []bool) float64 {
+			if c < units/3 {
+				return Strong().given(kept[u[c]])
+			}
+			return Strong().Free
+		}
+		return w
+	}
+}
+
 // single makes worlds in which only the first case depends on any unit. rate is told which of the needed units are
 // kept, followed by which of the harmful units. Every other case passes at the rate others.
 func single(units, needed, harmful int, others float64, rate func(has []bool) float64) Maker {

@@ -24,6 +24,7 @@ func (b *bench) playRules(name string, draw simulate.Maker, conditions func(uint
 
 // ruleCosts measures the worlds in which rule graders share their trials.
 func (b *bench) ruleCosts() {
+	b.play("a case for each rule", simulate.CaseEach(48), steady, false)
 	for _, w := range []struct {
 		name string
 		draw simulate.Maker
@@ -65,6 +66,10 @@ func (b *bench) ruleWrongCuts() {
 		limit float64
 	}{
 		{"diluted", simulate.Diluted, 20},
+		{"diluted, at 70 to 90%", func(d *simulate.Draft) {
+			simulate.Soft(d)
+			simulate.Diluted(d)
+		}, 20},
 		{"one task needs a unit", simulate.TaskNeedsUnit, 5},
 		{"one task costs twice as much", simulate.TaskCostsTwice, 10},
 		{"rare mistake", simulate.RareMistake, 5},
