@@ -41,3 +41,28 @@ func TestWhatBlocksACutReachesTheWorkers(t *testing.T) {
 		t.Errorf("the units that were cut:\n%s", diff)
 	}
 }
+
+// The search runs in the workflow, so each trial's rule outcomes must reach it, also when the run is resumed.
+func TestRuleGradersDecideOnAFleet(t *testing.T) {
+	r := newRig(t)
+	r.worker(2)
+	const examples = "margin: 0.5, follows: [{say: GOOD BRIEF KIND}], breaks: [{say: Hello.}]}\n"
+	m := r.machine(map[string]string{
+		"keepcut.yaml": "harness: scripted\n",
+		"CLAUDE.md":    "## Needed\n\nSay BRIEF.\n\n## Habit\n\nBe good.\n\n## Faulty\n\nBe kind.\n",
+		"evals/task/case.yaml": "execution: {prompt: Go.}\ngraders: [{type: regex, pattern: GOOD, margin: 0.5}]\n" +
+			"rehearsal: [{when: Say BRIEF, then: [{say: GOOD BRIEF}], else: [{say: GOOD}]}]\n",
+		"evals/graders.yaml": "- {name: needed, guards: 'CLAUDE.md#needed', type: regex, pattern: BRIEF, " + examples +
+			"- {name: habit, guards: 'CLAUDE.md#habit', type: regex, pattern: GOOD, " + examples +
+			"- {name: faulty, guards: 'CLAUDE.md#faulty', type: regex, pattern: ., " + examples,
+	})
+	m.result(3, "keepcut-fleet", "ablate", "--seed", "7", "--max-trials", "10")
+	remote := m.result(0, "keepcut-fleet", "ablate", "--resume")
+	var got []ablate.Verdict
+	for _, u := range remote.Units {
+		got = append(got, u.Verdict)
+	}
+	if diff := cmp.Diff([]ablate.Verdict{ablate.Keep, ablate.Cut, ablate.Untested}, got); diff != "" {
+		t.Errorf("%s%+v", diff, remote.Units)
+	}
+}

@@ -21,8 +21,9 @@ func (a *app) ablateCommand() *cobra.Command {
 		Use:   "ablate [PATH...]",
 		Short: "Give a verdict on one rule, or on all of them",
 		Long: `With --unit, asks whether one unit or one whole file earns its tokens, on the cases that
-guard it, with everything else kept. That takes about a dozen trials a case. Repeat --unit
-to ask about several as one set, so that two rules which say the same are not both cut.
+guard it, with everything else kept. If a rule grader guards it, the cases with no guards run
+too. That takes about a dozen trials a case. Repeat --unit to ask about several as one set, so
+that two rules which say the same are not both cut.
 
 Without it, searches for the smallest set that does as well as the full one, and gives every
 unit a verdict. That takes hundreds. Either way it prints the plan and asks before it spends.`,
@@ -50,7 +51,7 @@ unit a verdict. That takes hundreds. Either way it prints the plan and asks befo
 	splitFlag(flags, &f.Options)
 	flags.Float64Var(&q.Margin, "margin", ablate.DefaultMargin,
 		"the `share` of a pass rate whose loss must be ruled out; if given, it replaces every grader's own")
-	flags.BoolVar(&q.CutUntested, "cut-untested", false, "also cut units that no case names in its guards")
+	flags.BoolVar(&q.CutUntested, "cut-untested", false, "also cut units that no case or rule grader tests")
 	flags.Var(list{&f.Arms}, "arm", "take the settings of this configured `arm`")
 	flags.StringArrayVar(&logs, "logs", nil, "plan with the conversations in `PATH`, and not your own (repeatable)")
 	ForgetOnResume(flags, "logs")
