@@ -75,7 +75,7 @@ func TestPageOfRuleVerdicts(t *testing.T) {
 	page := p.page(doc.Run)
 
 	b.open(page, "")
-	b.want("#answer", "ignored", "(100%) with it", "(0%) without it", "The margin is 50% for")
+	b.want("#answer", "ignored", "(100%) with it", "(0%) without", "the average of 2 tasks", "The margin is 50% for")
 	b.want("#rule-graders", "margin 50% as its units stay", "did not apply")
 
 	b.click("#files a", "#rule-00")
@@ -95,5 +95,5 @@ func TestPageOfRuleVerdicts(t *testing.T) {
 	b.click("#trials a", "Trial")
 	b.want("#rules", "broken", "rule-02")
 
-	b.audit(page, "rule-ablation", view{"summary", "#/"}, unit, grader)
+	b.audit(page, "rule-ablation", unit, grader)
 }

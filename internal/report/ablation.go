@@ -25,6 +25,9 @@ func ruleTally(t ablate.Tally) string {
 	if applied == 0 && t.Lost == 0 && t.DidNotApply > 0 {
 		return "did not apply"
 	}
+	if t == (ablate.Tally{}) {
+		return "not run"
+	}
 	if applied == 0 {
 		return tally(t)
 	}
@@ -141,6 +144,9 @@ func (r *resultPage) coverage() {
 	var rows [][]term.Cell
 	for i, c := range slices.Concat(r.Covered, r.SetAside) {
 		status := term.Cell{Text: "covered"}
+		if c.Pooled {
+			status.Text = "covered on the average of the tasks"
+		}
 		if i >= len(r.Covered) {
 			status = term.Cell{Text: "set aside: " + c.Reason, Style: term.Yellow}
 		}
@@ -226,6 +232,9 @@ func (r *resultPage) margins() {
 	}
 	r.Line("", "The margin is %s%%: a set that loses that much of %s pass rate is certified at most 1 time in 20.",
 		term.Percent(r.Margin), whose)
+	if slices.ContainsFunc(r.Covered, func(c ablate.Coverage) bool { return c.Pooled }) {
+		r.Line("", "For tasks, which are the cases with no guards, that holds of their average pass rate.")
+	}
 	if note := result.LenientNote(r.RuleGraders); note != "" {
 		r.Line("", "%s", note)
 	}

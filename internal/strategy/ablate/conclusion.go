@@ -130,6 +130,7 @@ func (s *Search) Conclusion() Conclusion {
 			cov.Candidate = c.certificate.candidate.Tally
 		case c.pooled && (!s.certified || c.differs(s.round.set, s.full)):
 			cov.Reason = "it guards nothing, so it is tested on the average of such cases"
+			cov.Pooled = true
 		case len(c.order) == 0 || s.certified:
 			cov.Candidate = Tally{}
 			cov.Reason = "its harness loads none of the units that would be removed"

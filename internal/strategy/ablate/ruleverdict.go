@@ -90,7 +90,7 @@ func (s *Search) whyNoRuleSupports(u int) string {
 		case w.aside == seldomApplies:
 			return s.describeUnapplied(w)
 		case w.LacksExamples:
-			return fmt.Sprintf("rule grader %s supports no cut until it has examples under both follows and breaks", w.Name)
+			return fmt.Sprintf("rule grader %s supports no cut until it has examples under both follows and breaks, and gets them right", w.Name)
 		case !active:
 			return fmt.Sprintf("an idle agent may pass every case in which rule grader %s applied; "+
 				"give one a grader, other than a model, that fails when nothing is done", w.Name)

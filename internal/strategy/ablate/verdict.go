@@ -114,6 +114,8 @@ type Coverage struct {
 	// took no part in one, those of the smaller set that it was last screened on.
 	Candidate Tally  `json:"candidate"`
 	Reason    string `json:"reason,omitempty"`
+	// Pooled means that the case is a task, which is certified only on the average of all such tasks.
+	Pooled bool `json:"pooled,omitempty"`
 }
 
 // RuleCoverage says how a rule grader fared on one harness and model.

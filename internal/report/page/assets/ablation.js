@@ -24,6 +24,7 @@ const rank = u => [...VERDICTS.keys()].indexOf(u.tone);
 const shortName = u => u.id.slice(u.path.length + 1) || u.path.split('/').slice(-2).join('/');
 const unitLink = (u, text = u.id) => link('unit', {id: u.id}, text);
 const isClaim = u => u.verdict === 'keep' || u.verdict === 'harmful';
+const ratesInReason = u => u.evidence[0].rule && (isClaim(u) || u.verdict === 'ignored');
 
 function verdict(u) {
   const usual = u.remove === (u.verdict === 'cut' || u.verdict === 'harmful');
@@ -66,7 +67,7 @@ function answer() {
     h('h2', heading, h('span.muted', `${count(own.length, 'unit')}, ${count(sum(own, u => u.tokens), 'token')}`)),
     own.length === 0 ? h('p.muted', 'Nothing.') : list('ul.rows', own, u => h('li',
       h('div.row.unit-row', verdict(u), unitLink(u), h('span.end.muted', count(u.tokens, 'token'))),
-      h('p.small', u.reason, u.evidence.length === 1 && [' ', counts(u.evidence[0])])), 5));
+      h('p.small', u.reason, u.evidence.length === 1 && !ratesInReason(u) && [' ', counts(u.evidence[0])])), 5));
   return h('section', {id: 'answer'}, eyebrow('Ablation'), title(headline), certificate(goes),
     !doc.focused && tokenBar(sorted), notes(),
     !doc.focused || units.length > 1 ? h('div.columns', column('What goes', goes), column('What stays, and why', stays))
@@ -76,9 +77,13 @@ function answer() {
 }
 
 function certificate(goes) {
-  const aside = doc.set_aside.length;
+  const aside = doc.set_aside.length, tasks = doc.covered.filter(c => c.pooled).length, alone = doc.covered.length - tasks;
+  const tested = [
+    (alone > 0 || tasks === 0) && (alone === 1 ? 'the one covered case' : `each of the ${alone} covered cases`),
+    tasks > 0 && `the average of ${count(tasks, 'task')}`,
+  ].filter(Boolean).join(', like ') + (alone > 0 && tasks > 0 ? ',' : '');
   const words = doc.certified
-    ? `The smaller set was tested whole, on fresh trials, and ${doc.covered.length === 1 ? 'the one covered case' : `each of the ${doc.covered.length} covered cases`} was shown to keep over ${percent(1 - doc.margin)} of its pass rate. A set that loses ${percent(doc.margin)} or more on any of them gets this far at most 1 time in 20. A smaller loss is not ruled out.`
+    ? `The smaller set was tested whole, on fresh trials, and ${tested} was shown to keep over ${percent(1 - doc.margin)} of its pass rate. A set that loses ${percent(doc.margin)} or more on any of them gets this far at most 1 time in 20. A smaller loss is not ruled out.`
     : goes.length > 0 ? 'Only harmful units go: a case did better without each. The set that remains has not passed a test as a whole.'
       : `No smaller set was shown to keep over ${percent(1 - doc.margin)} of every case’s pass rate.`;
   return h('p.certificate', doc.certified ? badge('pass', 'Certified') : h('span.badge.undecided', 'Not certified'), ' ', words, doc.certified && ruleMargins(),
@@ -125,10 +130,11 @@ function patch() {
 function unitView(query) {
   const u = units.find(u => u.id === query.get('id'));
   if (!u) return null;
+  const design = u.evidence.some(e => e.rule) ? 'A coin decided whether each of these trials had the unit' : 'These trials ran in pairs that differ only in this unit';
   const test = isClaim(u)
-    ? 'These trials ran in pairs that differ only in this unit, and none was used to single it out. The chance that any unit with no effect is called keep or harmful in a run is at most 5%.'
+    ? `${design}, and none was used to single it out. The chance that any unit with no effect is called keep or harmful in a run is at most 5%.`
     : u.verdict === 'ignored' ? 'The rule was seldom followed although the unit was sent. Reword it, or make it a hook.'
-    : u.verdict !== 'cut' && u.evidence.every(e => e.rule) ? 'These trials prove nothing about the unit.'
+    : !u.remove && u.evidence.every(e => e.rule) ? 'These trials prove nothing about the unit.'
     : doc.focused ? 'These trials differ only in this unit.' : 'These are the trials of the smaller set’s final test. That set lacks this unit, and every other that goes.';
   return [
     crumbs(link('', {at: 'files'}, 'Instructions')), title(u.id),
