@@ -68,7 +68,7 @@ func (p *offerPage) choice(s searchOffer) {
 	}
 	opening := fmt.Sprintf("This fits at the likely price, and asks about %s", term.Count(len(choice.Units), "unit"))
 	if choice.Raised {
-		opening = "No question fits. This one is the cheapest, and has a higher cap"
+		opening = "No question fits with room to spare. This one is the cheapest, and has a higher cap"
 	}
 	p.Blank()
 	p.Line("", "%s: likely %s, and it finishes in %d of %d simulations.", opening, size, budget.Finished(f, choice.Allowed()), len(f.Samples))

@@ -44,14 +44,34 @@ type Ablation struct {
 }
 
 // Search plans a keep-or-cut search over the selected cases.
-func Search(p *project.Project, q Question) (*Ablation, error) {
+func Search(p *project.Project, q Question) (*Ablation, error) { return planSearch(newEmpty(p), q) }
+
+// Narrowed plans the search that --unit would start for some of an ablation's units, with what the ablation knows of its cases
+// and graders. The result can be priced and forecast, but not run.
+func (a *Ablation) Narrowed(units []string) (*Ablation, error) {
+	question := a.Question
+	question.Units = units
+	empty := newEmpty(a.Project)
+	empty.skipsBase = true
+	narrowed, err := planSearch(empty, question)
+	if err != nil {
+		return nil, err
+	}
+	narrowed.MarkIdle(IdleCases(a.Problem))
+	narrowed.MarkUnproven(UnprovenRules(a.Problem))
+	narrowed.SetHints(HintsOf(a.Problem))
+	return narrowed, nil
+}
+
+func planSearch(empty *Plan, q Question) (*Ablation, error) {
+	p := empty.Project
 	arm, armErr := ablationArm(p)
 	pinned, pinErr := p.Pinned()
 	if err := errors.Join(armErr, pinErr); err != nil {
 		return nil, err
 	}
 	a := &Ablation{
-		Plan:     newEmpty(p),
+		Plan:     empty,
 		Question: q,
 		Problem:  ablate.Problem{Margin: q.Margin, CutUntested: q.CutUntested, Seed: p.Options.Seed, Focused: len(q.Units) > 0},
 	}

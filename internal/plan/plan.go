@@ -31,6 +31,9 @@ type Plan struct {
 	Notes []Fact
 	// Warnings holds the project's warnings, followed by the plan's own.
 	Warnings []string
+
+	// skipsBase leaves Repo and its hash unset, since the hash reads the whole repository.
+	skipsBase bool
 }
 
 // A Fact is one labelled line in the description of a plan.
@@ -129,7 +132,7 @@ func describeUnits(p *project.Project) []spec.PlannedUnit {
 
 // findBase sets Repo and its hash, if any case has "workspace: repo".
 func (p *Plan) findBase() error {
-	if !slices.ContainsFunc(p.Project.Suite, func(c spec.Case) bool { return c.Repo }) {
+	if p.skipsBase || !slices.ContainsFunc(p.Project.Suite, func(c spec.Case) bool { return c.Repo }) {
 		return nil
 	}
 	base, warnings, err := p.Project.Base()

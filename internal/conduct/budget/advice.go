@@ -128,14 +128,9 @@ func raised(search Choice, caps Caps) *Choice {
 
 // narrow plans and forecasts the search that --unit would start. It returns false if keepcut would refuse those units.
 func (a *Adviser) narrow(units []string) (Choice, bool) {
-	question := a.Whole.Question
-	question.Units = units
-	narrowed, err := plan.Search(a.Whole.Project, question)
+	narrowed, err := a.Whole.Narrowed(units)
 	if err != nil {
 		return Choice{}, false
 	}
-	narrowed.MarkIdle(plan.IdleCases(a.Whole.Problem))
-	narrowed.MarkUnproven(plan.UnprovenRules(a.Whole.Problem))
-	narrowed.SetHints(plan.HintsOf(a.Whole.Problem))
 	return Choice{Units: units, Forecast: simulate.Predict(narrowed.Problem), Each: PriceOf(narrowed.Plan, a.Past, a.Logs).Mean}, true
 }

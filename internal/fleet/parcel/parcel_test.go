@@ -13,6 +13,7 @@ import (
 	"github.com/keepcut/keepcut/internal/plan"
 	"github.com/keepcut/keepcut/internal/project"
 	"github.com/keepcut/keepcut/internal/spec"
+	"github.com/keepcut/keepcut/internal/strategy/ablate"
 	"github.com/keepcut/keepcut/internal/strategy/matrix"
 	"github.com/keepcut/keepcut/internal/workspace"
 )
@@ -96,6 +97,10 @@ func TestParcel(t *testing.T) {
 			w skills/greet/evals/evals.json '[{"id": "a", "prompt": "hi", "files": ["evals/files/in.txt"],
 				"assertions": [{"type": "contains", "value": "a"}]}]'`,
 		},
+		"a rule grader with a hint": { // Open refuses a problem that differs from the one that was packed
+			search: true,
+			script: `w evals/graders.yaml '[{name: hinted, guards: [CLAUDE.md], type: regex, pattern: x}]'`,
+		},
 		"shared rules": {
 			search:  true,
 			script:  `w ../base/r.md rule; w ../base/.env STAYS; w ../base/tax.pdf STAYS`,
@@ -168,6 +173,7 @@ w .claude/settings.json '{"env": {"TOKEN": "STAYS"}, "hooks": {"Stop": [{"hooks"
 			if tc.search {
 				search, err = plan.Search(loaded, plan.Question{Margin: 0.2})
 				must(err)
+				search.SetHints(map[string]ablate.Hint{"hinted": {With: ablate.Tally{Pass: 3}}})
 				p = search.Plan
 			}
 			sent, err := Pack(t.Context(), p, search, tc.carry)
