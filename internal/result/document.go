@@ -77,6 +77,7 @@ type Document struct {
 	Notes []string `json:"notes"`
 
 	*Ablation
+	*Certificate
 }
 
 // An Agent is a harness and the model that it was asked to use.

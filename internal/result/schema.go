@@ -19,13 +19,20 @@ func JSONSchema() (*schema.Schema, error) {
 	}}
 	s, err := jsonschema.For[Document](options)
 	ablation, ablationErr := jsonschema.For[Ablation](options)
-	if err := errors.Join(err, ablationErr); err != nil {
+	certificate, certificateErr := jsonschema.For[Certificate](options)
+	if err := errors.Join(err, ablationErr, certificateErr); err != nil {
 		return nil, err
 	}
 	s.Schema = schema.Draft
-	s.Title = "The result of keepcut run or keepcut ablate"
-	s.Required = slices.DeleteFunc(s.Required, func(key string) bool { return ablation.Properties[key] != nil })
+	s.Title = "The result of keepcut run, keepcut ablate or keepcut certify"
+	s.Required = slices.DeleteFunc(s.Required, func(key string) bool {
+		return ablation.Properties[key] != nil || certificate.Properties[key] != nil
+	})
 	s.If = &schema.Schema{Properties: map[string]*schema.Schema{"command": {Const: new(any("ablate"))}}}
 	s.Then = &schema.Schema{Required: ablation.Required}
+	s.Else = &schema.Schema{
+		If:   &schema.Schema{Properties: map[string]*schema.Schema{"command": {Const: new(any("certify"))}}},
+		Then: &schema.Schema{Required: certificate.Required},
+	}
 	return s, nil
 }

@@ -1,0 +1,70 @@
+package ablate
+
+// An EditVerdict is what a certification concludes about an edit, or about one of the edit's checks.
+type EditVerdict string
+
+// The verdicts on an edit.
+const (
+	EditCertified EditVerdict = "certified" // every check keeps its rate, within its margin
+	EditBetter    EditVerdict = "better"    // that, and one check is proved to pass more often
+	EditWorse     EditVerdict = "worse"     // one check is proved to pass less often, or trials are proved dearer
+	EditUndecided EditVerdict = "undecided" // the trials did not settle it, or nothing tests a changed unit
+)
+
+// A ChangeKind says what an edit did to a unit.
+type ChangeKind string
+
+// The kinds of change.
+const (
+	Added            ChangeKind = "added"
+	Removed          ChangeKind = "removed"
+	Reworded         ChangeKind = "reworded"
+	Renamed          ChangeKind = "renamed" // the same text under another heading
+	Moved            ChangeKind = "moved"   // to another file, or to another place in its file
+	DuplicateRemoved ChangeKind = "duplicate removed"
+)
+
+// A Change is one unit that an edit touched.
+type Change struct {
+	// ID is the unit's id now, or at the ref if the unit is gone. Was is its id at the ref, if that differs.
+	ID   string     `json:"id"`
+	Was  string     `json:"was,omitempty"`
+	Kind ChangeKind `json:"kind"`
+	// TokensBefore and TokensAfter estimate the unit's size.
+	TokensBefore int `json:"tokens_before"`
+	TokensAfter  int `json:"tokens_after"`
+	// OnDemand means that the unit now loads on demand.
+	OnDemand bool `json:"on_demand,omitempty"`
+	// Cases and Rules name the cases and the rule graders that guard the unit, then or now.
+	Cases []string `json:"cases,omitempty"`
+	Rules []string `json:"graders,omitempty"`
+	// Untested says why nothing vouches for the change. It is "" if something does, or if the change needs no trial.
+	Untested string `json:"untested,omitempty"`
+}
+
+// A Check is the verdict on one case, one grader of a case, or one rule grader, on one harness and model.
+// In its Evidence, With counts the trials at the ref, and Without those of the edit.
+type Check struct {
+	Evidence
+	Verdict EditVerdict `json:"verdict"`
+	// Reason is plain prose.
+	Reason string `json:"reason"`
+	// Claim is the case's claim, if it has one.
+	Claim  string  `json:"claim,omitempty"`
+	Margin float64 `json:"margin"`
+	// Loss is set once the check has kept its rate.
+	Loss *Loss `json:"loss,omitempty"`
+}
+
+// An EditConclusion is the state of a certification's knowledge.
+type EditConclusion struct {
+	// Finished means that more trials would not change the verdict.
+	Finished bool        `json:"finished"`
+	Verdict  EditVerdict `json:"verdict"`
+	// Summary gives the reason for the verdict, in a sentence or two.
+	Summary string   `json:"summary"`
+	Changes []Change `json:"changes"`
+	Checks  []Check  `json:"checks"`
+	// Untested holds the ids of the changed units that nothing vouches for.
+	Untested []string `json:"untested"`
+}
