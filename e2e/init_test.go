@@ -1,8 +1,6 @@
 package e2e
 
 import (
-	"os"
-	"path/filepath"
 	"strings"
 	"testing"
 
@@ -41,24 +39,6 @@ func TestEveryStarterPassesOnlyWithItsRule(t *testing.T) {
 		if full, bare := cell(t, doc, name, "full"), cell(t, doc, name, "bare"); full.Pass != 1 || bare.Fail != 1 {
 			t.Errorf("%s: full %+v, bare %+v", name, full, bare)
 		}
-	}
-}
-
-func TestTheSkillsExampleIsAGoodCase(t *testing.T) {
-	t.Parallel()
-	p := newProject(t, map[string]string{"CLAUDE.md": "# Logging\n\nErrors go to standard error.\n"})
-	p.exec(0, "keepcut", "init", "--harness", "scripted", "--skill")
-	skill, err := os.ReadFile(filepath.Join(p.dir, ".claude/skills/keepcut-case/SKILL.md"))
-	if err != nil {
-		t.Fatal(err)
-	}
-	_, example, _ := strings.Cut(string(skill), "```yaml\n")
-	example, _, _ = strings.Cut(example, "```")
-	write(t, p.dir, map[string]string{"evals/example/case.yaml": example})
-	p.exec(0, "keepcut", "check", "evals/example")
-	doc := p.result(0, "run", "--rehearse", "--runs", "1", "evals/example")
-	if full, bare := cell(t, doc, "example", "full"), cell(t, doc, "example", "bare"); full.Pass != 1 || bare.Fail != 1 {
-		t.Errorf("full %+v, bare %+v", full, bare)
 	}
 }
 

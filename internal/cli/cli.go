@@ -183,6 +183,7 @@ grades what happened, and says what the evidence shows.`,
 	root.AddCommand(
 		a.demoCommand(),
 		a.auditCommand(),
+		a.briefCommand(),
 		a.initCommand(),
 		a.weighCommand(),
 		a.checkCommand(),

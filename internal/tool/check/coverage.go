@@ -19,6 +19,8 @@ type Coverage struct {
 	DecidableTokens int `json:"decidable_tokens"`
 	// Undecidable are the units that hold the other tokens, largest first.
 	Undecidable []Gap `json:"undecidable"`
+	// AlwaysSent leaves out what loads on demand.
+	AlwaysSent AlwaysSent `json:"always_sent"`
 
 	Units  int `json:"units"`
 	Tokens int `json:"tokens"`
@@ -53,6 +55,7 @@ func Cover(p *project.Project, idle, faulty map[string]bool) Coverage {
 	allClaims := claimsOf(p, slices.Concat(p.Suite, project.AsCases(p.Rules)))
 	pinned, _ := p.Pinned() // selectors reports a pin that matches nothing
 	cover := Coverage{Undecidable: []Gap{}, Uncovered: []Unit{}}
+	cover.AlwaysSent = coverAlwaysSent(p, claims.decidable, allClaims.decidable, pinned)
 	uncoveredTokens := 0
 	for i, u := range p.Instructions.Units {
 		harness, reach := p.BestReach(u)

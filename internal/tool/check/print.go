@@ -38,10 +38,16 @@ func printFinding(p *term.Page, style term.Style, label string, f Finding) {
 // printCoverage prints the share of tokens that could get a verdict, and the largest units that could not.
 func printCoverage(p *term.Page, c Coverage) {
 	const shown = 10
-	// Rounding down keeps 100% for full coverage.
-	share := math.Floor(100 * float64(c.DecidableTokens) / float64(max(c.Tokens, 1)))
 	p.Line(term.Bold, "%s%% of the instructions could get a verdict: about %s of %s.",
-		term.Number(share), term.Number(float64(c.DecidableTokens)), term.Count(c.Tokens, "token"))
+		percent(c.DecidableTokens, c.Tokens), term.Number(float64(c.DecidableTokens)), term.Count(c.Tokens, "token"))
+	sent := c.AlwaysSent
+	if sent.Tokens > 0 && (sent.Tokens != c.Tokens || sent.DecidableTokens != c.DecidableTokens) {
+		p.Line("", "Of the %s in every request, pins included, %s%% could.",
+			term.Count(sent.Tokens, "token"), percent(sent.DecidableTokens, sent.Tokens))
+	}
+	if sent.DecidableTokens == 0 && sent.GuardedTokens > 0 {
+		p.Line("", "Guards name %s%% of what is always sent, but none can support a verdict yet.", percent(sent.GuardedTokens, sent.Tokens))
+	}
 	if len(c.Undecidable) == 0 {
 		return
 	}
@@ -54,4 +60,9 @@ func printCoverage(p *term.Page, c Coverage) {
 	if more := len(c.Undecidable) - shown; more > 0 {
 		p.Item(term.Dim, "  ", "and %d more, which --json lists", more)
 	}
+}
+
+// percent returns part as a percentage of whole. Rounding down keeps 100 for full coverage.
+func percent(part, whole int) string {
+	return term.Number(math.Floor(100 * float64(part) / float64(max(whole, 1))))
 }
