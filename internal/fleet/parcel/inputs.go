@@ -11,8 +11,8 @@ import (
 	"github.com/keepcut/keepcut/internal/base/sandbox"
 	"github.com/keepcut/keepcut/internal/instruction"
 	"github.com/keepcut/keepcut/internal/plan"
-	"github.com/keepcut/keepcut/internal/plan/needs"
 	"github.com/keepcut/keepcut/internal/project"
+	"github.com/keepcut/keepcut/internal/run/needs"
 	"github.com/keepcut/keepcut/internal/spec"
 	"github.com/keepcut/keepcut/internal/store"
 )
