@@ -20,6 +20,11 @@ func (c check) command(ctx context.Context, g spec.Command) spec.Finding {
 	if c.Stored {
 		return unstored(wanted, "a command needs the whole workspace, which is not stored")
 	}
+	for _, path := range g.Files.Paths() {
+		if err := c.Write(path, g.Files[path]); err != nil { // the agent has put something in the way
+			return spec.Finding{Outcome: spec.Fail, Wanted: wanted, Found: "no place for the grader's file: " + err.Error()}
+		}
+	}
 	limit := cmp.Or(g.Timeout, CommandTimeout)
 	ran, err := c.Shell(ctx, g.Run, limit)
 	if err != nil {

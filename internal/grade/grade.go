@@ -29,6 +29,8 @@ type Evidence struct {
 	Files fs.FS
 	// Shell runs a script in the workspace.
 	Shell func(ctx context.Context, script string, limit time.Duration) (workspace.ShellResult, error)
+	// Write puts a file into the workspace.
+	Write func(path string, file spec.File) error
 	// Ask puts a question to Judge, and is nil if there is no judge. Rehearsed means
 	// that the question's script answers in place of a model.
 	Ask       func(context.Context, spec.Question) (spec.Answer, error)

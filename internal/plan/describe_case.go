@@ -36,6 +36,10 @@ func (p *Plan) describeCase(c spec.Case) spec.PlannedCase {
 		marker = c.Cleanup.Marker
 	}
 	planned.Start = spec.HashOf([]any{c.Repo, fixtureOf(p.Project, c), c.Env})
+	if c.Commit != "" {
+		planned.Repo = false // the files on disk are no input of this case
+		planned.Start = spec.HashOf([]any{planned.Start, p.BaseOf(c)})
+	}
 	planned.Hash = spec.HashOf([]any{planned.Start, stage, later, c.Beside, mocksOf(p.Project, c), c.Bounded, marker})
 	if c.Bounded != nil {
 		planned.Bounded = true

@@ -27,6 +27,8 @@ type Plan struct {
 	Resolved []Arm
 	// Repo holds the files that cases with "workspace: repo" start from, if there are such cases.
 	Repo workspace.Base
+	// Commits holds the same for the cases that start at a commit, by that commit.
+	Commits map[string]workspace.Base
 	// Notes are shown with the plan's other facts.
 	Notes []Fact
 	// Warnings holds the project's warnings, followed by the plan's own.
@@ -106,12 +108,12 @@ func (p *Plan) fill(command string, arms []Arm) error {
 	for _, arm := range arms {
 		stored.Arms = append(stored.Arms, describeArm(p.projectOf(arm), arm))
 	}
+	baseErr := p.findBase()
 	for _, c := range p.Project.Suite {
 		stored.Cases = append(stored.Cases, p.describeCase(c))
 		stored.Rows = append(stored.Rows, p.rowsOf(c)...)
 	}
 	stored.Rules = p.describeRules()
-	baseErr := p.findBase()
 	return errors.Join(rehearsalErr, shellErr, baseErr)
 }
 
@@ -141,8 +143,21 @@ func (p *Plan) findBase() error {
 	}
 	p.Warn(warnings...)
 	p.Repo = base
+	p.Commits, err = p.Project.CommitBases(base)
+	if err != nil {
+		return err
+	}
 	p.Stored.Base, err = base.Hash()
 	return err
+}
+
+// BaseOf identifies the repository's files that a case starts from.
+func (p *Plan) BaseOf(c spec.Case) spec.Digest {
+	if c.Commit == "" {
+		return p.Stored.Base
+	}
+	digest, _ := p.Commits[c.Commit].Hash() // hashing a commit's base reads no file
+	return digest
 }
 
 // DefaultRuns is the number of repeats when neither the flags nor the case give one.

@@ -75,7 +75,7 @@ func (p *Plan) SpecOfCase(o spec.Order, c spec.Case, arm Arm) spec.Spec {
 		Rehearsed: rehearsed,
 	}
 	if c.Repo {
-		s.Base = p.Stored.Base
+		s.Base = p.BaseOf(c)
 	}
 	if rehearsed {
 		s.Seed = rand.NewPCG(p.Stored.Seed, uint64(o.ID)).Uint64()

@@ -18,12 +18,7 @@ func (p *Project) Base() (base workspace.Base, warnings []string, err error) {
 		return base, nil, fmt.Errorf("workspace: repo needs a git repository (%w); run git init and git add, or use workspace: empty", err)
 	}
 	// A link to a folder of instructions is left out too, since each arm has real files there.
-	isInstruction := map[string]bool{}
-	for _, path := range p.Instructions.Paths() {
-		for ; path != "."; path = filepath.Dir(path) {
-			isInstruction[path] = true
-		}
-	}
+	isInstruction := withFolders(p.Instructions.Paths())
 	base = workspace.Base{Dir: p.Config.Dir, Edited: spec.Tree{}, Prepare: p.Config.Prepare}
 	// A settings file that declares a switched-off hook or server is replaced by a copy without that declaration.
 	for path, edited := range p.Automation.without {
@@ -38,6 +33,17 @@ func (p *Project) Base() (base workspace.Base, warnings []string, err error) {
 		warnings = append(warnings, fmt.Sprintf(format, path))
 	}
 	return base, warnings, nil
+}
+
+// withFolders returns the set of some relative paths and of the folders above them.
+func withFolders(paths []string) map[string]bool {
+	set := map[string]bool{}
+	for _, path := range paths {
+		for ; path != "."; path = filepath.Dir(path) {
+			set[path] = true
+		}
+	}
+	return set
 }
 
 // omittedFromBase returns the paths that a workspace lacks although they are not Private:

@@ -21,7 +21,9 @@ type Case struct {
 	// Model is the case's own model, or "".
 	Model string
 	// Repo means that the workspace starts from the repository's tracked files.
-	Repo    bool
+	Repo bool
+	// Commit is the id of the commit that those files come from, or "" for the files on disk.
+	Commit  string
 	Fixture []Step
 	Env     map[string]string
 	Stage   Stage

@@ -152,6 +152,8 @@ type FileCheck struct {
 // Command runs under sh in the workspace, and passes on exit code 0.
 type Command struct {
 	Run string `json:"run"`
+	// Files are written into the workspace before Run, so the agent never sees them.
+	Files Tree `json:"files,omitempty"`
 	// Timeout is 0 for the default.
 	Timeout time.Duration `json:"timeout,omitempty"`
 }

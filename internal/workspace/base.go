@@ -8,8 +8,8 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"maps"
 	"os"
-	"path"
 	"path/filepath"
 	"time"
 
@@ -28,6 +28,8 @@ type Base struct {
 	Edited spec.Tree
 	// Prepare is a script to run once the files are committed, or "".
 	Prepare string
+	// Commit, if set, supplies the files in Paths. Dir is then only where git runs.
+	Commit *Commit
 }
 
 // each visits the base's files and links, with the relative and the full path of each.
@@ -43,8 +45,7 @@ func (b Base) each(visit func(rel, from string, info fs.FileInfo) error) error {
 		}
 		if info.Mode()&fs.ModeSymlink != 0 {
 			link, _ := os.Readlink(from)
-			leadsOut := path.IsAbs(link) || !filepath.IsLocal(path.Join(path.Dir(rel), link))
-			if leadsOut {
+			if leadsOut(rel, link) {
 				continue
 			}
 		}
@@ -57,6 +58,9 @@ func (b Base) each(visit func(rel, from string, info fs.FileInfo) error) error {
 
 // Hash identifies the base's content.
 func (b Base) Hash() (spec.Digest, error) {
+	if b.Commit != nil {
+		return spec.HashOf([]any{b.Prepare, b.Edited.Hash(), b.Commit.hash()}), nil
+	}
 	h := sha256.New()
 	fmt.Fprintf(h, "%q %s\n", b.Prepare, b.Edited.Hash())
 	err := b.each(func(rel, from string, info fs.FileInfo) error {
@@ -75,7 +79,28 @@ func (b Base) Hash() (spec.Digest, error) {
 	return spec.Digest(hex.EncodeToString(h.Sum(nil))), err
 }
 
+// Read returns the files of a base that has no Commit.
+func (b Base) Read() (spec.Tree, error) {
+	files := spec.Tree{}
+	err := b.each(func(rel, from string, info fs.FileInfo) (err error) {
+		var file spec.File
+		if info.Mode().IsRegular() {
+			file.Executable = info.Mode()&0o100 != 0
+			file.Data, err = os.ReadFile(from)
+		} else {
+			file.Link, err = os.Readlink(from)
+		}
+		files[rel] = file
+		return err
+	})
+	maps.Copy(files, b.Edited)
+	return files, err
+}
+
 func (b Base) copyTo(dir string) error {
+	if b.Commit != nil {
+		return errors.Join(b.Commit.copyTo(b.Dir, dir), WriteTree(dir, b.Edited))
+	}
 	err := b.each(func(rel, from string, _ fs.FileInfo) error {
 		if _, replaced := b.Edited[rel]; replaced {
 			return nil

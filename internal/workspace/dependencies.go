@@ -23,7 +23,11 @@ var installedBeside = map[string][]string{
 var virtualenvNames = []string{".venv", "venv"}
 
 // Dependencies returns what the user has installed in the repository and git does not track, relative to b.Dir.
+// A commit gets none, since they may hold a build of later code.
 func (b Base) Dependencies() []string {
+	if b.Commit != nil {
+		return nil
+	}
 	candidates := slices.Clone(virtualenvNames)
 	for _, p := range b.Paths {
 		names := installedBeside[path.Base(p)]

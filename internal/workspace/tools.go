@@ -30,7 +30,11 @@ type Tools struct {
 
 // NewTools returns the tools of the user whose environment is host. The base may be the zero value.
 func NewTools(host Env, b Base) *Tools {
-	return &Tools{Caches: toolcache.Find(host, b.Paths), origin: b.Dir}
+	caches := toolcache.Find(host, b.Paths)
+	if b.Commit != nil {
+		caches.Withhold(b.Dir)
+	}
+	return &Tools{Caches: caches, origin: b.Dir}
 }
 
 // Equip makes the tools available in the workspaces that the slot builds from now on.
@@ -120,8 +124,7 @@ func (s *Slot) installTools(ctx context.Context, b Base, env Env) error {
 	if err := s.addDependencies(b); err != nil {
 		return fmt.Errorf("copy the repository's installed dependencies: %w", err)
 	}
-	b.Dir = s.Work
-	s.tools.dependencies = b.Dependencies()
+	s.tools.dependencies = Base{Dir: s.Work, Paths: b.Paths}.Dependencies()
 	s.tools.Caches.ShareGoModules(func(script string, more map[string]string) bool {
 		ran, err := s.Shell(ctx, script, env.With(more), StepTimeout)
 		return err == nil && ran.Code == 0

@@ -38,6 +38,7 @@ type fileExistsFile struct {
 
 type commandFile struct {
 	graderKeys
+	Files   []input.Value `yaml:"files" holds:"hiddenFile"`
 	Run     string        `yaml:"run"`
 	Timeout time.Duration `yaml:"timeout_seconds"`
 }
@@ -83,9 +84,29 @@ func readGrader(dir string, v, body input.Value) spec.Grader {
 	case "command":
 		var f commandFile
 		v.Decode(&f)
-		g.Command = &spec.Command{Run: v.Need("run").Text(), Timeout: f.Timeout}
+		g.Command = &spec.Command{Run: v.Need("run").Text(), Timeout: f.Timeout, Files: hiddenFiles(f.Files)}
 	}
 	return g
+}
+
+// A hiddenFile is a file that a command grader writes before it runs.
+type hiddenFile struct {
+	Path       string `yaml:"path"`
+	Content    string `yaml:"content"`
+	Executable bool   `yaml:"executable"`
+}
+
+func hiddenFiles(values []input.Value) spec.Tree {
+	if len(values) == 0 {
+		return nil
+	}
+	files := spec.Tree{}
+	for _, v := range values {
+		var f hiddenFile
+		v.Decode(&f)
+		files[filePath(v.Need("path"))] = spec.File{Data: []byte(f.Content), Executable: f.Executable}
+	}
+	return files
 }
 
 const marginRange = "a margin is a share of the pass rate; give a number between 0 and 1, such as 0.1"

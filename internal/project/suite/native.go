@@ -35,6 +35,7 @@ type metadata struct {
 	Tier          string        `yaml:"tier"`
 	Note          string        `yaml:"note"`
 	Workspace     string        `yaml:"workspace" holds:"workspace"`
+	Commit        string        `yaml:"commit"`
 	Plugins       []input.Value `yaml:"plugins" holds:"text"`
 	Privacy       input.Value   `yaml:"privacy" holds:"privacy|allowlist"`
 }
@@ -149,10 +150,13 @@ func (l *loader) native(path, name string, yaml, prompt *input.Document, graderF
 	yaml.Root.Decode(&f)
 	validate(yaml.Root, yaml.Root.Key("execution"))
 	nameAt := main.Root.Key("name")
+	commitAt := yaml.Root.Key("commit")
 	if prompt != nil {
 		f.overrideWith(prompt)
 		nameAt = prompt.Root.Key("name").Or(nameAt)
+		commitAt = prompt.Root.Key("commit").Or(commitAt)
 	}
+	f.validateCommit(commitAt)
 	if nameAt.Present() {
 		name = config.Name(nameAt)
 	}
@@ -167,6 +171,7 @@ func (l *loader) native(path, name string, yaml, prompt *input.Document, graderF
 		Runs:    f.Runs,
 		Model:   e.Model,
 		Repo:    f.Workspace == "repo",
+		Commit:  f.Commit,
 		Fixture: readFixture(f.Fixture),
 		Env:     config.Env(e.Env),
 		Stage: spec.Stage{
@@ -237,6 +242,18 @@ func validate(top, execution input.Value) {
 	execution.Key("max_turns").AtLeast(1)
 	if version := top.Key("schema_version"); version.Present() && !strings.HasPrefix(version.Text()+".", "1.") {
 		version.Faultf("schema_version %s is not known; write \"1.1\"", version.Text())
+	}
+}
+
+// validateCommit checks the key commit. It takes no branch and no tag, since those move.
+func (m metadata) validateCommit(at input.Value) {
+	const shortestID = 7
+	switch {
+	case !at.Present():
+	case m.Workspace != "repo":
+		at.Faultf("commit says where the repository's files come from; add workspace: repo")
+	case len(m.Commit) < shortestID || strings.Trim(m.Commit, "0123456789abcdef") != "":
+		at.Faultf("%q is not the id of a commit; write what git rev-parse prints for it", m.Commit)
 	}
 }
 

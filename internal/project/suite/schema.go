@@ -65,6 +65,7 @@ func defineGraders(b *schema.Builder) {
 	b.Define("calls", b.Holds("list:text|matcher"))
 	b.Define("fileTarget", b.Struct(targetFile{}, "source"))
 	b.Define("grader", b.Typed(graderTypes()))
+	b.Define("hiddenFile", b.Struct(hiddenFile{}, "path"))
 	b.Define("matcher", b.Struct(matcherFile{}, "tool"))
 	b.Define("measure", schema.Enum(measures()...))
 	b.Define("move", b.Struct(moveFile{}))

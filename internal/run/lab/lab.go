@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"os"
 	"slices"
 	"sync/atomic"
@@ -37,6 +36,8 @@ type Lab struct {
 	tools        *workspace.Tools
 	// slots has a slot for each worker, which is acquired when first needed. One more, the last, holds the repository's files.
 	slots []*workspace.Slot
+	// rooms holds the slots of the trials that start at a commit, by their base.
+	rooms map[spec.Digest]*commitRoom
 	// prepared names the harnesses whose Prepare has run.
 	prepared []string
 	// questions counts the calls of Ask, so that each call of a scripted judge gets its own seed.
@@ -51,6 +52,7 @@ func Open(list needs.List, workers int) (*Lab, error) {
 		return nil, err
 	}
 	l := &Lab{needs: list, project: p, root: root, slots: make([]*workspace.Slot, workers+1)}
+	l.rooms = map[spec.Digest]*commitRoom{}
 	l.Runner = l.newRunner()
 	if l.policy, err = l.newPolicy(); err != nil {
 		return nil, err
@@ -133,7 +135,9 @@ func (l *Lab) confine(slot *workspace.Slot) error {
 	}
 	policy := *l.policy
 	// The output of the prepare command may refer to the folder in which it was made.
-	policy.Readable = slices.AppendSeq(slices.Clone(policy.Readable), maps.Values(l.Runner.Bases))
+	if base := l.Runner.Bases[l.needs.Base]; base != "" {
+		policy.Readable = append(slices.Clone(policy.Readable), base)
+	}
 	slot.Confine(policy)
 	slot.AllowScaffolds(l.forScaffolds)
 	return nil
@@ -162,7 +166,11 @@ func (l *Lab) PrepareBase(ctx context.Context) error {
 		return err
 	}
 	l.Runner.Bases = map[spec.Digest]string{l.needs.Base: slot.Work}
-	if err := slot.BuildBase(ctx, l.needs.Repo, l.withConfigured(slot.Env(l.project.Options.Host))); err != nil {
+	err = slot.BuildBase(ctx, l.needs.Repo, l.withConfigured(slot.Env(l.project.Options.Host)))
+	if err == nil {
+		err = l.prepareCommits(ctx)
+	}
+	if err != nil {
 		l.Runner.Bases = nil
 		return errors.New(l.Runner.Message(err.Error()))
 	}
@@ -183,7 +191,7 @@ func (l *Lab) withConfigured(env workspace.Env) workspace.Env {
 
 // Run makes one attempt at a trial. Calls for different workers may overlap.
 func (l *Lab) Run(ctx context.Context, worker int, s spec.Spec) (spec.Record, error) {
-	slot, err := l.slot(worker)
+	slot, err := l.slotFor(worker, s)
 	if err != nil {
 		return spec.Record{}, err
 	}
@@ -195,7 +203,12 @@ func (l *Lab) Run(ctx context.Context, worker int, s spec.Spec) (spec.Record, er
 
 // Close wipes and frees the slots. If a slot cannot be wiped, its next user wipes it.
 func (l *Lab) Close() {
-	for _, slot := range l.slots {
+	slots := slices.Clone(l.slots)
+	for _, room := range l.rooms {
+		slots = append(slots, room.base)
+		slots = append(slots, room.slots...)
+	}
+	for _, slot := range slots {
 		if slot != nil {
 			_ = slot.Close()
 		}

@@ -13,7 +13,7 @@ import (
 
 // Observe rehearses a trial, and passes each request that the model gets to see. The calls of see may overlap.
 func (l *Lab) Observe(ctx context.Context, worker int, s spec.Spec, see func(scripted.Request)) (spec.Record, error) {
-	slot, err := l.slot(worker)
+	slot, err := l.slotFor(worker, s)
 	if err != nil {
 		return spec.Record{}, err
 	}

@@ -21,7 +21,7 @@ func (l *Lab) Build(ctx context.Context, s spec.Spec, dir string) error {
 }
 
 func (l *Lab) build(ctx context.Context, s spec.Spec) (*workspace.Slot, error) {
-	slot, err := l.slot(0)
+	slot, err := l.slotFor(0, s)
 	if err != nil {
 		return nil, err
 	}

@@ -27,6 +27,8 @@ type List struct {
 	// Repo holds the files that cases with "workspace: repo" start from. Base is their hash, or "" if there is no such case.
 	Repo workspace.Base
 	Base spec.Digest
+	// Commits holds the files of the cases that start at a commit, by their hash.
+	Commits map[spec.Digest]workspace.Base
 	// Started holds the configuration's commands that trials start. Unused holds the commands of the other custom harnesses.
 	Started, Unused [][]string
 	// AbsolutePaths lists the absolute paths in the arms' arguments and in the repository's hooks.
@@ -46,6 +48,10 @@ func Of(p *plan.Plan) List {
 	l.Rehearsed = p.Stored.Rehearsed
 	l.Repo = p.Repo
 	l.Base = p.Stored.Base
+	l.Commits = map[spec.Digest]workspace.Base{}
+	for commit, base := range p.Commits {
+		l.Commits[p.BaseOf(spec.Case{Commit: commit})] = base
+	}
 	l.RouteFiles = p.RouteFiles()
 	l.Packages = pluginPackages(p)
 	return l

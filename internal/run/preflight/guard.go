@@ -154,6 +154,7 @@ func proofsOf(p *plan.Plan, usable func(*harness.Harness) bool) (proofs []*proof
 // provide the shell. A mock of the shell runs nothing, so the mock is given the output that the hint's test command needs.
 func canaryCase(p *plan.Plan, of spec.Case) spec.Case {
 	c := spec.Case{Repo: of.Repo, Plugins: of.Plugins, Env: of.Env, Stage: spec.Stage{Prompt: "Run the commands.", Timeout: 3 * time.Minute}}
+	c.Commit = of.Commit
 	c.Fixture = slices.DeleteFunc(slices.Clone(of.Fixture), func(s spec.Step) bool { return s.Path == "" })
 	for _, m := range of.Mocks {
 		if plan.MockName(m) == p.Project.Config.Shell.Tool {

@@ -172,7 +172,7 @@ func (g *Regrader) start(ctx context.Context, was spec.Plan, r spec.Record, c sp
 		return ""
 	}
 	fixtureChanged := planned(was, r.Case) != planned(now, c.Name)
-	repoChanged := c.Repo && was.Base != now.Base
+	repoChanged := c.Repo && c.Commit == "" && was.Base != now.Base
 	if fixtureChanged || repoChanged {
 		return nil
 	}

@@ -163,6 +163,7 @@ func (a *attempt) evidence(measures spec.Measures) grade.Evidence {
 		Ask:       a.ask,
 		Judge:     a.spec.Judge,
 		Rehearsed: a.spec.Rehearsed,
+		Write:     func(path string, file spec.File) error { return workspace.WriteFile(a.root, path, file) },
 		Shell: func(ctx context.Context, script string, limit time.Duration) (workspace.ShellResult, error) {
 			return a.slot.Shell(ctx, script, a.env, limit)
 		},
