@@ -81,7 +81,11 @@ func (d *description) repository() {
 	if d.project.Options.Remote {
 		return
 	}
-	if installed := d.plan.Repo.Dependencies(); len(installed) > 0 {
+	if len(d.plan.Commits) > 0 {
+		d.add("commits", "a case with a commit gets no installed dependencies; prepare runs once more for each commit")
+	}
+	startsOnDisk := slices.ContainsFunc(d.plan.Stored.Cases, func(c spec.PlannedCase) bool { return c.Repo })
+	if installed := d.plan.Repo.Dependencies(); len(installed) > 0 && startsOnDisk {
 		d.add("copied", strings.Join(installed, ", ")+" (into each workspace, unless prepare makes its own)")
 	}
 	caches := workspace.NewTools(d.project.Options.Host, d.plan.Repo).Caches

@@ -63,7 +63,8 @@ func (c commit) editsGrader() grader {
 	for _, path := range c.editedCode() {
 		paths = append(paths, regexp.QuoteMeta(path))
 	}
-	return grader{Name: "changed-the-code", Type: "regex", Target: "diff", Flags: "m", Pattern: `^\+\+\+ b/(` + strings.Join(paths, "|") + `)$`}
+	header := `^\+\+\+ b/(` + strings.Join(paths, "|") + `)$`
+	return grader{Name: "changed-the-code", Type: "regex", Target: "diff", Flags: "m", Pattern: header}
 }
 
 // caseYAML returns the commit as a case with one grader.
