@@ -21,7 +21,7 @@ inputs:
     description: With true, the comparison runs only the cases that guard a changed unit.
     default: "false"
   fail-on:
-    description: With regression, a difference for the worse fails the job. With never, it is only reported.
+    description: With regression, a difference for the worse fails the job. With never, it is only reported. With uncertified, keepcut certify makes the comparison, and any verdict but certified or better fails the job.
     default: regression
   model:
     description: Models for the comparison, in place of the configuration's.

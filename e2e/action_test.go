@@ -161,6 +161,8 @@ func TestAction(t *testing.T) {
 			code: 1, want: []string{"| run | **failed** |", "verify-the-fix"}},
 		{name: "a regression only reported", files: unverified, with: compare(values{"fail-on": "never"}), paid: true,
 			want: []string{"| run | passed |", "verify-the-fix"}},
+		{name: "an edit that is not certified", files: unverified, with: values{"against": "HEAD", "budget": "5", "fail-on": "uncertified"},
+			paid: true, code: 1, want: []string{"| certify | **failed** |", "verify-the-fix"}},
 		{name: "nothing changed", with: compare(values{"changed": "true"}), want: []string{"| run | not run: there is no case to " +
 			"run |", "no instruction differs"}},
 		{name: "only an unguarded change", files: values{".claude/rules/new.md": "Be brief.\n"}, with: compare(values{"changed": "true"}),

@@ -66,3 +66,21 @@ func TestRuleGradersDecideOnAFleet(t *testing.T) {
 		t.Errorf("%s%+v", diff, remote.Units)
 	}
 }
+
+func TestAnEditIsCertifiedOnAFleet(t *testing.T) {
+	r := newRig(t)
+	r.worker(2)
+	m := r.machine(map[string]string{
+		"keepcut.yaml": "harness: scripted\n",
+		"CLAUDE.md":    "## Needed\n\nSay BRIEF, whenever you are asked to go.\n",
+		"evals/task/case.yaml": "guards: ['CLAUDE.md#needed']\nexecution: {prompt: Go.}\ngraders: [{type: regex, pattern: BRIEF}]\n" +
+			"rehearsal: [{when: Say BRIEF, then: [{say: BRIEF}], else: [{say: Well.}]}]\n",
+	})
+	m.run(0, "bash", "-ec", "git init -q; git add -A; git -c user.name=a -c user.email=a@example.com commit -q --allow-empty -m start\n"+
+		"printf '## Needed\\n\\nSay BRIEF.\\n' >CLAUDE.md")
+	m.result(3, "keepcut-fleet", "certify", "--max-trials", "5")
+	remote := m.result(0, "keepcut-fleet", "certify", "--resume", "--max-trials", "30")
+	if remote.Verdict != ablate.EditCertified || len(remote.Checks) != 1 {
+		t.Errorf("got %+v", remote.Certificate)
+	}
+}

@@ -171,7 +171,7 @@ func (f *trialFlags) complete(cmd *cobra.Command, paths []string) error {
 	switch {
 	case !f.run.Shard.Whole() && cmd.Name() != "run":
 		return errors.New("--shard: a search chooses each trial from the outcomes so far, so it cannot be divided beforehand; " +
-			"keepcut-fleet ablate runs one on many machines (docs/fleet.md)")
+			"keepcut-fleet " + cmd.Name() + " runs one on many machines (docs/fleet.md)")
 	case f.resume != "" && f.failed != "":
 		return errors.New("--resume goes on with a run, and --failed starts a new one; give one")
 	case f.resume != "":

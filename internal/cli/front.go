@@ -26,10 +26,10 @@ func CommandsOf(root func(Front) *cobra.Command) *cobra.Command {
 	return a.prepare(root(Front{a}))
 }
 
-// TrialCommands returns run and ablate, with their trials on r.
-func (f Front) TrialCommands(r conduct.Remote) (run, ablate *cobra.Command) {
+// TrialCommands returns run, ablate and certify, with their trials on r.
+func (f Front) TrialCommands(r conduct.Remote) (run, ablate, certify *cobra.Command) {
 	f.a.remote = r
-	return f.a.runCommand(), f.a.ablateCommand()
+	return f.a.runCommand(), f.a.ablateCommand(), f.a.certifyCommand()
 }
 
 // Redactor makes the terminal hide every environment variable that looks like a secret, and returns the redactor.

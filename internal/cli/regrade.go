@@ -45,8 +45,8 @@ The new run has the gates of the old one, and ends with the same files and exit 
 
 func (a *app) regrade(ctx context.Context, f trialFlags, from *store.Run) error {
 	if from.Plan.Command != "run" {
-		return fmt.Errorf("the run %s is an ablation, whose trials were chosen by the old graders' outcomes, "+
-			"so no verdict can come of grading them again; run keepcut ablate", from.Plan.Run)
+		return fmt.Errorf("the run %s is an ablation or a certification, whose trials were chosen by the old graders' outcomes, "+
+			"so no verdict can come of grading them again; run keepcut %s", from.Plan.Run, from.Plan.Command)
 	}
 	f.CasesOptional = true
 	for _, c := range from.Plan.Cases {

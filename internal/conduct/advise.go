@@ -26,7 +26,7 @@ func (s *session) giveHints(ctx context.Context, past budget.Past) (err error) {
 		var stored result.Search
 		err = run.Load(result.SearchFile, &stored)
 		ablation.SetHints(plan.HintsOf(stored.Problem))
-	} else if !s.plan.Stored.Rehearsed { // what a live model did says nothing of a scripted one
+	} else if !s.plan.Stored.Rehearsed && !ablation.Question.Edit { // what a live model did says nothing of a scripted one
 		s.search.logs, err = budget.ReadLogs(ctx, s.plan.Project, s.search.logPaths)
 		ablation.SetHints(budget.Hints(s.plan, past, s.search.logs))
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/keepcut/keepcut/internal/result"
 	"github.com/keepcut/keepcut/internal/spec"
 	"github.com/keepcut/keepcut/internal/store"
+	"github.com/keepcut/keepcut/internal/strategy/ablate"
 )
 
 // An Ending holds all that differs between the commands that end a run: run, ablate, regrade and report.
@@ -43,6 +44,9 @@ func Finish(c Console, e Ending) error {
 		return outputErr
 	}
 	failedCleanups, readErr := e.Run.Debts()
+	if outputErr == nil && doc.Certificate != nil && doc.Verdict == ablate.EditWorse && len(failedCleanups) == 0 {
+		return certificateGate(doc.Certificate) // the proof stands, whatever stopped the trials that were in flight
+	}
 	if err := errors.Join(e.stopped, outputErr, readErr); err != nil {
 		return e.incomplete("stopped early: "+err.Error(), "\n%s goes on from here, and accepts higher caps")
 	}

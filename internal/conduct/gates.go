@@ -13,6 +13,9 @@ import (
 
 // applyGates returns the error of the first gate that a complete run does not pass.
 func applyGates(p spec.Plan, doc *result.Document) error {
+	if doc.Certificate != nil {
+		return certificateGate(doc.Certificate)
+	}
 	if err := regressionGate(doc.Gate); err != nil {
 		return err
 	}

@@ -19,7 +19,7 @@ import (
 	"github.com/keepcut/keepcut/internal/strategy/ablate/simulate"
 )
 
-// Ablate searches for the units of a project's instructions that can be cut.
+// Ablate searches for the units of a project's instructions that can be cut or, if the question says so, certifies an edit.
 // logs are the paths of saved conversations for the plan to read. If there are none, the plan looks for the user's own.
 func Ablate(ctx context.Context, c Console, loaded *project.Project, q plan.Question, logs []string, o Options) error {
 	ablation, err := plan.Search(loaded, q)
@@ -64,7 +64,7 @@ func (s *session) startSearch(ctx context.Context, past budget.Past) error {
 	}
 	// A run with bounded traces stores no text, and so not the instructions either.
 	hasBounded := slices.ContainsFunc(ablation.Stored.Cases, func(c spec.PlannedCase) bool { return c.Bounded })
-	if !hasBounded {
+	if !hasBounded && problem.Edit == nil {
 		s.search.documents[page.InstructionsFile] = page.NewInstructions(ablation.Units)
 	}
 	return nil
@@ -125,6 +125,9 @@ func problemChanges(was, now ablate.Problem) []string {
 	sameRule := func(a, b ablate.Rule) bool { return spec.HashOf(a) == spec.HashOf(b) }
 	if !slices.EqualFunc(was.Rules, now.Rules, sameRule) {
 		changes = append(changes, "the rule graders' guards, margins or examples changed: see --margin and "+spec.RulesFile)
+	}
+	if spec.HashOf(was.Edit) != spec.HashOf(now.Edit) {
+		changes = append(changes, "the changed units, or their guards, are not the same")
 	}
 	if was.CutUntested != now.CutUntested {
 		changes = append(changes, fmt.Sprintf("--cut-untested was %t", was.CutUntested))

@@ -53,6 +53,9 @@ type session struct {
 func (s *session) conduct(ctx context.Context) (err error) {
 	s.plan.Stored.Keepcut = version.String()
 	s.plan.Stored.Request = s.options.Request
+	if s.search != nil && s.plan.Past != nil && len(s.plan.Stored.Rows) == 0 {
+		return s.certifyWithoutTrials()
+	}
 	if err := s.setLimits(); err != nil {
 		return err
 	}
@@ -153,7 +156,7 @@ func (s *session) makeOffer(ctx context.Context) error {
 			return err
 		}
 	}
-	if s.search != nil {
+	if s.search != nil && !ablation.Question.Edit {
 		s.adviseOnBudget(past)
 	}
 	if s.options.Reuse {
@@ -168,6 +171,9 @@ func (s *session) addFact(label, text string) {
 }
 
 func (s *session) showOffer(w io.Writer, t term.Terminal) error {
+	if s.search != nil && s.search.ablation.Question.Edit {
+		return printEditOffer(w, t, s.offer, s.search.offer)
+	}
 	if s.search != nil {
 		return printSearchOffer(w, t, s.offer, s.search.offer)
 	}

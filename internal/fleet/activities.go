@@ -236,7 +236,9 @@ func (run *workerRun) verdicts(ctx context.Context, beat *heartbeat, in journalI
 	if err != nil {
 		in.Segment.End.Stopped = strings.TrimSpace(in.Segment.End.Stopped + "\n" + run.plan.Project.Redactor().String(err.Error()))
 	}
-	run.parcel.AdaptPatch(v.Patch)
+	if v.Patch != nil { // a certification has none
+		run.parcel.AdaptPatch(v.Patch)
+	}
 	data, err := json.Marshal(v)
 	return run.plan.Project.Redactor().JSON(data), err
 }

@@ -24,6 +24,8 @@ type Question struct {
 	// MarginForAll means that the user gave Margin, which then replaces every grader's own.
 	MarginForAll bool
 	CutUntested  bool
+	// Edit asks whether the edit since the ref of --against is safe, in place of a verdict on units.
+	Edit bool `json:",omitempty"`
 }
 
 // An Ablation is a plan for the keep-or-cut search.
@@ -44,7 +46,12 @@ type Ablation struct {
 }
 
 // Search plans a keep-or-cut search over the selected cases.
-func Search(p *project.Project, q Question) (*Ablation, error) { return planSearch(newEmpty(p), q) }
+func Search(p *project.Project, q Question) (*Ablation, error) {
+	if q.Edit {
+		return planCertificate(p, q)
+	}
+	return planSearch(newEmpty(p), q)
+}
 
 // Narrowed plans the search that --unit would start for some of an ablation's units, with what the ablation knows of its cases
 // and graders. The result can be priced and forecast, but not run.
@@ -227,6 +234,9 @@ const maxRecentArms = 16
 // Spec returns the specification of a trial that the search has ordered. kept says which units the trial's arm has.
 // The trial's files are exactly what prune would leave.
 func (a *Ablation) Spec(o spec.Order, kept []bool) spec.Spec {
+	if a.Question.Edit {
+		return a.Plan.Spec(o)
+	}
 	caseName := a.OriginalCase(o.Case)
 	lacksRoot := caseName != o.Case
 	armName := o.Arm

@@ -90,16 +90,12 @@ func (a *Ablation) addRules() {
 	if !slices.ContainsFunc(p.Suite, spec.Case.TakesRules) {
 		return
 	}
-	redactor := p.Redactor()
 	bounded := slices.ContainsFunc(p.Suite, func(c spec.Case) bool { return c.Bounded != nil })
 	for _, g := range p.Rules {
-		rule := ablate.Rule{Name: redactor.String(g.Name), Margin: ownMargin(g), LacksExamples: !g.HasExamples()}
+		rule := a.problemRule(g)
 		rule.Steers, rule.Names = p.Covering(spec.Case{Covers: g.Covers}, a.Units)
 		if len(rule.Steers) == 0 && (a.Problem.Focused || a.subjectsOnly) {
 			continue
-		}
-		if a.Question.MarginForAll {
-			rule.Margin = a.Question.Margin
 		}
 		if !bounded { // a bounded run stores no text
 			rule.AppliesWhen = grade.AppliesWhen(g)
@@ -110,6 +106,14 @@ func (a *Ablation) addRules() {
 		a.RuleGraders = append(a.RuleGraders, g)
 		a.Problem.Rules = append(a.Problem.Rules, rule)
 	}
+}
+
+func (a *Ablation) problemRule(g spec.Grader) ablate.Rule {
+	rule := ablate.Rule{Name: a.Project.Redactor().String(g.Name), Margin: ownMargin(g), LacksExamples: !g.HasExamples()}
+	if a.Question.MarginForAll {
+		rule.Margin = a.Question.Margin
+	}
+	return rule
 }
 
 // MarkUnproven marks the named rule graders as ones that no example has proved; see preflight.FindFaultyRules.

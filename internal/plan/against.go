@@ -13,16 +13,13 @@ import (
 	"github.com/keepcut/keepcut/internal/base/lists"
 	"github.com/keepcut/keepcut/internal/instruction"
 	"github.com/keepcut/keepcut/internal/project"
+	"github.com/keepcut/keepcut/internal/project/config"
 	"github.com/keepcut/keepcut/internal/spec"
 )
 
 // against plans today's cases and settings in two arms: with the instructions of a git ref, and with today's.
 // The plan has no rows if nothing differs or, with --changed, if no case covers a unit that differs.
 func against(today *project.Project) (*Plan, error) {
-	if today.Shared != nil {
-		return nil, errors.New("--against compares this repository's instructions, and these come from elsewhere; " +
-			"run it in the repository that holds them")
-	}
 	selected, err := selectArms(today)
 	if err != nil {
 		return nil, err
@@ -30,32 +27,17 @@ func against(today *project.Project) (*Plan, error) {
 	if len(today.Options.Arms) > 0 && len(selected) > 1 {
 		return nil, errors.New("--against makes its own two arms; give --arm at most one, whose settings both will have")
 	}
-	p := newEmpty(today)
-	if p.Past, err = today.Past(); err != nil {
-		return nil, err
-	}
-	p.Warn(p.Past.Warnings...)
-	ref := &spec.Against{Ref: today.Options.Against, Commit: p.Past.Commit}
-
-	now, err := Resolve(today, selected[0])
+	p, arms, err := armsAgainst(today, selected[0])
 	if err != nil {
 		return nil, err
 	}
-	now.Name = Worktree
-	// A selector need not have matched at the ref, and any other fault has just been reported for today.
-	then, _ := Resolve(p.Past.Project, selected[0])
-	then.Name = ref.Ref
-	then.earlier = true
-	if then.Name == Worktree {
-		then.Name = ref.Commit[:12]
-	}
-
-	coversChange := p.findChanges(ref, then, now)
+	ref := &spec.Against{Ref: today.Options.Against, Commit: p.Past.Commit}
+	coversChange := p.findChanges(ref, arms[0], arms[1])
 	p.findRuleGuards(ref, coversChange)
 	if len(ref.Changed) == 0 || today.Options.Changed {
 		p.Project = today.WithCases(func(c spec.Case) bool { return coversChange[c.Name] })
 	}
-	err = p.fill("run", []Arm{then, now})
+	err = p.fill("run", arms)
 	p.findChangesBesideBlocks(ref)
 	p.Stored.Against = ref
 	p.Note("changed", fmt.Sprintf("since %s (%.12s): %s", ref.Ref, ref.Commit, strings.Join(ref.Changed, ", ")))
@@ -63,6 +45,31 @@ func against(today *project.Project) (*Plan, error) {
 		p.Note("unguarded", strings.Join(ref.Uncovered, ", ")+": no case guards these, so the run may miss what their change does")
 	}
 	return p, err
+}
+
+// armsAgainst returns an empty plan that has read the ref, and a configured arm as it was then and as it is now.
+func armsAgainst(today *project.Project, configured config.Arm) (*Plan, []Arm, error) {
+	if today.Shared != nil {
+		return nil, nil, errors.New("--against compares this repository's instructions, and these come from elsewhere; " +
+			"run it in the repository that holds them")
+	}
+	past, err := today.Past()
+	if err != nil {
+		return nil, nil, err
+	}
+	p := newEmpty(today)
+	p.Past = past
+	p.Warn(past.Warnings...)
+	now, err := Resolve(today, configured)
+	now.Name = Worktree
+	// A selector need not have matched at the ref, and any other fault has just been found for today.
+	then, _ := Resolve(past.Project, configured)
+	then.Name = today.Options.Against
+	then.earlier = true
+	if then.Name == Worktree {
+		then.Name = past.Commit[:12]
+	}
+	return p, []Arm{then, now}, err
 }
 
 // projectOf returns the project that an arm's instructions come from.

@@ -1,7 +1,9 @@
 package project
 
 import (
+	"cmp"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -37,6 +39,18 @@ func (p *Project) Past() (*Past, error) {
 		return nil, fmt.Errorf("--against %s: %w", p.Options.Against, err)
 	}
 	return past, nil
+}
+
+// UnrunCovers maps the id of a unit, of the commit or of today, to a case that covers the unit and is not selected.
+func (past *Past) UnrunCovers() (map[string]string, error) {
+	earlier := *past.today
+	earlier.Instructions = past.Project.Instructions
+	then, thenErr := earlier.UnrunCovers(earlier.Instructions.Units)
+	now, nowErr := past.today.UnrunCovers(past.today.Instructions.Units)
+	all := map[string]string{}
+	maps.Copy(all, then)
+	maps.Copy(all, now)
+	return all, cmp.Or(nowErr, thenErr)
 }
 
 // Revisit reads the commit again, and calls visit while the files are still on disk.

@@ -89,8 +89,11 @@ func JUnit(w io.Writer, run *store.Run, d *result.Document) error {
 	if d.Ablation != nil {
 		j.verdicts()
 	}
+	if d.Certificate != nil {
+		j.certificate()
+	}
 	for _, r := range records {
-		if d.Ablation == nil {
+		if d.Ablation == nil && d.Certificate == nil {
 			j.trial(r.Arm+" on "+agentName(r.Harness, r.Model), fmt.Sprintf("%s, run %d", r.Case, r.Repeat), r)
 		} else if r.Outcome != spec.Pass && r.Outcome != spec.Fail {
 			j.trial("trials without a result", fmt.Sprintf("%s, trial %d", r.Case, r.ID), r)
@@ -148,6 +151,22 @@ func (j *junit) add(suite string, c junitCase) {
 			counts.Errors++
 		}
 	}
+}
+
+// certificate adds the verdict on an edit as one test.
+func (j *junit) certificate() {
+	c := j.doc.Certificate
+	test := junitCase{Name: "the edit is certified", Out: xmlText(c.Summary)}
+	fault := &junitFault{Type: "undecided", Message: xmlText(c.Summary)}
+	switch c.Verdict {
+	case ablate.EditWorse:
+		fault.Type = "worse"
+		test.Failure = fault
+	case ablate.EditUndecided:
+		test.Error = fault
+	case ablate.EditCertified, ablate.EditBetter:
+	}
+	j.add("keepcut", test)
 }
 
 // state adds the tests of the run as a whole, so that trials which never ran cannot leave the report green.

@@ -17,6 +17,16 @@ import (
 func Text(w io.Writer, t term.Terminal, d *result.Document) error {
 	r := &resultPage{Page: term.Page{Terminal: t}, Document: d}
 	r.title()
+	if d.Certificate != nil {
+		r.certificate()
+		r.problems(d.Problems)
+		r.footer()
+		if next := r.afterCertificate(); next != "" {
+			r.Blank()
+			r.Line("", "Next: %s", next)
+		}
+		return r.Flush(w)
+	}
 	if d.Ablation == nil {
 		r.passes()
 		r.scores()

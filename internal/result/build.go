@@ -62,6 +62,10 @@ func Build(run *store.Run) (*Document, error) {
 		b.finishAblation()
 		return b.Document, nil
 	}
+	if p.Command == "certify" {
+		err := b.certify(run)
+		return b.Document, err
+	}
 	b.Complete = b.Trials >= b.Planned && b.errors == 0
 	b.finishShards()
 	b.listRules()

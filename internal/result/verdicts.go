@@ -10,6 +10,9 @@ import (
 // VerdictsOf returns the stored form of a search's conclusion after the given number of trials.
 // The verdicts are valid even with an error, which concerns only their patch.
 func VerdictsOf(a *plan.Ablation, c ablate.Conclusion, trials int) (v Verdicts, err error) {
+	if c.Edit != nil {
+		return Verdicts{Schema: spec.Schema, Trials: trials, Conclusion: c}, nil
+	}
 	kept := make([]bool, len(c.Units))
 	for i, u := range c.Units {
 		kept[i] = !u.Remove

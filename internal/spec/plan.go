@@ -24,7 +24,7 @@ const (
 type Plan struct {
 	Schema int    `json:"schema"`
 	Run    string `json:"run"`
-	// Command is "run" or "ablate".
+	// Command is "run", "ablate" or "certify".
 	Command   string    `json:"command"`
 	Keepcut   string    `json:"keepcut"` // keepcut's version
 	Created   time.Time `json:"created"`

@@ -15,6 +15,8 @@ type inputs struct {
 	check, weigh []string
 	// compare is nil unless a paid comparison was asked for.
 	compare []string
+	// command makes the comparison: run or certify.
+	command string
 }
 
 func readInputs(getenv func(string) string) (inputs, error) {
@@ -39,18 +41,28 @@ func readInputs(getenv func(string) string) (inputs, error) {
 	if changed != "true" && changed != "false" {
 		faults = append(faults, fmt.Errorf("changed: %q is neither true nor false", changed))
 	}
-	if failOn != "regression" && failOn != "never" {
-		faults = append(faults, fmt.Errorf("fail-on: %q is neither regression nor never", failOn))
+	in.command = "run"
+	if failOn != "regression" && failOn != "never" && failOn != "uncertified" {
+		faults = append(faults, fmt.Errorf("fail-on: %q is neither regression nor never nor uncertified", failOn))
 	}
 	switch {
 	case get("against") == "":
 		// A workflow expression may have evaluated to "". A job that was meant to compare must not pass without comparing.
+		if failOn == "uncertified" {
+			faults = append(faults, errors.New("fail-on: uncertified needs against; give it a git ref"))
+		}
 		if changed == "true" || flags("budget", "model", "runs", "max-trials") != nil {
 			faults = append(faults, errors.New("budget, changed, model, runs and max-trials are for a comparison, but against is empty; "+
 				"give it a git ref, or leave them out"))
 		}
 	case get("budget") == "":
 		faults = append(faults, errors.New("against runs trials on a real model; set budget to the most that they may cost, in US dollars"))
+	case failOn == "uncertified":
+		in.command = "certify"
+		in.compare = flags("against", "budget", "harness", "model", "max-trials")
+		if get("runs") != "" {
+			faults = append(faults, errors.New("runs: with fail-on: uncertified, keepcut chooses how many trials to run; leave runs out"))
+		}
 	default:
 		in.compare = flags("against", "budget", "harness", "model", "runs", "max-trials")
 		if changed == "true" {

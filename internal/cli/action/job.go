@@ -80,11 +80,11 @@ func (j *job) run(ctx context.Context, getenv func(string) string) []step {
 	case in.compare == nil:
 		return steps
 	case checked.code != 0:
-		return append(steps, step{name: "run", skipped: "what check found could make it void"})
+		return append(steps, step{name: in.command, skipped: "what check found could make it void"})
 	case j.loggedOut && noSecrets != "":
-		return append(steps, step{name: "run", skipped: noSecrets + ", so the instructions were not compared"})
+		return append(steps, step{name: in.command, skipped: noSecrets + ", so the instructions were not compared"})
 	}
-	return append(steps, j.compare(ctx, in.compare))
+	return append(steps, j.compare(ctx, in.command, in.compare))
 }
 
 // command runs keepcut. The output goes to the log and to the step's text.
@@ -168,9 +168,9 @@ func hasProbes(dir string) bool {
 }
 
 // compare runs the paid comparison. It reports the run by its folder, because the repository may hold other runs.
-func (j *job) compare(ctx context.Context, args []string) step {
+func (j *job) compare(ctx context.Context, command string, args []string) step {
 	var stdout, markdown bytes.Buffer
-	s := j.command(ctx, &stdout, "run", append(args, "--yes", "--no-wait", "--json")...)
+	s := j.command(ctx, &stdout, command, append(args, "--yes", "--no-wait", "--json")...)
 	var doc struct {
 		Dir   string   `json:"dir"`
 		Notes []string `json:"notes"`

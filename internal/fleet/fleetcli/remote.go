@@ -44,10 +44,11 @@ type remote struct {
 
 func (p *program) trialCommands() []*cobra.Command {
 	r := &remote{settings: &p.settings, versions: map[string]string{}}
-	run, ablate := p.TrialCommands(r)
+	run, ablate, certify := p.TrialCommands(r)
 	run.Example = "  keepcut-fleet run --list\n  keepcut-fleet run --runs 20 --budget 500 --detach"
 	ablate.Example = "  keepcut-fleet ablate --budget 400 -j 40"
-	for _, cmd := range []*cobra.Command{run, ablate} {
+	certify.Example = "  keepcut-fleet certify --against main --budget 100"
+	for _, cmd := range []*cobra.Command{run, ablate, certify} {
 		flags := cmd.Flags()
 		jobs := flags.Lookup("jobs")
 		jobs.Usage = "run `N` trials at once in the whole fleet (default: as many as its workers take)"
@@ -79,7 +80,7 @@ func (p *program) trialCommands() []*cobra.Command {
 			return nil
 		}
 	}
-	return []*cobra.Command{run, ablate}
+	return []*cobra.Command{run, ablate, certify}
 }
 
 func (r *remote) FindWorkers(ctx context.Context, p *plan.Plan, resumed *store.Run, l *experiment.Limits) (err error) {

@@ -40,6 +40,10 @@ func Build(before, after *store.Run) (*Document, error) {
 			"so its counts cannot be set against a run's; give two of one kind, which keepcut runs lists"
 		return nil, fmt.Errorf(format, before.Plan.Run, before.Plan.Command, after.Plan.Run, after.Plan.Command)
 	}
+	if before.Plan.Command == "certify" {
+		return nil, fmt.Errorf("%s and %s are from keepcut certify, which stops by its trials' outcomes, so their counts cannot be compared; "+
+			"keepcut report shows each", before.Plan.Run, after.Plan.Run)
+	}
 	b := &builder{before: &side{Run: before}, after: &side{Run: after}, Document: &Document{
 		Schema: spec.Schema, Inputs: []Input{}, SetAside: []Aside{}, Shared: []Shared{}, Comparisons: []Change{}, Overall: []Change{},
 		Effects: []Effect{}, Means: []Mean{}, Units: []Unit{}, Notes: []string{},

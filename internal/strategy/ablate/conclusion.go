@@ -11,6 +11,9 @@ import (
 
 // Status returns one short line: the stage, and the verdicts so far.
 func (s *Search) Status() string {
+	if s.edit != nil {
+		return s.editStatus()
+	}
 	parts := []string{s.stage()}
 	keep := s.Keeps()
 	harmful := 0
@@ -102,6 +105,9 @@ func (s *Search) certificateAlpha() float64 {
 // Conclusion returns what is known now. Before the search has finished, what
 // was decided stands and the rest is undecided.
 func (s *Search) Conclusion() Conclusion {
+	if s.edit != nil {
+		return Conclusion{Finished: s.finished, Margin: s.problem.Margin, Edit: s.editConclusion()}
+	}
 	out := Conclusion{
 		Finished: s.finished, Certified: s.certified, Margin: s.problem.Margin,
 		Units: make([]Ruling, len(s.full)), Covered: []Coverage{}, SetAside: []Coverage{},

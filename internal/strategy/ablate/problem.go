@@ -64,6 +64,8 @@ type Problem struct {
 	// Focused means that Units are those that the user asked about, and Cases those that cover them.
 	// The caller keeps everything else in both arms.
 	Focused bool `json:"focused,omitempty"`
+	// Edit is set if the search is to certify an edit, and gives no unit a verdict.
+	Edit *Edit `json:"edit,omitempty"`
 }
 
 // A Unit is a piece of instruction that an arm has or lacks.

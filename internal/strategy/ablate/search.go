@@ -46,6 +46,8 @@ type Search struct {
 	round     *round // the latest, or nil
 	rounds    int
 
+	edit *editTest // set only if the problem has an Edit
+
 	finished, certified bool
 }
 
@@ -94,6 +96,11 @@ func New(p Problem) *Search {
 		c.reference = s.full
 	}
 	s.candidate = s.fixed
+	if p.Edit != nil {
+		s.startEdit()
+		s.advance()
+		return s
+	}
 	s.watches = newWatches(p, s.tracks)
 	if s.focused() {
 		s.startFocus()
@@ -140,6 +147,10 @@ func (s *Search) Observe(o spec.Observation) {
 
 // advance makes the decisions that depend on all cases, such as opening a round or ending the search.
 func (s *Search) advance() {
+	if s.edit != nil {
+		s.advanceEdit()
+		return
+	}
 	if s.focused() {
 		s.advanceFocus()
 		return

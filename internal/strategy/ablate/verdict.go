@@ -33,6 +33,8 @@ type Conclusion struct {
 	Rules []RuleCoverage `json:"rules,omitempty"`
 	// TrialsLeft is roughly how many more trials would finish the search; 0 if Finished.
 	TrialsLeft int `json:"trials_left"`
+	// Edit is set in place of the verdicts on units, if the problem has an Edit.
+	Edit *EditConclusion `json:"edit,omitempty"`
 }
 
 // A Ruling is the verdict on one unit.

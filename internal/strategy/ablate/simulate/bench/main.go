@@ -3,7 +3,7 @@
 //
 // Usage:
 //
-//	go run ./internal/strategy/ablate/simulate/bench [-n simulations] [-seed first] [-only cases|rules]
+//	go run ./internal/strategy/ablate/simulate/bench [-n simulations] [-seed first] [-only cases|rules|edits]
 package main
 
 import (
@@ -24,9 +24,9 @@ import (
 func main() {
 	n := flag.Int("n", 1000, "simulations of each world")
 	seed := flag.Uint64("seed", 1, "seed of the first simulation")
-	only := flag.String("only", "", "play only the worlds of cases, or of rules")
+	only := flag.String("only", "", "play only the worlds of cases, of rules, or of edits")
 	flag.Parse()
-	if *n < 1 || !slices.Contains([]string{"", "cases", "rules"}, *only) || flag.NArg() > 0 {
+	if *n < 1 || !slices.Contains([]string{"", "cases", "rules", "edits"}, *only) || flag.NArg() > 0 {
 		flag.Usage()
 		os.Exit(2)
 	}
@@ -57,18 +57,21 @@ func (b *bench) run(out io.Writer) bool {
 	fmt.Fprintln(table, "world\tunits\tmedian\tp90\tscreen\tlocate\tconfirm\tcertify\tsize\tcertified\t"+
 		"units left\tset aside\tfalse claim\tfalse certificate\tgrid")
 	b.table = table
-	if b.only != "rules" {
+	if b.only == "" || b.only == "cases" {
 		b.costs()
 		b.errors()
 		b.wrongCuts()
 		b.mechanics()
 	}
-	if b.only != "cases" {
+	if b.only == "" || b.only == "rules" {
 		b.ruleCosts()
 		b.ruleWrongCuts()
 		b.ruleErrors()
 	}
 	table.Flush()
+	if b.only == "" || b.only == "edits" {
+		b.edits(out)
+	}
 
 	fmt.Fprintln(out)
 	ok := true

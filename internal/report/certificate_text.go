@@ -1,0 +1,65 @@
+package report
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/keepcut/keepcut/internal/base/term"
+	"github.com/keepcut/keepcut/internal/strategy/ablate"
+)
+
+// certificate prints what an edit changed, how each check fared, the verdict and the next step.
+func (r *resultPage) certificate() {
+	c := r.Certificate
+	if len(c.Changes) > 0 {
+		r.Heading("Changes since "+c.Ref, "")
+	}
+	for _, change := range c.Changes {
+		what := string(change.Kind)
+		if change.Was != "" {
+			what += ", was " + change.Was
+		}
+		if change.OnDemand {
+			what += ", loads on demand"
+		}
+		r.Item("", "  ", "%s: %s; %d to %s", change.ID, what, change.TokensBefore, term.Count(change.TokensAfter, "token"))
+		if change.Untested != "" {
+			r.Item(term.Yellow, "    ", "untested: %s", change.Untested)
+		}
+	}
+	if len(c.Checks) > 0 {
+		r.Heading("Checks", "")
+	}
+	for _, check := range c.Checks {
+		subject := strings.TrimSpace(check.Subject() + " " + r.agent(check.Harness, check.Model))
+		reason := check.Reason
+		if check.Loss != nil && check.Verdict == ablate.EditCertified {
+			reason += fmt.Sprintf("; it loses at most %s%%", term.Percent(check.Loss.Possible))
+		}
+		r.Item("", fmt.Sprintf("  %-10s ", check.Verdict), "%s: %s", subject, reason)
+	}
+	r.Blank()
+	r.Line(term.Bold, "Verdict: %s. %s", c.Verdict, c.Summary)
+	r.Line("", "Every request carries about %s of instructions, from %s.",
+		term.Count(c.TokensAfter, "token"), term.Number(float64(c.TokensBefore)))
+}
+
+// afterCertificate returns the next step after a certification, or "".
+func (r *resultPage) afterCertificate() string {
+	c := r.Certificate
+	switch {
+	case len(c.Changes) == 0:
+		return "edit the instructions, or name an earlier commit with --against."
+	case c.Verdict == ablate.EditWorse:
+		return "keepcut report --open shows the failing trials. Put back what they needed, and certify again."
+	case !c.Finished:
+		return ""
+	case len(c.Untested) > 0:
+		return "keepcut brief has your agent write guards for what is untested. Or leave those changes out of the edit."
+	case c.Verdict == ablate.EditUndecided:
+		return "keepcut report --open shows the trials of the check that was not settled."
+	case r.Rehearsed && r.Trials > 0:
+		return "keepcut certify, on a real model, shows the price and asks first."
+	}
+	return "keepcut report --format markdown prints the description of a pull request."
+}
