@@ -1,31 +1,28 @@
 package cli
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io"
 	"os"
-	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
-	"github.com/keepcut/keepcut/internal/base/input"
-	"github.com/keepcut/keepcut/internal/base/plainjson"
-	"github.com/keepcut/keepcut/internal/base/shell"
 	"github.com/keepcut/keepcut/internal/base/term"
-	"github.com/keepcut/keepcut/internal/instruction"
 	"github.com/keepcut/keepcut/internal/instruction/prune"
 	"github.com/keepcut/keepcut/internal/project"
 	"github.com/keepcut/keepcut/internal/project/config"
 	"github.com/keepcut/keepcut/internal/result"
-	"github.com/keepcut/keepcut/internal/spec"
 	"github.com/keepcut/keepcut/internal/store"
+	"github.com/keepcut/keepcut/internal/tool/edit"
 )
 
 func (a *app) pruneCommand() *cobra.Command {
 	var write bool
 	var drop []string
+	var moving edit.MoveOptions
 	o := project.Options{NoCases: true}
 	cmd := &cobra.Command{
 		Use:   "prune [RUN]",
@@ -33,12 +30,22 @@ func (a *app) pruneCommand() *cobra.Command {
 		Long: `Prints the patch for an ablation, in the format of git apply. RUN is an id, a folder, or
 latest, which is the default. --write applies it, but only if a live run certified the set, the
 instructions have not changed since, no removed unit is pinned, and every configured harness that
-loads a changed file was tested. It keeps a copy of what git cannot restore.`,
+loads a changed file was tested. It keeps a copy of what git cannot restore.
+
+--move prints the patch that moves a unit, word for word, to a file that loads only for --paths,
+and updates the guards and pins that name it. --write applies that patch too.`,
 		Example: `  keepcut prune
   keepcut prune --write
-  keepcut prune --drop 'CLAUDE.md#history' style.md    # a cut of your own, untested`,
-		RunE: func(_ *cobra.Command, args []string) error {
+  keepcut prune --drop 'CLAUDE.md#history' style.md    # a cut of your own, untested
+  keepcut prune --move 'CLAUDE.md#migrations' --paths 'db/**'`,
+		RunE: func(cmd *cobra.Command, args []string) error {
 			switch {
+			case (moving.ID == "") != (len(moving.Paths) == 0), moving.ID == "" && len(moving.Logs) > 0:
+				return errors.New("a move needs both --move ID and --paths GLOB")
+			case moving.ID != "" && len(args)+len(drop) > 0:
+				return errors.New("--move takes one unit, and no run or --drop; put a glob in quotes, and repeat --paths for several")
+			case moving.ID != "":
+				return a.pruneMove(cmd.Context(), o, moving, write)
 			case len(drop) > 0 && write:
 				return errors.New("--write applies only a certified set; to apply your own cut, pipe the patch to git apply")
 			case len(drop) > 0:
@@ -55,10 +62,33 @@ loads a changed file was tested. It keeps a copy of what git cannot restore.`,
 	}
 	cmd.Flags().BoolVar(&write, "write", false, "apply the patch")
 	cmd.Flags().Var(list{&drop}, "drop", "print an untested patch that removes these `IDs`")
+	cmd.Flags().StringVar(&moving.ID, "move", "", "print a patch that moves the unit `ID` to where it loads on demand")
+	cmd.Flags().StringArrayVar(&moving.Paths, "paths", nil, "with --move, load the unit for the files that match `GLOB` (repeatable)")
+	cmd.Flags().StringArrayVar(&moving.Logs, "logs", nil, "with --move, read the conversations in `PATH`, and not your own (repeatable)")
 	a.completeSelectors(cmd, "drop", &o)
+	a.completeSelectors(cmd, "move", &o)
 	harnessFlags(cmd.Flags(), &o)
 	sourceFlags(cmd.Flags(), &o)
 	return cmd
+}
+
+func (a *app) pruneMove(ctx context.Context, o project.Options, moving edit.MoveOptions, write bool) error {
+	if err := locate(&o); err != nil {
+		return err
+	}
+	m, err := edit.Move(ctx, a.load, o, moving)
+	if err != nil {
+		return err
+	}
+	if write {
+		fmt.Fprintln(a.stdout, term.PlainLines(strings.Join(m.Labels, "\n")))
+		return a.writePatch(m.Patch, prune.Record{ProjectDir: o.Dir}, "move", "keepcut certify tests the move.")
+	}
+	diff, err := m.Patch.Diff()
+	if err != nil {
+		return err
+	}
+	return a.printPatch(diff, append(m.Labels, "Next: add --write to apply it, then test it with keepcut certify."), m.Patch)
 }
 
 func (a *app) pruneChosen(o project.Options, ids []string) error {
@@ -69,41 +99,15 @@ func (a *app) pruneChosen(o project.Options, ids []string) error {
 	if err != nil {
 		return err
 	}
-	var selectors []spec.Selector
-	for _, id := range ids {
-		selectors = append(selectors, spec.Selector{Text: id, Where: "--drop"})
-	}
-	dropped, err := p.Select(selectors)
+	cut, err := edit.Drop(p, ids)
 	if err != nil {
 		return err
 	}
-	sub := p.Instructions.All()
-	sub.MarkAll(dropped, false)
-	patch, err := prune.Make(p.PatchDir(), p.Instructions, sub)
+	diff, err := cut.Patch.DiffWith(removedRecord(o.Dir, cut.Removed))
 	if err != nil {
 		return err
 	}
-	review := p.Review(patch, dropped)
-	patch.Warnings = slices.Concat(patch.Warnings, review.Pinned, review.Warnings)
-	if remains := p.Remains(dropped); remains != "" {
-		patch.Warnings = append(patch.Warnings, remains)
-	}
-	diff, err := patch.DiffWith(removedRecord(o.Dir, review.Removed))
-	if err != nil {
-		return err
-	}
-	how := "keepcut ablate --unit " + shell.Quote(ids[0])
-	dropsRoot := slices.ContainsFunc(p.Instructions.Files, func(f *instruction.File) bool { return f.IsRoot() && dropped.CoversFile(f) })
-	if len(ids) > 1 || dropsRoot {
-		for i, id := range ids {
-			ids[i] = plainjson.String(id)
-		}
-		how = fmt.Sprintf("add `arms: {lean: {drop: [%s]}}` to keepcut.yaml, then keepcut run --arm full,lean", strings.Join(ids, ", "))
-	}
-	if patch.Dir != o.Dir {
-		how += " --instructions " + shell.Quote(input.Display(patch.Dir))
-	}
-	return a.printPatch(diff, []string{"Untested: no trial supports this cut.", "To test it: " + how}, patch)
+	return a.printPatch(diff, cut.Labels, cut.Patch)
 }
 
 func (a *app) pruneRun(run *store.Run, o project.Options, write bool) error {
@@ -141,7 +145,8 @@ func (a *app) pruneRun(run *store.Run, o project.Options, write bool) error {
 	}
 	record := removedRecord(o.Dir, review.Removed)
 	if write {
-		return a.writePatch(v.Patch, record, run.Plan.Run)
+		next := "keepcut report " + run.Plan.Run + " --format markdown writes the pull request's description."
+		return a.writePatch(v.Patch, record, run.Plan.Run, next)
 	}
 	diff, err := v.Patch.DiffWith(record)
 	if err != nil { // the files have changed, so show the diff that the run stored
@@ -154,8 +159,8 @@ func removedRecord(projectDir string, selectors []string) prune.Record {
 	return prune.Record{ProjectDir: projectDir, File: config.RemovedFileName, Header: config.RemovedHeader, Selectors: selectors}
 }
 
-// writePatch applies a patch, and lists the files that it changed.
-func (a *app) writePatch(patch *prune.Patch, record prune.Record, run string) error {
+// writePatch applies a patch, and lists the files that it changed and the next step.
+func (a *app) writePatch(patch *prune.Patch, record prune.Record, run, next string) error {
 	made, err := patch.WriteWith(record, run)
 	for _, change := range made {
 		verb := "edited "
@@ -165,6 +170,9 @@ func (a *app) writePatch(patch *prune.Patch, record prune.Record, run string) er
 			verb = "created"
 		}
 		fmt.Fprintln(a.stdout, verb, term.Plain(change.Path))
+	}
+	if err == nil {
+		fmt.Fprintln(a.stdout, "Next:", term.Plain(next))
 	}
 	return errors.Join(err, term.Warnings(a.stderr, a.log, patch.Warnings))
 }

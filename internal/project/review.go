@@ -42,7 +42,7 @@ func (p *Project) Review(patch *prune.Patch, removed instruction.Subset) Review 
 	r.Untested, r.Warnings = p.untestedReaders(patch)
 
 	remaining := p.Instructions.After(kept)
-	for _, sel := range p.selectors() {
+	for _, sel := range p.Selectors() {
 		selected, _ := p.Instructions.Select(sel) // check reports a selector that matches nothing
 		if sel.Removed || !slices.Contains(selected, true) {
 			continue
@@ -66,12 +66,18 @@ func (p *Project) Review(patch *prune.Patch, removed instruction.Subset) Review 
 	return r
 }
 
-// selectors returns the selectors of the configuration, of the rule graders and of all cases, selected or not.
-func (p *Project) selectors() []spec.Selector {
+// ConfiguredSelectors returns the selectors of the configuration.
+func (p *Project) ConfiguredSelectors() []spec.Selector {
 	selectors := slices.Concat(p.Config.Include, p.Config.Pin)
 	for _, arm := range p.Config.Arms {
 		selectors = slices.Concat(selectors, arm.Keep, arm.Drop)
 	}
+	return selectors
+}
+
+// Selectors returns the selectors of the configuration, of the rule graders and of all cases, selected or not.
+func (p *Project) Selectors() []spec.Selector {
+	selectors := p.ConfiguredSelectors()
 	for _, rule := range p.Rules {
 		selectors = append(selectors, rule.Covers...)
 	}

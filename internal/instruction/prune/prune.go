@@ -101,9 +101,7 @@ func (p *Patch) Append(name, header string, lines []string) error {
 	before, err := p.read(name)
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
-		created := edit(name, nil, []byte(header+text))
-		created.Before = ""
-		p.Changes = append(p.Changes, created)
+		p.Create(name, []byte(header+text))
 		return nil
 	case err != nil:
 		return err
@@ -112,8 +110,20 @@ func (p *Patch) Append(name, header string, lines []string) error {
 	case len(before.data) > 0 && !bytes.HasSuffix(before.data, []byte("\n")):
 		text = "\n" + text
 	}
-	p.Changes = append(p.Changes, edit(name, before.data, slices.Concat(before.data, []byte(text))))
+	p.Replace(name, before.data, slices.Concat(before.data, []byte(text)))
 	return nil
+}
+
+// Create makes the patch create a file.
+func (p *Patch) Create(name string, content []byte) {
+	created := edit(name, nil, content)
+	created.Before = ""
+	p.Changes = append(p.Changes, created)
+}
+
+// Replace makes the patch change a file's content from before to after.
+func (p *Patch) Replace(name string, before, after []byte) {
+	p.Changes = append(p.Changes, edit(name, before, after))
 }
 
 // Inputs returns the hashes of a set's files, by their paths from dir.

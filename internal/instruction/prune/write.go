@@ -21,7 +21,11 @@ func (p *Patch) Write() error {
 		if s.Edits == nil {
 			continue
 		}
-		file, err := atomicfile.Stage(filepath.Join(p.Dir, s.Path), s.after, s.before.mode.Perm())
+		name := filepath.Join(p.Dir, s.Path)
+		if err := os.MkdirAll(filepath.Dir(name), 0o755); err != nil {
+			return fmt.Errorf("%w; nothing was changed", err)
+		}
+		file, err := atomicfile.Stage(name, s.after, s.before.mode.Perm())
 		if err != nil {
 			return fmt.Errorf("%w; nothing was changed", err)
 		}

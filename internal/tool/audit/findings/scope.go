@@ -9,6 +9,7 @@ import (
 
 	"github.com/keepcut/keepcut/internal/base/lists"
 	"github.com/keepcut/keepcut/internal/base/pattern"
+	"github.com/keepcut/keepcut/internal/base/shell"
 	"github.com/keepcut/keepcut/internal/base/stats"
 	"github.com/keepcut/keepcut/internal/base/tokens"
 )
@@ -132,6 +133,7 @@ func (u *unitUsage) tooWide() Finding {
 	f.Tokens = u.tokensSaved()
 	f.Detail = fmt.Sprintf("it is about `%s`, which %d of %d conversations touched; loading it only there saves about %d tokens a request",
 		f.Glob, u.touched, u.hadAlways, f.Tokens)
-	f.Next = fmt.Sprintf("move it to a file that loads only for `%s`, unless it tells other code how to use those files", f.Glob)
+	f.Next = fmt.Sprintf("unless it tells other code how to use those files, run `%s`",
+		shell.Quote("keepcut", "prune", "--move", f.Unit, "--paths", f.Glob))
 	return f
 }
