@@ -219,8 +219,15 @@ func (r *resultPage) saving() {
 		"Cut means that the set does without a unit, not that it has no effect. "+
 			"A verdict holds for these cases, this harness and this model, and rules also carry policy that no case can see.",
 	)
-	if r.Diff != "" {
+}
+
+// afterAblation names the next step. An unfinished run has none here, since its ending says how to resume it.
+func (r *resultPage) afterAblation() {
+	switch {
+	case r.Diff != "":
 		r.Line("", "Next: keepcut prune prints the patch.")
+	case r.Complete:
+		r.Line("", "Next: shorten, move or reword what stays (keepcut brief --edit), then test the edit with keepcut certify.")
 	}
 }
 

@@ -10,13 +10,14 @@ import (
 	"github.com/keepcut/keepcut/internal/base/term"
 	"github.com/keepcut/keepcut/internal/result"
 	"github.com/keepcut/keepcut/internal/spec"
-	"github.com/keepcut/keepcut/internal/strategy/ablate"
 )
 
-// Markdown prints a result as a comment on a pull request: the answer, then the details, folded.
+// Markdown prints a result as a pull request's description or comment: the answer, then the details, folded.
 func Markdown(w io.Writer, d *result.Document) error {
 	m := markdown{comment: &comment{}, doc: d}
 	switch {
+	case d.Certificate != nil:
+		m.strong(m.certificateAnswer())
 	case d.Gate != nil:
 		m.strong(d.Gate.Summary)
 	case d.Ablation != nil:
@@ -34,10 +35,13 @@ func Markdown(w io.Writer, d *result.Document) error {
 		m.WriteString("These changed, and no case guards them:\n\n")
 		m.list(4000, "unit", d.Gate.Uncovered)
 	}
-	if d.Ablation == nil {
-		m.run()
-	} else {
+	switch {
+	case d.Certificate != nil:
+		m.certificate()
+	case d.Ablation != nil:
 		m.ablation()
+	default:
+		m.run()
 	}
 	_, err := io.WriteString(w, strings.TrimRight(m.String(), "\n")+"\n")
 	return err
@@ -73,7 +77,7 @@ func (m markdown) problems(summary string) {
 	var shown []result.Problem
 	for _, p := range m.doc.Problems {
 		p.Workspace = ""
-		if m.doc.Ablation == nil || p.Outcome != spec.Fail {
+		if m.doc.Ablation == nil && m.doc.Certificate == nil || p.Outcome != spec.Fail {
 			shown = append(shown, p)
 		}
 	}
@@ -195,34 +199,4 @@ func (m markdown) run() {
 	m.detail("Scores", (*resultPage).scores)
 	m.detail("Triggers", (*resultPage).triggers)
 	m.detail("Refusals", (*resultPage).refusals)
-}
-
-func (m markdown) ablation() {
-	d := m.doc
-	var rows [][]string
-	for _, verdict := range []ablate.Verdict{ablate.Harmful, ablate.Keep, ablate.Cut, ablate.Ignored, ablate.Untested, ablate.Undecided} {
-		for _, u := range d.Units {
-			if u.Verdict == verdict && (u.Remove || verdict != ablate.Untested) {
-				rows = append(rows, []string{string(verdict), u.ID, term.Number(float64(u.Tokens)), fate(u), u.Reason})
-			}
-		}
-	}
-	m.table(12_000, []string{"verdict", "unit", ">tokens", "in the patch", "why"}, rows)
-	var notes []string
-	if len(d.SetAside) > 0 {
-		notes = append(notes, fmt.Sprintf("The verdicts do not cover %s, set aside.", term.Count(len(d.SetAside), "case")))
-	}
-	if others := len(d.Units) - len(rows); others > 0 {
-		const format = "The table leaves out %s that the patch does not touch: untested, pinned or undelivered."
-		notes = append(notes, fmt.Sprintf(format, term.Count(others, "unit")))
-	}
-	notes = append(notes, m.lines((*resultPage).saving)[1:]...) // the first line is the headline
-	m.about(notes...)
-	m.detail("All verdicts, with their evidence", (*resultPage).verdicts)
-	m.detail("Cases", (*resultPage).coverage)
-	m.detail("Rule graders", (*resultPage).ruleCoverage)
-	m.problems("Trials without a result")
-	if d.Diff != "" {
-		m.fold("The patch", func() { m.fenced(commentBytes, "diff", d.Diff, "keepcut prune") })
-	}
 }

@@ -45,6 +45,7 @@ func Text(w io.Writer, t term.Terminal, d *result.Document) error {
 		// An ablation makes trials fail on purpose, so only the trials without a result are listed.
 		r.problems(slices.DeleteFunc(slices.Clone(d.Problems), func(p result.Problem) bool { return p.Outcome == spec.Fail }))
 		r.saving()
+		r.afterAblation()
 	}
 	r.footer()
 	return r.Flush(w)

@@ -75,6 +75,8 @@ type Ablation struct {
 	// Dearer means that trials were proved to cost more without some unit, which therefore stays.
 	Dearer bool   `json:"costs_more"`
 	Diff   string `json:"patch"`
+	// Claims maps the name of a case to what the case claims to test.
+	Claims map[string]string `json:"-"`
 }
 
 // LoadDiffers reports whether the tokens sent with every request differ from the units' tokens, as they do when some
@@ -167,7 +169,10 @@ func (b *builder) startAblation(run *store.Run) error {
 		Certified: c.Certified, Focused: search.Problem.Focused, Margin: c.Margin, Units: c.Units,
 		Covered: append([]ablate.Coverage{}, c.Covered...), SetAside: append([]ablate.Coverage{}, c.SetAside...),
 		LoadBefore: v.LoadBefore, LoadAfter: v.LoadAfter, TrialsLeft: c.TrialsLeft, Diff: v.Diff,
-		RuleGraders: c.Rules,
+		RuleGraders: c.Rules, Claims: map[string]string{},
+	}
+	for _, planned := range b.plan.Cases {
+		b.Claims[planned.Name] = planned.Claim
 	}
 	for _, u := range c.Units {
 		if u.Verdict != ablate.Undelivered {

@@ -156,6 +156,9 @@ func (m *mover) findReach(to *destination) error {
 		Mounts:         map[string]string{to.path: draft},
 	}
 	for _, h := range p.InUse {
+		if h.Loading.Rules == path.Dir(to.path) { // rules are found by listing their folder
+			o.Mounts = map[string]string{h.Loading.Rules: dir}
+		}
 		o.Loaders = append(o.Loaders, instruction.Loader{Name: h.Name, Loading: h.Loading})
 	}
 	set, err := instruction.Find(p.Config.Dir, o)
