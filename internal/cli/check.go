@@ -3,7 +3,6 @@ package cli
 import (
 	"context"
 	"errors"
-	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -78,26 +77,10 @@ func (a *app) check(ctx context.Context, o project.Options, asJSON bool) error {
 	if asJSON {
 		err = errors.Join(err, term.JSON(a.stdout, doc))
 	} else {
-		err = errors.Join(err, check.Print(a.stdout, a.out, doc, afterCheck(doc)))
+		err = errors.Join(err, check.Print(a.stdout, a.out, doc, check.Next(doc)))
 	}
 	if err == nil && len(doc.Faults) > 0 {
 		return exitError{exitFault, errAlreadyPrinted}
 	}
 	return err
-}
-
-// afterCheck suggests the next step.
-func afterCheck(doc *check.Document) string {
-	needsMoreThanLogin := slices.ContainsFunc(doc.Faults, func(f check.Finding) bool { return f.Code != check.NotLoggedIn })
-	switch {
-	case len(doc.Faults) > 0 && !needsMoreThanLogin:
-		return "keepcut run --rehearse is free and needs no login; log in before a live run."
-	case len(doc.Faults) > 0:
-		return "mend the faults, and run keepcut check again."
-	case doc.Cases == 0 && doc.Rules > 0:
-		return "keepcut audit applies the rule graders to your saved conversations."
-	case doc.Cases == 0:
-		return "keepcut init writes starter cases."
-	}
-	return "keepcut run --rehearse tries the cases for free."
 }

@@ -111,7 +111,7 @@ func (a *app) weigh(ctx context.Context, f weighFlags, dirs []string) error {
 	if f.maxTokens > 0 {
 		doc.Limit(f.maxTokens)
 	}
-	return a.printWeights(f, doc, afterWeigh(plans[0], doc), liveErr)
+	return a.printWeights(f, doc, weigh.Next(doc, len(plans[0].Project.Rules) > 0), liveErr)
 }
 
 // printWeights prints the weights and the next step, and returns the error that sets the exit code.
@@ -191,17 +191,4 @@ func (a *app) offerLive(ctx context.Context, plans []*plan.Plan, yes bool) error
 		return nil
 	}
 	return a.confirm(ctx, "Make them?")
-}
-
-// afterWeigh suggests the next step.
-func afterWeigh(p *plan.Plan, doc *weigh.Document) string {
-	switch {
-	case len(doc.Units) == 0:
-		return "there are no instructions here; run keepcut weigh in a repository that has some, or try keepcut demo."
-	case doc.Loads[0].Instructions == 0:
-		return "this harness always sends none of these files; try another with --harness."
-	case p.Project.Config.Found:
-		return "keepcut check finds faults in your cases before they cost money."
-	}
-	return "keepcut init writes starter cases for these rules."
 }

@@ -165,7 +165,7 @@ func (m markdown) ablationGaps() []string {
 // certificateAnswer returns a certificate's headline.
 func (m markdown) certificateAnswer() string {
 	c := m.doc.Certificate
-	return fmt.Sprintf("%s, against %s (%.8s). %s", term.Title(string(c.Verdict)), c.Ref, c.Commit, c.Summary)
+	return fmt.Sprintf("Verdict against %s (%.8s): %s. %s", c.Ref, c.Commit, c.Verdict, c.Summary)
 }
 
 // certificate describes an edit: what changed, the saving, the verdict of each check, and what nothing vouches for.

@@ -27,7 +27,7 @@ func TestCertificateDescribesAPullRequest(t *testing.T) {
 	}
 	_, prose := rendered(t, d)
 	for _, want := range []string{
-		"Undecided, against main (abcdef01). Nothing guards one changed unit.",
+		"Verdict against main (abcdef01): undecided. Nothing guards one changed unit.",
 		"moved; was CLAUDE.md#db; loads on demand",
 		"from about 3,000 to 1,000 tokens (-67%)",
 		"saves about $1.00 in 1,000 requests that read them from the cache, or $10.00 without",

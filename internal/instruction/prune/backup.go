@@ -16,6 +16,9 @@ func (p *Patch) Uncommitted() ([]string, error) {
 	}
 	var paths []string
 	for _, s := range steps {
+		if s.Before == "" { // a new file replaces nothing
+			continue
+		}
 		// Git runs in the file's own folder, so that a file in a submodule is found too.
 		git := exec.Command("git", "cat-file", "blob", "HEAD:./"+filepath.Base(s.Path))
 		git.Dir = filepath.Join(p.Dir, filepath.Dir(s.Path))

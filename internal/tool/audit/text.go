@@ -36,7 +36,17 @@ func Text(w io.Writer, t term.Terminal, d *Document) error {
 	printTable(p, d.gradersTable())
 	printTable(p, d.unitsTable())
 	printNotes(p, d.Notes)
+	printNext(p, d)
 	return p.Flush(w)
+}
+
+// printNext names the command that follows an audit.
+func printNext(p *term.Page, d *Document) {
+	if len(d.Graders) == 0 {
+		p.Line("", "Next: keepcut brief has your agent write graders for these rules.")
+		return
+	}
+	p.Line("", "Next: keepcut init --history 10 writes tasks for keepcut ablate.")
 }
 
 // FirstScreen writes only the start of the report, which the rest would push out of sight in a terminal.
@@ -136,6 +146,7 @@ func (s screen) printAlone(p *term.Page) {
 		rest = fmt.Sprintf("%d more like these, %s", more, rest)
 	}
 	p.Line(term.Bold, "Add --all for %s.", rest)
+	printNext(p, d)
 }
 
 func printNotes(p *term.Page, notes []string) {

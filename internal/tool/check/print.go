@@ -3,6 +3,7 @@ package check
 import (
 	"io"
 	"math"
+	"slices"
 
 	"github.com/keepcut/keepcut/internal/base/term"
 )
@@ -65,4 +66,20 @@ func printCoverage(p *term.Page, c Coverage) {
 // percent returns part as a percentage of whole. Rounding down keeps 100 for full coverage.
 func percent(part, whole int) string {
 	return term.Number(math.Floor(100 * float64(part) / float64(max(whole, 1))))
+}
+
+// Next suggests the step that follows check.
+func Next(doc *Document) string {
+	needsMoreThanLogin := slices.ContainsFunc(doc.Faults, func(f Finding) bool { return f.Code != NotLoggedIn })
+	switch {
+	case len(doc.Faults) > 0 && !needsMoreThanLogin:
+		return "keepcut run --rehearse is free and needs no login; log in before a live run."
+	case len(doc.Faults) > 0:
+		return "mend the faults, and run keepcut check again."
+	case doc.Cases == 0 && doc.Rules > 0:
+		return "keepcut audit applies the rule graders to your saved conversations."
+	case doc.Cases == 0:
+		return "keepcut brief prints a task with which your agent writes graders and cases."
+	}
+	return "keepcut run --rehearse tries the cases for free; then keepcut ablate finds which rules matter."
 }

@@ -193,3 +193,16 @@ func (p *weighPage) arms(load Load) {
 	}
 	p.Table([]string{"arm", ">bytes", ">context tokens", ">from full", ">measured live", ">from full", ">cost"}, rows)
 }
+
+// Next suggests the step that follows weigh. hasGraders says whether the project has rule graders.
+func Next(d *Document, hasGraders bool) string {
+	switch {
+	case len(d.Units) == 0:
+		return "there are no instructions here; run keepcut weigh in a repository that has some, or try keepcut demo."
+	case d.Loads[0].Instructions == 0:
+		return "this harness always sends none of these files; try another with --harness."
+	case hasGraders:
+		return "keepcut audit shows what these rules did in your saved conversations."
+	}
+	return "keepcut brief prints a task with which your agent writes graders for these rules."
+}
