@@ -109,6 +109,8 @@ type check struct {
 	Evidence
 	// isLog means that the evidence is only the trace of a saved conversation.
 	isLog bool
+	// isRule means that the graders are rule graders, and not a case's own.
+	isRule bool
 
 	// Many graders need these, so each is worked out once, on first use.
 	calls     func() []*trace.Call

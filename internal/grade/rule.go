@@ -37,6 +37,7 @@ func settled(f spec.Finding) pending { return func(context.Context) spec.Finding
 
 // prepareRules reads the workspace for each rule, and returns the function that completes the findings.
 func (c check) prepareRules(rules []spec.Grader) func(context.Context) []spec.Finding {
+	c.isRule = true
 	var prepared []pending
 	for _, rule := range rules {
 		prepared = append(prepared, c.prepareRule(rule))

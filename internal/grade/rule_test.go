@@ -118,6 +118,10 @@ func TestRulesInLog(t *testing.T) {
 	noPanic := neverAdds("**/*.go", `panic\(`)
 	command := spec.Grader{Command: &spec.Command{Run: "true"}}
 	once := spec.Grader{Contract: &spec.Contract{Form: spec.FormOnce, Calls: &spec.Matcher{Tools: []string{"mcp__a__pay"}}}}
+	lintsFirst := spec.Grader{ToolOrder: &spec.ToolOrder{
+		Before: spec.CallMatch{Tool: trace.Bash, Input: "make lint"},
+		After:  spec.CallMatch{Tool: trace.Bash, Input: "git commit"},
+	}}
 	read := loggedCall(trace.Read, map[string]any{"file_path": "a.go"})
 	edit := loggedEdit("pkg/a.go", "x", "é := 1")
 	for name, test := range map[string]struct {
@@ -135,6 +139,8 @@ func TestRulesInLog(t *testing.T) {
 		"needs a workspace":    {command, nil, spec.Soft, 0},
 		"an unknown condition": {onlyWhen(command, noPanic), nil, spec.Soft, 0},
 		"one unmet condition":  {onlyWhen(runsCommand("x"), onlyWhen(command, noPanic)), nil, spec.DidNotApply, 0},
+		"chained in order":     {lintsFirst, []trace.Call{loggedCommand("make lint && git commit")}, spec.Followed, 0},
+		"chained out of order": {lintsFirst, []trace.Call{loggedCommand("git commit && make lint")}, spec.Broken, 1},
 		"never arose":          {once, []trace.Call{read}, spec.DidNotApply, 0},
 	} {
 		got := new(Grader).RulesInLog([]spec.Grader{test.rule}, logOf(test.calls...))[0]

@@ -7,6 +7,7 @@ import (
 	"fmt"
 
 	"github.com/keepcut/keepcut/internal/spec"
+	"github.com/keepcut/keepcut/internal/spec/trace"
 )
 
 func label(m spec.CallMatch) string {
@@ -87,7 +88,7 @@ func (c check) toolOrder(t spec.ToolOrder) spec.Finding {
 	default:
 		f.Found = fmt.Sprintf("calls %d and %d", before[0]+1, after[0]+1)
 		doubt = beforeUnseen
-		if before[0] < after[0] {
+		if before[0] < after[0] || before[0] == after[0] && c.isChained(t, c.calls()[after[0]]) {
 			f.Outcome = spec.Pass
 			doubt = afterUnseen
 		}
@@ -101,4 +102,19 @@ func (c check) toolOrder(t spec.ToolOrder) spec.Finding {
 		f.Found = f.Found + ", but " + doubt
 	}
 	return f
+}
+
+// isChained reports whether one shell call, such as `make lint && git commit`, does t's two things in order.
+// Only a rule grader looks inside a call. A case's own grader needs two calls, as in `claude plugin eval`.
+func (c check) isChained(t spec.ToolOrder, call *trace.Call) bool {
+	if !c.isRule || call.Tool != trace.Bash || t.Before.Input == "" || t.After.Input == "" {
+		return false
+	}
+	var input bytes.Buffer
+	_ = json.Compact(&input, call.Input) // both patterns have just matched it
+	matchEnd := func(expr string) int {
+		_, match, _ := c.find(expr, "", input.String(), 1)
+		return match.Start + len(match.Text)
+	}
+	return matchEnd(t.Before.Input) < matchEnd(t.After.Input)
 }
