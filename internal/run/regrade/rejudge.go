@@ -14,7 +14,7 @@ import (
 // Unjudged returns the trials of a run that lack only a judge's verdict, and that stored everything which the judge
 // needs to see. It asks no judge.
 func (g *Regrader) Unjudged(ctx context.Context, run *store.Run) ([]spec.Record, error) {
-	var agree asker = func(context.Context, spec.Judge, spec.Question) (spec.Answer, error) { //nolint:unparam // an asker returns an error
+	var agree asker = func(context.Context, spec.Judge, spec.Question) (spec.Answer, error) {
 		return spec.Answer{Text: "PASS"}, nil // the finding is thrown away
 	}
 	var unjudged []spec.Record
