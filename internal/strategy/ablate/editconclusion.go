@@ -134,10 +134,11 @@ func (k *editCheck) verdict() Check {
 
 // unmet says why no guard vouches for some changed text, or returns "" if one does on every model of the harness.
 func (s *Search) unmet(need Need) string {
-	for _, cases := range byAgent(s.tracks) {
-		if cases[0].Harness != need.Harness {
-			continue
-		}
+	agents := slices.DeleteFunc(byAgent(s.tracks), func(cases []*track) bool { return cases[0].Harness != need.Harness })
+	if len(agents) == 0 {
+		return s.unmetOn(need, nil)
+	}
+	for _, cases := range agents {
 		why := s.unmetOn(need, cases)
 		if why != "" {
 			return why
