@@ -113,7 +113,7 @@ func (s *Search) addEditCheck(kind checkKind, name string, rho float64, cases []
 		name:   name,
 		agent:  cases[0],
 		cases:  cases,
-		meter:  &track{rho: rho, candidate: s.fixed, reference: s.full, certificate: t},
+		meter:  &track{rho: rho, candidate: s.fixed, reference: s.full, certificate: t, reached: map[string]bool{}},
 		worse:  signTest{verdict: Keep, high: 0.9, low: 0.15},
 		better: signTest{verdict: Harmful, high: 0.9, low: 0.15},
 	}
