@@ -51,7 +51,7 @@ func TestANewUsersFirstCommands(t *testing.T) {
 			p.env = append(p.env, "ANTHROPIC_API_KEY="+dummyKey)
 			p.commit()
 			for _, step := range []struct{ command, next string }{
-				{"weigh", "keepcut init"},
+				{"weigh", "keepcut brief"},
 				{"init", "keepcut check"},
 				{"check", "keepcut run --rehearse"},
 				{"run --rehearse --runs 1", "keepcut run compares"},
