@@ -30,7 +30,7 @@ func (s *session) certifyWithoutTrials() error {
 	if err := errors.Join(s.warn(s.plan.Warnings), s.storeRun()); err != nil {
 		return err
 	}
-	defer s.run.Close() //nolint:errcheck // the run has no records
+	defer s.run.Close()
 	return s.finish(s.search.saveVerdicts(s.run))
 }
 

@@ -56,7 +56,7 @@ func plainWords(text string) string {
 	words := strings.Fields(text)
 	if len(words) > 1 {
 		marker := strings.TrimLeft(words[0], "0123456789")
-		if len(marker) == 1 && strings.Contains("-*+.)", marker) {
+		if len(marker) == 1 && strings.ContainsAny(marker, "-*+.)") {
 			words = words[1:]
 		}
 	}

@@ -12,7 +12,7 @@ func TestCertificateDescribesAPullRequest(t *testing.T) {
 	_, d := mixedRun(t)
 	d.Agents = []result.Agent{{Harness: "claude", Answered: []string{"claude-opus-4-6"}}}
 	d.Certificate = &result.Certificate{Ref: "main", Commit: "abcdef0123456789", TokensBefore: 3000, TokensAfter: 1000}
-	d.Certificate.EditConclusion = ablate.EditConclusion{
+	d.EditConclusion = ablate.EditConclusion{
 		Verdict: ablate.EditUndecided,
 		Summary: "Nothing guards one changed unit.",
 		Changes: []ablate.Change{

@@ -64,9 +64,10 @@ func (t *coinTest) add(has bool, r result) {
 		return
 	}
 	t.without.count(r.id, outcome)
-	if outcome == spec.Pass {
+	switch outcome {
+	case spec.Pass:
 		t.streak++
-	} else if outcome == spec.Fail {
+	case spec.Fail:
 		t.streak = 0
 	}
 }
