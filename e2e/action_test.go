@@ -117,6 +117,7 @@ func obeyed(log string) (commands []string) {
 }
 
 func TestAction(t *testing.T) {
+	testkit.Integration(t)
 	t.Parallel()
 	a := builtAction(t)
 	type values = map[string]string

@@ -105,6 +105,7 @@ func BenchmarkHardKills(b *testing.B) {
 }
 
 func TestHardKills(t *testing.T) {
+	testkit.Integration(t)
 	t.Parallel()
 	hardKills(t, "keepcut", 8)
 }

@@ -10,6 +10,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/keepcut/keepcut/internal/base/testkit"
 )
 
 func middle(times []time.Duration) float64 {
@@ -46,6 +48,7 @@ func BenchmarkOneProbeOfMany(b *testing.B) {
 
 // Kills fall at seeded moments, until 50 have hit a run and 50 an ablation.
 func TestProbesSurviveHardKills(t *testing.T) {
+	testkit.Integration(t)
 	const rows, rules = 2000, "Run the tests.\n"
 	files := trivialProbes(rows)
 	files["RULES.md"] = rules
