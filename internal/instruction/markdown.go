@@ -89,6 +89,7 @@ func (m markdown) importRefs() []*importRef {
 	var importRefs []*importRef
 	m.walk(m.root, func(n ast.Node) {
 		text, ok := n.(*ast.Text)
+		// Owned text is the parser's own copy, which has no position in the source.
 		if !ok || text.Value.IsOwned() || joinsPrevious(text) {
 			return
 		}

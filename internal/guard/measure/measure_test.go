@@ -52,7 +52,7 @@ func TestWhatIsNotKnownIsNotZero(t *testing.T) {
 		partial := taught()
 		partial.Miss(trace.Gap{Reason: "a subagent"})
 		shown = map[string]float64{}
-		check(t, Take(t.Context(), partial, nushell, guard.Place{}))
+		check(t, Take(t.Context(), partial, nushell, guard.Place{Env: []string{"PATH=" + t.TempDir()}}))
 	})
 }
 

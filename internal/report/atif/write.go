@@ -92,6 +92,7 @@ func totals(a spec.Attempt, steps int) *metrics {
 		Steps: steps,
 		Extra: extra[metricsDetail]{metricsDetail{Estimated: a.Estimated, JudgeCost: a.JudgeCost, Turns: a.Turns, Seconds: a.Seconds}},
 	}
+	// Lumped names the token counts that the harness gave only as a sum. Those are left out.
 	if u := a.Usage; u != nil && u.Lumped != trace.LumpedAll {
 		m.Prompt = new(u.Context())
 		m.Completion = &u.Output
@@ -145,7 +146,7 @@ type writer struct {
 	root    *Trajectory
 	bounded bool
 	said    bool // the agent has written some text in this stage
-	stage   int  // as in a trace.Call
+	stage   int  // which agent process of the trial this is: from 0 as in a trace.Call, but from 1 in the output
 	places  map[callKey]*place
 	taken   map[string]bool // the ids of calls, as written
 }
@@ -182,7 +183,7 @@ func (w *writer) nextStage(opening step) {
 
 func (w *writer) call(c *trace.Call) {
 	if c.Stage > w.stage { // the trace is bounded, or lacks the stage's prompt
-		w.stage = c.Stage - 1
+		w.stage = c.Stage - 1 // nextStage adds the 1 back
 		w.nextStage(step{Source: fromSystem, Message: promptNotStored})
 	}
 	out := call{ID: c.ID, Function: c.Tool, Arguments: c.Input}

@@ -24,7 +24,7 @@ const (
 	DuplicateRemoved ChangeKind = "duplicate removed"
 )
 
-// A Change is one unit that an edit touched.
+// A Change is one unit that an edit touched. "The ref" is the git revision that has the instructions from before the edit.
 type Change struct {
 	// ID is the unit's id now, or at the ref if the unit is gone. Was is its id at the ref, if that differs.
 	ID   string     `json:"id"`
@@ -43,16 +43,17 @@ type Change struct {
 }
 
 // A Check is the verdict on one case, one grader of a case, or one rule grader, on one harness and model.
-// In its Evidence, With counts the trials at the ref, and Without those of the edit.
+// Its Evidence is an ablation's, so With counts the trials with the old text, and Without those with the edited text.
 type Check struct {
 	Evidence
 	Verdict EditVerdict `json:"verdict"`
 	// Reason is plain prose.
 	Reason string `json:"reason"`
 	// Claim is the case's claim, if it has one.
-	Claim  string  `json:"claim,omitempty"`
+	Claim string `json:"claim,omitempty"`
+	// Margin is the share of the old pass rate, from 0 to 1, whose loss the check must rule out.
 	Margin float64 `json:"margin"`
-	// Loss is set once the check has kept its rate.
+	// Loss bounds the share that the trials leave possible. It is set once the check has kept its rate.
 	Loss *Loss `json:"loss,omitempty"`
 }
 

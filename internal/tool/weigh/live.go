@@ -18,17 +18,18 @@ type Live struct {
 	Cost   *float64    `json:"cost_usd"`
 }
 
-// AddLive makes one real call for each arm of a folder that has been added.
+// AddLive makes one real call for each arm of p's folder, which must already be in d.Loads.
 // It stops at the first call that fails. The results of earlier calls stay in the document.
 func (d *Document) AddLive(ctx context.Context, p *plan.Plan, lab *lab.Lab) error {
 	for _, load := range d.Loads {
 		if load.Folder != input.Display(p.Project.Config.Dir) {
 			continue
 		}
-		for i := range load.Arms {
+		for i := range load.Arms { // in the order of p.Resolved; the others are compared with the first
 			s := p.OneTurnSpec(load.Harness, p.Resolved[i])
 			s.Rehearsed = false
-			record, err := lab.Run(ctx, 0, s)
+			const worker = 0
+			record, err := lab.Run(ctx, worker, s)
 			if err != nil {
 				return err
 			}
@@ -37,7 +38,7 @@ func (d *Document) AddLive(ctx context.Context, p *plan.Plan, lab *lab.Lab) erro
 				return fmt.Errorf("%s gave no token count for the arm %s (%s) %s", load.Harness, s.Arm, last.End, last.Message)
 			}
 			live := &Live{Tokens: last.Usage.First, Usage: *last.Usage, Cost: last.Cost}
-			if live.Tokens == 0 {
+			if live.Tokens == 0 { // the harness does not give the first request's size, and the trial has only one
 				live.Tokens = last.Usage.Context()
 			}
 			load.Arms[i].Live = live
