@@ -2,6 +2,7 @@ package project
 
 import (
 	"maps"
+	"path/filepath"
 	"slices"
 
 	"github.com/keepcut/keepcut/internal/base/input"
@@ -35,9 +36,24 @@ func (p *Project) findSettings() (found []SettingsFile) {
 	}
 	tracked, _ := p.Tracked() // without git, nothing is tracked
 	for i, f := range found {
-		found[i].isTracked = slices.Contains(tracked, f.Path)
+		// A tracked link may lead to an ignored file that holds a key, so the content's own file must be tracked too.
+		found[i].isTracked = slices.Contains(tracked, f.Path) && slices.Contains(tracked, p.linkTarget(f.Path))
 	}
 	return found
+}
+
+// linkTarget returns where a path in the project leads after following links, relative to the project, or "" if it leads nowhere.
+func (p *Project) linkTarget(path string) string {
+	root, err := filepath.EvalSymlinks(p.Config.Dir)
+	if err != nil {
+		return ""
+	}
+	target, err := filepath.EvalSymlinks(p.Config.Path(path))
+	if err != nil {
+		return ""
+	}
+	relative, _ := filepath.Rel(root, target) // both are absolute
+	return filepath.ToSlash(relative)
 }
 
 // AllowedSettings returns the part of a settings file's content, data, that an empty workspace may get:
