@@ -17,6 +17,13 @@ func label(m spec.CallMatch) string {
 	return fmt.Sprintf("%s matching /%s/", m.Tool, m.Input)
 }
 
+// compactInput returns the text that an input_match pattern searches: the call's input, as JSON without spacing.
+func compactInput(call *trace.Call) string {
+	var input bytes.Buffer
+	_ = json.Compact(&input, call.Input) // a call without input has none to match
+	return input.String()
+}
+
 // matching returns the indexes in Trace.Calls of the calls that m selects. unseen says why there may be more such calls, or is "".
 func (c check) matching(m spec.CallMatch) (indexes []int, unseen string, err error) {
 	for i, call := range c.calls() {
@@ -27,12 +34,11 @@ func (c check) matching(m spec.CallMatch) (indexes []int, unseen string, err err
 			indexes = append(indexes, i)
 			continue
 		}
-		var input bytes.Buffer
-		_ = json.Compact(&input, call.Input) // a call without input has none to match
-		if c.redacted(input.String()) {
+		input := compactInput(call)
+		if c.redacted(input) {
 			return nil, "", errRedacted
 		}
-		n, _, err := c.find(m.Input, "", input.String(), 1)
+		n, _, err := c.find(m.Input, "", input, 1)
 		if err != nil {
 			return nil, "", err
 		}
@@ -110,10 +116,9 @@ func (c check) isChained(t spec.ToolOrder, call *trace.Call) bool {
 	if !c.isRule || call.Tool != trace.Bash || t.Before.Input == "" || t.After.Input == "" {
 		return false
 	}
-	var input bytes.Buffer
-	_ = json.Compact(&input, call.Input) // both patterns have just matched it
+	input := compactInput(call)
 	matchEnd := func(expr string) int {
-		_, match, _ := c.find(expr, "", input.String(), 1)
+		_, match, _ := c.find(expr, "", input, 1) // both patterns have just matched it
 		return match.Start + len(match.Text)
 	}
 	return matchEnd(t.Before.Input) < matchEnd(t.After.Input)

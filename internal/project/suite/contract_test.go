@@ -183,7 +183,8 @@ func TestContractSeeingLessNeverReverses(t *testing.T) {
 
 func TestAnErrorCodeThatTheHarnessDroppedIsSoft(t *testing.T) {
 	c, _ := readContract(`rejected: put, error: draft`)
-	for hidden, want := range map[bool]spec.Outcome{true: spec.Soft, false: spec.Fail} {
+	check := func(hidden bool, want spec.Outcome) {
+		t.Helper()
 		tr := scriptedTrace(`put > !draft`)
 		for _, call := range tr.Calls() {
 			call.Result.Text = "the plan is a draft"
@@ -193,6 +194,8 @@ func TestAnErrorCodeThatTheHarnessDroppedIsSoft(t *testing.T) {
 			t.Errorf("with the data hidden: %t, got %+v, want %s", hidden, got, want)
 		}
 	}
+	check(true, spec.Soft)
+	check(false, spec.Fail)
 }
 
 // A bounded run stores the reason, and a tool's name may be the model's own text.

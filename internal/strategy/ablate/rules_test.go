@@ -4,11 +4,8 @@ import (
 	"fmt"
 	"math"
 	"math/rand/v2"
-	"slices"
 	"strings"
 	"testing"
-
-	"github.com/google/go-cmp/cmp"
 
 	"github.com/keepcut/keepcut/internal/spec"
 )
@@ -261,20 +258,4 @@ func ruledChaos(seed uint64) (Problem, agent) {
 	}
 }
 
-func TestAnyRuleGradersEndAlikeAtAnyJobs(t *testing.T) {
-	for seed := range uint64(200) {
-		p, a := ruledChaos(seed)
-		c, orders := drive(t, p, a, 1, 50_000)
-		if !c.Finished {
-			t.Fatalf("seed %d: no end in sight", seed)
-		}
-		c8, orders8 := drive(t, p, a, 8, 50_000)
-		if !slices.Equal(orders, orders8) || !cmp.Equal(c, c8) {
-			t.Fatalf("seed %d: eight jobs gave another search:\n%s", seed, cmp.Diff(c, c8))
-		}
-		drive(t, p, a, 3, len(orders)/2)
-		if t.Failed() {
-			t.Fatalf("seed %d", seed)
-		}
-	}
-}
+func TestAnyRuleGradersEndAlikeAtAnyJobs(t *testing.T) { checkEndsAlikeAtAnyJobs(t, 200, ruledChaos) }

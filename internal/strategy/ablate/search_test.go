@@ -381,9 +381,12 @@ func chaos(seed uint64) (Problem, agent) {
 	}
 }
 
-func TestAnyAgentEndsAlikeAtAnyJobs(t *testing.T) {
-	for seed := range uint64(500) {
-		p, a := chaos(seed)
+func TestAnyAgentEndsAlikeAtAnyJobs(t *testing.T) { checkEndsAlikeAtAnyJobs(t, 500, chaos) }
+
+// checkEndsAlikeAtAnyJobs requires that the search ends in each seeded world, and that it is the same search with one job and with eight.
+func checkEndsAlikeAtAnyJobs(t *testing.T, seeds uint64, world func(seed uint64) (Problem, agent)) {
+	for seed := range seeds {
+		p, a := world(seed)
 		c, orders := drive(t, p, a, 1, 50_000)
 		if !c.Finished {
 			t.Fatalf("seed %d: no end in sight", seed)

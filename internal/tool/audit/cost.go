@@ -56,16 +56,23 @@ type bill struct {
 	firstSent []float64
 }
 
+// smallestContext returns the context size of the smallest request of the subagents, or of the main agent. It is 0 if no size is known.
+func smallestContext(c *trace.Saved, ofSubagents bool) (smallest int) {
+	for _, r := range c.Requests {
+		size := r.Usage.Context()
+		if r.Subagent == ofSubagents && size > 0 && (smallest == 0 || size < smallest) {
+			smallest = size
+		}
+	}
+	return smallest
+}
+
 // billOf prices a conversation in which every request carried sent tokens of instructions.
 func billOf(c *trace.Saved, sent int, configured map[string]spec.Price) bill {
 	// The instructions follow the CLI's own prompt, and precede the conversation. They therefore end at about the size
 	// of the smallest request. Subagents have another prompt.
-	smallest := map[bool]int{}
-	for _, r := range c.Requests {
-		if known := smallest[r.Subagent]; r.Usage.Context() > 0 && (known == 0 || r.Usage.Context() < known) {
-			smallest[r.Subagent] = r.Usage.Context()
-		}
-	}
+	mainEnd := smallestContext(c, false)
+	subagentEnd := smallestContext(c, true)
 	b := bill{perToken: make([]float64, len(c.Requests)), firstSent: make([]float64, len(c.Requests))}
 	tariffs := map[string]price.Tariff{}
 	for i, r := range c.Requests {
@@ -83,7 +90,10 @@ func billOf(c *trace.Saved, sent int, configured map[string]spec.Price) bill {
 		}
 		rates := ratesOf(tariff, r)
 		b.total += tariff.Of(r.Usage, 1) + rates.hourSurcharge*float64(r.Usage.CacheWrite)
-		end := smallest[r.Subagent]
+		end := mainEnd
+		if r.Subagent {
+			end = subagentEnd
+		}
 		b.perToken[i] = rates.costOfSpan(r.Usage, max(end-max(sent, 1), 0), end) / float64(max(sent, 1))
 		b.firstSent[i] = rates.input
 		if r.Usage.CacheWrite > 0 {
