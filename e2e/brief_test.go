@@ -19,7 +19,7 @@ const briefsProject = `# Testing
 # Git
 
 - Run make lint before you commit.
-- Never stage everything, except under docs/.
+- Never stage everything.
 
 # Layout
 
@@ -54,8 +54,13 @@ func TestTheBriefsExamplesPassCheck(t *testing.T) {
 	if err := json.Unmarshal([]byte(out), &found); err != nil {
 		t.Fatal(err)
 	}
-	if found.Cases != 3 || found.Rules != 3 || len(found.Warnings) > 0 || found.Coverage.AlwaysSent.DecidableShare < 0.5 {
+	if found.Cases != 4 || found.Rules != 4 || len(found.Warnings) > 0 || found.Coverage.AlwaysSent.DecidableShare < 0.5 {
 		t.Errorf("check found:\n%s", out)
+	}
+	write(t, p.dir, map[string]string{"evals/test-the-currency/case.yaml": examples["evals/where-prices-live/case.yaml"]})
+	out, _ = p.exec(0, "keepcut", "check")
+	if !strings.Contains(out, "setenv-is-serial: it applies in no case's") || strings.Count(out, "warning") != 1 {
+		t.Errorf("without the task that brings out one rule, check found:\n%s", out)
 	}
 	doc := p.result(0, "run", "--rehearse", "--runs", "1", "evals/errors-on-stderr")
 	if full, bare := cell(t, doc, "errors-on-stderr", "full"), cell(t, doc, "errors-on-stderr", "bare"); full.Pass != 1 || bare.Fail != 1 {

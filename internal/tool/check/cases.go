@@ -139,7 +139,6 @@ func (c *checker) answer(testCase spec.Case) {
 const maxSeeds = 30
 
 // rehearsal checks that the case's rehearsal script passes with the full set of instructions, on each harness.
-
 func (c *checker) rehearsal(ctx context.Context, testCase spec.Case) {
 	if len(testCase.Stage.Script) == 0 {
 		return
@@ -156,6 +155,7 @@ func (c *checker) rehearsal(ctx context.Context, testCase spec.Case) {
 	}
 	for _, h := range c.plan.Project.InUse {
 		s := c.trial(testCase, h.Name, c.plan.Resolved[0])
+		s.Rules = c.unappliedRules(testCase)
 		record := c.runBuiltin(ctx, s)
 		for n := 1; record.Outcome != spec.Pass && hasChance(s.Stage.Script) && n < maxSeeds; n++ {
 			s.Seed++
@@ -166,6 +166,7 @@ func (c *checker) rehearsal(ctx context.Context, testCase spec.Case) {
 			record = c.run(ctx, s)
 			by = h.Name
 		}
+		c.noteAppliedRules(record)
 		if record.Outcome == spec.Pass || ctx.Err() != nil {
 			continue
 		}

@@ -29,7 +29,7 @@ type Document struct {
 
 // A Finding is something wrong, and what to do about it.
 type Finding struct {
-	// Kind is one of idle, answer, fixture, git, rehearsal, example, selector, arms, fidelity, cli, guard and server.
+	// Kind is one of idle, answer, fixture, git, rehearsal, example, task, selector, arms, fidelity, cli, guard and server.
 	Kind string `json:"kind"`
 	// Subject is a case's path, an arm, a harness, a unit or a place in a file.
 	Subject string `json:"subject"`
@@ -60,6 +60,8 @@ type checker struct {
 	idlePasses map[string]bool
 	// faultyRules holds the names of the rule graders that get one of their examples wrong.
 	faultyRules map[string]bool
+	// appliedRules holds the names of the rule graders that applied, or may have, in some case's rehearsal.
+	appliedRules map[string]bool
 }
 
 func (c *checker) fault(kind, subject, problem, fix string) {
@@ -75,6 +77,7 @@ func All(ctx context.Context, p *plan.Plan, lab *lab.Lab) (*Document, error) {
 	doc.Rules = len(p.Project.Rules)
 	c := &checker{Document: doc, plan: p, lab: lab, usable: map[string]bool{}, idlePasses: map[string]bool{}}
 	c.faultyRules = map[string]bool{}
+	c.appliedRules = map[string]bool{}
 	c.selectors()
 	c.programs(ctx)
 	for _, testCase := range p.Project.Suite {
@@ -86,6 +89,7 @@ func All(ctx context.Context, p *plan.Plan, lab *lab.Lab) (*Document, error) {
 	}
 	for _, rule := range p.Project.Rules {
 		c.rule(ctx, rule)
+		c.ruleHasTask(rule)
 	}
 	c.arms(ctx)
 	c.fidelity(ctx)
