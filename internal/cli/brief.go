@@ -30,6 +30,7 @@ graders and cases for the instructions that nothing tests. It calls no model and
 	flags.Var(repeated{&request.Units}, "unit", "only the unit or file `ID`; repeat it for several")
 	a.completeSelectors(cmd, "unit", &o)
 	flags.BoolVar(&request.Edit, "edit", false, "have the agent also correct, shorten, move and reword the instructions")
+	flags.BoolVar(&request.Parts, "parts", false, "print only the ids and lines of the units' blocks, paragraphs and items")
 	harnessFlags(flags, &o)
 	return cmd
 }

@@ -74,7 +74,12 @@ func printEditOffer(w io.Writer, t term.Terminal, o offer, s searchOffer) error 
 	p.fact("trials", "likely %d (%d to %d), from simulation", f.Median, f.Low, f.High)
 	p.cost(f.Low, f.Median, f.High)
 	affordable := p.affordable()
-	if affordable >= 0 && affordable < f.High {
+	switch {
+	case affordable < 0:
+	case affordable < f.Least:
+		p.fact("", "That allows about %s, and a certificate takes at least %d. Raise the cap, or certify a smaller edit.",
+			term.Count(affordable, "trial"), f.Least)
+	case affordable < f.High:
 		p.fact("", "That allows about %s. At a cap, the verdict is undecided.", term.Count(affordable, "trial"))
 	}
 	return p.Flush(w)

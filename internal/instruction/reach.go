@@ -58,6 +58,23 @@ func (u Unit) Starts() []int {
 	return starts
 }
 
+// A Range is a part of a file, in byte offsets.
+type Range struct{ Start, End int }
+
+// Ranges returns the parts of the file that belong to u, in order. Parts that adjoin are one.
+func (u Unit) Ranges() []Range {
+	var ranges []Range
+	for _, s := range u.ownSpans() {
+		last := len(ranges) - 1
+		if last >= 0 && ranges[last].End == s.start {
+			ranges[last].End = s.end
+		} else {
+			ranges = append(ranges, Range{s.start, s.end})
+		}
+	}
+	return ranges
+}
+
 // ownSpans returns the spans whose first piece is in u, in the order of the file.
 func (u Unit) ownSpans() []span {
 	spans := slices.Concat(u.File.spansFrom(u.pieceRange), u.File.spansFrom(u.rest))

@@ -57,6 +57,11 @@ func (s *Set) suggest(text string) string {
 	if strings.Contains(fragment, "/") {
 		ids = append(ids, selectors...)
 	}
+	// A sibling such as GEMINI.md often has the same headings, but a user who names a file that exists means that file.
+	inOtherFile := func(id string) bool { return !strings.HasPrefix(id, file+"#") }
+	if inFile := slices.DeleteFunc(slices.Clone(ids), inOtherFile); len(inFile) > 0 {
+		ids = inFile
+	}
 	return input.Suggest(text, lists.Distinct(ids))
 }
 

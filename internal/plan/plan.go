@@ -114,6 +114,7 @@ func (p *Plan) fill(command string, arms []Arm) error {
 		stored.Rows = append(stored.Rows, p.rowsOf(c)...)
 	}
 	stored.Rules = p.describeRules()
+	stored.HooksOff = len(p.Project.Automation.Hooks) > 0 && !p.Project.HooksOn()
 	return errors.Join(rehearsalErr, shellErr, baseErr)
 }
 

@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 
@@ -15,13 +16,7 @@ func (r *resultPage) certificate() {
 		r.Heading("Changes since "+c.Ref, "")
 	}
 	for _, change := range c.Changes {
-		what := string(change.Kind)
-		if change.Was != "" {
-			what += ", was " + change.Was
-		}
-		if change.OnDemand {
-			what += ", loads on demand"
-		}
+		what := strings.Join(changeFacts(change), ", ")
 		r.Item("", "  ", "%s: %s; %d to %s", change.ID, what, change.TokensBefore, term.Count(change.TokensAfter, "token"))
 		if change.Untested != "" {
 			r.Item(term.Yellow, "    ", "untested: %s", change.Untested)
@@ -44,6 +39,26 @@ func (r *resultPage) certificate() {
 		term.Count(c.TokensAfter, "token"), term.Number(float64(c.TokensBefore)))
 }
 
+// changeFacts says what happened to a unit, and where its text is now.
+func changeFacts(change ablate.Change) []string {
+	facts := []string{string(change.Kind)}
+	if change.Was != "" {
+		facts = append(facts, "was "+change.Was)
+	}
+	if change.OnDemand && len(change.MovedTo) == 0 {
+		facts = append(facts, "loads on demand")
+	}
+	for _, to := range change.MovedTo {
+		delivery := cmp.Or(to.Delivery, "always sent")
+		if strings.HasPrefix(change.ID+"#", to.File+"#") {
+			facts = append(facts, delivery)
+		} else {
+			facts = append(facts, fmt.Sprintf("a part is now in %s (%s)", to.File, delivery))
+		}
+	}
+	return facts
+}
+
 // afterCertificate returns the next step after a certification, or "".
 func (r *resultPage) afterCertificate() string {
 	c := r.Certificate
@@ -55,7 +70,8 @@ func (r *resultPage) afterCertificate() string {
 	case !c.Finished:
 		return ""
 	case len(c.Untested) > 0:
-		return "keepcut brief has your agent write guards for what is untested. Or leave those changes out of the edit."
+		return "keepcut brief has your agent write guards for what is untested. Or leave those changes out of the edit. " +
+			"With --reuse, certify then pays only for the trials that differ."
 	case c.Verdict == ablate.EditUndecided:
 		return "keepcut report --open shows the trials of the check that was not settled."
 	case r.Rehearsed && r.Trials > 0:

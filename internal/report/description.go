@@ -72,6 +72,9 @@ func (m markdown) notTested(gaps []string) {
 	if len(agents) > 0 {
 		others = fmt.Sprintf("Any agent but %s; other kinds of task; and policy that no case or grader can see.", strings.Join(agents, ", "))
 	}
+	if m.doc.HooksOff {
+		gaps = append(gaps, "The repository's own hooks, which were off in every trial.")
+	}
 	m.heading("Not tested")
 	m.paragraphList(5000, "item", append(gaps, others))
 }
@@ -165,7 +168,11 @@ func (m markdown) ablationGaps() []string {
 // certificateAnswer returns a certificate's headline.
 func (m markdown) certificateAnswer() string {
 	c := m.doc.Certificate
-	return fmt.Sprintf("Verdict against %s (%.8s): %s. %s", c.Ref, c.Commit, c.Verdict, c.Summary)
+	label := "Verdict"
+	if m.doc.Rehearsed {
+		label = "Rehearsed verdict"
+	}
+	return fmt.Sprintf("%s against %s (%.8s): %s. %s", label, c.Ref, c.Commit, c.Verdict, c.Summary)
 }
 
 // certificate describes an edit: what changed, the saving, the verdict of each check, and what nothing vouches for.
@@ -207,13 +214,7 @@ func (m markdown) certificate() {
 }
 
 func changeRow(change ablate.Change) []string {
-	what := string(change.Kind)
-	if change.Was != "" {
-		what += "; was " + change.Was
-	}
-	if change.OnDemand {
-		what += "; loads on demand"
-	}
+	what := strings.Join(changeFacts(change), "; ")
 	guards := strings.Join(slices.Concat(change.Cases, change.Rules), ", ")
 	before := term.Number(float64(change.TokensBefore))
 	after := term.Number(float64(change.TokensAfter))
@@ -223,5 +224,9 @@ func changeRow(change ablate.Change) []string {
 func (m markdown) checkRow(check ablate.Check) []string {
 	test := m.testOf(check.Evidence, check.Claim)
 	margin := term.Percent(check.Margin) + "%"
-	return []string{string(check.Verdict), test, ruleTally(check.With), ruleTally(check.Without), margin, check.Reason}
+	why := check.Reason
+	if check.Loss != nil && check.Verdict == ablate.EditCertified {
+		why = fmt.Sprintf("loses at most %s%% of its rate", term.Percent(check.Loss.Possible)) // the reason would repeat the counts
+	}
+	return []string{string(check.Verdict), test, ruleTally(check.With), ruleTally(check.Without), margin, why}
 }

@@ -34,7 +34,7 @@ func (r *resultPage) spend() {
 	case r.Regraded != "":
 		r.Line("", "These are the trials of %s, graded again. Nothing was spent.", r.Regraded)
 	case r.Rehearsed && r.Spend != nil && *r.Spend > 0 && r.SpendEstimated+r.SpendAssumedPrice == 0:
-		r.Line("", "Nothing was spent. The CLI priced the scripted tokens at %s.", term.Dollars(*r.Spend))
+		r.Line("", "Nothing was spent. A real model would charge %s for as many tokens as the script used.", term.Dollars(*r.Spend))
 	case r.Rehearsed:
 		r.Line("", "Nothing was spent.")
 	case r.Spend == nil:

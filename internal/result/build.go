@@ -101,6 +101,7 @@ func newDocument(run *store.Run) *Document {
 		Subscription: p.Subscription,
 		Regraded:     p.Regraded,
 		Rehearsed:    p.Rehearsed,
+		HooksOff:     p.HooksOff,
 		Planned:      matrix.Trials(p),
 		Cells:        []Cell{},
 		Comparisons:  []Comparison{},

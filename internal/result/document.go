@@ -20,6 +20,8 @@ type Document struct {
 	Created   time.Time `json:"created"`
 	Seed      uint64    `json:"seed"`
 	Rehearsed bool      `json:"rehearsed"`
+	// HooksOff means that the repository has hooks of its own, which did not run.
+	HooksOff bool `json:"hooks_off,omitempty"`
 	// Complete means that every planned trial ran and none stayed in error.
 	Complete bool `json:"complete"`
 	// Trials counts trials, not attempts. Planned is 0 for a search.

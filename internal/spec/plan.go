@@ -34,6 +34,8 @@ type Plan struct {
 
 	// Subscription means that some trials drew on an allowance, so their dollars are list-price equivalents.
 	Subscription bool `json:"subscription,omitempty"`
+	// HooksOff means that the repository has hooks of its own, and that the configuration switched them off.
+	HooksOff bool `json:"hooks_off,omitempty"`
 	// Regraded is set if this run grades another run's trials again, and names that run.
 	Regraded string `json:"regraded,omitempty"`
 	// Retest is set if this run repeats the cells that did not pass in another run, and names that run.

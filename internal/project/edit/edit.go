@@ -4,9 +4,11 @@ package edit
 
 import (
 	"cmp"
+	"fmt"
 	"path/filepath"
 	"reflect"
 	"slices"
+	"strings"
 
 	"github.com/keepcut/keepcut/internal/base/lists"
 	"github.com/keepcut/keepcut/internal/instruction"
@@ -21,15 +23,15 @@ type describer struct {
 	before, after *version
 	// became maps the id of a unit that is gone to the unit that it now is, and was does the reverse.
 	became, was map[string]instruction.Unit
-	// unnamed holds the changes, by index, that have text for which no guard may vouch.
-	unnamed map[int]bool
+	// unnamed holds, by the index of a change, its passages for which no guard may vouch.
+	unnamed map[int][]*passage
 }
 
 // Describe returns how today's instructions differ from an earlier version. The result has no names for its arms.
 func Describe(then, today *project.Project) *ablate.Edit {
-	before := newVersion(then, today.Rules, false)
-	after := newVersion(today, today.Rules, true)
-	d := &describer{before: before, after: after, became: followUnits(before, after), unnamed: map[int]bool{}}
+	before := newVersion(then, today)
+	after := newVersion(today, today)
+	d := &describer{before: before, after: after, became: followUnits(before, after), unnamed: map[int][]*passage{}}
 	d.was = map[string]instruction.Unit{}
 	for id, u := range d.became {
 		d.was[u.ID], _ = before.unit(id)
@@ -131,6 +133,7 @@ func (d *describer) add(p *passage) {
 	i := d.change(p, kindOf(p))
 	running, vouching := d.guardsOf(p)
 	c := &d.Changes[i]
+	noteDestination(c, p)
 	cases, rules := d.names(running)
 	c.Cases = lists.Distinct(slices.Concat(c.Cases, cases, subjectCases(p)))
 	c.Rules = lists.Distinct(slices.Concat(c.Rules, rules))
@@ -149,7 +152,7 @@ func (d *describer) add(p *passage) {
 		})
 		switch {
 		case len(need.Cases)+len(need.Rules) == 0:
-			d.unnamed[i] = true
+			d.unnamed[i] = append(d.unnamed[i], p)
 		case !slices.ContainsFunc(d.Needs, func(known ablate.Need) bool { return reflect.DeepEqual(known, need) }):
 			d.Needs = append(d.Needs, need)
 		}
@@ -232,13 +235,44 @@ func (d *describer) addPluginFiles() {
 }
 
 func (d *describer) explainUnnamed() {
-	for i := range d.unnamed {
+	for i, passages := range d.unnamed {
 		c := &d.Changes[i]
 		c.Untested = "no case or rule grader guards it"
 		if len(c.Cases)+len(c.Rules) > 0 {
-			c.Untested = "some of its changed text is named by no guard"
+			c.Untested = "no guard names " + d.quote(lists.Distinct(passages))
 		}
 	}
+}
+
+// quote gives the first words of a few passages, so that the user can find them.
+func (d *describer) quote(passages []*passage) string {
+	const shownPassages, shownWords = 3, 6
+	var quotes []string
+	for _, p := range passages[:min(len(passages), shownPassages)] {
+		words := strings.Fields(d.after.Redactor().String(p.Text))
+		if len(words) > shownWords {
+			words = append(words[:shownWords], "...")
+		}
+		age := "old"
+		if p.version.after {
+			age = "new"
+		}
+		quotes = append(quotes, fmt.Sprintf("the %s text %q", age, strings.Join(words, " ")))
+	}
+	if more := len(passages) - shownPassages; more > 0 {
+		quotes = append(quotes, fmt.Sprint(more, " more"))
+	}
+	return strings.Join(quotes, ", nor ")
+}
+
+// noteDestination records the file that a passage has moved to, if the passage has left its own.
+func noteDestination(c *ablate.Change, p *passage) {
+	if p.version.after || p.partner == nil || p.partner.Unit.File.Path == p.Unit.File.Path {
+		return
+	}
+	_, reach := p.partner.version.BestReach(p.partner.Unit)
+	destination := ablate.Destination{File: p.partner.Unit.File.Path, Delivery: reach.Reason}
+	c.MovedTo = lists.Distinct(append(c.MovedTo, destination))
 }
 
 // Guards reports whether a case guards any change.

@@ -41,13 +41,18 @@ type guard struct {
 	claimed, watched instruction.Subset
 }
 
-func newVersion(p *project.Project, rules []spec.Grader, after bool) *version {
-	v := &version{Project: p, after: after}
+// newVersion reads the project p, which is either today's or the earlier one.
+func newVersion(p, today *project.Project) *version {
+	v := &version{Project: p, after: p == today}
 	set := p.Instructions
 	addGuards := func(g guard, selectors []spec.Selector) {
 		for _, selector := range selectors {
 			g.selector = selector
+			g.selector.Removed = false // a removed guard is what tests the removal of its text
 			g.claimed = set.Claimed(selector)
+			if isStale(selector, today.Instructions) {
+				g.claimed = set.None()
+			}
 			g.watched = set.Watched([]spec.Selector{selector})
 			v.guards = append(v.guards, g)
 		}
@@ -55,7 +60,7 @@ func newVersion(p *project.Project, rules []spec.Grader, after bool) *version {
 	for _, c := range p.Suite {
 		addGuards(guard{caseName: c.Name}, c.Covers)
 	}
-	for _, rule := range rules {
+	for _, rule := range today.Rules {
 		addGuards(guard{rule: rule.Name}, rule.Covers)
 	}
 	for _, f := range set.Files {
@@ -64,6 +69,12 @@ func newVersion(p *project.Project, rules []spec.Grader, after bool) *version {
 		}
 	}
 	return v
+}
+
+// isStale reports whether a guard is listed as removed, and yet matches. Other text has then taken its id.
+func isStale(selector spec.Selector, today *instruction.Set) bool {
+	selected, _ := today.Select(selector) // a selector that matches nothing is not stale
+	return selector.Removed && slices.Contains(selected, true)
 }
 
 func (v *version) addPassages(f *instruction.File) {

@@ -35,11 +35,20 @@ type Change struct {
 	TokensAfter  int `json:"tokens_after"`
 	// OnDemand means that the unit now loads on demand.
 	OnDemand bool `json:"on_demand,omitempty"`
+	// MovedTo lists the other files that some or all of the unit's text is now in.
+	MovedTo []Destination `json:"moved_to,omitempty"`
 	// Cases and Rules name the cases and the rule graders that guard the unit, then or now.
 	Cases []string `json:"cases,omitempty"`
 	Rules []string `json:"graders,omitempty"`
 	// Untested says why nothing vouches for the change. It is "" if something does, or if the change needs no trial.
 	Untested string `json:"untested,omitempty"`
+}
+
+// A Destination is a file that text has moved to.
+type Destination struct {
+	File string `json:"file"`
+	// Delivery says when the file is sent. It is "" if the file is in every request.
+	Delivery string `json:"delivery,omitempty"`
 }
 
 // A Check is the verdict on one case, one grader of a case, or one rule grader, on one harness and model.

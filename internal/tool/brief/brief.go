@@ -27,6 +27,8 @@ type Request struct {
 	Units []string
 	// Edit asks for better instructions, and not only for tests.
 	Edit bool
+	// Parts asks for the ids and the lines of the units' parts, in place of the brief.
+	Parts bool
 }
 
 // A page holds the values that the template fills in.
@@ -52,6 +54,9 @@ func Print(out io.Writer, load func(project.Options) (*project.Project, error), 
 	}
 	if !cfg.Found && len(o.Harnesses) == 0 {
 		o.Harnesses = []string{starter.Detect(o.Dir, registry.CLIs()).Name}
+	}
+	if request.Parts {
+		return printParts(out, load, o, request)
 	}
 	o.Split = instruction.BySection
 	bySection, err := load(o)

@@ -27,7 +27,9 @@ type row struct {
 	// start and end are offsets in the file.
 	start, end   int
 	line, tokens int
-	note         string
+	// lines lists all of the unit's lines, as in "3-5,9".
+	lines string
+	note  string
 }
 
 // rowsOf returns the units that the request is about, largest first.
@@ -59,6 +61,7 @@ func rowsOf(p *project.Project, request Request) ([]row, error) {
 		start, end := u.Bounds()
 		r := row{id: u.ID, path: u.File.Path, start: start, end: end, tokens: p.Tokens(u, harness)}
 		r.line = firstLine(u)
+		r.lines = lineRanges(u)
 		left, isUntested := untested[u.ID]
 		switch {
 		case reach.Delivery == instruction.Never:

@@ -3,13 +3,11 @@ package check
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/keepcut/keepcut/internal/harness"
-	"github.com/keepcut/keepcut/internal/instruction"
 	"github.com/keepcut/keepcut/internal/plan"
 	"github.com/keepcut/keepcut/internal/run/fidelity"
 	"github.com/keepcut/keepcut/internal/run/lab"
@@ -112,26 +110,6 @@ func Quick(ctx context.Context, p *plan.Plan, lab *lab.Lab) []Finding {
 		c.overlays(h.Name)
 	}
 	return c.Faults
-}
-
-// selectors looks for selectors in pins, arms, cases and rule graders that match no instruction.
-func (c *checker) selectors() {
-	selectors := slices.Clone(c.plan.Project.Config.Pin)
-	for _, arm := range c.plan.Project.Config.Arms {
-		selectors = slices.Concat(selectors, arm.Keep, arm.Drop)
-	}
-	for _, testCase := range c.plan.Project.Suite {
-		selectors = append(selectors, testCase.Covers...)
-	}
-	for _, rule := range c.plan.Project.Rules {
-		selectors = append(selectors, rule.Covers...)
-	}
-	for _, sel := range selectors {
-		_, err := c.plan.Project.Instructions.Select(sel)
-		if noMatch, ok := errors.AsType[*instruction.NoMatchError](err); ok {
-			c.fault("selector", sel.Where, noMatch.Problem(), noMatch.Suggestion)
-		}
-	}
 }
 
 // fidelity looks for text that the arm full lacks, or that the arm bare has.

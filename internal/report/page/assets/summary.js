@@ -25,7 +25,7 @@ function problems(items, lead) {
 
 function spend() {
   if (doc.regraded) return `Nothing: these are the trials of ${doc.regraded}, graded again.`;
-  if (doc.rehearsed) return 'Nothing.' + (doc.spend_usd > 0 ? ` The CLI priced the scripted tokens at ${dollars(doc.spend_usd)}.` : '');
+  if (doc.rehearsed) return 'Nothing.' + (doc.spend_usd > 0 ? ` A real model would charge ${dollars(doc.spend_usd)} for as many tokens as the script used.` : '');
   if (doc.spend_usd == null || doc.spend_usd === 0 && trials.length > 0 && trials.every(t => t.cost == null)) return 'Unknown, since no cost was reported.';
   return [
     dollars(doc.spend_usd), '.',

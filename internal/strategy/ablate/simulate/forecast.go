@@ -59,7 +59,7 @@ func Predict(p ablate.Problem) Forecast {
 
 // plausible draws a world for p. Half of the cases that cover units need one unit, usually a covered one. A third of
 // the other cases need one unit too. The rates are strong in half of the worlds, weak in a quarter, and close to
-// certain in a quarter.
+// certain in a quarter. An edit is taken to be harmless: that is what its author hopes, and a harmful edit ends a run early.
 func plausible(p ablate.Problem) World {
 	rng := rand.New(rand.NewPCG(p.Seed, 0x666f7265))
 	rates := [...]Rates{Strong(), Weak(), Strong(), {With: 0.98, Without: 0.05, Free: 0.99}}[p.Seed%4]
@@ -76,7 +76,7 @@ func plausible(p ablate.Problem) World {
 			needs[c.Case] = u
 		}
 		need[i] = u
-		if u >= len(p.Units) || slices.Contains(c.Unread, u) {
+		if p.Edit != nil || u >= len(p.Units) || slices.Contains(c.Unread, u) {
 			need[i] = -1
 		}
 	}
@@ -112,6 +112,9 @@ func plausibleRules(rng *rand.Rand, p ablate.Problem) func(r, c int, kept []bool
 		}
 		l.allOf = covered[:min(len(covered), 1)]
 		l.follow(rule.Hint)
+		if p.Edit != nil {
+			l.without = l.with
+		}
 		for c := range l.applies {
 			l.applies[c] = c == r%len(p.Cases) || rng.Float64() < 0.6
 		}
