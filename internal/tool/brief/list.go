@@ -17,7 +17,7 @@ import (
 // (30,000 characters on Claude Code).
 const (
 	// maxListBytes bounds all rows, and maxSectionBytes those of the sections, which leaves room for parts.
-	maxListBytes    = 10_000
+	maxListBytes    = 9_000
 	maxSectionBytes = 5_000
 )
 
