@@ -87,9 +87,9 @@ func TestMergedShardsGiveTheWholeRunsAggregate(t *testing.T) {
 // shardExample decodes the YAML block under a heading of the manual, and returns its text and a project to play it in.
 func shardExample(t *testing.T, heading string, v any) (string, *project) {
 	t.Parallel()
-	block := regexp.MustCompile("(?s)## " + heading + "\n.*?```yaml\n(.*?)```").FindStringSubmatch(contentOf(t, "../docs/shards.md"))
+	block := regexp.MustCompile("(?s)## " + heading + "\n.*?```yaml\n(.*?)```").FindStringSubmatch(contentOf(t, "../docs/fleet.md"))
 	if block == nil {
-		t.Fatalf("docs/shards.md has no example under %q", heading)
+		t.Fatalf("docs/fleet.md has no example under %q", heading)
 	}
 	testkit.Check(t, yaml.Unmarshal([]byte(block[1]), v))
 	return block[1], newProject(t, map[string]string{

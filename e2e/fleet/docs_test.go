@@ -23,7 +23,7 @@ func manualPage(t *testing.T) string {
 
 func TestTheManualsCommands(t *testing.T) {
 	r := newRig(t)
-	script := regexp.MustCompile("(?s)```sh\n(.*?)```").FindStringSubmatch(manualPage(t))[1]
+	script := regexp.MustCompile("(?s)## A fleet\n.*?```sh\n(.*?)```").FindStringSubmatch(manualPage(t))[1]
 	// The rig has a server, on a port that is free.
 	server, script, _ := strings.Cut(script, "\n")
 	if !strings.HasPrefix(server, "temporal server start-dev") {
