@@ -105,7 +105,7 @@ func TestManual(t *testing.T) {
 	// These need a real CLI, so they are only parsed. The tests of the examples and of dsh run their like.
 	parsedOnly := []string{
 		"harnesses: keepcut run --harness claude,codex --model claude=claude-sonnet-5-6,codex=gpt-5.5",
-		"blind-judging: keepcut judge RUN1 RUN2 --harness codex --label codex",
+		"teaching: keepcut judge RUN1 RUN2 --harness codex --label codex",
 		"moving: keepcut run eval/cases.json --package . --dsh-home HOME --model-patch MODEL.yml --arms full,compact,off --samples 1",
 		"plan-contract: keepcut run --suite plan --harness claude,codex --rehearse --runs 1 --yes",
 		"plan-contract: keepcut run --harness claude --rehearse --runs 1 --yes",

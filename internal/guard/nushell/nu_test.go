@@ -132,7 +132,7 @@ func TestAdviceIsValid(t *testing.T) {
 func TestManualsExamples(t *testing.T) {
 	t.Parallel()
 	p := realParser(t)
-	data, err := os.ReadFile("../../../docs/nushell.md")
+	data, err := os.ReadFile("../../../docs/teaching.md")
 	if err != nil {
 		t.Fatal(err)
 	}
