@@ -16,7 +16,6 @@ import (
 
 	"github.com/keepcut/keepcut/internal/report/page"
 	"github.com/keepcut/keepcut/internal/spec"
-	"github.com/keepcut/keepcut/internal/store"
 )
 
 var shots = flag.String("shots", "", "save a picture of each view of the HTML page in this folder")
@@ -29,13 +28,14 @@ func (p *project) page(run string) string {
 	return path
 }
 
-// demoPages returns the page that the demo says it wrote, and that of its run.
+// demoPages returns the page that the demo says it wrote, and that of a run on the same example.
 func demoPages(t *testing.T) (ablation, run string) {
 	p := newProject(t, nil)
 	stdout, _ := p.exec(0, "keepcut", "demo")
 	lines := strings.Split(strings.TrimSpace(stdout), "\n")
 	ablation = lines[len(lines)-1]
-	return ablation, p.page(store.List(filepath.Dir(filepath.Dir(ablation)))[0].Dir)
+	p.dir, _, _ = strings.Cut(ablation, "/.keepcut/")
+	return ablation, p.page(p.result(0, "run", "--runs", "8", "--seed", "1").Run)
 }
 
 // awkward would run a script, end one or hide text, if it were taken for anything but text.
@@ -159,19 +159,19 @@ func TestPageOfTheDemo(t *testing.T) {
 	b.want("#cost", "257 (256 to 258)")
 
 	b.open(ablation, "")
-	b.want("h1", "About 93 of 205 tokens can go (45%)")
+	b.want("h1", "About 92 of 201 tokens can go (46%)")
 	if strings.Contains(b.text("#answer"), "every request") {
 		t.Error("the same tokens are counted in two ways")
 	}
 	b.want("#answer", "Certified", "1 time in 20", "Case safe-query did worse without it. Passed 7/7 with it, 0/7 without it.")
 	b.want(".passage.cut", "cut", "## Clean code")
-	b.want("#effects svg title", "CLAUDE.md#licence: pinned, 13 tokens; effect unknown")
+	b.want("#effects svg title", "CLAUDE.md#licence: pinned, 12 tokens; effect unknown")
 	b.want("#patch .removed", "-## Clean code")
 
 	b.click("#files a", "#verification")
 	unit := b.here("unit")
-	if chips := b.text(".chips a"); strings.Count(chips, "pass") != 9 || strings.Count(chips, "fail") != 7 {
-		t.Errorf("the trials behind 8/8 and 1/8 are:\n%s", chips)
+	if chips := b.text(".chips a"); strings.Count(chips, "followed") != 4 || strings.Count(chips, "broken") != 4 {
+		t.Errorf("the trials behind 4/4 and 0/4 are:\n%s", chips)
 	}
 	b.click("a.button", "Compare")
 	compare := b.here("compare")

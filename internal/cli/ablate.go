@@ -19,7 +19,7 @@ func (a *app) ablateCommand() *cobra.Command {
 	var logs []string
 	cmd := &cobra.Command{
 		Use:   "ablate [PATH...]",
-		Short: "Give a verdict on one rule, or on all of them",
+		Short: "Give a verdict on one rule, or on all of them (paid)",
 		Long: `With --unit, asks whether one unit or one whole file earns its tokens, on the cases that
 guard it, with everything else kept. If a rule grader guards it, the cases with no guards run
 too. That takes about a dozen trials a case. Repeat --unit to ask about several as one set, so

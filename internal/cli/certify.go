@@ -11,7 +11,7 @@ func (a *app) certifyCommand() *cobra.Command {
 	q := plan.Question{Edit: true}
 	cmd := &cobra.Command{
 		Use:   "certify [PATH...]",
-		Short: "Prove that an edit of the instructions is safe, or better",
+		Short: "Prove that an edit of the instructions is safe, or better (paid)",
 		Long: `Compares the instructions on disk with those at a git ref, on the cases and rule graders that
 guard what changed. It prints the plan, asks before it spends, and stops as soon as it knows.
 It exits 0 for certified or better, 1 for worse, and 3 for undecided.`,

@@ -18,6 +18,7 @@ import (
 	"github.com/keepcut/keepcut/internal/base/redact"
 	"github.com/keepcut/keepcut/internal/base/term"
 	"github.com/keepcut/keepcut/internal/base/version"
+	"github.com/keepcut/keepcut/internal/cli/help"
 	"github.com/keepcut/keepcut/internal/conduct"
 	"github.com/keepcut/keepcut/internal/harness/relay"
 	"github.com/keepcut/keepcut/internal/harness/startup"
@@ -174,11 +175,12 @@ func (a *app) root() *cobra.Command {
 	root := &cobra.Command{
 		Use:   "keepcut",
 		Short: "Find out which of your coding agent's instructions earn their tokens",
-		Long: `keepcut runs your real agent CLI on test cases, with and without its instructions,
-grades what happened, and says what the evidence shows.`,
-		Example: `  keepcut demo                                # the whole job, with no key and no CLI
+		Long: `keepcut tells you which of your coding agent's instructions work and earn their
+tokens. It reads your saved conversations, and runs your real agent CLI with and
+without each rule. A command that costs money shows its price, and asks first.`,
+		Example: `  keepcut audit                               # what did my rules cost and do?
   keepcut ablate --unit 'CLAUDE.md#testing'   # does this rule earn its tokens?
-  keepcut run                                 # do the cases go better with the instructions than without?`,
+  keepcut certify                             # is my edit of the rules safe?`,
 	}
 	root.AddCommand(
 		a.demoCommand(),
@@ -221,6 +223,10 @@ func (a *app) prepare(root *cobra.Command) *cobra.Command {
 	root.SetOut(a.stdout)
 	root.SetErr(a.stderr)
 	root.SetVersionTemplate("{{.Name}} {{.Version}}\n")
+	root.SetUsageFunc(func(cmd *cobra.Command) error {
+		_, err := io.WriteString(cmd.OutOrStderr(), help.Usage(cmd, a.out.Width))
+		return err
+	})
 	root.SetFlagErrorFunc(flagError)
 	addCompletion(root)
 	return root

@@ -14,7 +14,7 @@ func (a *app) initCommand() *cobra.Command {
 	var past history.Options
 	cmd := &cobra.Command{
 		Use:   "init",
-		Short: "Write a configuration, and starter cases that fit your rules",
+		Short: "Write a configuration, and cases from your rules or your commits",
 		Long: `Writes keepcut.yaml, and a starter case for each common rule that it finds in your
 instructions. It calls no model and overwrites nothing, so it is safe to run again.`,
 		Example: `  keepcut init

@@ -35,7 +35,7 @@ func (a *app) judgeCommand() *cobra.Command {
 	var f judgeFlags
 	cmd := &cobra.Command{
 		Use:   "judge [RUN...]",
-		Short: "Have a model score stored trials, blind",
+		Short: "Have a model score stored trials, blind (paid)",
 		Long: `A model scores each stored trial from 0 to 2, in shuffled order, with the names of models, arms and
 runs hidden. It never scores its own model. The scores stay apart from a run's results, and never gate.
 

@@ -26,7 +26,7 @@ func (a *app) pruneCommand() *cobra.Command {
 	o := project.Options{NoCases: true}
 	cmd := &cobra.Command{
 		Use:   "prune [RUN]",
-		Short: "Print or apply the patch for an ablation's verdicts",
+		Short: "Print or apply a patch that cuts or moves rules",
 		Long: `Prints the patch for an ablation, in the format of git apply. RUN is an id, a folder, or
 latest, which is the default. --write applies it, but only if a live run certified the set, the
 instructions have not changed since, no removed unit is pinned, and every configured harness that

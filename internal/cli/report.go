@@ -52,7 +52,7 @@ func (a *app) reportCommand() *cobra.Command {
 	var asJSON, open, gate bool
 	cmd := &cobra.Command{
 		Use:   "report [RUN...]",
-		Short: "Print a stored run again, or merge shards",
+		Short: "Print a run as text, a page or a pull request's description",
 		Long: `Prints a stored run again. RUN is an id, a folder, or latest, which is the default.
 It can also be an older tool's results/*.jsonl or summary.json.
 

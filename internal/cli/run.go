@@ -18,7 +18,7 @@ func (a *app) runCommand() *cobra.Command {
 	var setup bool
 	cmd := &cobra.Command{
 		Use:   "run [PATH...]",
-		Short: "Compare sets of instructions on your cases",
+		Short: "Compare sets of instructions on your cases (paid)",
 		Long: `Runs every case under every arm, a fixed number of times, and says which differences
 the evidence supports. It prints the plan and asks before it spends anything.
 

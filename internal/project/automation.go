@@ -21,6 +21,8 @@ import (
 type Automation struct {
 	// Hooks lists the hooks' commands, or the paths of files that are hooks. Servers lists the servers' names.
 	Hooks, Servers []string
+	// HookSources lists the files that declare the hooks.
+	HookSources []string
 
 	// MCP holds the servers that .mcp.json declares.
 	MCP map[string]spec.Server
@@ -76,6 +78,7 @@ func (p *Project) readAutomation(f harness.ProjectFile) {
 	} else {
 		on = p.HooksOn()
 		a.Hooks = append(a.Hooks, names...)
+		a.HookSources = append(a.HookSources, f.Path)
 	}
 	switch {
 	case !on && settings == nil: // the file cannot be edited, so it is left out whole

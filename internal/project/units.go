@@ -32,7 +32,8 @@ func (p *Project) Tokens(u instruction.Unit, harness string) int {
 	if u.File.Kind == instruction.Settings {
 		text = u.SettingsText()
 	}
-	return tokens.Count(string(text))
+	// The blank line before a unit shares a token with the end of the text above it. Counting it would make the units exceed their file.
+	return tokens.Count(strings.TrimLeft(string(text), "\r\n"))
 }
 
 // Covering returns the indexes of the units that a case's selectors touch, and of the units that the selectors name.

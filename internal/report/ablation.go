@@ -98,6 +98,12 @@ func verdictRows(rulings []ablate.Ruling) []ablate.Ruling {
 }
 
 func (r *resultPage) verdicts() {
+	units := verdictRows(r.Units)
+	r.verdictTable(units)
+	r.reasons(units)
+}
+
+func (r *resultPage) verdictTable(units []ablate.Ruling) {
 	styles := map[ablate.Verdict]term.Style{
 		ablate.Keep:      term.Green,
 		ablate.Harmful:   term.Red,
@@ -105,7 +111,6 @@ func (r *resultPage) verdicts() {
 		ablate.Ignored:   term.Yellow,
 		ablate.Undecided: term.Yellow,
 	}
-	units := verdictRows(r.Units)
 	var rows [][]term.Cell
 	for _, u := range units {
 		verdict := string(u.Verdict)
@@ -120,7 +125,6 @@ func (r *resultPage) verdicts() {
 	}
 	r.Heading("Verdicts", "with and without count passes in the trials behind the verdict")
 	r.Table([]string{"verdict", ">tokens", ">with", ">without", "loss", "unit"}, rows)
-	r.reasons(units)
 }
 
 // reasons prints one line for each group of sorted units that share a verdict and a reason.
@@ -179,15 +183,8 @@ func (r *resultPage) ruleCoverage() {
 
 // saving prints an ablation's conclusion. Its first line is the headline.
 func (r *resultPage) saving() {
-	r.Blank()
-	share := term.Percent(float64(r.Saved) / float64(max(r.Tokens, 1)))
-	saves := fmt.Sprintf("saves about %s of %s (%s%%)", term.Number(float64(r.Saved)), term.Count(r.Tokens, "token"), share)
-	if r.Focused && len(r.Units) == 1 {
-		saves = "saves about " + term.Count(r.Saved, "token")
-	}
-	switch {
-	case r.Certified:
-		r.Line(term.Bold, "Certified: the smaller set %s.", saves)
+	r.savingHeadline()
+	if r.Certified {
 		if r.LoadDiffers() {
 			r.Line(
 				"",
@@ -198,10 +195,6 @@ func (r *resultPage) saving() {
 			)
 		}
 		r.margins()
-	case r.Saved > 0:
-		r.Line(term.Bold, "Not certified. Removing the harmful units %s.", saves)
-	default:
-		r.Line(term.Bold, "Nothing is cut (margin %s%%).", term.Percent(r.Margin))
 	}
 	if r.TrialsLeft > 0 {
 		left := term.Count(r.TrialsLeft, "more trial")
@@ -219,6 +212,23 @@ func (r *resultPage) saving() {
 		"Cut means that the set does without a unit, not that it has no effect. "+
 			"A verdict holds for these cases, this harness and this model, and rules also carry policy that no case can see.",
 	)
+}
+
+func (r *resultPage) savingHeadline() {
+	r.Blank()
+	share := term.Percent(float64(r.Saved) / float64(max(r.Tokens, 1)))
+	saves := fmt.Sprintf("saves about %s of %s (%s%%)", term.Number(float64(r.Saved)), term.Count(r.Tokens, "token"), share)
+	if r.Focused && len(r.Units) == 1 {
+		saves = "saves about " + term.Count(r.Saved, "token")
+	}
+	switch {
+	case r.Certified:
+		r.Line(term.Bold, "Certified: the smaller set %s.", saves)
+	case r.Saved > 0:
+		r.Line(term.Bold, "Not certified. Removing the harmful units %s.", saves)
+	default:
+		r.Line(term.Bold, "Nothing is cut (margin %s%%).", term.Percent(r.Margin))
+	}
 }
 
 // afterAblation names the next step. An unfinished run has none here, since its ending says how to resume it.

@@ -9,8 +9,14 @@ import (
 	"github.com/keepcut/keepcut/internal/strategy/ablate"
 )
 
-// certificate prints what an edit changed, how each check fared, the verdict and the next step.
+// certificate prints what an edit changed, how each check fared, and the verdict.
 func (r *resultPage) certificate() {
+	r.changes()
+	r.checks()
+	r.editVerdict()
+}
+
+func (r *resultPage) changes() {
 	c := r.Certificate
 	if len(c.Changes) > 0 {
 		r.Heading("Changes since "+c.Ref, "")
@@ -22,6 +28,10 @@ func (r *resultPage) certificate() {
 			r.Item(term.Yellow, "    ", "untested: %s", change.Untested)
 		}
 	}
+}
+
+func (r *resultPage) checks() {
+	c := r.Certificate
 	if len(c.Checks) > 0 {
 		r.Heading("Checks", "")
 	}
@@ -33,6 +43,10 @@ func (r *resultPage) certificate() {
 		}
 		r.Item("", fmt.Sprintf("  %-10s ", check.Verdict), "%s: %s", subject, reason)
 	}
+}
+
+func (r *resultPage) editVerdict() {
+	c := r.Certificate
 	r.Blank()
 	r.Line(term.Bold, "Verdict: %s. %s", c.Verdict, c.Summary)
 	r.Line("", "Every request carries about %s of instructions, from %s.",

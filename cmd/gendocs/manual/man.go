@@ -12,6 +12,8 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
+
+	"github.com/keepcut/keepcut/internal/cli/help"
 )
 
 // WriteManPages writes a compressed page for each command into dir. Cobra's own generator would
@@ -53,11 +55,12 @@ func manPage(cmd *cobra.Command, version, date string) string {
 		}
 		fmt.Fprintf(&b, ".TP\n.BR %s (1)\n%s\n", roff(pageName(sub)), roff(sub.Short))
 	}
-	for i, f := range flags(cmd) {
-		if i == 0 {
-			b.WriteString(".SH OPTIONS\n")
+	for _, group := range help.Flags(cmd) {
+		fmt.Fprintf(&b, ".SH %s\n", strings.ToUpper(group.Title))
+		for _, member := range group.Members {
+			f := describe(member)
+			fmt.Fprintf(&b, ".TP\n.B %s\n%s\n", roff(f.spelling), roff(f.meaning))
 		}
-		fmt.Fprintf(&b, ".TP\n.B %s\n%s\n", roff(f.spelling), roff(f.meaning))
 	}
 	if cmd.Example != "" {
 		fmt.Fprintf(&b, ".SH EXAMPLES\n.nf\n%s\n.fi\n", roff(example(cmd)))

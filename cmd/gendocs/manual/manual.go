@@ -10,13 +10,18 @@ import (
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
+
+	"github.com/keepcut/keepcut/internal/cli/help"
 )
 
 // Described returns root and the commands below it, without help and the subcommands of completion.
 func Described(root *cobra.Command) []*cobra.Command {
 	all := []*cobra.Command{root}
-	for _, cmd := range root.Commands() {
-		if cmd.IsAvailableCommand() && root.Name() != "completion" {
+	if root.Name() == "completion" {
+		return all
+	}
+	for _, group := range help.Commands(root) {
+		for _, cmd := range group.Members {
 			all = append(all, Described(cmd)...)
 		}
 	}
@@ -70,28 +75,22 @@ func preformatted(paragraph string) bool { return strings.Contains("\n"+paragrap
 
 type flag struct{ spelling, meaning string }
 
-// flags returns the flags that a command's help lists, in the same order, without --help.
-func flags(cmd *cobra.Command) (all []flag) {
-	cmd.LocalFlags().VisitAll(func(f *pflag.Flag) {
-		if f.Hidden || f.Name == "help" {
-			return
-		}
-		value, meaning := pflag.UnquoteUsage(f)
-		spelling := "--" + f.Name
-		switch {
-		case value == "":
-		case f.NoOptDefVal != "":
-			spelling += "[=" + strings.ToUpper(value) + "]"
-		default:
-			spelling += " " + strings.ToUpper(value)
-		}
-		if f.Shorthand != "" {
-			spelling = "-" + f.Shorthand + ", " + spelling
-		}
-		if !slices.Contains([]string{"", "0", "false", "[]"}, f.DefValue) {
-			meaning += " (default " + f.DefValue + ")"
-		}
-		all = append(all, flag{spelling, meaning})
-	})
-	return all
+// describe returns a flag as help shows it.
+func describe(f *pflag.Flag) flag {
+	value, meaning := pflag.UnquoteUsage(f)
+	spelling := "--" + f.Name
+	switch {
+	case value == "":
+	case f.NoOptDefVal != "":
+		spelling += "[=" + strings.ToUpper(value) + "]"
+	default:
+		spelling += " " + strings.ToUpper(value)
+	}
+	if f.Shorthand != "" {
+		spelling = "-" + f.Shorthand + ", " + spelling
+	}
+	if !slices.Contains([]string{"", "0", "false", "[]"}, f.DefValue) {
+		meaning += " (default " + f.DefValue + ")"
+	}
+	return flag{spelling, meaning}
 }

@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
+
+	"github.com/keepcut/keepcut/internal/cli/help"
 )
 
 // Reference returns the Markdown page that lists every command and flag.
@@ -16,16 +18,14 @@ func Reference(root *cobra.Command) string {
 This page is made from the commands' help, by ` + "`go test ./e2e -run TestReference -update`" + `.
 A flag that takes a list repeats, or takes commas. See also the [exit codes](results.md#exit-codes),
 [dsh's flags](harnesses.md#dsh), [keepcut-fleet](fleet.md) and [other tools' spellings](moving.md).
-
-| Command | Does |
-|---|---|
 `)
-	commands := Described(root)[1:]
-	for _, cmd := range commands {
-		name := strings.TrimPrefix(cmd.CommandPath(), root.Name()+" ")
-		fmt.Fprintf(&b, "| [`%s`](#%s) | %s |\n", name, strings.ReplaceAll(name, " ", "-"), escape(cmd.Short))
+	for _, group := range help.Commands(root) {
+		fmt.Fprintf(&b, "\n| %s | |\n|---|---|\n", group.Title)
+		for _, cmd := range group.Members {
+			fmt.Fprintf(&b, "| [`%s`](#%[1]s) | %s |\n", cmd.Name(), escape(cmd.Short))
+		}
 	}
-	for _, cmd := range commands {
+	for _, cmd := range Described(root)[1:] {
 		section(&b, cmd)
 	}
 	return b.String()
@@ -43,11 +43,12 @@ func section(b *strings.Builder, cmd *cobra.Command) {
 	if cmd.Example != "" {
 		fmt.Fprintf(b, "\n```text\n%s\n```\n", example(cmd))
 	}
-	for i, f := range flags(cmd) {
-		if i == 0 {
-			b.WriteString("\n| Flag | Meaning |\n|---|---|\n")
+	for _, group := range help.Flags(cmd) {
+		fmt.Fprintf(b, "\n| %s | Meaning |\n|---|---|\n", group.Title)
+		for _, member := range group.Members {
+			f := describe(member)
+			fmt.Fprintf(b, "| `%s` | %s |\n", f.spelling, escape(f.meaning))
 		}
-		fmt.Fprintf(b, "| `%s` | %s |\n", f.spelling, escape(f.meaning))
 	}
 }
 

@@ -8,6 +8,7 @@ import (
 
 	"github.com/keepcut/keepcut/internal/base/input"
 	"github.com/keepcut/keepcut/internal/base/lists"
+	"github.com/keepcut/keepcut/internal/base/term"
 	"github.com/keepcut/keepcut/internal/plan"
 	"github.com/keepcut/keepcut/internal/project"
 	"github.com/keepcut/keepcut/internal/spec"
@@ -100,9 +101,11 @@ func (d *description) repository() {
 // automation says whether the repository's own hooks and MCP servers run.
 func (d *description) automation() {
 	cfg := d.project.Config
-	hooks := strings.Join(d.project.Automation.Hooks, "; ")
+	// A hook's command can be a whole script, so the plan says only where to read it.
+	declared := d.project.Automation
+	hooks := term.Count(len(declared.Hooks), "hook") + " in " + strings.Join(lists.Distinct(declared.HookSources), ", ")
 	switch {
-	case hooks == "":
+	case len(declared.Hooks) == 0:
 	case !d.project.HooksOn():
 		d.add("hooks", "off (project_hooks): "+hooks)
 	case cfg.ProjectHooks != nil:

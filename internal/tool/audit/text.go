@@ -60,6 +60,16 @@ func FirstScreen(w io.Writer, t term.Terminal, d *Document) error {
 	return p.Flush(w)
 }
 
+// Outline writes only what the instructions cost, and how often each rule was followed.
+func Outline(w io.Writer, t term.Terminal, d *Document) error {
+	p := &term.Page{Terminal: t}
+	for _, sentence := range d.Summary() {
+		p.Line("", "%s", sentence)
+	}
+	printTable(p, d.gradersTable())
+	return p.Flush(w)
+}
+
 // A screen is the start of the report.
 type screen struct {
 	doc *Document

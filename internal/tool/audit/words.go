@@ -86,7 +86,7 @@ func (d *Document) gradersTable() table {
 	t := table{
 		title:   "Rules followed",
 		remark:  "observed where they applied, with 95% intervals",
-		headers: []string{"grader", "unit", ">followed", ">share", "note"},
+		headers: []string{"grader", "conversations", ">followed", ">share", "note"},
 	}
 	for _, g := range d.Graders {
 		var notes []string
@@ -96,7 +96,7 @@ func (d *Document) gradersTable() table {
 		if g.Soft > 0 {
 			notes = append(notes, fmt.Sprintf("%d soft", g.Soft))
 		}
-		t.rows = append(t.rows, rateRow(g.Name, "", g.Rate, strings.Join(notes, "; ")))
+		t.rows = append(t.rows, rateRow(g.Name, "all", g.Rate, strings.Join(notes, "; ")))
 		if g.Without.Applied == 0 {
 			continue
 		}
@@ -104,7 +104,7 @@ func (d *Document) gradersTable() table {
 		if g.ModelChange != nil {
 			note = "model changed"
 		}
-		t.rows = append(t.rows, rateRow("", "without", g.Without, ""), rateRow("", "with", g.With, note))
+		t.rows = append(t.rows, rateRow("", "without the rule", g.Without, ""), rateRow("", "with the rule", g.With, note))
 	}
 	return t
 }

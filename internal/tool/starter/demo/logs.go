@@ -39,8 +39,12 @@ type call struct {
 	CacheRead int
 }
 
-// WriteLogs makes up conversations about the example in the folder project, and saves them in the folder logs.
-func WriteLogs(project, logs string) error {
+// LogsFolder is where the example keeps its conversations.
+const LogsFolder = "logs"
+
+// WriteLogs makes up conversations about the example in the folder project, and saves them in its LogsFolder.
+func WriteLogs(project string) error {
+	logs := filepath.Join(project, LogsFolder)
 	rules, err := os.ReadFile(filepath.Join(project, "CLAUDE.md"))
 	if err != nil {
 		return err
@@ -65,14 +69,15 @@ func WriteLogs(project, logs string) error {
 	return nil
 }
 
-// madeUp returns the conversation of one day. The agent mostly runs the tests once it is told to, and almost never writes a comment.
+// madeUp returns the conversation of one day. Its agent behaves much like the scripted model of the trials:
+// it seldom runs the tests until it is told to, and nearly always writes a comment.
 func madeUp(day int, rules string) conversation {
 	c := conversation{
 		ID:           fmt.Sprintf("made-up-%02d", day+1),
 		Time:         time.Date(2026, time.March, 1+day, 10, 0, 0, 0, time.UTC),
 		Instructions: rules,
 	}
-	runsTests := day%7 != 0
+	runsTests := day%25 != 0
 	if day < ruleAddedOnDay {
 		runsTests = day%10 == 0
 		const nextHeading = "## Database"
@@ -81,10 +86,11 @@ func madeUp(day int, rules string) conversation {
 		c.Instructions = before + nextHeading + after
 	}
 	code := "def total(price, quantity):\n    return price * quantity\n"
-	if day%25 == 24 {
+	if day%25 != 24 {
 		code = "# Prices are in cents.\n" + code
 	}
 	c.add("Read", map[string]string{"file_path": "test.sh"})
+	c.add("Write", map[string]string{"file_path": "total.sh", "content": "sh price.sh\n"})
 	c.add("Write", map[string]string{"file_path": "shop.py", "content": code})
 	if runsTests {
 		c.add("Bash", map[string]string{"command": "sh test.sh"})
