@@ -89,7 +89,7 @@ func (k Check) Subject() string {
 	case k.Case != "":
 		return "The case " + k.Case
 	}
-	return "The tasks"
+	return "The tasks' average"
 }
 
 // stillOpen is the reason of a check that more trials may settle.
