@@ -6,11 +6,13 @@ import (
 	"fmt"
 	"net/url"
 	"os"
+	"path/filepath"
 	"strings"
 	"sync"
 	"testing"
 	"time"
 
+	cdpbrowser "github.com/chromedp/cdproto/browser"
 	"github.com/chromedp/cdproto/emulation"
 	"github.com/chromedp/cdproto/network"
 	"github.com/chromedp/chromedp"
@@ -131,8 +133,14 @@ func (b *browser) move(do func()) {
 	b.settle()
 }
 
-// click clicks, with the mouse, on the first link that matches a selector and holds a text.
+// click presses a link that must lead to another address.
 func (b *browser) click(selector, text string) {
+	b.t.Helper()
+	b.move(func() { b.t.Helper(); b.press(selector, text) })
+}
+
+// press clicks, with the mouse, on the first element that matches a selector and holds a text.
+func (b *browser) press(selector, text string) {
 	b.t.Helper()
 	at := eval[[]float64](
 		b,
@@ -144,7 +152,66 @@ func (b *browser) click(selector, text string) {
 	if len(at) == 0 {
 		b.t.Fatalf("no %s holds %q in:\n%s", selector, text, b.text("main"))
 	}
-	b.move(func() { b.t.Helper(); b.check(chromedp.Do(b.ctx, chromedp.MouseClickXY(at[0], at[1]))) })
+	b.check(chromedp.Do(b.ctx, chromedp.MouseClickXY(at[0], at[1])))
+}
+
+// choose picks the first option of a menu that starts with a text.
+func (b *browser) choose(menu, text string) {
+	b.t.Helper()
+	b.want(menu, text)
+	b.move(func() {
+		eval[bool](b, `(menu => {
+			menu.selectedIndex = [...menu.options].findIndex(option => option.text.startsWith(%s));
+			return menu.dispatchEvent(new Event('change'));
+		})(document.querySelector(%s))`, text, menu)
+	})
+}
+
+// nextFrames waits until the browser has laid the page out and drawn it.
+func (b *browser) nextFrames() {
+	eval[bool](b, `new Promise(done => requestAnimationFrame(() => requestAnimationFrame(() => done(true))))`)
+}
+
+// wantInSight requires that the top of an element is in the window.
+func (b *browser) wantInSight(selector string) {
+	b.t.Helper()
+	if !eval[bool](b, `(top => top >= 0 && top < innerHeight)(document.querySelector(%s)?.getBoundingClientRect().top)`, selector) {
+		b.t.Errorf("%s is out of sight", selector)
+	}
+}
+
+// download presses a button, and returns the path of the patch that the browser saves.
+func (b *browser) download(selector, text string) string {
+	b.t.Helper()
+	dir := b.t.TempDir()
+	allow := cdpbrowser.SetDownloadBehaviorParams{Behavior: cdpbrowser.SetDownloadBehaviorBehaviorAllow, DownloadPath: dir}
+	_, err := chromedp.CallBrowser(b.ctx, cdpbrowser.SetDownloadBehavior, allow)
+	b.check(err)
+	b.press(selector, text)
+	for b.ctx.Err() == nil {
+		saved, _ := filepath.Glob(filepath.Join(dir, "*")) // the pattern is valid
+		// Until the download ends, its bytes are in a file with another extension.
+		if len(saved) == 1 && filepath.Ext(saved[0]) == ".patch" {
+			return saved[0]
+		}
+		time.Sleep(10 * time.Millisecond)
+	}
+	b.t.Fatal("nothing was downloaded")
+	return ""
+}
+
+// copied presses a button, and returns what is then on the clipboard.
+func (b *browser) copied(selector, text string) string {
+	b.t.Helper()
+	permission := &cdpbrowser.PermissionDescriptor{Name: "clipboard-read"}
+	grant := cdpbrowser.SetPermissionParams{Permission: permission, Setting: cdpbrowser.PermissionSettingGranted}
+	_, err := chromedp.CallBrowser(b.ctx, cdpbrowser.SetPermission, grant)
+	b.check(err)
+	b.press(selector, text)
+	return eval[string](b, `new Promise(done => {
+		const look = () => document.querySelector('[role=status]').textContent.includes('Cop') ? done() : setTimeout(look, 2);
+		look();
+	}).then(() => navigator.clipboard.readText())`)
 }
 
 // text returns the text of all that a selector matches.

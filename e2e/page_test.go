@@ -117,6 +117,7 @@ func (b *browser) audit(path, name string, views ...view) {
 				continue
 			}
 			b.look(look.width, look.scheme)
+			b.nextFrames()
 			if *shots != "" {
 				b.shoot(filepath.Join(*shots, where+".png"))
 			}
@@ -220,9 +221,7 @@ func TestPageOfAwkwardText(t *testing.T) {
 	b.click("tbody a", "Trial")
 	trial := b.here("trial")
 	b.click(".actions a", "first failed call")
-	if !eval[bool](b, `(r => r.top >= 0 && r.top < innerHeight)(document.querySelector('.call.wrong:focus').getBoundingClientRect())`) {
-		t.Error("the failing call is out of sight")
-	}
+	b.wantInSight(".call.wrong:focus")
 	b.want(".call:focus", "exit 7", "exit 7 # "+awkwardShown, "bytes left out", "Shortened")
 	for _, place := range []string{"#prompt", ".call.wrong .result", "#calls .said", "#changes"} {
 		b.want(place, awkwardShown)
@@ -356,7 +355,7 @@ func TestPageOfLittle(t *testing.T) {
 		}
 	}))
 	for _, v := range [][]string{
-		{"#/", "no result", "1 soft", "1 error", "Unknown, since no cost was reported"},
+		{"#/", "no result", "1 soft", "1 error", "unknown, since no cost was reported"},
 		{"#/trial?id=1", "No trace is stored", "neither a pass nor a fail", "Costunknown"},
 		{"#/trial?id=3", "Too curt.", "echo [redacted]", "+[redacted]"},
 		{"#/trial?id=4", "missing or damaged"},

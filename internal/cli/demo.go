@@ -91,7 +91,7 @@ func (a *app) tour(ctx context.Context, f trialFlags) (tour demo.Tour, err error
 		return tour, err
 	}
 	tour.Ablation = ablation
-	tour.Page, err = silent.savePage(run, ablation)
+	tour.Page, err = silent.savePage(f.Options, run, ablation)
 	if err != nil {
 		return tour, err
 	}

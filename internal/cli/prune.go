@@ -124,16 +124,7 @@ func (a *app) pruneRun(run *store.Run, o project.Options, write bool) error {
 	if err := locate(&o); err != nil {
 		return err
 	}
-	review, reviewErr := a.reviewRun(run, o, v)
-	evidence := prune.Evidence{
-		Certified:  v.Conclusion.Certified,
-		Rehearsed:  run.Plan.Rehearsed,
-		ProjectErr: reviewErr,
-		Changed:    append(v.Patch.Stale(), review.added...),
-		Pinned:     review.Pinned,
-		Untested:   review.Untested,
-	}
-	v.Patch.Warnings = append(v.Patch.Warnings, review.Warnings...)
+	review, evidence := a.weighPatch(run, o, v)
 	if write {
 		if err := evidence.CheckWritable(); err != nil {
 			return err
@@ -148,11 +139,45 @@ func (a *app) pruneRun(run *store.Run, o project.Options, write bool) error {
 		next := "keepcut report " + run.Plan.Run + " --format markdown writes the pull request's description."
 		return a.writePatch(v.Patch, record, run.Plan.Run, next)
 	}
-	diff, err := v.Patch.DiffWith(record)
-	if err != nil { // the files have changed, so show the diff that the run stored
-		diff = v.Diff
+	diff, _ := runDiff(v, record)
+	return a.printPatch(diff, runLabels(run, v, evidence), v.Patch)
+}
+
+// weighPatch reviews a run's patch, adds the review's warnings to it, and returns what speaks for and against writing it.
+func (a *app) weighPatch(run *store.Run, o project.Options, v result.Verdicts) (runReview, prune.Evidence) {
+	review, reviewErr := a.reviewRun(run, o, v)
+	v.Patch.Warnings = append(v.Patch.Warnings, review.Warnings...)
+	return review, prune.Evidence{
+		Certified:  v.Conclusion.Certified,
+		Rehearsed:  run.Plan.Rehearsed,
+		ProjectErr: reviewErr,
+		Changed:    append(v.Patch.Stale(), review.added...),
+		Pinned:     review.Pinned,
+		Untested:   review.Untested,
 	}
-	return a.printPatch(diff, append([]string{evidence.Label(run.Plan.Run)}, v.Caveats()...), v.Patch)
+}
+
+// runDiff returns the diff of a run's patch. If the files have changed, it returns the diff that the run stored, and true.
+func runDiff(v result.Verdicts, record prune.Record) (diff string, stored bool) {
+	diff, err := v.Patch.DiffWith(record)
+	if err != nil {
+		return v.Diff, true
+	}
+	return diff, false
+}
+
+// runLabels returns the sentences that head the patch of a run.
+func runLabels(run *store.Run, v result.Verdicts, evidence prune.Evidence) []string {
+	return append([]string{evidence.Label(run.Plan.Run)}, v.Caveats()...)
+}
+
+// patchHeader makes comments of a patch's labels. git apply ignores comments, so they stay with the patch.
+func patchHeader(labels []string) string {
+	var header strings.Builder
+	for _, label := range labels {
+		header.WriteString("# " + term.Plain(label) + "\n")
+	}
+	return header.String()
 }
 
 func removedRecord(projectDir string, selectors []string) prune.Record {
@@ -177,12 +202,9 @@ func (a *app) writePatch(patch *prune.Patch, record prune.Record, run, next stri
 	return errors.Join(err, term.Warnings(a.stderr, a.log, patch.Warnings))
 }
 
-// printPatch prints a diff below its labels. They are comments, which git apply ignores, so they stay with the patch.
+// printPatch prints a diff below its labels.
 func (a *app) printPatch(diff string, labels []string, patch *prune.Patch) error {
-	var header strings.Builder
-	for _, label := range labels {
-		header.WriteString("# " + term.Plain(label) + "\n")
-	}
+	header := patchHeader(labels)
 	warnings := patch.Warnings
 	// A patch must match the files exactly, so only known secrets are redacted, and not text that merely looks like a key.
 	text := a.redactor.Exact().String(diff)
@@ -193,8 +215,8 @@ func (a *app) printPatch(diff string, labels []string, patch *prune.Patch) error
 	if a.out.Width > 0 {
 		text = a.redactor.String(term.PlainLines(strings.ReplaceAll(text, "\r\n", "\n")))
 	} else if a.log.Width > 0 {
-		fmt.Fprint(a.stderr, header.String()) // stdout is redirected, so the user would not see the labels
+		fmt.Fprint(a.stderr, header) // stdout is redirected, so the user would not see the labels
 	}
-	_, err := io.WriteString(os.Stdout, a.redactor.String(header.String())+text)
+	_, err := io.WriteString(os.Stdout, a.redactor.String(header)+text)
 	return errors.Join(err, term.Warnings(a.stderr, a.log, warnings))
 }

@@ -65,7 +65,7 @@ func (s *session) startSearch(ctx context.Context, past budget.Past) error {
 	// A run with bounded traces stores no text, and so not the instructions either.
 	hasBounded := slices.ContainsFunc(ablation.Stored.Cases, func(c spec.PlannedCase) bool { return c.Bounded })
 	if !hasBounded && problem.Edit == nil {
-		s.search.documents[page.InstructionsFile] = page.NewInstructions(ablation.Units)
+		s.search.documents[page.InstructionsFile] = page.NewInstructions(ablation.Project, ablation.Units)
 	}
 	return nil
 }

@@ -2,6 +2,7 @@
 package grade
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -78,6 +79,9 @@ func (g *Grader) Grade(ctx context.Context, graders []spec.Grader, e Evidence) [
 		}
 		f.Grader = e.Hide(grader.Name)
 		f.Hash = grader.Hash()
+		if f.Outcome == spec.Fail {
+			f.Step = cmp.Or(f.Step, f.Culprit)
+		}
 		f.Clues = spec.Clues{}
 		f.Weight = grader.Weight
 		f.Indicator = grader.Indicator

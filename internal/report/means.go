@@ -25,38 +25,37 @@ func spread(format func(float64) string, low, high *float64, seen *result.Range)
 	return fmt.Sprintf("range %s to %s", format(seen.Min), format(seen.Max))
 }
 
+// A metric is a quantity that has a mean for each arm.
+type metric struct {
+	key, name string
+	format    func(float64) string
+}
+
+// metrics are in the order in which they are printed.
+var metrics = []metric{
+	{result.PromptTokens, "first request", term.Number},
+	{result.ContextTokens, "context tokens", term.Number},
+	{spec.Tokens, "context and output", term.Number},
+	{spec.Refused, "refusals", twoDecimals},
+	{result.Turns, "turns", oneDecimal},
+	{result.Seconds, "seconds", oneDecimal},
+	{result.Cost, "spend", term.Dollars},
+}
+
 // means prints each arm's mean tokens, turns, time and spend for a trial.
 func (r *resultPage) means() {
 	spentNothing := r.Spend != nil && *r.Spend == 0
 	var rows [][]term.Cell
-	for _, metric := range []struct {
-		key, name string
-		format    func(float64) string
-	}{
-		{result.PromptTokens, "first request", term.Number},
-		{result.ContextTokens, "context tokens", term.Number},
-		{spec.Tokens, "context and output", term.Number},
-		{spec.Refused, "refusals", twoDecimals},
-		{result.Turns, "turns", oneDecimal},
-		{result.Seconds, "seconds", oneDecimal},
-		{result.Cost, "spend", term.Dollars},
-	} {
+	for _, metric := range metrics {
 		for _, arm := range r.Arms {
 			i := slices.IndexFunc(arm.Means, func(m result.Mean) bool { return m.Metric == metric.key })
 			if i < 0 || metric.key == result.Cost && spentNothing {
 				continue
 			}
 			m := arm.Means[i]
-			var diff, diffSpread string
-			if m.Diff != nil {
-				signed := term.Signed(metric.format)
-				diff = signed(*m.Diff)
-				diffSpread = spread(signed, m.DiffLow, m.DiffHigh, m.DiffRange)
-			}
-			mean := metric.format(m.Mean)
-			meanSpread := spread(metric.format, m.Low, m.High, m.Range)
+			shown := FormatMean(m)
 			agent := r.agent(arm.Harness, arm.Model)
-			rows = append(rows, term.Cells(metric.name, agent, arm.Arm, fmt.Sprint(m.N), mean, meanSpread, diff, diffSpread))
+			rows = append(rows, term.Cells(metric.name, agent, arm.Arm, fmt.Sprint(m.N), shown.Mean, shown.Spread, shown.Diff, shown.DiffSpread))
 			metric.name = "" // only a metric's first row is labelled
 		}
 	}

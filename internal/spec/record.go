@@ -138,7 +138,7 @@ type Finding struct {
 	// Votes are the answers that Judge gave.
 	Votes []Vote `json:"votes,omitempty"`
 	Judge Judge  `json:"judge,omitzero"`
-	// Step is the place, from 1, of the call that broke a contract or a rule.
+	// Step is the place, from 1, of the call that made the grader fail. It is 0 if no single call did.
 	Step int `json:"step,omitempty"`
 	// Reason explains a contract's soft outcome, or a failure that no single call caused. It holds nothing that the agent, a tool or
 	// a CLI wrote.

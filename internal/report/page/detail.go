@@ -11,6 +11,7 @@ import (
 	fastjson "github.com/segmentio/encoding/json"
 
 	"github.com/keepcut/keepcut/internal/base/redact"
+	"github.com/keepcut/keepcut/internal/report"
 	"github.com/keepcut/keepcut/internal/spec"
 	"github.com/keepcut/keepcut/internal/spec/trace"
 	"github.com/keepcut/keepcut/internal/store"
@@ -19,6 +20,8 @@ import (
 // A detail is all that the page shows of one trial, redacted.
 type detail struct {
 	Record json.RawMessage `json:"record"` // a spec.Record
+	// Seconds is how long the last attempt took.
+	Seconds string `json:"seconds"`
 	// Traced is false if the trial has no trace, as opposed to an empty trace.
 	Traced  bool     `json:"traced"`
 	Bounded bool     `json:"bounded,omitempty"`
@@ -86,7 +89,7 @@ func newReader(run *store.Run, redactor *redact.Redactor, trials int) *reader {
 
 func (r *reader) detail(record spec.Record) (detail, error) {
 	data, err := json.Marshal(record)
-	d := detail{Record: r.redactor.JSON(data)}
+	d := detail{Record: r.redactor.JSON(data), Seconds: report.FormatSeconds(record.Last().Seconds)}
 	if record.Trace != "" {
 		var t trace.Trace
 		d.Traced = r.blob(record.Trace, &t)

@@ -13,13 +13,26 @@ import (
 // A search ties an ablation's verdicts to its text and its trials.
 type search struct {
 	Passages []Passage `json:"passages"`
+	// FileTokens has the tokens of each whole file, where they are known.
+	FileTokens map[string]int `json:"file_tokens"`
 	// Candidate is the arm that prune would write, or "" if that never ran.
 	Candidate string `json:"candidate"`
 	// Sets has, for each arm, a 1 or a 0 for each unit. Stored verdicts may list only some arms.
 	Sets map[string]string `json:"sets"`
 	// Behind[i][j] lists the trials behind evidence j of ruling i. It is nil if those trials cannot be identified.
 	Behind [][]*evidenceTrials `json:"behind"`
-	// Rules are the search's rule graders, and RuleLetters has their outcomes by trial id; see spec.PackRules.
+	ruleOutcomes
+}
+
+// An edit names the arms of a certification.
+type edit struct {
+	Before string `json:"before"`
+	After  string `json:"after"`
+	ruleOutcomes
+}
+
+// ruleOutcomes holds a search's rule graders, and their outcomes by trial id; see spec.PackRules.
+type ruleOutcomes struct {
 	Rules       []ruleGrader   `json:"rules"`
 	RuleLetters map[int]string `json:"rule_letters"`
 }
@@ -47,7 +60,7 @@ func newSearch(run *store.Run, rulings []ablate.Ruling, records []spec.Record) (
 		return nil, err
 	}
 	conclusion := verdicts.Conclusion
-	s := &search{Passages: text.Units, Candidate: conclusion.Arm, Sets: conclusion.Sets}
+	s := &search{Passages: text.Units, FileTokens: text.fileTokens(rulings), Candidate: conclusion.Arm, Sets: conclusion.Sets}
 	s.addRules(stored.Problem.Rules, records)
 	var older *olderSearch
 	if conclusion.Sets == nil {
@@ -68,7 +81,17 @@ func newSearch(run *store.Run, rulings []ablate.Ruling, records []spec.Record) (
 	return s, nil
 }
 
-func (s *search) addRules(rules []ablate.Rule, records []spec.Record) {
+func newEdit(run *store.Run, records []spec.Record) (*edit, error) {
+	var stored result.Search
+	if err := run.Load(result.SearchFile, &stored); err != nil {
+		return nil, err
+	}
+	e := &edit{Before: stored.Problem.Edit.Before, After: stored.Problem.Edit.After}
+	e.addRules(stored.Problem.Rules, records)
+	return e, nil
+}
+
+func (s *ruleOutcomes) addRules(rules []ablate.Rule, records []spec.Record) {
 	var names []string
 	for _, rule := range rules {
 		names = append(names, rule.Name)

@@ -1,18 +1,20 @@
 package page
 
 import (
-	"cmp"
 	"slices"
-	"strings"
 
+	"github.com/keepcut/keepcut/internal/base/term"
 	"github.com/keepcut/keepcut/internal/result"
 	"github.com/keepcut/keepcut/internal/spec"
+	"github.com/keepcut/keepcut/internal/spec/trace"
 	"github.com/keepcut/keepcut/internal/store"
 )
 
 // An index is what the page reads when it opens: all but the trials' details.
 type index struct {
 	Doc      result.Document `json:"doc"`
+	Figures  figures         `json:"figures"`
+	Patch    *shownPatch     `json:"patch,omitempty"`
 	Keepcut  string          `json:"keepcut"`
 	Weighted bool            `json:"weighted"`
 	// LoadDiffers is the result of Ablation.LoadDiffers.
@@ -20,13 +22,15 @@ type index struct {
 	// Seed is text, since a number in a browser has only 53 bits.
 	Seed  uint64        `json:"seed,string"`
 	Cases []caseSummary `json:"cases"`
-	// Cells and Faults list each distinct value once. Trials refer to them by index.
-	Cells  []spec.Cell `json:"cells"`
-	Faults []string    `json:"faults"`
+	// Cells and Graders list each distinct value once. Trials refer to them by index.
+	Cells   []spec.Cell `json:"cells"`
+	Graders []string    `json:"graders"`
 	// Trials are in order of id. Chunk is the number of trials whose details are stored together.
 	Trials []entry `json:"trials"`
 	Chunk  int     `json:"chunk"`
 	Search *search `json:"search,omitempty"`
+	// Edit is set for a certification.
+	Edit *edit `json:"edit,omitempty"`
 }
 
 // A caseSummary holds a case's prompt and claim.
@@ -37,20 +41,28 @@ type caseSummary struct {
 	Bounded bool   `json:"bounded"`
 }
 
-// An entry is a trial in a list. Cell and Fault are indexes into index.Cells and index.Faults.
+// An entry is a trial in a list. Cell is an index into index.Cells.
 type entry struct {
 	ID      int          `json:"id"`
 	Cell    int          `json:"cell"`
+	Repeat  int          `json:"repeat"`
 	Outcome spec.Outcome `json:"outcome"`
-	Fault   int          `json:"fault"`
-	Step    string       `json:"step,omitempty"`
-	Turns   int          `json:"turns,omitempty"`
-	Cost    *float64     `json:"cost,omitempty"`
+	// Failed lists the graders that kept the trial from passing, and Broken the rule graders whose rules it broke.
+	// Both hold indexes into index.Graders.
+	Failed []int `json:"failed,omitempty"`
+	Broken []int `json:"broken,omitempty"`
+	// End says how the agent ended. It is set if the trial did not pass, and no grader is to blame.
+	End   trace.End `json:"end,omitempty"`
+	Step  string    `json:"step,omitempty"`
+	Turns int       `json:"turns,omitempty"`
+	// Cost is in dollars, or "" if it is unknown.
+	Cost string `json:"cost,omitempty"`
 }
 
 func newIndex(run *store.Run, doc *result.Document, records []spec.Record) (*index, error) {
 	x := &index{
 		Doc:      *doc,
+		Figures:  newFigures(doc),
 		Keepcut:  run.Plan.Keepcut,
 		Weighted: doc.Weighted,
 		Seed:     doc.Seed,
@@ -68,22 +80,19 @@ func newIndex(run *store.Run, doc *result.Document, records []spec.Record) (*ind
 		x.Cases = append(x.Cases, caseSummary{Name: c.Name, Prompt: c.Prompt, Claim: c.Claim, Bounded: c.Bounded})
 	}
 	cells := map[spec.Cell]int{}
-	faults := map[string]int{}
+	graders := map[string]int{}
 	for _, r := range records {
-		x.Trials = append(x.Trials, entry{
-			ID:      r.ID,
-			Cell:    intern(&x.Cells, cells, r.Cell),
-			Outcome: r.Outcome,
-			Fault:   intern(&x.Faults, faults, fault(r)),
-			Step:    r.Step,
-			Turns:   r.Last().Turns,
-			Cost:    r.Last().Cost,
-		})
+		e := x.newEntry(r, graders)
+		e.Cell = intern(&x.Cells, cells, r.Cell)
+		x.Trials = append(x.Trials, e)
 	}
 	var err error
 	if doc.Ablation != nil {
 		x.LoadDiffers = doc.LoadDiffers()
 		x.Search, err = newSearch(run, doc.Units, records)
+	}
+	if doc.Certificate != nil {
+		x.Edit, err = newEdit(run, records)
 	}
 	return x, err
 }
@@ -97,16 +106,29 @@ func intern[T comparable](list *[]T, places map[T]int, v T) int {
 	return places[v]
 }
 
-// fault names the graders that kept a trial from passing, or else its ending.
-func fault(r spec.Record) string {
-	if r.Outcome == spec.Pass {
-		return ""
-	}
-	var graders []string
+// newEntry returns a trial's entry, without its cell. graders maps each name in x.Graders to its index.
+func (x *index) newEntry(r spec.Record, graders map[string]int) entry {
+	e := entry{ID: r.ID, Repeat: r.Repeat, Outcome: r.Outcome, Step: r.Step, Turns: r.Last().Turns, Cost: dollars(r.Last().Cost)}
 	for _, f := range r.Findings {
-		if f.Outcome != spec.Pass && !f.Indicator {
-			graders = append(graders, f.Grader)
+		if r.Outcome != spec.Pass && f.Outcome != spec.Pass && !f.Indicator {
+			e.Failed = append(e.Failed, intern(&x.Graders, graders, f.Grader))
 		}
 	}
-	return cmp.Or(strings.Join(graders, ", "), string(r.Last().End))
+	for _, f := range r.Rules {
+		if f.Outcome == spec.Broken {
+			e.Broken = append(e.Broken, intern(&x.Graders, graders, f.Grader))
+		}
+	}
+	if r.Outcome != spec.Pass && e.Failed == nil {
+		e.End = r.Last().End
+	}
+	return e
+}
+
+// dollars formats a cost, or returns "" if the cost is unknown.
+func dollars(cost *float64) string {
+	if cost == nil {
+		return ""
+	}
+	return term.Dollars(*cost)
 }

@@ -28,9 +28,9 @@ const File = "report.html"
 //go:embed assets
 var assets embed.FS
 
-// Write writes the page of a run, whose result is doc. It redacts all text before it
-// encodes any, so w must not be a writer that redacts: that could damage the encoded parts.
-func Write(w io.Writer, run *store.Run, doc *result.Document, redactor *redact.Redactor) error {
+// Write writes the page of a run, whose result is doc. patch is nil unless the run has one. Write redacts all text
+// before it encodes any, so w must not be a writer that redacts: that could damage the encoded parts.
+func Write(w io.Writer, run *store.Run, doc *result.Document, patch *Patch, redactor *redact.Redactor) error {
 	records, err := run.InOrder()
 	if err != nil {
 		return err
@@ -39,11 +39,16 @@ func Write(w io.Writer, run *store.Run, doc *result.Document, redactor *redact.R
 	if err != nil {
 		return err
 	}
+	summary.Patch = patch.shown(redactor)
 	content := Content{
-		Data:    summary,
-		Script:  Assets(assets, "words.js", "summary.js", "ablation.js", "rule.js", "plot.js", "run.js", "trials.js", "trial.js", "main.js"),
+		Data: summary,
+		Script: Assets(assets, "words.js", "summary.js", "ablation.js", "patch.js", "rule.js", "plot.js", "certify.js", "run.js",
+			"trials.js", "trial.js", "compare.js", "main.js"),
 		Command: "keepcut report",
 		Bulk: func(out *bufio.Writer) error {
+			if summary.Patch != nil {
+				summary.Patch.writeBytes(out)
+			}
 			return writeChunks(out, newReader(run, redactor, len(records)), records)
 		},
 	}
@@ -75,7 +80,7 @@ func (c Content) Write(w io.Writer, redactor *redact.Redactor) error {
 	}
 	data = escapeControls(data)
 	style := append(Assets(assets, "page.css"), c.Style...)
-	script := append(Assets(assets, "dom.js", "numbers.js", "frame.js"), c.Script...)
+	script := append(Assets(assets, "dom.js", "numbers.js", "memory.js", "frame.js"), c.Script...)
 	out := bufio.NewWriterSize(w, 64<<10)
 	fmt.Fprintf(out, string(Assets(assets, "head.html")), hash(style), hash(script), style, c.Command, data)
 	// The script comes before the bulk of the file, so that the summary shows while that is still being read.

@@ -12,9 +12,13 @@ const VERDICTS = new Map([
   ['undelivered', 'It never reaches the model.'],
 ]);
 
+// withTrials completes some evidence with the ids of its trials. An older run may not show which trials those were.
+const withTrials = (e, behind) => ({...e, with_trials: behind?.with, without_trials: behind?.without});
+
 const passages = new Map((search?.passages ?? []).map(p => [p.id, p]));
 const units = (doc.units ?? []).map((u, place) => ({
-  ...u, place, evidence: u.evidence ?? [], passage: passages.get(u.id), path: passages.get(u.id)?.path ?? u.id.split('#')[0],
+  ...u, place, evidence: (u.evidence ?? []).map((e, i) => withTrials(e, search.behind[place][i])),
+  passage: passages.get(u.id), path: passages.get(u.id)?.path ?? u.id.split('#')[0],
   tone: VERDICTS.has(u.verdict) ? u.verdict : 'undecided',
 }));
 const coverage = [...doc.covered ?? [], ...(doc.set_aside ?? []).map(c => ({...c, aside: true}))];
@@ -26,6 +30,30 @@ const unitLink = (u, text = u.id) => link('unit', {id: u.id}, text);
 const isClaim = u => u.verdict === 'keep' || u.verdict === 'harmful';
 const ratesInReason = u => u.evidence[0].rule && (isClaim(u) || u.verdict === 'ignored');
 
+// unitsOfSet returns the units that a set has, and those that it lacks. Both are empty if the run does not say.
+const unitsOfSet = arm => ['1', '0'].map(digit => units.filter(u => search?.sets[arm]?.[u.place] === digit));
+
+// setName names a set of the search by what it holds or lacks, whichever is shorter to say.
+function setName(arm) {
+  if (arm === 'full') return 'full set';
+  const [has, lacks] = unitsOfSet(arm);
+  const names = own => own.map(shortName).join(', ');
+  const role = arm === search.candidate ? 'smaller set' : arm;
+  if (lacks.length === 0) return role;
+  if (lacks.length <= 2) return `${role}, without ${names(lacks)}`;
+  if (has.length === 0) return `${role}, with none of the ${number(units.length)} units`;
+  if (has.length <= 2) return `${role}, with only ${names(has)}`;
+  return `${role}, with ${number(has.length)} of ${count(units.length, 'unit')}`;
+}
+
+// setContents lists the units that a set has and lacks. It returns nothing for the full set.
+function setContents(arm) {
+  const [has, lacks] = unitsOfSet(arm);
+  const named = (heading, own) => own.length > 0 && [h('p.small', heading), h('ul.chips', own.map(u => h('li', unitLink(u))))];
+  return lacks.length > 0 && h('details.set', h('summary', `Ran without ${count(lacks.length, 'unit')} of ${number(units.length)}`),
+    named('Without', lacks), named('With', has));
+}
+
 function verdict(u) {
   const usual = u.remove === (u.verdict === 'cut' || u.verdict === 'harmful');
   return h('span.badge.' + u.tone, u.verdict, !usual && (u.remove ? ', goes' : ', stays'));
@@ -34,7 +62,7 @@ function verdict(u) {
 // tally shows passes out of the trials with a result. A rule grader's counts come with their rate.
 function tally(t, isRule) {
   if (graded(t) + t.lost === 0) return h('span.unknown', t.did_not_apply > 0 ? 'did not apply' : 'not run');
-  return [h('strong', `${t.pass}/${graded(t)}`), isRule && graded(t) > 0 && ` (${percent(t.pass / graded(t))})`, t.lost > 0 && [' ', badge('soft', `${t.lost} soft or error`)]];
+  return [h('strong', `${t.pass}/${graded(t)}`), isRule && graded(t) > 0 && ` (${figures.rates[`${t.pass}/${graded(t)}`]})`, t.lost > 0 && [' ', badge('soft', `${t.lost} soft or error`)]];
 }
 
 function counts(e) {
@@ -47,7 +75,7 @@ function ablationSummary() {
     answer(),
     section('files', 'The instructions', passages.size ? 'As they were when the run started. Each label leads to the unit’s evidence.' : 'This run did not store their text. Each label leads to the unit’s evidence.',
       list('div', [...Map.groupBy(units, u => u.path)], file, 20)),
-    effects(), cases(), ruleCoverageSection(), patch(),
+    effects(), cases(), ruleCoverageSection(), patchSection(),
     problems(doc.problems.filter(p => p.outcome !== 'fail'), 'A search fails trials on purpose, so these are only the ones without a result.'),
     about(),
   ];
@@ -61,7 +89,7 @@ function answer() {
     const [u] = units;
     headline = u.remove ? `${u.id} can go, saving about ${count(u.tokens, 'token')}` : `${u.id} stays`;
   } else if (goes.length > 0) {
-    headline = `About ${number(doc.saved_tokens)} of ${count(doc.tokens, 'token')} can go (${percent(doc.saved_tokens / Math.max(doc.tokens, 1))})`;
+    headline = `About ${number(doc.saved_tokens)} of ${count(doc.tokens, 'token')} can go (${figures.saved_share})`;
   }
   const column = (heading, own) => h('div.card',
     h('h2', heading, h('span.muted', `${count(own.length, 'unit')}, ${count(sum(own, u => u.tokens), 'token')}`)),
@@ -77,17 +105,35 @@ function answer() {
 }
 
 function certificate(goes) {
-  const aside = doc.set_aside.length, tasks = doc.covered.filter(c => c.pooled).length, alone = doc.covered.length - tasks;
+  const aside = doc.set_aside.length;
+  const [tone, label, words] = standing(goes);
+  return h('p.certificate', tone === 'pass' ? badge(tone, label) : h('span.badge.' + tone, label), ' ', words,
+    aside > 0 && [' ', h('strong', link('', {at: 'cases'}, `${count(aside, 'case')} set aside`), ` ${aside === 1 ? 'is' : 'are'} not covered.`)]);
+}
+
+// standing returns the tone, the label and the sentences that say what an ablation has settled. Amber is for what is still open.
+function standing(goes) {
+  if (doc.certified) return ['pass', 'Certified', [certifiedWords(), ruleMargins()]];
+  if (goes.length > 0) {
+    return ['undecided', 'Not certified', 'Only harmful units go: a case did better without each. The set that remains has not passed a test as a whole.'];
+  }
+  if (!doc.complete || units.some(u => u.verdict === 'undecided')) {
+    return ['undecided', 'Not certified', `No smaller set was shown to keep over ${figures.retained} of every case’s pass rate.`];
+  }
+  const kept = units.filter(u => u.verdict === 'keep').length;
+  if (kept === 0) return ['untested', 'Nothing to cut', 'The trials give no ground to remove a unit. The reasons are below.'];
+  const subject = units.length === 1 ? 'The unit was' : `${count(kept, 'unit')} of ${number(units.length)} ${kept === 1 ? 'was' : 'were'}`;
+  return ['pass', 'Proved', `${subject} shown to be needed, on fresh trials. The chance that any unit with no effect is called keep in a run is at most 5%.`];
+}
+
+function certifiedWords() {
+  const tasks = doc.covered.filter(c => c.pooled).length, alone = doc.covered.length - tasks;
   const tested = [
     (alone > 0 || tasks === 0) && (alone === 1 ? 'the one covered case' : `each of the ${alone} covered cases`),
     tasks > 0 && `the average of ${count(tasks, 'task')}`,
   ].filter(Boolean).join(', like ') + (alone > 0 && tasks > 0 ? ',' : '');
-  const words = doc.certified
-    ? `The smaller set was tested whole, on fresh trials, and ${tested} was shown to keep over ${percent(1 - doc.margin)} of its pass rate. A set that loses ${percent(doc.margin)} or more on any of them gets this far at most 1 time in 20. A smaller loss is not ruled out.`
-    : goes.length > 0 ? 'Only harmful units go: a case did better without each. The set that remains has not passed a test as a whole.'
-      : `No smaller set was shown to keep over ${percent(1 - doc.margin)} of every case’s pass rate.`;
-  return h('p.certificate', doc.certified ? badge('pass', 'Certified') : h('span.badge.undecided', 'Not certified'), ' ', words, doc.certified && ruleMargins(),
-    aside > 0 && [' ', h('strong', link('', {at: 'cases'}, `${count(aside, 'case')} set aside`), ` ${aside === 1 ? 'is' : 'are'} not covered.`)]);
+  return `The smaller set was tested whole, on fresh trials, and ${tested} was shown to keep over ${figures.retained} of its pass rate. `
+    + `A set that loses ${figures.margin} or more on any of them gets this far at most 1 time in 20. A smaller loss is not ruled out.`;
 }
 
 function tokenBar(sorted) {
@@ -106,7 +152,11 @@ function unitText(u, lines) {
 function file([path, own]) {
   const rest = text => text?.trim() && h('div.passage.untested', h('div.gutter.small', 'not asked about'), h('div.text.muted', source(text, 5)));
   const saved = sum(own.filter(u => u.remove), u => u.tokens);
-  return h('div.file', h('h3', h('code', path), h('span.muted', count(sum(own, u => u.tokens), 'token'), saved > 0 && `, of which ${number(saved)} go`)),
+  const asked = sum(own, u => u.tokens);
+  // A focused run asks about a part of a file, and an older one may not have stored the size of the whole.
+  const total = doc.focused ? search.file_tokens?.[path] : asked;
+  const size = total == null ? `${count(asked, 'token')} asked about` : count(Math.max(total, asked), 'token');
+  return h('div.file', h('h3', h('code', path), h('span.muted', size, saved > 0 && `, of which ${number(saved)} go`)),
     own.map(u => [rest(u.passage?.before), h(`div.passage.${u.tone}${u.remove ? '.goes' : ''}`,
       h('a.gutter', {href: to('unit', {id: u.id})}, verdict(u), h('span.small', count(u.tokens, 'token')), h('span.hidden', ` evidence for ${u.id}`)),
       h('div.text', unitText(u, units.length > 12 ? 5 : 16))), rest(u.passage?.after)]));
@@ -119,12 +169,6 @@ function cases() {
       link('trials', rowQuery(c), c.case), cell(c, 'full', c.full), cell(c, doc.certified && !c.aside && search.candidate, c.candidate),
       [c.aside ? h('span.badge.undecided', 'set aside') : 'covered', c.reason && h('span.small', ' ', c.reason)],
     ])));
-}
-
-function patch() {
-  if (!doc.patch) return doc.saved_tokens > 0 && section('patch', 'The patch', 'This run stored none.');
-  return section('patch', 'The patch', [h('code', `keepcut prune ${doc.run}`), doc.rehearsed ? ' prints it. A rehearsed patch is never applied.' : [' prints it, and ', h('code', '--write'), ' applies it.']],
-    excerpt('pre.diff', [{text: doc.patch}], diffLines, 40));
 }
 
 function unitView(query) {
@@ -141,24 +185,30 @@ function unitView(query) {
     h('p.certificate', verdict(u), ' ', u.reason, ` It takes about ${count(u.tokens, 'token')}, and ${u.remove ? 'goes' : 'stays'}.`),
     u.passage && h('div.file', h(`div.passage.alone.${u.tone}`, h('div.text', unitText(u, 24)))),
     section('evidence', 'Evidence', u.evidence.length > 0 ? test : [VERDICTS.get(u.tone), ' No trials stand behind this verdict, and the unit’s effect is unknown.'],
-      u.evidence.map((e, i) => (e.rule ? ruleEvidence : evidence)(u, e, search.behind[u.place][i])),
+      u.evidence.map(e => e.rule ? ruleEvidence(e) : evidence(e)),
       u.evidence.length > 0 ? h('p.small', NO_INTERVAL) : h('p', link('trials', {}, 'All trials of the search'))),
     gradersOfUnit(u),
   ];
 }
 
-function evidence(u, e, behind) {
-  const side = (heading, t, ids) => h('div', h('h4', heading, ': ', tally(t), graded(t) > 0 && ' passed'),
-    graded(t) + t.lost === 0 && h('p.small', 'None was needed while the case kept passing without it.'), ids && chips(ids.map(id => trialById.get(id))));
-  const [has, lacks] = [behind?.with, behind?.without].map(ids => (ids ?? []).map(id => trialById.get(id)));
-  const pair = u.verdict === 'harmful' ? contrast(lacks, has) : contrast(has, lacks) ?? contrast(lacks, has);
+function evidence(e) {
+  const side = (heading, t, own) => h('div', h('h4', heading, ': ', tally(t), graded(t) > 0 && ' passed'),
+    graded(t) + t.lost === 0 && h('p.small', 'None was needed while the case kept passing without it.'), evidenceChips(e, own));
+  const [has, lacks] = sidesOf(e);
+  const pair = evidencePair(e);
   const claim = caseOf(e)?.claim;
   return h('div.card', h('h3', rowName(e)), e.grader && h('p.small', 'These counts are of its grader ', h('code', e.grader), '.'), claim && h('p.small', 'The case’s claim: ', claim),
-    h('div.columns', side('With the unit', e.with, behind?.with), side('Without it', e.without, behind?.without)),
-    !behind && h('p.small', 'The stored run does not show which of the case’s trials these were.'),
+    h('div.columns', side('With the unit', e.with, has), side('Without it', e.without, lacks)),
+    !e.with_trials && h('p.small', 'The stored run does not show which of the case’s trials these were.'),
     h('p.actions', pair && compareLink(pair), link('trials', rowQuery(e), 'All trials of this case')));
 }
 
-function chips(own) {
-  return h('ul.chips', own.map(t => h('li', link('trial', {id: t.id}, badge(t.outcome, `${t.outcome}: trial ${t.id}`)))));
+// evidenceChips links to the trials of one side of some evidence, each with its outcome as the evidence counts it.
+function evidenceChips(e, own) {
+  const chip = t => {
+    const outcome = outcomeIn(e, t);
+    if (e.rule) return ruleTrialLink(t, ruleBadge(outcome, `: trial ${t.id}`));
+    return link('trial', {id: t.id}, badge(outcome, `${outcome}: trial ${t.id}`));
+  };
+  return h('ul.chips', own.filter(t => outcomeIn(e, t) !== 'did_not_apply').map(t => h('li', chip(t))));
 }

@@ -63,6 +63,23 @@ function section(id, heading, lead, ...children) {
   return h('section', {id}, h('h2', {tabindex: -1}, heading), lead && h('p.lead', lead), children);
 }
 
+// menu returns a labelled list of choices, each of which leads to a view. The new view's menu keeps the focus.
+function menu(id, label, choices) {
+  const change = ({target}) => {
+    const {view, query} = choices[target.selectedIndex];
+    const address = to(view, {...query, at: id});
+    target.form.reset(); // so that the way back finds the menu as it was
+    location.hash = address;
+  };
+  return h('form', h('label.small', {for: id}, label), h('select', {id, change}, choices.map(c => h('option', {selected: !!c.chosen && ''}, visible(c.text)))));
+}
+
+// embeddedBytes returns the content of a base64 element at the end of the file, once the browser has read that far.
+async function embeddedBytes(id) {
+  if (document.readyState === 'loading') await new Promise(read => addEventListener('DOMContentLoaded', read));
+  return Uint8Array.from(atob(document.getElementById(id).textContent), c => c.charCodeAt(0));
+}
+
 // paged fills parent with the first items, and returns a button for more if there are any.
 function paged(parent, items, render, first, step = 200) {
   let shown = 0;
@@ -104,9 +121,12 @@ function folded(block, text, lines = 16) {
   const box = h('div.folded', block), label = n > lines ? `Show all ${number(n)} lines` : 'Show all';
   box.style.setProperty('--lines', lines);
   return [box, h('button.more', {type: 'button', 'aria-expanded': 'false', click({target}) {
+    const top = target.getBoundingClientRect().top;
     const open = !box.classList.toggle('folded');
     target.setAttribute('aria-expanded', open);
     target.textContent = open ? 'Show less' : label;
+    // Folding takes away text above the button, so the window follows the button.
+    if (!open) scrollBy(0, target.getBoundingClientRect().top - top);
   }}, label)];
 }
 

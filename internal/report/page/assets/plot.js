@@ -31,14 +31,28 @@ function effects() {
       const tones = [...new Set(plotted.toSorted((a, b) => rank(a) - rank(b)).map(u => u.tone))];
       return [agents.length > 1 && h('h3', agentName(agent)), h('div.card',
         h('p.legend', tones.map(tone => h('span', svg('svg', {width: 16, height: 16, viewBox: '-8 -8 16 16', 'aria-hidden': 'true'}, shape(tone)), ' ', tone))),
-        scatter(seen, unmeasured),
+        fitted(width => scatter(seen, unmeasured, width)),
         !doc.focused && seen.some(p => !isClaim(p.u)) && h('p.small', 'A cut unit’s point sets the full set against the smaller one, so it shows all the removals together.'),
         seen.length > 0 && h('details', h('summary', 'The counts behind the points'), table('table', ['Unit', 'Verdict', 'Tokens', 'Case', 'With', 'Without'], seen,
           p => [unitLink(p.u), verdict(p.u), number(p.u.tokens), testName(p.e), tally(p.has), tally(p.e.without)])))];
     }));
 }
 
-function scatter(seen, unmeasured) {
+// fitted returns a box that draws its plot again whenever its width changes, since the labels are placed for one width.
+function fitted(drawPlot) {
+  let width = Math.min(document.documentElement.clientWidth, 1080) - 154; // a guess, until the box is laid out
+  const box = h('div.scatter', drawPlot(width));
+  new ResizeObserver(([{contentRect}]) => {
+    if (contentRect.width === 0 || contentRect.width === width) return;
+    width = contentRect.width;
+    box.replaceChildren(drawPlot(width));
+  }).observe(box);
+  return box;
+}
+
+const EFFECT_TICKS = [[1, '+100'], [0.5, '+50'], [0, '0'], [-0.5, '−50'], [-1, '−100']];
+
+function scatter(seen, unmeasured, width) {
   const most = Math.max(4, ...units.filter(u => u.verdict !== 'undelivered').map(u => u.tokens));
   const magnitude = 10 ** Math.floor(Math.log10(most / 4)), step = [1, 2, 5, 10].map(n => n * magnitude).find(n => most / n <= 5);
   const right = Math.ceil(most / step) * step, bottom = Math.min(-0.25, ...seen.map(p => Math.floor(p.effect * 2) / 2));
@@ -50,7 +64,6 @@ function scatter(seen, unmeasured) {
   ].sort((a, b) => b.u.tokens - a.u.tokens);
 
   // The largest units are labelled first, each where it covers no mark and no other label.
-  const width = Math.min(document.documentElement.clientWidth, 1080) - 156;
   const taken = marks.map(m => ({left: x(m.u.tokens) * width / 100 - 6, size: 12, y: m.y}));
   const label = m => {
     if (m.crowded) return null;
@@ -65,15 +78,15 @@ function scatter(seen, unmeasured) {
       }
     }
   };
-  return h('div.scatter', svg('svg', {width: '100%', height: axis + 44, role: 'group', 'aria-label': 'Observed effect of each unit against its tokens'},
+  return svg('svg', {width: '100%', height: axis + 44, role: 'group', 'aria-label': 'Observed effect of each unit against its tokens'},
     svg('text', {x: -52, y: 12}, '↑ Points of pass rate that it adds'),
-    [1, 0.5, 0, -0.5, -1].filter(v => v >= bottom).map(v => [
-      svg(v ? 'line.grid' : 'line.zero', {x2: '100%', y1: y(v), y2: y(v)}), svg('text', {x: -10, y: y(v) + 4, 'text-anchor': 'end'}, signed(points)(v))]),
+    EFFECT_TICKS.filter(([v]) => v >= bottom).map(([v, text]) => [
+      svg(v ? 'line.grid' : 'line.zero', {x2: '100%', y1: y(v), y2: y(v)}), svg('text', {x: -10, y: y(v) + 4, 'text-anchor': 'end'}, text)]),
     unmeasured.length > 0 && [svg('rect.lane', {width: '100%', y: lane - 24, height: 48}),
       svg('text', {x: -6, y: lane - 2, 'text-anchor': 'end'}, 'effect'), svg('text', {x: -6, y: lane + 12, 'text-anchor': 'end'}, 'unknown')],
     svg('line.zero', {x2: '100%', y1: axis, y2: axis}),
     Array.from({length: right / step + 1}, (_, i) => svg('text', {x: x(i * step) + '%', y: axis + 18, 'text-anchor': 'middle'}, number(i * step))),
     svg('text', {x: '100%', y: axis + 38, 'text-anchor': 'end'}, 'Tokens →'),
     marks.map(m => svg('svg', {x: x(m.u.tokens) + '%', y: m.y}, svg('a', {href: to('unit', {id: m.u.id}), tabindex: -1},
-      svg('title', `${m.u.id}: ${m.u.verdict}, ${count(m.u.tokens, 'token')}; ${m.n ? `${m.of} passed ${m.n}` : 'effect unknown'}`), shape(m.u.tone), label(m))))));
+      svg('title', `${m.u.id}: ${m.u.verdict}, ${count(m.u.tokens, 'token')}; ${m.n ? `${m.of} passed ${m.n}` : 'effect unknown'}`), shape(m.u.tone), label(m)))));
 }

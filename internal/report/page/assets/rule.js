@@ -1,12 +1,12 @@
 
 // An ablation's rule graders: how each fared, and the trials in which it applied.
 
-const ruleGradersByName = new Map((search?.rules ?? []).map((rule, place) => [rule.name, {...rule, place}]));
+const ruleGradersByName = new Map(((search ?? edit)?.rules ?? []).map((rule, place) => [rule.name, {...rule, place}]));
 const ruleCoverage = doc.rule_graders ?? [];
 const RULE_LETTERS = {p: 'pass', f: 'fail', d: 'did_not_apply', s: 'soft'};
 
 // ruleOutcome returns a rule grader's outcome in a trial, or undefined if the trial was not graded.
-const ruleOutcome = (name, t) => RULE_LETTERS[search.rule_letters[t.id]?.[ruleGradersByName.get(name)?.place]];
+const ruleOutcome = (name, t) => RULE_LETTERS[(search ?? edit).rule_letters[t.id]?.[ruleGradersByName.get(name)?.place]];
 const ruleLink = (name, text = name) => link('rule', {name}, text);
 const ruleTrialLink = (t, text) => link('trial', {id: t.id, at: 'rules'}, text);
 
@@ -20,11 +20,11 @@ function ruleMargins() {
   const covered = ruleCoverage.filter(c => c.covered), lenient = covered.filter(c => c.lenient);
   const howMany = own => count(new Set(own.map(c => c.grader)).size, 'rule grader');
   return covered.length > 0 && [' It also covers ', link('', {at: 'rule-graders'}, howMany(covered)), '.',
-    lenient.length > 0 && ` The margin is ${percent(lenient[0].margin)} for ${howMany(lenient)} whose own units stay.`];
+    lenient.length > 0 && ` The margin is ${lenient[0].shown.margin} for ${howMany(lenient)} whose own units stay.`];
 }
 
 function ruleCoverageTable(rows) {
-  const status = c => c.covered ? [`margin ${percent(c.margin)}`, c.lenient && h('span.small', ' as its units stay')]
+  const status = c => c.covered ? [`margin ${c.shown.margin}`, c.lenient && h('span.small', ' as its units stay')]
     : [h('span.badge.undecided', 'not covered'), c.reason && h('span.small', ' ', c.reason)];
   return byAgent(rows, own => table('table', ['Grader', 'Full set', 'Smaller set', 'Status'], own,
     c => [ruleLink(c.grader), tally(c.full, true), tally(c.candidate, true), status(c)]));
@@ -40,29 +40,19 @@ function gradersOfUnit(u) {
   return own.length > 0 && section('rule-graders', 'Its rule graders', 'Followed, out of the trials where they applied.', ruleCoverageTable(own));
 }
 
-// ruleContrast returns a trial that followed a rule from one list and a trial of the same case that broke it from another, if there are such.
-function ruleContrast(name, following, breaking) {
-  const broken = breaking.filter(t => ruleOutcome(name, t) === 'fail');
-  const followed = following.find(t => ruleOutcome(name, t) === 'pass' && broken.some(other => sameRow(other, t)));
-  return followed && [followed, broken.find(t => sameRow(t, followed))];
-}
-
-function ruleEvidence(u, e, behind) {
-  const [has, lacks] = [behind.with, behind.without].map(ids => ids.map(id => trialById.get(id)));
-  const applied = own => own.filter(t => ruleOutcome(e.grader, t) !== 'did_not_apply');
+function ruleEvidence(e) {
+  const [has, lacks] = sidesOf(e);
   const side = (heading, t, own) => h('div', h('h4', heading, ': ', tally(t, true), graded(t) > 0 && ' followed'),
-    t.did_not_apply > 0 && h('p.small', `It did not apply in ${count(t.did_not_apply, 'trial')}.`),
-    h('ul.chips', applied(own).map(trial => h('li', ruleTrialLink(trial, ruleBadge(ruleOutcome(e.grader, trial), `: trial ${trial.id}`))))));
-  const pair = u.verdict === 'harmful' ? ruleContrast(e.grader, lacks, has) : ruleContrast(e.grader, has, lacks);
+    t.did_not_apply > 0 && h('p.small', `It did not apply in ${count(t.did_not_apply, 'trial')}.`), evidenceChips(e, own));
+  const pair = evidencePair(e);
   return h('div.card', h('h3', 'The rule grader ', ruleLink(e.grader), e.case && `, in ${e.case}`, agents.length > 1 && ` (${agentName(e)})`),
     h('div.columns', side('With the unit', e.with, has), side('Without it', e.without, lacks)),
-    h('p.actions', pair && h('a.button', {href: to('compare', {a: pair[0].id, b: pair[1].id})}, 'Compare followed with broken'),
-      ruleLink(e.grader, 'All trials of this grader')));
+    h('p.actions', pair && compareLink(pair, true), ruleLink(e.grader, 'All trials of this grader')));
 }
 
 function ruleView(query) {
   const rule = ruleGradersByName.get(query.get('name'));
-  if (!rule) return null;
+  if (!rule || !search) return null;
   const order = [...Object.keys(RULE_OUTCOMES), undefined];
   const rank = t => order.indexOf(ruleOutcome(rule.name, t));
   const hadUnits = t => {

@@ -3,9 +3,7 @@
 
 // load unpacks the chunk that holds a trial, and parses that trial alone.
 async function load(t) {
-  if (document.readyState === 'loading') await new Promise(read => addEventListener('DOMContentLoaded', read));
-  const packed = atob(document.getElementById('chunk-' + Math.floor(t.place / data.chunk)).textContent);
-  const bytes = Uint8Array.from(packed, c => c.charCodeAt(0));
+  const bytes = await embeddedBytes('chunk-' + Math.floor(t.place / data.chunk));
   const text = await new Response(new Blob([bytes]).stream().pipeThrough(new DecompressionStream('gzip'))).text();
   const detail = JSON.parse(text.split('\n')[t.place % data.chunk]);
   const events = detail.events ?? [], calls = events.filter(e => e.kind === 'call');
@@ -18,25 +16,22 @@ const callId = (t, n) => `call-${t.id}-${n}`;
 function trialFacts(t) {
   const {last, record} = t, usage = last.usage;
   return [facts([
-    [search ? 'Set' : 'Arm', link('trials', {...rowQuery(t), arm: t.arm}, armName(t.arm))], ['Stage', t.step],
+    [ARM, link('trials', {...rowQuery(t), arm: t.arm}, armName(t.arm))], ['Stage', search && t.step],
     ['Agent', agentFacts({...t, versions: last.version && [last.version] || [], model: last.model || t.model})],
-    ['Ended', last.end?.replaceAll('_', ' ')], ['Turns', last.turns || unknown()], ['Seconds', last.untimed ? unknown() : last.seconds.toFixed(1)],
+    ['Ended', last.end?.replaceAll('_', ' ')], ['Turns', last.turns || unknown()], ['Seconds', last.untimed ? unknown() : t.seconds],
     ['Tokens', usage ? `${number(usage.input + usage.cache_read + usage.cache_write)} in, ${number(usage.output)} out` : unknown()],
-    ['Cost', last.cost_usd == null ? unknown() : dollars(last.cost_usd) + (last.cost_estimated ? ', estimated' : '')],
+    ['Cost', t.cost ? t.cost + (last.cost_estimated ? ', estimated' : '') : unknown()],
     ['Earlier attempts', record.attempts.slice(0, -1).map(a => a.end).join(', ')], ['Taken from', record.origin],
     ['Before cleanup', record.verdict_before_cleanup],
-  ]), lacks(t),
+  ]), setContents(t.arm),
   t.outcome === 'soft' && h('p.banner.quiet', 'Soft: the harness showed too little to tell. This is neither a pass nor a fail.'),
   t.outcome === 'error' && h('p.banner.quiet', 'Error: this trial says nothing about the agent.'),
   last.message && h('pre', last.message), last.abort && h('pre', `${last.abort.server} ${last.abort.tool}: ${last.abort.reason}`),
   t.damaged && h('p.banner', 'Some of this trial’s stored evidence is missing or damaged.')];
 }
 
-function lacks(t) {
-  const set = search?.sets[t.arm], missing = set ? units.filter(u => set[u.place] === '0') : [];
-  return missing.length > 0 && h('details', h('summary', `Ran without ${count(missing.length, 'unit')} of ${units.length}`),
-    h('ul.chips', missing.map(u => h('li', unitLink(u)))));
-}
+// blamed returns the findings that name a call as the cause of a grader's failure.
+const blamed = t => [...t.record.findings ?? [], ...t.record.rules ?? []].filter(f => f.outcome === 'fail' && t.calls.some(call => call.n === f.step));
 
 // findings puts first the graders that objected to any of the trials shown.
 function findings(t, jump, shown = [t]) {
@@ -77,9 +72,11 @@ function eventItem(t, e, parting) {
   if (e.kind !== 'call') {
     return e.text && h('li', h('p.small', {text: 'The agent said', thinking: 'The agent thought', prompt: 'The next stage, a new process, was asked'}[e.kind] ?? 'The CLI said'), excerpt('pre.said', e.text));
   }
-  return h('li.call' + (wentWrong(e) ? '.wrong' : ''), {id: callId(t, e.n), tabindex: -1},
+  const broken = blamed(t).filter(f => f.step === e.n);
+  return h('li.call' + (wentWrong(e) || broken.length > 0 ? '.wrong' : ''), {id: callId(t, e.n), tabindex: -1},
     h('div.row', h('span.muted', e.n), h('strong', e.tool), e.subagent && h('span.muted', 'by a subagent'), e.stage && h('span.muted', `stage ${e.stage + 1}`),
-      e.rule && badge('fail', `breaks ${e.rule}`), e.n === parting && h('span.badge.cut', 'first difference'), h('span.end', callStatus(e))),
+      e.rule && badge('fail', `breaks ${e.rule}`), broken.map(f => badge('fail', `fails ${f.grader}`)),
+      e.n === parting && h('span.badge.cut', 'first difference'), h('span.end', callStatus(e))),
     e.input && h('dl.pairs', e.input.map(arg => [h('dt', arg.name), h('dd', excerpt('pre', arg.value) ?? h('span.muted', 'empty'))])),
     e.text && h('div.result', excerpt('pre', e.text)));
 }
@@ -104,41 +101,14 @@ function changes(t) {
 async function trialView(query) {
   const entry = trialById.get(Number(query.get('id')));
   if (!entry) return null;
-  const t = await load(entry), pair = partner(entry), wrong = t.calls.find(wentWrong);
+  const t = await load(entry), wrong = t.calls.find(wentWrong), [cause] = blamed(t);
   const jump = (_, n, text) => link('trial', {id: t.id, at: callId(t, n)}, text);
   return [
     crumbs(link('trials', rowQuery(t), rowName(t))), title(`Trial ${t.id} of ${t.case} `, badge(t.outcome)), trialFacts(t),
-    h('p.actions', pair && compareLink(pair), wrong && jump(t, wrong.n, `Go to the first ${wrong.status} call`)),
+    h('p.actions', compareLinkOf(entry), cause && jump(t, cause.step, `Go to the call that failed ${cause.grader}`),
+      wrong && jump(t, wrong.n, `Go to the first ${wrong.status} call`)),
     section('graders', 'Graders', null, findings(t, jump)), t.record.rules && section('rules', 'Rules', null, ruleFindings(t, jump)),
     section('prompt', 'Prompt', null, prompt(t)),
     section('calls', 'What the agent did', null, timeline(t)), section('changes', 'File changes', null, changes(t)),
-  ];
-}
-
-// apart says how the instructions of two trials of a search differ.
-function apart(a, b) {
-  if (a.arm === b.arm) return h('p.lead', 'Both had the same instructions and settings.');
-  const [x, y] = [a, b].map(t => search?.sets[t.arm]);
-  return x && y && [[a, x, y], [b, y, x]].map(([t, own, other]) => {
-    const only = units.filter(u => own[u.place] > other[u.place]);
-    return only.length > 0 && h('p.certificate', `Only trial ${t.id} had `, only.length > 4 ? count(only.length, 'unit') : only.map((u, i) => [i > 0 && ', ', unitLink(u)]), '.');
-  });
-}
-
-async function compareView(query) {
-  const entries = ['a', 'b'].map(key => trialById.get(Number(query.get(key))));
-  if (!entries.every(Boolean) || entries[0] === entries[1] || !sameRow(...entries)) return null;
-  const [a, b] = await Promise.all(entries.map(load));
-  // Trials run in numbered folders, which are no difference between them.
-  const shape = call => JSON.stringify([call?.tool, call?.input, call?.status]).replace(/(kc-\d+\/)\d+/g, '$1');
-  const parting = a.traced && b.traced ? (a.calls.length > b.calls.length ? a : b).calls.find((_, i) => shape(a.calls[i]) !== shape(b.calls[i]))?.n : null;
-  const jump = (t, n, text) => link('compare', {a: a.id, b: b.id, at: callId(t, n)}, text);
-  const both = render => h('div.columns', [a, b].map(t => h('div', h('p.side', badge(t.outcome), ' ', link('trial', {id: t.id}, `Trial ${t.id}`), ' ', h('span.muted', armName(t.arm))), render(t))));
-  return [
-    crumbs(link('trials', rowQuery(a), rowName(a))), title(`${a.case}, side by side`), apart(a, b), both(trialFacts),
-    section('graders', 'Graders', null, both(t => findings(t, jump, [a, b]))),
-    a.record.rules && b.record.rules && section('rules', 'Rules', null, both(t => ruleFindings(t, jump))), section('prompt', 'Prompt', null, prompt(a)),
-    section('calls', 'What the agent did', parting > 0 && `The two first differ at call ${parting}.`, both(t => timeline(t, parting))),
-    section('changes', 'File changes', null, both(changes)),
   ];
 }

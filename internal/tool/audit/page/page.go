@@ -15,7 +15,8 @@ var assets embed.FS
 
 // data is what the page's script draws.
 type data struct {
-	Doc *audit.Document `json:"doc"`
+	Doc     *audit.Document `json:"doc"`
+	Figures figures         `json:"figures"`
 	// Texts has the text of each of Doc.Units, and Plots the plot of each of Doc.Graders.
 	Texts []string `json:"texts"`
 	Plots []plot   `json:"plots"`
@@ -34,6 +35,7 @@ func Write(w io.Writer, doc *audit.Document, redactor *redact.Redactor) error {
 		}
 		shown.Plots = append(shown.Plots, drawn)
 	}
+	shown.Figures = newFigures(doc, shown.Plots)
 	content := frame.Content{
 		Data:    shown,
 		Style:   frame.Assets(assets, "audit.css"),

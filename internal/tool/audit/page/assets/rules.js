@@ -103,7 +103,7 @@ function timeline(rule) {
 
   const label = `How often ${rule.name} was followed: ` + periods.map(p => `${periodName(p)}, ${fraction(p)}`).join('; ');
   return h('div.timeline', svg('svg', {width: '100%', height: axis + 18, role: 'img', 'aria-label': label},
-    [0, 0.5, 1].map(v => [svg(v ? 'line.grid' : 'line.zero', {x2: '100%', y1: y(v), y2: y(v)}), svg('text', {x: -8, y: y(v) + 4, 'text-anchor': 'end'}, percent(v))]),
+    [[0, '0%'], [0.5, '50%'], [1, '100%']].map(([v, text]) => [svg(v ? 'line.grid' : 'line.zero', {x2: '100%', y1: y(v), y2: y(v)}), svg('text', {x: -8, y: y(v) + 4, 'text-anchor': 'end'}, text)]),
     changes.map(commitMark), periods.map(point),
     strip > 0 && [svg('text', {x: -6, y: bottom + 39, 'text-anchor': 'end'}, 'model'), periods.map(modelColumn)],
     svg('text', {y: axis + 12}, date(start)), end - start > DAY && svg('text', {x: '100%', y: axis + 12, 'text-anchor': 'end'}, date(end - DAY))));

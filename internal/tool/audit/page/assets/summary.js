@@ -22,8 +22,8 @@ function totals() {
   const total = (name, figure, remark) => h('div', h('dt', name), h('dd', h('span.big', figure), ' ', h('span.small', remark)));
   return h('dl.facts',
     total('Sent with every request', number(doc.tokens), 'tokens, estimated'),
-    priced && total('Cost of the instructions', dollars(doc.instructions_usd), `${percent(doc.instructions_usd / doc.spend_usd)} of ${dollars(doc.spend_usd)}, at list prices`),
-    doc.instructions_usd_per_month > 0 && total('For 30 days', dollars(doc.instructions_usd_per_month), 'at this pace'),
+    priced && total('Cost of the instructions', figures.instructions.total, `${figures.share} of ${figures.spend}, at list prices`),
+    doc.instructions_usd_per_month > 0 && total('For 30 days', figures.instructions.month, 'at this pace'),
     total('Units with a grader', number(units.filter(u => u.rules.length > 0).length), `of ${number(units.length)}`));
 }
 

@@ -18,14 +18,14 @@ function filesSection() {
 }
 
 function file([path, own]) {
-  const size = [count(sum(own, u => u.tokens), 'token'), priced && dollars(sum(own, u => u.usd))].filter(Boolean).join(', ');
+  const size = [count(sum(own, u => u.tokens), 'token'), priced && figures.files[path]].filter(Boolean).join(', ');
   return h('div.file', h('h3', h('code', path), h('span.muted', size)), own.map(passage));
 }
 
 function passage(u) {
   return h('div.passage.' + unitTone(u),
     h('a.gutter', {href: to('unit', {id: u.id})}, unitKinds(u).map(kindBadge),
-      h('span.small', count(u.tokens, 'token'), priced && `, ${dollars(u.usd)}`), h('span.hidden', ` of ${u.id}`),
+      h('span.small', count(u.tokens, 'token'), priced && `, ${u.cost.total}`), h('span.hidden', ` of ${u.id}`),
       (u.on_demand || u.unsent) && h('span.demand', u.unsent ? 'not sent' : delivery(u))),
     h('div.text', source(u.text, units.length > 12 ? 5 : 16), annotations(u)));
 }
@@ -63,8 +63,8 @@ function unitView(query) {
     crumbs(link('', {at: 'files'}, 'Instructions')), title(u.id),
     facts([
       ['Place', h('code', u.line > 0 ? `${u.file}:${u.line}` : u.file)], ['Size', `about ${count(u.tokens, 'token')}`],
-      ['Sent', delivery(u)], priced && ['In these conversations', dollars(u.usd)],
-      u.usd_per_month > 0 && ['For 30 days', dollars(u.usd_per_month)],
+      ['Sent', delivery(u)], priced && ['In these conversations', u.cost.total],
+      u.usd_per_month > 0 && ['For 30 days', u.cost.month],
     ]),
     u.findings.length > 0 && section('findings', 'Findings', null, list('ul.rows.card', u.findings, f => h('li', findingText(u, f)), 10)),
     measured.length > 0 && section('rules', 'How often it was followed', 'These are observations, not experiments.', plotLegend(measured), h('div.columns.plots', measured.map(ruleCard))),

@@ -2,12 +2,12 @@
 // The audit, and the words that all views share.
 
 const data = JSON.parse(document.getElementById('index').textContent);
-const {doc} = data;
+const {doc, figures} = data;
 const hasLogs = doc.conversations > 0;
 const actions = doc.actions ?? [];
 const rules = (doc.graders ?? []).map((g, place) => ({...g, place, plot: data.plots[place], guards: g.guards ?? [], changes: g.changes ?? []}));
 const units = (doc.units ?? []).map((u, place) => ({
-  ...u, text: data.texts[place], findings: u.findings ?? [], changes: u.changes ?? [], rules: rules.filter(r => u.graders?.includes(r.name)),
+  ...u, text: data.texts[place], cost: figures.units[place], findings: u.findings ?? [], changes: u.changes ?? [], rules: rules.filter(r => u.graders?.includes(r.name)),
 }));
 const unitById = new Map(units.map(u => [u.id, u]));
 
@@ -35,7 +35,8 @@ const longDate = dateFormat({year: 'numeric'});
 
 const share = rate => rate.followed / rate.applied;
 const fraction = rate => `${number(rate.followed)}/${number(rate.applied)}`;
-const interval = rate => `${points(rate.low)}–${percent(rate.high)}`;
+const figuresOf = rate => figures.rates[`${rate.followed}/${rate.applied}`];
+const interval = rate => figuresOf(rate).interval;
 const rateText = rate => rate.applied > 0
-  ? [h('strong', percent(share(rate))), ' ', h('span.small', `${fraction(rate)} (${interval(rate)})`)]
+  ? [h('strong', figuresOf(rate).share), ' ', h('span.small', `${fraction(rate)} (${interval(rate)})`)]
   : h('span.unknown', 'never applied');
