@@ -12,6 +12,7 @@ import (
 
 	"github.com/keepcut/keepcut/internal/spec"
 	"github.com/keepcut/keepcut/internal/spec/trace"
+	"github.com/keepcut/keepcut/internal/store"
 )
 
 // storeRun makes the folder of a run in two arms, with the records that fill completes. put stores a blob.
@@ -31,7 +32,7 @@ func storeRun(t testing.TB, cases, runs int, fill func(r *spec.Record, put func(
 		return digest
 	}
 	plan := spec.Plan{Schema: spec.Schema, Run: "made-up", Command: "run", Arms: []spec.PlannedArm{{Name: "full"}, {Name: "bare"}}}
-	var journal strings.Builder
+	var journal, attempts strings.Builder
 	id := 0
 	for c := range cases {
 		row := spec.Row{Case: fmt.Sprintf("keeps-the-ledger-balanced-%d", c+1), Harness: "scripted", Runs: runs}
@@ -43,9 +44,12 @@ func storeRun(t testing.TB, cases, runs int, fill func(r *spec.Record, put func(
 			r.Attempts = []spec.Attempt{{Summary: trace.Summary{End: trace.Completed}}}
 			fill(&r, put)
 			journal.WriteString(encode(r))
+			for _, attempt := range r.Attempts {
+				attempts.WriteString(encode(store.Entry{Schema: spec.Schema, ID: id, Ended: &attempt}))
+			}
 		}
 	}
-	write(t, dir, map[string]string{"plan.json": encode(plan), "trials.jsonl": journal.String()})
+	write(t, dir, map[string]string{"plan.json": encode(plan), "trials.jsonl": journal.String(), "attempts.jsonl": attempts.String()})
 	return dir
 }
 

@@ -32,7 +32,7 @@ graders: [{name: tested, type: regex, pattern: Tested}]
 rehearsal:
   - when: Run the tests
     then: [{say: Tested}]
-    else: [{chance: 0.3, then: [{say: Tested}], else: [{say: Fixed}]}]
+    else: [{chance: 0.4, then: [{say: Tested}], else: [{say: Fixed}]}]
 `,
 		"evals/long/case.yaml": `guards: [CLAUDE.md#secrets, "CLAUDE.md#history*"]
 execution: {prompt: Look around.}

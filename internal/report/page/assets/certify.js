@@ -55,7 +55,7 @@ function editChanges() {
     change.untested && h('div', h('span.badge.undecided', 'untested'), ' ', h('span.small', change.untested)),
     !change.untested && guards(change).length === 0 && h('span.muted', 'needs no trial'),
   ];
-  return edits.length > 0 && section('changed', 'What changed', `The units that differ from ${doc.against}. Tokens are estimates.`,
+  return edits.length > 0 && section('changed', 'What changed', `The units that differ from ${doc.against}. Tokens are estimates. The page does not hold the text of the edit: read that in git.`,
     table('table', ['Unit', 'Change', 'Tokens', 'Guarded by'], edits.toSorted((a, b) => !!b.untested - !!a.untested), change => [
       h('code', change.id), change.shown.facts.join('; '), `${number(change.tokens_before)} → ${number(change.tokens_after)}`, testedBy(change),
     ]));

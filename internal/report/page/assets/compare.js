@@ -37,7 +37,8 @@ function passRates(own) {
   return new Map([...Map.groupBy(own, t => t.arm)].map(([arm, ofArm]) => [arm, n(ofArm, 'pass') / (n(ofArm, 'pass') + n(ofArm, 'fail'))]));
 }
 
-const caseEvidence = () => [...units.flatMap(u => u.evidence), ...checks].filter(e => !e.rule);
+// caseEvidence returns the evidence on cases, with that of the proved effects first.
+const caseEvidence = () => [...units.toSorted((a, b) => isClaim(b) - isClaim(a)).flatMap(u => u.evidence), ...checks].filter(e => !e.rule);
 
 // partner returns a pass and a fail of one case and agent, of which t is one. It returns null if there are no such two.
 // On a flaky case a lucky pass explains nothing, so a fail is set beside a pass of the instructions that pass most often,
@@ -125,7 +126,7 @@ async function compareView(query) {
   const [a, b] = await Promise.all(entries.map(load));
   const parting = partingCalls(a, b);
   const jump = (t, n, text) => link('compare', {a: a.id, b: b.id, at: callId(t, n)}, text);
-  const partingLinks = () => [...parting].map(([t, call], i) => [i > 0 && ', ', call ? jump(t, call.n, `call ${call.n} of trial ${t.id}`) : `the end of trial ${t.id}`]);
+  const partingLinks = () => [...parting].map(([t, call], i) => [i > 0 && ' and ', call ? jump(t, call.n, `call ${call.n} of trial ${t.id}`) : `the end of trial ${t.id}`]);
   const difference = () => parting ? ['The two first differ at ', partingLinks(), '.'] : a.traced && b.traced && a.calls.length > 0 && 'The two made the same calls.';
   const both = render => h('div.columns', [a, b].map(t => h('div', h('p.side', badge(t.outcome), ' ', link('trial', {id: t.id}, `Trial ${t.id}`), ' ', h('span.muted', armName(t.arm))), render(t))));
   return [
