@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"encoding/json"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -259,6 +260,32 @@ func TestPageOfACertification(t *testing.T) {
 
 	certify(0, shopRules)
 	b.want("#answer", "no trial is needed")
+}
+
+func TestPageOfABrokenRuleAfterAnEdit(t *testing.T) {
+	b := newBrowser(t)
+	p := ruledProject(t, "scripted", 1, []ablate.Verdict{ablate.Keep})
+	p.commit()
+	write(t, p.dir, map[string]string{"CLAUDE.md": "## Rule 00\n\nTake care.\n"})
+	b.open(p.page(p.result(1, "certify", "--seed", "1", "-j", "2").Run), "")
+	b.want("#check-0", "worse The rule grader rule-00", "followed: trial", "broken: trial")
+	b.click("#answer a", "Compare followed with broken")
+	b.want("#rules .columns > :last-child", "after the edit", "broken", "rule-00")
+	b.click("header a", "Summary")
+	b.click("#answer a", "Trials that broke it after the edit")
+	b.want(`td[data-label="Rules broken"]`, "rule-00")
+}
+
+func TestPageComparesCommandsWithoutTheirDescriptions(t *testing.T) {
+	b := newBrowser(t)
+	run := storeRun(t, 1, 1, func(r *spec.Record, put func(any) spec.Digest) {
+		const call = `{"kind":"call","call":{"tool":"Bash","input":{"command":%q,"description":%q}}}`
+		r.Outcome = spec.Pass
+		r.Trace = put(json.RawMessage(fmt.Sprintf(`{"events":[`+call+","+call+"]}", "ls", r.Arm, "echo "+r.Arm, "Say it")))
+	})
+	b.open(newProject(t, nil).page(run), "#/trial?id=1")
+	b.click("a.button", "Compare with another trial")
+	b.want("#parting", "call 2 of trial 1 and call 2 of trial 2")
 }
 
 // A browser rounds halves away from zero, and Go rounds them to even.

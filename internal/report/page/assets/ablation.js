@@ -117,11 +117,11 @@ function standing(goes) {
   if (goes.length > 0) {
     return ['undecided', 'Not certified', 'Only harmful units go: a case did better without each. The set that remains has not passed a test as a whole.'];
   }
-  if (!doc.complete || units.some(u => u.verdict === 'undecided')) {
+  if (!doc.complete || units.some(u => u.verdict === 'undecided' || u.verdict === 'cut')) {
     return ['undecided', 'Not certified', `No smaller set was shown to keep over ${figures.retained} of every case’s pass rate.`];
   }
   const kept = units.filter(u => u.verdict === 'keep').length;
-  if (kept === 0) return ['untested', 'Nothing to cut', 'The trials give no ground to remove a unit. The reasons are below.'];
+  if (kept === 0) return ['untested', 'Nothing to cut', 'No unit goes, for the reasons below.'];
   const subject = units.length === 1 ? 'The unit was' : `${count(kept, 'unit')} of ${number(units.length)} ${kept === 1 ? 'was' : 'were'}`;
   return ['pass', 'Proved', `${subject} shown to be needed, on fresh trials. The chance that any unit with no effect is called keep in a run is at most 5%.`];
 }

@@ -83,12 +83,13 @@ function compareLink([a, b], ofRule) {
   return h('a.button', {href: to('compare', {a: a.id, b: b.id})}, ofRule ? 'Compare followed with broken' : 'Compare a pass with a fail');
 }
 
-// compareLinkOf offers a trial's partner or, failing that, any other trial of its case.
+// compareLinkOf offers a trial's partner or, failing that, another trial of its case, if possible one that broke other rules or none.
 function compareLinkOf(t) {
   const pair = partner(t);
   if (pair) return compareLink(pair);
   const others = trials.filter(o => o !== t && sameRow(o, t));
-  const other = others.find(o => o.arm !== t.arm) ?? others[0];
+  const inOtherArms = others.filter(o => o.arm !== t.arm);
+  const other = inOtherArms.find(o => String(o.broken) !== String(t.broken)) ?? inOtherArms[0] ?? others[0];
   return other && h('a.button', {href: to('compare', {a: t.id, b: other.id})}, 'Compare with another trial');
 }
 
@@ -113,8 +114,9 @@ function trialMenus(a, b) {
 
 // partingCalls returns the call of each trial at which the two first differ, or null. A trial that had ended by then has no such call.
 function partingCalls(a, b) {
-  // Trials run in numbered folders, which are no difference between them.
-  const shape = call => JSON.stringify([call?.tool, call?.input, call?.status]).replace(/(kc-\d+\/)\d+/g, '$1');
+  // Trials run in numbered folders, and a model words the description of a command anew each time. Neither is a difference.
+  const input = call => call?.input?.filter(arg => call.tool !== 'Bash' || arg.name !== 'description');
+  const shape = call => JSON.stringify([call?.tool, input(call), call?.status]).replace(/(kc-\d+\/)\d+/g, '$1');
   const longer = a.calls.length > b.calls.length ? a : b;
   const index = a.traced && b.traced ? longer.calls.findIndex((_, i) => shape(a.calls[i]) !== shape(b.calls[i])) : -1;
   return index < 0 ? null : new Map([a, b].map(t => [t, t.calls[index]]));

@@ -83,10 +83,12 @@ function eventItem(t, e, parting) {
 
 function timeline(t, parting) {
   if (!t.traced) return h('p.muted', 'No trace is stored, so what the agent did is unknown.');
+  const gaps = [...new Set(t.gaps)];
   const events = t.events.filter((e, i) => i < t.events.length - 1 || e.kind !== 'text' || whole(e.text) !== whole(t.reply));
   return [
     t.bounded && h('p.small', 'Bounded: only calls to the chosen MCP servers were stored, with their statuses and the allowed arguments.'),
-    [...new Set(t.gaps)].map(gap => h('p.small', 'Not shown: ', gap)),
+    gaps.length === 1 && h('p.small', 'Not shown: ', gaps[0]),
+    gaps.length > 1 && h('details', h('summary', `${gaps.length} things that this trace cannot show`), h('ul.notes', gaps.map(gap => h('li', gap)))),
     t.calls.length === 0 && !t.gaps && h('p.muted', t.bounded ? 'There was no such call.' : 'No call was seen.'),
     h('ol.events', events.map(e => eventItem(t, e, parting)), t.reply && h('li', h('p.small', 'Final reply'), excerpt('pre.said', t.reply))),
   ];
