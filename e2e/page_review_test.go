@@ -133,7 +133,7 @@ func TestPageForAReviewer(t *testing.T) {
 		b.audit(page, "review", view{"filtered", "#/trials?case=flaky&arm=set-1"})
 	})
 
-	step("long trial", func(t *testing.T, b *browser) {
+	step("long trial", func(_ *testing.T, b *browser) {
 		b.open(page, "#/trials?case=long")
 		b.click("a.button", "Compare")
 		b.click("#parting a", "call 2")
