@@ -190,7 +190,7 @@ func TestPageOfTheDemo(t *testing.T) {
 	}
 	if *shots != "" { // for the README
 		b.open(ablation, "")
-		b.check(chromedp.Do(b.ctx, chromedp.EmulateViewport(1080, 1548)))
+		b.check(chromedp.Do(b.ctx, chromedp.EmulateViewport(1080, 1590)))
 		picture, err := chromedp.Run(b.ctx, chromedp.CaptureScreenshot())
 		b.check(errors.Join(err, os.WriteFile(filepath.Join(*shots, "report.png"), picture, 0o600)))
 	}
