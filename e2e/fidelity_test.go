@@ -102,6 +102,6 @@ func TestUnknownSourceIsAFault(t *testing.T) {
 	// A run in which no arm removes anything is not void.
 	p.exec(0, "keepcut", "run", "--runs", "1", "--arm", "full", "--yes")
 
-	write(t, p.dir, map[string]string{"keepcut.yaml": "instructions: {include: [team/NOTES.txt]}\n"})
+	write(t, p.dir, map[string]string{"keepcut.yaml": `instructions: {include: ["...", team/NOTES.txt]}`})
 	p.exec(0, "keepcut", "run", "--runs", "1", "--arm", "bare", "--yes")
 }

@@ -30,6 +30,11 @@ func TestClaudeListings(t *testing.T) {
 		"commands/git/push.md":   {"Pushes the branch.\n\nGo.", "git:push: Pushes the branch."},
 		"commands/one.md":        {"UNSENT", ""},
 		"commands/manual.md":     {"---\ndescription: UNSENT\ndisable-model-invocation: true\n---\nGo.", ""},
+		"workflows/sweep.js": {
+			"export const meta = {name: 'sweeper', description: 'Sweeps.', whenToUse: '" + long + "'};",
+			"sweeper: " + ("Sweeps. - " + long)[:59] + "…",
+		},
+		"workflows/old/sweep.js": {"export const meta = {name: 'below', description: 'UNSENT'};", ""},
 		"agents/team/r.md": {
 			"---\nname: critic\ndescription: Reviews.\ntools: [Read, Grep]\n---\nGo.",
 			"critic: Reviews. (Tools: Read, Grep)",

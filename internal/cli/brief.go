@@ -31,6 +31,7 @@ graders and cases for the instructions that nothing tests. It calls no model and
 	a.completeSelectors(cmd, "unit", &o)
 	flags.BoolVar(&request.Edit, "edit", false, "have the agent also correct, shorten, move and reword the instructions")
 	flags.BoolVar(&request.Parts, "parts", false, "print only the ids and lines of the units' blocks, paragraphs and items")
+	flags.BoolVar(&request.Committed, "committed", false, "as --parts, but of the instructions at HEAD")
 	harnessFlags(flags, &o)
 	return cmd
 }

@@ -140,7 +140,15 @@ func (a *app) pruneRun(run *store.Run, o project.Options, write bool) error {
 		return a.writePatch(v.Patch, record, run.Plan.Run, next)
 	}
 	diff, _ := runDiff(v, record)
-	return a.printPatch(diff, runLabels(run, v, evidence), v.Patch)
+	if err := a.printPatch(diff, runLabels(run, v, evidence), v.Patch); err != nil {
+		return err
+	}
+	if evidence.CheckWritable() == nil {
+		a.say("Next: keepcut prune --write applies it.")
+	} else {
+		a.say("Next: keepcut ablate, on a real model and today's files, gives a patch that --write can apply.")
+	}
+	return nil
 }
 
 // weighPatch reviews a run's patch, adds the review's warnings to it, and returns what speaks for and against writing it.

@@ -11,6 +11,9 @@ import (
 	"github.com/keepcut/keepcut/internal/base/input"
 )
 
+// includeFound is the entry of include that stands for every file that a harness loads.
+const includeFound = "..."
+
 // include narrows the set to the files that the configuration names, and their imports.
 // A named file joins the set even if no harness looks for it.
 func (f *finder) include() {
@@ -33,6 +36,12 @@ func (f *finder) include() {
 		}
 	}
 	for _, sel := range f.options.Include {
+		if sel.Text == includeFound {
+			for _, file := range f.set.Files {
+				want(file)
+			}
+			continue
+		}
 		glob := path.Clean(sel.Text)
 		matched := false
 		for _, p := range append(candidates, glob) {

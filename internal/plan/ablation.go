@@ -111,6 +111,9 @@ func (a *Ablation) chooseUnits() error {
 	if p.Shared != nil {
 		units = slices.DeleteFunc(units, func(u instruction.Unit) bool { return !u.File.Shared })
 	}
+	if p.Options.Split == "" && p.Split() != instruction.ByFile {
+		units = p.Instructions.DivideAlong(units, p.Guards())
+	}
 	var err error
 	if a.Problem.Focused {
 		if units, err = a.focusUnits(a.Question.Units); err != nil {

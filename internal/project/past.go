@@ -41,6 +41,18 @@ func (p *Project) Past() (*Past, error) {
 	return past, nil
 }
 
+// Committed returns the project with the instructions of HEAD, or nil if they cannot be read, as before a first commit.
+func (p *Project) Committed() *Project {
+	atHead := *p
+	atHead.Options.Against = "HEAD"
+	past, err := atHead.Past()
+	if err != nil {
+		return nil
+	}
+	past.Project.Rules = p.Rules
+	return past.Project
+}
+
 // UnrunCovers maps the id of a unit, of the commit or of today, to a case that covers the unit and is not selected.
 func (past *Past) UnrunCovers() (map[string]string, error) {
 	earlier := *past.today

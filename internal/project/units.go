@@ -36,6 +36,15 @@ func (p *Project) Tokens(u instruction.Unit, harness string) int {
 	return tokens.Count(strings.TrimLeft(string(text), "\r\n"))
 }
 
+// Guards returns the selectors of the selected cases, and of the rule graders.
+func (p *Project) Guards() []spec.Selector {
+	var guards []spec.Selector
+	for _, c := range slices.Concat(p.Suite, AsCases(p.Rules)) {
+		guards = append(guards, c.Covers...)
+	}
+	return guards
+}
+
 // Covering returns the indexes of the units that a case's selectors touch, and of the units that the selectors name.
 func (p *Project) Covering(c spec.Case, units []instruction.Unit) (steers, names []int) {
 	for _, selector := range c.Covers {

@@ -59,7 +59,7 @@ func evidenceTallies(u ablate.Ruling) (with, without string) {
 		withoutSum = withoutSum.Plus(e.Without)
 	}
 	show := tally
-	if len(u.Evidence) == 1 && u.Evidence[0].Rule {
+	if len(u.Evidence) == 1 && u.Evidence[0].Rule && withSum.Fail > 0 { // a rule that is often broken can still be kept
 		show = ruleTally
 	}
 	if withSum != (ablate.Tally{}) {
@@ -235,7 +235,7 @@ func (r *resultPage) savingHeadline() {
 func (r *resultPage) afterAblation() {
 	switch {
 	case r.Diff != "":
-		r.Line("", "Next: keepcut prune prints the patch.")
+		r.Line("", "Next: keepcut prune prints the patch. keepcut report --open shows the trials.")
 	case r.Complete:
 		r.Line("", "Next: shorten, move or reword what stays (keepcut brief --edit), then test the edit with keepcut certify.")
 	}

@@ -84,12 +84,11 @@ func (r *resultPage) afterCertificate() string {
 	case !c.Finished:
 		return ""
 	case len(c.Untested) > 0:
-		return "keepcut brief has your agent write guards for what is untested. Or leave those changes out of the edit. " +
-			"With --reuse, certify then pays only for the trials that differ."
+		return "keepcut brief has your agent write guards for what is untested. Or leave those changes out of the edit."
 	case c.Verdict == ablate.EditUndecided:
 		return "keepcut report --open shows the trials of the check that was not settled."
 	case r.Rehearsed && r.Trials > 0:
-		return "keepcut certify, on a real model, shows the price and asks first."
+		return "keepcut certify, on a real model, shows the price and asks first. keepcut report --format markdown then describes the edit."
 	}
 	return "keepcut report --format markdown prints the description of a pull request."
 }

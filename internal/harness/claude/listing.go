@@ -23,6 +23,9 @@ func (p project) list(f instruction.Found) instruction.Listing {
 	if f.Kind == instruction.Agent {
 		return listAgent(f)
 	}
+	if isWorkflow(f) {
+		return p.capped(listWorkflow(f))
+	}
 	name := skillName(f)
 	override := p.settings.SkillOverrides[name]
 	hidden := slices.Contains([]string{"true", "yes", "on", "1"}, strings.ToLower(f.Header("disable-model-invocation")))
@@ -36,6 +39,11 @@ func (p project) list(f instruction.Found) instruction.Listing {
 	if title := f.Header("name"); f.Kind == instruction.Skill && title != "" && title != name {
 		listing.Name += " (" + title + ")"
 	}
+	return p.capped(listing)
+}
+
+// capped cuts a listing's description short, as the CLI does.
+func (p project) capped(listing instruction.Listing) instruction.Listing {
 	limit := cmp.Or(p.settings.DescriptionCap, defaultDescriptionCap)
 	if description := []rune(listing.Description); limit > 0 && len(description) > limit {
 		listing.Description = string(description[:limit-1]) + "…"
@@ -48,6 +56,9 @@ func (p project) list(f instruction.Found) instruction.Listing {
 func skillName(f instruction.Found) string {
 	if f.Kind == instruction.Skill {
 		return path.Base(path.Dir(f.Path))
+	}
+	if isWorkflow(f) {
+		return workflowMeta(string(f.Data))["name"]
 	}
 	name := strings.TrimPrefix(f.Path, commandsDir+"/")
 	name = strings.TrimSuffix(name, "/SKILL.md")

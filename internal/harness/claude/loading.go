@@ -28,6 +28,7 @@ func loading() instruction.Loading {
 		Catalogs: []instruction.Catalog{
 			{Dir: agentsDir, Ext: ".md", Kind: instruction.Agent},
 			{Dir: commandsDir, Ext: ".md", Kind: instruction.Command},
+			{Dir: workflowsDir, Ext: ".js", Kind: instruction.Command},
 			{Dir: stylesDir, Ext: ".md", Kind: instruction.Style},
 		},
 		ImportHops: 4, ImportPunctuation: ".,:;!?)]}",

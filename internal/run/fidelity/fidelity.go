@@ -27,7 +27,8 @@ type Fault struct {
 }
 
 // Fix says what a user can do about a Fault.
-const Fix = "list it with your other instruction files under instructions.include in keepcut.yaml, or stop the CLI from loading it"
+const Fix = `stop the CLI from loading it, or list it in keepcut.yaml, as in instructions: {include: ["...", FILE]}, ` +
+	`where "..." keeps the files that keepcut finds by itself`
 
 // Place returns the file and the line.
 func (f Fault) Place() string { return fmt.Sprintf("%s:%d", f.File, f.Line) }

@@ -236,7 +236,7 @@ func (s *Search) whyUntested(u int) string {
 		case c.names.has(u):
 			return fmt.Sprintf("it loads on demand and was not seen to reach the model when case %s was screened", s.label(c))
 		case c.covers.has(u):
-			why = "guards cover only its file; name its section in one, or write FILE#* if a case tests all of the file"
+			why = "its guards name more or less than this unit; name the unit in one, or ask about what a guard names with --unit"
 		}
 	}
 	return why

@@ -29,6 +29,8 @@ type Request struct {
 	Edit bool
 	// Parts asks for the ids and the lines of the units' parts, in place of the brief.
 	Parts bool
+	// Committed asks for the parts as they are at HEAD.
+	Committed bool
 }
 
 // A page holds the values that the template fills in.
@@ -39,8 +41,8 @@ type page struct {
 	// Harness is the value of that key in the configuration, and Cases the folder for new cases.
 	Harness, Cases string
 	Sent           check.AlwaysSent
-	// List is the rows of the units.
-	List string
+	// List is the rows of the units, and Changes those of the uncommitted changes that nothing tests.
+	List, Changes string
 }
 
 // Print serves keepcut brief. load reads the project.
@@ -55,7 +57,7 @@ func Print(out io.Writer, load func(project.Options) (*project.Project, error), 
 	if !cfg.Found && len(o.Harnesses) == 0 {
 		o.Harnesses = []string{starter.Detect(o.Dir, registry.CLIs()).Name}
 	}
-	if request.Parts {
+	if request.Parts || request.Committed {
 		return printParts(out, load, o, request)
 	}
 	o.Split = instruction.BySection
@@ -84,6 +86,7 @@ func Print(out io.Writer, load func(project.Options) (*project.Project, error), 
 		Cases:      casesFolder(cfg.Path("."), cfg.Cases[0]),
 		Sent:       check.Cover(bySection, nil, nil).AlwaysSent,
 		List:       list(sections, parts),
+		Changes:    untestedChanges(bySection),
 	}
 	if values.Sent.Tokens == 0 && !values.Focused {
 		return errors.New("no instructions are always sent to " + values.Harness + "; choose another --harness, or name a unit with --unit")

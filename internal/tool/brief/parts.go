@@ -3,6 +3,7 @@ package brief
 import (
 	"bytes"
 	"cmp"
+	"errors"
 	"fmt"
 	"io"
 	"slices"
@@ -23,6 +24,12 @@ func printParts(out io.Writer, load func(project.Options) (*project.Project, err
 		p, err := load(o)
 		if err != nil {
 			return err
+		}
+		if request.Committed {
+			p = p.Committed()
+		}
+		if p == nil {
+			return errors.New("--committed needs a git repository with a commit; leave it out to list the files on disk")
 		}
 		rows, err := rowsOf(p, request)
 		if err != nil {

@@ -43,7 +43,7 @@ func printCoverage(p *term.Page, c Coverage) {
 		percent(c.DecidableTokens, c.Tokens), term.Number(float64(c.DecidableTokens)), term.Count(c.Tokens, "token"))
 	sent := c.AlwaysSent
 	if sent.Tokens > 0 && (sent.Tokens != c.Tokens || sent.DecidableTokens != c.DecidableTokens) {
-		p.Line("", "Of the %s in every request, pins included, %s%% could.",
+		p.Line("", "Of the %s in every request, with pins and without listings, %s%% could.",
 			term.Count(sent.Tokens, "token"), percent(sent.DecidableTokens, sent.Tokens))
 	}
 	if sent.DecidableTokens == 0 && sent.GuardedTokens > 0 {

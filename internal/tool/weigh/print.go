@@ -197,10 +197,12 @@ func (p *weighPage) arms(load Load) {
 // Next suggests the step that follows weigh. hasGraders says whether the project has rule graders.
 func Next(d *Document, hasGraders bool) string {
 	switch {
+	case len(d.Faults) > 0:
+		return "mend the fault below, and run keepcut weigh again."
 	case len(d.Units) == 0:
 		return "there are no instructions here; run keepcut weigh in a repository that has some, or try keepcut demo."
 	case d.Loads[0].Instructions == 0:
-		return "this harness always sends none of these files; try another with --harness."
+		return "this harness always sends none of these files; try another with --harness, or look at instructions.include in keepcut.yaml."
 	case hasGraders:
 		return "keepcut audit shows what these rules did in your saved conversations."
 	}
