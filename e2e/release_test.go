@@ -85,6 +85,10 @@ func TestRelease(t *testing.T) {
 		if lines := strings.Split(strings.TrimSpace(got), "\n"); !strings.Contains(contentOf(t, lines[len(lines)-1]), "<html") {
 			t.Errorf("%s demo wrote no page:\n%s", program, got)
 		}
+		write(t, user.dir, map[string]string{"CLAUDE.md": "Be brief.\n"})
+		if got, _ := user.exec(0, program, "audit"); !strings.Contains(got, "add about 3 tokens") {
+			t.Errorf("%s audit:\n%s", program, got)
+		}
 	}
 	if got, _ := user.exec(0, filepath.Join(user.dir, "deb/usr/bin/keepcut-fleet"), "--version"); got != "keepcut-fleet 1.2.3\n" {
 		t.Errorf("keepcut-fleet --version: %q", got)

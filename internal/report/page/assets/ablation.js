@@ -91,8 +91,9 @@ function answer() {
   } else if (goes.length > 0) {
     headline = `About ${number(doc.saved_tokens)} of ${count(doc.tokens, 'token')} can go (${figures.saved_share})`;
   }
+  const sentTokens = u => u.verdict === 'undelivered' ? 0 : u.tokens; // as in the headline's total
   const column = (heading, own) => h('div.card',
-    h('h2', heading, h('span.muted', `${count(own.length, 'unit')}, ${count(sum(own, u => u.tokens), 'token')}`)),
+    h('h2', heading, h('span.muted', `${count(own.length, 'unit')}, ${count(sum(own, sentTokens), 'token')}`)),
     own.length === 0 ? h('p.muted', 'Nothing.') : list('ul.rows', own, u => h('li',
       h('div.row.unit-row', verdict(u), unitLink(u), h('span.end.muted', count(u.tokens, 'token'))),
       h('p.small', u.reason, u.evidence.length === 1 && !ratesInReason(u) && [' ', counts(u.evidence[0])])), 5));
