@@ -77,7 +77,7 @@ func (a *app) check(ctx context.Context, o project.Options, asJSON bool) error {
 	if asJSON {
 		err = errors.Join(err, term.JSON(a.stdout, doc))
 	} else {
-		err = errors.Join(err, check.Print(a.stdout, a.out, doc, check.Next(doc)))
+		err = errors.Join(err, check.Print(a.stdout, a.out, doc, check.Next(doc, loaded)))
 	}
 	if err == nil && len(doc.Faults) > 0 {
 		return exitError{exitFault, errAlreadyPrinted}

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 
 	"github.com/keepcut/keepcut/internal/base/term"
 	"github.com/keepcut/keepcut/internal/result"
@@ -81,6 +82,10 @@ func printEditOffer(w io.Writer, t term.Terminal, o offer, s searchOffer) error 
 			term.Count(affordable, "trial"), f.Least)
 	case affordable < f.High:
 		p.fact("", "That allows about %s. At a cap, the verdict is undecided.", term.Count(affordable, "trial"))
+	}
+	enough := math.Ceil(p.Price.Mean * float64(f.High))
+	if p.budgetApplies() && p.Budget < enough {
+		p.fact("", "At the likely price, --budget %.0f covers %s.", enough, term.Count(f.High, "trial"))
 	}
 	return p.Flush(w)
 }

@@ -75,7 +75,7 @@ func (p *Project) SentTokens(sub instruction.Subset) int {
 // question could cut, or "" if no guard names any. It never returns all of a root file.
 func (p *Project) LargestCovered() string {
 	pinned, _ := p.Pinned()
-	candidates := slices.Clone(p.Instructions.Units)
+	candidates := p.Instructions.DivideAlong(p.Instructions.Units, p.Guards())
 	for _, f := range p.Instructions.Files {
 		sub := p.Instructions.None()
 		sub.MarkFile(f, true)

@@ -22,7 +22,7 @@ func (r *resultPage) changes() {
 		r.Heading("Changes since "+c.Ref, "")
 	}
 	for _, change := range c.Changes {
-		what := strings.Join(changeFacts(change), ", ")
+		what := strings.Join(ChangeFacts(change), ", ")
 		r.Item("", "  ", "%s: %s; %d to %s", change.ID, what, change.TokensBefore, term.Count(change.TokensAfter, "token"))
 		if change.Untested != "" {
 			r.Item(term.Yellow, "    ", "untested: %s", change.Untested)
@@ -53,11 +53,18 @@ func (r *resultPage) editVerdict() {
 		term.Count(c.TokensAfter, "token"), term.Number(float64(c.TokensBefore)))
 }
 
-// changeFacts says what happened to a unit, and where its text is now.
-func changeFacts(change ablate.Change) []string {
+// ChangeFacts says what happened to a unit, and where its text is now.
+func ChangeFacts(change ablate.Change) []string {
 	facts := []string{string(change.Kind)}
 	if change.Was != "" {
 		facts = append(facts, "was "+change.Was)
+	}
+	const shown = 3
+	for _, opening := range change.Dropped[:min(len(change.Dropped), shown)] {
+		facts = append(facts, fmt.Sprintf("without %q", opening))
+	}
+	if more := len(change.Dropped) - shown; more > 0 {
+		facts = append(facts, fmt.Sprintf("and %d more", more))
 	}
 	if change.OnDemand && len(change.MovedTo) == 0 {
 		facts = append(facts, "loads on demand")

@@ -214,7 +214,7 @@ func (m markdown) certificate() {
 }
 
 func changeRow(change ablate.Change) []string {
-	what := strings.Join(changeFacts(change), "; ")
+	what := strings.Join(ChangeFacts(change), "; ")
 	guards := strings.Join(slices.Concat(change.Cases, change.Rules), ", ")
 	before := term.Number(float64(change.TokensBefore))
 	after := term.Number(float64(change.TokensAfter))

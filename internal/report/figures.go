@@ -5,7 +5,6 @@ import (
 
 	"github.com/keepcut/keepcut/internal/base/term"
 	"github.com/keepcut/keepcut/internal/result"
-	"github.com/keepcut/keepcut/internal/strategy/ablate"
 )
 
 // This file gives the HTML page the terminal's own figures and sentences, so that the two never disagree.
@@ -44,9 +43,6 @@ func FormatSeconds(seconds float64) string { return oneDecimal(seconds) }
 func SpendLines(d *result.Document) []string {
 	return markdown{doc: d}.lines((*resultPage).spend)
 }
-
-// ChangeFacts says what an edit did to a unit, and where the unit's text is now.
-func ChangeFacts(change ablate.Change) []string { return changeFacts(change) }
 
 // MeanFigures are the figures of a result.Mean as text. A spread is an interval or a range, or "" if there is neither.
 type MeanFigures struct {

@@ -4,11 +4,9 @@ package edit
 
 import (
 	"cmp"
-	"fmt"
 	"path/filepath"
 	"reflect"
 	"slices"
-	"strings"
 
 	"github.com/keepcut/keepcut/internal/base/lists"
 	"github.com/keepcut/keepcut/internal/instruction"
@@ -25,6 +23,8 @@ type describer struct {
 	became, was map[string]instruction.Unit
 	// unnamed holds, by the index of a change, its passages for which no guard may vouch.
 	unnamed map[int][]*passage
+	// changed holds all the passages of each change.
+	changed map[int][]*passage
 }
 
 // Describe returns how today's instructions differ from an earlier version. The result has no names for its arms.
@@ -32,6 +32,7 @@ func Describe(then, today *project.Project) *ablate.Edit {
 	before := newVersion(then, today)
 	after := newVersion(today, today)
 	d := &describer{before: before, after: after, became: followUnits(before, after), unnamed: map[int][]*passage{}}
+	d.changed = map[int][]*passage{}
 	d.was = map[string]instruction.Unit{}
 	for id, u := range d.became {
 		d.was[u.ID], _ = before.unit(id)
@@ -62,8 +63,21 @@ func Describe(then, today *project.Project) *ablate.Edit {
 		}
 	}
 	d.addPluginFiles()
+	d.noteDropped()
 	d.explainUnnamed()
 	return &d.Edit
+}
+
+// SinceHead returns the uncommitted changes to units that were committed. It returns none if there is no commit.
+func SinceHead(p *project.Project) []ablate.Change {
+	if p.Shared != nil {
+		return nil
+	}
+	committed := p.Committed()
+	if committed == nil {
+		return nil
+	}
+	return slices.DeleteFunc(Describe(committed, p).Changes, func(c ablate.Change) bool { return c.TokensBefore == 0 })
 }
 
 // headsChange reports whether the first passage is a heading that came or went with the text below it.
@@ -133,6 +147,7 @@ func (d *describer) add(p *passage) {
 	i := d.change(p, kindOf(p))
 	running, vouching := d.guardsOf(p)
 	c := &d.Changes[i]
+	d.changed[i] = append(d.changed[i], p)
 	noteDestination(c, p)
 	cases, rules := d.names(running)
 	c.Cases = lists.Distinct(slices.Concat(c.Cases, cases, subjectCases(p)))
@@ -232,47 +247,6 @@ func (d *describer) addPluginFiles() {
 		change := ablate.Change{ID: "the other files of the plugin " + plugin.Name, Kind: ablate.Reworded, Untested: "no guard can name them"}
 		d.Changes = append(d.Changes, change)
 	}
-}
-
-func (d *describer) explainUnnamed() {
-	for i, passages := range d.unnamed {
-		c := &d.Changes[i]
-		c.Untested = "no case or rule grader guards it"
-		if len(c.Cases)+len(c.Rules) > 0 {
-			c.Untested = "no guard names " + d.quote(lists.Distinct(passages))
-		}
-	}
-}
-
-// quote gives the first words of a few passages, so that the user can find them.
-func (d *describer) quote(passages []*passage) string {
-	const shownPassages, shownWords = 3, 6
-	var quotes []string
-	for _, p := range passages[:min(len(passages), shownPassages)] {
-		words := strings.Fields(d.after.Redactor().String(p.Text))
-		if len(words) > shownWords {
-			words = append(words[:shownWords], "...")
-		}
-		age := "old"
-		if p.version.after {
-			age = "new"
-		}
-		quotes = append(quotes, fmt.Sprintf("the %s text %q", age, strings.Join(words, " ")))
-	}
-	if more := len(passages) - shownPassages; more > 0 {
-		quotes = append(quotes, fmt.Sprint(more, " more"))
-	}
-	return strings.Join(quotes, ", nor ")
-}
-
-// noteDestination records the file that a passage has moved to, if the passage has left its own.
-func noteDestination(c *ablate.Change, p *passage) {
-	if p.version.after || p.partner == nil || p.partner.Unit.File.Path == p.Unit.File.Path {
-		return
-	}
-	_, reach := p.partner.version.BestReach(p.partner.Unit)
-	destination := ablate.Destination{File: p.partner.Unit.File.Path, Delivery: reach.Reason}
-	c.MovedTo = lists.Distinct(append(c.MovedTo, destination))
 }
 
 // Guards reports whether a case guards any change.

@@ -19,8 +19,9 @@ const (
 	Added            ChangeKind = "added"
 	Removed          ChangeKind = "removed"
 	Reworded         ChangeKind = "reworded"
-	Renamed          ChangeKind = "renamed" // the same text under another heading
-	Moved            ChangeKind = "moved"   // to another file, or to another place in its file
+	Shortened        ChangeKind = "shortened" // some paragraphs or items went, and the rest is as it was
+	Renamed          ChangeKind = "renamed"   // the same text under another heading
+	Moved            ChangeKind = "moved"     // to another file, or to another place in its file
 	DuplicateRemoved ChangeKind = "duplicate removed"
 )
 
@@ -35,6 +36,8 @@ type Change struct {
 	TokensAfter  int `json:"tokens_after"`
 	// OnDemand means that the unit now loads on demand.
 	OnDemand bool `json:"on_demand,omitempty"`
+	// Dropped has the first words of each paragraph or item that went from a unit which is still there.
+	Dropped []string `json:"dropped,omitempty"`
 	// MovedTo lists the other files that some or all of the unit's text is now in.
 	MovedTo []Destination `json:"moved_to,omitempty"`
 	// Cases and Rules name the cases and the rule graders that guard the unit, then or now.

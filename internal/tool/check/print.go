@@ -6,6 +6,8 @@ import (
 	"slices"
 
 	"github.com/keepcut/keepcut/internal/base/term"
+	"github.com/keepcut/keepcut/internal/project"
+	"github.com/keepcut/keepcut/internal/project/edit"
 )
 
 // Print prints what check found.
@@ -69,7 +71,7 @@ func percent(part, whole int) string {
 }
 
 // Next suggests the step that follows check.
-func Next(doc *Document) string {
+func Next(doc *Document, p *project.Project) string {
 	needsMoreThanLogin := slices.ContainsFunc(doc.Faults, func(f Finding) bool { return f.Code != NotLoggedIn })
 	switch {
 	case len(doc.Faults) > 0 && !needsMoreThanLogin:
@@ -80,6 +82,8 @@ func Next(doc *Document) string {
 		return "keepcut audit applies the rule graders to your saved conversations."
 	case doc.Cases == 0:
 		return "keepcut brief prints a task with which your agent writes graders and cases."
+	case len(edit.SinceHead(p)) > 0:
+		return "keepcut certify tests your uncommitted edit of the instructions; --list shows its plan, and --rehearse is free."
 	}
 	return "keepcut run --rehearse tries the cases for free; then keepcut ablate finds which rules matter."
 }
