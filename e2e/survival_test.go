@@ -162,6 +162,11 @@ func TestRepeatsSendTheSamePrefix(t *testing.T) {
 			)
 			p.env = []string{"OPENCODE_CONFIG=" + filepath.Join(p.home, "provider.json")}
 		}
+		// Gemini CLI lists its two built-in skills in the order in which it happens to find them, so only one is left on.
+		const unorderedSkill = "antigravity-support"
+		if cli == "gemini" {
+			write(t, p.dir, map[string]string{".gemini/settings.json": `{"skills": {"disabled": ["` + unorderedSkill + `"]}}`})
+		}
 		p.result(0, args...)
 		var sent []string
 		for _, r := range model.take() {
@@ -171,6 +176,9 @@ func TestRepeatsSendTheSamePrefix(t *testing.T) {
 		}
 		if len(sent) != 2 {
 			t.Fatalf("%d requests with the rule, want 2", len(sent))
+		}
+		if strings.Contains(sent[0], unorderedSkill) {
+			t.Fatalf("the skill %s is still listed", unorderedSkill)
 		}
 		if sent[0] != sent[1] {
 			at := 0
