@@ -111,7 +111,7 @@ func (a *Ablation) chooseUnits() error {
 	if p.Shared != nil {
 		units = slices.DeleteFunc(units, func(u instruction.Unit) bool { return !u.File.Shared })
 	}
-	if p.Options.Split == "" && p.Split() != instruction.ByFile {
+	if !a.Problem.Focused && p.Options.Split == "" && p.Split() != instruction.ByFile {
 		units = p.Instructions.DivideAlong(units, p.Guards())
 	}
 	var err error

@@ -73,8 +73,11 @@ func newVersion(p, today *project.Project) *version {
 
 // isStale reports whether a guard is listed as removed, and yet matches. Other text has then taken its id.
 func isStale(selector spec.Selector, today *instruction.Set) bool {
-	selected, _ := today.Select(selector) // a selector that matches nothing is not stale
-	return selector.Removed && slices.Contains(selected, true)
+	if !selector.Removed {
+		return false
+	}
+	selected, _ := today.Select(selector) // a removed selector gives no error
+	return slices.Contains(selected, true)
 }
 
 func (v *version) addPassages(f *instruction.File) {

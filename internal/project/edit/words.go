@@ -40,10 +40,11 @@ func (d *describer) noteDropped() {
 func (d *describer) explainUnnamed() {
 	for i, passages := range d.unnamed {
 		c := &d.Changes[i]
-		c.Untested = "no guard names " + d.quote(lists.Distinct(passages))
 		whole := c.Kind == ablate.Added || c.Kind == ablate.Removed
 		if whole && len(c.Cases)+len(c.Rules) == 0 {
 			c.Untested = "no case or rule grader guards it"
+		} else {
+			c.Untested = "no guard names " + d.quote(lists.Distinct(passages))
 		}
 	}
 }

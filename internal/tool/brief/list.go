@@ -94,8 +94,11 @@ func firstLine(u instruction.Unit) int {
 			break
 		}
 	}
-	return 1 + bytes.Count(u.File.Data[:first], []byte("\n"))
+	return lineAt(u.File.Data, first)
 }
+
+// lineAt returns the number of the line that holds an offset.
+func lineAt(data []byte, offset int) int { return 1 + bytes.Count(data[:offset], []byte("\n")) }
 
 // format returns the row as a line that starts with label.
 func (r row) format(label string) string {

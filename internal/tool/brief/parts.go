@@ -55,13 +55,12 @@ func printParts(out io.Writer, load func(project.Options) (*project.Project, err
 // lineRanges returns the lines of a unit's text, as in "3-5,9". Blank lines do not end a range.
 func lineRanges(u instruction.Unit) string {
 	data := u.File.Data
-	lineAt := func(offset int) int { return 1 + bytes.Count(data[:offset], []byte("\n")) }
 	var ranges []string
 	for _, part := range u.Ranges() {
 		text := bytes.TrimRight(data[part.Start:part.End], " \t\r\n")
 		blank := len(text) - len(bytes.TrimLeft(text, " \t\r\n"))
-		first := lineAt(part.Start + blank)
-		last := lineAt(part.Start + len(text))
+		first := lineAt(data, part.Start+blank)
+		last := lineAt(data, part.Start+len(text))
 		switch {
 		case len(text) == 0:
 		case first == last:
